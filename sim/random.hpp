@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+
+#include <boost/random/exponential_distribution.hpp>
+#include <boost/random/normal_distribution.hpp>
+#include <boost/random/uniform_01.hpp>
+#include <boost/random/uniform_int_distribution.hpp>
+
+namespace acksim {
+
+/// A SplitMix64 generator, cheap enough to seed for a single draw. Deriving one from a key, instead of
+/// sharing a stream, keeps a draw the same whatever else a run does.
+class Random {
+ public:
+  using result_type = std::uint64_t;
+
+  constexpr explicit Random(std::uint64_t seed = 0) : state_(seed) {}
+
+  /// An independent generator, fixed by this one's state and the key.
+  [[nodiscard]] constexpr Random keyed(std::uint64_t key) const {
+    return Random{mix(state_ + (key + 1) * kKeyStride)};
+  }
+
+  static constexpr result_type min() { return 0; }
+  static constexpr result_type max() { return UINT64_MAX; }
+  constexpr result_type operator()() { return mix(state_ += kStride); }
+
+  double uniform() { return boost::random::uniform_01<double>{}(*this); }
+  double exponential() { return boost::random::exponential_distribution<double>{}(*this); }
+  double normal() { return boost::random::normal_distribution<double>{}(*this); }
+  bool chance(double probability) { return uniform() < probability; }
+  std::uint64_t up_to(std::uint64_t most) {
+    return boost::random::uniform_int_distribution<std::uint64_t>{0, most}(*this);
+  }
+
+ private:
+  static constexpr std::uint64_t kStride = 0x9e3779b97f4a7c15;
+  static constexpr std::uint64_t kKeyStride = 0xd1b54a32d192ed03;
+
+  static constexpr std::uint64_t mix(std::uint64_t bits) {
+    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+    return bits ^ (bits >> 31);
+  }
+
+  std::uint64_t state_;
+};
+
+}  // namespace acksim
