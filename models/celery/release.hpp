@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string_view>
+
+#include "models/protocol/costs.hpp"
+#include "models/protocol/names.hpp"
+#include "sim/time.hpp"
+
+namespace acksim::celery {
+
+/// What differs between releases of Celery, with the kombu of their day. The defaults are those of 5.2.
+struct Release {
+  std::string_view name;  // Of the rule set: "5.2".
+  bool measured = false;  // This very release was run; otherwise its rules come from source and changelog.
+  CostProfile costs = CostProfile::Celery52;
+
+  bool hands_over_after_timers = false;  // Otherwise a due countdown waits for the next wake.
+  bool reduces_window_on_reconnect = false;
+  bool can_retry_channel_errors = false;
+  bool retries_expiring_tasks = false;
+  bool knows_quorum_queues = false;  // No global qos on them, and delays in the broker.
+  bool has_soft_shutdown = false;
+  bool has_eta_task_limit = false;
+  bool can_disable_prefetch = false;
+  bool requeues_on_hard_limit = false;  // With late acks and without task_acks_on_failure_or_timeout.
+  bool notices_term_at_once = true;     // Otherwise at the next wake.
+  bool heartbeats_while_draining = false;
+  bool cancelled_task_is_retry = false;  // The state that a cold shutdown leaves; otherwise PENDING.
+  Time pool_teardown = 500ms;            // From the last child's end until the channel closes.
+  Time quit_to_kill = 500ms;
+};
+
+Release release_for(Version version);
+
+}  // namespace acksim::celery

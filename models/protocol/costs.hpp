@@ -1,0 +1,93 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "sim/time.hpp"
+
+namespace acksim {
+
+enum class Cost : std::uint8_t {
+  PublishGap,
+  PublishToQueue,
+  QueueService,
+  QueueToWorker,
+  Subscribe,
+  AckToBroker,
+  JobGap,
+  JobOverhead,
+  SocketClose,
+  DeadLetter,
+  HandOver,
+  ChildReplacement,
+  TimeLimitReplacement,
+  ChildRecycling,
+  CloseToExit,
+  Reconnect,
+  Boot,
+  PopToRedis,
+  EmptyPopLateness,
+  SweepLateness,
+  SweepToReady,
+};
+inline constexpr std::size_t kCostCount = static_cast<std::size_t>(Cost::SweepToReady) + 1;
+
+/// The set-ups whose costs were measured.
+enum class CostProfile : std::uint8_t { PlainClassic, PlainQuorum, Celery52, Celery56, CeleryRedis };
+inline constexpr std::size_t kCostProfileCount = static_cast<std::size_t>(CostProfile::CeleryRedis) + 1;
+
+/// A cost grows with how long the worker has slept: its values after 0, 1, 5 and 50 or more ms.
+struct CostCurve {
+  static constexpr std::array<Time, 4> kSleeps{0ms, 1ms, 5ms, 50ms};
+  std::array<Time, 4> values{};
+
+  static constexpr CostCurve flat(Time value) { return {{value, value, value, value}}; }
+
+  [[nodiscard]] constexpr Time after(Time sleep) const {
+    if (sleep <= 0ns) return values.front();
+    for (std::size_t upper = 1; upper < kSleeps.size(); ++upper) {
+      if (sleep >= kSleeps[upper]) continue;
+      const double share = seconds(sleep - kSleeps[upper - 1]) / seconds(kSleeps[upper] - kSleeps[upper - 1]);
+      return values[upper - 1] + scaled(values[upper] - values[upper - 1], share);
+    }
+    return values.back();
+  }
+};
+
+/// A cost's key under `[timing]`, its help, and its measured value in each profile.
+struct CostDeclaration {
+  Cost cost;
+  std::string_view key;
+  std::string_view help;
+  std::array<CostCurve, kCostProfileCount> measured;
+};
+
+/// Every cost, in the order of `Cost`.
+std::span<const CostDeclaration, kCostCount> cost_declarations();
+
+enum class Overheads : std::uint8_t { Measured, None };
+
+struct TimingSettings {
+  Overheads overheads = Overheads::Measured;
+  bool jitter = false;
+  std::array<std::optional<CostCurve>, kCostCount> costs;  // Set by name; indexed by `Cost`.
+};
+
+/// The costs in force for one profile.
+class Costs {
+ public:
+  Costs() = default;
+  Costs(const TimingSettings& timing, CostProfile profile);
+
+  [[nodiscard]] const CostCurve& operator[](Cost cost) const {
+    return curves_[static_cast<std::size_t>(cost)];
+  }
+
+ private:
+  std::array<CostCurve, kCostCount> curves_{};
+};
+
+}  // namespace acksim

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstdint>
+
+#include "models/protocol/names.hpp"
+#include "models/protocol/reason.hpp"
+#include "models/protocol/vocabulary.hpp"
+#include "sim/time.hpp"
+
+namespace acksim {
+
+/// Each kind lists the fields that it fills, beside `time`. A fact about a message also has `message`,
+/// `task` and `published`. One about a delivery is about its message, and also has `delivery`, `worker`,
+/// `queue`, `retries` and `redelivered`. One about an execution is about its delivery, and also has
+/// `execution`, `slot` and `started`.
+enum class FactKind : std::uint8_t {
+  // About a message.
+  Published,  // The first publish: queue.
+  Enqueued,   // A copy became ready: queue, retries, reason.
+  Delayed,    // The broker holds a copy back: queue, until, reason.
+  Acked,      // The broker has forgotten a copy: queue, worker.
+  Requeued,   // An unacked copy is ready again: queue, worker (who had it, or who swept), reason.
+  Dropped,    // A queue let a copy go: queue, reason, target_queue (kNone if it was discarded).
+  Stored,     // Celery wrote to its result backend: worker, state.
+  Settled,    // No copy is left, or observation has ended: fate. The last fact about a message.
+
+  // About a delivery.
+  Delivered,   // It left its queue.
+  Received,    // The worker holds it.
+  Deferred,    // It may not run yet: reason, until (kNever if unknown).
+  Due,         // It may run again, and joins the worker's line.
+  AckSent,     // reason
+  RejectSent,  // reason, requeue
+  AckLost,     // An ack or a reject could not be sent or never arrived: reason.
+  Forgotten,   // The worker let go of it without running it: reason.
+
+  // About an execution.
+  Started,         // first: no execution of the message has started before.
+  Blocked,         // It waits for a lock: resource.
+  Unblocked,       // resource
+  Committed,       // first: the store held no effect of the message.
+  CommitRefused,   // By the unique key.
+  ExternalEffect,  // first. An idempotent one is stated only the first time.
+  RetryPublished,  // until: when the new message is due.
+  Ended,           // outcome (Running at the end of observation), reason, first: the first success.
+  PointReached,    // point. At BeforeStart, and for an early ack, `execution` is the one about to begin.
+
+  // About a queue.
+  Depth,  // After a change: queue, ready, unacked.
+
+  // About a worker.
+  WorkerReady,    // reason
+  Signalled,      // signal, target, reason, slot (for a child)
+  ShuttingDown,   // reason
+  WorkerExited,   // reason
+  ChildDied,      // slot, reason
+  ChildReplaced,  // slot
+  Connected,
+  Disconnected,   // The broker's view: reason.
+  WindowChanged,  // window (0 is no limit)
+};
+
+/// Something that happened. Models state facts and count nothing; metrics, traces and checkers listen.
+struct Fact {
+  FactKind kind{};
+  Reason reason = Reason::None;
+  Outcome outcome = Outcome::Pending;
+  Fate fate = Fate::Unfinished;
+  TaskState state = TaskState::Pending;
+  Point point{};
+  Signal signal{};
+  Target target{};
+  bool first = false;
+  bool redelivered = false;
+  bool requeue = false;
+  std::uint32_t message = 0;  // Its number, from 1; 0 for a fact about no message.
+  TaskId task = kNone;
+  QueueId queue = kNone;
+  QueueId target_queue = kNone;
+  WorkerId worker = kNone;
+  ResourceId resource = kNone;
+  std::uint32_t slot = kNone;   // The thread or child, from 0.
+  std::uint32_t execution = 0;  // Of this message, from 1.
+  std::uint32_t retries = 0;
+  std::uint32_t ready = 0;
+  std::uint32_t unacked = 0;
+  std::uint32_t window = 0;
+  std::uint64_t delivery = 0;  // Unique in the run, from 1.
+  Time time{};
+  Time published{};
+  Time started{};
+  Time until = kNever;
+};
+
+}  // namespace acksim

@@ -1,0 +1,108 @@
+#include "models/protocol/reason.hpp"
+
+namespace acksim {
+
+ReasonText text_of(Reason reason) {
+  using enum Reason;
+  switch (reason) {
+    case None: break;
+
+    case FirstPublish: return {"first_publish", "it was published", ""};
+    case RetryPublish: return {"retry_publish", "a retry publishes a new message", "max_retries"};
+    case DeadLettered:
+      return {"dead_lettered", "another queue dead-lettered it", "x-dead-letter-routing-key"};
+    case DelayOver: return {"delay_over", "its delay in the broker was over", "exchange_type"};
+
+    case Countdown:
+      return {"countdown", "the worker holds a countdown, unacked, until it is due", "countdown"};
+    case BrokerDelay:
+      return {"broker_delay", "the broker holds the whole seconds of a countdown", "exchange_type"};
+    case RateLimit: return {"rate_limit", "the task's rate limit had no token left", "rate_limit"};
+    case ResourceBusy: return {"resource_busy", "others held the lock", "capacity"};
+
+    case Raised: return {"raised", "it raised an exception", ""};
+    case RetryRequested: return {"retry_requested", "it asked for a retry", "max_retries"};
+    case RetriesUsedUp: return {"retries_used_up", "its retries were used up", "max_retries"};
+    case RetryNotPublished:
+      return {"retry_not_published", "Celery could not publish its retry, and discards the message then", ""};
+    case RequeueRequested: return {"requeue_requested", "it rejected its message with requeue", ""};
+    case RejectRequested: return {"reject_requested", "it rejected its message without requeue", ""};
+    case Quarantined:
+      return {"quarantined", "the quarantine allows it no more executions", "quarantine_after"};
+    case SoftTimeLimit: return {"soft_time_limit", "it passed its soft time limit", "task_soft_time_limit"};
+    case HardTimeLimit: return {"hard_time_limit", "it passed its hard time limit", "task_time_limit"};
+    case ChildKilled: return {"child_killed", "the child that ran it died", ""};
+    case WorkerKilled: return {"worker_killed", "the worker was killed", ""};
+    case ColdShutdown:
+      return {"cold_shutdown", "a cold shutdown ends running tasks", "worker_soft_shutdown_timeout"};
+    case CancelledOnConnectionLoss:
+      return {"cancelled_on_connection_loss",
+              "the worker cancels late-ack tasks when it loses its connection",
+              "worker_cancel_long_running_tasks_on_connection_loss"};
+
+    case AutoAck: return {"auto_ack", "with auto ack the broker forgets a message as it sends it", "ack"};
+    case EarlyAck: return {"early_ack", "an early ack goes out as the work starts", ""};
+    case LateAck: return {"late_ack", "a late ack goes out when the work is over", ""};
+    case BatchAck: return {"batch_ack", "acks go out in batches", "ack_batch"};
+    case AckOnRetry: return {"ack_on_retry", "its retry is a new message", ""};
+    case AckOnFailure:
+      return {"ack_on_failure", "a task that fails is acked", "task_acks_on_failure_or_timeout"};
+    case AckOnWorkerLost:
+      return {"ack_on_worker_lost", "Celery acks a task whose child has died", "task_reject_on_worker_lost"};
+    case RejectOnWorkerLost:
+      return {"reject_on_worker_lost", "Celery requeues a task whose child has died, and counts no retry",
+              "task_reject_on_worker_lost"};
+    case NoAckOnFailure:
+      return {"no_ack_on_failure", "a task that fails is rejected without requeue",
+              "task_acks_on_failure_or_timeout"};
+    case RequeueOnTimeLimit:
+      return {"requeue_on_time_limit",
+              "Celery requeues a task that passes its hard limit, and counts no retry",
+              "task_acks_on_failure_or_timeout"};
+    case ExpiredInWorker: return {"expired_in_worker", "it had expired when its turn came", "expires"};
+    case AlreadySucceeded:
+      return {"already_succeeded", "the result backend held its success",
+              "worker_deduplicate_successful_tasks"};
+
+    case SocketClosed: return {"socket_closed", "the worker's socket closed", ""};
+    case ChannelClosed: return {"channel_closed", "the worker closed its channel", ""};
+    case ConnectionCut: return {"connection_cut", "the connection was cut", ""};
+    case ConsumerTimeout:
+      return {"consumer_timeout", "a delivery stayed unacked past the consumer timeout", "consumer_timeout"};
+    case MissedHeartbeats:
+      return {"missed_heartbeats", "the broker heard no heartbeat twice in a row", "heartbeat"};
+    case VisibilityTimeout:
+      return {"visibility_timeout", "a sweep found it unacked past the visibility timeout",
+              "visibility_timeout"};
+    case GlobalQosOnQuorum:
+      return {"global_qos_on_quorum", "a quorum queue refuses a consumer with global qos", "type"};
+
+    case Rejected: return {"rejected", "the worker rejected it", ""};
+    case Expired: return {"expired", "its time to live ran out while it was ready", "x-message-ttl"};
+    case MaxLength: return {"max_length", "it was the oldest in a full queue", "x-max-length"};
+    case PublishRefused: return {"publish_refused", "the queue was full", "x-overflow"};
+    case DeliveryLimit: return {"delivery_limit", "it passed the delivery limit", "x-delivery-limit"};
+    case DeadLetterCycle:
+      return {"dead_letter_cycle", "RabbitMQ discards what is dead-lettered in a circle with no reject in it",
+              "x-dead-letter-routing-key"};
+    case StalePop:
+      return {"stale_pop", "a pop took it off the list, and the worker died before entering it as unacked",
+              ""};
+
+    case Fault: return {"fault", "the scenario has a fault there", "faults"};
+    case Crash: return {"crash", "a task crashed it", ""};
+    case GraceOver: return {"grace_over", "its grace period was over", "grace"};
+    case Deploy: return {"deploy", "a deploy replaced it", "deploys"};
+    case Autoscaler: return {"autoscaler", "the autoscaler decided so", "autoscale"};
+    case Restart: return {"restart", "it was restarted", "restart_after"};
+    case WarmShutdown: return {"warm_shutdown", "a warm shutdown starts nothing new", ""};
+    case SoftShutdown:
+      return {"soft_shutdown", "a soft shutdown waits before it ends running tasks",
+              "worker_soft_shutdown_timeout"};
+    case MaxTasksPerChild:
+      return {"max_tasks_per_child", "the child had run its share of tasks", "worker_max_tasks_per_child"};
+  }
+  return {};
+}
+
+}  // namespace acksim

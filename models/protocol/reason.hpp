@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace acksim {
+
+/// The setting or rule behind a fact.
+enum class Reason : std::uint8_t {
+  None,
+
+  // Why a message entered a queue.
+  FirstPublish,
+  RetryPublish,
+  DeadLettered,
+  DelayOver,
+
+  // Why a message waits without a slot being the cause.
+  Countdown,
+  BrokerDelay,
+  RateLimit,
+  ResourceBusy,
+
+  // Why an execution ended badly.
+  Raised,
+  RetryRequested,
+  RetriesUsedUp,
+  RetryNotPublished,
+  RequeueRequested,
+  RejectRequested,
+  Quarantined,
+  SoftTimeLimit,
+  HardTimeLimit,
+  ChildKilled,
+  WorkerKilled,
+  ColdShutdown,
+  CancelledOnConnectionLoss,
+
+  // Why the worker acked or rejected.
+  AutoAck,
+  EarlyAck,
+  LateAck,
+  BatchAck,
+  AckOnRetry,
+  AckOnFailure,
+  AckOnWorkerLost,
+  RejectOnWorkerLost,
+  NoAckOnFailure,
+  RequeueOnTimeLimit,
+  ExpiredInWorker,
+  AlreadySucceeded,
+
+  // Why the broker took a message back, or a channel ended.
+  SocketClosed,
+  ChannelClosed,
+  ConnectionCut,
+  ConsumerTimeout,
+  MissedHeartbeats,
+  VisibilityTimeout,
+  GlobalQosOnQuorum,
+
+  // Why the broker let a message go.
+  Rejected,
+  Expired,
+  MaxLength,
+  PublishRefused,
+  DeliveryLimit,
+  DeadLetterCycle,
+  StalePop,
+
+  // Why a worker was signalled, came or went.
+  Fault,
+  Crash,
+  GraceOver,
+  Deploy,
+  Autoscaler,
+  Restart,
+  WarmShutdown,
+  SoftShutdown,
+  MaxTasksPerChild,
+};
+
+struct ReasonText {
+  std::string_view key;      // "ack_on_worker_lost"
+  std::string_view clause;   // Reads on from "because": "Celery acks a task whose child has died".
+  std::string_view setting;  // The setting that decides it, if any: "task_reject_on_worker_lost".
+};
+
+ReasonText text_of(Reason reason);
+
+}  // namespace acksim

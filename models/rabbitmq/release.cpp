@@ -1,0 +1,28 @@
+#include "models/rabbitmq/release.hpp"
+
+namespace acksim::rabbitmq {
+
+Release release_for(Version version) {
+  Release release{.name = "3.10", .measured = version == Version{3, 10} || version == Version{4, 2}};
+  if (version >= Version{3, 12}) {
+    release.name = "3.12";
+    release.per_queue_consumer_timeout = true;
+  }
+  if (version >= Version{4, 0}) {
+    release.name = "4.2";
+    release.default_delivery_limit = 20;
+    release.quorum_priorities = QuorumPriorities::TwoHighForOneNormal;
+    release.priority_displaces_active_consumer = true;
+    release.dead_letter_keeps_redelivered = true;
+  }
+  if (version >= Version{4, 3}) {
+    release.name = "4.3";
+    release.quorum_priorities = QuorumPriorities::Strict;
+    release.global_qos = false;
+    release.timeout_closes_channel = false;
+    release.nack_counts_as_delivery = false;
+  }
+  return release;
+}
+
+}  // namespace acksim::rabbitmq
