@@ -1,0 +1,38 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+#include "models/world/scenario.hpp"
+#include "study/metrics/run_result.hpp"
+#include "study/trace/observer.hpp"
+
+namespace acksim {
+
+/// Runs replications of one scenario, reusing its memory from each to the next. One thread uses it at a time.
+class Simulation {
+ public:
+  /// The scenario must outlive the simulation. Raising `interrupt` ends a run within milliseconds.
+  explicit Simulation(const Scenario& scenario, const std::atomic<bool>* interrupt = nullptr);
+  Simulation(const Simulation&) = delete;
+  Simulation(Simulation&&) noexcept;
+  Simulation& operator=(const Simulation&) = delete;
+  Simulation& operator=(Simulation&&) noexcept;
+  ~Simulation();
+
+  /// Replications count from 1. The result is valid until the next run.
+  const RunResult& run(std::int64_t replication);
+
+  /// The same run with the same result, and every fact told to the observer.
+  const RunResult& run(std::int64_t replication, Observer& observer);
+
+ private:
+  struct Engines;
+  std::unique_ptr<Engines> engines_;
+};
+
+/// Whether two replications can differ.
+bool is_random(const Scenario& scenario);
+
+}  // namespace acksim

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "models/world/scenario.hpp"
+#include "study/metrics/run_result.hpp"
+#include "study/trace/observer.hpp"
+
+namespace acksim {
+
+/// One row of the attempts table, predicted or measured. A time that is `kNever` is an empty field.
+struct Attempt {
+  std::uint32_t message = 0;
+  TaskId task = 0;
+  QueueId queue = kNone;
+  WorkerId worker = kNone;
+  std::uint32_t retries = 0;
+  bool redelivered = false;
+  Outcome outcome = Outcome::Pending;
+  Fate fate = Fate::Unfinished;  // Of the message.
+  Time published = kNever;
+  Time started = kNever;
+  Time committed = kNever;
+  Time finished = kNever;
+};
+
+/// Turns facts into attempts. It hands over each message's rows as soon as the message is settled, so its
+/// memory follows the backlog and not the length of the run.
+class AttemptRecorder final : public Observer {
+ public:
+  using Sink = std::function<void(std::span<const Attempt>)>;
+
+  explicit AttemptRecorder(Sink sink) : sink_(std::move(sink)) {}
+  void note(const Fact& fact) override;
+
+ private:
+  Sink sink_;
+  std::unordered_map<std::uint32_t, std::vector<Attempt>> open_;
+};
+
+/// The metrics of one run's attempts, by the code that measures a simulation. Ids index the scenario's
+/// lists. What a table cannot show (queue depths, external effects, `ready`) comes out as 0.
+RunResult measure(const Scenario& scenario, std::span<const Attempt> attempts);
+
+}  // namespace acksim
