@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+namespace acksim {
+
+/// A file of scenarios/, built into the program.
+struct Example {
+  std::string_view name;  // Its path there without ".toml": "prefetch-matrix", "incidents/retry-storm".
+  std::string_view text;
+};
+
+/// Sorted by name.
+std::span<const Example> examples();
+
+/// By its name, with or without its folder and ".toml". Null if there is none.
+const Example* find_example(std::string_view name);
+
+}  // namespace acksim

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "models/scenario/value.hpp"
+#include "models/world/scenario.hpp"
+
+namespace acksim {
+
+/// The table that reads back as this scenario, also one that a program has built or changed.
+/// Defaults are left out, and sample files are written in.
+Value to_value(const Scenario& scenario);
+
+inline std::string to_toml(const Scenario& scenario) { return to_toml(to_value(scenario)); }
+
+/// Every setting that applies, defaults included, under its key in a scenario file. Times are seconds and
+/// "never", "no limit" and "unset" are null.
+nlohmann::ordered_json resolved_settings(const Scenario& scenario);
+
+}  // namespace acksim
