@@ -1,40 +1,65 @@
 cmake_minimum_required(VERSION 3.25)
-project(acksim VERSION 0.1.0 LANGUAGES CXX)
+project(
+  acksim
+  VERSION 0.1.0
+  DESCRIPTION "Predicts what a message broker and its workers will do"
+  LANGUAGES CXX)
+
+option(ACKSIM_TESTS "Build the C++ tests" ${PROJECT_IS_TOP_LEVEL})
+option(ACKSIM_PYTHON "Build the Python package" OFF)
+option(ACKSIM_SELF_CONTAINED "Compile fmt and toml++ in, so that packages run without them" OFF)
+option(ACKSIM_UNITY "Compile each folder's sources as one, which shortens a full build" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-find_package(Boost 1.74 REQUIRED CONFIG)
-find_package(Eigen3 REQUIRED CONFIG)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(tomlplusplus REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(Threads REQUIRED)
+# One compilation of the library serves the program and the Python module. With hidden symbols,
+# position-independent code is as fast as any.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
 # Without contraction, every compiler rounds the draws alike.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
 
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS sim/*.cpp models/*.cpp study/*.cpp validation/*.cpp)
-add_library(acksim_core STATIC ${library_sources})
-target_include_directories(acksim_core PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(acksim_core PUBLIC Boost::headers Eigen3::Eigen fmt::fmt nlohmann_json::nlohmann_json
-                                         tomlplusplus::tomlplusplus Threads::Threads)
+include(app/cmake/libraries.cmake)
+include(app/cmake/sources.cmake)
 
-# The event loop is optimised in every build, since tests run long simulations.
+add_library(acksim_core STATIC)
+add_library(acksim::acksim ALIAS acksim_core)
+acksim_add_folders(acksim_core sim models study validation)
+target_compile_features(acksim_core PUBLIC cxx_std_20)
+target_include_directories(acksim_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
+                                              $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/generated>)
+target_link_libraries(acksim_core PUBLIC ${acksim_libraries})
+configure_file(app/cmake/version.hpp.in generated/acksim_version.hpp)
+
+# The event loop is optimised in every build, since tests run long simulations. Its files stay apart, so
+# that each has the whole of the compiler's budget for inlining.
 file(GLOB engine_sources CONFIGURE_DEPENDS sim/*.cpp study/simulation/*.cpp study/metrics/*.cpp)
-set_source_files_properties(${engine_sources} PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(${engine_sources} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Release,Debug>>:-O2>)
+file(GLOB loop_sources study/simulation/*.cpp)
+set_source_files_properties(${loop_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS app/cli/*.cpp)
-if(cli_sources)
-  add_executable(acksim ${cli_sources})
+if(EMSCRIPTEN)
+  include(app/web/playground.cmake)
+  return()
+endif()
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/app/cli/main.cpp)
+  find_package(CLI11 REQUIRED)
+  add_executable(acksim)
+  acksim_add_folders(acksim app/cli)
   target_link_libraries(acksim PRIVATE acksim_core CLI11::CLI11)
 endif()
 
-find_package(Catch2 REQUIRED)
-file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS tests/*.cpp)
-add_executable(acksim_tests ${test_sources})
-target_link_libraries(acksim_tests PRIVATE acksim_core Catch2::Catch2)
-target_compile_definitions(acksim_tests PRIVATE ACKSIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+if(ACKSIM_PYTHON)
+  include(app/python/module.cmake)
+endif()
+
+if(ACKSIM_TESTS)
+  include(tests/tests.cmake)
+endif()

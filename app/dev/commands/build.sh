@@ -1,0 +1,2 @@
+# build: Build the program, at build/acksim
+build default acksim

@@ -1,0 +1,3 @@
+# Every test_*.py below tests/. Arguments go to pytest.
+use_package
+python -m pytest "$@"
