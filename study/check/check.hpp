@@ -1,0 +1,75 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "models/topology/hazards.hpp"
+#include "models/world/scenario.hpp"
+#include "study/check/vocabulary.hpp"
+#include "study/explain/story.hpp"
+
+namespace acksim {
+
+struct CheckOptions {
+  static constexpr std::int64_t kMostFaults = 4;
+  static constexpr std::int64_t kMostMessagesOfTask = 12;
+
+  std::int64_t faults = 2;    // The most in one run.
+  std::int64_t messages = 3;  // The most of each task.
+  bool remedies = true;       // Search for settings that remove each violation: most of the time goes here.
+  const std::atomic<bool>* interrupt = nullptr;
+};
+
+/// One row of the table of verdicts.
+struct Verdicts {
+  std::optional<FaultKind> kind;  // Unset: no fault at all.
+  // By `Property`: the fewest faults that break it with this kind needed among them; unset if it holds.
+  std::array<std::optional<std::int64_t>, kProperties.size()> broken_by;
+};
+
+/// A change of settings that was checked in its turn.
+struct Remedy {
+  std::vector<std::string> settings;  // As `--set` takes them: "workers.w.settings.task_acks_late=true".
+  std::vector<std::string> costs;     // Whole sentences.
+};
+
+/// A run in which something goes wrong, with as few faults as can bring it about.
+struct Counterexample {
+  std::string name;    // Unique in its report, and fit for a file: "no-loss-early-ack".
+  std::string faults;  // "w1 is killed just before message 1 commits."
+  Story story;
+  Scenario scenario;  // Its first replication is this run.
+};
+
+/// One way in which a property is broken.
+struct Violation {
+  Property property{};
+  std::vector<std::vector<FaultKind>> combinations;  // The smallest that bring it about; {} is no fault.
+  Counterexample counterexample;
+  std::optional<Remedy> remedy;
+};
+
+struct CheckReport {
+  std::string title;
+  std::vector<topology::Hazard> hazards;
+  std::vector<Verdicts> verdicts;  // No fault, then each kind that applies.
+  std::vector<Violation> violations;
+  std::vector<std::string> set_apart;  // Tasks that did not succeed, yet are not lost. Whole sentences.
+  std::optional<Remedy> cure;          // Settings with which all three properties hold.
+  std::vector<std::string> bounds;     // What was tried and what was not. Whole sentences.
+  std::int64_t faults = 0;             // Every combination of this many was tried.
+  std::int64_t runs = 0;
+  bool complete = true;  // False if it was interrupted or ran out of its budget: then "holds" means "so far".
+
+  [[nodiscard]] bool holds(Property property) const;
+  [[nodiscard]] bool passed() const { return complete && violations.empty(); }
+};
+
+/// Tries every kind of fault at every distinct moment of a cut-down copy of the scenario.
+CheckReport check(const Scenario& scenario, const CheckOptions& options = {});
+
+}  // namespace acksim

@@ -1,0 +1,40 @@
+#include "study/check/vocabulary.hpp"
+
+namespace acksim {
+namespace {
+
+struct Spelling {
+  std::string_view name;
+  std::string_view label;
+};
+
+Spelling spelling_of(Property property) {
+  switch (property) {
+    case Property::NoLoss: return {"no_loss", "nothing lost"};
+    case Property::NoDuplicate: return {"no_duplicate", "no effect twice"};
+    case Property::Ends: return {"ends", "every task ends"};
+  }
+  return {};
+}
+
+Spelling spelling_of(FaultKind kind) {
+  switch (kind) {
+    case FaultKind::ChildKilled: return {"child_killed", "child killed"};
+    case FaultKind::WorkerKilled: return {"worker_killed", "worker killed"};
+    case FaultKind::TermThenKill: return {"term_then_kill", "TERM, then KILL"};
+    case FaultKind::ConnectionLost: return {"connection_lost", "connection lost"};
+    case FaultKind::Exception: return {"exception", "exception after the commit"};
+    case FaultKind::Poison: return {"poison", "task always kills its process"};
+    case FaultKind::WorkerPoison: return {"worker_poison", "task always kills its worker"};
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string_view name_of(Property property) { return spelling_of(property).name; }
+std::string_view name_of(FaultKind kind) { return spelling_of(kind).name; }
+std::string_view label_of(Property property) { return spelling_of(property).label; }
+std::string_view label_of(FaultKind kind) { return spelling_of(kind).label; }
+
+}  // namespace acksim

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace acksim {
+
+/// What `check` gives a verdict on.
+enum class Property : std::uint8_t {
+  NoLoss,       // Every task that succeeds without faults still succeeds.
+  NoDuplicate,  // No effect, in the store or external, is applied twice.
+  Ends,         // Every task comes to an end.
+};
+inline constexpr std::array kProperties{Property::NoLoss, Property::NoDuplicate, Property::Ends};
+
+enum class FaultKind : std::uint8_t {
+  ChildKilled,
+  WorkerKilled,
+  TermThenKill,
+  ConnectionLost,
+  Exception,     // After the commit.
+  Poison,        // One message always kills the process that runs it.
+  WorkerPoison,  // One message always kills its whole Celery worker.
+};
+inline constexpr std::array kFaultKinds{
+    FaultKind::ChildKilled, FaultKind::WorkerKilled, FaultKind::TermThenKill, FaultKind::ConnectionLost,
+    FaultKind::Exception,   FaultKind::Poison,       FaultKind::WorkerPoison};
+
+/// "no_loss", "child_killed"
+std::string_view name_of(Property property);
+std::string_view name_of(FaultKind kind);
+
+/// "nothing lost", "child killed"
+std::string_view label_of(Property property);
+std::string_view label_of(FaultKind kind);
+
+}  // namespace acksim

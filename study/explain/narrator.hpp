@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "models/world/ending.hpp"
+#include "models/world/scenario.hpp"
+#include "study/explain/story.hpp"
+#include "study/trace/observer.hpp"
+
+namespace acksim {
+
+/// Follows some messages through a run, live or recorded, and tells their stories afterwards. It must hear
+/// every fact from the beginning. Its memory grows with the messages that it follows, by a few kilobytes
+/// each, and not with the length of the run.
+class Narrator final : public Observer {
+ public:
+  /// The scenario must outlive the narrator.
+  Narrator(const Scenario& scenario, std::span<const std::uint32_t> messages);
+  Narrator(const Narrator&) = delete;
+  Narrator(Narrator&&) noexcept;
+  Narrator& operator=(const Narrator&) = delete;
+  Narrator& operator=(Narrator&&) noexcept;
+  ~Narrator() override;
+
+  void note(const Fact& fact) override;
+
+  /// Once every message that it follows is settled.
+  [[nodiscard]] bool has_seen_enough() const override;
+
+  /// Nothing for a message that it did not follow, or that was never published. `ending` is that of the
+  /// whole run: it tells a loop or a deadlock from work that was merely cut short.
+  [[nodiscard]] std::optional<Story> story(std::uint32_t message, const Ending& ending) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace acksim
