@@ -107,6 +107,12 @@ double Distribution::table_moment(int order) const {
   return sum;
 }
 
+std::pair<Time, Time> Distribution::parameters() const {
+  const bool is_lognormal = kind_ == Kind::Lognormal;
+  return {scale_,
+          is_lognormal ? scaled(scale_, std::exp(shape_ * kNormalP95)) : scale_ + from_nanoseconds(shape_)};
+}
+
 Time Distribution::longest() const {
   switch (kind_) {
     case Kind::Fixed:

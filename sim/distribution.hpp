@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include "sim/time.hpp"
@@ -40,6 +42,12 @@ class Distribution {
   [[nodiscard]] double mean_square() const;
   /// The largest value; for an unbounded distribution, its 99.9th percentile.
   [[nodiscard]] Time longest() const;
+
+  /// What it was made from: one or two times for the first four kinds, and otherwise values or parts.
+  [[nodiscard]] std::pair<Time, Time> parameters() const;
+  [[nodiscard]] std::span<const Time> values() const { return table_->values; }
+  [[nodiscard]] std::span<const Distribution> parts() const { return table_->parts; }
+  [[nodiscard]] std::span<const double> shares() const { return table_->shares; }
 
  private:
   struct Table {

@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 
+#include "models/protocol/form.hpp"
 #include "sim/time.hpp"
 
 namespace acksim {
@@ -74,6 +75,19 @@ struct TimingSettings {
   Overheads overheads = Overheads::Measured;
   bool jitter = false;
   std::array<std::optional<CostCurve>, kCostCount> costs;  // Set by name; indexed by `Cost`.
+
+  static void declare(auto& key) {
+    using S = TimingSettings;
+    key("overheads", &S::overheads, form::Choice{{"measured", "none"}},
+        "The costs that are not set by name: as measured, or zero for textbook results.");
+    key("jitter", &S::jitter, form::Flag{},
+        "Draws the costs at random and lets races happen, so that replications show the real range.");
+    for (std::size_t index = 0; index < kCostCount; ++index) {
+      const auto member = [index](S& timing) -> auto& { return timing.costs[index]; };
+      key(cost_declarations()[index].key, member, form::CostValue{}, cost_declarations()[index].help)
+          .unset("by `overheads`");
+    }
+  }
 };
 
 /// The costs in force for one profile.

@@ -8,6 +8,7 @@
 #include "models/celery/settings.hpp"
 #include "models/consumer/settings.hpp"
 #include "models/protocol/costs.hpp"
+#include "models/protocol/form.hpp"
 #include "models/rabbitmq/settings.hpp"
 #include "models/redis/settings.hpp"
 #include "models/workload/settings.hpp"
@@ -22,10 +23,23 @@ struct BrokerSettings {
   BrokerKind kind = BrokerKind::RabbitMq;
   Time network_delay{};
   rabbitmq::BrokerSettings rabbitmq;
+
+  static void declare(auto& key) {
+    using S = BrokerSettings;
+    key("kind", &S::kind, form::Choice{{"rabbitmq", "redis"}}, "Redis serves Celery workers only.");
+    key("network_delay", &S::network_delay, form::Span{}, "One way, between the broker and a worker.");
+    key.include(&S::rabbitmq);
+  }
 };
 
 struct Task : workload::TaskSettings {
   celery::TaskOptions options;
+
+  static void declare(auto& key) {
+    using S = Task;
+    TaskSettings::declare(key);
+    key("options", &S::options, form::Table{}, "Celery's task options. A bare number is seconds.");
+  }
 };
 
 /// One `[workers.NAME]` table.
@@ -44,6 +58,40 @@ struct WorkerGroup {
   celery::Launch launch;
   celery::Settings celery;
   redis::TransportOptions transport;
+
+  static void declare(auto& key) {
+    using S = WorkerGroup;
+    key("kind", &S::kind, form::Choice{{"amqp", "celery"}},
+        "A plain consumer, or a Celery worker with the prefork pool.");
+    key("count", &S::count, form::Whole{},
+        "Makes NAME1 to NAMEn. With `autoscale`, how many there are at first.")
+        .unset("one, called NAME");
+    key("queues", &S::queues, form::QueueNames{}, "One consumer for each entry, all on one channel.")
+        .unset("the only queue");
+    const form::Whole slots{.least = 1, .most = 100'000};
+    key("concurrency", &S::concurrency, slots, "Its threads, or Celery's child processes.");
+    key("slowdown", &S::slowdown, form::Number{.least = 1e-6, .most = 1e6},
+        "Multiplies the times of its work.");
+    key("start", &S::start, form::Span{.least = -kLongestTime},
+        "When it begins to consume. A Celery worker's timers count from here.")
+        .unset("just before time zero");
+    key("restart_after", &S::restart_after, form::Span{.or_never = true},
+        "From any exit of the process until it is ready again, booting included.");
+    key("restarts", &S::restarts, form::Whole{.or_none = true}, "How many times it restarts at most.");
+    key("autoscale", &S::autoscale, form::Table{}, "Adds and removes workers by the length of their queues.");
+    key.include(&S::consumer, form::Scope::PlainConsumer);
+    key.include(&S::launch, form::Scope::Celery);
+    key.table("settings", "Celery's own settings. A bare number is seconds.",
+              [&](auto& setting) {
+                setting.include(&S::celery);
+                setting("worker_concurrency", &S::concurrency, slots, "The number of child processes.")
+                    .alias_of("concurrency");
+                setting("broker_transport_options", &S::transport, form::Table{},
+                        "Those of Redis. They do nothing on RabbitMQ.");
+                setting.accept(form::Pasted::Settings);
+              })
+        .only(form::Scope::Celery);
+  }
 };
 
 struct WorkerName {
@@ -68,6 +116,28 @@ struct Scenario {
   std::vector<WorkerName> workers;  // Group by group, w1 to wN; an autoscaled group has its `max`.
   std::vector<Fault> faults;
   std::vector<Deploy> deploys;
+
+  static void declare(auto& key) {
+    using S = Scenario;
+    key("title", &S::title, form::Text{}, "Heads the results.").unset("the file's name");
+    key("seed", &S::seed, form::Whole{.most = kUnlimited}, "The same seed gives the same results.");
+    key("replications", &S::replications, form::Whole{.least = 1}, "How many runs each cell gets.");
+    key("until", &S::until, form::Span{.or_never = true}, "The end of observation.")
+        .unset("when nothing is left to do");
+    key("warmup", &S::warmup, form::Span{},
+        "Messages published before it stay out of the distributions and the throughput.");
+    // What a table refers to is read before it.
+    key("broker", &S::broker, form::Table{}, "The broker and the network.");
+    key("timing", &S::timing, form::Table{}, "The small costs of a real system.");
+    key("queues", &S::queues, form::Named{}, "The queues.");
+    key("resources", &S::resources, form::Named{}, "What executions compete for.");
+    key("tasks", &S::tasks, form::Named{},
+        "The kinds of work. Messages are numbered from 1 in order of arrival, across all tasks.");
+    key("workers", &S::groups, form::Named{}, "The workers, in groups of the same settings.");
+    key("faults", &S::faults, form::Tables{}, "Signals, lost connections and exceptions from outside.");
+    key("deploys", &S::deploys, form::Tables{},
+        "Rolling deploys: TERM, KILL after the grace, a replacement, and then the next worker.");
+  }
 };
 
 }  // namespace acksim
