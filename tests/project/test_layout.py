@@ -1,0 +1,53 @@
+"""The layout that docs/design.md describes."""
+
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+LAYERS = ["sim", "models", "study", "validation", "app", "tests"]
+PEERS = {"rabbitmq", "redis", "consumer", "celery", "workload"}
+# Within models/, from the bottom up. The peers share a rank, and may not include one another.
+MODELS = [{"protocol"}, PEERS, {"world"}, {"scenario"}, {"topology"}, {"theory"}]
+EVENT_LOOP = ("sim/", *(f"models/{name}/" for name in ("protocol", "world", *PEERS)), "study/simulation/")
+
+
+def includes():
+    for layer in LAYERS:
+        for path in (ROOT / layer).rglob("*.[ch]pp"):
+            if "node_modules" not in path.parts:
+                for header in re.findall(r'^#\s*include ["<](.+?)[">]', path.read_text(), re.MULTILINE):
+                    yield path.relative_to(ROOT).as_posix(), header
+
+
+def model_rank(folder):
+    return next(rank for rank, folders in enumerate(MODELS) if folder in folders)
+
+
+def is_allowed(source, header):
+    (layer, folder, *_), (its_layer, *its_rest) = source.split("/"), header.split("/")
+    if its_layer == "..":
+        return False
+    if its_layer not in LAYERS:
+        return not (source.startswith(EVENT_LOOP) and header.startswith(("Eigen/", "boost/graph/")))
+    if layer != its_layer:
+        return LAYERS.index(its_layer) < LAYERS.index(layer)
+    if folder == its_rest[0]:
+        return True
+    if layer == "models":
+        return model_rank(its_rest[0]) < model_rank(folder)
+    return layer != "app"
+
+
+def test_the_rule_tells_good_includes_from_bad():
+    assert is_allowed("study/run/run.cpp", "models/world/scenario.hpp")
+    assert is_allowed("models/celery/worker.hpp", "models/protocol/fact.hpp")
+    assert not is_allowed("models/world/world.hpp", "study/metrics/metric.hpp")
+    assert not is_allowed("models/celery/worker.hpp", "models/rabbitmq/settings.hpp")
+    assert not is_allowed("app/python/module.cpp", "app/cli/options.hpp")
+    assert not is_allowed("sim/calendar.hpp", "Eigen/Dense")
+
+
+def test_code_includes_only_from_below():
+    found = list(includes())
+    assert found
+    assert [pair for pair in found if not is_allowed(*pair)] == []
