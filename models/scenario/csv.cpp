@@ -1,0 +1,112 @@
+#include "models/scenario/csv.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/spirit/home/x3.hpp>
+#include <fmt/core.h>
+
+namespace acksim {
+namespace {
+
+constexpr int kMostRowsAboveHeader = 30;
+constexpr std::size_t kMostCsvColumns = 16'384;  // As in a spreadsheet.
+
+std::string_view without_padding(std::string_view field) {
+  const auto is_blank = [](char letter) { return letter == ' ' || letter == '\t'; };
+  while (!field.empty() && is_blank(field.front())) field.remove_prefix(1);
+  while (!field.empty() && is_blank(field.back())) field.remove_suffix(1);
+  return field;
+}
+
+}  // namespace
+
+CsvReader::CsvReader(std::string_view text, std::string file, const IsHeader& is_header)
+    : text_(text), file_(std::move(file)) {
+  char best_separator = ',';
+  std::size_t body = text_.size();
+  for (const char separator : {',', ';', '\t', '|'}) {
+    separator_ = separator;
+    next_row_ = 0;
+    for (int row = 0; row < kMostRowsAboveHeader && next_row_ < text_.size(); ++row) {
+      if (!read_row() || !is_header(fields_)) continue;
+      if (fields_.size() > header_.size()) {
+        header_.assign(fields_.begin(), fields_.end());
+        best_separator = separator;
+        body = next_row_;
+      }
+      break;
+    }
+  }
+  separator_ = best_separator;
+  next_row_ = body;
+}
+
+bool CsvReader::read_row() {
+  namespace x3 = boost::spirit::x3;
+  row_ = next_row_;
+  fields_.clear();
+  unescaped_.clear();
+
+  const auto text_of = [](auto& context) {
+    return std::string_view{x3::_attr(context).begin(), x3::_attr(context).end()};
+  };
+  const auto add = [&](std::string_view field) {
+    if (fields_.size() <= kMostCsvColumns) fields_.push_back(without_padding(field));
+  };
+  const auto add_bare = [&](auto& context) { add(text_of(context)); };
+  const auto add_quoted = [&](auto& context) {
+    const std::string_view field = text_of(context);
+    if (field.find('"') == std::string_view::npos) return add(field);
+    add(unescaped_.emplace_back(boost::replace_all_copy(std::string{field}, "\"\"", "\"")));
+  };
+  const auto blanks = *x3::lit(' ');
+  const auto quoted = blanks >> '"' >> x3::raw[*(~x3::char_('"') | "\"\"")][add_quoted] >> '"' >> blanks;
+  const auto bare = !(blanks >> '"') >> x3::raw[*(x3::char_ - separator_ - '\n' - '\r')][add_bare];
+
+  const char* position = text_.data() + row_;
+  const bool whole =
+      x3::parse(position, text_.data() + text_.size(), (bare | quoted) % separator_ >> (x3::eol | x3::eoi));
+  next_row_ = whole ? static_cast<std::size_t>(position - text_.data())
+                    : std::min(text_.find_first_of("\r\n", row_), text_.size() - 1) + 1;
+  return whole;
+}
+
+bool CsvReader::next() {
+  while (next_row_ < text_.size()) {
+    if (!read_row()) {
+      throw InputError{origin(), "a quoted field is not closed, or has text after its closing quote",
+                       "close the quote, and double any quote inside the field"};
+    }
+    if (std::ranges::all_of(fields_, &std::string_view::empty) || std::ranges::equal(fields_, header_))
+      continue;
+    const auto extra = std::span{fields_}.subspan(std::min(header_.size(), fields_.size()));
+    if (!std::ranges::all_of(extra, &std::string_view::empty)) {
+      throw InputError{
+          origin(),
+          fmt::format("this row has {} fields, but the header has {}", fields_.size(), header_.size()),
+          "put quotes around a field that holds the separator, such as a decimal comma"};
+    }
+    return true;
+  }
+  return false;
+}
+
+Origin CsvReader::origin() const { return {file_, line_at(text_, row_)}; }
+
+std::string heading_key(std::string_view heading) {
+  std::string key;
+  for (const char letter : heading) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (byte > 127 || std::isalnum(byte) != 0) key += static_cast<char>(std::tolower(byte));
+  }
+  return key;
+}
+
+std::int64_t line_at(std::string_view text, std::size_t offset) {
+  const std::string_view before = text.substr(0, offset);
+  return 1 + std::max(std::ranges::count(before, '\n'), std::ranges::count(before, '\r'));
+}
+
+}  // namespace acksim

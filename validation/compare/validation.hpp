@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "models/scenario/document.hpp"
+#include "study/metrics/metric.hpp"
+#include "study/trace/attempts.hpp"
+
+namespace acksim::validation {
+
+enum class Verdict : std::uint8_t { Agrees, Disagrees, TooLittleData };
+enum class Judgement : std::uint8_t { Agrees, Differs, NotJudged };
+
+/// "agrees", "disagrees", "too little data"; "agrees", "differs", "not judged".
+std::string_view name_of(Verdict verdict);
+std::string_view name_of(Judgement judgement);
+
+/// Both ends are NaN where there is no sample.
+struct Range {
+  double low = 0;
+  double high = 0;
+};
+
+/// One metric, predicted and measured. Times are in seconds.
+struct Figure {
+  std::string name;  // "executions", "latency_p95", "tasks.job.latency_p95", "split.1" (the busiest worker)
+  Unit unit = Unit::Count;
+  double predicted = 0;          // What `run` gives.
+  Range expected;                // Over the jittered replications.
+  std::vector<double> measured;  // Of each real run.
+  Judgement judgement = Judgement::NotJudged;
+};
+
+/// One comparison that is more than a figure.
+struct Check {
+  std::string name;  // "histories", "durations", "arrivals", "order", "fates", "final_states", "depths"
+  Judgement judgement = Judgement::NotJudged;
+  std::string detail;
+};
+
+/// A distribution, as the times below which each of `shares` of its samples lie.
+struct Curve {
+  std::string name;  // "latency", "wait", "duration"
+  std::vector<double> shares;
+  std::vector<double> predicted;
+  std::vector<Range> expected;
+  std::vector<std::vector<double>> measured;  // Of each real run.
+  double distance = 0;                        // Kolmogorov-Smirnov, of the nearest real run.
+  Judgement judgement = Judgement::NotJudged;
+};
+
+/// The first place where a real run leaves the prediction.
+struct Divergence {
+  std::string run;
+  std::uint32_t message = 0;
+  Time time{};
+  std::string sentence;
+};
+
+/// A nearby scenario that fits the measurements better.
+struct Cause {
+  std::string kind;  // "prefetch", "ack", "workers", "concurrency", "durations", "network_delay", ...
+  std::vector<Parameter> changes;  // As `--set` takes them.
+  std::string sentence;            // "the run behaves like prefetch 10, not 1"
+  bool explains = false;           // With the changes, the verdict is "agrees".
+};
+
+/// One run of each kind, for a timeline. Ids index the scenario's lists, but measured workers their own.
+struct Timelines {
+  Scenario scenario;
+  std::vector<Attempt> predicted;
+  std::vector<Attempt> measured;
+  std::vector<std::string> measured_workers;
+};
+
+/// One cell of a scenario, held against its measurements.
+struct Validation {
+  std::string name;    // The cell's, or the folder of a recording.
+  std::string format;  // Of the measurements.
+  Verdict verdict = Verdict::TooLittleData;
+  std::string reason;             // Of the verdict, in a clause.
+  std::vector<std::string> runs;  // The names of the real runs.
+  std::int64_t replications = 0;
+  std::vector<Figure> counts;
+  std::vector<Figure> figures;
+  std::vector<Check> checks;
+  std::vector<Curve> curves;
+  std::optional<Divergence> divergence;
+  std::vector<Cause> causes;            // The likeliest first.
+  std::vector<std::string> absent;      // Columns that the measurements lack.
+  std::vector<std::string> not_judged;  // Each says what, and why.
+  std::vector<std::string> warnings;    // Clock skew, missing records, what the reader noticed.
+  std::optional<Timelines> timelines;   // Of the first real run; not kept for a folder of recordings.
+};
+
+}  // namespace acksim::validation
