@@ -17,6 +17,7 @@ dependencies:
   - fmt
   - libboost-devel
   - nlohmann_json
+  - rapidjson
   - tomlplusplus
   # Python and brokers. Where apt gives the above, ./dev installs the rest of this list by itself.
   - python=3.12

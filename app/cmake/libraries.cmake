@@ -5,7 +5,7 @@ if(EMSCRIPTEN)
   # them also holds the host's C library.
   set(host_headers ${PROJECT_BINARY_DIR}/host_headers)
   file(MAKE_DIRECTORY ${host_headers})
-  foreach(library boost Eigen fmt nlohmann toml++)
+  foreach(library boost Eigen fmt nlohmann rapidjson toml++)
     find_path(
       ${library}_parent ${library}
       PATHS $ENV{CONDA_PREFIX}/include /usr/local/include /usr/include
@@ -26,6 +26,9 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(Threads REQUIRED)
+# The package files of RapidJSON define no target in some distributions.
+find_path(rapidjson_parent rapidjson/reader.h REQUIRED)
+include_directories(SYSTEM ${rapidjson_parent})
 
 set(acksim_libraries Boost::headers Eigen3::Eigen nlohmann_json::nlohmann_json Threads::Threads)
 if(ACKSIM_SELF_CONTAINED)
