@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "study/text/words.hpp"
+
+namespace acksim::text {
+
+enum class Align : std::uint8_t { Left, Right };
+
+struct Column {
+  std::string heading;
+  Align align = Align::Right;
+};
+
+/// An aligned table that never passes the page's width and cuts nothing off. To fit, it wraps headings, then
+/// left-aligned columns, and then continues below in further blocks that each repeat the first column.
+class Table {
+ public:
+  explicit Table(std::vector<Column> columns) : columns_(std::move(columns)) {}
+
+  /// Missing fields are blank, so a row of one field serves as a subheading, and `{}` as a gap.
+  void add_row(std::vector<std::string> fields);
+
+  [[nodiscard]] bool empty() const { return rows_.empty(); }
+  [[nodiscard]] std::string render(std::size_t width = kPageWidth) const;
+
+ private:
+  [[nodiscard]] std::vector<std::size_t> column_widths(std::size_t page) const;
+
+  std::vector<Column> columns_;
+  std::vector<std::vector<std::string>> rows_;
+};
+
+}  // namespace acksim::text

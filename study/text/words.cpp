@@ -1,0 +1,160 @@
+#include "study/text/words.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include <fmt/core.h>
+
+namespace acksim::text {
+namespace {
+
+constexpr std::string_view kNoSample = "-";
+
+std::string without_trailing_zeros(double value, int decimals) {
+  std::string digits = fmt::format("{:.{}f}", value, decimals);
+  if (decimals > 0) digits.erase(digits.find_last_not_of('0') + 1);
+  if (digits.back() == '.') digits.pop_back();
+  return digits == "-0" ? "0" : digits;
+}
+
+std::string with_thousands(std::string digits) {
+  const std::size_t first = digits.front() == '-' ? 1 : 0;
+  for (std::size_t end = std::min(digits.find('.'), digits.size()); end > first + 3; end -= 3) {
+    digits.insert(end - 3, ",");
+  }
+  return digits;
+}
+
+bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80U; }
+
+/// The bytes of the longest beginning that fits; one character at least.
+std::size_t fitting_bytes(std::string_view text, std::size_t width) {
+  std::size_t fitting = 0;
+  for (std::size_t used = 0; fitting < text.size();) {
+    std::size_t end = fitting + 1;
+    while (end < text.size() && continues_character(text[end])) ++end;
+    used += width_of(text.substr(fitting, end - fitting));
+    if (used > width && fitting > 0) break;
+    fitting = end;
+  }
+  return fitting;
+}
+
+}  // namespace
+
+std::string number(double value) {
+  if (std::isnan(value)) return std::string{kNoSample};
+  if (value == 0) return "0";
+  const double size = std::abs(value);
+  if (size < 1e-6 || size >= 1e15) return fmt::format("{:.3g}", value);
+  const int decimals = std::max(0, 2 - static_cast<int>(std::floor(std::log10(size))));
+  return with_thousands(without_trailing_zeros(value, decimals));
+}
+
+std::string duration(double seconds) {
+  struct Scale {
+    double below;  // Just short of a round figure, so that rounding never gives "1,000 ms".
+    double seconds;
+    std::string_view unit;
+  };
+  constexpr std::array kScales{Scale{0.9995e-3, 1e-6, "us"}, Scale{0.9995, 1e-3, "ms"}, Scale{299.5, 1, "s"},
+                               Scale{7170, 60, "min"}, Scale{172'620, 3600, "h"}};
+  if (std::isnan(seconds)) return std::string{kNoSample};
+  if (seconds == 0) return "0 s";
+  for (const Scale& scale : kScales) {
+    if (std::abs(seconds) < scale.below)
+      return fmt::format("{} {}", number(seconds / scale.seconds), scale.unit);
+  }
+  return number(seconds / 86'400) + " d";
+}
+
+std::string duration(Time time) { return time >= kNever ? "never" : duration(seconds(time)); }
+
+std::string instant(Time time) {
+  return time >= kNever ? "never" : without_trailing_zeros(seconds(time), 3) + " s";
+}
+
+std::string rate(double per_second) {
+  return std::isnan(per_second) ? std::string{kNoSample} : number(per_second) + "/s";
+}
+
+std::string percent(double share) {
+  if (std::isnan(share)) return std::string{kNoSample};
+  const double size = std::abs(share);
+  if (size > 0 && size < 0.001) return number(100 * share) + "%";
+  const bool near_an_end = size < 0.1 || (size > 0.99 && size < 1);
+  return with_thousands(without_trailing_zeros(100 * share, near_an_end ? 1 : 0)) + "%";
+}
+
+std::string quantity(double value, Unit unit) {
+  switch (unit) {
+    case Unit::Seconds: return duration(value);
+    case Unit::PerSecond: return rate(value);
+    case Unit::Share: return percent(value);
+    case Unit::Count: break;
+  }
+  return number(value);
+}
+
+std::string counted(double count, std::string_view noun, std::string_view plural) {
+  const std::string figure = number(count);
+  if (figure == "1") return fmt::format("1 {}", noun);
+  return plural.empty() ? fmt::format("{} {}s", figure, noun) : fmt::format("{} {}", figure, plural);
+}
+
+std::string listed(std::span<const std::string> items, std::string_view conjunction) {
+  std::string list;
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    if (i > 0) list += i + 1 < items.size() ? ", " : fmt::format(" {} ", conjunction);
+    list += items[i];
+  }
+  return list;
+}
+
+std::string printable(std::string_view text) {
+  std::string safe;
+  safe.reserve(text.size());
+  for (const char byte : text) {
+    const auto code = static_cast<unsigned char>(byte);
+    const bool ends_c1_control = code >= 0x80 && code < 0xa0 && safe.ends_with('\xc2');
+    if (ends_c1_control) safe.pop_back();
+    safe += code < 0x20 || code == 0x7f || ends_c1_control ? ' ' : byte;
+  }
+  return safe;
+}
+
+std::size_t width_of(std::string_view text) {
+  if (std::ranges::all_of(text, [](char byte) { return static_cast<unsigned char>(byte) < 0x80; })) {
+    return text.size();
+  }
+  // fmt pads by columns and knows the wide characters, so the padding tells the width.
+  const std::size_t field = 2 * text.size();
+  return field - (fmt::formatted_size("{:<{}}", text, field) - text.size());
+}
+
+std::vector<std::string> lines_of(std::string_view text, std::size_t width) {
+  const std::string safe = printable(text);
+  std::vector<std::string> lines;
+  for (std::string_view rest = safe; !rest.empty();) {
+    std::size_t end = fitting_bytes(rest, width);
+    if (const std::size_t space = rest.substr(0, end + 1).rfind(' ');
+        end < rest.size() && space != std::string_view::npos && space > 0) {
+      end = space;
+    }
+    lines.emplace_back(rest.substr(0, end));
+    rest.remove_prefix(std::min(rest.find_first_not_of(' ', end), rest.size()));
+  }
+  return lines;
+}
+
+std::string paragraph(std::string_view text, std::string_view lead, std::size_t width) {
+  const std::size_t indent = width_of(lead);
+  std::string wrapped;
+  for (const std::string& line : lines_of(text, width - std::min(indent, width))) {
+    wrapped += (wrapped.empty() ? std::string{lead} : std::string(indent, ' ')) + line + '\n';
+  }
+  return wrapped;
+}
+
+}  // namespace acksim::text

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sim/time.hpp"
+#include "study/metrics/metric.hpp"
+
+// Figures and sentences as people read them. A figure that is NaN has no sample, and comes out as "-".
+namespace acksim::text {
+
+/// The columns that a table or a sentence may fill.
+inline constexpr std::size_t kPageWidth = 100;
+
+/// Whole numbers in full, others to three digits or more: "1,200,000", "29.5", "0.00123".
+std::string number(double value);
+
+/// Three digits and a fitting unit: "350 us", "2 s", "21.1 s", "30 min".
+std::string duration(double seconds);
+std::string duration(Time time);
+
+/// A moment of a run, to the millisecond: "1 s", "2.209 s", "1800.004 s".
+std::string instant(Time time);
+
+/// "24/s", "1.42/s", "0.0167/s".
+std::string rate(double per_second);
+
+/// A share of 1: "87%", "99.7%", "0.3%".
+std::string percent(double share);
+
+/// The value of a metric, by one of the above.
+std::string quantity(double value, Unit unit);
+
+/// "1 message", "1,200 messages". Without `plural`, it is the noun and an s.
+std::string counted(double count, std::string_view noun, std::string_view plural = {});
+
+/// "a", "a and b", "a, b and c".
+std::string listed(std::span<const std::string> items, std::string_view conjunction = "and");
+
+/// Control characters become spaces, so that a name can neither steer a terminal nor break a row.
+std::string printable(std::string_view text);
+
+/// The columns that the text fills on a terminal.
+std::size_t width_of(std::string_view text);
+
+/// Breaks printable text between words, and inside a word only where it is longer than a line.
+std::vector<std::string> lines_of(std::string_view text, std::size_t width);
+
+/// A paragraph that ends in a newline. `lead`, such as "- ", opens it, and later lines hang under its end.
+std::string paragraph(std::string_view text, std::string_view lead = {}, std::size_t width = kPageWidth);
+
+}  // namespace acksim::text
