@@ -1,0 +1,65 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "models/scenario/document.hpp"
+#include "study/metrics/run_result.hpp"
+#include "study/run/metric_set.hpp"
+#include "study/run/tally.hpp"
+
+namespace acksim {
+
+inline constexpr std::size_t kStopCount = static_cast<std::size_t>(Stop::Interrupted) + 1;
+
+/// A replication worth a closer look: `Simulation::run(replication, observer)` repeats it.
+struct NotableRun {
+  std::int64_t replication = 1;
+  Ending ending;
+  Examples examples;
+};
+
+/// How a cell's replications ended; each figure counts runs.
+struct Endings {
+  std::array<std::int64_t, kStopCount> stops{};
+  std::int64_t looping = 0;
+  std::int64_t backlog_grows = 0;
+  /// The first replication, and then each that is the first with some kind of example, stop, loop or refusal.
+  std::vector<NotableRun> notable;
+
+  [[nodiscard]] std::int64_t runs_with(Stop stop) const { return stops.at(static_cast<std::size_t>(stop)); }
+};
+
+/// What came of one line of `[expect]`.
+struct ExpectationResult {
+  std::size_t metric = 0;
+  bool met = false;
+};
+
+/// All replications of one cell.
+struct CellResult {
+  std::size_t index = 0;  // In the document, from 0.
+  Cell cell;
+  std::int64_t replications = 0;
+  bool random = false;  // Otherwise every replication is the same, and there are no intervals.
+  std::shared_ptr<const MetricSet> metrics;
+  std::vector<Estimate> estimates;  // By `MetricLayout`.
+  /// This cell less the baseline, run by run. Empty without a baseline, and for the baseline itself.
+  std::vector<Estimate> differences;
+  Endings endings;
+  std::vector<ExpectationResult> expectations;  // One for each of `cell.expect`.
+  std::optional<bool> precise;                  // Whether a stated precision was reached.
+
+  [[nodiscard]] const Estimate& operator[](Metric metric) const {
+    return estimates[MetricLayout::of(metric)];
+  }
+  [[nodiscard]] bool meets_expectations() const {
+    return std::ranges::all_of(expectations, &ExpectationResult::met);
+  }
+};
+
+}  // namespace acksim

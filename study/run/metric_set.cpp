@@ -1,0 +1,119 @@
+#include "study/run/metric_set.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "models/scenario/input_error.hpp"
+#include "models/scenario/suggest.hpp"
+#include "study/text/fields.hpp"
+
+namespace acksim {
+namespace {
+
+/// Some megabytes, however many different cells a sweep has.
+constexpr std::size_t kMostNamesHeld = 100'000;
+
+/// All that the names of the metrics follow from.
+std::string signature_of(const Scenario& scenario) {
+  std::string signature;
+  const auto add = [&](const auto& named) {
+    for (const auto& item : named) signature.append(item.name).push_back('\0');
+    signature.push_back('\1');
+  };
+  add(scenario.tasks);
+  add(scenario.queues);
+  add(scenario.workers);
+  return signature;
+}
+
+}  // namespace
+
+std::optional<std::size_t> MetricSet::find(std::string_view name) const {
+  const auto found = std::ranges::find(names, name, &MetricName::name);
+  if (found == names.end()) return std::nullopt;
+  return static_cast<std::size_t>(found - names.begin());
+}
+
+std::size_t MetricSet::index_of(std::string_view name) const {
+  if (const auto index = find(name)) return *index;
+  std::vector<std::string_view> known;
+  known.reserve(names.size());
+  for (const MetricName& metric : names) known.emplace_back(metric.name);
+  const auto guess = nearest(name, known);
+  throw InputError{fmt::format("there is no metric {}", excerpt(name)),
+                   guess ? fmt::format("did you mean {}?", excerpt(*guess))
+                         : "use a name such as lost, latency_p95, tasks.NAME.wait_max or workers.NAME.busy; "
+                           "--format csv shows them all"};
+}
+
+std::size_t MetricSet::index_of(std::string_view name, const Bound& bound) const {
+  const std::size_t index = index_of(name);
+  const auto require = [&](bool fits, std::string_view kind, std::string_view example) {
+    if (fits) return;
+    throw InputError{fmt::format("{} is {}, which {} is not", name, kind, excerpt(bound.text)),
+                     fmt::format("write it like {}", example)};
+  };
+  const bool plain = bound.dimension == Dimension::Plain;
+  const auto needs_no_unit = [](double end) { return end == 0 || std::isinf(end); };
+  switch (names[index].unit) {
+    case Unit::Count: require(plain, "a count", "0 or \"<5\""); break;
+    case Unit::Seconds:
+      require(bound.dimension == Dimension::Seconds ||
+                  (plain && needs_no_unit(bound.low) && needs_no_unit(bound.high)),
+              "a time", "\"<2s\" or \"<=500ms\"");
+      break;
+    case Unit::PerSecond:
+      require(plain || bound.dimension == Dimension::PerSecond, "a rate", "\">10/s\"");
+      break;
+    case Unit::Share: require(plain || bound.dimension == Dimension::Share, "a share", "\"<80%\""); break;
+  }
+  return index;
+}
+
+bool matches(std::string_view pattern, std::string_view name) {
+  const std::size_t star = pattern.find('*');
+  if (star == std::string_view::npos) return pattern == name;
+  if (!name.starts_with(pattern.substr(0, star))) return false;
+  name.remove_prefix(star);
+  pattern.remove_prefix(star + 1);
+  for (std::size_t next = 0; (next = pattern.find('*')) != std::string_view::npos;
+       pattern.remove_prefix(next + 1)) {
+    const std::size_t found = name.find(pattern.substr(0, next));
+    if (found == std::string_view::npos) return false;
+    name.remove_prefix(found + next);
+  }
+  return name.ends_with(pattern);
+}
+
+MetricSet metric_set(const Scenario& scenario, std::span<const std::string> patterns) {
+  MetricSet set{.names = metric_names(scenario)};
+  set.quoted.reserve(set.names.size());
+  for (std::size_t i = 0; i < set.names.size(); ++i) {
+    const std::string& name = set.names[i].name;
+    set.quoted.push_back(text::json_text(name));
+    const auto fits = [&](const std::string& pattern) { return matches(pattern, name); };
+    if (patterns.empty() || std::ranges::any_of(patterns, fits)) set.shown.push_back(i);
+  }
+  return set;
+}
+
+std::shared_ptr<const MetricSet> MetricSets::of(const Scenario& scenario) {
+  std::string signature = signature_of(scenario);
+  {
+    const std::scoped_lock lock{mutex_};
+    if (const auto found = known_.find(signature); found != known_.end()) return found->second;
+  }
+  auto set = std::make_shared<const MetricSet>(metric_set(scenario, patterns_));
+  const std::scoped_lock lock{mutex_};
+  if (names_held_ > kMostNamesHeld) {
+    known_.clear();
+    names_held_ = 0;
+  }
+  names_held_ += set->names.size();
+  known_.emplace(std::move(signature), set);
+  return set;
+}
+
+}  // namespace acksim

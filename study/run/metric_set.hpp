@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "models/scenario/quantity.hpp"
+#include "study/metrics/metric.hpp"
+
+namespace acksim {
+
+/// The names of a cell's values. Cells with the same tasks, queues and workers share one set.
+struct MetricSet {
+  std::vector<MetricName> names;    // By `MetricLayout`.
+  std::vector<std::string> quoted;  // The same names as JSON strings.
+  std::vector<std::size_t> shown;   // Those that the caller asked for, as indices.
+
+  [[nodiscard]] std::optional<std::size_t> find(std::string_view name) const;
+
+  /// Throws an InputError that offers the nearest name.
+  [[nodiscard]] std::size_t index_of(std::string_view name) const;
+
+  /// Also refuses a bound in the wrong unit, such as lost < 2s.
+  [[nodiscard]] std::size_t index_of(std::string_view name, const Bound& bound) const;
+};
+
+/// In a pattern, * stands for any text.
+bool matches(std::string_view pattern, std::string_view name);
+
+/// Without patterns, every metric is shown.
+MetricSet metric_set(const Scenario& scenario, std::span<const std::string> patterns = {});
+
+/// Makes each set once, for any number of threads.
+class MetricSets {
+ public:
+  explicit MetricSets(std::vector<std::string> patterns = {}) : patterns_(std::move(patterns)) {}
+  std::shared_ptr<const MetricSet> of(const Scenario& scenario);
+
+ private:
+  std::vector<std::string> patterns_;
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<const MetricSet>> known_;
+  std::size_t names_held_ = 0;
+};
+
+}  // namespace acksim
