@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "models/world/scenario.hpp"
+
+namespace acksim::topology {
+
+/// Where messages can go, by the settings alone.
+struct Routes {
+  std::vector<std::vector<QueueId>> published;  // By task: the queues it is published to.
+  std::vector<std::vector<QueueId>> reached;    // By task: those, and all that they dead-letter to.
+  std::vector<std::vector<TaskId>> visitors;    // By queue: the tasks that reach it.
+  std::vector<std::vector<std::uint32_t>>
+      consumers;                             // By queue: the groups with a worker that takes from it.
+  std::vector<std::vector<QueueId>> cycles;  // Of dead-letter routes, each in the order of travel.
+
+  [[nodiscard]] bool is_consumed(QueueId queue) const { return !consumers[queue].empty(); }
+};
+
+Routes trace_routes(const Scenario& scenario);
+
+/// Queues and groups that consuming ties together: whatever one of them takes, the others feel.
+struct Pool {
+  std::vector<QueueId> queues;
+  std::vector<std::uint32_t> groups;
+};
+
+/// Every consumed queue is in exactly one pool.
+std::vector<Pool> find_pools(const Scenario& scenario, const Routes& routes);
+
+}  // namespace acksim::topology
