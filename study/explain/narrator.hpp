@@ -30,6 +30,9 @@ class Narrator final : public Observer {
   /// Once every message that it follows is settled.
   [[nodiscard]] bool has_seen_enough() const override;
 
+  /// Whether it has heard all that there is to this message.
+  [[nodiscard]] bool is_settled(std::uint32_t message) const;
+
   /// Nothing for a message that it did not follow, or that was never published. `ending` is that of the
   /// whole run: it tells a loop or a deadlock from work that was merely cut short.
   [[nodiscard]] std::optional<Story> story(std::uint32_t message, const Ending& ending) const;

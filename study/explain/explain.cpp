@@ -1,0 +1,106 @@
+#include "study/explain/explain.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "study/explain/cases.hpp"
+#include "study/explain/narrator.hpp"
+#include "study/explain/remarks.hpp"
+#include "study/simulation/simulation.hpp"
+#include "study/text/words.hpp"
+
+namespace acksim {
+namespace {
+
+struct Choice {
+  std::uint32_t message = 0;
+  std::vector<std::string> labels;
+};
+
+void choose(std::vector<Choice>& choices, std::uint32_t message, const std::string& label) {
+  if (message == 0) return;
+  auto choice = std::ranges::find(choices, message, &Choice::message);
+  if (choice == choices.end()) choice = choices.insert(choice, {.message = message});
+  if (!label.empty() && std::ranges::count(choice->labels, label) == 0) choice->labels.push_back(label);
+}
+
+std::vector<Choice> worth_explaining(const RunResult& result) {
+  const Examples& examples = result.examples;
+  std::vector<Choice> choices;
+  choose(choices, examples.lost, "lost");
+  choose(choices, examples.duplicate_effect, "duplicated");
+  choose(choices, examples.duplicate_external_effect, "duplicated");
+  if (!result.ending.loops.empty()) choose(choices, result.ending.loops.front().message, "looping");
+  choose(choices, examples.dropped, "dropped");
+  choose(choices, examples.failed, "failed");
+  choose(choices, examples.unfinished, "unfinished");
+  choose(choices, examples.slowest, "slowest");
+  return choices;
+}
+
+/// Runs the replications that are to be compared, and sets the number of the one that it returns.
+RunResult run_to_explain(Simulation& simulation, const ExplainOptions& options, Explanation& explanation) {
+  explanation.replication = options.replication.value_or(1);
+  RunResult chosen = simulation.run(explanation.replication);
+  if (options.replication) return chosen;
+  for (std::int64_t replication = 2; replication <= explanation.replications; ++replication) {
+    const RunResult& result = simulation.run(replication);
+    if (result.ending.stop == Stop::Interrupted) break;
+    if (eventfulness(result) <= eventfulness(chosen)) continue;
+    chosen = result;
+    explanation.replication = replication;
+  }
+  return chosen;
+}
+
+}  // namespace
+
+Explanation explain(const Scenario& scenario, const ExplainOptions& options) {
+  if (options.replication.value_or(1) < 1) throw InputError{"replications count from 1", "ask for 1 or more"};
+  Explanation explanation{.name = scenario.title,
+                          .replications = is_random(scenario) ? scenario.replications : 1};
+  Simulation simulation{scenario, options.interrupt};
+  const RunResult result = run_to_explain(simulation, options, explanation);
+  explanation.published = static_cast<std::int64_t>(result[Metric::Published]);
+
+  std::vector<Choice> choices = options.messages.empty() ? worth_explaining(result) : std::vector<Choice>{};
+  for (const std::int64_t message : options.messages) {
+    if (message < 1 || message > explanation.published) {
+      explanation.unpublished.push_back(message);
+    } else {
+      choose(choices, static_cast<std::uint32_t>(message), "");
+    }
+  }
+  std::vector<std::uint32_t> messages(choices.size());
+  std::ranges::transform(choices, messages.begin(), &Choice::message);
+  Narrator narrator{scenario, messages};
+  if (!messages.empty()) simulation.run(explanation.replication, narrator);
+  for (Choice& choice : choices) {
+    if (std::optional<Story> story = narrator.story(choice.message, result.ending)) {
+      explanation.stories.push_back({std::move(choice.labels), std::move(*story)});
+    }
+  }
+  return explanation;
+}
+
+std::vector<Explanation> explain(const Document& document, const ExplainOptions& options) {
+  std::vector<Explanation> explanations;
+  std::int64_t most = 0;
+  for (const Cell& cell : chosen_cases(document, options.case_name)) {
+    explanations.push_back(explain(cell.scenario, options));
+    explanations.back().name = cell.name;
+    most = std::max(most, explanations.back().published);
+    if (options.interrupt != nullptr && *options.interrupt) return explanations;
+  }
+  for (const std::int64_t message : options.messages) {
+    if (message >= 1 && message <= most) continue;
+    throw InputError{{.file = document.name()},
+                     fmt::format("there is no message {}: it publishes {}", message,
+                                 text::counted(static_cast<double>(most), "message")),
+                     "messages are numbered from 1, in order of arrival"};
+  }
+  return explanations;
+}
+
+}  // namespace acksim

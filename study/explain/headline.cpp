@@ -1,0 +1,323 @@
+#include "study/explain/headline.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include <fmt/core.h>
+
+#include "study/text/words.hpp"
+
+namespace acksim::why {
+namespace {
+
+using Events = std::span<const Event>;
+
+template <class Matches>
+const Event* last_such(Events events, Matches matches) {
+  const auto found =
+      std::find_if(events.rbegin(), events.rend(), [&](const Event& e) { return matches(e.fact); });
+  return found == events.rend() ? nullptr : &*found;
+}
+
+template <class... Kinds>
+const Event* last_of(Events events, Kinds... kinds) {
+  return last_such(events, [&](const Fact& fact) { return ((fact.kind == kinds) || ...); });
+}
+
+Events before(Events events, const Event& event) { return {events.data(), &event}; }
+
+std::string in_brackets(const std::string& setting) { return setting.empty() ? "" : " (" + setting + ")"; }
+
+std::string clause_of(Reason reason) { return std::string{text_of(reason).clause}; }
+
+/// Finds the causes in one message's events. Each answer is a clause in the past tense.
+class Diagnosis {
+ public:
+  Diagnosis(const Record& record, const Wording& wording)
+      : record_(record), events_(record.events()), wording_(wording) {}
+
+  [[nodiscard]] std::string loss() const {
+    const Event* end = last_of(events_, FactKind::Ended, FactKind::Forgotten);
+    const Event* answer = last_of(events_, FactKind::AckSent, FactKind::RejectSent);
+    const Event* delivery = last_of(events_, FactKind::Delivered);
+    const Event* death =
+        end != nullptr ? end : last_of(events_, FactKind::WorkerExited, FactKind::Disconnected);
+    if (death == nullptr || delivery == nullptr) return "no copy of it was left";
+    const std::string blow = misfortune(*death);
+    if (wording_.on_redis() && last_of(events_, FactKind::Delivered, FactKind::Received) == delivery) {
+      return fmt::format(
+          "a pop took it off the list after {} had stopped reading, so it was never entered as "
+          "unacked, and {}",
+          wording_.worker(delivery->fact.worker), blow);
+    }
+    const consumer::AckMode mode = wording_.group_of(delivery->fact.worker).consumer.ack;
+    if (!wording_.is_celery(delivery->fact.worker) && mode == consumer::AckMode::Auto) {
+      return "with auto ack the broker forgot it on sending it, and " + blow;
+    }
+    if (answer == nullptr || answer < delivery) return blow + ", and the broker had no copy left";
+    if (answer->fact.reason == Reason::EarlyAck) return "it was acked when it started, and " + blow;
+    return fmt::format("{}, and {}{}", blow, clause_of(answer->fact.reason), setting_of(*answer));
+  }
+
+  [[nodiscard]] std::string duplicate(FactKind effect) const {
+    const Event* first = last_such(events_, [&](const Fact& f) { return f.kind == effect && f.first; });
+    const auto again =
+        std::ranges::find_if(events_, [&](const Event& e) { return e.fact.kind == effect && !e.fact.first; });
+    if (first == nullptr || again == events_.end()) return "it ran more than once";
+    const std::string applied =
+        fmt::format("it {} at {}", effect == FactKind::Committed ? "committed" : "was applied",
+                    text::instant(first->fact.time));
+    const Events earlier = before(events_, *again);
+    const Event* requeue = last_of(earlier, FactKind::Requeued);
+    const Event* detour = last_of(earlier, FactKind::RetryPublished, FactKind::Dropped);
+    if (detour != nullptr && detour > first && (requeue == nullptr || requeue < first)) {
+      return fmt::format("{}, then failed, and {} ran it again", applied,
+                         detour->fact.kind == FactKind::Dropped ? "the dead-letter route" : "its retry");
+    }
+    if (requeue == nullptr) return applied + ", and ran again";
+    if (requeue < first)
+      return fmt::format("{}, so there were two copies, and both ran", taken_back(*requeue));
+    return fmt::format("{}, but before any ack {}, so it ran again", applied, taken_back(*requeue));
+  }
+
+  [[nodiscard]] std::string drop() const {
+    const Event* drop = last_of(events_, FactKind::Dropped);
+    if (drop == nullptr) {
+      const Event* answer = last_of(events_, FactKind::AckSent, FactKind::Forgotten);
+      return answer == nullptr ? "it expired" : clause_of(answer->fact.reason) + setting_of(*answer);
+    }
+    std::string cause = clause_of(drop->fact.reason) + setting_of(*drop);
+    if (const Event* end = last_of(events_, FactKind::Ended);
+        end != nullptr && drop->fact.reason == Reason::Rejected) {
+      cause = misfortune(*end) + ", and " + cause;
+    }
+    if (drop->fact.reason == Reason::DeliveryLimit && record_.views().executions == 0) {
+      cause += " without ever starting, since each return of a prefetched message counts";
+    }
+    return fmt::format("{}, so {}", cause, disposal(*drop));
+  }
+
+  [[nodiscard]] std::string failure() const {
+    const Event* end = last_of(events_, FactKind::Ended);
+    if (end == nullptr) return "it gave up";
+    std::string cause = end->fact.reason == Reason::Quarantined
+                            ? fmt::format("it had been started {} already, so the quarantine rejected it",
+                                          times(end->fact.execution - 1))
+                            : clause_of(end->fact.reason);
+    cause += fmt::format(" at {}{}", text::instant(end->fact.time), setting_of(*end));
+    const Event* drop = last_of(events_, FactKind::Dropped);
+    return drop != nullptr && drop > end ? cause + ", and " + disposal(*drop) : cause;
+  }
+
+  [[nodiscard]] std::string standstill(const Ending& ending) const {
+    const Views& views = events_.back().views;
+    const std::string queue = wording_.queue(record_.queue());
+    if (views.ready > 0 && !wording_.is_consumed(record_.queue())) return "nobody consumes " + queue;
+    if (ending.stop == Stop::Stuck) return deadlock(ending);
+    std::string where = views.delayed > 0 ? "waiting out its countdown in the broker" : "ready in " + queue;
+    if (views.ready + views.delayed == 0) where = "on its way to the broker";
+    for (const Record::Hold& hold : record_.holds()) {
+      if (hold.worker == kNone) {
+        where = "unacked, waiting for a sweep";
+      } else {
+        where = (hold.running ? "running on " : "held by ") + wording_.worker(hold.worker);
+      }
+    }
+    if (!ending.loops.empty()) {
+      return fmt::format("it was still {}, while message {} went round without end", where,
+                         ending.loops.front().message);
+    }
+    return fmt::format("it was still {} when observation ended at {}", where, text::instant(ending.time));
+  }
+
+  /// " after 18 s: 16 s held by w3 and 2 s running"
+  [[nodiscard]] std::string success() const {
+    const Event* end = last_such(events_, [](const Fact& f) { return f.kind == FactKind::Ended && f.first; });
+    if (end == nullptr) return {};
+    const Fact& ok = end->fact;
+    const Event* start = last_such(
+        events_, [&](const Fact& f) { return f.kind == FactKind::Started && f.delivery == ok.delivery; });
+    const Event* delivery = last_such(
+        events_, [&](const Fact& f) { return f.kind == FactKind::Delivered && f.delivery == ok.delivery; });
+    const Time latency = ok.time - ok.published;
+    std::vector<std::string> parts;
+    const auto add = [&](Time part, const std::string& how) {
+      if (part > 0ns && part >= latency / 50) parts.push_back(text::duration(part) + ' ' + how);
+    };
+    if (start != nullptr && delivery != nullptr) {
+      const Time ready = delivery->fact.time - delivery->waited;
+      add(ready - ok.published,
+          record_.deliveries() > 1 ? "on earlier deliveries" : "on its way to the queue");
+      add(delivery->waited, "in " + wording_.queue(ok.queue));
+      add(ok.started - start->waited - delivery->fact.time,
+          last_of(events_, FactKind::Deferred) != nullptr ? "until it was due" : "on its way to the worker");
+      add(start->waited, "held by " + wording_.worker(ok.worker));
+    }
+    const std::string outline =
+        fmt::format("{} after {}", ok.execution > 1 ? fmt::format(" at execution {},", ok.execution) : "",
+                    text::duration(latency));
+    if (parts.empty()) return outline;
+    add(ok.time - ok.started, "running");
+    return outline + ": " + text::listed(parts);
+  }
+
+ private:
+  [[nodiscard]] std::string setting_of(const Event& event) const {
+    return in_brackets(wording_.setting(event.fact.reason, event.fact));
+  }
+
+  [[nodiscard]] std::string disposal(const Event& drop) const {
+    if (drop.fact.target_queue == kNone) return "the broker discarded it";
+    return "the broker dead-lettered it to " + wording_.queue(drop.fact.target_queue);
+  }
+
+  [[nodiscard]] std::string worker_death(const Event& event) const {
+    const std::string& worker = wording_.worker(event.fact.worker);
+    const std::string when = text::instant(std::min(event.blow.time, event.fact.time));
+    if (event.blow.reason == Reason::Crash) return fmt::format("a task crashed {} at {}", worker, when);
+    return fmt::format("{} was killed at {}{}", worker, when,
+                       event.blow.reason == Reason::GraceOver ? ", at the end of its grace period" : "");
+  }
+
+  /// What ended an execution or a hold.
+  [[nodiscard]] std::string misfortune(const Event& event) const {
+    const std::string& worker = wording_.worker(event.fact.worker);
+    const std::string when = text::instant(event.fact.time);
+    switch (event.fact.reason) {
+      case Reason::WorkerKilled:
+      case Reason::SocketClosed:
+      case Reason::StalePop: return worker_death(event);
+      case Reason::ChildKilled:
+        if (event.blow.reason == Reason::Crash) return "it crashed its child process at " + when;
+        if (event.blow.target == Target::Group) {
+          return fmt::format("{} went to the children of {} too, at {}", name_of(event.blow.signal), worker,
+                             when);
+        }
+        return fmt::format("the child of {} that ran it was killed at {}", worker, when);
+      case Reason::ColdShutdown: return fmt::format("a cold shutdown of {} ended it at {}", worker, when);
+      case Reason::WarmShutdown:
+      case Reason::ChannelClosed: return fmt::format("{} shut down at {}", worker, when);
+      case Reason::ConnectionCut: return fmt::format("the connection of {} was cut at {}", worker, when);
+      case Reason::ConsumerTimeout:
+        return fmt::format("the broker timed {} out at {}{}", worker, when, setting_of(event));
+      case Reason::MissedHeartbeats:
+        return fmt::format("the broker dropped {} at {} for missing its heartbeats{}", worker, when,
+                           setting_of(event));
+      case Reason::None: return worker_death(event);
+      default: return fmt::format("{} at {}", clause_of(event.fact.reason), when);
+    }
+  }
+
+  /// Why an unacked message was ready again.
+  [[nodiscard]] std::string taken_back(const Event& requeue) const {
+    if (requeue.fact.reason == Reason::VisibilityTimeout) {
+      const Event* exit = last_of(before(events_, requeue), FactKind::WorkerExited, FactKind::Delivered);
+      const std::string sweep =
+          fmt::format("a sweep put it back at {}{}", text::instant(requeue.fact.time), setting_of(requeue));
+      if (exit == nullptr || exit->fact.kind != FactKind::WorkerExited) return sweep;
+      return worker_death(*exit) + " and " + sweep;
+    }
+    const Events earlier = before(events_, requeue);
+    const Event* reject = last_of(earlier, FactKind::RejectSent, FactKind::Delivered, FactKind::AckLost);
+    const Event* end = last_of(earlier, FactKind::Ended);
+    if (reject == nullptr || reject->fact.kind != FactKind::RejectSent || end == nullptr)
+      return misfortune(requeue);
+    return misfortune(*end) +
+           (reject->fact.reason == Reason::RequeueRequested ? "" : " and Celery requeued it");
+  }
+
+  [[nodiscard]] std::string deadlock(const Ending& ending) const {
+    const Scenario& scenario = wording_.scenario();
+    const std::string queue = wording_.queue(record_.queue());
+    for (WorkerId id = 0; id < scenario.workers.size(); ++id) {
+      const WorkerGroup& group = wording_.group_of(id);
+      const consumer::Settings& plain = group.consumer;
+      if (!consumes(group, record_.queue())) continue;
+      if (std::ranges::find(ending.refused, id) != ending.refused.end()) {
+        return fmt::format("the broker refuses {}, the consumer of {}", wording_.worker(id), queue);
+      }
+      if (group.kind == WorkerKind::Amqp && plain.prefetch > 0 && plain.ack_batch > plain.prefetch &&
+          plain.ack_flush_after == kNever) {
+        return fmt::format(
+            "it is a deadlock. {} acks only after {} (ack_batch), and the broker sends no more than {} "
+            "without an ack (prefetch)",
+            wording_.worker(id), text::counted(static_cast<double>(plain.ack_batch), "message"),
+            plain.prefetch);
+      }
+    }
+    for (const Record::Hold& hold : record_.holds()) {
+      if (hold.worker == kNone) return "it stays unacked, because no worker is left to sweep it back";
+      return fmt::format("{} holds it, and will never run it", wording_.worker(hold.worker));
+    }
+    return fmt::format("it is ready in {}, and no worker is left to take it", queue);
+  }
+
+  const Record& record_;
+  Events events_;
+  const Wording& wording_;
+};
+
+std::string way_round(const Loop& loop) {
+  const std::string_view ending = loop.ending == Reason::ChildKilled     ? "the child that runs it dies"
+                                  : loop.ending == Reason::WorkerKilled  ? "the worker that runs it dies"
+                                  : loop.ending == Reason::HardTimeLimit ? "it passes its hard time limit"
+                                                                         : "";
+  const std::string then = ending.empty() ? "" : fmt::format("{}, and ", ending);
+  switch (loop.cause) {
+    case Reason::RetryPublish: return "it asks for a retry, and max_retries sets no limit";
+    case Reason::DeadLettered: return "it is rejected, and the dead-letter route brings it back";
+    case Reason::RejectOnWorkerLost: return then + "Celery requeues it (task_reject_on_worker_lost)";
+    case Reason::RequeueOnTimeLimit:
+      return then + "Celery requeues it (task_acks_on_failure_or_timeout = false)";
+    case Reason::ConsumerTimeout: return "the broker takes it back before it is acked (consumer_timeout)";
+    case Reason::MissedHeartbeats: return "its worker misses its heartbeats, and the broker takes it back";
+    case Reason::VisibilityTimeout:
+      return then + "a sweep puts it back before it is acked (visibility_timeout)";
+    case Reason::RequeueRequested:
+    case Reason::Rejected: return then + "it is rejected with requeue";
+    default:
+      return ending.empty() ? "its worker goes away before the ack, and the broker requeues it"
+                            : then + "the broker requeues it";
+  }
+}
+
+}  // namespace
+
+std::string loop_headline(const Loop& loop, const Wording& wording) {
+  const bool celery = std::ranges::any_of(
+      wording.scenario().groups, [](const WorkerGroup& group) { return group.kind == WorkerKind::Celery; });
+  std::string text = sentence(fmt::format("{} goes round without end: each time {}",
+                                          wording.message(loop.message, loop.task), way_round(loop)));
+  if (celery && loop.cause != Reason::RetryPublish)
+    text += " A redelivery is not a retry, so max_retries does not stop it.";
+  return text;
+}
+
+std::string headline_of(const Story& story, const Record& record, const Wording& wording,
+                        const Ending& ending) {
+  const auto loop = std::ranges::find(ending.loops, story.message, &Loop::message);
+  if (loop != ending.loops.end()) return loop_headline(*loop, wording);
+
+  const Diagnosis why{record, wording};
+  const std::string message = wording.message(story.message, record.events().front().fact.task);
+  std::string repeated;
+  if (story.views.effects > 1) {
+    repeated =
+        fmt::format("took effect {}: {}", times(story.views.effects), why.duplicate(FactKind::Committed));
+  } else if (story.views.external_effects > 1) {
+    repeated = fmt::format("had its external effect {}: {}", times(story.views.external_effects),
+                           why.duplicate(FactKind::ExternalEffect));
+  }
+  std::string fate;
+  switch (story.fate) {
+    case Fate::Succeeded:
+      return sentence(message + ' ' + (repeated.empty() ? "succeeded" + why.success() : repeated));
+    case Fate::Lost: fate = "was lost: " + why.loss(); break;
+    case Fate::Dropped: fate = "was dropped: " + why.drop(); break;
+    case Fate::Failed: fate = "failed: " + why.failure(); break;
+    case Fate::Unfinished: fate = "is unfinished: " + why.standstill(ending); break;
+  }
+  return sentence(message + ' ' + fate) + (repeated.empty() ? "" : " It " + repeated + '.');
+}
+
+}  // namespace acksim::why

@@ -1,0 +1,85 @@
+#include "study/explain/narrator.hpp"
+
+#include <unordered_map>
+#include <unordered_set>
+
+#include "study/explain/headline.hpp"
+#include "study/explain/record.hpp"
+#include "study/explain/steps.hpp"
+#include "study/explain/views.hpp"
+
+namespace acksim {
+
+struct Narrator::State {
+  State(const Scenario& scenario, std::span<const std::uint32_t> messages)
+      : wording(scenario), surroundings(scenario), held_by(scenario.workers.size()) {
+    for (const std::uint32_t message : messages) records.try_emplace(message, scenario);
+    unsettled = records.size();
+  }
+
+  void note_message(const Fact& fact) {
+    const auto found = records.find(fact.message);
+    latest = found == records.end() ? nullptr : &found->second;
+    if (latest == nullptr) return;
+    latest->note(fact, surroundings);
+    if (fact.kind == FactKind::Delivered) held_by[fact.worker].insert(latest);
+    if (fact.kind == FactKind::Settled) --unsettled;
+  }
+
+  void note_worker(const Fact& fact) {
+    std::erase_if(held_by[fact.worker], [](const why::Record* record) { return record->holds().empty(); });
+    for (why::Record* record : held_by[fact.worker]) record->note_worker(fact, surroundings);
+  }
+
+  why::Wording wording;
+  why::Surroundings surroundings;
+  std::unordered_map<std::uint32_t, why::Record> records;
+  std::vector<std::unordered_set<why::Record*>> held_by;  // By worker: the messages that it may still have.
+  why::Record* latest = nullptr;                          // Of the last fact about a message.
+  std::size_t unsettled = 0;
+};
+
+Narrator::Narrator(const Scenario& scenario, std::span<const std::uint32_t> messages)
+    : state_(std::make_unique<State>(scenario, messages)) {}
+Narrator::Narrator(Narrator&&) noexcept = default;
+Narrator& Narrator::operator=(Narrator&&) noexcept = default;
+Narrator::~Narrator() = default;
+
+void Narrator::note(const Fact& fact) {
+  using enum FactKind;
+  if (state_->unsettled == 0) return;
+  if (fact.kind == Signalled || fact.kind == ShuttingDown || fact.kind == WorkerExited ||
+      fact.kind == Disconnected) {
+    state_->note_worker(fact);
+  } else if (fact.kind == Depth) {
+    if (state_->latest != nullptr) state_->latest->note_depth(fact);
+  } else if (fact.message != 0) {
+    state_->note_message(fact);
+  }
+  state_->surroundings.note(fact);
+}
+
+bool Narrator::has_seen_enough() const { return state_->unsettled == 0; }
+
+bool Narrator::is_settled(std::uint32_t message) const {
+  const auto found = state_->records.find(message);
+  return found != state_->records.end() && found->second.is_settled();
+}
+
+std::optional<Story> Narrator::story(std::uint32_t message, const Ending& ending) const {
+  const auto found = state_->records.find(message);
+  if (found == state_->records.end() || found->second.events().empty()) return std::nullopt;
+  const why::Record& record = found->second;
+  const why::Wording& wording = state_->wording;
+  const why::Event& last = record.events().back();
+  Story story{.message = message,
+              .task = wording.scenario().tasks[record.events().front().fact.task].name,
+              .fate = record.is_settled() ? last.fact.fate : Fate::Unfinished,
+              .steps = why::steps_of(record, wording),
+              .views = last.views};
+  story.headline = why::headline_of(story, record, wording, ending);
+  why::compare_views(story, record, wording);
+  return story;
+}
+
+}  // namespace acksim

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "models/protocol/fact.hpp"
+#include "study/explain/story.hpp"
+#include "study/explain/surroundings.hpp"
+
+namespace acksim::why {
+
+/// A fact about a message or about a worker that has it, with what was going on at the time.
+struct Event {
+  Fact fact;
+  Views views;                // After it.
+  Blow blow;                  // The last that the fact's worker had taken.
+  Time waited{};              // Delivered, Received: in the queue. Started: in the worker's line.
+  IdlePeer peer;              // Started
+  std::uint32_t behind = 0;   // Received, Due: a running message, if every slot is taken.
+  std::uint32_t ahead = 0;    // Received, Due: how many are before it in the worker's line.
+  std::uint32_t skipped = 0;  // Delivered: how many rounds just before this one were left out.
+  bool running = false;       // A fact about a worker: it is running the message, not merely holding it.
+};
+
+/// The life of one message. A round runs from one delivery to the next; once there are many, a round that
+/// repeats an earlier one is only counted.
+class Record {
+ public:
+  /// A copy that a worker has, or that the broker thinks it has.
+  struct Hold {
+    std::uint64_t delivery = 0;
+    WorkerId worker = kNone;
+    bool unacked = false;
+    bool held = true;  // It has yet to start, or to be forgotten.
+    bool running = false;
+    bool answered = false;  // An ack or a reject is on its way.
+    std::uint32_t slot = kNone;
+    Time queued{};
+  };
+
+  explicit Record(const Scenario& scenario) : scenario_(&scenario) {}
+
+  /// A fact about the message, before the surroundings hear it.
+  void note(const Fact& fact, const Surroundings& surroundings);
+  /// A fact about a worker. It is kept if it touches the message.
+  void note_worker(const Fact& fact, const Surroundings& surroundings);
+  /// The totals of a queue follow the fact that changed them.
+  void note_depth(const Fact& depth);
+
+  [[nodiscard]] const std::vector<Event>& events() const { return events_; }
+  [[nodiscard]] const std::vector<Hold>& holds() const { return holds_; }
+  [[nodiscard]] const Views& views() const { return views_; }
+  [[nodiscard]] QueueId queue() const { return queue_; }
+  [[nodiscard]] std::uint32_t deliveries() const { return deliveries_; }
+  [[nodiscard]] bool is_settled() const {
+    return !events_.empty() && events_.back().fact.kind == FactKind::Settled;
+  }
+
+ private:
+  void track_broker(const Fact& fact);
+  void track_worker(const Fact& fact);
+  void release(WorkerId worker);
+  [[nodiscard]] std::uint32_t close_round();
+  [[nodiscard]] Event describe(const Fact& fact, const Surroundings& surroundings) const;
+  void keep(const Event& event);
+
+  const Scenario* scenario_;
+  std::vector<Event> events_;
+  std::vector<Hold> holds_;
+  std::vector<std::size_t> shapes_;  // Of the rounds that were kept.
+  std::size_t round_begin_ = 0;
+  std::uint32_t deliveries_ = 0;
+  Views views_;
+  QueueId queue_ = kNone;
+  Time ready_since_{};
+};
+
+}  // namespace acksim::why

@@ -1,0 +1,336 @@
+#include "study/explain/steps.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include <fmt/core.h>
+
+#include "study/text/words.hpp"
+
+namespace acksim::why {
+namespace {
+
+/// Shorter waits are the machinery's own, and not worth a word.
+constexpr Time kNoticeable = 20ms;
+
+class Teller {
+ public:
+  Teller(const Record& record, const Wording& wording) : events_(record.events()), wording_(wording) {}
+
+  std::vector<Step> tell() && {
+    for (index_ = 0; index_ < events_.size(); ++index_) {
+      const FactKind kind = fact().kind;
+      if (event().skipped > 0) skipped_rounds();
+      if (kind <= FactKind::Settled) {
+        about_message();
+      } else if (kind <= FactKind::Forgotten) {
+        about_delivery();
+      } else if (kind <= FactKind::Ended) {
+        about_execution();
+      } else {
+        about_worker();
+      }
+    }
+    return std::move(steps_);
+  }
+
+ private:
+  [[nodiscard]] const Event& event() const { return events_[index_]; }
+  [[nodiscard]] const Fact& fact() const { return event().fact; }
+  [[nodiscard]] const std::string& worker() const { return wording_.worker(fact().worker); }
+  [[nodiscard]] std::string queue() const { return wording_.queue(fact().queue); }
+  [[nodiscard]] std::string_view broker() const { return wording_.on_redis() ? "Redis" : "The broker"; }
+  [[nodiscard]] std::string_view because() const { return text_of(fact().reason).clause; }
+
+  /// Whether the event just before this one, Celery's bookkeeping aside, is of this kind.
+  [[nodiscard]] bool follows(FactKind kind) const {
+    std::size_t before = index_;
+    while (before > 0 && events_[before - 1].fact.kind == FactKind::Stored) --before;
+    return before > 0 && events_[before - 1].fact.kind == kind;
+  }
+
+  [[nodiscard]] const Event* of_delivery(FactKind kind) const {
+    const auto found = std::ranges::find_if(events_, [&](const Event& other) {
+      return other.fact.kind == kind && other.fact.delivery == fact().delivery;
+    });
+    return found == events_.end() ? nullptr : &*found;
+  }
+
+  void say(std::string text, std::string setting) {
+    steps_.push_back({fact().time, std::move(text), std::move(setting), event().views});
+  }
+  void say(std::string text) { say(std::move(text), wording_.setting(fact().reason, fact())); }
+
+  /// The event is part of the last step.
+  void absorb(std::string_view more = {}) {
+    if (steps_.empty()) return;
+    steps_.back().views = event().views;
+    if (!more.empty()) steps_.back().text += fmt::format(" {}", more);
+  }
+
+  void skipped_rounds() {
+    say(fmt::format("By now it has been round {} more in the same way.", times(event().skipped)), "");
+  }
+
+  void about_message() {
+    using enum FactKind;
+    switch (fact().kind) {
+      case Published: return say(fmt::format("It is published to {}.", queue()));
+      case Enqueued: return enqueued();
+      case Delayed:
+        return say(fmt::format("The broker holds it back until {}, for its countdown.",
+                               text::instant(fact().until)));
+      case Acked:
+        if (follows(AckSent) || follows(Delivered)) return absorb();
+        return say(fmt::format("{} gets the ack and forgets the message.", broker()));
+      case Requeued: return requeued();
+      case Dropped: return dropped();
+      case Stored: return absorb();
+      default: return settled();
+    }
+  }
+
+  void enqueued() {
+    const std::uint32_t ready = event().views.queue_ready;
+    const std::string behind = ready > 1 ? text::counted(ready - 1, "other message") : "";
+    const bool fresh =
+        follows(FactKind::Published) || follows(FactKind::RetryPublished) || follows(FactKind::Dropped);
+    if (fresh) return absorb(behind.empty() ? "" : fmt::format("It waits there with {}.", behind));
+    const std::string what = fact().reason == Reason::RetryPublish ? "The retry" : "It";
+    say(fmt::format("{} becomes ready in {}{}.", what, queue(), behind.empty() ? "" : ", with " + behind),
+        "");
+  }
+
+  void requeued() {
+    if (follows(FactKind::RejectSent)) return absorb();
+    if (fact().reason == Reason::VisibilityTimeout) {
+      return say(
+          fmt::format("A sweep by {} finds it unacked past the visibility timeout, and puts it back in {}.",
+                      worker(), queue()));
+    }
+    if (wording_.on_redis()) return say(fmt::format("{} puts it back in {}.", worker(), queue()));
+    const bool explained = std::ranges::any_of(events_.first(index_), [&](const Event& other) {
+      return other.fact.kind == FactKind::Disconnected && other.fact.time == fact().time;
+    });
+    if (explained)
+      return say(fmt::format("It was not acked, so the broker puts it back in {}.", queue()), "");
+    say(fmt::format("The broker puts it back in {}, because {}.", queue(), because()));
+  }
+
+  void dropped() {
+    const std::string what = fact().target_queue == kNone
+                                 ? "discards it"
+                                 : "dead-letters it to " + wording_.queue(fact().target_queue);
+    say(fmt::format("{} {}, because {}.", broker(), what, because()));
+  }
+
+  void settled() {
+    if (fact().fate == Fate::Unfinished) say("Observation ends.");
+  }
+
+  void about_delivery() {
+    using enum FactKind;
+    switch (fact().kind) {
+      case Delivered:
+        if (of_delivery(Received) != nullptr) return;
+        return say(wording_.on_redis()
+                       ? fmt::format("A pop that {} sent earlier takes it off the list. {} is no longer "
+                                     "reading, so it is not entered as unacked.",
+                                     worker(), worker())
+                       : fmt::format("The broker sends it to {}, which does not read it.", worker()));
+      case Received: return received();
+      case Deferred: return deferred();
+      case Due:
+        if (const std::string wait = place_in_line(); !wait.empty()) say("It is due." + wait, "");
+        return;
+      case AckSent: return ack_sent();
+      case RejectSent:
+        return say(fmt::format("{} rejects it {}{}.", worker(),
+                               fact().requeue ? "with requeue" : "without requeue", policy()));
+      case AckLost: return say(fmt::format("The ack never reaches the broker, because {}.", because()), "");
+      default:
+        if (fact().reason == Reason::WorkerKilled && follows(Signalled)) return absorb("It had not started.");
+        return say(fmt::format("{} lets go of it without running it, because {}.", worker(), because()));
+    }
+  }
+
+  /// Empty if it does not have to wait.
+  [[nodiscard]] std::string place_in_line() const {
+    const Event* start = of_delivery(FactKind::Started);
+    if (start != nullptr && start->waited < kNoticeable) return {};
+    const std::string others = text::counted(event().ahead, "other");
+    if (event().behind == 0)
+      return event().ahead == 0 ? "" : fmt::format(" It waits there behind {}.", others);
+    return fmt::format(" It waits there behind message {}, which is running{}.", event().behind,
+                       event().ahead == 0 ? "" : ", and " + others);
+  }
+
+  void received() {
+    std::string text = fmt::format("{} {} it{}", worker(), wording_.on_redis() ? "fetches" : "receives",
+                                   fact().redelivered ? ", marked redelivered" : "");
+    const bool queued = event().waited >= kNoticeable;
+    if (queued) text += fmt::format(", after {} in the queue", text::duration(event().waited));
+    const std::string wait = of_delivery(FactKind::Deferred) == nullptr ? place_in_line() : "";
+    const bool auto_ack = !wording_.is_celery(fact().worker) &&
+                          wording_.group_of(fact().worker).consumer.ack == consumer::AckMode::Auto;
+    say(text + '.' + wait, auto_ack || !wait.empty() ? wording_.window_setting(fact().worker) : "");
+  }
+
+  void deferred() {
+    const std::string until = fact().until == kNever ? "" : " until " + text::instant(fact().until);
+    say(fmt::format("{} holds it, unacked,{} for {}.", worker(), until,
+                    fact().reason == Reason::RateLimit ? "the task's rate limit" : "its countdown"));
+  }
+
+  /// The reason for an ack or a reject, unless the execution's end has just given it.
+  [[nodiscard]] std::string policy() const {
+    const Event* end = of_delivery(FactKind::Ended);
+    const bool told = fact().reason == Reason::None || (end != nullptr && end->fact.reason == fact().reason);
+    return told ? "" : fmt::format(": {}", because());
+  }
+
+  void ack_sent() {
+    switch (fact().reason) {
+      case Reason::EarlyAck: return say(fmt::format("{} acks it as the work starts.", worker()));
+      case Reason::LateAck: return say(fmt::format("{} acks it, now that the work is over.", worker()));
+      case Reason::BatchAck: return say(fmt::format("{} acks it, in a batch with others.", worker()));
+      default: return say(fmt::format("{} acks it{}.", worker(), policy()));
+    }
+  }
+
+  void about_execution() {
+    using enum FactKind;
+    switch (fact().kind) {
+      case Started: return started();
+      case Blocked:
+        return say(fmt::format("It waits for lock {}.", wording_.scenario().resources[fact().resource].name),
+                   fmt::format("capacity = {}", wording_.scenario().resources[fact().resource].capacity));
+      case Unblocked: return say("It gets the lock.");
+      case Committed:
+        if (fact().first) return say(execution() + " commits its effect.");
+        return say(execution() + " commits the effect again.", "unique_key = false");
+      case CommitRefused: return say("The store refuses a second effect.", "unique_key = true");
+      case ExternalEffect:
+        if (fact().first) return say(execution() + " applies its external effect.");
+        return say(execution() + " applies the external effect again.", "external.idempotent = false");
+      case RetryPublished:
+        return say(
+            fmt::format(
+                "{} publishes a retry: a new message with retries = {}{}.", execution(), fact().retries + 1,
+                fact().until - fact().time < kNoticeable ? "" : ", due at " + text::instant(fact().until)),
+            wording_.setting(Reason::RetryPublish, fact()));
+      default: return ended();
+    }
+  }
+
+  [[nodiscard]] std::string execution() const {
+    return events_.back().views.executions > 1 ? fmt::format("Execution {}", fact().execution) : "The task";
+  }
+
+  void started() {
+    std::string text = events_.back().views.executions > 1
+                           ? fmt::format("{} starts execution {}", worker(), fact().execution)
+                           : worker() + " starts it";
+    if (event().waited >= kNoticeable) text += ", after holding it for " + text::duration(event().waited);
+    if (event().peer.idle < kNoticeable) return say(text + '.');
+    say(fmt::format(
+            "{}. For {} of that, {} had nothing to do: the broker takes nothing back for an idle worker.",
+            text, event().peer.idle == event().waited ? "all" : text::duration(event().peer.idle),
+            wording_.worker(event().peer.worker)),
+        wording_.window_setting(fact().worker));
+  }
+
+  void ended() {
+    const std::string length = text::duration(fact().time - fact().started);
+    const bool committed =
+        of_delivery(FactKind::Committed) != nullptr || of_delivery(FactKind::CommitRefused) != nullptr;
+    const std::string_view commit = committed ? "after its commit" : "before its commit";
+    switch (fact().outcome) {
+      case Outcome::Ok: return say(fmt::format("{} succeeds, after {}.", execution(), length));
+      case Outcome::Retry: return absorb();
+      case Outcome::Running: return;
+      case Outcome::Killed:
+        if (follows(FactKind::Signalled) && fact().reason != Reason::ColdShutdown) {
+          return absorb(fmt::format("{} dies with it, {}.", execution(), commit));
+        }
+        return say(fmt::format("{} is killed {}, because {}.", execution(), commit, because()));
+      default:
+        if (fact().reason == Reason::Quarantined)
+          return say(execution() + " does no work: the message is quarantined.");
+        return say(fmt::format("{} fails after {}{}: {}.", execution(), length,
+                               committed ? ", with its effect committed" : "", because()));
+    }
+  }
+
+  void about_worker() {
+    using enum FactKind;
+    switch (fact().kind) {
+      case Signalled: return say(signalled(), "");
+      case ShuttingDown: return shutting_down();
+      case WorkerExited:
+        if (event().blow.signal == Signal::Kill && event().blow.time == fact().time) return;
+        return say(worker() + " exits.", "");
+      default: return disconnected();
+    }
+  }
+
+  [[nodiscard]] std::string signalled() const {
+    const bool child = fact().target == Target::Child;
+    if (fact().reason == Reason::Crash) {
+      if (child) return "The task crashes the child process that runs it.";
+      return fmt::format("{} crashes {}.", event().running ? "A running task" : "Another task", worker());
+    }
+    const std::string who = child ? fmt::format("The child of {} that runs it", worker()) : worker();
+    std::string cause;
+    if (fact().reason == Reason::GraceOver) cause = ": its grace period is over";
+    if (fact().reason == Reason::Deploy) cause = " from a deploy";
+    if (fact().reason == Reason::Autoscaler) cause = " from the autoscaler";
+    switch (fact().signal) {
+      case Signal::Kill: return fmt::format("{} is killed{}.", who, cause);
+      case Signal::Stop: return who + " is frozen by STOP.";
+      case Signal::Cont: return who + " resumes.";
+      default:
+        return fmt::format("{} gets {}{}{}.", who, name_of(fact().signal), cause,
+                           fact().target == Target::Group && wording_.is_celery(fact().worker)
+                               ? ", and so do its children"
+                               : "");
+    }
+  }
+
+  void shutting_down() {
+    const bool celery = wording_.is_celery(fact().worker);
+    switch (fact().reason) {
+      case Reason::WarmShutdown:
+        return say(
+            fmt::format("{} begins a warm shutdown: it finishes what is running, starts nothing new{}.",
+                        worker(), celery ? ", and sends no ack until the very end" : ""));
+      case Reason::SoftShutdown:
+        return say(worker() + " begins a soft shutdown: it waits, then ends what is still running.");
+      case Reason::ColdShutdown: return say(worker() + " begins a cold shutdown.");
+      default: return say(fmt::format("{} begins to shut down, because {}.", worker(), because()), "");
+    }
+  }
+
+  void disconnected() {
+    if (wording_.on_redis()) return;
+    switch (fact().reason) {
+      case Reason::SocketClosed: return say(fmt::format("The broker sees the socket of {} close.", worker()));
+      case Reason::ChannelClosed: return say(worker() + " closes its channel.");
+      case Reason::ConnectionCut: return say(fmt::format("The connection of {} is cut.", worker()));
+      default: return say(fmt::format("The broker cuts {} off, because {}.", worker(), because()));
+    }
+  }
+
+  std::span<const Event> events_;
+  const Wording& wording_;
+  std::size_t index_ = 0;
+  std::vector<Step> steps_;
+};
+
+}  // namespace
+
+std::vector<Step> steps_of(const Record& record, const Wording& wording) {
+  return Teller{record, wording}.tell();
+}
+
+}  // namespace acksim::why

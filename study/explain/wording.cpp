@@ -1,0 +1,156 @@
+#include "study/explain/wording.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include <fmt/core.h>
+
+#include "models/rabbitmq/release.hpp"
+#include "study/explain/surroundings.hpp"
+#include "study/text/words.hpp"
+
+namespace acksim::why {
+namespace {
+
+template <class Value>
+std::string assignment(std::string_view key, const Value& value) {
+  return fmt::format("{} = {}", key, value);
+}
+
+std::string assignment(std::string_view key, Time time) { return assignment(key, text::duration(time)); }
+
+/// A task's own option overrides the worker's `task_...` setting of the same name.
+template <class Value>
+std::string option(std::string_view key, const std::optional<Value>& own, const Value& workers) {
+  return own ? assignment(key, *own) : assignment(fmt::format("task_{}", key), workers);
+}
+
+std::string ack_mode(const consumer::Settings& settings) {
+  switch (settings.ack) {
+    case consumer::AckMode::Early: return R"(ack = "early")";
+    case consumer::AckMode::Auto: return R"(ack = "auto")";
+    case consumer::AckMode::Late: break;
+  }
+  return R"(ack = "late")";
+}
+
+std::string delivery_limit(const rabbitmq::QueueSettings& queue, Version version) {
+  if (queue.arguments.delivery_limit) return assignment("x-delivery-limit", *queue.arguments.delivery_limit);
+  return fmt::format("x-delivery-limit = {}, the default of this release",
+                     rabbitmq::release_for(version).default_delivery_limit);
+}
+
+}  // namespace
+
+bool Wording::is_consumed(QueueId queue) const {
+  return std::ranges::any_of(scenario_->workers, [&](const WorkerName& worker) {
+    return consumes(scenario_->groups[worker.group], queue);
+  });
+}
+
+std::string Wording::message(std::uint32_t number, TaskId task) const {
+  if (scenario_->tasks.size() == 1 || task == kNone) return fmt::format("message {}", number);
+  return fmt::format("message {} ({})", number, scenario_->tasks[task].name);
+}
+
+std::string Wording::setting(Reason reason, const Fact& fact) const {
+  std::string found;
+  if (fact.task != kNone && fact.worker != kNone) found = task_setting(reason, fact);
+  if (found.empty() && fact.queue != kNone) found = queue_setting(reason, fact.queue);
+  if (found.empty() && fact.worker != kNone) found = worker_setting(reason, fact.worker);
+  return found;
+}
+
+std::string Wording::task_setting(Reason reason, const Fact& fact) const {
+  using enum Reason;
+  const Task& task = scenario_->tasks[fact.task];
+  const celery::TaskOptions& own = task.options;
+  const WorkerGroup& group = group_of(fact.worker);
+  const celery::Settings& celery = group.celery;
+  if (reason == Quarantined) return assignment("quarantine_after", task.quarantine_after);
+  if (group.kind != WorkerKind::Celery) return {};
+  switch (reason) {
+    case EarlyAck:
+    case LateAck: return option("acks_late", own.acks_late, celery.task_acks_late);
+    case AckOnWorkerLost:
+    case RejectOnWorkerLost:
+      return option("reject_on_worker_lost", own.reject_on_worker_lost, celery.task_reject_on_worker_lost);
+    case AckOnFailure:
+    case NoAckOnFailure:
+    case RequeueOnTimeLimit:
+      return option("acks_on_failure_or_timeout", own.acks_on_failure_or_timeout,
+                    celery.task_acks_on_failure_or_timeout);
+    case SoftTimeLimit: return option("soft_time_limit", own.soft_time_limit, celery.task_soft_time_limit);
+    case HardTimeLimit: return option("time_limit", own.time_limit, celery.task_time_limit);
+    case RetryPublish:
+    case RetryRequested:
+    case RetriesUsedUp:
+      return own.max_retries == kUnlimited ? "max_retries = None"
+                                           : assignment("max_retries", own.max_retries);
+    case RateLimit:
+      return assignment(own.rate_limit ? "rate_limit" : "task_default_rate_limit",
+                        text::rate(own.rate_limit.value_or(celery.task_default_rate_limit)));
+    default: return {};
+  }
+}
+
+std::string Wording::queue_setting(Reason reason, QueueId id) const {
+  using enum Reason;
+  const rabbitmq::QueueSettings& queue = scenario_->queues[id];
+  const rabbitmq::QueueArguments& arguments = queue.arguments;
+  switch (reason) {
+    case Expired:
+      return arguments.message_ttl == kNever ? "expires" : assignment("x-message-ttl", arguments.message_ttl);
+    case MaxLength:
+    case PublishRefused: return assignment("x-max-length", arguments.max_length);
+    case DeliveryLimit: return delivery_limit(queue, scenario_->broker.rabbitmq.version);
+    case BrokerDelay: return R"(type = "quorum", exchange_type = "topic")";
+    case ConsumerTimeout:
+      return arguments.consumer_timeout ? assignment("x-consumer-timeout", *arguments.consumer_timeout) : "";
+    default: return {};
+  }
+}
+
+std::string Wording::worker_setting(Reason reason, WorkerId id) const {
+  using enum Reason;
+  const WorkerGroup& group = group_of(id);
+  const std::string_view key = text_of(reason).setting;
+  switch (reason) {
+    case AutoAck:
+    case EarlyAck:
+    case LateAck: return ack_mode(group.consumer);
+    case BatchAck: return assignment(key, group.consumer.ack_batch);
+    case ConsumerTimeout: return assignment(key, scenario_->broker.rabbitmq.consumer_timeout);
+    case MissedHeartbeats:
+      return is_celery(id) ? assignment("broker_heartbeat", group.celery.broker_heartbeat)
+                           : assignment(key, group.consumer.heartbeat);
+    case VisibilityTimeout: return assignment(key, group.transport.visibility_timeout);
+    case SoftShutdown: return assignment(key, group.celery.worker_soft_shutdown_timeout);
+    case CancelledOnConnectionLoss:
+    case AlreadySucceeded: return assignment(key, true);
+    case ExpiredInWorker: return std::string{key};
+    default: return {};
+  }
+}
+
+std::string Wording::window_setting(WorkerId id) const {
+  const WorkerGroup& group = group_of(id);
+  const bool celery = group.kind == WorkerKind::Celery;
+  const std::int64_t size = celery ? group.celery.worker_prefetch_multiplier : group.consumer.prefetch;
+  if (!celery && group.consumer.ack == consumer::AckMode::Auto)
+    return R"(ack = "auto", which ignores prefetch)";
+  return fmt::format("{} = {}{}", celery ? "worker_prefetch_multiplier" : "prefetch", size,
+                     size == 0 ? ", which is no limit" : "");
+}
+
+std::string sentence(std::string text) {
+  if (!text.empty()) text.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(text.front())));
+  return text + '.';
+}
+
+std::string times(std::uint64_t count) {
+  if (count == 1) return "once";
+  return count == 2 ? "twice" : text::number(static_cast<double>(count)) + " times";
+}
+
+}  // namespace acksim::why

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+
+#include "models/protocol/fact.hpp"
+#include "models/world/scenario.hpp"
+
+namespace acksim::why {
+
+/// The names and settings of one scenario, as its author wrote them.
+class Wording {
+ public:
+  explicit Wording(const Scenario& scenario) : scenario_(&scenario) {}
+
+  [[nodiscard]] const Scenario& scenario() const { return *scenario_; }
+  [[nodiscard]] const std::string& worker(WorkerId id) const { return scenario_->workers[id].name; }
+  [[nodiscard]] const WorkerGroup& group_of(WorkerId id) const {
+    return scenario_->groups[scenario_->workers[id].group];
+  }
+  [[nodiscard]] bool is_celery(WorkerId id) const { return group_of(id).kind == WorkerKind::Celery; }
+  [[nodiscard]] bool on_redis() const { return scenario_->broker.kind == BrokerKind::Redis; }
+  [[nodiscard]] bool is_consumed(QueueId queue) const;
+
+  /// "queue jobs"
+  [[nodiscard]] std::string queue(QueueId id) const { return "queue " + scenario_->queues[id].name; }
+  /// "message 2", or with several tasks "message 2 (send_mail)".
+  [[nodiscard]] std::string message(std::uint32_t number, TaskId task) const;
+
+  /// The setting behind a reason, with its value for the fact's task, queue and worker. May be empty.
+  [[nodiscard]] std::string setting(Reason reason, const Fact& fact) const;
+  /// What lets the worker hold more than it runs: "prefetch = 10".
+  [[nodiscard]] std::string window_setting(WorkerId id) const;
+
+ private:
+  [[nodiscard]] std::string task_setting(Reason reason, const Fact& fact) const;
+  [[nodiscard]] std::string queue_setting(Reason reason, QueueId id) const;
+  [[nodiscard]] std::string worker_setting(Reason reason, WorkerId id) const;
+
+  const Scenario* scenario_;
+};
+
+/// The text with a capital and a full stop. It must open with a word of ours: a name keeps its case.
+std::string sentence(std::string text);
+
+/// "once", "twice", "3 times"
+std::string times(std::uint64_t count);
+
+}  // namespace acksim::why
