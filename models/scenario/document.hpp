@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -31,6 +32,19 @@ struct Expectation {
   std::string metric;  // Not checked here: metrics belong to the study.
   Bound bound;
   Origin origin;
+};
+
+/// The `[tune]` table as written. The study resolves its names.
+struct TuneTable {
+  struct Goal {
+    std::string name;  // Of a varied key or a metric.
+    bool maximize = false;
+    Origin origin;
+  };
+  std::vector<Goal> goals;  // In the order written.
+  std::vector<Axis> vary;
+  std::vector<Expectation> require;
+  std::int64_t faults = 1;
 };
 
 /// One case with one combination of the sweep.
@@ -88,6 +102,7 @@ class Document {
   /// Empty without `[[cases]]`.
   [[nodiscard]] std::vector<std::string> case_names() const;
   [[nodiscard]] std::vector<Axis> axes() const;
+  [[nodiscard]] TuneTable tune() const;
   /// Every path that is a parameter of some cell, in order of appearance: the columns of a tidy table.
   [[nodiscard]] std::vector<std::string> parameter_paths() const;
 
@@ -108,7 +123,7 @@ class Document {
 
  private:
   struct State;
-  State& change();
+  void change(const std::function<void(State&)>& how);
 
   std::shared_ptr<const State> state_;
 };

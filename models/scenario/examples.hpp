@@ -11,7 +11,7 @@ struct Example {
   std::string_view text;
 };
 
-/// Sorted by name.
+/// Sorted by name, those in folders last.
 std::span<const Example> examples();
 
 /// By its name, with or without its folder and ".toml". Null if there is none.

@@ -11,6 +11,14 @@
 // Times, rates and bounds as people write them. The parsers throw an InputError without a place.
 namespace acksim {
 
+std::string_view trimmed(std::string_view text);
+
+/// Equal but for the case of ASCII letters.
+bool same_letters(std::string_view left, std::string_view right);
+
+/// The length of "ms", "s" and so on.
+std::optional<Time> parse_time_unit(std::string_view name);
+
 /// "200ms", "1.5s", "-1s", "1h30m". "never" is kNever.
 Time parse_time(std::string_view text);
 
@@ -20,8 +28,14 @@ std::string spell_time(Time time);
 /// Events a second, from "24/s", "100/m" or "1/5s".
 double parse_rate(std::string_view text);
 
+/// A short spelling that `parse_rate` reads back exactly.
+std::string spell_rate(double rate);
+
 /// A finite decimal number, if the whole text is one.
 std::optional<double> parse_number(std::string_view text);
+
+/// The same for a whole number.
+std::optional<std::int64_t> parse_whole(std::string_view text);
 
 /// What a quantity's unit says that it is. `Plain` has no unit; `Share` was written with "%".
 enum class Dimension : std::uint8_t { Plain, Seconds, PerSecond, Share };

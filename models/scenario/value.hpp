@@ -27,6 +27,9 @@ class Value {
   struct Place {
     std::shared_ptr<const std::string> file;
     std::uint32_t line;
+
+    static Place of(const std::string& name) { return {std::make_shared<const std::string>(name), 0}; }
+    [[nodiscard]] Origin origin() const { return {file ? *file : "", line}; }
   };
 
   /// An empty table.
@@ -64,7 +67,7 @@ class Value {
   [[nodiscard]] const Value* find(std::string_view key) const;
 
   [[nodiscard]] const Place& place() const;
-  [[nodiscard]] Origin origin() const;
+  [[nodiscard]] Origin origin() const { return place().origin(); }
 
   /// What `make` gave when this was first called, so that a long list is converted once for all cells.
   template <class Make>
@@ -99,16 +102,25 @@ Value parse_toml(std::string_view text, const std::string& name);
 
 /// One value as typed on a command line: TOML, or else text without its quotes, as in 2s or [1s, 2s].
 Value parse_value(std::string_view text, const std::string& origin);
+Value parse_value(std::string_view text, const Value::Place& place);
+
+/// Splits at the commas that stand outside brackets and quotes.
+std::vector<std::string_view> split_values(std::string_view text);
 
 /// "1,2,4", "1s,2s", "1..64", "0..100:10", "1s..5s:500ms" (a step), "1..64:x2" (a factor), or a mix.
 Value::List parse_values(std::string_view text, const std::string& origin);
+Value::List parse_values(std::string_view text, const Value::Place& place);
 
 /// A table as a tidy TOML file.
 std::string to_toml(const Value& table);
 
+/// As it would stand after "key = ".
+std::string to_inline_toml(const Value& value);
+
 /// For people and for `--set`: inline TOML, but a lone text without its quotes.
 std::string to_text(const Value& value);
 
+/// A number that is not finite becomes null.
 nlohmann::ordered_json as_json(const Value& value);
 
 /// A null becomes "none", which is how a scenario writes Python's None.

@@ -17,4 +17,7 @@ inline std::string to_toml(const Scenario& scenario) { return to_toml(to_value(s
 /// "never", "no limit" and "unset" are null.
 nlohmann::ordered_json resolved_settings(const Scenario& scenario);
 
+/// The same as a table, with NaN for null.
+Value to_resolved_value(const Scenario& scenario);
+
 }  // namespace acksim

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "models/scenario/input.hpp"
+
+// What no single key can tell. Once a table is read, `finish` fills the defaults that depend on other keys,
+// and refuses what contradicts itself, what the real system refuses and what is not modelled.
+namespace acksim::reading {
+
+void finish(const Input& input, rabbitmq::QueueSettings& queue);
+void finish(const Input& input, workload::ResourceSettings& resource);
+void finish(const Input& input, workload::Failure& failure);
+void finish(const Input& input, Task& task);
+void finish(const Input& input, WorkerGroup& group);
+void finish(const Input& input, Fault& fault);
+void finish(const Input& input, Deploy& deploy);
+void finish(const Input& input, Scenario& scenario);
+
+template <class Other>
+void finish(const Input& /*input*/, Other& /*other*/) {}
+
+/// The queue of a table that lacks `key`.
+QueueId only_queue(const Input& input, std::string_view key);
+
+/// Each task against the workers that consume it.
+void check_consumers(const Input& root, const Scenario& scenario);
+
+}  // namespace acksim::reading

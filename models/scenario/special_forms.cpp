@@ -1,0 +1,220 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "models/scenario/forms.hpp"
+#include "models/scenario/pasted.hpp"
+#include "models/scenario/quantity.hpp"
+
+namespace acksim::reading {
+namespace {
+
+struct ModelledFlag {
+  std::string_view name;
+  bool celery::Launch::* member;
+};
+
+constexpr std::array<ModelledFlag, 3> kModelledFlags{
+    {{"--without-heartbeat", &celery::Launch::without_heartbeat},
+     {"--without-gossip", &celery::Launch::without_gossip},
+     {"--without-mingle", &celery::Launch::without_mingle}}};
+
+/// A flag and its value, however they were joined: "--pool=solo", "-Psolo", "--pool solo", or two items.
+struct Flag {
+  std::string_view name;
+  std::string_view value;
+  std::size_t item = 0;
+};
+
+std::vector<Flag> split_flags(const Input& list) {
+  std::vector<Flag> flags;
+  for (std::size_t item = 0; item < list->items().size(); ++item) {
+    list.item(item).expect(Value::Kind::Text, R"(a flag such as "--without-mingle")");
+    for (std::string_view rest = trimmed(list->items()[item].text()); !rest.empty();) {
+      const std::string_view word = rest.substr(0, rest.find(' '));
+      rest = trimmed(rest.substr(word.size()));
+      if (!word.starts_with('-') && !flags.empty() && flags.back().value.empty() &&
+          takes_a_value(flags.back().name)) {
+        flags.back().value = word;
+        continue;
+      }
+      const bool is_short = word.size() > 1 && word[0] == '-' && word[1] != '-';
+      const std::string_view name = word.substr(0, is_short ? 2 : word.find('='));
+      const std::string_view value = word.substr(name.size());
+      flags.push_back({name, value.substr(value.starts_with('=') ? 1 : 0), item});
+    }
+  }
+  return flags;
+}
+
+}  // namespace
+
+void read(form::Backoff /*form*/, const Input& input, double& factor) {
+  if (input->is(Value::Kind::Boolean)) {
+    factor = input->boolean() ? 1 : 0;
+  } else {
+    factor = seconds(read_as<Time>(celery::kSeconds, input));
+  }
+}
+
+Written write(form::Backoff /*form*/, double factor, const Output& output) {
+  return write(form::Number{}, factor, output);
+}
+
+Shape shape(form::Backoff /*form*/) {
+  return {"seconds, or true for 1",
+          fmt::format(R"({{"anyOf": [{{"type": "boolean"}}, {}]}})", shape(celery::kSeconds).schema)};
+}
+
+void read(form::CostValue /*form*/, const Input& input, CostCurve& cost) {
+  const auto times = read_as<std::vector<Time>>(form::Spans{}, input);
+  if (times.size() == 1) {
+    cost = CostCurve::flat(times.front());
+  } else if (times.size() == cost.values.size()) {
+    std::ranges::copy(times, cost.values.begin());
+  } else {
+    input.fail(fmt::format("a cost has one time or four, not {}", times.size()),
+               "give one, or its values after a sleep of 0, 1, 5 and 50 ms");
+  }
+}
+
+Written write(form::CostValue /*form*/, const CostCurve& cost, const Output& output) {
+  const bool is_flat = cost.values == CostCurve::flat(cost.values.front()).values;
+  return is_flat ? output.time(cost.values.front()) : output.times(cost.values);
+}
+
+Shape shape(form::CostValue /*form*/) { return {"one time or four", shape(form::Spans{}).schema}; }
+
+void read(form::Exceptions /*form*/, const Input& input, bool& any) {
+  input.expect(Value::Kind::List, R"(a list of exceptions such as ["ConnectionError"])");
+  for (std::size_t index = 0; index < input->items().size(); ++index) {
+    input.item(index).expect(Value::Kind::Text, "the name of an exception");
+  }
+  any = !input->items().empty();
+}
+
+Written write(form::Exceptions /*form*/, bool any, const Output& /*output*/) {
+  return Value::list(any ? Value::List{"Exception"} : Value::List{});
+}
+
+Shape shape(form::Exceptions /*form*/) {
+  return {"a list of exceptions", R"({"type": "array", "items": {"type": "string"}})"};
+}
+
+void read(form::RateLimit /*form*/, const Input& input, double& rate) {
+  if (input.is_none()) {
+    rate = 0;
+  } else if (input->is(Value::Kind::Text)) {
+    // Celery takes "10" as ten a second.
+    const std::string text = parse_number(input->text()) ? input->text() + "/s" : input->text();
+    rate = input.parsed([&] { return parse_rate(text); });
+  } else {
+    read(form::Number{}, input, rate);
+  }
+}
+
+Written write(form::RateLimit /*form*/, double rate, const Output& output) {
+  return output.resolved || rate == 0 ? write(form::Number{}, rate, output) : spell_rate(rate);
+}
+
+Shape shape(form::RateLimit /*form*/) {
+  return {R"(a rate such as "100/m")", R"({"type": ["string", "number"]})"};
+}
+
+void read(form::DeadLetterExchange /*form*/, const Input& input, rabbitmq::QueueArguments& arguments) {
+  if (!read_as<std::string>(form::Text{}, input).empty()) {
+    input.fail("exchanges and their bindings are not modelled",
+               R"(write "" here, and name the queue that it leads to in x-dead-letter-routing-key)");
+  }
+  // Without a routing key of its own, a message keeps the one that led it to this queue.
+  const Input& queue = input.parent().parent();
+  arguments.dead_letter_queue = look_up(form::Name::Queue, input, queue.key());
+}
+
+Written write(form::DeadLetterExchange /*form*/, const rabbitmq::QueueArguments& arguments,
+              const Output& /*output*/) {
+  return arguments.dead_letter_queue != kNone ? Written{""} : std::nullopt;
+}
+
+Shape shape(form::DeadLetterExchange /*form*/) { return {R"("")", R"({"const": ""})"}; }
+
+void read(form::DeadLetterKey /*form*/, const Input& input, rabbitmq::QueueArguments& arguments) {
+  if (arguments.dead_letter_queue == kNone) {
+    input.fail("RabbitMQ refuses it without an exchange", R"(add x-dead-letter-exchange = "")");
+  }
+  read(form::Name::Queue, input, arguments.dead_letter_queue);
+}
+
+Written write(form::DeadLetterKey /*form*/, const rabbitmq::QueueArguments& arguments, const Output& output) {
+  return write(form::Name::Queue, arguments.dead_letter_queue, output);
+}
+
+Shape shape(form::DeadLetterKey /*form*/) { return shape(form::Name::Queue); }
+
+void read(form::During /*form*/, const Input& input, workload::Failure& failure) {
+  if (!input->is(Value::Kind::List) || input->items().size() != 2)
+    input.mismatch("[from, to]", R"(write ["10m", "1h"])");
+  read(form::Span{.least = -kLongestTime}, input.item(0), failure.from);
+  read(form::Span{.or_never = true}, input.item(1), failure.to);
+  if (failure.from > failure.to) input.fail("it ends before it begins", "swap the two times");
+}
+
+Written write(form::During /*form*/, const workload::Failure& failure, const Output& output) {
+  if (failure.from == -kNever && failure.to == kNever) return std::nullopt;
+  return output.times(std::array{failure.from == -kNever ? Time{} : failure.from, failure.to});
+}
+
+Shape shape(form::During /*form*/) {
+  return {"[from, to]", fmt::format(R"({{"type": "array", "items": {}, "minItems": 2, "maxItems": 2}})",
+                                    shape(form::Span{.or_never = true}).schema)};
+}
+
+void read(form::Environment /*form*/, const Input& input, celery::Launch& launch) {
+  input.expect(Value::Kind::Table, R"(a table such as { REMAP_SIGTERM = "SIGQUIT" })");
+  for (const Value::Entry& entry : input->entries()) {
+    if (entry.key == "REMAP_SIGTERM") {
+      launch.term_means_quit = read_choice({{"SIGTERM", "SIGQUIT"}}, input.entry(entry)) == 1;
+    } else {
+      check_pasted(form::Pasted::Environment, input.entry(entry), entry.key, to_text(entry.value),
+                   {"REMAP_SIGTERM"});
+    }
+  }
+}
+
+Written write(form::Environment /*form*/, const celery::Launch& launch, const Output& /*output*/) {
+  return launch.term_means_quit ? Value::table({{"REMAP_SIGTERM", "SIGQUIT"}}) : Value{};
+}
+
+Shape shape(form::Environment /*form*/) {
+  return {"a table",
+          R"({"type": "object", "properties": {"REMAP_SIGTERM": {"enum": ["SIGQUIT", "SIGTERM"]}}})"};
+}
+
+void read(form::Flags /*form*/, const Input& input, celery::Launch& launch) {
+  input.expect(Value::Kind::List, R"(a list such as ["--without-mingle"])");
+  for (const auto& [name, value, item] : split_flags(input)) {
+    const auto* modelled = std::ranges::find(kModelledFlags, name, &ModelledFlag::name);
+    if (modelled == kModelledFlags.end()) {
+      check_pasted(form::Pasted::Flags, input.item(item), name, value,
+                   {kModelledFlags[0].name, kModelledFlags[1].name, kModelledFlags[2].name});
+    } else if (value.empty()) {
+      launch.*modelled->member = true;
+    } else {
+      input.item(item).fail(fmt::format("{} takes no value", name), "remove the value, or the whole flag");
+    }
+  }
+}
+
+Written write(form::Flags /*form*/, const celery::Launch& launch, const Output& /*output*/) {
+  Value::List flags;
+  for (const auto& [name, member] : kModelledFlags) {
+    if (launch.*member) flags.emplace_back(name);
+  }
+  return Value::list(std::move(flags));
+}
+
+Shape shape(form::Flags /*form*/) {
+  return {"a list of flags", R"({"type": "array", "items": {"type": "string"}})"};
+}
+
+}  // namespace acksim::reading
