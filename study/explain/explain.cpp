@@ -13,30 +13,11 @@
 namespace acksim {
 namespace {
 
-struct Choice {
-  std::uint32_t message = 0;
-  std::vector<std::string> labels;
-};
-
-void choose(std::vector<Choice>& choices, std::uint32_t message, const std::string& label) {
+void choose(std::vector<ChosenMessage>& choices, std::uint32_t message, const std::string& label) {
   if (message == 0) return;
-  auto choice = std::ranges::find(choices, message, &Choice::message);
+  auto choice = std::ranges::find(choices, message, &ChosenMessage::message);
   if (choice == choices.end()) choice = choices.insert(choice, {.message = message});
   if (!label.empty() && std::ranges::count(choice->labels, label) == 0) choice->labels.push_back(label);
-}
-
-std::vector<Choice> worth_explaining(const RunResult& result) {
-  const Examples& examples = result.examples;
-  std::vector<Choice> choices;
-  choose(choices, examples.lost, "lost");
-  choose(choices, examples.duplicate_effect, "duplicated");
-  choose(choices, examples.duplicate_external_effect, "duplicated");
-  if (!result.ending.loops.empty()) choose(choices, result.ending.loops.front().message, "looping");
-  choose(choices, examples.dropped, "dropped");
-  choose(choices, examples.failed, "failed");
-  choose(choices, examples.unfinished, "unfinished");
-  choose(choices, examples.slowest, "slowest");
-  return choices;
 }
 
 /// Runs the replications that are to be compared, and sets the number of the one that it returns.
@@ -56,6 +37,20 @@ RunResult run_to_explain(Simulation& simulation, const ExplainOptions& options, 
 
 }  // namespace
 
+std::vector<ChosenMessage> worth_explaining(const RunResult& result) {
+  const Examples& examples = result.examples;
+  std::vector<ChosenMessage> choices;
+  choose(choices, examples.lost, "lost");
+  choose(choices, examples.duplicate_effect, "duplicated");
+  choose(choices, examples.duplicate_external_effect, "duplicated");
+  if (!result.ending.loops.empty()) choose(choices, result.ending.loops.front().message, "looping");
+  choose(choices, examples.dropped, "dropped");
+  choose(choices, examples.failed, "failed");
+  choose(choices, examples.unfinished, "unfinished");
+  choose(choices, examples.slowest, "slowest");
+  return choices;
+}
+
 Explanation explain(const Scenario& scenario, const ExplainOptions& options) {
   if (options.replication.value_or(1) < 1) throw InputError{"replications count from 1", "ask for 1 or more"};
   Explanation explanation{.name = scenario.title,
@@ -64,7 +59,8 @@ Explanation explain(const Scenario& scenario, const ExplainOptions& options) {
   const RunResult result = run_to_explain(simulation, options, explanation);
   explanation.published = static_cast<std::int64_t>(result[Metric::Published]);
 
-  std::vector<Choice> choices = options.messages.empty() ? worth_explaining(result) : std::vector<Choice>{};
+  std::vector<ChosenMessage> choices =
+      options.messages.empty() ? worth_explaining(result) : std::vector<ChosenMessage>{};
   for (const std::int64_t message : options.messages) {
     if (message < 1 || message > explanation.published) {
       explanation.unpublished.push_back(message);
@@ -73,10 +69,10 @@ Explanation explain(const Scenario& scenario, const ExplainOptions& options) {
     }
   }
   std::vector<std::uint32_t> messages(choices.size());
-  std::ranges::transform(choices, messages.begin(), &Choice::message);
+  std::ranges::transform(choices, messages.begin(), &ChosenMessage::message);
   Narrator narrator{scenario, messages};
   if (!messages.empty()) simulation.run(explanation.replication, narrator);
-  for (Choice& choice : choices) {
+  for (ChosenMessage& choice : choices) {
     if (std::optional<Story> story = narrator.story(choice.message, result.ending)) {
       explanation.stories.push_back({std::move(choice.labels), std::move(*story)});
     }

@@ -8,6 +8,7 @@
 
 #include "models/scenario/document.hpp"
 #include "study/explain/story.hpp"
+#include "study/metrics/run_result.hpp"
 
 namespace acksim {
 
@@ -18,6 +19,14 @@ struct ExplainOptions {
   std::optional<std::string> case_name;  // Of a document. Unset: every case.
   const std::atomic<bool>* interrupt = nullptr;
 };
+
+struct ChosenMessage {
+  std::uint32_t message = 0;
+  std::vector<std::string> labels;  // "lost", "slowest", ...
+};
+
+/// The first message of each kind that deserves attention, the gravest first.
+std::vector<ChosenMessage> worth_explaining(const RunResult& result);
 
 struct ChosenStory {
   std::vector<std::string> chosen_as;  // "lost", "slowest", ...; empty if it was asked for.
