@@ -20,9 +20,9 @@ std::vector<std::unique_ptr<Command>> all_commands() {
 
   // commands.push_back(import_command());
 
-  // commands.push_back(examples_command());
+  commands.push_back(examples_command());
 
-  // commands.push_back(schema_command());
+  commands.push_back(schema_command());
 
   return commands;
 }

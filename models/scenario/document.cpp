@@ -247,12 +247,7 @@ Document Document::load(const std::string& path_or_example) {
       return parse(example->text, std::string{example->name});
   }
   if (type == std::filesystem::file_type::not_found) {
-    std::vector<std::string_view> names;
-    for (const Example& example : examples()) names.push_back(example.name);
-    throw InputError({path_or_example}, "there is no such file or example",
-                     nearest(path_or_example, names)
-                         ? suggest(path_or_example, names)
-                         : "check the path, or list the examples with acksim examples");
+    throw InputError({path_or_example}, "there is no such file or example", suggest_example(path_or_example));
   }
   Document document = parse(read_file_text(path, limits::kFileBytes), path_or_example, path.parent_path());
   document.change([&](State& state) { state.file = path; });

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <vector>
 
+#include "models/scenario/suggest.hpp"
+#include "models/scenario/value.hpp"
+
 namespace acksim {
 namespace {
 
@@ -33,6 +36,25 @@ const Example* find_example(std::string_view name) {
     if (example.name == without_extension(name) || last == without_extension(name)) return &example;
   }
   return nullptr;
+}
+
+const Example& example_called(std::string_view name) {
+  const Example* example = find_example(name);
+  if (example == nullptr) throw InputError("no example is called " + excerpt(name), suggest_example(name));
+  return *example;
+}
+
+std::string suggest_example(std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const Example& example : examples()) names.push_back(example.name);
+  return nearest(name, names) ? suggest(name, names)
+                              : "check the spelling; acksim examples lists the bundled scenarios";
+}
+
+std::string title_of(const Example& example) {
+  const Value root = parse_toml(example.text, std::string{example.name});
+  const Value* title = root.find("title");
+  return title != nullptr ? to_text(*title) : "";
 }
 
 }  // namespace acksim

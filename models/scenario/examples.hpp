@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace acksim {
@@ -16,5 +17,13 @@ std::span<const Example> examples();
 
 /// By its name, with or without its folder and ".toml". Null if there is none.
 const Example* find_example(std::string_view name);
+
+/// The same, but it throws InputError if there is none.
+const Example& example_called(std::string_view name);
+
+/// The fix for a name that is no example's.
+std::string suggest_example(std::string_view name);
+
+std::string title_of(const Example& example);
 
 }  // namespace acksim

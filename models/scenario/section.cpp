@@ -156,8 +156,10 @@ void Section::read_other(const Input& entry) const {
   entry.unknown(known);
 }
 
-Written Section::default_of(const Field& field, const Output& output) const {
-  return field.write(member_of(defaults_, field), output);
+Written Section::plain_default(const Field& field) const {
+  const bool has_none = field.is_required || !field.original.empty() || field.section != nullptr;
+  if (has_none || !field.default_words.empty()) return std::nullopt;
+  return field.write(member_of(defaults_, field), Output{Scenario{}});
 }
 
 Value Section::write(const void* object, const Output& output) const {
@@ -165,7 +167,8 @@ Value Section::write(const void* object, const Output& output) const {
   for (const Field& field : fields_) {
     if (!field.original.empty() || !applies(field.scope, output.scenario, output.group)) continue;
     const Written value = field.write(member_of(object, field), output);
-    if (output.resolved || (value && (field.is_required || value != default_of(field, output)))) {
+    const auto is_default = [&] { return value == field.write(member_of(defaults_, field), output); };
+    if (output.resolved || (value && (field.is_required || !is_default()))) {
       entries.push_back({std::string{field.key}, value ? *value : output.none()});
     }
   }

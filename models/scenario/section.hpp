@@ -52,7 +52,8 @@ class Section {
 
   [[nodiscard]] const std::deque<Field>& fields() const { return fields_; }
   [[nodiscard]] form::Pasted pasted() const { return pasted_; }
-  [[nodiscard]] Written default_of(const Field& field, const Output& output) const;
+  /// For the manual: nothing where the default is no one value, or is described in words.
+  [[nodiscard]] Written plain_default(const Field& field) const;
 
   /// `member` lies inside the defaults.
   Field& add(std::string_view key, std::string_view help, const void* member);
