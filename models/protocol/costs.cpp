@@ -84,6 +84,8 @@ Costs::Costs(const TimingSettings& timing, CostProfile profile) {
     const CostCurve measured = declaration.measured[static_cast<std::size_t>(profile)];
     curves_[index] =
         timing.costs[index].value_or(timing.overheads == Overheads::None ? CostCurve{} : measured);
+    for (Time& value : curves_[index].values) value = scaled(value, timing.cost_scale);
+    is_flat_[index] = curves_[index].values == CostCurve::flat(curves_[index].values[0]).values;
   }
 }
 

@@ -74,6 +74,8 @@ enum class Overheads : std::uint8_t { Measured, None };
 struct TimingSettings {
   Overheads overheads = Overheads::Measured;
   bool jitter = false;
+  double cost_scale = 1;            // Multiplies every cost, to stand for a quieter or a busier machine.
+  double stall_chance = 7.0 / 316;  // With jitter: that a dead Celery child waits for the pool's tick.
   std::array<std::optional<CostCurve>, kCostCount> costs;  // Set by name; indexed by `Cost`.
 
   static void declare(auto& key) {
@@ -100,7 +102,13 @@ class Costs {
     return curves_[static_cast<std::size_t>(cost)];
   }
 
+  /// The cost after a sleep of this length.
+  [[nodiscard]] Time of(Cost cost, Time sleep = {}) const {
+    return is_flat_[static_cast<std::size_t>(cost)] ? (*this)[cost].values[0] : (*this)[cost].after(sleep);
+  }
+
  private:
+  std::array<bool, kCostCount> is_flat_{};
   std::array<CostCurve, kCostCount> curves_{};
 };
 

@@ -22,7 +22,7 @@ enum class FactKind : std::uint8_t {
   Requeued,   // An unacked copy is ready again: queue, worker (who had it, or who swept), reason.
   Dropped,    // A queue let a copy go: queue, reason, target_queue (kNone if it was discarded).
   Stored,     // Celery wrote to its result backend: worker, state.
-  Settled,    // No copy is left, or observation has ended: fate. The last fact about a message.
+  Settled,    // No copy is left, or observation has ended: fate, until (when its last execution ended).
 
   // About a delivery.
   Delivered,   // It left its queue.
@@ -91,5 +91,11 @@ struct Fact {
   Time started{};
   Time until = kNever;
 };
+
+/// Whether the execution that has ended here has a time in the attempts table's `finished` column.
+constexpr bool has_finish(const Fact& ended) {
+  return ended.outcome != Outcome::Killed && ended.outcome != Outcome::Running &&
+         ended.reason != Reason::HardTimeLimit;
+}
 
 }  // namespace acksim

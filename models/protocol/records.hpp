@@ -1,0 +1,125 @@
+#pragma once
+
+#include <cstdint>
+
+#include <boost/intrusive/list.hpp>
+
+#include "models/protocol/names.hpp"
+#include "models/protocol/reason.hpp"
+#include "models/protocol/vocabulary.hpp"
+#include "sim/time.hpp"
+
+namespace acksim {
+
+/// Records carry their own links, so that moving one from list to list allocates nothing.
+using Link = boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>>;
+
+template <class Record>
+using List = boost::intrusive::list<Record, boost::intrusive::constant_time_size<false>>;
+
+template <class Record>
+Record& take_front(List<Record>& list) {
+  Record& record = list.front();
+  list.pop_front();
+  return record;
+}
+
+template <class Record>
+void unlink(Record& record) {
+  List<Record>::node_algorithms::unlink(record.this_ptr());
+}
+
+/// Tells one use of a record, connection or process from the next. 0 is none.
+using Stamp = std::uint32_t;
+
+/// The business job behind a message number, shared by all its retries and copies.
+struct Job {
+  Time published{};
+  Time expires = kNever;
+  Time last_started{};
+  Time last_ended{};
+  std::uint32_t number = 0;
+  std::uint32_t index = 0;  // Among its task's messages: the key of its draws.
+  TaskId task = 0;
+  std::uint32_t copies = 0;  // In the broker and in workers. At 0 its fate is settled.
+  std::uint32_t executions = 0;
+  std::uint32_t laps = 0;  // Executions that brought its end no nearer.
+  std::uint32_t most_retries = 0;
+  std::int16_t priority = -1;  // -1 is none.
+  std::uint8_t instant_laps = 0;
+  Outcome last_outcome = Outcome::Pending;
+  Reason last_ending = Reason::None;
+  Reason last_return = Reason::None;
+  bool succeeded = false;
+  bool dropped = false;  // Since its last execution began.
+  bool has_effect = false;
+  bool has_external_effect = false;
+  bool is_looping = false;
+};
+
+/// What one publish says.
+struct Envelope {
+  Job* job = nullptr;
+  Time eta = -kNever;
+  std::uint32_t retries = 0;
+  QueueId queue = 0;
+
+  [[nodiscard]] bool has_eta() const { return eta != -kNever; }
+};
+
+/// What a worker tells the broker about a delivery.
+enum class Answer : std::uint8_t { Ack, Requeue, Discard };
+
+struct Verdict {
+  Answer answer = Answer::Ack;
+  Reason reason = Reason::None;
+};
+
+/// How the work itself came to an end.
+enum class WorkEnd : std::uint8_t { Raise, Retry, Requeue, Reject, Crash, CrashWorker, Quarantine, Done };
+
+/// The progress of the work. Its times count from the start, as the scenario states them.
+struct Work {
+  Time started{};
+  Time length{};                  // Until it ends or fails.
+  Time duration{};                // Had it not failed.
+  Time progress{};                // What it will have done when its timer rings.
+  std::uint32_t failure = kNone;  // Which of its task's failures strikes.
+  WorkEnd end = WorkEnd::Done;
+  bool is_running = false;
+  bool will_commit = false;
+  bool will_act_externally = false;
+  bool will_use_resource = false;
+  bool holds_resource = false;
+  bool is_frozen = false;
+  bool is_overdue = false;  // Its timer rang while it was frozen.
+};
+
+/// What is known of a delivery before any work begins.
+struct Handover {
+  Envelope envelope;
+  void* tag = nullptr;  // The broker's record, which `ticket` vouches for.
+  Stamp ticket = 0;
+  Stamp id = 0;
+  Stamp connection = 0;
+  Stamp timer = 0;  // Of the one event that may still concern it.
+  WorkerId worker = 0;
+  std::uint32_t slot = kNone;
+  std::uint32_t execution = 0;
+  Verdict verdict;
+  bool redelivered = false;
+  bool has_run = false;
+  bool is_answered = false;
+  std::uint8_t owners = 1;  // With an early ack, both its slot and the list of answers owed.
+  std::uint8_t points_passed = 0;
+};
+
+/// One hand-over of a message to a worker, and its execution if it comes to one. It is the worker's own
+/// copy, so work goes on after the broker has taken the message back.
+struct Delivery : Link, Handover {
+  Work work;
+
+  [[nodiscard]] Job& job() const { return *envelope.job; }
+};
+
+}  // namespace acksim

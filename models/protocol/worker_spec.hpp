@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "models/protocol/costs.hpp"
+#include "models/protocol/names.hpp"
+
+namespace acksim {
+
+/// What a worker of either kind, and its channel in the broker, are told about it.
+struct WorkerSpec {
+  WorkerId id = 0;
+  std::uint32_t concurrency = 1;
+  double slowdown = 1;
+  const Costs* costs = nullptr;
+  std::span<const QueueId> queues;
+};
+
+}  // namespace acksim

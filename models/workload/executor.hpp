@@ -1,0 +1,239 @@
+#pragma once
+
+#include <algorithm>
+#include <utility>
+
+#include "models/protocol/worker_spec.hpp"
+#include "models/workload/resources.hpp"
+#include "models/workload/task_draws.hpp"
+
+namespace acksim::workload {
+
+/// Runs the work of a task on behalf of any worker: its failures, its effects in the store and outside it,
+/// and its use of a resource. It tells the port when the work has come to an end.
+template <class Port>
+class Executor {
+ public:
+  Executor(Port& port, std::span<const ResourceSettings> resources)
+      : port_(port), resources_(port, resources) {}
+
+  void reset() {
+    resources_.reset();
+    thawing_.clear();
+  }
+
+  void begin(Delivery& delivery) {
+    Job& job = delivery.job();
+    const TaskDraws& draws = port_.draws(job.task);
+    delivery.execution = ++job.executions;
+    delivery.has_run = true;
+    plan(delivery, draws);
+    port_.note(FactKind::Started, delivery, {.first = delivery.execution == 1});
+    if (delivery.execution > 1) port_.on_repeat(delivery, failure_of(delivery));
+    job.last_started = port_.now();
+    job.dropped = false;
+
+    const WorkerSpec& worker = port_.spec(delivery.worker);
+    const Time overhead =
+        port_.cost(*worker.costs, Cost::JobOverhead, scaled(delivery.work.length, worker.slowdown));
+    port_.at(port_.now() + overhead + advance(delivery, draws),
+             port_.timer_for(delivery, EventKind::WorkStep));
+  }
+
+  /// Does what is due at this stage of the work, and sleeps until the next.
+  void step(Delivery& delivery) {
+    Work& work = delivery.work;
+    if (work.is_frozen) [[unlikely]] {
+      work.is_overdue = true;
+      return;
+    }
+    const TaskDraws& draws = port_.draws(delivery.job().task);
+    if (!apply_effects(delivery, draws)) return resume_later(delivery);
+    if (work.progress < work.length) return go_on(delivery, draws);
+    if (work.holds_resource) resources_.release(resource_of(delivery), delivery);
+    port_.on_work_end(delivery);
+  }
+
+  /// States how the execution ended, and stops its work if it is cut short.
+  void end(Delivery& delivery, Outcome outcome, Reason reason) {
+    Job& job = delivery.job();
+    if (delivery.work.holds_resource) [[unlikely]] {
+      if (is_computing(delivery)) resources_.stop_computing(resource_of(delivery), delivery);
+      resources_.release(resource_of(delivery), delivery);
+    }
+    delivery.work.is_running = false;
+    delivery.timer = 0;
+    job.last_outcome = outcome;
+    job.last_ending = reason;
+    job.last_ended = port_.now();
+    const bool is_first_success = outcome == Outcome::Ok && !std::exchange(job.succeeded, true);
+    port_.note(FactKind::Ended, delivery, {.reason = reason, .outcome = outcome, .first = is_first_success});
+  }
+
+  /// Makes the execution raise an exception where it stands.
+  void raise(Delivery& delivery) {
+    Work& work = delivery.work;
+    work.length = work.progress;
+    work.end = WorkEnd::Raise;
+    work.will_commit = work.will_act_externally = false;
+  }
+
+  /// A sleep runs on while its process is stopped; computing does not.
+  void freeze(Delivery& delivery) {
+    if (std::exchange(delivery.work.is_frozen, true) || !is_computing(delivery)) return;
+    const Time need = resources_.stop_computing(resource_of(delivery), delivery);
+    if (need > 0s) thawing_.emplace_back(delivery.id, need);
+  }
+
+  void thaw(Delivery& delivery) {
+    delivery.work.is_frozen = false;
+    if (std::exchange(delivery.work.is_overdue, false)) resume_later(delivery);
+    const auto paused = std::ranges::find(thawing_, delivery.id, &std::pair<Stamp, Time>::first);
+    if (paused == thawing_.end()) return;
+    resources_.compute(resource_of(delivery), delivery, paused->second);
+    thawing_.erase(paused);
+  }
+
+  void on_resource_timer(ResourceId id) { resources_.on_timer(id); }
+
+  /// The failure that this execution will meet, if any.
+  [[nodiscard]] const Failure* failure_of(const Delivery& delivery) const {
+    return delivery.work.failure == kNone ? nullptr : &task_of(delivery).failures[delivery.work.failure];
+  }
+
+ private:
+  [[nodiscard]] const TaskSettings& task_of(const Delivery& delivery) const {
+    return port_.draws(delivery.job().task).settings();
+  }
+
+  [[nodiscard]] ResourceId resource_of(const Delivery& delivery) const {
+    return task_of(delivery).uses.value_or(ResourceUse{}).resource;
+  }
+
+  [[nodiscard]] bool is_computing(const Delivery& delivery) const {
+    return delivery.work.holds_resource && resources_.is_cpu(resource_of(delivery));
+  }
+
+  void plan(Delivery& delivery, const TaskDraws& draws) {
+    const TaskSettings& task = draws.settings();
+    const Time duration = draws.duration(delivery.job().index);
+    Work& work = delivery.work;
+    work = {.started = port_.now(),
+            .length = duration,
+            .duration = duration,
+            .is_running = true,
+            .will_commit = true,
+            .will_act_externally = task.external.has_value(),
+            .will_use_resource = task.uses.has_value()};
+    if (delivery.execution > task.quarantine_after) {
+      work = {.started = port_.now(), .end = WorkEnd::Quarantine, .is_running = true};
+    } else if (!task.failures.empty()) {
+      plan_failure(delivery, draws);
+    }
+  }
+
+  void plan_failure(Delivery& delivery, const TaskDraws& draws) {
+    const TaskSettings& task = draws.settings();
+    const Job& job = delivery.job();
+    const Random chances = draws.for_execution(Draw::Failure, job.index, delivery.execution);
+    for (std::uint32_t index = 0; index < task.failures.size(); ++index) {
+      const Failure& failure = task.failures[index];
+      if (!covers(failure, delivery)) continue;
+      if (!draws.strikes(index, chances)) continue;
+      Work& work = delivery.work;
+      work.failure = index;
+      work.end = static_cast<WorkEnd>(failure.kind);
+      work.length = failure.after.value_or(work.duration);
+      work.will_commit = draws.commit_at(job.index) < work.length;
+      work.will_act_externally = stated_external_time(task) < work.length;
+      return;
+    }
+  }
+
+  [[nodiscard]] bool covers(const Failure& failure, const Delivery& delivery) const {
+    return delivery.execution <= failure.times && delivery.envelope.retries < failure.while_retries_below &&
+           failure.from <= port_.now() && port_.now() <= failure.to &&
+           (failure.messages.empty() || std::ranges::binary_search(failure.messages, delivery.job().number));
+  }
+
+  static Time stated_external_time(const TaskSettings& task) {
+    return task.external ? task.external->at.value_or(kNever) : kNever;
+  }
+
+  static Time commit_time(const Delivery& delivery, const TaskDraws& draws) {
+    return std::min(draws.commit_at(delivery.job().index), delivery.work.length);
+  }
+
+  static Time external_time(const Work& work, const TaskSettings& task) {
+    return std::min(stated_external_time(task), work.length);
+  }
+
+  static Time resource_time(const Work& work, const TaskSettings& task) {
+    return work.duration - scaled(work.duration, task.uses.value_or(ResourceUse{}).share);
+  }
+
+  /// Moves the work on to the next time at which something is due, and returns how long that takes.
+  Time advance(Delivery& delivery, const TaskDraws& draws) {
+    Work& work = delivery.work;
+    Time next = work.will_commit ? commit_time(delivery, draws) : work.length;
+    if (work.will_act_externally) next = std::min(next, external_time(work, draws.settings()));
+    if (work.will_use_resource) next = std::min(next, resource_time(work, draws.settings()));
+    return scaled(next - std::exchange(work.progress, next), port_.spec(delivery.worker).slowdown);
+  }
+
+  void go_on(Delivery& delivery, const TaskDraws& draws) {
+    Work& work = delivery.work;
+    if (work.will_use_resource && resource_time(work, draws.settings()) <= work.progress) {
+      work.will_use_resource = false;
+      if (!resources_.acquire(resource_of(delivery), delivery)) return;
+    }
+    const Time stretch = advance(delivery, draws);
+    if (is_computing(delivery)) return resources_.compute(resource_of(delivery), delivery, stretch);
+    port_.at(port_.now() + stretch, port_.timer_for(delivery, EventKind::WorkStep));
+  }
+
+  /// False if a fault is to strike first.
+  bool apply_effects(Delivery& delivery, const TaskDraws& draws) {
+    Work& work = delivery.work;
+    if (work.will_act_externally && external_time(work, draws.settings()) <= work.progress) {
+      act_externally(delivery, draws.settings());
+    }
+    if (work.will_commit && commit_time(delivery, draws) <= work.progress) {
+      if (port_.pauses_at(Point::BeforeCommit, delivery)) return false;
+      commit(delivery, draws.settings());
+      if (port_.pauses_at(Point::AfterCommit, delivery)) return false;
+    }
+    return true;
+  }
+
+  void commit(Delivery& delivery, const TaskSettings& task) {
+    delivery.work.will_commit = false;
+    const bool is_first = !std::exchange(delivery.job().has_effect, true);
+    if (is_first || !task.unique_key) {
+      port_.note(FactKind::Committed, delivery, {.first = is_first});
+    } else {
+      port_.note(FactKind::CommitRefused, delivery);
+    }
+  }
+
+  void act_externally(Delivery& delivery, const TaskSettings& task) {
+    delivery.work.will_act_externally = false;
+    const bool is_first = !std::exchange(delivery.job().has_external_effect, true);
+    if (is_first || !task.external.value_or(ExternalEffect{}).idempotent) {
+      port_.note(FactKind::ExternalEffect, delivery, {.first = is_first});
+    }
+  }
+
+  void resume_later(Delivery& delivery) {
+    port_.soon(port_.now(), port_.timer_for(delivery, EventKind::WorkStep));
+  }
+
+  Port& port_;
+  Resources<Port> resources_;
+  std::vector<std::pair<Stamp, Time>> thawing_;  // The processor time that frozen executions still need.
+};
+
+static_assert(static_cast<WorkEnd>(FailureKind::Raise) == WorkEnd::Raise &&
+              static_cast<WorkEnd>(FailureKind::CrashWorker) == WorkEnd::CrashWorker);
+
+}  // namespace acksim::workload

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+
+#include "models/workload/arrivals.hpp"
+
+namespace acksim::workload {
+
+/// The values of one task's messages, by their index. Each is keyed, so it is the same whenever it is asked.
+class TaskDraws {
+ public:
+  TaskDraws(TaskId id, const TaskSettings& task) : task_(&task), id_(id) {}
+
+  void reset(const Random& run) {
+    run_ = run;
+    durations_ = stream(Draw::Duration);
+  }
+
+  [[nodiscard]] const TaskSettings& settings() const { return *task_; }
+
+  [[nodiscard]] QueueId queue(std::uint32_t index) const { return repeating(task_->queue, index); }
+
+  /// -1 is none.
+  [[nodiscard]] std::int64_t priority(std::uint32_t index) const {
+    return task_->priority.empty() ? -1 : repeating(task_->priority, index);
+  }
+
+  [[nodiscard]] Time duration(std::uint32_t index) const { return task_->duration.draw(index, durations_); }
+  [[nodiscard]] Time commit_at(std::uint32_t index) const {
+    return draw(task_->commit_at, Draw::CommitAt, index, kNever);
+  }
+  [[nodiscard]] Time countdown(std::uint32_t index) const {
+    return draw(task_->countdown, Draw::Countdown, index, {});
+  }
+  [[nodiscard]] Time expires(std::uint32_t index) const {
+    return draw(task_->expires, Draw::Expires, index, kNever);
+  }
+
+  [[nodiscard]] Random for_execution(Draw purpose, std::uint32_t index, std::uint32_t execution) const {
+    return stream(purpose).keyed(std::uint64_t{index} << 32 | execution);
+  }
+
+  /// Whether chance lets this failure of the task strike, given an execution's draws for `Draw::Failure`.
+  [[nodiscard]] bool strikes(std::uint32_t failure, const Random& chances) const {
+    const double probability = task_->failures[failure].probability;
+    return probability >= 1 || chances.keyed(failure).chance(probability);
+  }
+
+ private:
+  template <class Value>
+  static Value repeating(const std::vector<Value>& values, std::uint32_t index) {
+    return values.size() == 1 ? values[0] : values[index % values.size()];
+  }
+
+  [[nodiscard]] Random stream(Draw purpose) const { return stream_for(run_, id_, purpose); }
+
+  [[nodiscard]] Time draw(const std::optional<Distribution>& distribution, Draw purpose, std::uint32_t index,
+                          Time otherwise) const {
+    return distribution ? distribution->draw(index, stream(purpose)) : otherwise;
+  }
+
+  const TaskSettings* task_;
+  TaskId id_;
+  Random run_;
+  Random durations_;
+};
+
+}  // namespace acksim::workload
