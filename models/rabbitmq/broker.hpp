@@ -1,0 +1,345 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "models/protocol/worker_spec.hpp"
+#include "models/rabbitmq/queues.hpp"
+
+namespace acksim::rabbitmq {
+
+/// RabbitMQ as its clients see it: channels, windows, dispatch, and the checks that close a channel.
+template <class Port>
+class Broker {
+ public:
+  Broker(Port& port, const BrokerSettings& settings, std::span<const QueueSettings> queues)
+      : port_(port),
+        settings_(settings),
+        release_(release_for(settings.version)),
+        queues_(port, queues, release_) {}
+
+  /// Lays out a channel for each worker. `priority_of` gives a worker's consumer priority.
+  void wire(std::span<const WorkerSpec> workers, std::size_t queue_count, auto priority_of) {
+    channels_.resize(workers.size());
+    std::vector<std::vector<std::int64_t>> priorities(queue_count);
+    for (const WorkerSpec& worker : workers) {
+      Channel& channel = channels_[worker.id];
+      channel.first_consumer = static_cast<std::uint32_t>(consumers_.size());
+      channel.consumer_count = static_cast<std::uint32_t>(worker.queues.size());
+      for (const QueueId queue : worker.queues) {
+        const auto index = static_cast<std::uint32_t>(consumers_.size());
+        consumers_.push_back({.channel = &channel, .worker = worker.id, .queue = queue, .index = index});
+        const std::int64_t priority = priority_of(worker.id);
+        if (std::ranges::count(priorities[queue], priority) == 0) priorities[queue].push_back(priority);
+        queues_[queue].rotation.set_rank_count(priorities[queue].size());
+      }
+    }
+    for (Consumer& consumer : consumers_) {
+      consumer.rank = static_cast<std::uint32_t>(
+          std::ranges::count_if(priorities[consumer.queue],
+                                [&](std::int64_t other) { return other > priority_of(consumer.worker); }));
+    }
+  }
+
+  void reset() {
+    queues_.reset();
+    for (Channel& channel : channels_) {
+      channel.unacked.clear();
+      channel.held = channel.turn = 0;
+      channel.state = Channel::State::Closed;
+      channel.watch = {};
+      channel.last_arrival = -kNever;
+    }
+    for (Consumer& consumer : consumers_) {
+      consumer.held = 0;
+      consumer.is_subscribed = consumer.is_active = consumer.is_in_rotation = false;
+    }
+  }
+
+  void finish() { queues_.finish(); }
+
+  [[nodiscard]] const Queue& queue(QueueId id) const { return queues_[id]; }
+  [[nodiscard]] std::size_t copies() const { return queues_.copies(); }
+
+  /// Whether an answer for this delivery would still count.
+  [[nodiscard]] bool awaits(const Delivery& delivery) const {
+    return static_cast<const Message*>(delivery.tag)->ticket == delivery.ticket &&
+           channels_[delivery.worker].state == Channel::State::Open;
+  }
+
+  void publish(const Envelope& envelope, Time delay, Reason reason) {
+    Message& message = queues_.create(envelope);
+    if (delay > 0s) return queues_.send(message, delay, reason);
+    enqueue(message, reason);
+  }
+
+  [[gnu::noinline]] void on_subscribe(WorkerId worker, Stamp connection, const Subscription& subscription) {
+    close(worker, Reason::SocketClosed);
+    Channel& channel = channels_[worker];
+    channel.state = Channel::State::Open;
+    channel.connection = connection;
+    channel.subscription = subscription;
+    const bool is_limited = subscription.window > 0 && !subscription.auto_ack;
+    const bool is_shared = subscription.is_window_shared && release_.global_qos;
+    channel.shared_window = is_limited && is_shared ? subscription.window : kNoLimit;
+    channel.watch_period = subscription.heartbeat > 0s ? subscription.heartbeat : kNever;
+    port_.note(FactKind::Connected, {.worker = worker});
+    for (Consumer& consumer : consumers_of(channel)) {
+      Queue& queue = queues_[consumer.queue];
+      if (queue.is_quorum && channel.shared_window != kNoLimit)
+        return hang_up(worker, Reason::GlobalQosOnQuorum);
+      const std::uint32_t widest =
+          queue.is_quorum && !subscription.auto_ack ? kUnlimitedQuorumWindow : kNoLimit;
+      consumer.window = is_limited && !is_shared ? subscription.window : widest;
+      channel.watch_period = std::min(channel.watch_period, timeout_of(queue));
+      queue.rotation.subscribe(consumer);
+      dispatch(consumer.queue);
+    }
+  }
+
+  /// A new window reaches existing consumers only if it is shared.
+  void on_qos(WorkerId worker, std::uint32_t window) {
+    Channel& channel = channels_[worker];
+    if (channel.state != Channel::State::Open) return;
+    if (channel.shared_window != kNoLimit) {
+      const bool grows = window > channel.shared_window;
+      channel.shared_window = window;
+      if (grows) reopen_shared_window(channel);
+    }
+    send(worker, port_.now(), Event{EventKind::QosOk, worker, 0, channel.connection});
+  }
+
+  void on_answer(Message& message, Stamp ticket, Answer answer) {
+    if (message.ticket != ticket) return;
+    Consumer& consumer = consumers_[message.consumer];
+    if (consumer.channel->state != Channel::State::Open) return;
+    unhold(message, consumer);
+    if (answer == Answer::Ack) [[likely]] {
+      port_.note(FactKind::Acked, *message.envelope.job,
+                 {.queue = consumer.queue, .worker = consumer.worker});
+      queues_.destroy(message);
+    } else {
+      on_reject(message, consumer, answer);
+    }
+    reopen(consumer);
+  }
+
+  void on_cancel(WorkerId worker) {
+    unsubscribe(channels_[worker]);
+    for (const Consumer& consumer : consumers_of(channels_[worker])) dispatch(consumer.queue);
+  }
+
+  /// The channel ends, and all that it held returns.
+  [[gnu::noinline]] void close(WorkerId worker, Reason reason) {
+    Channel& channel = channels_[worker];
+    if (channel.state == Channel::State::Closed) return;
+    if (channel.state == Channel::State::Open) {
+      port_.note(FactKind::Disconnected, {.reason = reason, .worker = worker});
+    } else {
+      reason = Reason::ConsumerTimeout;
+    }
+    channel.state = Channel::State::Closed;
+    take_back(channel, reason, [](const Message&) { return true; });
+  }
+
+  /// Closes the connection, and lets the worker know.
+  void hang_up(WorkerId worker, Reason reason) {
+    Channel& channel = channels_[worker];
+    if (channel.state == Channel::State::Closed) return;
+    send(worker, port_.now(), Event{EventKind::Closed, worker, reason, channel.connection});
+    close(worker, reason);
+  }
+
+  /// Makes sure that the broker will look at this channel in time.
+  void watch(WorkerId worker) {
+    Channel& channel = channels_[worker];
+    if (channel.state != Channel::State::Closed) set_watch(worker, port_.now() + channel.watch_period);
+  }
+
+  void on_timer(const Event& event) {
+    switch (event.code<Timer>()) {
+      case Timer::Enqueue: return enqueue(event.subject<Message>(), static_cast<Reason>(event.who()));
+      case Timer::Expiry:
+        if (queues_[event.who()].expiry.rings(port_.now())) dispatch(event.who());
+        return;
+      case Timer::Watch:
+        if (channels_[event.who()].watch.rings(port_.now())) inspect(event.who());
+        return;
+    }
+  }
+
+ private:
+  static constexpr std::uint32_t kUnlimitedQuorumWindow = 2000;
+  static constexpr double kReadyOvertakesRequeued = 2.0 / 556;
+
+  std::span<Consumer> consumers_of(const Channel& channel) {
+    return std::span{consumers_}.subspan(channel.first_consumer, channel.consumer_count);
+  }
+
+  void enqueue(Message& message, Reason reason) {
+    const QueueId queue = message.envelope.queue;
+    queues_.admit(message, reason);
+    dispatch(queue);
+  }
+
+  /// Everything that adds work or frees a window ends here.
+  void dispatch(QueueId id) {
+    Queue& queue = queues_[id];
+    while (true) {
+      if (queue.has_expiring) [[unlikely]] {
+        queues_.drop_expired(queue, port_.now() - 1ns);
+      }
+      if (queue.ready.empty() || port_.is_overfull()) break;
+      Consumer* const consumer = queue.rotation.take_next();
+      if (consumer == nullptr) break;
+      deliver(queue, *consumer);
+      queue.rotation.send_to_back(*consumer);
+    }
+    queues_.settle(id);
+  }
+
+  void deliver(Queue& queue, Consumer& consumer) {
+    Message& message = queue.ready.pop();
+    Channel& channel = *consumer.channel;
+    Delivery& delivery = port_.new_delivery(message.envelope, consumer.worker, message.redelivered);
+    delivery.tag = &message;
+    delivery.ticket = delivery.id;
+    delivery.connection = channel.connection;
+
+    const Time leaves = std::max(port_.now(), queue.free_at);
+    queue.free_at = leaves + port_.costs_of_queue(consumer.queue).of(Cost::QueueService);
+    send(consumer.worker, leaves,
+         Event{EventKind::Deliver, consumer.worker, 0, channel.connection, &delivery});
+    if (!channel.watch.is_set()) watch(consumer.worker);
+
+    if (channel.subscription.auto_ack) [[unlikely]] {
+      port_.note(FactKind::Acked, delivery, {.reason = Reason::AutoAck});
+      return queues_.destroy(message);
+    }
+    message.ticket = delivery.ticket;
+    message.delivered = port_.now();
+    message.consumer = consumer.index;
+    channel.unacked.push_back(message);
+    ++channel.held;
+    ++consumer.held;
+    ++queue.unacked;
+  }
+
+  void send(WorkerId worker, Time leaves, Event frame) {
+    Time& last = channels_[worker].last_arrival;
+    last = std::max(last, leaves + port_.trip(worker, Cost::QueueToWorker));
+    port_.soon(last, frame);
+  }
+
+  void unhold(Message& message, Consumer& consumer) {
+    unlink(message);
+    message.ticket = 0;
+    --consumer.channel->held;
+    --consumer.held;
+    --queues_[consumer.queue].unacked;
+  }
+
+  [[gnu::noinline]] void on_reject(Message& message, Consumer& consumer, Answer answer) {
+    if (answer == Answer::Discard) return queues_.drop(message, Reason::Rejected);
+    if (!queues_[consumer.queue].is_quorum && port_.race(kReadyOvertakesRequeued)) reopen(consumer);
+    const bool counts = release_.nack_counts_as_delivery || !consumer.channel->subscription.requeues_by_nack;
+    queues_.take_back(message, consumer.worker, Reason::Rejected, counts, true);
+  }
+
+  void reopen(Consumer& consumer) {
+    if (consumer.channel->shared_window != kNoLimit && consumer.channel->consumer_count > 1) {
+      return reopen_shared_window(*consumer.channel);
+    }
+    queues_[consumer.queue].rotation.readmit(consumer);
+    dispatch(consumer.queue);
+  }
+
+  /// All the channel's consumers may go on, and their queues take turns to go first.
+  [[gnu::noinline]] void reopen_shared_window(Channel& channel) {
+    const std::span<Consumer> consumers = consumers_of(channel);
+    channel.turn = port_.raced_choice(channel.consumer_count, (channel.turn + 1) % channel.consumer_count);
+    for (Consumer& consumer : consumers) queues_[consumer.queue].rotation.readmit(consumer);
+    for (std::size_t step = 0; step < consumers.size(); ++step) {
+      dispatch(consumers[(channel.turn + step) % consumers.size()].queue);
+    }
+  }
+
+  void unsubscribe(Channel& channel) {
+    for (Consumer& consumer : consumers_of(channel)) {
+      if (consumer.is_subscribed) queues_[consumer.queue].rotation.cancel(consumer);
+    }
+  }
+
+  /// Ends the channel's consumers and returns those of its messages that pass the test.
+  void take_back(Channel& channel, Reason reason, auto test) {
+    unsubscribe(channel);
+    const bool counts = release_.nack_counts_as_delivery || reason != Reason::ConsumerTimeout;
+    for (auto next = channel.unacked.begin(); next != channel.unacked.end();) {
+      Message& message = *next++;
+      if (!test(message)) continue;
+      Consumer& consumer = consumers_[message.consumer];
+      unhold(message, consumer);
+      queues_.take_back(message, consumer.worker, reason, counts, false);
+    }
+    for (Consumer& consumer : consumers_of(channel)) {
+      queues_[consumer.queue].rotation.readmit(consumer);
+      dispatch(consumer.queue);
+    }
+  }
+
+  [[nodiscard]] Time timeout_of(const Queue& queue) const {
+    if (!release_.timeout_closes_channel && !queue.is_quorum) return kNever;
+    if (!release_.per_queue_consumer_timeout) return settings_.consumer_timeout;
+    return queue.arguments.consumer_timeout.value_or(settings_.consumer_timeout);
+  }
+
+  /// A channel checks only its oldest delivery, and only on its tick. A quorum queue that keeps the time
+  /// itself needs no tick.
+  [[nodiscard]] Time timeout_deadline(const Channel& channel) const {
+    if (channel.state != Channel::State::Open) return kNever;
+    for (const Message& message : channel.unacked) {
+      const Time timeout = timeout_of(queues_[message.envelope.queue]);
+      if (timeout == kNever) continue;
+      if (!release_.timeout_closes_channel) return message.delivered + timeout;
+      return first_tick_after(message.delivered + timeout, channel.subscription.opened,
+                              settings_.channel_tick_interval);
+    }
+    return kNever;
+  }
+
+  [[gnu::noinline]] void inspect(WorkerId worker) {
+    Channel& channel = channels_[worker];
+    if (channel.state == Channel::State::Closed) return;
+    const Time too_silent = heartbeat_deadline(channel.subscription, port_.silence_of(worker));
+    const Time too_old = timeout_deadline(channel);
+    if (too_silent <= port_.now()) return hang_up(worker, Reason::MissedHeartbeats);
+    if (too_old <= port_.now()) time_out(worker);
+    const Time deadline = std::min(too_silent, timeout_deadline(channel));
+    if (deadline < kNever) set_watch(worker, std::min(deadline, port_.now() + channel.watch_period));
+  }
+
+  /// A quorum queue gets its messages back only when the client has agreed to close the channel.
+  void time_out(WorkerId worker) {
+    Channel& channel = channels_[worker];
+    const Reason notice = release_.timeout_closes_channel ? Reason::ConsumerTimeout : Reason::ChannelClosed;
+    port_.note(FactKind::Disconnected, {.reason = Reason::ConsumerTimeout, .worker = worker});
+    send(worker, port_.now(), Event{EventKind::Closed, worker, notice, channel.connection});
+    channel.state = Channel::State::Closing;
+    take_back(channel, Reason::ConsumerTimeout, [&](const Message& message) {
+      return queues_[message.envelope.queue].is_quorum != release_.timeout_closes_channel;
+    });
+  }
+
+  void set_watch(WorkerId worker, Time time) {
+    port_.set(channels_[worker].watch, time, Event{EventKind::BrokerTimer, worker, Timer::Watch});
+  }
+
+  Port& port_;
+  BrokerSettings settings_;
+  Release release_;
+  Queues<Port> queues_;
+  std::vector<Channel> channels_;
+  std::vector<Consumer> consumers_;
+};
+
+}  // namespace acksim::rabbitmq

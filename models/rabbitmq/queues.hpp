@@ -1,0 +1,210 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "models/protocol/costs.hpp"
+#include "models/protocol/fact.hpp"
+#include "models/rabbitmq/rotation.hpp"
+#include "sim/pool.hpp"
+
+namespace acksim::rabbitmq {
+
+enum class Timer : std::uint8_t { Enqueue, Expiry, Watch };
+
+struct Queue {
+  Queue(const QueueSettings& queue, const Release& release)
+      : arguments(queue.arguments),
+        is_quorum(queue.type == QueueType::Quorum),
+        delivery_limit(is_quorum ? queue.arguments.delivery_limit.value_or(release.default_delivery_limit)
+                                 : -1),
+        ready(queue, release),
+        rotation(queue, release) {
+    if (delivery_limit < 0) delivery_limit = kUnlimited;
+  }
+
+  /// What is dead-lettered here stays for good, unless the queue overflows.
+  [[nodiscard]] bool is_dead_end() const { return !rotation.has_takers() && arguments.message_ttl == kNever; }
+
+  QueueArguments arguments;
+  bool is_quorum;
+  std::int64_t delivery_limit;
+  ReadyMessages ready;
+  Rotation rotation;
+  std::uint32_t unacked = 0;
+  std::uint32_t parked = 0;  // Ready for good, so a count will do.
+  bool is_refusing = false;
+  bool has_expiring = false;
+  Alarm expiry;
+  Time free_at = -kNever;  // A queue hands out one message at a time.
+};
+
+/// The life of messages in queues: admission, expiry, overflow, returns and dead-lettering.
+template <class Port>
+class Queues {
+ public:
+  Queues(Port& port, std::span<const QueueSettings> settings, const Release& release)
+      : port_(port), keeps_redelivered_(release.dead_letter_keeps_redelivered) {
+    queues_.reserve(settings.size());
+    for (const QueueSettings& queue : settings) queues_.emplace_back(queue, release);
+  }
+
+  void reset() {
+    messages_.clear();
+    for (Queue& queue : queues_) {
+      queue.ready.reset();
+      queue.rotation.reset();
+      queue.unacked = queue.parked = 0;
+      queue.is_refusing = queue.has_expiring = false;
+      queue.expiry = {};
+      queue.free_at = -kNever;
+    }
+  }
+
+  Queue& operator[](QueueId id) { return queues_[id]; }
+  const Queue& operator[](QueueId id) const { return queues_[id]; }
+  [[nodiscard]] std::size_t copies() const { return messages_.in_use(); }
+
+  Message& create(const Envelope& envelope) {
+    Message& message = messages_.take();
+    message = {.envelope = envelope, .expires = envelope.job->expires};
+    port_.hold(*envelope.job);
+    return message;
+  }
+
+  void destroy(Message& message) {
+    messages_.give_back(message);
+    port_.release(*message.envelope.job);
+  }
+
+  /// It reaches its queue after the delay.
+  void send(Message& message, Time delay, Reason reason) {
+    const Event event{EventKind::BrokerTimer, static_cast<std::uint32_t>(reason), Timer::Enqueue, 0,
+                      &message};
+    if (delay < 1s) return port_.soon(port_.now() + delay, event);
+    port_.at(port_.now() + delay, event);
+  }
+
+  void admit(Message& message, Reason reason) {
+    const QueueId id = message.envelope.queue;
+    Queue& queue = queues_[id];
+    if (queue.arguments.max_length != kUnlimited && refuses(queue)) [[unlikely]] {
+      return drop(message, Reason::PublishRefused, queue.arguments.overflow == Overflow::RejectPublishDlx);
+    }
+    port_.note(FactKind::Enqueued, *message.envelope.job,
+               {.reason = reason, .queue = id, .retries = message.envelope.retries});
+    if (message.was_dead_lettered && queue.is_dead_end() && queue.arguments.max_length == kUnlimited) {
+      ++queue.parked;
+      port_.leave_ready(*message.envelope.job);
+      return destroy(message);
+    }
+    message.expires = std::min(message.expires, port_.now() + queue.arguments.message_ttl);
+    queue.has_expiring |= message.expires < kNever / 2;
+    queue.ready.push_back(message);
+  }
+
+  /// Takes back an unacked message. `counts` toward the delivery limit.
+  void take_back(Message& message, WorkerId worker, Reason reason, bool counts, bool was_asked) {
+    Queue& queue = queues_[message.envelope.queue];
+    Job& job = *message.envelope.job;
+    message.redelivered = true;
+    if (counts && ++message.returns > queue.delivery_limit) return drop(message, Reason::DeliveryLimit);
+    job.last_return = reason;
+    port_.note(FactKind::Requeued, job,
+               {.reason = reason, .queue = message.envelope.queue, .worker = worker});
+    if (was_asked && queue.is_quorum && queue.delivery_limit == kUnlimited)
+      return queue.ready.push_back(message);
+    queue.ready.put_back(message);
+  }
+
+  /// Lets a message go: to the dead-letter queue if there is one.
+  [[gnu::noinline]] void drop(Message& message, Reason reason, bool dead_letters = true) {
+    const QueueId from = message.envelope.queue;
+    QueueId to = dead_letters ? queues_[from].arguments.dead_letter_queue : kNone;
+    message.was_rejected |= reason == Reason::Rejected;
+    if (message.circle_start == kNone) message.circle_start = from;
+    if (to != kNone && !message.was_rejected && has_passed_through(message, to)) {
+      to = kNone;
+      reason = Reason::DeadLetterCycle;
+    }
+    Job& job = *message.envelope.job;
+    job.dropped |= reason != Reason::Rejected || (to != kNone && job.last_outcome == Outcome::Killed);
+    port_.note(FactKind::Dropped, job, {.reason = reason, .queue = from, .target_queue = to});
+    if (to == kNone) return destroy(message);
+
+    job.last_return = Reason::DeadLettered;
+    const bool sets_flag = keeps_redelivered_ && queues_[from].is_quorum && reason == Reason::Rejected;
+    message.flagged_on_quorum |= sets_flag;
+    message.redelivered = message.flagged_on_quorum && queues_[to].is_quorum;
+    message.envelope.queue = to;
+    message.expires = kNever;
+    message.returns = 0;
+    message.was_dead_lettered = true;
+    send(message, port_.cost(port_.costs_of_queue(from), Cost::DeadLetter), Reason::DeadLettered);
+  }
+
+  /// Only the message at the head can expire.
+  void drop_expired(Queue& queue, Time by) {
+    while (!queue.ready.empty() && queue.ready.front().expires <= by)
+      drop(queue.ready.pop(), Reason::Expired);
+  }
+
+  /// After a dispatch: what stays ready is subject to the queue's limits.
+  void settle(QueueId id) {
+    Queue& queue = queues_[id];
+    if (queue.ready.size() > queue.arguments.max_length || queue.has_expiring) [[unlikely]] {
+      enforce_limits(id);
+    }
+    port_.note(FactKind::Depth,
+               {.queue = id, .ready = queue.ready.size() + queue.parked, .unacked = queue.unacked});
+  }
+
+  /// At the end of observation. What is parked in a dead-letter queue is not unfinished.
+  void finish() {
+    for (Queue& queue : queues_) {
+      while (!queue.ready.empty()) {
+        Message& message = queue.ready.pop();
+        port_.leave_ready(*message.envelope.job);
+        if (message.was_dead_lettered && queue.is_dead_end()) destroy(message);
+      }
+    }
+  }
+
+ private:
+  /// A quorum queue admits one message over its limit, and then none until it is down to 80% of it.
+  static bool refuses(Queue& queue) {
+    if (queue.arguments.overflow == Overflow::DropHead) return false;
+    const std::int64_t ready = queue.ready.size();
+    const std::int64_t limit = queue.arguments.max_length;
+    if (!queue.is_quorum) return ready >= limit;
+    queue.is_refusing = ready > limit || (queue.is_refusing && 5 * ready > 4 * limit);
+    return queue.is_refusing;
+  }
+
+  [[gnu::noinline]] void enforce_limits(QueueId id) {
+    Queue& queue = queues_[id];
+    if (queue.arguments.overflow == Overflow::DropHead) {
+      while (queue.ready.size() > queue.arguments.max_length) drop(queue.ready.pop(), Reason::MaxLength);
+    } else if (queue.is_quorum && queue.ready.size() > queue.arguments.max_length) {
+      queue.is_refusing = true;
+    }
+    drop_expired(queue, port_.now());
+    if (queue.ready.empty() || queue.ready.front().expires >= kNever / 2) return;
+    port_.set(queue.expiry, queue.ready.front().expires, Event{EventKind::BrokerTimer, id, Timer::Expiry});
+  }
+
+  /// Each queue has one dead-letter route, so the way that a message came can be walked again.
+  [[nodiscard]] bool has_passed_through(const Message& message, QueueId queue) const {
+    for (QueueId passed = message.circle_start;; passed = queues_[passed].arguments.dead_letter_queue) {
+      if (passed == queue) return true;
+      if (passed == message.envelope.queue) return false;
+    }
+  }
+
+  Port& port_;
+  bool keeps_redelivered_;
+  std::vector<Queue> queues_;
+  Pool<Message> messages_;
+};
+
+}  // namespace acksim::rabbitmq
