@@ -1,0 +1,383 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "models/protocol/event.hpp"
+#include "models/protocol/fact.hpp"
+#include "models/protocol/worker_spec.hpp"
+#include "models/redis/client.hpp"
+#include "sim/pool.hpp"
+
+namespace acksim::redis {
+
+enum class Timer : std::uint8_t { Push, PopArrives, AnswerArrives, FirstSweep, Sweep };
+
+/// Redis together with Celery's transport for it, which plays the broker inside each worker: it pops one
+/// message at a time, enters it as unacked, and sweeps for messages that have been unacked too long.
+template <class Port>
+class Broker {
+ public:
+  Broker(Port& port, Time network_delay) : port_(port), round_trip_(2 * network_delay) {}
+
+  void add_client(const WorkerSpec& worker, const TransportOptions& options, bool mingles, bool gossips) {
+    steps_ = options.priority_steps;
+    pop_period_ = 1s + worker.costs->of(Cost::EmptyPopLateness) + round_trip_;
+    clients_.push_back({.options = &options, .mingles = mingles, .gossips = gossips});
+    clients_.back().waiters.resize(worker.queues.size(), {.worker = worker.id});
+  }
+
+  void add_queues(std::size_t count) {
+    while (queues_.size() < count) queues_.emplace_back(std::max<std::size_t>(steps_.size(), 1));
+  }
+
+  void reset() {
+    entries_.clear();
+    holds_.clear();
+    unacked_.clear();
+    listed_ = 0;
+    for (Queue& queue : queues_) queue.reset();
+    for (Client& client : clients_) {
+      client.holds.clear();
+      client.connection = client.sweeper = client.held = 0;
+      client.pop = Client::Pop::None;
+      client.is_frozen = false;
+    }
+  }
+
+  void finish() {
+    for (Queue& queue : queues_) {
+      while (queue.ready() > 0) port_.leave_ready(*queue.pop().entry->envelope.job);
+    }
+  }
+
+  [[nodiscard]] const Queue& queue(QueueId id) const { return queues_[id]; }
+  [[nodiscard]] std::size_t copies() const { return std::max(entries_.in_use(), listed_); }
+  [[nodiscard]] bool has_unacked() const { return !unacked_.empty(); }
+
+  [[nodiscard]] bool has_only_loops_unacked() const {
+    return std::ranges::all_of(unacked_, [](const Entry& entry) { return entry.envelope.job->is_looping; });
+  }
+
+  [[nodiscard]] bool is_due_to_sweep(const Event& event) const {
+    return has_unacked() && clients_[event.who()].sweeper == event.stamp() &&
+           !clients_[event.who()].is_frozen;
+  }
+
+  void publish(const Envelope& envelope, Time delay, Reason reason) {
+    Entry& entry = entries_.take();
+    entry = {.envelope = envelope, .ticket = port_.new_stamp(), .references = 1};
+    port_.hold(*envelope.job);
+    const Event push{EventKind::BrokerTimer, static_cast<std::uint32_t>(reason), Timer::Push, 0, &entry};
+    port_.soon(port_.now() + delay, push);
+  }
+
+  /// A worker connects, and sweeps, a little before it is ready.
+  void expect(WorkerId worker, Time ready) {
+    Client& client = clients_[worker];
+    client.sweeper = port_.new_stamp();
+    const Time lead =
+        port_.cost(*port_.spec(worker).costs, Cost::SweepToReady) + (client.mingles ? kMingle : 0s);
+    port_.at(std::max(ready - lead, port_.now()), timer(worker, Timer::FirstSweep, client.sweeper));
+  }
+
+  void subscribe(WorkerId worker, Stamp connection) {
+    Client& client = clients_[worker];
+    client.connection = connection;
+    const std::span<const QueueId> queues = port_.spec(worker).queues;
+    client.queues.assign(queues.begin(), queues.end());
+    if (client.options->queue_order_strategy == QueueOrder::Sorted) {
+      std::ranges::sort(client.queues);
+    } else {
+      // The names pass through a set, so which comes first is chance.
+      const std::uint32_t first = port_.raced_choice(static_cast<std::uint32_t>(queues.size()), 0);
+      std::ranges::rotate(client.queues, client.queues.begin() + first);
+    }
+    port_.note(FactKind::Connected, {.worker = worker});
+  }
+
+  /// The end of a pass of the worker's loop, which is free again at `from`.
+  void poll(WorkerId worker, std::uint32_t window, bool wants_more, Time from) {
+    Client& client = clients_[worker];
+    if (!wants_more || (window > 0 && client.held >= window)) return stop_reading(client);
+    client.is_reading = true;
+    if (client.pop == Client::Pop::Waiting && std::exchange(client.pop_lapses, kNever) <= port_.now()) {
+      withdraw(client);
+    }
+    if (client.pop == Client::Pop::None) {
+      client.pop = Client::Pop::Sent;
+      port_.soon(from + port_.trip(worker, Cost::PopToRedis),
+                 timer(worker, Timer::PopArrives, client.connection));
+    } else if (client.pop == Client::Pop::Unread) {
+      client.pop = Client::Pop::Answered;
+      port_.soon(from, timer(worker, Timer::AnswerArrives, client.connection));
+    }
+  }
+
+  /// When an empty pop will next wake the worker.
+  [[nodiscard]] Time next_empty_answer(WorkerId worker) const {
+    const Client& client = clients_[worker];
+    if (!client.is_reading) return kNever;
+    if (client.pop != Client::Pop::Waiting) return port_.now() + pop_period_;
+    return first_tick_after(port_.now(), client.pop_began, pop_period_);
+  }
+
+  /// An ack erases the entry, whichever copy made it. A requeue needs the entry, and goes to the back.
+  void answer(const Delivery& delivery, Answer answer) {
+    auto& entry = *static_cast<Entry*>(delivery.tag);
+    if (entry.ticket != delivery.ticket) return;
+    ++entry.references;
+    if (answer == Answer::Requeue) {
+      restore(entry, delivery.worker, Reason::Rejected, false);
+    } else if (entry.fetched != kNever) {
+      if (answer == Answer::Ack) {
+        port_.note(FactKind::Acked, delivery);
+      } else {
+        port_.note(FactKind::Dropped, delivery, {.reason = Reason::Rejected});
+      }
+      remove_unacked(entry);
+      note_depth(entry.envelope.queue);
+      unreference(entry);
+    }
+    if (Hold** const hold = find_hold(entry, delivery.worker); *hold != nullptr) release(hold);
+    unreference(entry);
+  }
+
+  /// A worker that shuts down neither pops nor sweeps.
+  void cancel(WorkerId worker) {
+    stop_reading(clients_[worker]);
+    clients_[worker].sweeper = 0;
+  }
+
+  void set_frozen(WorkerId worker, bool is_frozen) {
+    clients_[worker].is_frozen = is_frozen;
+    if (is_frozen) stop_reading(clients_[worker]);
+  }
+
+  /// A worker that closes its channel puts back what it holds. Of one that dies, Redis learns nothing.
+  [[gnu::noinline]] void close(WorkerId worker, Reason reason) {
+    Client& client = clients_[worker];
+    client.sweeper = 0;
+    client.is_frozen = false;
+    if (std::exchange(client.connection, 0) == 0) return;
+    port_.note(FactKind::Disconnected, {.reason = reason, .worker = worker});
+    const bool is_orderly = reason == Reason::ChannelClosed;
+    const Client::Pop pop = client.pop;
+    withdraw(client);
+    if (pop == Client::Pop::Answered || pop == Client::Pop::Unread) {
+      Entry& entry = *client.answer.entry;
+      if (is_orderly) {
+        put_back(entry, worker, reason, false);
+      } else {
+        port_.note(FactKind::Forgotten, *entry.envelope.job,
+                   {.reason = Reason::StalePop, .queue = entry.envelope.queue, .worker = worker});
+        unreference(entry);
+      }
+    }
+    while (!client.holds.empty()) {
+      Entry& entry = *client.holds.front().entry;
+      if (is_orderly) restore(entry, worker, reason, true);
+      release(find_hold(entry, worker));
+    }
+  }
+
+  void on_timer(const Event& event) {
+    const auto code = event.code<Timer>();
+    if (code == Timer::Push) return arrive(event.subject<Entry>(), static_cast<Reason>(event.who()));
+    Client& client = clients_[event.who()];
+    if (code == Timer::FirstSweep || code == Timer::Sweep) {
+      if (event.stamp() == client.sweeper) sweep(event.who(), code == Timer::FirstSweep);
+    } else if (event.stamp() == client.connection) {
+      code == Timer::PopArrives ? serve_pop(event.who()) : read_answer(event.who());
+    }
+  }
+
+ private:
+  static constexpr Time kMingle = 1s;
+  static constexpr Time kSweepTick = 10s;  // Every tenth tick of this timer sweeps.
+
+  static Event timer(WorkerId worker, Timer code, Stamp stamp) {
+    return Event{EventKind::BrokerTimer, worker, code, stamp};
+  }
+
+  void note_depth(QueueId id) {
+    port_.note(FactKind::Depth, {.queue = id, .ready = queues_[id].ready(), .unacked = queues_[id].unacked});
+  }
+
+  void unreference(Entry& entry) {
+    if (--entry.references > 0) return;
+    entry.ticket = 0;
+    entries_.give_back(entry);
+    port_.release(*entry.envelope.job);
+  }
+
+  void arrive(Entry& entry, Reason reason) {
+    const Envelope& envelope = entry.envelope;
+    port_.note(FactKind::Enqueued, *envelope.job,
+               {.reason = reason, .queue = envelope.queue, .retries = envelope.retries});
+    push({&entry, false}, false);
+  }
+
+  void push(Copy copy, bool to_front) {
+    const Envelope& envelope = copy.entry->envelope;
+    Queue& queue = queues_[envelope.queue];
+    std::size_t level = 0;
+    while (level + 1 < steps_.size() && steps_[level + 1] <= envelope.job->priority) ++level;
+    queue.push(copy, level, to_front);
+    ++listed_;
+    while (Waiter* const waiter = queue.first_waiter(port_.now(), pop_period_)) {
+      Client& client = clients_[waiter->worker];
+      withdraw(client);
+      if (client.pop_lapses > port_.now()) return send_answer(waiter->worker, envelope.queue);
+    }
+    note_depth(envelope.queue);
+  }
+
+  /// A pop compares levels first, and within a level takes the queue that it names first.
+  void serve_pop(WorkerId worker) {
+    Client& client = clients_[worker];
+    QueueId best = kNone;
+    for (const QueueId id : client.queues) {
+      if (queues_[id].ready() == 0) continue;
+      if (best == kNone || queues_[id].first_level() < queues_[best].first_level()) best = id;
+    }
+    if (best != kNone) return send_answer(worker, best);
+    client.pop = Client::Pop::Waiting;
+    client.pop_began = port_.now();
+    client.pop_lapses = client.is_reading ? kNever : port_.now() + pop_period_;
+    const std::span<const QueueId> queues = port_.spec(worker).queues;
+    for (std::size_t index = 0; index < queues.size(); ++index) {
+      queues_[queues[index]].add_waiter(client.waiters[index], port_.now(), pop_period_);
+    }
+  }
+
+  void send_answer(WorkerId worker, QueueId queue) {
+    Client& client = clients_[worker];
+    client.pop = Client::Pop::Answered;
+    client.answer = queues_[queue].pop();
+    --listed_;
+    if (client.queues.size() > 1 && client.options->queue_order_strategy == QueueOrder::RoundRobin) {
+      const auto served = std::ranges::find(client.queues, queue);
+      std::rotate(served, served + 1, client.queues.end());
+    }
+    note_depth(queue);
+    port_.soon(port_.now() + port_.trip(worker, Cost::QueueToWorker),
+               timer(worker, Timer::AnswerArrives, client.connection));
+  }
+
+  /// Until the worker reads it, a popped message is neither in a list nor unacked.
+  void read_answer(WorkerId worker) {
+    Client& client = clients_[worker];
+    client.pop = client.is_reading ? Client::Pop::None : Client::Pop::Unread;
+    if (!client.is_reading) return;
+    Entry& entry = *client.answer.entry;
+    if (*find_hold(entry, worker) == nullptr) add_hold(entry, worker);
+    if (entry.fetched != kNever) {
+      remove_unacked(entry);
+      unreference(entry);
+    }
+    entry.fetched = port_.now();
+    unacked_.push_back(entry);
+    ++queues_[entry.envelope.queue].unacked;
+
+    Delivery& delivery = port_.new_delivery(entry.envelope, worker, client.answer.redelivered);
+    delivery.tag = &entry;
+    delivery.ticket = entry.ticket;
+    delivery.connection = client.connection;
+    note_depth(entry.envelope.queue);
+    port_.hand_to_worker(delivery);
+  }
+
+  void stop_reading(Client& client) const {
+    if (std::exchange(client.is_reading, false) && client.pop == Client::Pop::Waiting) {
+      client.pop_lapses = first_tick_after(port_.now(), client.pop_began + pop_period_, pop_period_);
+    }
+  }
+
+  static void withdraw(Client& client) {
+    if (std::exchange(client.pop, Client::Pop::None) != Client::Pop::Waiting) return;
+    for (Waiter& waiter : client.waiters) unlink(waiter);
+  }
+
+  static Hold** find_hold(Entry& entry, WorkerId worker) {
+    Hold** hold = &entry.holds;
+    while (*hold != nullptr && (*hold)->worker != worker) hold = &(*hold)->next_of_entry;
+    return hold;
+  }
+
+  void add_hold(Entry& entry, WorkerId worker) {
+    Hold& hold = holds_.take();
+    hold = {.entry = &entry, .next_of_entry = entry.holds, .worker = worker};
+    entry.holds = &hold;
+    ++entry.references;
+    clients_[worker].holds.push_back(hold);
+    ++clients_[worker].held;
+  }
+
+  void release(Hold** link) {
+    Hold& hold = **link;
+    *link = hold.next_of_entry;
+    unlink(hold);
+    --clients_[hold.worker].held;
+    holds_.give_back(hold);
+    unreference(*hold.entry);
+  }
+
+  /// The caller takes over the index's reference.
+  void remove_unacked(Entry& entry) {
+    unlink(entry);
+    entry.fetched = kNever;
+    --queues_[entry.envelope.queue].unacked;
+  }
+
+  void restore(Entry& entry, WorkerId worker, Reason reason, bool to_front) {
+    if (entry.fetched == kNever) return;
+    remove_unacked(entry);
+    put_back(entry, worker, reason, to_front);
+  }
+
+  [[gnu::noinline]] void put_back(Entry& entry, WorkerId worker, Reason reason, bool to_front) {
+    Job& job = *entry.envelope.job;
+    job.last_return = reason;
+    port_.note(FactKind::Requeued, job, {.reason = reason, .queue = entry.envelope.queue, .worker = worker});
+    push({&entry, true}, to_front);
+  }
+
+  /// Returns every entry of the database that is older than this worker's timeout, the newest first.
+  [[gnu::noinline]] void sweep(WorkerId worker, bool is_first) {
+    Client& client = clients_[worker];
+    const Time timeout = client.options->visibility_timeout;
+    const Time lateness = port_.spec(worker).costs->of(Cost::SweepLateness);
+    if (is_first) client.first_sweep = port_.now() + ticks_to_first_sweep(client) * kSweepTick + lateness;
+    if (!client.is_frozen) {
+      auto young = std::ranges::find_if(
+          unacked_, [&](const Entry& entry) { return entry.fetched + timeout > port_.now(); });
+      while (young != unacked_.begin()) restore(*std::prev(young), worker, Reason::VisibilityTimeout, true);
+    }
+    // Sweeps that could find nothing are skipped.
+    const Time oldest = unacked_.empty() ? port_.now() : unacked_.front().fetched;
+    const Time earliest = std::max(oldest + timeout, port_.now() + 1ns);
+    port_.at(first_tick_from(earliest, client.first_sweep, 10 * kSweepTick + lateness),
+             timer(worker, Timer::Sweep, client.sweeper));
+  }
+
+  /// Mingle's empty poll uses up a tick. With gossip, which channel counts the ticks is chance.
+  int ticks_to_first_sweep(const Client& client) {
+    if (client.mingles) return client.gossips && port_.race(1.0 / 17) ? 10 : 9;
+    return client.gossips && port_.race(4.0 / 9) ? 1 : 10;
+  }
+
+  Port& port_;
+  Time round_trip_;
+  Time pop_period_ = 1s;
+  std::vector<std::int64_t> steps_;
+  std::vector<Queue> queues_;
+  std::vector<Client> clients_;
+  List<Entry> unacked_;  // In order of fetching.
+  std::size_t listed_ = 0;
+  Pool<Entry> entries_;
+  Pool<Hold> holds_;
+};
+
+}  // namespace acksim::redis
