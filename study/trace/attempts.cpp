@@ -26,9 +26,7 @@ void AttemptRecorder::note(const Fact& fact) {
     case FactKind::Ended: {
       Attempt& row = row_of_execution();
       row.outcome = fact.outcome;
-      const bool cut_off = fact.outcome == Outcome::Killed || fact.outcome == Outcome::Running ||
-                           fact.reason == Reason::HardTimeLimit;
-      if (!cut_off) row.finished = fact.time;
+      if (has_finish(fact)) row.finished = fact.time;
       break;
     }
     case FactKind::Settled: {

@@ -1,0 +1,98 @@
+#include "models/world/loop_guard.hpp"
+
+#include <algorithm>
+
+#include "models/rabbitmq/release.hpp"
+
+namespace acksim {
+namespace {
+
+constexpr std::uint32_t kPatience = 100;             // Laps of one message beyond the allowance.
+constexpr std::uint32_t kChancesPerLap = 1000;       // Where luck could end the loop at any execution.
+constexpr std::uint64_t kMostWasted = 1'000'000;     // Laps of all looping messages, while others go on.
+constexpr std::uint64_t kMostObserved = 20'000'000;  // The same, where `until` asks to watch them.
+constexpr std::size_t kMostNamed = 8;
+
+std::int64_t finite(std::int64_t count) {
+  return count == kUnlimited ? 0 : std::clamp<std::int64_t>(count, 0, INT32_MAX);
+}
+
+}  // namespace
+
+LoopGuard::LoopGuard(const Scenario& scenario) : scenario_(scenario) {
+  const std::int64_t default_limit =
+      rabbitmq::release_for(scenario.broker.rabbitmq.version).default_delivery_limit;
+  for (const auto& queue : scenario.queues) {
+    if (queue.type != rabbitmq::QueueType::Quorum) continue;
+    allowance_ = std::max(allowance_, finite(queue.arguments.delivery_limit.value_or(default_limit)));
+  }
+  std::int64_t quarantine = 0;
+  for (const Task& task : scenario.tasks) quarantine = std::max(quarantine, finite(task.quarantine_after));
+  allowance_ += quarantine + std::ssize(scenario.faults);
+  for (const WorkerName& worker : scenario.workers) {
+    const WorkerGroup& group = scenario.groups[worker.group];
+    allowance_ += 1 + (group.restart_after == kNever ? 0 : finite(group.restarts));
+  }
+  has_random_faults_ = std::ranges::any_of(
+      scenario.faults, [](const Fault& fault) { return fault.every && fault.every->is_random(); });
+}
+
+void LoopGuard::reset() {
+  wasted_laps_ = laps_without_progress_ = progress_ = 0;
+  looping_.clear();
+}
+
+bool LoopGuard::is_lap(const Delivery& delivery, const workload::Failure* failure, Time now) const {
+  const Job& job = delivery.job();
+  const Task& task = scenario_.tasks[job.task];
+  if (delivery.envelope.retries > job.most_retries && task.options.max_retries != kUnlimited) return false;
+  if (failure != nullptr) {
+    const bool runs_out_of_retries =
+        failure->while_retries_below != kUnlimited && delivery.envelope.retries > job.most_retries;
+    if (failure->times != kUnlimited || failure->probability < 1 || runs_out_of_retries) return false;
+  }
+  if (now > job.last_started) {
+    const Time ttl = scenario_.queues[delivery.envelope.queue].arguments.message_ttl;
+    const bool will_expire =
+        (job.expires != kNever && now <= job.expires) || (ttl != kNever && now <= job.published + ttl);
+    if (will_expire || (failure != nullptr && failure->to != kNever)) return false;
+  }
+  const bool is_down_to_luck =
+      failure == nullptr && (task.uses || (has_random_faults_ && job.last_outcome == Outcome::Killed));
+  return !is_down_to_luck || job.executions % kChancesPerLap == 0;
+}
+
+LoopGuard::Advice LoopGuard::on_repeat(const Delivery& delivery, const workload::Failure* failure, Time now,
+                                       std::uint64_t progress) {
+  Job& job = delivery.job();
+  const bool counts = job.is_looping || is_lap(delivery, failure, now);
+  job.most_retries = std::max(job.most_retries, delivery.envelope.retries);
+  if (!counts) return Advice::GoOn;
+
+  ++job.laps;
+  laps_without_progress_ = std::exchange(progress_, progress) == progress ? laps_without_progress_ + 1 : 0;
+  // Where a great many messages take turns to loop, no single one gets far.
+  const bool is_hopeless = laps_without_progress_ > kMostWasted;
+  if (job.laps < allowance_ + (is_hopeless ? 1 : kPatience)) return Advice::GoOn;
+  if (!std::exchange(job.is_looping, true) && looping_.size() < kMostNamed)
+    looping_.emplace_back(job.number, &job);
+
+  job.instant_laps = now == job.last_started ? job.instant_laps + 1 : 0;
+  const bool is_watched = scenario_.until != kNever;
+  if (job.instant_laps >= kPatience || ++wasted_laps_ > (is_watched ? kMostObserved : kMostWasted))
+    return Advice::Stop;
+  if (is_watched) return Advice::GoOn;
+  if (is_hopeless) return Advice::Stop;
+  return wasted_laps_ % kPatience == 1 ? Advice::StopIfAlone : Advice::GoOn;
+}
+
+std::vector<Loop> LoopGuard::loops() const {
+  std::vector<Loop> loops;
+  for (const auto& [number, job] : looping_) {
+    if (job->number != number || job->copies == 0) continue;
+    loops.push_back({number, job->task, job->executions, job->last_ending, job->last_return});
+  }
+  return loops;
+}
+
+}  // namespace acksim

@@ -1,0 +1,211 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "models/protocol/fact.hpp"
+#include "models/world/scenario.hpp"
+#include "models/world/world_timer.hpp"
+
+namespace acksim {
+
+/// The operating system's side of each worker: starting, signalling, stopping and restarting its processes.
+template <class World>
+class Supervisor {
+ public:
+  explicit Supervisor(World& world) : world_(world), processes_(world.scenario().workers.size()) {}
+
+  void reset() {
+    stopped_ = 0;
+    for (WorkerId worker = 0; worker < processes_.size(); ++worker) {
+      Process& process = processes_[worker];
+      process.deferred.clear();
+      process = {.deferred = std::move(process.deferred)};
+      const WorkerGroup& group = group_of(worker);
+      const std::int64_t place =
+          worker - world_.layout().first_worker(world_.scenario().workers[worker].group);
+      process.is_retired = place >= group.count.value_or(1);
+      if (!process.is_retired) launch(worker, group.start.value_or(just_before_zero(worker)), Reason::None);
+    }
+  }
+
+  [[nodiscard]] bool is_up(WorkerId worker) const { return processes_[worker].state == State::Up; }
+  [[nodiscard]] bool is_retired(WorkerId worker) const { return processes_[worker].is_retired; }
+  [[nodiscard]] Time refused_until(WorkerId worker) const { return processes_[worker].refused_until; }
+
+  /// Keeps an event for a stopped main process until it continues.
+  bool defers(const Event& event) {
+    if (stopped_ == 0 || !processes_[event.who()].is_stopped) [[likely]] {
+      return false;
+    }
+    processes_[event.who()].deferred.push_back(event);
+    return true;
+  }
+
+  void on_timer(const Event& event) {
+    const WorkerId worker = event.who();
+    Process& process = processes_[worker];
+    if (event.stamp() != process.stamp) return;
+    if (event.code<WorldTimer>() == WorldTimer::GraceOver)
+      return signal(worker, Signal::Kill, Target::Group, Reason::GraceOver);
+    process.state = State::Up;
+    world_.note(FactKind::WorkerReady, {.reason = process.launched_for, .worker = worker});
+    world_.with_worker(worker, [&](auto& model) { model.start(process.launched_for == Reason::None); });
+    world_.on_ready(worker);
+  }
+
+  void on_exit(WorkerId worker, Reason reason) {
+    Process& process = processes_[worker];
+    world_.note(FactKind::WorkerExited, {.reason = reason, .worker = worker});
+    process.state = State::Down;
+    process.stamp = 0;
+    process.pending.reset();
+    continue_main(worker);
+    const WorkerGroup& group = group_of(worker);
+    const Time startup = std::exchange(process.replace_after, kNever);
+    if (process.is_retired) return;
+    if (startup != kNever) return launch(worker, world_.now() + startup, process.launched_for);
+    if (group.restart_after == kNever || process.restarts++ >= group.restarts) return;
+    launch(worker, world_.now() + group.restart_after, Reason::Restart);
+  }
+
+  /// To the main process or the whole group. After the grace, what is left is killed.
+  [[gnu::noinline]] void signal(WorkerId worker, Signal signal, Target target, Reason reason,
+                                Time grace = kNever) {
+    Process& process = processes_[worker];
+    if (process.state != State::Up) return;
+    world_.note(FactKind::Signalled,
+                {.reason = reason, .signal = signal, .target = target, .worker = worker});
+    if (grace != kNever)
+      world_.at(world_.now() + grace, world_timer(WorldTimer::GraceOver, worker, process.stamp));
+    switch (signal) {
+      case Signal::Kill: return world_.with_worker(worker, [&](auto& model) { model.die(reason); });
+      case Signal::Stop: return freeze(worker, target, true);
+      case Signal::Cont: return freeze(worker, target, false);
+      default:
+        process.pending = Pending{signal, target, reason};
+        if (!process.is_stopped) deliver_pending(worker);
+    }
+  }
+
+  [[gnu::noinline]] void signal_child(WorkerId worker, std::uint32_t slot, Signal signal) {
+    if (!is_up(worker)) return;
+    world_.note(
+        FactKind::Signalled,
+        {.reason = Reason::Fault, .signal = signal, .target = Target::Child, .worker = worker, .slot = slot});
+    if (signal == Signal::Stop || signal == Signal::Cont)
+      return world_.freeze_slot(worker, slot, signal == Signal::Stop);
+    world_.kill_child(worker, slot);
+  }
+
+  void disconnect(WorkerId worker, Time refusal) {
+    Time& until = processes_[worker].refused_until;
+    until = std::max(until, world_.now() + refusal);
+    world_.cut_connection(worker);
+  }
+
+  /// Asks the process to leave if it is there, and has another ready `startup` after it has gone.
+  void replace(WorkerId worker, Time grace, Time startup, Reason reason) {
+    Process& process = processes_[worker];
+    if (process.state != State::Up) return launch(worker, world_.now() + startup, reason);
+    process.replace_after = startup;
+    process.launched_for = reason;
+    signal(worker, Signal::Term, Target::Main, reason, grace);
+  }
+
+  void retire(WorkerId worker, Time grace) {
+    Process& process = processes_[worker];
+    process.is_retired = true;
+    if (process.state == State::Up)
+      return signal(worker, Signal::Term, Target::Main, Reason::Autoscaler, grace);
+    process.state = State::Down;
+    process.stamp = 0;
+    world_.send_close(worker, Reason::SocketClosed);
+  }
+
+  /// One that is still on its way out leaves first.
+  void recall(WorkerId worker, Time startup) {
+    Process& process = processes_[worker];
+    process.is_retired = false;
+    if (process.state != State::Up) return launch(worker, world_.now() + startup, Reason::Autoscaler);
+    process.replace_after = startup;
+    process.launched_for = Reason::Autoscaler;
+  }
+
+ private:
+  enum class State : std::uint8_t { Down, Booting, Up };
+
+  struct Pending {
+    Signal signal;
+    Target target;
+    Reason reason;
+  };
+
+  struct Process {
+    std::vector<Event> deferred;
+    State state = State::Down;
+    bool is_stopped = false;
+    bool is_retired = false;
+    Reason launched_for = Reason::None;
+    std::optional<Pending> pending;  // A stopped process hears a signal when it continues.
+    Stamp stamp = 0;
+    std::int64_t restarts = 0;
+    Time replace_after = kNever;
+    Time refused_until = -kNever;
+  };
+
+  [[nodiscard]] const WorkerGroup& group_of(WorkerId worker) const {
+    return world_.scenario().groups[world_.scenario().workers[worker].group];
+  }
+
+  [[nodiscard]] Time just_before_zero(WorkerId worker) const {
+    return -world_.spec(worker).costs->of(Cost::Subscribe) - world_.scenario().broker.network_delay - 1ns;
+  }
+
+  void launch(WorkerId worker, Time ready, Reason reason) {
+    Process& process = processes_[worker];
+    process.state = State::Booting;
+    process.launched_for = reason;
+    process.stamp = world_.new_stamp();
+    world_.on_launch(worker, ready);
+    const Event event = world_timer(WorldTimer::Ready, worker, process.stamp);
+    ready <= 0s ? world_.soon(ready, event) : world_.at(ready, event);
+  }
+
+  void freeze(WorkerId worker, Target target, bool is_frozen) {
+    Process& process = processes_[worker];
+    if (target == Target::Group || group_of(worker).kind == WorkerKind::Amqp) {
+      for (std::uint32_t slot = 0; slot < world_.spec(worker).concurrency; ++slot)
+        world_.freeze_slot(worker, slot, is_frozen);
+    }
+    if (process.is_stopped == is_frozen) return;
+    world_.freeze_main(worker, is_frozen);
+    if (is_frozen) {
+      process.is_stopped = true;
+      ++stopped_;
+    } else {
+      continue_main(worker);
+      deliver_pending(worker);
+    }
+  }
+
+  void continue_main(WorkerId worker) {
+    Process& process = processes_[worker];
+    if (!std::exchange(process.is_stopped, false)) return;
+    --stopped_;
+    for (const Event& event : process.deferred) world_.soon(world_.now(), event);
+    process.deferred.clear();
+  }
+
+  void deliver_pending(WorkerId worker) {
+    if (const auto pending = std::exchange(processes_[worker].pending, std::nullopt)) {
+      world_.ask_to_leave(worker, pending->signal, pending->target, pending->reason);
+    }
+  }
+
+  World& world_;
+  std::uint32_t stopped_ = 0;
+  std::vector<Process> processes_;
+};
+
+}  // namespace acksim

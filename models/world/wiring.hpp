@@ -1,0 +1,193 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "models/celery/worker.hpp"
+#include "models/consumer/consumer.hpp"
+#include "models/rabbitmq/broker.hpp"
+#include "models/redis/broker.hpp"
+#include "models/world/kernel.hpp"
+
+namespace acksim {
+
+/// The part of the port that joins the broker and the workers. Frames to RabbitMQ take time and keep their
+/// order; Redis's transport lives inside the worker, so its calls are direct.
+template <class World, class Listener>
+class Wiring : public Kernel<Listener> {
+ public:
+  using Plain = consumer::Consumer<World>;
+  using Celery = celery::Worker<World>;
+  using Kernel<Listener>::now;
+
+  Wiring(World& world, const Scenario& scenario, Listener& listener)
+      : Kernel<Listener>(scenario, listener),
+        is_redis_(scenario.broker.kind == BrokerKind::Redis),
+        rabbitmq_(world, scenario.broker.rabbitmq, scenario.queues),
+        redis_(world, scenario.broker.network_delay) {}
+
+  /// Calls `act` with the model of this worker.
+  decltype(auto) with_worker(WorkerId worker, auto act) const {
+    const End& end = ends_[worker];
+    return end.plain ? act(*end.plain) : act(*end.celery);
+  }
+
+  // From publishers.
+
+  void publish(const Envelope& envelope, Reason reason) {
+    Time delay = this->cost(this->costs_of_queue(envelope.queue), Cost::PublishToQueue);
+    if (reason == Reason::RetryPublish) delay += this->scenario().broker.network_delay;
+    if (is_redis_) return redis_.publish(envelope, delay, reason);
+    if (envelope.has_eta() && this->layout().route(envelope.queue).delays_in_broker) [[unlikely]] {
+      delay += std::chrono::floor<std::chrono::seconds>(envelope.eta - now());
+      reason = Reason::DelayOver;
+      this->note(FactKind::Delayed, *envelope.job,
+                 {.reason = Reason::BrokerDelay,
+                  .queue = envelope.queue,
+                  .retries = envelope.retries,
+                  .until = now() + delay});
+    }
+    rabbitmq_.publish(envelope, delay, reason);
+  }
+
+  // From workers.
+
+  void send_subscribe(WorkerId worker, Stamp connection, Subscription& subscription) {
+    if (is_redis_) return redis_.subscribe(worker, connection);
+    send(worker, Cost::Subscribe, Event{EventKind::Subscribe, worker, 0, connection, &subscription});
+  }
+
+  void send_qos(WorkerId worker, std::uint32_t window) {
+    send(worker, Cost::AckToBroker, Event{EventKind::Qos, worker, 0, window});
+  }
+
+  void send_cancel(WorkerId worker) {
+    is_redis_ ? redis_.cancel(worker) : send(worker, Cost::AckToBroker, Event{EventKind::Cancel, worker});
+  }
+
+  void send_close(WorkerId worker, Reason reason) {
+    if (is_redis_) return redis_.close(worker, reason);
+    send(worker, reason == Reason::SocketClosed ? Cost::SocketClose : Cost::AckToBroker,
+         Event{EventKind::Close, worker, reason});
+  }
+
+  void poll(WorkerId worker, std::uint32_t window, bool wants_more, Time from) {
+    redis_.poll(worker, window, wants_more, from);
+  }
+  [[nodiscard]] Time next_empty_answer(WorkerId worker) const { return redis_.next_empty_answer(worker); }
+  void on_silence(WorkerId worker) {
+    if (!is_redis_) rabbitmq_.watch(worker);
+  }
+
+  // From the broker.
+
+  void hand_to_worker(Delivery& delivery) { ends_[delivery.worker].celery->receive(delivery); }
+
+  [[nodiscard]] Silence silence_of(WorkerId worker) const {
+    return with_worker(worker, [](const auto& model) { return model.silence(); });
+  }
+
+  // From operations.
+
+  [[nodiscard]] Delivery* delivery_in(WorkerId worker, std::uint32_t slot) const {
+    return with_worker(worker, [&](const auto& model) { return model.delivery_in(slot); });
+  }
+
+  void on_launch(WorkerId worker, Time ready) {
+    if (is_redis_) redis_.expect(worker, ready);
+  }
+
+  /// A plain consumer has no handler for TERM or QUIT, and so dies of them.
+  void ask_to_leave(WorkerId worker, Signal signal, Target target, Reason reason) {
+    const End& end = ends_[worker];
+    end.plain ? end.plain->die(reason) : end.celery->on_signal(signal, target);
+  }
+
+  void kill_child(WorkerId worker, std::uint32_t slot) {
+    const End& end = ends_[worker];
+    end.plain ? end.plain->die(Reason::Fault) : end.celery->kill_child(slot, Reason::Fault);
+  }
+
+  void freeze_main(WorkerId worker, bool is_frozen) {
+    with_worker(worker, [&](auto& model) { model.set_frozen(is_frozen); });
+    is_redis_ ? redis_.set_frozen(worker, is_frozen) : rabbitmq_.watch(worker);
+  }
+
+  void cut_connection(WorkerId worker) {
+    if (!is_redis_) rabbitmq_.hang_up(worker, Reason::ConnectionCut);
+  }
+
+  /// How many messages are in the queues that a group consumes.
+  [[nodiscard]] std::uint32_t backlog_of(std::uint32_t group, bool with_unacked) const {
+    const std::vector<QueueId>& queues = this->scenario().groups[group].queues;
+    std::uint32_t length = 0;
+    for (auto queue = queues.begin(); queue != queues.end(); ++queue) {
+      if (std::find(queues.begin(), queue, *queue) != queue) continue;
+      length += is_redis_ ? redis_.queue(*queue).ready() : rabbitmq_.queue(*queue).ready.size();
+      if (with_unacked) length += is_redis_ ? redis_.queue(*queue).unacked : rabbitmq_.queue(*queue).unacked;
+    }
+    return length;
+  }
+
+ protected:
+  /// A worker's end of its connection.
+  struct End {
+    std::unique_ptr<Plain> plain;
+    std::unique_ptr<Celery> celery;
+    Time last_arrival{};  // Of its frames at the broker.
+  };
+
+  void wire(World& world) {
+    const Scenario& scenario = this->scenario();
+    const auto group_of = [&](WorkerId worker) -> const WorkerGroup& {
+      return scenario.groups[scenario.workers[worker].group];
+    };
+    ends_.resize(scenario.workers.size());
+    for (const WorkerSpec& spec : this->layout().workers()) {
+      const WorkerGroup& group = group_of(spec.id);
+      if (group.kind == WorkerKind::Amqp) {
+        ends_[spec.id].plain = std::make_unique<Plain>(world, spec, group.consumer);
+      } else {
+        const celery::App& app = this->layout().app(scenario.workers[spec.id].group);
+        ends_[spec.id].celery = std::make_unique<Celery>(world, spec, app, gossip_);
+      }
+      if (is_redis_)
+        redis_.add_client(spec, group.transport, !group.launch.without_mingle, !group.launch.without_gossip);
+    }
+    if (is_redis_) return redis_.add_queues(scenario.queues.size());
+    rabbitmq_.wire(this->layout().workers(), scenario.queues.size(),
+                   [&](WorkerId worker) { return group_of(worker).consumer.consumer_priority; });
+  }
+
+  void reset_models() {
+    is_redis_ ? redis_.reset() : rabbitmq_.reset();
+    gossip_.reset();
+    for (WorkerId worker = 0; worker < ends_.size(); ++worker) {
+      ends_[worker].last_arrival = -kNever;
+      with_worker(worker, [](auto& model) { model.reset(); });
+    }
+  }
+
+  void transmit_answer(const Delivery& delivery, Time slept) {
+    if (is_redis_) return redis_.answer(delivery, delivery.verdict.answer);
+    send(delivery.worker, Cost::AckToBroker,
+         Event{EventKind::Answer, delivery.worker, delivery.verdict.answer, delivery.ticket, delivery.tag},
+         slept + 2 * this->scenario().broker.network_delay);
+  }
+
+  bool is_redis_;
+  rabbitmq::Broker<World> rabbitmq_;
+  std::vector<End> ends_;
+  redis::Broker<World> redis_;
+
+ private:
+  void send(WorkerId worker, Cost cost, Event frame, Time slept = {}) {
+    Time& last = ends_[worker].last_arrival;
+    last = std::max(last, now() + this->trip(worker, cost, slept));
+    this->soon(last, frame);
+  }
+
+  celery::Gossip gossip_;
+};
+
+}  // namespace acksim

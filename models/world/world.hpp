@@ -1,0 +1,345 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "models/workload/executor.hpp"
+#include "models/workload/publisher.hpp"
+#include "models/world/fault_injector.hpp"
+#include "models/world/loop_guard.hpp"
+#include "models/world/scaler.hpp"
+#include "models/world/wiring.hpp"
+
+namespace acksim {
+
+/// One scenario's broker, workers, workload and operations, and the loop that runs them. It is the port
+/// through which every model reaches the others.
+///
+/// A `Listener` has `note(const Fact&)`, `count_ready(TaskId)`, `wants_to_stop()` and `kIsObserved`.
+template <class Listener>
+class World : public Wiring<World<Listener>, Listener> {
+  using Base = Wiring<World, Listener>;
+
+ public:
+  using Base::kIsObserved, Base::note, Base::now, Base::scenario, Base::stop, Base::with_worker;
+
+  World(const Scenario& scenario, Listener& listener)
+      : Base(*this, scenario, listener),
+        publisher_(*this),
+        executor_(*this, scenario.resources),
+        supervisor_(*this),
+        faults_(*this, supervisor_),
+        deployer_(*this, supervisor_),
+        scaler_(*this, supervisor_, deployer_),
+        guard_(scenario) {
+    for (const Task& task : scenario.tasks) publisher_.add(task);
+    this->wire(*this);
+  }
+
+  void run(std::int64_t replication, Ending& ending) {
+    reset(replication);
+    constexpr int kEventsBetweenChecks = 4096;
+    while (handle_events(kEventsBetweenChecks)) {
+      if (this->listener_.wants_to_stop()) stop(Stop::Interrupted);
+      if (publisher_.published() > kMostMessages) stop(Stop::TooMany);
+      is_overfull();
+    }
+    finish(ending);
+  }
+
+  // The work.
+
+  void begin_work(Delivery& delivery) { executor_.begin(delivery); }
+  void end_work(Delivery& delivery, Outcome outcome, Reason reason) {
+    executor_.end(delivery, outcome, reason);
+  }
+  void raise_in(Delivery& delivery) { executor_.raise(delivery); }
+
+  void on_work_end(Delivery& delivery) {
+    with_worker(delivery.worker, [&](auto& model) { model.on_work_end(delivery); });
+  }
+
+  /// The countdown that the failure which struck asks for, if it names one.
+  [[nodiscard]] std::optional<Time> stated_countdown(const Delivery& delivery) const {
+    const std::vector<Time>& list = executor_.failure_of(delivery)->countdown;
+    if (list.empty()) return std::nullopt;
+    return list[std::min<std::size_t>(delivery.envelope.retries, list.size() - 1)];
+  }
+
+  /// Celery cannot express a delay in the broker of less than a second.
+  [[nodiscard]] bool can_publish(WorkerId worker, QueueId queue, Time countdown) const {
+    const bool is_too_short =
+        countdown > 0s && countdown < 1s && this->layout().route(queue).delays_in_broker;
+    return !is_too_short && now() >= refused_until(worker);
+  }
+
+  void send_answer(Delivery& delivery, Time slept) {
+    const auto [answer, reason] = delivery.verdict;
+    delivery.is_answered = true;
+    note(answer == Answer::Ack ? FactKind::AckSent : FactKind::RejectSent, delivery,
+         {.reason = reason, .requeue = answer == Answer::Requeue});
+    if (kIsObserved && !this->is_redis_ && !this->rabbitmq_.awaits(delivery)) {
+      note(FactKind::AckLost, delivery, {.reason = Reason::ChannelClosed});
+    }
+    if (delivery.execution > 0) pauses_at(Point::AckInFlight, delivery);
+    this->transmit_answer(delivery, slept);
+  }
+
+  /// The worker will do no more about this delivery.
+  [[gnu::noinline]] void abandon(Delivery& delivery, Reason reason) {
+    if (delivery.work.is_running) {
+      end_work(delivery, Outcome::Killed, reason);
+    } else if (!delivery.has_run) {
+      note(FactKind::Forgotten, delivery, {.reason = reason});
+    } else if (!std::exchange(delivery.is_answered, true)) {
+      note(FactKind::AckLost, delivery, {.reason = reason});
+    }
+    this->let_go(delivery);
+  }
+
+  void abandon_all(List<Delivery>& deliveries, Reason reason) {
+    while (!deliveries.empty()) abandon(take_front(deliveries), reason);
+  }
+
+  void freeze_slot(WorkerId worker, std::uint32_t slot, bool is_frozen) {
+    Delivery* const delivery = this->delivery_in(worker, slot);
+    if (delivery == nullptr || !delivery->work.is_running) return;
+    is_frozen ? executor_.freeze(*delivery) : executor_.thaw(*delivery);
+  }
+
+  // Faults and processes.
+
+  /// True if a fault strikes here, so that the caller has to take this step again afterwards.
+  bool pauses_at(Point point, Delivery& delivery) {
+    return (kIsObserved || faults_.has_points()) && reach(point, delivery);
+  }
+
+  /// An early ack has nothing between it and the start, so the point before it is here too.
+  bool pauses_before_start(Delivery& delivery, bool acks_early) {
+    delivery.execution = delivery.job().executions + 1;
+    return pauses_at(Point::BeforeStart, delivery) || (acks_early && pauses_at(Point::BeforeAck, delivery));
+  }
+
+  void crash(WorkerId worker) { supervisor_.signal(worker, Signal::Kill, Target::Group, Reason::Crash); }
+  void on_ready(WorkerId worker) { deployer_.on_settled(worker); }
+  void on_exit(WorkerId worker, Reason reason) { supervisor_.on_exit(worker, reason); }
+  [[nodiscard]] Time refused_until(WorkerId worker) const { return supervisor_.refused_until(worker); }
+
+  void on_refused(WorkerId worker) {
+    if (std::ranges::count(refused_, worker) == 0) refused_.push_back(worker);
+  }
+
+  // Runs that would not end.
+
+  /// Stops the run if so. A delivery counts double, as it may have a timer too.
+  bool is_overfull() {
+    const std::size_t in_broker = this->is_redis_ ? this->redis_.copies() : this->rabbitmq_.copies();
+    if (in_broker + 2 * this->deliveries_.in_use() <= kMostCopies) [[likely]] {
+      return false;
+    }
+    stop(Stop::Backlog);
+    return true;
+  }
+
+  [[gnu::noinline]] void on_repeat(const Delivery& delivery, const workload::Failure* failure) {
+    const std::uint64_t settled = publisher_.published() - this->jobs_.in_use();
+    const LoopGuard::Advice advice = guard_.on_repeat(delivery, failure, now(), settled);
+    if (advice == LoopGuard::Advice::GoOn) return;
+    const std::uint64_t mark = std::exchange(loop_mark_, this->calendar_.scheduled());
+    const bool is_quiet =
+        std::exchange(loop_progress_, settled) == settled && mark > 0 && publisher_.is_done();
+    const auto is_other_business = [&](const Event& event) {
+      return is_business(event) && !belongs_to_loop(event);
+    };
+    if (advice == LoopGuard::Advice::Stop ||
+        (is_quiet && !this->calendar_.any_before(mark, is_other_business))) {
+      stop(Stop::Loop);
+    }
+  }
+
+ private:
+  void reset(std::int64_t replication) {
+    this->begin_run(replication);
+    this->reset_models();
+    executor_.reset();
+    guard_.reset();
+    refused_.clear();
+    loop_mark_ = loop_progress_ = 0;
+    supervisor_.reset();
+    publisher_.reset(this->run_draws());
+    faults_.reset();
+    deployer_.reset();
+    scaler_.reset();
+  }
+
+  /// False once the run is over.
+  [[gnu::noinline]] bool handle_events(int count) {
+    for (Event event; count > 0; --count) {
+      if (!this->calendar_.pop(this->horizon_, this->now_, event)) return false;
+      handle(event);
+    }
+    return true;
+  }
+
+  void handle(const Event event) {
+    auto& rabbitmq = this->rabbitmq_;
+    switch (event.kind()) {
+      case EventKind::Arrival: return publisher_.on_arrival();
+      case EventKind::Answer:
+        return rabbitmq.on_answer(event.subject<rabbitmq::Message>(), event.stamp(), event.code<Answer>());
+      case EventKind::WorkStep:
+        if (!event.is_stale()) executor_.step(event.subject<Delivery>());
+        return;
+      case EventKind::Deliver:
+        if (supervisor_.defers(event)) return;
+        return with_worker(event.who(), [&](auto& model) { model.receive(event.subject<Delivery>()); });
+      case EventKind::TaskTimer:
+        if (event.is_stale() || supervisor_.defers(event)) return;
+        return with_worker(event.who(), [&](auto& model) { model.on_task_timer(event); });
+      case EventKind::WorkerTimer:
+        if (supervisor_.defers(event)) return;
+        return with_worker(event.who(), [&](auto& model) { model.on_timer(event); });
+      case EventKind::BrokerTimer: return this->is_redis_ ? on_redis_timer(event) : rabbitmq.on_timer(event);
+      default: return handle_rare(event);
+    }
+  }
+
+  void on_redis_timer(const Event event) {
+    this->redis_.on_timer(event);
+    if (event.code<redis::Timer>() == redis::Timer::Sweep) stop_if_idle();
+  }
+
+  [[gnu::noinline]] void handle_rare(const Event event) {
+    auto& rabbitmq = this->rabbitmq_;
+    const std::uint32_t who = event.who();
+    switch (event.kind()) {
+      case EventKind::Subscribe:
+        return rabbitmq.on_subscribe(who, event.stamp(), event.subject<Subscription>());
+      case EventKind::Qos: return rabbitmq.on_qos(who, event.stamp());
+      case EventKind::Cancel: return rabbitmq.on_cancel(who);
+      case EventKind::Close: return rabbitmq.close(who, event.code<Reason>());
+      case EventKind::QosOk:
+        if (!supervisor_.defers(event)) this->ends_[who].celery->on_qos_ok(event.stamp());
+        return;
+      case EventKind::Closed:
+        if (supervisor_.defers(event)) return;
+        return with_worker(who, [&](auto& model) { model.on_closed(event.stamp(), event.code<Reason>()); });
+      case EventKind::PublisherTimer: return publisher_.send_paced();
+      case EventKind::ResourceTimer: return executor_.on_resource_timer(who);
+      default: return handle_operation(event);
+    }
+  }
+
+  void handle_operation(const Event event) {
+    switch (event.code<WorldTimer>()) {
+      case WorldTimer::Fault: faults_.on_timer(event); break;
+      case WorldTimer::Deploy: deployer_.on_timer(event.who()); break;
+      case WorldTimer::Poll: scaler_.on_poll(event.who()); break;
+      default: return supervisor_.on_timer(event);
+    }
+    stop_if_idle();
+  }
+
+  [[gnu::noinline]] bool reach(Point point, Delivery& delivery) {
+    const auto bit = static_cast<std::uint8_t>(1U << static_cast<unsigned>(point));
+    if ((std::exchange(delivery.points_passed, delivery.points_passed | bit) & bit) != 0) return false;
+    note(FactKind::PointReached, delivery, {.point = point});
+    return faults_.has_points() && faults_.strikes_at(point, delivery);
+  }
+
+  /// Whether this event could still move a message. What merely repeats cannot, by itself.
+  [[nodiscard]] bool is_business(const Event& event) const {
+    if (event.kind() == EventKind::WorkStep || event.kind() == EventKind::TaskTimer) return !event.is_stale();
+    if (event.kind() == EventKind::BrokerTimer && this->is_redis_) {
+      return event.code<redis::Timer>() != redis::Timer::Sweep || this->redis_.is_due_to_sweep(event);
+    }
+    if (event.kind() != EventKind::WorldTimer) return true;
+    switch (event.code<WorldTimer>()) {
+      case WorldTimer::Fault: return !faults_.repeats(event.who());
+      case WorldTimer::Deploy: return !deployer_.has_begun(event.who());
+      case WorldTimer::Poll: return scaler_.would_grow(event.who());
+      case WorldTimer::Ready:
+        return this->backlog_of(scenario().workers[event.who()].group, true) > 0 ||
+               this->redis_.has_unacked();
+      default: return true;
+    }
+  }
+
+  /// The timers that keep watch over a loop, or carry it on, are part of it.
+  [[nodiscard]] bool belongs_to_loop(const Event& event) const {
+    if (event.kind() == EventKind::WorkStep || event.kind() == EventKind::TaskTimer) {
+      return event.subject<Delivery>().job().is_looping;
+    }
+    if (event.kind() != EventKind::BrokerTimer) return false;
+    return this->is_redis_
+               ? event.code<redis::Timer>() == redis::Timer::Sweep && this->redis_.has_only_loops_unacked()
+               : event.code<rabbitmq::Timer>() == rabbitmq::Timer::Watch;
+  }
+
+  [[gnu::noinline]] void stop_if_idle() {
+    if (!publisher_.is_done()) return;
+    const bool has_business =
+        this->calendar_.any_before(UINT64_MAX, [&](const Event& event) { return is_business(event); });
+    if (!has_business || this->jobs_.in_use() == 0) stop(Stop::Stuck);
+  }
+
+  [[nodiscard]] Stop why_stopped() const {
+    const bool is_all_settled = publisher_.is_done() && this->jobs_.in_use() == 0;
+    if (is_all_settled) return Stop::Done;
+    if (this->stop_) return *this->stop_;
+    const auto is_pending = [&](const Event& event) { return is_business(event); };
+    if (publisher_.is_done() && !this->calendar_.any_before(UINT64_MAX, is_pending)) return Stop::Stuck;
+    return scenario().until == kNever ? Stop::TooLong : Stop::Until;
+  }
+
+  void finish(Ending& ending) {
+    ending.stop = why_stopped();
+    const bool is_watched_out =
+        ending.stop == Stop::Until || (ending.stop == Stop::Stuck && scenario().until != kNever);
+    if (is_watched_out) this->now_ = scenario().until;
+    this->now_ = std::max(this->now_, Time{});
+    ending.time = ending.stop == Stop::Stuck && !is_watched_out ? this->last_change_ : now();
+    ending.loops = guard_.loops();
+    ending.refused = refused_;
+    if (this->jobs_.in_use() == 0) return;
+
+    this->now_ = ending.time;
+    for (Delivery* running :
+         sorted(this->deliveries_, [](const Delivery& one) { return one.work.is_running ? one.id : 0; })) {
+      running->work.holds_resource = false;
+      end_work(*running, Outcome::Running, Reason::None);
+    }
+    this->is_redis_ ? this->redis_.finish() : this->rabbitmq_.finish();
+    if (ending.stop == Stop::Stuck && this->jobs_.in_use() == 0) ending.stop = Stop::Done;
+    for (Job* left : sorted(this->jobs_, [](const Job& job) { return job.copies > 0 ? job.number : 0; })) {
+      this->settle(*left, true);
+      left->copies = 0;
+    }
+  }
+
+  /// The records with a key other than 0, by key: where a record lies depends on earlier runs.
+  template <class Record>
+  static std::vector<Record*> sorted(Pool<Record>& pool, auto key) {
+    std::vector<Record*> records;
+    pool.for_each([&](Record& record) {
+      if (key(record) != 0) records.push_back(&record);
+    });
+    const auto key_of = [&](const Record* record) { return key(*record); };
+    if (!std::ranges::is_sorted(records, {}, key_of)) std::ranges::sort(records, {}, key_of);
+    return records;
+  }
+
+  workload::Publisher<World> publisher_;
+  workload::Executor<World> executor_;
+  Supervisor<World> supervisor_;
+  FaultInjector<World> faults_;
+  Deployer<World> deployer_;
+  Scaler<World> scaler_;
+  LoopGuard guard_;
+  std::uint64_t loop_mark_ = 0;
+  std::uint64_t loop_progress_ = 0;
+  std::vector<WorkerId> refused_;
+};
+
+}  // namespace acksim

@@ -1,0 +1,9 @@
+#include "study/simulation/world_engine.hpp"
+
+namespace acksim {
+
+std::unique_ptr<Engine> fast_engine(const Scenario& scenario, const std::atomic<bool>* interrupt) {
+  return std::make_unique<WorldEngine<false>>(scenario, interrupt);
+}
+
+}  // namespace acksim

@@ -1,0 +1,9 @@
+#include "study/simulation/world_engine.hpp"
+
+namespace acksim {
+
+std::unique_ptr<Engine> observed_engine(const Scenario& scenario, const std::atomic<bool>* interrupt) {
+  return std::make_unique<WorldEngine<true>>(scenario, interrupt);
+}
+
+}  // namespace acksim

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "models/world/world.hpp"
+#include "study/metrics/collector.hpp"
+#include "study/simulation/engine.hpp"
+
+namespace acksim {
+
+template <bool kObserved>
+class RunListener {
+ public:
+  static constexpr bool kIsObserved = kObserved;
+
+  RunListener(const Scenario& scenario, const std::atomic<bool>* interrupt)
+      : collector_(scenario), interrupt_(interrupt) {}
+
+  void begin(Observer* observer) {
+    collector_.reset();
+    observer_ = observer;
+  }
+
+  [[gnu::always_inline]] void note(const Fact& fact) {
+    collector_.note(fact);
+    if constexpr (kObserved) observer_->note(fact);
+  }
+
+  void count_ready(TaskId task) { collector_.count_ready(task); }
+
+  [[nodiscard]] bool wants_to_stop() const {
+    return (interrupt_ != nullptr && interrupt_->load(std::memory_order_relaxed)) ||
+           (kObserved && observer_->has_seen_enough());
+  }
+
+  void finish(RunResult& result) const { collector_.finish(result); }
+
+ private:
+  Collector collector_;
+  Observer* observer_ = nullptr;
+  const std::atomic<bool>* interrupt_;
+};
+
+template <bool kObserved>
+class WorldEngine final : public Engine {
+ public:
+  WorldEngine(const Scenario& scenario, const std::atomic<bool>* interrupt)
+      : listener_(scenario, interrupt), world_(scenario, listener_) {}
+
+  void run(std::int64_t replication, Observer* observer, RunResult& result) override {
+    listener_.begin(observer);
+    world_.run(replication, result.ending);
+    listener_.finish(result);
+  }
+
+ private:
+  RunListener<kObserved> listener_;
+  World<RunListener<kObserved>> world_;
+};
+
+}  // namespace acksim
