@@ -14,7 +14,7 @@ namespace acksim {
 /// `queue`, `retries` and `redelivered`. One about an execution is about its delivery, and also has
 /// `execution`, `slot` and `started`.
 enum class FactKind : std::uint8_t {
-  // About a message.
+  // About a message. RabbitMQ also names the `delivery` and `worker` when it lets go of an unacked copy.
   Published,  // The first publish: queue.
   Enqueued,   // A copy became ready: queue, retries, reason.
   Delayed,    // The broker holds a copy back: queue, until, reason.

@@ -113,13 +113,13 @@ class Broker {
     if (message.ticket != ticket) return;
     Consumer& consumer = consumers_[message.consumer];
     if (consumer.channel->state != Channel::State::Open) return;
-    unhold(message, consumer);
+    const Holder holder = unhold(message, consumer);
     if (answer == Answer::Ack) [[likely]] {
       port_.note(FactKind::Acked, *message.envelope.job,
-                 {.queue = consumer.queue, .worker = consumer.worker});
+                 {.queue = consumer.queue, .worker = holder.worker, .delivery = holder.delivery});
       queues_.destroy(message);
     } else {
-      on_reject(message, consumer, answer);
+      on_reject(message, holder, answer);
     }
     reopen(consumer);
   }
@@ -231,19 +231,20 @@ class Broker {
     port_.soon(last, frame);
   }
 
-  void unhold(Message& message, Consumer& consumer) {
+  Holder unhold(Message& message, Consumer& consumer) {
     unlink(message);
-    message.ticket = 0;
     --consumer.channel->held;
     --consumer.held;
     --queues_[consumer.queue].unacked;
+    return {consumer.worker, std::exchange(message.ticket, 0)};
   }
 
-  [[gnu::noinline]] void on_reject(Message& message, Consumer& consumer, Answer answer) {
-    if (answer == Answer::Discard) return queues_.drop(message, Reason::Rejected);
+  [[gnu::noinline]] void on_reject(Message& message, Holder holder, Answer answer) {
+    if (answer == Answer::Discard) return queues_.drop(message, Reason::Rejected, holder);
+    Consumer& consumer = consumers_[message.consumer];
     if (!queues_[consumer.queue].is_quorum && port_.race(kReadyOvertakesRequeued)) reopen(consumer);
     const bool counts = release_.nack_counts_as_delivery || !consumer.channel->subscription.requeues_by_nack;
-    queues_.take_back(message, consumer.worker, Reason::Rejected, counts, true);
+    queues_.take_back(message, holder, Reason::Rejected, counts, true);
   }
 
   void reopen(Consumer& consumer) {
@@ -277,9 +278,7 @@ class Broker {
     for (auto next = channel.unacked.begin(); next != channel.unacked.end();) {
       Message& message = *next++;
       if (!test(message)) continue;
-      Consumer& consumer = consumers_[message.consumer];
-      unhold(message, consumer);
-      queues_.take_back(message, consumer.worker, reason, counts, false);
+      queues_.take_back(message, unhold(message, consumers_[message.consumer]), reason, counts, false);
     }
     for (Consumer& consumer : consumers_of(channel)) {
       queues_[consumer.queue].rotation.readmit(consumer);

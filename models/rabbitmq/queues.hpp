@@ -12,6 +12,12 @@ namespace acksim::rabbitmq {
 
 enum class Timer : std::uint8_t { Enqueue, Expiry, Watch };
 
+/// Who had a message that is no longer unacked.
+struct Holder {
+  WorkerId worker = kNone;
+  Stamp delivery = 0;
+};
+
 struct Queue {
   Queue(const QueueSettings& queue, const Release& release)
       : arguments(queue.arguments),
@@ -89,7 +95,7 @@ class Queues {
     const QueueId id = message.envelope.queue;
     Queue& queue = queues_[id];
     if (queue.arguments.max_length != kUnlimited && refuses(queue)) [[unlikely]] {
-      return drop(message, Reason::PublishRefused, queue.arguments.overflow == Overflow::RejectPublishDlx);
+      return drop(message, Reason::PublishRefused);
     }
     port_.note(FactKind::Enqueued, *message.envelope.job,
                {.reason = reason, .queue = id, .retries = message.envelope.retries});
@@ -104,22 +110,28 @@ class Queues {
   }
 
   /// Takes back an unacked message. `counts` toward the delivery limit.
-  void take_back(Message& message, WorkerId worker, Reason reason, bool counts, bool was_asked) {
+  void take_back(Message& message, Holder holder, Reason reason, bool counts, bool was_asked) {
     Queue& queue = queues_[message.envelope.queue];
     Job& job = *message.envelope.job;
     message.redelivered = true;
-    if (counts && ++message.returns > queue.delivery_limit) return drop(message, Reason::DeliveryLimit);
+    if (counts && ++message.returns > queue.delivery_limit)
+      return drop(message, Reason::DeliveryLimit, holder);
     job.last_return = reason;
     port_.note(FactKind::Requeued, job,
-               {.reason = reason, .queue = message.envelope.queue, .worker = worker});
+               {.reason = reason,
+                .queue = message.envelope.queue,
+                .worker = holder.worker,
+                .delivery = holder.delivery});
     if (was_asked && queue.is_quorum && queue.delivery_limit == kUnlimited)
       return queue.ready.push_back(message);
     queue.ready.put_back(message);
   }
 
   /// Lets a message go: to the dead-letter queue if there is one.
-  [[gnu::noinline]] void drop(Message& message, Reason reason, bool dead_letters = true) {
+  [[gnu::noinline]] void drop(Message& message, Reason reason, Holder holder = {}) {
     const QueueId from = message.envelope.queue;
+    const bool dead_letters =
+        reason != Reason::PublishRefused || queues_[from].arguments.overflow == Overflow::RejectPublishDlx;
     QueueId to = dead_letters ? queues_[from].arguments.dead_letter_queue : kNone;
     message.was_rejected |= reason == Reason::Rejected;
     if (message.circle_start == kNone) message.circle_start = from;
@@ -129,7 +141,12 @@ class Queues {
     }
     Job& job = *message.envelope.job;
     job.dropped |= reason != Reason::Rejected || (to != kNone && job.last_outcome == Outcome::Killed);
-    port_.note(FactKind::Dropped, job, {.reason = reason, .queue = from, .target_queue = to});
+    port_.note(FactKind::Dropped, job,
+               {.reason = reason,
+                .queue = from,
+                .target_queue = to,
+                .worker = holder.worker,
+                .delivery = holder.delivery});
     if (to == kNone) return destroy(message);
 
     job.last_return = Reason::DeadLettered;

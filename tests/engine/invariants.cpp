@@ -1,0 +1,110 @@
+#include "tests/engine/invariants.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace acksim::testing {
+
+void Invariants::require(bool holds, const char* rule, const Fact& fact) {
+  if (holds || !broken_.empty()) return;
+  broken_ = std::string{rule} + ": message " + std::to_string(fact.message) + " at " +
+            std::to_string(seconds(fact.time));
+}
+
+void Invariants::note(const Fact& fact) {
+  require(std::exchange(time_, fact.time) <= fact.time, "time never runs back", fact);
+  if (fact.message != 0) watch_message(fact);
+  if (fact.worker == kNone) return;
+  watch_window(fact);
+  watch_worker(fact);
+}
+
+std::string Invariants::verdict() const {
+  if (!broken_.empty()) return broken_;
+  if (!executions_.empty()) return "every message is settled";
+  const bool has_ended =
+      std::ranges::all_of(workers_, [](const Worker& one) { return one.busy_slots.empty(); });
+  return has_ended ? "" : "every execution ends";
+}
+
+void Invariants::watch_message(const Fact& fact) {
+  if (fact.kind == FactKind::Published) {
+    return require(executions_.emplace(fact.message, 0).second, "a number is used once", fact);
+  }
+  require(executions_.contains(fact.message), "nothing happens to a settled message", fact);
+  switch (fact.kind) {
+    case FactKind::Settled: executions_.erase(fact.message); break;
+    case FactKind::Started:
+      require(fact.execution == ++executions_[fact.message], "executions count up", fact);
+      break;
+    case FactKind::Committed:
+      require(fact.first || !scenario_.tasks[fact.task].unique_key, "the key holds", fact);
+      break;
+    case FactKind::AckSent:
+    case FactKind::RejectSent:
+      require(answered_.insert(fact.delivery).second, "a worker answers once", fact);
+      break;
+    default: break;
+  }
+}
+
+std::size_t Invariants::room_of(WorkerId id) const {
+  const WorkerGroup& group = scenario_.groups[scenario_.workers[id].group];
+  const Worker& worker = workers_[id];
+  const bool is_redis = scenario_.broker.kind == BrokerKind::Redis;
+  std::int64_t window = is_redis ? worker.window : std::max(worker.window, worker.previous_window);
+  if (group.kind == WorkerKind::Amqp)
+    window = group.consumer.ack == consumer::AckMode::Auto ? 0 : group.consumer.prefetch;
+  if (window == 0) return SIZE_MAX;
+
+  const auto is_quorum = [&](QueueId queue) {
+    return scenario_.queues[queue].type == rabbitmq::QueueType::Quorum;
+  };
+  const bool asks_to_share = group.kind == WorkerKind::Celery ? std::ranges::none_of(group.queues, is_quorum)
+                                                              : group.consumer.global_qos;
+  const bool is_shared = is_redis || (asks_to_share && scenario_.broker.rabbitmq.version < Version{4, 3});
+  if (!is_shared && group.kind == WorkerKind::Celery)
+    window = group.concurrency * group.celery.worker_prefetch_multiplier;
+  return static_cast<std::size_t>(window) * (is_shared ? 1 : group.queues.size());
+}
+
+void Invariants::watch_window(const Fact& fact) {
+  Worker& worker = workers_[fact.worker];
+  if (fact.kind == FactKind::WindowChanged)
+    worker.previous_window = std::exchange(worker.window, fact.window);
+  if (scenario_.broker.kind == BrokerKind::Redis) {
+    if (fact.kind == FactKind::Disconnected) worker.fetched.clear();
+    if (fact.kind == FactKind::AckSent || fact.kind == FactKind::RejectSent)
+      worker.fetched.erase({fact.message, fact.retries});
+    if (fact.kind != FactKind::Delivered) return;
+    require(worker.fetched.size() < room_of(fact.worker), "no fetch without room in the window", fact);
+    worker.fetched.emplace(fact.message, fact.retries);
+  } else if (fact.kind == FactKind::Delivered) {
+    require(worker.unacked.size() < room_of(fact.worker), "no delivery without room in the window", fact);
+    worker.unacked.insert(fact.delivery);
+  } else if (fact.kind == FactKind::Acked || fact.kind == FactKind::Requeued ||
+             fact.kind == FactKind::Dropped) {
+    require(worker.unacked.erase(fact.delivery) == 1, "no delivery is settled twice", fact);
+  }
+}
+
+void Invariants::watch_worker(const Fact& fact) {
+  Worker& worker = workers_[fact.worker];
+  switch (fact.kind) {
+    case FactKind::WorkerReady:
+      return require(!std::exchange(worker.is_up, true), "a worker starts only when down", fact);
+    case FactKind::WorkerExited:
+      return require(std::exchange(worker.is_up, false) && worker.busy_slots.empty(),
+                     "work ends with its worker", fact);
+    case FactKind::Started:
+      require(fact.slot < scenario_.groups[scenario_.workers[fact.worker].group].concurrency, "a slot exists",
+              fact);
+      return require(worker.is_up && worker.busy_slots.insert(fact.slot).second, "work needs a free slot",
+                     fact);
+    case FactKind::Ended:
+      return require(worker.busy_slots.erase(fact.slot) == 1, "an execution ends once", fact);
+    default: return;
+  }
+}
+
+}  // namespace acksim::testing

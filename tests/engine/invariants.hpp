@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "models/world/scenario.hpp"
+#include "study/trace/observer.hpp"
+
+namespace acksim::testing {
+
+/// Watches a run from outside, and keeps the first rule that it sees broken.
+class Invariants final : public Observer {
+ public:
+  explicit Invariants(const Scenario& scenario) : scenario_(scenario), workers_(scenario.workers.size()) {}
+
+  void note(const Fact& fact) override;
+
+  /// Empty if all held, and nothing is left open.
+  [[nodiscard]] std::string verdict() const;
+
+ private:
+  struct Worker {
+    std::set<std::uint64_t> unacked;                            // Deliveries, as RabbitMQ sees them.
+    std::set<std::pair<std::uint32_t, std::uint32_t>> fetched;  // Message and retries, on Redis.
+    std::set<std::uint32_t> busy_slots;
+    std::uint32_t window = 0;
+    std::uint32_t previous_window = 0;  // In force until the broker has heard of the last.
+    bool is_up = false;
+  };
+
+  void require(bool holds, const char* rule, const Fact& fact);
+  void watch_message(const Fact& fact);
+  void watch_window(const Fact& fact);
+  void watch_worker(const Fact& fact);
+  [[nodiscard]] std::size_t room_of(WorkerId worker) const;
+
+  const Scenario& scenario_;
+  std::vector<Worker> workers_;
+  std::map<std::uint32_t, std::uint32_t> executions_;  // Of each message that is not settled.
+  std::set<std::uint64_t> answered_;
+  Time time_ = -kNever;
+  std::string broken_;
+};
+
+}  // namespace acksim::testing

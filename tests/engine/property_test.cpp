@@ -1,0 +1,85 @@
+#include <algorithm>
+#include <cmath>
+#include <string>
+
+#include "study/simulation/simulation.hpp"
+#include "study/trace/attempts.hpp"
+#include "tests/engine/invariants.hpp"
+#include "tests/engine/random_scenario.hpp"
+#include "tests/support/catch.hpp"
+
+namespace acksim {
+namespace {
+
+bool are_same(double left, double right) { return left == right || (std::isnan(left) && std::isnan(right)); }
+
+/// Late acks with requeue keep a message on RabbitMQ through anything.
+bool cannot_lose(const Scenario& scenario) {
+  const auto is_safe = [](const WorkerGroup& group) {
+    if (group.kind == WorkerKind::Amqp) return group.consumer.ack == consumer::AckMode::Late;
+    return group.celery.task_acks_late && group.celery.task_reject_on_worker_lost;
+  };
+  return scenario.broker.kind == BrokerKind::RabbitMq && std::ranges::all_of(scenario.groups, is_safe) &&
+         std::ranges::all_of(scenario.tasks,
+                             [](const Task& task) { return task.options.acks_late.value_or(true); });
+}
+
+/// The first property that this random scenario breaks, if any.
+std::string flaw_of(std::uint64_t seed) {
+  const Scenario scenario = testing::random_scenario(seed);
+  Simulation simulation{scenario};
+  const RunResult result = simulation.run(1);
+  const double fates = result[Metric::Succeeded] + result[Metric::Unfinished] + result[Metric::Dropped] +
+                       result[Metric::Failed] + result[Metric::Lost];
+  if (fates != result[Metric::Published]) return "the fates add up";
+  if (result.ending.stop == Stop::Done && result[Metric::Unfinished] > 0) return "done means done";
+  if (result.ending.stop == Stop::TooLong) return "a run ends by itself";
+  if (result.ending.stop == Stop::Loop && result.ending.loops.empty()) return "a loop is named";
+  if (result[Metric::Lost] > 0 && cannot_lose(scenario)) return "late acks with requeue lose nothing";
+  // Watching a long loop adds time and no insight.
+  if (result[Metric::Executions] > 5000) return "";
+
+  if (!std::ranges::equal(simulation.run(1).values, result.values, are_same)) return "a rerun is the same";
+  testing::Invariants invariants{scenario};
+  if (!std::ranges::equal(simulation.run(1, invariants).values, result.values, are_same))
+    return "watching changes nothing";
+  return invariants.verdict();
+}
+
+void require_no_flaws(std::uint64_t first, std::uint64_t count) {
+  for (std::uint64_t seed = first; seed < first + count; ++seed) {
+    const std::string flaw = flaw_of(seed);
+    if (!flaw.empty()) FAIL_CHECK("seed " << seed << ": " << flaw);
+  }
+  SUCCEED();
+}
+
+}  // namespace
+
+TEST_CASE("random scenarios keep every invariant", "[engine][property]") { require_no_flaws(1, 400); }
+
+TEST_CASE("a million random scenarios keep every invariant", "[.soak]") {
+  require_no_flaws(GENERATE(range(0U, 100U)) * 10'000 + 1, 10'000);
+}
+
+TEST_CASE("a run's attempts give its metrics again", "[engine][property]") {
+  for (std::uint64_t seed = 1; seed <= 100; ++seed) {
+    Scenario scenario = testing::random_scenario(seed);
+    scenario.until = 20s;
+    std::vector<Attempt> rows;
+    AttemptRecorder recorder{
+        [&](std::span<const Attempt> some) { rows.insert(rows.end(), some.begin(), some.end()); }};
+    Simulation simulation{scenario};
+    if (simulation.run(1)[Metric::Executions] > 5000) continue;
+    const RunResult& result = simulation.run(1, recorder);
+    const RunResult measured = measure(scenario, rows);
+    for (const Metric metric :
+         {Metric::Published, Metric::Succeeded, Metric::Lost, Metric::Executions, Metric::Retries,
+          Metric::Redeliveries, Metric::DuplicateEffects, Metric::LatencyP95, Metric::WaitMean}) {
+      INFO("seed " << seed << ", metric " << MetricLayout::of(metric));
+      CHECK(are_same(measured[metric], result[metric]));
+    }
+  }
+}
+
+}  // namespace acksim

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+
+#include "models/world/scenario.hpp"
+
+namespace acksim::testing {
+
+/// A small scenario that draws from every feature at once, on either broker.
+Scenario random_scenario(std::uint64_t seed);
+
+}  // namespace acksim::testing

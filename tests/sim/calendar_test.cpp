@@ -1,0 +1,47 @@
+#include "sim/calendar.hpp"
+
+#include <set>
+#include <utility>
+
+#include "sim/random.hpp"
+#include "tests/support/catch.hpp"
+
+namespace acksim {
+
+TEST_CASE("events come in order of time, then of scheduling, wherever they are kept", "[sim][property]") {
+  Random random{GENERATE(1U, 2U, 3U)};
+  Calendar<int> calendar;
+  std::set<std::pair<Time, int>> expected;
+  Time now = -1us;
+  int arrival = -1;
+  int mismatches = 0;
+  for (int event = 0; event < 20'000; ++event) {
+    const Time time = now + Time{random.up_to(random.chance(0.9) ? 5 : 5000)};
+    expected.emplace(time, event);
+    if (arrival < 0) {
+      calendar.schedule_arrival(time, arrival = event);
+    } else {
+      random.chance(0.5) ? calendar.schedule(time, event) : calendar.schedule_soon(time, event);
+    }
+    for (int first = 0; random.chance(0.48) && calendar.pop(kNever, now, first);) {
+      mismatches += expected.extract(expected.begin()).value() == std::pair{now, first} ? 0 : 1;
+      if (first == arrival) arrival = -1;
+    }
+  }
+  CHECK(mismatches == 0);
+  REQUIRE(expected.size() > 100);
+  int first = 0;
+  CHECK_FALSE(calendar.pop(expected.begin()->first - 1ns, now, first));
+  CHECK(calendar.pop(expected.begin()->first, now, first));
+}
+
+TEST_CASE("an alarm rings once, at the earliest time that it was set to", "[sim]") {
+  Alarm alarm;
+  CHECK(alarm.set(5s));
+  CHECK_FALSE(alarm.set(7s));
+  CHECK(alarm.set(3s));
+  CHECK(alarm.rings(3s));
+  CHECK_FALSE(alarm.rings(5s));
+}
+
+}  // namespace acksim
