@@ -304,7 +304,6 @@ class World : public Wiring<World<Listener>, Listener> {
     ending.refused = refused_;
     if (this->jobs_.in_use() == 0) return;
 
-    this->now_ = ending.time;
     for (Delivery* running :
          sorted(this->deliveries_, [](const Delivery& one) { return one.work.is_running ? one.id : 0; })) {
       running->work.holds_resource = false;
