@@ -4,7 +4,7 @@ namespace acksim::cli {
 
 std::vector<std::unique_ptr<Command>> all_commands() {
   std::vector<std::unique_ptr<Command>> commands;
-  // commands.push_back(run_command());
+  commands.push_back(run_command());
 
   // commands.push_back(explain_command());
 

@@ -38,6 +38,13 @@ void Console::print(std::string_view text) {
   write_to_stream(results_, "to standard output", text);
 }
 
+void Console::refuse_to_print_into(const std::filesystem::path& file) const {
+  if (is_same_file(file, fmt::format("/dev/fd/{}", fileno(results_)))) {
+    throw OutputError{fmt::format(
+        "standard output goes to {}, which this command also uses. Choose another name", file.string())};
+  }
+}
+
 void Console::note(std::string_view sentence) {
   erase_bar();
   say(text::paragraph(sentence, "note: "));
@@ -46,6 +53,11 @@ void Console::note(std::string_view sentence) {
 void Console::warn(std::string_view sentence) {
   erase_bar();
   say(text::paragraph(sentence, "warning: "));
+}
+
+void Console::finding(std::string_view sentence) {
+  erase_bar();
+  say(text::paragraph(sentence, "missed: "));
 }
 
 void Console::error(std::string_view message) {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdio>
+#include <filesystem>
 #include <string_view>
 
 namespace acksim::cli {
@@ -20,9 +21,13 @@ class Console {
   /// Results, as they are. Throws OutputError on a full disk or a closed pipe.
   void print(std::string_view text);
 
+  /// Throws OutputError if the shell has pointed the results at this file.
+  void refuse_to_print_into(const std::filesystem::path& file) const;
+
   /// One sentence each, for standard error; it is labelled and wrapped here.
   void note(std::string_view sentence);
   void warn(std::string_view sentence);
+  void finding(std::string_view sentence);
   void error(std::string_view message);
 
   /// Moves the progress bar, which shows only on a terminal and only once the work has lasted a while.

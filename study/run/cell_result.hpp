@@ -16,22 +16,26 @@ namespace acksim {
 
 inline constexpr std::size_t kStopCount = static_cast<std::size_t>(Stop::Interrupted) + 1;
 
-/// A replication worth a closer look: `Simulation::run(replication, observer)` repeats it.
+/// The first of a cell's most eventful replications. `Simulation::run(replication, observer)` repeats it.
 struct NotableRun {
   std::int64_t replication = 1;
-  Ending ending;
-  Examples examples;
+  RunResult result;
 };
 
 /// How a cell's replications ended; each figure counts runs.
 struct Endings {
   std::array<std::int64_t, kStopCount> stops{};
   std::int64_t looping = 0;
+  std::int64_t refused = 0;
   std::int64_t backlog_grows = 0;
-  /// The first replication, and then each that is the first with some kind of example, stop, loop or refusal.
-  std::vector<NotableRun> notable;
+  NotableRun notable;
 
-  [[nodiscard]] std::int64_t runs_with(Stop stop) const { return stops.at(static_cast<std::size_t>(stop)); }
+  /// The gravest way in which any run stopped.
+  [[nodiscard]] Stop stop() const {
+    std::size_t gravest = kStopCount - 1;
+    while (gravest > 0 && stops.at(gravest) == 0) --gravest;
+    return static_cast<Stop>(gravest);
+  }
 };
 
 /// What came of one line of `[expect]`.

@@ -87,6 +87,18 @@ bool matches(std::string_view pattern, std::string_view name) {
   return name.ends_with(pattern);
 }
 
+std::vector<std::string> parse_patterns(std::string_view list) {
+  std::vector<std::string> patterns;
+  while (!list.empty()) {
+    const std::string_view part = list.substr(0, list.find(','));
+    list.remove_prefix(std::min(part.size() + 1, list.size()));
+    if (const std::size_t first = part.find_first_not_of(' '); first != std::string_view::npos) {
+      patterns.emplace_back(part.substr(first, part.find_last_not_of(' ') + 1 - first));
+    }
+  }
+  return patterns;
+}
+
 MetricSet metric_set(const Scenario& scenario, std::span<const std::string> patterns) {
   MetricSet set{.names = metric_names(scenario)};
   set.quoted.reserve(set.names.size());

@@ -32,6 +32,9 @@ struct MetricSet {
 /// In a pattern, * stands for any text.
 bool matches(std::string_view pattern, std::string_view name);
 
+/// "lost, latency_*" as its parts.
+std::vector<std::string> parse_patterns(std::string_view list);
+
 /// Without patterns, every metric is shown.
 MetricSet metric_set(const Scenario& scenario, std::span<const std::string> patterns = {});
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <functional>
@@ -21,6 +22,9 @@ struct CellRange {
   std::size_t last = SIZE_MAX;
 
   [[nodiscard]] std::size_t size() const { return last - first; }
+  [[nodiscard]] CellRange within(std::size_t count) const {
+    return {std::min({first, last, count}), std::min(last, count)};
+  }
 };
 
 /// How narrow the confidence interval of a metric must become.
@@ -50,8 +54,9 @@ struct RunOptions {
 };
 
 struct RunSummary {
-  std::size_t finished = 0;  // Cells, from the first of the range on.
-  std::size_t unmet = 0;     // Cells with an `[expect]` line that failed.
+  std::size_t finished = 0;         // Cells, from the first of the range on.
+  std::size_t unmet = 0;            // Cells with an `[expect]` line that failed.
+  std::vector<std::string> misses;  // The first few of those lines, as sentences.
   bool interrupted = false;
 };
 

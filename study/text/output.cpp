@@ -21,6 +21,10 @@ std::string cause_of(int error) {
   }
 }
 
+OutputError failure_to_write(std::string_view name, std::string_view cause) {
+  return OutputError{fmt::format("cannot write {}: {}", name, cause)};
+}
+
 bool put(std::FILE* stream, std::string_view text) {
   return text.empty() ||
          (std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0);
@@ -36,7 +40,7 @@ fs::path resolved(const fs::path& path) {
 }  // namespace
 
 void write_to_stream(std::FILE* stream, std::string_view name, std::string_view text) {
-  if (!put(stream, text)) throw OutputError{fmt::format("cannot write {}: {}", name, cause_of(errno))};
+  if (!put(stream, text)) throw failure_to_write(name, cause_of(errno));
 }
 
 bool is_same_file(const fs::path& one, const fs::path& other) {
@@ -98,8 +102,29 @@ void OutputFile::commit() {
 void OutputFile::fail(int error) const {
   std::error_code ignored;
   const bool older_kept = fs::is_regular_file(target_, ignored);
-  throw OutputError{fmt::format("cannot write {}: {}{}", name_, cause_of(error),
-                                older_kept ? ". The earlier file is unchanged" : "")};
+  throw failure_to_write(name_, cause_of(error) + (older_kept ? ". The earlier file is unchanged" : ""));
+}
+
+GrowingFile::GrowingFile(const fs::path& path, std::span<const fs::path> inputs)
+    : path_(path), stream_(nullptr, [](std::FILE* stream) { return std::fclose(stream); }) {
+  refuse_to_overwrite(path, inputs);
+  std::error_code ignored;
+  if (fs::is_other(path, ignored)) throw failure_to_write(path.string(), "it is not a plain file");
+  stream_.reset(std::fopen(path.string().c_str(), "a+b"));
+  if (!stream_) throw failure_to_write(path.string(), cause_of(errno));
+}
+
+void GrowingFile::keep_only(std::uintmax_t bytes) {
+  std::error_code error;
+  fs::resize_file(path_, bytes, error);
+  if (error) throw failure_to_write(path_.string(), cause_of(error.value()));
+}
+
+void GrowingFile::append(std::string_view text) {
+  if (put(stream_.get(), text)) return;
+  const std::string cause = cause_of(errno);
+  throw failure_to_write(path_.string(),
+                         cause + ". What it holds is kept, and the same command goes on from there");
 }
 
 void write_file(const fs::path& path, std::string_view text, std::span<const fs::path> inputs) {

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <cstdio>
 #include <filesystem>
+#include <functional>
+#include <memory>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -14,6 +17,9 @@ class OutputError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
+
+/// Takes output piece by piece.
+using TextSink = std::function<void(std::string_view)>;
 
 /// Writes and flushes, or throws OutputError. `name` is the stream's name for people.
 void write_to_stream(std::FILE* stream, std::string_view name, std::string_view text);
@@ -47,6 +53,21 @@ class OutputFile {
   std::filesystem::path target_;
   std::filesystem::path draft_;  // Empty when writing directly, and after the commit.
   std::FILE* stream_ = nullptr;
+};
+
+/// A file that grows in place, so that what is written outlasts a full disk or a kill. It is created if need
+/// be.
+class GrowingFile {
+ public:
+  GrowingFile(const std::filesystem::path& path, std::span<const std::filesystem::path> inputs);
+
+  /// Cuts off what follows the first `bytes`.
+  void keep_only(std::uintmax_t bytes);
+  void append(std::string_view text);
+
+ private:
+  std::filesystem::path path_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream_;
 };
 
 /// All of an OutputFile in one call.

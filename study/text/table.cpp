@@ -42,8 +42,24 @@ std::size_t longest_word(std::string_view text) {
   return longest;
 }
 
+void append_line(std::string& out, std::span<const Place> places, const auto& part_at) {
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    const std::string& part = part_at(i);
+    const std::size_t padding = places[i].width - std::min(places[i].width, width_of(part));
+    const std::size_t before = places[i].align == Align::Right ? padding : 0;
+    out.append(before, ' ').append(part).append(padding - before + kGap, ' ');
+  }
+  out.erase(out.find_last_not_of(' ') + 1);
+  out += '\n';
+}
+
 void append_row(std::string& out, std::span<const std::string> fields, std::span<const Place> places,
                 Anchor anchor) {
+  const auto fits = [&](const Place& place) { return width_of(fields[place.column]) <= place.width; };
+  if (std::ranges::all_of(places, fits)) {
+    append_line(out, places, [&](std::size_t i) -> const std::string& { return fields[places[i].column]; });
+    return;
+  }
   std::vector<std::vector<std::string>> lines;
   std::size_t height = 1;
   for (const Place& place : places) {
@@ -54,15 +70,7 @@ void append_row(std::string& out, std::span<const std::string> fields, std::span
     field.insert(anchor == Anchor::Top ? field.end() : field.begin(), height - field.size(), "");
   }
   for (std::size_t level = 0; level < height; ++level) {
-    std::string line;
-    for (std::size_t i = 0; i < places.size(); ++i) {
-      const std::string& part = lines[i][level];
-      const std::string padding(places[i].width - std::min(places[i].width, width_of(part)), ' ');
-      line += places[i].align == Align::Left ? part + padding : padding + part;
-      line.append(kGap, ' ');
-    }
-    line.erase(line.find_last_not_of(' ') + 1);
-    out += line + '\n';
+    append_line(out, places, [&](std::size_t i) -> const std::string& { return lines[i][level]; });
   }
 }
 
@@ -70,6 +78,7 @@ void append_row(std::string& out, std::span<const std::string> fields, std::span
 
 void Table::add_row(std::vector<std::string> fields) {
   fields.resize(columns_.size());
+  for (std::string& field : fields) field = printable(field);
   rows_.push_back(std::move(fields));
 }
 
@@ -102,18 +111,27 @@ std::string Table::render(std::size_t width) const {
   std::vector<std::string> headings;
   std::vector<std::string> rules;
   for (std::size_t i = 0; i < columns_.size(); ++i) {
-    headings.push_back(columns_[i].heading);
+    headings.push_back(printable(columns_[i].heading));
     rules.emplace_back(widths[i], '-');
   }
   const bool has_headings = !std::ranges::all_of(headings, &std::string::empty);
 
+  std::vector<Place> keys{{0, widths[0], columns_[0].align}};
+  std::size_t keys_width = widths[0];
+  const std::size_t widest = std::ranges::max(widths);
+  for (std::size_t i = 1; i < std::min(key_columns_, columns_.size()); ++i) {
+    if (keys_width + widths[i] + widest + 2 * kGap > width) break;
+    keys.push_back({i, widths[i], columns_[i].align});
+    keys_width += kGap + widths[i];
+  }
+
   std::string out;
-  std::size_t next = 1;
+  std::size_t next = keys.size();
   while (out.empty() || next < columns_.size()) {
-    std::vector<Place> places{{0, widths[0], columns_[0].align}};
-    for (std::size_t used = widths[0]; next < columns_.size(); ++next) {
+    std::vector<Place> places = keys;
+    for (std::size_t used = keys_width; next < columns_.size(); ++next) {
       used += kGap + widths[next];
-      if (used > width && places.size() > 1) break;
+      if (used > width && places.size() > keys.size()) break;
       places.push_back({next, widths[next], columns_[next].align});
     }
     if (!out.empty()) out += '\n';

@@ -16,10 +16,11 @@ struct Column {
 };
 
 /// An aligned table that never passes the page's width and cuts nothing off. To fit, it wraps headings, then
-/// left-aligned columns, and then continues below in further blocks that each repeat the first column.
+/// left-aligned columns, and then continues below in further blocks that each repeat the key columns.
 class Table {
  public:
-  explicit Table(std::vector<Column> columns) : columns_(std::move(columns)) {}
+  explicit Table(std::vector<Column> columns, std::size_t key_columns = 1)
+      : columns_(std::move(columns)), key_columns_(key_columns) {}
 
   /// Missing fields are blank, so a row of one field serves as a subheading, and `{}` as a gap.
   void add_row(std::vector<std::string> fields);
@@ -31,6 +32,7 @@ class Table {
   [[nodiscard]] std::vector<std::size_t> column_widths(std::size_t page) const;
 
   std::vector<Column> columns_;
+  std::size_t key_columns_;
   std::vector<std::vector<std::string>> rows_;
 };
 

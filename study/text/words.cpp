@@ -1,7 +1,6 @@
 #include "study/text/words.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include <fmt/core.h>
@@ -9,7 +8,7 @@
 namespace acksim::text {
 namespace {
 
-constexpr std::string_view kNoSample = "-";
+constexpr std::string_view kDash = "-";
 
 std::string without_trailing_zeros(double value, int decimals) {
   std::string digits = fmt::format("{:.{}f}", value, decimals);
@@ -24,6 +23,33 @@ std::string with_thousands(std::string digits) {
     digits.insert(end - 3, ",");
   }
   return digits;
+}
+
+/// A unit as it is shown.
+struct Scale {
+  double size = 1;
+  std::string_view suffix;
+};
+
+Scale scale_of_time(double seconds) {
+  // The steps are just short of round figures, so that rounding never gives "1,000 ms".
+  const double size = std::abs(seconds);
+  if (size == 0) return {1, " s"};
+  if (size < 0.9995e-3) return {1e-6, " us"};
+  if (size < 0.9995) return {1e-3, " ms"};
+  if (size < 299.5) return {1, " s"};
+  if (size < 7170) return {60, " min"};
+  return size < 172'620 ? Scale{3600, " h"} : Scale{86'400, " d"};
+}
+
+Scale scale_of(double value, Unit unit) {
+  switch (unit) {
+    case Unit::Seconds: return scale_of_time(value);
+    case Unit::PerSecond: return {1, "/s"};
+    case Unit::Share: return {0.01, "%"};
+    case Unit::Count: break;
+  }
+  return {};
 }
 
 bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80U; }
@@ -44,7 +70,7 @@ std::size_t fitting_bytes(std::string_view text, std::size_t width) {
 }  // namespace
 
 std::string number(double value) {
-  if (std::isnan(value)) return std::string{kNoSample};
+  if (std::isnan(value)) return std::string{kDash};
   if (value == 0) return "0";
   const double size = std::abs(value);
   if (size < 1e-6 || size >= 1e15) return fmt::format("{:.3g}", value);
@@ -53,20 +79,9 @@ std::string number(double value) {
 }
 
 std::string duration(double seconds) {
-  struct Scale {
-    double below;  // Just short of a round figure, so that rounding never gives "1,000 ms".
-    double seconds;
-    std::string_view unit;
-  };
-  constexpr std::array kScales{Scale{0.9995e-3, 1e-6, "us"}, Scale{0.9995, 1e-3, "ms"}, Scale{299.5, 1, "s"},
-                               Scale{7170, 60, "min"}, Scale{172'620, 3600, "h"}};
-  if (std::isnan(seconds)) return std::string{kNoSample};
-  if (seconds == 0) return "0 s";
-  for (const Scale& scale : kScales) {
-    if (std::abs(seconds) < scale.below)
-      return fmt::format("{} {}", number(seconds / scale.seconds), scale.unit);
-  }
-  return number(seconds / 86'400) + " d";
+  if (std::isnan(seconds)) return std::string{kDash};
+  const Scale scale = scale_of_time(seconds);
+  return number(seconds / scale.size).append(scale.suffix);
 }
 
 std::string duration(Time time) { return time >= kNever ? "never" : duration(seconds(time)); }
@@ -76,11 +91,11 @@ std::string instant(Time time) {
 }
 
 std::string rate(double per_second) {
-  return std::isnan(per_second) ? std::string{kNoSample} : number(per_second) + "/s";
+  return std::isnan(per_second) ? std::string{kDash} : number(per_second) + "/s";
 }
 
 std::string percent(double share) {
-  if (std::isnan(share)) return std::string{kNoSample};
+  if (std::isnan(share)) return std::string{kDash};
   const double size = std::abs(share);
   if (size > 0 && size < 0.001) return number(100 * share) + "%";
   const bool near_an_end = size < 0.1 || (size > 0.99 && size < 1);
@@ -95,6 +110,18 @@ std::string quantity(double value, Unit unit) {
     case Unit::Count: break;
   }
   return number(value);
+}
+
+std::string with_margin(double value, double margin, Unit unit) {
+  const double size = std::max(std::abs(value), margin);
+  if (!(margin > size * 1e-9)) return quantity(value, unit);
+  const Scale scale = scale_of(size, unit);
+  // One digit of the margin, or two if it begins with 1 or 2.
+  const int decimals = std::clamp(-static_cast<int>(std::floor(std::log10(margin / scale.size / 3))), 0, 9);
+  const auto digits = [&](double figure) {
+    return with_thousands(fmt::format("{:.{}f}", figure / scale.size, decimals));
+  };
+  return fmt::format("{} ± {}{}", digits(value), digits(margin), scale.suffix);
 }
 
 std::string counted(double count, std::string_view noun, std::string_view plural) {

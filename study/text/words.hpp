@@ -34,6 +34,9 @@ std::string percent(double share);
 /// The value of a metric, by one of the above.
 std::string quantity(double value, Unit unit);
 
+/// To the digits that the margin warrants: "212 ± 4 ms", "24.05 ± 0.12/s".
+std::string with_margin(double value, double margin, Unit unit);
+
 /// "1 message", "1,200 messages". Without `plural`, it is the noun and an s.
 std::string counted(double count, std::string_view noun, std::string_view plural = {});
 

@@ -1,0 +1,170 @@
+#include <algorithm>
+#include <cctype>
+#include <optional>
+
+#include <fmt/core.h>
+
+#include "app/cli/commands.hpp"
+#include "app/cli/common_options.hpp"
+#include "study/run/attempts_writer.hpp"
+#include "study/sweep/write.hpp"
+#include "study/text/words.hpp"
+
+namespace acksim::cli {
+namespace {
+
+/// As a POSIX shell must be given it.
+std::string shell_word(const std::string& word) {
+  const auto is_plain = [](unsigned char byte) {
+    return std::isalnum(byte) != 0 ||
+           std::string_view{"_-./=,:"}.find(static_cast<char>(byte)) != std::string_view::npos;
+  };
+  if (std::ranges::all_of(word, is_plain)) return word;
+  std::string quoted = "'";
+  for (const char byte : word) quoted += byte == '\'' ? "'\\''" : std::string(1, byte);
+  return quoted + '\'';
+}
+
+class RunCommand final : public Command {
+ public:
+  Usage usage() override {
+    return {
+        "run",
+        "What will happen? Runs every case, sweep cell and replication",
+        common_.around({
+            {"--attempts", "FILE.csv", "Also write one row for each execution", &attempts_},
+            {"--metrics", "NAME,...", "Show only these metrics; * stands for any text", &metrics_},
+            {"--sweep", "PATH=VALUES", "Try each value: 1,2,4 or 1..64 or 1s..5s:500ms; may be repeated",
+             &sweeps_},
+            {"--baseline", "CELL", "Add paired differences from this case or cell, by its name or number",
+             &baseline_},
+            {"--warmup", "TIME", "Leave messages published before it out of times and throughput", &warmup_},
+            {"--precision", "METRIC=MARGIN",
+             "Replicate until the interval is this narrow: latency_p95=2% or wait_mean=50ms; may be repeated",
+             &precision_},
+            {"--max-replications", "N", "Where --precision gives up (default: 10000)", &most_replications_,
+             2},
+            {"--shard", "I/N", "Run only the I-th of N stretches of the cells", &shard_},
+            {"--resume", "FILE",
+             "Write the results to this CSV or JSON file, going on after the cells that it already holds",
+             &resume_},
+        }),
+        {"acksim run prefetch-matrix",
+         "acksim run jobs.toml --set workers.w.prefetch=10 --attempts attempts.csv",
+         "acksim run jobs.toml --sweep workers.w.count=1..8 --sweep workers.w.prefetch=1,10,100",
+         "acksim run jobs.toml --sweep workers.w.count=1..64 --precision 2% --resume sweep.csv"}};
+  }
+
+  Status execute(Console& console) override {
+    const Document document = load();
+    RunOptions options = options_for(document);
+    const auto cells = static_cast<double>(options.cells.within(document.cell_count()).size());
+    options.interrupt = console.interrupt();
+    options.progress = [&](double done) { console.progress(done, cells, cells == 1 ? "cell" : "cells"); };
+    for (const std::string& note : document.notes()) console.note(note);
+    for (const std::string& warning : warnings_about(document)) console.warn(warning);
+
+    const RunSummary summary =
+        resume_.empty() ? write(document, options, console) : resume(document, options);
+    for (const std::string& miss : summary.misses) console.finding(miss);
+    if (summary.unmet > summary.misses.size()) {
+      console.finding(fmt::format("in all, {} missed an expectation",
+                                  text::counted(static_cast<double>(summary.unmet), "cell")));
+    }
+    if (summary.interrupted) tell_what_is_kept(summary, cells, console);
+    return summary.unmet > 0 ? Status::Finding : Status::Done;
+  }
+
+ private:
+  [[nodiscard]] Document load() const {
+    Document document = common_.load();
+    for (const std::string& sweep : sweeps_) document.sweep(sweep);
+    if (!warmup_.empty()) document.put("warmup", parse_value(warmup_, "--warmup"));
+    return document;
+  }
+
+  [[nodiscard]] RunOptions options_for(const Document& document) const {
+    RunOptions options{.jobs = common_.jobs()};
+    if (!shard_.empty()) options.cells = parse_shard(shard_, document.cell_count());
+    for (const std::string& text : precision_) options.precision.push_back(parse_precision(text));
+    if (most_replications_ && precision_.empty()) {
+      throw InputError{"--max-replications needs --precision",
+                       "for a fixed number of runs, use --replications"};
+    }
+    options.most_replications = most_replications_.value_or(options.most_replications);
+    for (const std::string& list : metrics_) {
+      std::ranges::move(parse_patterns(list), std::back_inserter(options.metrics));
+    }
+    if (!baseline_.empty()) {
+      options.baseline = document.find_cell(baseline_);
+    } else if (resume_.empty() && common_.format() == text::Format::Table) {
+      options.baseline = usual_baseline(document, options);
+    }
+    return options;
+  }
+
+  [[nodiscard]] std::string explain_command() const {
+    // `explain` takes neither of these, and would tell of another run.
+    if (!sweeps_.empty() || !precision_.empty()) return {};
+    std::string command = "acksim explain " + shell_word(common_.scenario());
+    for (const std::string& assignment : common_.overrides()) command += " --set " + shell_word(assignment);
+    if (const auto seed = common_.seed()) command += fmt::format(" --seed {}", *seed);
+    return command;
+  }
+
+  RunSummary write(const Document& document, RunOptions options, Console& console) const {
+    for (const std::filesystem::path& input : document.input_files()) console.refuse_to_print_into(input);
+    std::optional<AttemptsFile> attempts;
+    if (!attempts_.empty()) {
+      console.refuse_to_print_into(attempts_);
+      options.attempts = attempts.emplace(attempts_, document).sink();
+    }
+    RunSummary summary = write_results(document, options, {common_.format(), explain_command()},
+                                       [&](std::string_view text) { console.print(text); });
+    if (attempts && !summary.interrupted) attempts->commit();
+    return summary;
+  }
+
+  [[nodiscard]] RunSummary resume(const Document& document, const RunOptions& options) const {
+    if (!attempts_.empty()) {
+      throw InputError{"--attempts cannot be resumed", "write the attempts in a run without --resume"};
+    }
+    const bool by_name = common_.format_name().empty();
+    const text::Format format = by_name ? format_by_extension(resume_) : common_.format();
+    if (format == text::Format::Table) {
+      throw InputError{"--resume writes CSV or JSON", "name a .csv or .json file, or add --format csv"};
+    }
+    return resume_results(document, options, format, resume_);
+  }
+
+  void tell_what_is_kept(const RunSummary& summary, double cells, Console& console) const {
+    if (!attempts_.empty()) console.note(attempts_ + " was not written");
+    if (summary.finished == 0) return;
+    std::string advice = "the same command goes on from there";
+    if (resume_.empty()) {
+      advice = common_.format() == text::Format::Table
+                   ? "a run with --resume FILE.csv can be stopped and continued"
+                   : "if they went to a file, the same command with --resume FILE goes on from there";
+    }
+    console.note(fmt::format("{} of {} cells are finished and written; {}",
+                             text::number(static_cast<double>(summary.finished)), text::number(cells),
+                             advice));
+  }
+
+  CommonOptions common_;
+  std::string attempts_;
+  std::vector<std::string> metrics_;
+  std::vector<std::string> sweeps_;
+  std::string baseline_;
+  std::string warmup_;
+  std::vector<std::string> precision_;
+  std::optional<std::int64_t> most_replications_;
+  std::string shard_;
+  std::string resume_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> run_command() { return std::make_unique<RunCommand>(); }
+
+}  // namespace acksim::cli

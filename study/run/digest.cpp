@@ -1,0 +1,341 @@
+#include "study/run/digest.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+#include <unordered_set>
+
+#include <fmt/core.h>
+
+#include "study/run/labels.hpp"
+#include "study/text/words.hpp"
+
+namespace acksim {
+namespace {
+
+using Section = DigestSection;
+
+constexpr std::size_t kMostSubjects = 20;
+constexpr std::size_t kMostWorkers = 16;
+constexpr std::size_t kLongestSetting = 24;
+constexpr std::array kBadFates{Metric::Unfinished, Metric::Dropped, Metric::Failed, Metric::Lost};
+constexpr std::array kDuplicates{Metric::DuplicateEffects, Metric::DuplicateExternalEffects};
+
+/// Finds a row's metric in one cell.
+using Locator = std::function<std::optional<std::size_t>(const CellResult&)>;
+
+std::string spaced(std::string name) {
+  std::ranges::replace(name, '_', ' ');
+  return name;
+}
+
+/// A percentile of a growing backlog says how long the run was, and no more.
+bool is_rising(const CellResult& cell, std::size_t metric) {
+  if (metric >= MetricLayout::kPerTask * (1 + cell.cell.scenario.tasks.size())) return false;
+  const bool is_delay = metric % MetricLayout::kPerTask > MetricLayout::of(Metric::LatencySamples) &&
+                        cell.metrics->names[metric].unit == Unit::Seconds;
+  return is_delay && is_unsteady(cell);
+}
+
+std::string figure_of(const CellResult& cell, std::size_t metric) {
+  const Estimate& estimate = cell.estimates[metric];
+  const Unit unit = cell.metrics->names[metric].unit;
+  if (is_rising(cell, metric) && !std::isnan(estimate.mean))
+    return text::quantity(estimate.mean, unit) + ", rising";
+  return describe(estimate, unit);
+}
+
+std::string difference_of(const CellResult& cell, std::size_t metric) {
+  if (cell.differences.empty()) return "baseline";
+  const Estimate& difference = cell.differences[metric];
+  const Unit unit = cell.metrics->names[metric].unit;
+  if (is_rising(cell, metric)) return "rising";
+  const bool never_differed = unit == Unit::Count && difference.mean == 0;
+  const double margin = never_differed && difference.high == unseen_bound(cell.replications)
+                            ? 0
+                            : difference.high - difference.mean;
+  return (difference.mean > 0 ? "+" : "") + text::with_margin(difference.mean, margin, unit);
+}
+
+std::string ending_of(const CellResult& cell) {
+  const Endings& endings = cell.endings;
+  const auto in_runs = [&](std::string_view what, std::int64_t runs) {
+    return runs == cell.replications
+               ? std::string{what}
+               : fmt::format("{} in {}", what, text::counted(static_cast<double>(runs), "run"));
+  };
+  const Stop stop = endings.stop();
+  const std::int64_t stopped = endings.stops.at(static_cast<std::size_t>(stop));
+  if (stop > Stop::Loop) return in_runs(stop == Stop::Backlog ? "runaway backlog" : "cut short", stopped);
+  if (endings.looping > 0) return in_runs("endless loop", endings.looping);
+  if (endings.refused > 0) return in_runs("consumer refused", endings.refused);
+  if (stop == Stop::Stuck) return in_runs("stuck", stopped);
+  if (endings.backlog_grows > 0) return in_runs("backlog grows", endings.backlog_grows);
+  return stop == Stop::Until ? "at until" : "all settled";
+}
+
+std::string shortened(const std::string& text) {
+  return text::width_of(text) <= kLongestSetting ? text
+                                                 : text::lines_of(text, kLongestSetting - 3).front() + "...";
+}
+
+/// The names in a list of the scenario, over all cells, in order of appearance and up to a number.
+template <class Item>
+std::vector<std::string> subjects_of(std::span<const CellResult> cells, std::vector<Item> Scenario::* list,
+                                     std::size_t most) {
+  std::vector<std::string> names;
+  for (const CellResult& cell : cells) {
+    for (const Item& item : cell.cell.scenario.*list) {
+      if (names.size() == most) return names;
+      if (std::ranges::find(names, item.name) == names.end()) names.push_back(item.name);
+    }
+  }
+  return names;
+}
+
+class Digester {
+ public:
+  explicit Digester(std::span<const CellResult> cells) : cells_(cells) {}
+
+  void add_settings(const ParameterColumns& parameters) {
+    for (std::size_t column = 0; column < parameters.paths().size(); ++column) {
+      add({Section::Settings, {}, parameters.paths()[column]}, [&](const CellResult& cell) {
+        const Value* value = parameters.value(cell.cell, column);
+        return value != nullptr ? shortened(to_text(*value)) : "default";
+      });
+    }
+  }
+
+  void add_full() {
+    add_total(Section::Messages, Metric::Published);
+    add_total(Section::Messages, Metric::Succeeded, "= succeeded");
+    for (const Metric fate : kBadFates) add_total(Section::Messages, fate, "+ " + label_of(fate));
+    if (occurs(Metric::Ready)) add_total(Section::Messages, Metric::Ready, "left in queues");
+
+    if (differ(Metric::Executions, Metric::Succeeded) || differ(Metric::Effects, Metric::Succeeded)) {
+      add_total(Section::Executions, Metric::Executions);
+      add_occurring(Section::Executions, std::array{Metric::Retries, Metric::Redeliveries});
+      add_total(Section::Executions, Metric::Effects);
+      add_total(Section::Executions, Metric::DuplicateEffects);
+      add_occurring(Section::Executions, std::array{Metric::DuplicateExternalEffects});
+    } else {
+      add_occurring(Section::Executions, std::array{Metric::Redeliveries});
+    }
+
+    for (const Metric metric : {Metric::Elapsed, Metric::Throughput, Metric::LatencyP50, Metric::LatencyP95})
+      add_total(Section::Speed, metric);
+    // Below a hundred samples the 99th percentile is the maximum.
+    if (any([](const CellResult& cell) { return cell[Metric::LatencySamples].mean >= 100; }))
+      add_total(Section::Speed, Metric::LatencyP99);
+    add_total(Section::Speed, Metric::LatencySamples);
+    add_total(Section::Speed, Metric::WaitP50, "start wait p50");
+    add_total(Section::Speed, Metric::WaitP95, "start wait p95");
+    if (occurs(Metric::FailureLatencySamples))
+      add_total(Section::Speed, Metric::FailureLatencyP95, "time to failure p95");
+
+    add_differences(std::array{Metric::Throughput, Metric::LatencyP50, Metric::LatencyP95, Metric::WaitP95});
+    for (const Metric metric : {Metric::Lost, Metric::DuplicateEffects}) {
+      if (occurs(metric)) add_differences(std::array{metric});
+    }
+    add_tasks();
+    add_queues();
+    add_workers();
+  }
+
+  void add_brief() {
+    for (const Metric metric : {Metric::Throughput, Metric::LatencyP50, Metric::LatencyP95})
+      add_total(Section::Speed, metric);
+    add_total(Section::Speed, Metric::LatencySamples, "samples");
+    add_differences(std::array{Metric::LatencyP95});
+    add_total(Section::Speed, Metric::WaitP95, "start wait p95");
+    add_occurring(Section::Messages, kBadFates);
+    add_occurring(Section::Executions, kDuplicates);
+  }
+
+  void add_chosen() {
+    std::unordered_set<std::string_view> seen;
+    for (const CellResult& owner : cells_) {
+      for (const std::size_t index : owner.metrics->shown) {
+        const std::string& name = owner.metrics->names[index].name;
+        if (!seen.insert(name).second) continue;
+        add_metric({Section::Speed, {}, name, name}, named(name));
+        if (compared()) add_metric({Section::Differences, {}, name, name}, named(name), difference_of);
+      }
+    }
+  }
+
+  void add_runs() {
+    if (any([](const CellResult& cell) { return cell.precise.has_value(); }) ||
+        any([&](const CellResult& cell) { return cell.replications != cells_.front().replications; })) {
+      add({Section::Runs, {}, "replications"}, [](const CellResult& cell) {
+        return text::number(static_cast<double>(cell.replications)) +
+               (cell.precise == false ? ", too few" : "");
+      });
+    }
+    const auto is_news = [](const CellResult& cell) {
+      const Endings& endings = cell.endings;
+      return endings.stop() > Stop::Until || endings.looping + endings.refused + endings.backlog_grows > 0;
+    };
+    if (any(is_news)) add({Section::Runs, {}, "ending"}, ending_of);
+  }
+
+  std::vector<DigestRow> take() { return std::move(rows_); }
+
+ private:
+  [[nodiscard]] bool any(const std::function<bool(const CellResult&)>& test) const {
+    return std::ranges::any_of(cells_, test);
+  }
+  [[nodiscard]] bool compared() const {
+    return any([](const CellResult& cell) { return !cell.differences.empty(); });
+  }
+  [[nodiscard]] bool occurs(Metric metric) const {
+    return any([&](const CellResult& cell) { return cell[metric].mean > 0; });
+  }
+  [[nodiscard]] bool differ(Metric one, Metric other) const {
+    return any([&](const CellResult& cell) { return cell[one].mean != cell[other].mean; });
+  }
+  [[nodiscard]] const std::string& key_of(Metric metric) const {
+    return cells_.front().metrics->names[MetricLayout::of(metric)].name;
+  }
+  [[nodiscard]] std::string label_of(Metric metric) const { return spaced(key_of(metric)); }
+
+  static Locator total(Metric metric) {
+    return [metric](const CellResult& /*cell*/) { return MetricLayout::of(metric); };
+  }
+  static Locator named(std::string name) {
+    return [name = std::move(name)](const CellResult& cell) { return cell.metrics->find(name); };
+  }
+
+  void add(DigestRow row, const std::function<std::string(const CellResult&)>& figure) {
+    row.figures.reserve(cells_.size());
+    for (const CellResult& cell : cells_) row.figures.push_back(figure(cell));
+    rows_.push_back(std::move(row));
+  }
+
+  void add_metric(DigestRow row, const Locator& locate,
+                  std::string (*figure)(const CellResult&, std::size_t) = figure_of) {
+    add(std::move(row), [&](const CellResult& cell) {
+      const std::optional<std::size_t> metric = locate(cell);
+      return metric ? figure(cell, *metric) : "";
+    });
+  }
+
+  void add_total(DigestSection section, Metric metric, const std::string& label = {}) {
+    add_metric({section, {}, label.empty() ? label_of(metric) : label, key_of(metric)}, total(metric));
+  }
+
+  void add_occurring(DigestSection section, std::span<const Metric> metrics) {
+    for (const Metric metric : metrics) {
+      if (occurs(metric)) add_total(section, metric);
+    }
+  }
+
+  void add_differences(std::span<const Metric> metrics) {
+    if (!compared()) return;
+    for (const Metric metric : metrics)
+      add_metric({Section::Differences, {}, label_of(metric), key_of(metric)}, total(metric), difference_of);
+  }
+
+  void add_part(DigestSection section, std::string_view prefix, const std::string& subject,
+                const std::string& key) {
+    const std::string name = fmt::format("{}.{}.{}", prefix, subject, key);
+    add_metric({section, subject, spaced(key), name}, named(name));
+  }
+
+  /// Says so where there are more than a table can hold.
+  template <class Item>
+  void add_parts(DigestSection section, std::vector<Item> Scenario::* list, std::string_view prefix,
+                 const std::vector<std::string>& keys) {
+    const std::vector<std::string> subjects = subjects_of(cells_, list, kMostSubjects + 1);
+    for (std::size_t i = 0; i < std::min(subjects.size(), kMostSubjects); ++i) {
+      for (const std::string& key : keys) add_part(section, prefix, subjects[i], key);
+    }
+    if (subjects.size() > kMostSubjects) {
+      add({section, "(more in JSON and CSV)"}, [](const CellResult& /*cell*/) { return ""; });
+    }
+  }
+
+  void add_tasks() {
+    if (!any([](const CellResult& cell) { return cell.cell.scenario.tasks.size() > 1; })) return;
+    std::vector<std::string> keys{"succeeded"};
+    for (const Metric metric :
+         {Metric::Unfinished, Metric::Dropped, Metric::Failed, Metric::Lost, Metric::DuplicateEffects}) {
+      if (occurs(metric)) keys.push_back(key_of(metric));
+    }
+    keys.insert(keys.end(), {"latency_p50", "latency_p95", "wait_p95"});
+    add_parts(Section::Tasks, &Scenario::tasks, "tasks", keys);
+  }
+
+  void add_queues() {
+    add_parts(Section::Queues, &Scenario::queues, "queues", {"peak_ready", "peak_unacked"});
+  }
+
+  void add_workers() {
+    if (subjects_of(cells_, &Scenario::workers, kMostWorkers + 1).size() <= kMostWorkers) {
+      add_parts(Section::Workers, &Scenario::workers, "workers", {"completed", "busy", "utilization"});
+      return;
+    }
+    for (const std::string& group : subjects_of(cells_, &Scenario::groups, kMostSubjects)) {
+      add_spread(group, "completed", WorkerMetric::Completed, Unit::Count);
+      add_spread(group, "busy", WorkerMetric::Busy, Unit::Seconds);
+      add_spread(group, "utilization", WorkerMetric::Utilization, Unit::Share);
+    }
+  }
+
+  /// From the least to the most of a group's workers.
+  void add_spread(const std::string& group, const std::string& label, WorkerMetric metric, Unit unit) {
+    add({Section::Workers, "each of " + group, label}, [&](const CellResult& cell) -> std::string {
+      const Scenario& scenario = cell.cell.scenario;
+      const MetricLayout layout{scenario};
+      double least = kNoSample;
+      double most = kNoSample;
+      for (WorkerId worker = 0; worker < scenario.workers.size(); ++worker) {
+        if (scenario.groups[scenario.workers[worker].group].name != group) continue;
+        least = std::fmin(least, cell.estimates[layout.of(worker, metric)].mean);
+        most = std::fmax(most, cell.estimates[layout.of(worker, metric)].mean);
+      }
+      const std::string from = text::quantity(least, unit);
+      const std::string to = text::quantity(most, unit);
+      return from == to ? from : from + " to " + to;
+    });
+  }
+
+  std::span<const CellResult> cells_;
+  std::vector<DigestRow> rows_;
+};
+
+}  // namespace
+
+std::string_view name_of(DigestSection section) {
+  constexpr std::array<std::string_view, 9> kNames{"Settings", "Messages",          "Executions",
+                                                   "Speed",    "Less the baseline", "Tasks",
+                                                   "Queues",   "Workers",           "Runs"};
+  return kNames.at(static_cast<std::size_t>(section));
+}
+
+std::vector<DigestRow> digest(const ParameterColumns& parameters, std::span<const CellResult> cells,
+                              DigestDepth depth) {
+  if (cells.empty()) return {};
+  Digester digester{cells};
+  digester.add_settings(parameters);
+  switch (depth) {
+    case DigestDepth::Full: digester.add_full(); break;
+    case DigestDepth::Brief: digester.add_brief(); break;
+    case DigestDepth::Chosen: digester.add_chosen(); break;
+  }
+  digester.add_runs();
+  return digester.take();
+}
+
+std::string describe(const Estimate& estimate, Unit unit) {
+  const double above = estimate.high - estimate.mean;
+  const double below = estimate.mean - estimate.low;
+  if (estimate.mean == 0 || std::isnan(above)) return text::quantity(estimate.mean, unit);
+  if (std::abs(above - below) <= 0.25 * above + 1e-9 * estimate.mean)
+    return text::with_margin(estimate.mean, std::max(above, below), unit);
+  return fmt::format("{} ({} to {})", text::quantity(estimate.mean, unit), text::quantity(estimate.low, unit),
+                     text::quantity(estimate.high, unit));
+}
+
+}  // namespace acksim

@@ -1,0 +1,77 @@
+#include "study/run/labels.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "models/celery/release.hpp"
+#include "models/rabbitmq/release.hpp"
+#include "study/text/words.hpp"
+
+namespace acksim {
+namespace {
+
+constexpr Version kCeleryMeasuredOnRedis{5, 6};
+
+}  // namespace
+
+std::vector<RuleSet> rule_sets(const Scenario& scenario) {
+  std::vector<RuleSet> sets;
+  const bool on_redis = scenario.broker.kind == BrokerKind::Redis;
+  if (!on_redis) {
+    const Version version = scenario.broker.rabbitmq.version;
+    const rabbitmq::Release release = rabbitmq::release_for(version);
+    sets.push_back({"RabbitMQ", version, release.name, release.measured});
+  }
+  for (const WorkerGroup& group : scenario.groups) {
+    if (group.kind != WorkerKind::Celery) continue;
+    const Version version = group.launch.version;
+    const celery::Release release = celery::release_for(version);
+    const RuleSet set{on_redis ? "Celery on Redis" : "Celery", version, release.name,
+                      on_redis ? version == kCeleryMeasuredOnRedis : release.measured};
+    if (std::ranges::find(sets, set) == sets.end()) sets.push_back(set);
+  }
+  return sets;
+}
+
+std::string describe(const RuleSet& rules) {
+  const std::string version = fmt::format("{}.{}", rules.version.major, rules.version.minor);
+  return fmt::format("{} {} ({}{})", rules.product, version,
+                     version == rules.rules ? "" : fmt::format("rules of {}, ", rules.rules),
+                     rules.measured ? "measured" : "not measured");
+}
+
+std::string_view kind_of_work(const Scenario& scenario) {
+  const auto uses_cpu = [&](const Task& task) {
+    return task.uses && scenario.resources[task.uses->resource].kind == workload::ResourceKind::Cpu;
+  };
+  if (std::ranges::none_of(scenario.tasks, uses_cpu)) return "sleep";
+  return std::ranges::all_of(scenario.tasks, uses_cpu) ? "cpu" : "mixed";
+}
+
+std::string_view name_of(Stop stop) {
+  constexpr std::array<std::string_view, kStopCount> kNames{"done",    "until",    "stuck",    "loop",
+                                                            "backlog", "too_many", "too_long", "interrupted"};
+  return kNames.at(static_cast<std::size_t>(stop));
+}
+
+std::string describe_miss(const CellResult& result, std::size_t line) {
+  const Expectation& expectation = (*result.cell.expect)[line];
+  const std::size_t metric = result.expectations[line].metric;
+  const double mean = result.estimates[metric].mean;
+  const Unit unit = result.metrics->names[metric].unit;
+  std::string figure = text::quantity(mean, unit);
+  // Rounded, a near miss would look like a hit.
+  if (figure == text::quantity(expectation.bound.low, unit) ||
+      figure == text::quantity(expectation.bound.high, unit)) {
+    figure = fmt::format("{:.9g}{}", mean, unit == Unit::Seconds ? " s" : "");
+  }
+  const Origin& origin = expectation.origin;
+  return fmt::format("{} {}, expected {}{}", expectation.metric,
+                     std::isnan(mean) ? "has no sample" : "is " + figure, expectation.bound.text,
+                     origin.line > 0 ? fmt::format(" ({}:{})", origin.file, origin.line) : "");
+}
+
+}  // namespace acksim

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "study/run/cell_result.hpp"
+
+// What a result must say beside its figures, in every format.
+namespace acksim {
+
+/// The rules that stood in for one piece of software.
+struct RuleSet {
+  std::string_view product;  // "RabbitMQ", "Celery" or "Celery on Redis".
+  Version version;           // As the scenario asks for it.
+  std::string_view rules;    // The release whose rules ran.
+  bool measured = false;     // That very version was recorded; otherwise the rules come from its source.
+
+  friend bool operator==(const RuleSet&, const RuleSet&) = default;
+};
+
+/// The broker's, then each different one of the workers'.
+std::vector<RuleSet> rule_sets(const Scenario& scenario);
+
+/// "RabbitMQ 4.2 (measured)", "Celery 5.4 (rules of 5.3, not measured)".
+std::string describe(const RuleSet& rules);
+
+/// "sleep", "cpu" if every task uses a CPU resource, or "mixed".
+std::string_view kind_of_work(const Scenario& scenario);
+
+/// "done", "until", "stuck", "loop", "backlog", "too_many", "too_long" or "interrupted".
+std::string_view name_of(Stop stop);
+
+/// Whether the backlog grew in at least half of the runs, so that no latency or wait is a steady figure.
+inline bool is_unsteady(const CellResult& result) {
+  return 2 * result.endings.backlog_grows >= result.replications;
+}
+
+/// "lost is 1, expected = 0 (jobs.toml:12)", for one line of the cell's `[expect]`.
+std::string describe_miss(const CellResult& result, std::size_t line);
+
+}  // namespace acksim

@@ -1,0 +1,119 @@
+#include "study/run/notes.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "study/text/words.hpp"
+
+namespace acksim {
+namespace {
+
+constexpr std::size_t kMostTroublesTold = 4;
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return text::counted(static_cast<double>(count), noun);
+}
+
+std::string_view on_work(std::string_view kind) {
+  if (kind == "sleep") return "Work is a sleep, so jobs do not compete for CPU.";
+  return kind == "cpu" ? "Work competes for CPU."
+                       : "Work is a sleep, except where a task uses a CPU resource.";
+}
+
+}  // namespace
+
+void RunNotes::add(const CellResult& result) {
+  const Scenario& scenario = result.cell.scenario;
+  add_remarks(result);
+  const std::string_view work = kind_of_work(scenario);
+  work_ = cells_++ == 0 || work == work_ ? work : "mixed";
+  for (const RuleSet& set : rule_sets(scenario)) {
+    if (std::ranges::find(rules_, set) == rules_.end()) rules_.push_back(set);
+  }
+  warmup_ = std::max(warmup_, scenario.warmup);
+  rising_ = rising_ || is_unsteady(result);
+  imprecise_ += result.precise == false ? 1 : 0;
+  expectations_ += result.expectations.size();
+  missed_ +=
+      static_cast<std::size_t>(std::ranges::count(result.expectations, false, &ExpectationResult::met));
+  if (!result.random) return;
+  ++random_cells_;
+  fewest_runs_ = std::min(fewest_runs_, result.replications);
+  most_runs_ = std::max(most_runs_, result.replications);
+  never_lost_ = never_lost_ || result[Metric::Lost].mean == 0;
+  const std::int64_t missing = result[Metric::LatencyP95].missing;
+  misses_samples_ = misses_samples_ || (missing > 0 && missing < result.replications);
+}
+
+void RunNotes::add_remarks(const CellResult& result) {
+  const auto& [replication, run] = result.endings.notable;
+  if (!remark_on_all_) {
+    const unsigned trouble = eventfulness(run);
+    const bool told = std::ranges::find(troubles_told_, trouble) != troubles_told_.end();
+    if (trouble == 0 || told || troubles_told_.size() == kMostTroublesTold) return;
+    troubles_told_.push_back(trouble);
+  }
+  const std::int64_t named = result.random && result.replications > 1 ? replication : 0;
+  for (Remark& remark : remarks_on(result.cell.scenario, replication, run, interrupt_)) {
+    const auto same = [&](const CellRemark& known) {
+      return known.remark.text == remark.text && known.replication == named;
+    };
+    if (const auto known = std::ranges::find_if(remarks_, same); known != remarks_.end()) {
+      known->cells.push_back(result.cell.name);
+    } else {
+      remarks_.push_back({std::move(remark), {result.cell.name}, result.index, named});
+    }
+  }
+}
+
+std::string RunNotes::verdict() const {
+  if (expectations_ == 0) return {};
+  if (missed_ > 0)
+    return fmt::format("Missed {} of {}.", text::number(static_cast<double>(missed_)),
+                       counted(expectations_, "expectation"));
+  return expectations_ == 1 ? "Met the expectation."
+                            : fmt::format("Met all {}.", counted(expectations_, "expectation"));
+}
+
+std::vector<std::string> RunNotes::on_chance() const {
+  if (random_cells_ == 0) return {"Nothing here is random, so one run tells all."};
+  if (most_runs_ == 1)
+    return {"This is one run of a random scenario; --replications 20 would add confidence intervals."};
+  const std::string most = text::number(static_cast<double>(most_runs_));
+  const std::string runs =
+      fewest_runs_ == most_runs_ ? most : text::number(static_cast<double>(fewest_runs_)) + " to " + most;
+  std::vector<std::string> sentences{
+      fmt::format("Figures are means of {} runs, with 95% confidence intervals.", runs)};
+  if (random_cells_ < cells_)
+    sentences.push_back(fmt::format("In {} nothing is random.", counted(cells_ - random_cells_, "cell")));
+  if (never_lost_ && fewest_runs_ > 1) {
+    sentences.push_back(fmt::format(
+        "What was never seen, such as a loss where lost is 0, could still happen in up to {} of runs.",
+        text::percent(unseen_bound(fewest_runs_))));
+  }
+  if (misses_samples_)
+    sentences.emplace_back("Runs in which nothing succeeded are left out of the latencies.");
+  if (imprecise_ > 0) {
+    sentences.push_back(fmt::format("In {} the precision was not reached; raise --max-replications.",
+                                    counted(imprecise_, "cell")));
+  }
+  return sentences;
+}
+
+std::vector<std::string> RunNotes::labels() const {
+  if (cells_ == 0) return {};
+  std::vector<std::string> sentences = on_chance();
+  if (rising_)
+    sentences.emplace_back(
+        "A time marked as rising has no steady value: it grows with the length of the run.");
+  if (warmup_ > 0ns) sentences.emplace_back("Times and throughput leave out the messages of the warm-up.");
+  std::vector<std::string> rules;
+  rules.reserve(rules_.size());
+  for (const RuleSet& set : rules_) rules.push_back(describe(set));
+  if (!rules.empty()) sentences.push_back(fmt::format("Rules: {}.", text::listed(rules)));
+  sentences.emplace_back(on_work(work_));
+  return sentences;
+}
+
+}  // namespace acksim

@@ -1,0 +1,200 @@
+#include "study/run/run.hpp"
+
+#include <exception>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "study/run/in_order.hpp"
+#include "study/run/labels.hpp"
+#include "study/run/replicate.hpp"
+
+namespace acksim {
+namespace {
+
+constexpr std::size_t kMostMisses = 20;
+constexpr std::size_t kMostCellsInBatch = 64;
+
+/// So many pieces of work for each thread keep all of them busy until near the end.
+constexpr std::size_t kPiecesPerJob = 8;
+
+/// The threads that share the cells, and those that share one cell's replications.
+struct Split {
+  std::size_t across = 1;
+  std::size_t within = 1;
+};
+
+Split split_jobs(const Document& document, const RunOptions& options, CellRange range) {
+  const std::size_t jobs = options.attempts ? 1 : std::max<std::size_t>(options.jobs, 1);
+  const std::size_t cells = range.size();
+  if (jobs == 1 || cells <= 1) return {.within = jobs};
+  if (cells >= kPiecesPerJob * jobs) return {.across = jobs};
+  const auto replications = static_cast<std::size_t>(document.cell(range.first).scenario.replications);
+  if (replications >= kPiecesPerJob * jobs || !options.precision.empty()) return {.within = jobs};
+  return {.across = std::min(jobs, cells), .within = (jobs + cells - 1) / cells};
+}
+
+void count(RunSummary& summary, const CellResult& result, bool name_cells) {
+  ++summary.finished;
+  if (result.meets_expectations()) return;
+  ++summary.unmet;
+  for (std::size_t line = 0; line < result.expectations.size() && summary.misses.size() < kMostMisses;
+       ++line) {
+    if (result.expectations[line].met) continue;
+    summary.misses.push_back((name_cells ? result.cell.name + ": " : "") + describe_miss(result, line));
+  }
+}
+
+void count(RunSummary& summary, const RunSummary& later) {
+  summary.finished += later.finished;
+  summary.unmet += later.unmet;
+  summary.interrupted = later.interrupted;
+  for (const std::string& miss : later.misses) {
+    if (summary.misses.size() < kMostMisses) summary.misses.push_back(miss);
+  }
+}
+
+class CellRunner {
+ public:
+  CellRunner(const Document& document, const RunOptions& options)
+      : document_(document),
+        options_(options),
+        range_(options.cells.within(document.cell_count())),
+        split_(split_jobs(document, options, range_)),
+        sets_(options.metrics) {}
+
+  RunSummary run(const std::function<std::unique_ptr<CellBatch>()>& make_batch) {
+    if (options_.baseline && range_.size() > 0 && !run_baseline(*options_.baseline))
+      return {.interrupted = true};
+    const auto work = [&](std::size_t /*thread*/, std::size_t first, std::size_t last) {
+      return run_batch(make_batch(), first, last);
+    };
+    run_in_order(range_.size(), split_.across, kMostCellsInBatch, work);
+    return std::move(summary_);
+  }
+
+ private:
+  bool run_baseline(std::size_t index) {
+    RunOptions quiet = options_;
+    quiet.attempts = nullptr;
+    Baseline baseline{.result = blank_result(document_.cell(index), index, quiet, sets_)};
+    if (!replicate(baseline.result, {.options = &quiet, .jobs = options_.jobs, .rows = &baseline.rows}))
+      return false;
+    baseline_ = std::move(baseline);
+    return true;
+  }
+
+  /// The cells before one that fails are delivered, as they would be in a batch of their own.
+  Delivery run_batch(std::shared_ptr<CellBatch> batch, std::size_t first, std::size_t last) {
+    RunSummary part;
+    std::exception_ptr error;
+    try {
+      for (std::size_t position = first; position < last && !part.interrupted; ++position) {
+        std::optional<CellResult> result = run_one(position);
+        part.interrupted = !result;
+        if (!result) continue;
+        count(part, *result, document_.cell_count() > 1);
+        batch->add(std::move(*result));
+      }
+    } catch (...) {
+      error = std::current_exception();
+    }
+    return [this, batch = std::move(batch), part = std::move(part), error] {
+      batch->deliver();
+      if (error) std::rethrow_exception(error);
+      count(summary_, part);
+      if (options_.progress) options_.progress(static_cast<double>(summary_.finished));
+      return !part.interrupted;
+    };
+  }
+
+  std::optional<CellResult> run_one(std::size_t position) {
+    const std::size_t index = range_.first + position;
+    if (baseline_ && baseline_->result.index == index && !options_.attempts) return baseline_->result;
+    CellResult result = blank_result(document_.cell(index), index, options_, sets_);
+    Replicating with{
+        .options = &options_, .jobs = split_.within, .baseline = baseline_ ? &*baseline_ : nullptr};
+    if (options_.progress && split_.across == 1) {
+      with.progress = [this, position](double share) {
+        options_.progress(static_cast<double>(position) + share);
+      };
+    }
+    if (!replicate(result, with)) return std::nullopt;
+    return result;
+  }
+
+  const Document& document_;
+  const RunOptions& options_;
+  CellRange range_;
+  Split split_;
+  MetricSets sets_;
+  std::optional<Baseline> baseline_;
+  RunSummary summary_;
+};
+
+class ForwardingBatch final : public CellBatch {
+ public:
+  explicit ForwardingBatch(const std::function<void(CellResult&&)>& take) : take_(&take) {}
+
+  void add(CellResult&& result) override { results_.push_back(std::move(result)); }
+  void deliver() override {
+    for (CellResult& result : results_) (*take_)(std::move(result));
+  }
+
+ private:
+  const std::function<void(CellResult&&)>* take_;
+  std::vector<CellResult> results_;
+};
+
+}  // namespace
+
+Precision parse_precision(std::string_view text) {
+  const std::size_t equals = text.find_first_of("=<");
+  const bool named = equals != std::string_view::npos;
+  const auto refusal = [&] {
+    return InputError{{"--precision"},
+                      fmt::format("{} is not a margin above 0", excerpt(text)),
+                      "write it like latency_p95=2% or wait_mean=50ms"};
+  };
+  MetricBound parsed;
+  try {
+    parsed = parse_metric_bound(named ? std::string{text} : fmt::format("latency_p95={}", text));
+  } catch (const InputError&) {
+    throw refusal();
+  }
+  if (parsed.bound.high <= 0) throw refusal();
+  return {std::move(parsed.metric), std::move(parsed.bound)};
+}
+
+RunSummary run_batches(const Document& document, const RunOptions& options,
+                       const std::function<std::unique_ptr<CellBatch>()>& make_batch) {
+  return CellRunner{document, options}.run(make_batch);
+}
+
+RunSummary run_cells(const Document& document, const RunOptions& options,
+                     const std::function<void(CellResult&&)>& take) {
+  return run_batches(document, options, [&] { return std::make_unique<ForwardingBatch>(take); });
+}
+
+RunResults run(const Document& document, const RunOptions& options) {
+  RunResults results;
+  results.summary =
+      run_cells(document, options, [&](CellResult&& cell) { results.cells.push_back(std::move(cell)); });
+  return results;
+}
+
+std::optional<CellResult> run_cell(Cell cell, const RunOptions& options) {
+  // A search calls this for one cell after another, mostly with the same names.
+  thread_local MetricSets unfiltered;
+  MetricSets filtered{options.metrics};
+  CellResult result =
+      blank_result(std::move(cell), 0, options, options.metrics.empty() ? unfiltered : filtered);
+  if (!replicate(
+          result,
+          {.options = &options, .jobs = options.attempts ? 1 : options.jobs, .progress = options.progress})) {
+    return std::nullopt;
+  }
+  return result;
+}
+
+}  // namespace acksim

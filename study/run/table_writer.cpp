@@ -1,0 +1,236 @@
+#include "study/run/table_writer.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "study/text/table.hpp"
+
+namespace acksim {
+namespace {
+
+using text::Align;
+
+constexpr std::size_t kMostCasesSideBySide = 12;
+constexpr std::size_t kMostSweptSideBySide = 4;
+constexpr std::size_t kCellsOnPage = 100;
+
+std::vector<std::string> swept_paths(const Document& document) {
+  std::vector<std::string> paths;
+  for (const Axis& axis : document.axes()) paths.push_back(axis.path);
+  return paths;
+}
+
+/// Celery's own names need no path before them, and in a heading no name does, unless two would then be
+/// alike.
+std::string short_label(const std::string& path, const std::vector<std::string>& paths, bool always) {
+  const std::size_t dot = path.rfind('.');
+  if (dot == std::string::npos) return path;
+  const std::string_view table = std::string_view{path}.substr(0, dot);
+  const auto ends_alike = [&](const std::string& other) { return other.ends_with(path.substr(dot)); };
+  if (std::ranges::count_if(paths, ends_alike) > 1) return path;
+  if (table.ends_with(".settings") || table.ends_with(".options") || table.ends_with(".arguments") ||
+      table.ends_with("_options")) {
+    return path.substr(dot + 1);
+  }
+  if (!always) return path;
+  // "count" alone would not say of what.
+  return path.ends_with(".count") ? path.substr(0, path.find('.')) + " count" : path.substr(dot + 1);
+}
+
+/// Sections below one another, and a column for each cell.
+std::string in_columns(std::span<const DigestRow> rows, const std::vector<std::string>& headings,
+                       bool in_sections) {
+  std::vector<text::Column> columns{{"", Align::Left}};
+  for (const std::string& heading : headings) columns.push_back({heading});
+  text::Table table{std::move(columns)};
+  const DigestRow* previous = nullptr;
+  for (const DigestRow& row : rows) {
+    if (previous == nullptr || previous->section != row.section) {
+      if (in_sections && previous != nullptr) table.add_row({});
+      if (in_sections || row.section == DigestSection::Differences)
+        table.add_row({std::string{name_of(row.section)}});
+    }
+    std::vector<std::string> fields{(in_sections ? "  " : "") + row.subject +
+                                    (row.subject.empty() ? "" : " ") + row.label};
+    fields.insert(fields.end(), row.figures.begin(), row.figures.end());
+    table.add_row(std::move(fields));
+    previous = &row;
+  }
+  return table.render();
+}
+
+/// One section of one cell, with a line for each task, queue or worker.
+std::string by_subject(std::span<const DigestRow> rows) {
+  std::vector<text::Column> columns{{std::string{name_of(rows.front().section)}, Align::Left}};
+  std::vector<std::vector<std::string>> lines;
+  for (const DigestRow& row : rows) {
+    if (lines.empty() || lines.back().front() != row.subject) lines.push_back({row.subject});
+    if (lines.size() == 1) columns.push_back({row.label});
+    lines.back().push_back(row.figures.front());
+  }
+  text::Table table{std::move(columns)};
+  for (std::vector<std::string>& line : lines) table.add_row(std::move(line));
+  return table.render();
+}
+
+std::string of_one_cell(std::vector<DigestRow> rows, bool in_sections) {
+  const auto parts =
+      std::ranges::stable_partition(rows, [](const DigestRow& row) { return row.subject.empty(); });
+  std::string out = in_columns({rows.begin(), parts.begin()}, {""}, in_sections);
+  for (auto first = parts.begin(); first != parts.end();) {
+    const auto last =
+        std::find_if(first, parts.end(), [&](const DigestRow& row) { return row.section != first->section; });
+    out += '\n' + by_subject({first, last});
+    first = last;
+  }
+  return out;
+}
+
+/// Side by side, three lines for each worker would be most of the table.
+void join_busy_and_utilization(std::vector<DigestRow>& rows) {
+  for (std::size_t i = 1; i < rows.size(); ++i) {
+    if (rows[i].section != DigestSection::Workers || rows[i].label != "utilization") continue;
+    std::vector<std::string>& busy = rows[i - 1].figures;
+    if (std::ranges::none_of(busy,
+                             [](const std::string& figure) { return std::ranges::count(figure, ' ') > 1; })) {
+      for (std::size_t cell = 0; cell < busy.size(); ++cell) {
+        if (!busy[cell].empty()) busy[cell] += fmt::format(" ({})", rows[i].figures[cell]);
+      }
+    }
+    rows.erase(rows.begin() + static_cast<std::ptrdiff_t>(i));
+  }
+}
+
+}  // namespace
+
+TableWriter::TableWriter(const Document& document, const RunOptions& options, TextSink sink,
+                         std::string explain_command)
+    : sink_(std::move(sink)),
+      explain_command_(std::move(explain_command)),
+      parameters_(document),
+      cases_(document.case_names()),
+      swept_(swept_paths(document)),
+      several_(document.cell_count() > 1),
+      side_by_side_(options.cells.within(document.cell_count()).size() <=
+                    (swept_.empty() ? kMostCasesSideBySide : kMostSweptSideBySide)),
+      chosen_(!options.metrics.empty()),
+      baseline_(options.baseline ? document.cell(*options.baseline).name : ""),
+      notes_(side_by_side_, options.interrupt) {}
+
+void TableWriter::add(CellResult result) {
+  if (page_.size() == kCellsOnPage) write_page();
+  notes_.add(result);
+  page_.push_back(std::move(result));
+}
+
+bool TableWriter::is_swept(const DigestRow& row) const {
+  return row.section == DigestSection::Settings && std::ranges::find(swept_, row.label) != swept_.end();
+}
+
+/// The title, and under it the settings that all cells share, which it takes out of the rows.
+std::string TableWriter::heading(std::vector<DigestRow>& rows) const {
+  const bool sees_all = cases_.empty() || page_.size() < kCellsOnPage;
+  std::vector<std::string> shared;
+  std::erase_if(rows, [&](const DigestRow& row) {
+    const bool is_shared = row.section == DigestSection::Settings && sees_all &&
+                           (!is_swept(row) || page_.size() == 1) &&
+                           std::ranges::count(row.figures, row.figures.front()) == std::ssize(row.figures);
+    if (is_shared) shared.push_back(row.label + " = " + row.figures.front());
+    return is_shared;
+  });
+  if (pages_written_ > 0) return "\n";
+  const Cell& cell = page_.front().cell;
+  const bool names_case = page_.size() == 1 && !cases_.empty();
+  return text::paragraph(cell.scenario.title + (names_case ? ": " + cases_[cell.case_index] : "")) +
+         (shared.empty() ? "" : text::paragraph(text::listed(shared), "with ")) + '\n';
+}
+
+std::string TableWriter::line_by_line(const std::vector<DigestRow>& rows) const {
+  std::vector<text::Column> columns;
+  std::vector<const DigestRow*> shown;
+  if (!cases_.empty()) columns.push_back({"case", Align::Left});
+  const std::size_t keys = columns.size() + swept_.size();
+  for (const DigestRow& row : rows) {
+    if (row.section == DigestSection::Settings && !is_swept(row)) continue;
+    shown.push_back(&row);
+    if (is_swept(row)) {
+      columns.push_back({short_label(row.label, swept_, true)});
+    } else {
+      columns.push_back({row.label + (row.section == DigestSection::Differences ? " less baseline" : "")});
+    }
+  }
+  text::Table table{std::move(columns), keys};
+  for (std::size_t cell = 0; cell < page_.size(); ++cell) {
+    std::vector<std::string> fields;
+    fields.reserve(shown.size() + 1);
+    if (!cases_.empty()) fields.push_back(cases_[page_[cell].cell.case_index]);
+    for (const DigestRow* row : shown) fields.push_back(row->figures[cell]);
+    table.add_row(std::move(fields));
+  }
+  return table.render();
+}
+
+void TableWriter::write_page() {
+  const DigestDepth depth = side_by_side_ ? DigestDepth::Full : DigestDepth::Brief;
+  std::vector<DigestRow> rows = digest(parameters_, page_, chosen_ ? DigestDepth::Chosen : depth);
+  std::string out = heading(rows);
+  if (!side_by_side_) {
+    out += line_by_line(rows);
+  } else if (page_.size() == 1) {
+    out += of_one_cell(std::move(rows), !chosen_);
+  } else {
+    for (DigestRow& row : rows) {
+      if (row.section == DigestSection::Settings)
+        row.label = short_label(row.label, parameters_.paths(), false);
+    }
+    if (chosen_) std::ranges::stable_sort(rows, {}, &DigestRow::section);
+    join_busy_and_utilization(rows);
+    std::vector<std::string> names;
+    names.reserve(page_.size());
+    for (const CellResult& result : page_) names.push_back(result.cell.name);
+    out += in_columns(rows, names, !chosen_);
+  }
+  page_.clear();
+  ++pages_written_;
+  sink_(out);
+}
+
+std::string TableWriter::remarks() const {
+  std::string out;
+  const CellRemark* example = nullptr;
+  for (const CellRemark& about : notes_.remarks()) {
+    std::string place;
+    for (std::size_t i = 0; several_ && i < about.cells.size(); ++i)
+      place += (i > 0 ? "; " : "") + about.cells[i];
+    if (about.replication > 0) place += fmt::format("{} {}", several_ ? ", run" : "Run", about.replication);
+    out += text::paragraph(place + (place.empty() ? "" : ": ") + about.remark.text, "- ");
+    if (example == nullptr && about.remark.message > 0) example = &about;
+  }
+  if (example == nullptr || explain_command_.empty()) return out;
+  // Not wrapped, so that it can be pasted.
+  return out +
+         fmt::format("  Step by step: {}{}{} --message {}\n", text::printable(explain_command_),
+                     several_ ? fmt::format(" --case {}", example->index + 1) : "",
+                     example->replication > 0 ? fmt::format(" --replication {}", example->replication) : "",
+                     example->remark.message);
+}
+
+void TableWriter::finish() {
+  if (!page_.empty()) write_page();
+  if (pages_written_ == 0) return;
+  std::string out = remarks();
+  if (!out.empty()) out.insert(0, "\n");
+  std::vector<std::string> sentences = notes_.labels();
+  if (!baseline_.empty()) {
+    sentences.insert(
+        sentences.begin() + 1,
+        fmt::format("Differences are from {}, taken run by run on the same draws.", excerpt(baseline_)));
+  }
+  std::string labels = notes_.verdict();
+  for (const std::string& sentence : sentences) labels += (labels.empty() ? "" : " ") + sentence;
+  sink_(out + '\n' + text::paragraph(labels));
+}
+
+}  // namespace acksim
