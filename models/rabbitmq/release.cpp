@@ -2,6 +2,8 @@
 
 namespace acksim::rabbitmq {
 
+// Beside the measured releases, from the source of 3.9.9, 3.12.13 and 3.13.7, and the source and notes
+// of 4.3.
 Release release_for(Version version) {
   Release release{.name = "3.10", .measured = version == Version{3, 10} || version == Version{4, 2}};
   if (version >= Version{3, 12}) {
