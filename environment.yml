@@ -30,6 +30,7 @@ dependencies:
   - pandas-stubs
   - distributed
   - pytest
+  - jsonschema
   - ruff
   - mypy
   - simpy

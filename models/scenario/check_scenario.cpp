@@ -4,9 +4,14 @@
 
 #include "models/rabbitmq/release.hpp"
 #include "models/scenario/consistency.hpp"
+#include "models/scenario/syntax.hpp"
 
 namespace acksim::reading {
 namespace {
+
+constexpr auto kOnlyForQuorum =
+    syntax::words("x-delivery-limit", "x-dead-letter-strategy", "x-quorum-initial-group-size");
+constexpr auto kOnlyForClassic = syntax::words("x-queue-mode", "x-queue-version", "x-queue-master-locator");
 
 void check_on_redis(const Input& input, const rabbitmq::QueueSettings& queue) {
   if (const auto arguments = input.find("arguments"); arguments && !(*arguments)->entries().empty()) {
@@ -18,29 +23,39 @@ void check_on_redis(const Input& input, const rabbitmq::QueueSettings& queue) {
   }
 }
 
-void check_arguments(const Input& input, const rabbitmq::QueueSettings& queue) {
+void check_arguments(const Input& input, const rabbitmq::QueueSettings& queue, const Value& given) {
   const auto refuse = [&](std::string_view key, std::string_view cause, std::string_view fix) {
     input.fail_at({"arguments", key}, cause, fix);
   };
   const rabbitmq::QueueArguments& arguments = queue.arguments;
   const Version version = input.scenario().broker.rabbitmq.version;
   const rabbitmq::Release release = rabbitmq::release_for(version);
-  if (queue.type == rabbitmq::QueueType::Classic) {
-    if (arguments.delivery_limit) {
-      refuse("x-delivery-limit", "RabbitMQ refuses it on a classic queue",
-             R"(remove it, or use type = "quorum")");
-    }
-  } else if (arguments.max_priority != 0) {
+  const bool is_classic = queue.type == rabbitmq::QueueType::Classic;
+  for (const Value::Entry& entry : given.entries()) {
+    if (!is_among(entry.key,
+                  is_classic ? std::span<const std::string_view>{kOnlyForQuorum} : kOnlyForClassic))
+      continue;
+    if (to_text(entry.value) == "none") continue;
+    refuse(entry.key, fmt::format("RabbitMQ refuses it on a {} queue", is_classic ? "classic" : "quorum"),
+           is_classic ? R"(remove it, or use type = "quorum")" : "remove it");
+  }
+  if (!is_classic && arguments.max_priority != 0) {
     refuse("x-max-priority", "RabbitMQ refuses it on a quorum queue",
            "remove it: from 4.0 they heed priorities without it");
-  } else if (arguments.overflow == rabbitmq::Overflow::RejectPublishDlx) {
+  }
+  if (!is_classic && arguments.overflow == rabbitmq::Overflow::RejectPublishDlx) {
     refuse("x-overflow", "quorum queues do not have reject-publish-dlx",
            R"(use "reject-publish" or "drop-head")");
   }
   if (arguments.delivery_limit.value_or(0) < 0 && release.default_delivery_limit == kUnlimited) {
     refuse("x-delivery-limit",
-           fmt::format("RabbitMQ {}.{} refuses a negative limit", version.major, version.minor),
+           fmt::format("RabbitMQ {}.{} takes -1 as a limit that the first return exceeds", version.major,
+                       version.minor),
            "remove it: that release has no limit by default");
+  }
+  if (arguments.consumer_timeout && !release.timeout_closes_channel && is_classic) {
+    refuse("x-consumer-timeout", "from 4.3 RabbitMQ has no consumer timeout on classic queues",
+           R"(remove it, or use type = "quorum")");
   }
   if (arguments.consumer_timeout && !release.per_queue_consumer_timeout) {
     refuse("x-consumer-timeout",
@@ -75,9 +90,15 @@ QueueId only_queue(const Input& input, std::string_view key) {
 void finish(const Input& input, rabbitmq::QueueSettings& queue) {
   if (input.scenario().broker.kind == BrokerKind::Redis) {
     check_on_redis(input, queue);
-  } else if (input.has("arguments")) {
-    check_arguments(input, queue);
+    return;
   }
+  // Before 3.10 they had no expiry, and put every returned message at the front.
+  if (queue.type == rabbitmq::QueueType::Quorum &&
+      input.scenario().broker.rabbitmq.version < Version{3, 10}) {
+    input.fail_at({"type"}, "the quorum queues of RabbitMQ before 3.10 are not modelled",
+                  R"(use broker.version = "3.10" or later)");
+  }
+  if (const Value* arguments = input->find("arguments")) check_arguments(input, queue, *arguments);
 }
 
 void finish(const Input& input, Scenario& scenario) {

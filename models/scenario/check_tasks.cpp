@@ -171,6 +171,11 @@ void check_consumers(const Input& root, const Scenario& scenario) {
     bool is_delayed_in_the_broker = false;
     for (const QueueId queue : task.queue) {
       if (plain == nullptr) plain = takers[queue].plain;
+      if (task.expires && takers[queue].celery != nullptr &&
+          takers[queue].celery->launch.version < Version{5, 2}) {
+        input.fail_at({"expires"}, "before 5.2 Celery did not tell the broker of it, which is not modelled",
+                      R"(remove it, or use version = "5.2" or later)");
+      }
       is_delayed_in_the_broker |=
           task.countdown && delays_in_the_broker(scenario.queues[queue], takers[queue].celery);
     }

@@ -145,6 +145,7 @@ void bind_value(Field& field, const Form& form) {
 template <class Member, class Form>
 Field& bind(Field& field, const Form& form) {
   bind_value<Member>(field, form);
+  field.is_name = std::is_same_v<Form, form::Name>;
   field.is_optional = Optional<Member>::value;
   if constexpr (std::is_same_v<Form, form::Table>) {
     field.nesting = Nesting::Table;

@@ -60,7 +60,7 @@ constexpr auto kPastedKeys = std::to_array<PastedKeys>({
      "task_store_errors_even_if_ignored task_store_eager_result task_eager_propagates task_remote_tracebacks "
      "task_create_missing_queues task_inherit_parent_priority task_default_delivery_mode task_default_queue "
      "task_default_exchange task_default_routing_key task_publish_retry task_publish_retry_policy "
-     "task_allow_error_cb_on_chord_header",
+     "task_allow_error_cb_on_chord_header task_repr_maxlevels",
      "*"},
     {Pasted::Settings,
      "worker_send_task_events worker_enable_remote_control worker_hijack_root_logger worker_log_color "
@@ -80,6 +80,9 @@ constexpr auto kPastedKeys = std::to_array<PastedKeys>({
     {Pasted::Settings, "task_default_exchange_type task_create_missing_queue_exchange_type", "direct none",
      "use queues.NAME.exchange_type"},
     {Pasted::Settings, "worker_pool", "prefork processes", "only the prefork pool is: remove it"},
+    {Pasted::Settings, "worker_pool_start_method", "fork none", kRemove},
+    {Pasted::Settings, "task_retry_on_worker_lost", "none false",
+     "tasks.NAME.quarantine_after is much like it"},
     {Pasted::Settings, "worker_max_memory_per_child", "none", "estimate it as worker_max_tasks_per_child"},
     {Pasted::Settings, "worker_detect_quorum_queues broker_connection_retry", "true", kRemove},
     {Pasted::Settings, "broker_connection_max_retries", "100 0 none", kRemove},

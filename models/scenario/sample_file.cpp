@@ -54,11 +54,6 @@ void for_each_field(const Input& table, const Input& file, Use use) {
     try {
       if (++count > limits::kSampleRows)
         throw InputError(fmt::format("more than {} rows", limits::kSampleRows), "use a shorter file");
-      for (std::size_t extra = header.size(); extra < rows.width(); ++extra) {
-        if (rows[extra].empty()) continue;
-        throw InputError("this row has more fields than the header",
-                         "write decimals with a point, or put such fields in quotes");
-      }
       use(rows[index]);
     } catch (const InputError& error) {
       throw error.at(rows.origin());

@@ -141,7 +141,8 @@ void Section::read_other(const Input& entry) const {
   std::vector<std::string_view> known = keys_;
   if (this == &scenario_section())
     known.insert(known.end(), syntax::kDocumentKeys.begin(), syntax::kDocumentKeys.end());
-  if (const std::string below = path_below(*this, entry.key()); !below.empty()) {
+  if (const std::string below = path_below(*this, entry.key());
+      !below.empty() && !nearest(entry.key(), known)) {
     entry.fail("unknown key", fmt::format("did you mean {}?", below));
   }
   if (pasted_ != form::Pasted::None) {
@@ -168,7 +169,7 @@ Value Section::write(const void* object, const Output& output) const {
     if (!field.original.empty() || !applies(field.scope, output.scenario, output.group)) continue;
     const Written value = field.write(member_of(object, field), output);
     const auto is_default = [&] { return value == field.write(member_of(defaults_, field), output); };
-    if (output.resolved || (value && (field.is_required || !is_default()))) {
+    if (output.resolved || (value && (field.is_required || field.is_name || !is_default()))) {
       entries.push_back({std::string{field.key}, value ? *value : output.none()});
     }
   }

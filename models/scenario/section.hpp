@@ -28,6 +28,7 @@ struct Field {
 
   form::Scope scope = form::Scope::Everywhere;
   bool is_required = false;
+  bool is_name = false;      // Its default index means nothing, so it is always written.
   bool is_optional = false;  // It takes "none".
   std::string_view default_words;
   std::string_view original;
