@@ -96,6 +96,7 @@ class ChildPool {
       if (child.limit.rings(port_.now())) enforce_limits(slot);
       return false;
     }
+    if (!child.is_dead) return false;
     if (child.delivery != nullptr) settle(child, child.end);
     if (event.code<Timer>() == Timer::ChildReplaced) {
       child.is_dead = false;

@@ -45,8 +45,10 @@ class Shutdown {
   }
 
   /// QUIT: running tasks are ended, after the soft timeout if there is one.
-  void cold() {
+  void cold(bool is_loop_asleep) {
     if (stage_ >= Stage::Cancelling) return;
+    if (!app_.release.notices_quit_at_once && is_loop_asleep && stage_ <= Stage::Unnoticed)
+      return begin(Reason::ColdShutdown, Stage::Unnoticed);
     const Settings& settings = *app_.settings;
     const bool sleeps = stage_ != Stage::Sleeping && app_.release.has_soft_shutdown &&
                         settings.worker_soft_shutdown_timeout > 0s &&
@@ -62,6 +64,7 @@ class Shutdown {
 
   /// The main process has been woken, by a task's end or anything else.
   [[gnu::noinline]] void on_wake() {
+    if (stage_ == Stage::Unnoticed && reason_ == Reason::ColdShutdown) return cold(false);
     if (stage_ == Stage::Unnoticed) return drain(app_.release.pool_teardown + kDrainLook);
     if (stage_ != Stage::Draining || pool_.busy() > 0) return;
     stage_ = Stage::Closing;

@@ -55,17 +55,20 @@ class Worker {
   /// TERM or QUIT.
   void on_signal(Signal signal, Target target) {
     if (signal == Signal::Quit || app_.launch->term_means_quit) {
-      if (target == Target::Group) pool_.cancel(Reason::ColdShutdown, false);
-      shutdown_.cold();
+      if (signal == Signal::Quit && target == Target::Group) pool_.cancel(Reason::ColdShutdown, false);
+      shutdown_.cold(loop_ == Loop::Asleep);
     } else if (target == Target::Group) {
       shutdown_.warm_without_children();
     } else {
       shutdown_.warm(loop_ == Loop::Asleep);
-      if (shutdown_.awaits_wake()) await_wake();
     }
+    if (shutdown_.awaits_wake()) await_wake();
   }
 
-  void kill_child(std::uint32_t slot, Reason reason) { pool_.kill_child(slot, reason); }
+  /// Where TERM is remapped, children ignore it.
+  void signal_child(std::uint32_t slot, Signal signal) {
+    if (signal != Signal::Term || !app_.launch->term_means_quit) pool_.kill_child(slot, Reason::Fault);
+  }
 
   void set_frozen(bool is_frozen) {
     frozen_since_ = is_frozen ? port_.now() : kNever;

@@ -47,6 +47,7 @@ struct Job {
   std::uint32_t most_retries = 0;
   std::int16_t priority = -1;  // -1 is none.
   std::uint8_t instant_laps = 0;
+  std::uint8_t fruitless_deliveries = 0;
   Outcome last_outcome = Outcome::Pending;
   Reason last_ending = Reason::None;
   Reason last_return = Reason::None;

@@ -135,7 +135,7 @@ class Broker {
     if (channel.state == Channel::State::Closed) return;
     if (channel.state == Channel::State::Open) {
       port_.note(FactKind::Disconnected, {.reason = reason, .worker = worker});
-    } else {
+    } else if (release_.timeout_closes_channel) {
       reason = Reason::ConsumerTimeout;
     }
     channel.state = Channel::State::Closed;
@@ -317,7 +317,8 @@ class Broker {
     if (deadline < kNever) set_watch(worker, std::min(deadline, port_.now() + channel.watch_period));
   }
 
-  /// A quorum queue gets its messages back only when the client has agreed to close the channel.
+  /// A quorum queue gets its messages back only when the client has agreed to close the channel. One that
+  /// keeps the time itself takes back what is overdue, and cancels the consumer.
   void time_out(WorkerId worker) {
     Channel& channel = channels_[worker];
     const Reason notice = release_.timeout_closes_channel ? Reason::ConsumerTimeout : Reason::ChannelClosed;
@@ -325,7 +326,9 @@ class Broker {
     send(worker, port_.now(), Event{EventKind::Closed, worker, notice, channel.connection});
     channel.state = Channel::State::Closing;
     take_back(channel, Reason::ConsumerTimeout, [&](const Message& message) {
-      return queues_[message.envelope.queue].is_quorum != release_.timeout_closes_channel;
+      const Queue& queue = queues_[message.envelope.queue];
+      return release_.timeout_closes_channel ? !queue.is_quorum
+                                             : message.delivered + timeout_of(queue) <= port_.now();
     });
   }
 

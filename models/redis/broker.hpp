@@ -54,14 +54,15 @@ class Broker {
 
   [[nodiscard]] const Queue& queue(QueueId id) const { return queues_[id]; }
   [[nodiscard]] std::size_t copies() const { return std::max(entries_.in_use(), listed_); }
-  [[nodiscard]] bool has_unacked() const { return !unacked_.empty(); }
+  /// Whether any message is outside the lists: on its way, popped or unacked.
+  [[nodiscard]] bool has_unlisted() const { return !unacked_.empty() || entries_.in_use() > listed_; }
 
   [[nodiscard]] bool has_only_loops_unacked() const {
     return std::ranges::all_of(unacked_, [](const Entry& entry) { return entry.envelope.job->is_looping; });
   }
 
   [[nodiscard]] bool is_due_to_sweep(const Event& event) const {
-    return has_unacked() && clients_[event.who()].sweeper == event.stamp() &&
+    return !unacked_.empty() && clients_[event.who()].sweeper == event.stamp() &&
            !clients_[event.who()].is_frozen;
   }
 

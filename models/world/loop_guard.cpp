@@ -11,6 +11,7 @@ constexpr std::uint32_t kPatience = 100;             // Laps of one message beyo
 constexpr std::uint32_t kChancesPerLap = 1000;       // Where luck could end the loop at any execution.
 constexpr std::uint64_t kMostWasted = 1'000'000;     // Laps of all looping messages, while others go on.
 constexpr std::uint64_t kMostObserved = 20'000'000;  // The same, where `until` asks to watch them.
+constexpr std::uint8_t kFruitlessPerLap = 16;        // So that the culprit is named before its bystanders.
 constexpr std::size_t kMostNamed = 8;
 
 std::int64_t finite(std::int64_t count) {
@@ -43,7 +44,9 @@ void LoopGuard::reset() {
 }
 
 bool LoopGuard::is_lap(const Delivery& delivery, const workload::Failure* failure, Time now) const {
-  const Job& job = delivery.job();
+  Job& job = delivery.job();
+  if (!delivery.has_run)
+    return delivery.envelope.eta <= now && ++job.fruitless_deliveries % kFruitlessPerLap == 0;
   const Task& task = scenario_.tasks[job.task];
   if (delivery.envelope.retries > job.most_retries && task.options.max_retries != kUnlimited) return false;
   if (failure != nullptr) {
@@ -66,7 +69,7 @@ LoopGuard::Advice LoopGuard::on_repeat(const Delivery& delivery, const workload:
                                        std::uint64_t progress) {
   Job& job = delivery.job();
   const bool counts = job.is_looping || is_lap(delivery, failure, now);
-  job.most_retries = std::max(job.most_retries, delivery.envelope.retries);
+  if (delivery.has_run) job.most_retries = std::max(job.most_retries, delivery.envelope.retries);
   if (!counts) return Advice::GoOn;
 
   ++job.laps;
@@ -77,7 +80,7 @@ LoopGuard::Advice LoopGuard::on_repeat(const Delivery& delivery, const workload:
   if (!std::exchange(job.is_looping, true) && looping_.size() < kMostNamed)
     looping_.emplace_back(job.number, &job);
 
-  job.instant_laps = now == job.last_started ? job.instant_laps + 1 : 0;
+  if (delivery.has_run) job.instant_laps = now == job.last_started ? job.instant_laps + 1 : 0;
   const bool is_watched = scenario_.until != kNever;
   if (job.instant_laps >= kPatience || ++wasted_laps_ > (is_watched ? kMostObserved : kMostWasted))
     return Advice::Stop;

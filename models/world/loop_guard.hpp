@@ -23,7 +23,8 @@ class LoopGuard {
 
   void reset();
 
-  /// An execution other than the message's first has begun. `progress` moves whenever a message settles.
+  /// An execution other than the message's first has begun, or a redelivery was given up unstarted.
+  /// `progress` moves whenever a message settles.
   Advice on_repeat(const Delivery& delivery, const workload::Failure* failure, Time now,
                    std::uint64_t progress);
 

@@ -95,7 +95,7 @@ class Supervisor {
         {.reason = Reason::Fault, .signal = signal, .target = Target::Child, .worker = worker, .slot = slot});
     if (signal == Signal::Stop || signal == Signal::Cont)
       return world_.freeze_slot(worker, slot, signal == Signal::Stop);
-    world_.kill_child(worker, slot);
+    world_.signal_child(worker, slot, signal);
   }
 
   void disconnect(WorkerId worker, Time refusal) {

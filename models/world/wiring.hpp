@@ -103,9 +103,9 @@ class Wiring : public Kernel<Listener> {
     end.plain ? end.plain->die(reason) : end.celery->on_signal(signal, target);
   }
 
-  void kill_child(WorkerId worker, std::uint32_t slot) {
+  void signal_child(WorkerId worker, std::uint32_t slot, Signal signal) {
     const End& end = ends_[worker];
-    end.plain ? end.plain->die(Reason::Fault) : end.celery->kill_child(slot, Reason::Fault);
+    end.plain ? end.plain->die(Reason::Fault) : end.celery->signal_child(slot, signal);
   }
 
   void freeze_main(WorkerId worker, bool is_frozen) {

@@ -92,6 +92,7 @@ class World : public Wiring<World<Listener>, Listener> {
       end_work(delivery, Outcome::Killed, reason);
     } else if (!delivery.has_run) {
       note(FactKind::Forgotten, delivery, {.reason = reason});
+      if (delivery.redelivered) on_repeat(delivery, nullptr);
     } else if (!std::exchange(delivery.is_answered, true)) {
       note(FactKind::AckLost, delivery, {.reason = reason});
     }
@@ -254,16 +255,20 @@ class World : public Wiring<World<Listener>, Listener> {
     if (event.kind() == EventKind::BrokerTimer && this->is_redis_) {
       return event.code<redis::Timer>() != redis::Timer::Sweep || this->redis_.is_due_to_sweep(event);
     }
+    if (event.kind() <= EventKind::Closed || event.kind() == EventKind::WorkerTimer)
+      return could_move_messages(event.who());
     if (event.kind() != EventKind::WorldTimer) return true;
     switch (event.code<WorldTimer>()) {
       case WorldTimer::Fault: return !faults_.repeats(event.who());
       case WorldTimer::Deploy: return !deployer_.has_begun(event.who());
       case WorldTimer::Poll: return scaler_.would_grow(event.who());
-      case WorldTimer::Ready:
-        return this->backlog_of(scenario().workers[event.who()].group, true) > 0 ||
-               this->redis_.has_unacked();
-      default: return true;
+      default: return could_move_messages(event.who());
     }
+  }
+
+  [[nodiscard]] bool could_move_messages(WorkerId worker) const {
+    return this->deliveries_.in_use() > 0 || this->redis_.has_unlisted() ||
+           this->backlog_of(scenario().workers[worker].group, true) > 0;
   }
 
   /// The timers that keep watch over a loop, or carry it on, are part of it.
