@@ -257,6 +257,7 @@ class Broker {
     Client& client = clients_[worker];
     client.pop = Client::Pop::Answered;
     client.answer = queues_[queue].pop();
+    port_.note(FactKind::Popped, *client.answer.entry->envelope.job, {.queue = queue, .worker = worker});
     --listed_;
     if (client.queues.size() > 1 && client.options->queue_order_strategy == QueueOrder::RoundRobin) {
       const auto served = std::ranges::find(client.queues, queue);
