@@ -6,9 +6,9 @@ std::vector<std::unique_ptr<Command>> all_commands() {
   std::vector<std::unique_ptr<Command>> commands;
   commands.push_back(run_command());
 
-  // commands.push_back(explain_command());
+  commands.push_back(explain_command());
 
-  // commands.push_back(check_command());
+  commands.push_back(check_command());
 
   // commands.push_back(tune_command());
 

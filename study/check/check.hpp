@@ -3,10 +3,12 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "models/scenario/document.hpp"
 #include "models/topology/hazards.hpp"
 #include "models/world/scenario.hpp"
 #include "study/check/vocabulary.hpp"
@@ -21,7 +23,10 @@ struct CheckOptions {
   std::int64_t faults = 2;    // The most in one run.
   std::int64_t messages = 3;  // The most of each task.
   bool remedies = true;       // Search for settings that remove each violation: most of the time goes here.
+  std::optional<std::string> case_name;  // Of a document. Unset: every case.
+  std::size_t jobs = 1;
   const std::atomic<bool>* interrupt = nullptr;
+  std::function<void(double done, double total)> progress;  // Through one stage of one search.
 };
 
 /// One row of the table of verdicts.
@@ -39,8 +44,8 @@ struct Remedy {
 
 /// A run in which something goes wrong, with as few faults as can bring it about.
 struct Counterexample {
-  std::string name;    // Unique in its report, and fit for a file: "no-loss-early-ack".
-  std::string faults;  // "w1 is killed just before message 1 commits."
+  std::string name;    // Unique in its report, and fit for a file: "lost-early-ack".
+  std::string faults;  // A clause: "w1 is killed just before message 1 commits".
   Story story;
   Scenario scenario;  // Its first replication is this run.
 };
@@ -63,6 +68,7 @@ struct CheckReport {
   std::vector<std::string> bounds;     // What was tried and what was not. Whole sentences.
   std::int64_t faults = 0;             // Every combination of this many was tried.
   std::int64_t runs = 0;
+  bool sought_remedies = false;
   bool complete = true;  // False if it was interrupted or ran out of its budget: then "holds" means "so far".
 
   [[nodiscard]] bool holds(Property property) const;
@@ -71,5 +77,8 @@ struct CheckReport {
 
 /// Tries every kind of fault at every distinct moment of a cut-down copy of the scenario.
 CheckReport check(const Scenario& scenario, const CheckOptions& options = {});
+
+/// One report for each case.
+std::vector<CheckReport> check(const Document& document, const CheckOptions& options = {});
 
 }  // namespace acksim

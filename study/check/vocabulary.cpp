@@ -1,5 +1,9 @@
 #include "study/check/vocabulary.hpp"
 
+#include <algorithm>
+
+#include "study/explain/wording.hpp"
+
 namespace acksim {
 namespace {
 
@@ -21,7 +25,7 @@ Spelling spelling_of(FaultKind kind) {
   switch (kind) {
     case FaultKind::ChildKilled: return {"child_killed", "child killed"};
     case FaultKind::WorkerKilled: return {"worker_killed", "worker killed"};
-    case FaultKind::TermThenKill: return {"term_then_kill", "TERM, then KILL"};
+    case FaultKind::TermThenKill: return {"term_then_kill", "TERM then KILL"};
     case FaultKind::ConnectionLost: return {"connection_lost", "connection lost"};
     case FaultKind::Exception: return {"exception", "exception after the commit"};
     case FaultKind::Poison: return {"poison", "task always kills its process"};
@@ -36,5 +40,16 @@ std::string_view name_of(Property property) { return spelling_of(property).name;
 std::string_view name_of(FaultKind kind) { return spelling_of(kind).name; }
 std::string_view label_of(Property property) { return spelling_of(property).label; }
 std::string_view label_of(FaultKind kind) { return spelling_of(kind).label; }
+
+std::string label_of(std::span<const FaultKind> combination) {
+  std::string label;
+  for (const FaultKind kind : kFaultKinds) {
+    const auto count = static_cast<std::uint64_t>(std::ranges::count(combination, kind));
+    if (count == 0) continue;
+    label += (label.empty() ? "" : " + ") + std::string{label_of(kind)} +
+             (count > 1 ? ' ' + why::times(count) : "");
+  }
+  return label.empty() ? "no fault" : label;
+}
 
 }  // namespace acksim

@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
+#include <string>
 #include <string_view>
 
 namespace acksim {
@@ -15,8 +17,8 @@ enum class Property : std::uint8_t {
 inline constexpr std::array kProperties{Property::NoLoss, Property::NoDuplicate, Property::Ends};
 
 enum class FaultKind : std::uint8_t {
-  ChildKilled,
   WorkerKilled,
+  ChildKilled,
   TermThenKill,
   ConnectionLost,
   Exception,     // After the commit.
@@ -24,8 +26,8 @@ enum class FaultKind : std::uint8_t {
   WorkerPoison,  // One message always kills its whole Celery worker.
 };
 inline constexpr std::array kFaultKinds{
-    FaultKind::ChildKilled, FaultKind::WorkerKilled, FaultKind::TermThenKill, FaultKind::ConnectionLost,
-    FaultKind::Exception,   FaultKind::Poison,       FaultKind::WorkerPoison};
+    FaultKind::WorkerKilled, FaultKind::ChildKilled, FaultKind::TermThenKill, FaultKind::ConnectionLost,
+    FaultKind::Exception,    FaultKind::Poison,      FaultKind::WorkerPoison};
 
 /// "no_loss", "child_killed"
 std::string_view name_of(Property property);
@@ -34,5 +36,8 @@ std::string_view name_of(FaultKind kind);
 /// "nothing lost", "child killed"
 std::string_view label_of(Property property);
 std::string_view label_of(FaultKind kind);
+
+/// "worker killed + connection lost", "worker killed twice"
+std::string label_of(std::span<const FaultKind> combination);
 
 }  // namespace acksim

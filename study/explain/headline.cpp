@@ -42,14 +42,14 @@ class Diagnosis {
     const Event* delivery = last_of(events_, FactKind::Delivered);
     const Event* death =
         end != nullptr ? end : last_of(events_, FactKind::WorkerExited, FactKind::Disconnected);
+    if (end != nullptr && end->fact.reason == Reason::StalePop) {
+      return fmt::format(
+          "a pop took it off the list, and {}, before it had read the answer and entered the message as "
+          "unacked",
+          worker_death(*end));
+    }
     if (death == nullptr || delivery == nullptr) return "no copy of it was left";
     const std::string blow = misfortune(*death);
-    if (wording_.on_redis() && last_of(events_, FactKind::Delivered, FactKind::Received) == delivery) {
-      return fmt::format(
-          "a pop took it off the list after {} had stopped reading, so it was never entered as "
-          "unacked, and {}",
-          wording_.worker(delivery->fact.worker), blow);
-    }
     const consumer::AckMode mode = wording_.group_of(delivery->fact.worker).consumer.ack;
     if (!wording_.is_celery(delivery->fact.worker) && mode == consumer::AckMode::Auto) {
       return "with auto ack the broker forgot it on sending it, and " + blow;
@@ -185,8 +185,7 @@ class Diagnosis {
     const std::string when = text::instant(event.fact.time);
     switch (event.fact.reason) {
       case Reason::WorkerKilled:
-      case Reason::SocketClosed:
-      case Reason::StalePop: return worker_death(event);
+      case Reason::SocketClosed: return worker_death(event);
       case Reason::ChildKilled:
         if (event.blow.reason == Reason::Crash) return "it crashed its child process at " + when;
         if (event.blow.target == Target::Group) {

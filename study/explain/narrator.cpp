@@ -22,7 +22,8 @@ struct Narrator::State {
     latest = found == records.end() ? nullptr : &found->second;
     if (latest == nullptr) return;
     latest->note(fact, surroundings);
-    if (fact.kind == FactKind::Delivered) held_by[fact.worker].insert(latest);
+    if (fact.kind == FactKind::Delivered || fact.kind == FactKind::Popped)
+      held_by[fact.worker].insert(latest);
     if (fact.kind == FactKind::Settled) --unsettled;
   }
 

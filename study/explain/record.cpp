@@ -38,6 +38,10 @@ bool runs_on_celery(const Scenario& scenario, QueueId queue) {
 
 void count_down(std::uint32_t& count) { count -= count > 0 ? 1 : 0; }
 
+auto is_popped_by(WorkerId worker) {
+  return [worker](const Record::Hold& hold) { return hold.delivery == 0 && hold.worker == worker; };
+}
+
 }  // namespace
 
 void Record::note(const Fact& fact, const Surroundings& surroundings) {
@@ -53,27 +57,23 @@ void Record::note(const Fact& fact, const Surroundings& surroundings) {
 
 void Record::track_broker(const Fact& fact) {
   using enum FactKind;
-  const bool redis = scenario_->broker.kind == BrokerKind::Redis;
   if (fact.kind == Published || fact.kind == Enqueued || fact.kind == Requeued) queue_ = fact.queue;
   switch (fact.kind) {
     case Published:
       if (runs_on_celery(*scenario_, fact.queue)) views_.state = TaskState::Pending;
       break;
     case Delayed: ++views_.delayed; break;
-    case Requeued: release(fact.worker); [[fallthrough]];
+    case Requeued:
+      if (fact.reason != Reason::ChannelClosed || !std::erase_if(holds_, is_popped_by(fact.worker)))
+        release(fact.worker);
+      [[fallthrough]];
     case Enqueued:
       if (fact.reason == Reason::DelayOver) count_down(views_.delayed);
       ++views_.ready;
       ready_since_ = fact.time;
       break;
-    case Delivered:
-      count_down(views_.ready);
-      // On Redis it is the worker that enters a message as unacked, when it has read it.
-      holds_.push_back({.delivery = fact.delivery,
-                        .worker = fact.worker,
-                        .unacked = !redis,
-                        .queued = fact.time - ready_since_});
-      break;
+    case Popped:
+    case Delivered: take(fact); break;
     case Acked: release(fact.worker); break;
     case Dropped:
       if (fact.reason == Reason::Rejected || fact.reason == Reason::DeliveryLimit) {
@@ -84,6 +84,15 @@ void Record::track_broker(const Fact& fact) {
       break;
     default: break;
   }
+}
+
+// On Redis a pop takes the copy, and it is unacked only once the worker has read it.
+void Record::take(const Fact& fact) {
+  if (std::erase_if(holds_, is_popped_by(fact.worker)) == 0) count_down(views_.ready);
+  holds_.push_back({.delivery = fact.delivery,
+                    .worker = fact.worker,
+                    .unacked = fact.kind == FactKind::Delivered,
+                    .queued = fact.time - ready_since_});
 }
 
 void Record::track_worker(const Fact& fact) {
@@ -99,7 +108,6 @@ void Record::track_worker(const Fact& fact) {
   const auto hold = std::ranges::find(holds_, fact.delivery, &Hold::delivery);
   if (hold == holds_.end()) return;
   switch (fact.kind) {
-    case Received: hold->unacked = hold->unacked || scenario_->broker.kind == BrokerKind::Redis; break;
     case AckSent:
     case RejectSent: hold->answered = true; break;
     case Forgotten: hold->held = false; break;

@@ -28,7 +28,7 @@ class Record {
  public:
   /// A copy that a worker has, or that the broker thinks it has.
   struct Hold {
-    std::uint64_t delivery = 0;
+    std::uint64_t delivery = 0;  // 0: popped, and not yet read.
     WorkerId worker = kNone;
     bool unacked = false;
     bool held = true;  // It has yet to start, or to be forgotten.
@@ -59,6 +59,7 @@ class Record {
  private:
   void track_broker(const Fact& fact);
   void track_worker(const Fact& fact);
+  void take(const Fact& fact);
   void release(WorkerId worker);
   [[nodiscard]] std::uint32_t close_round();
   [[nodiscard]] Event describe(const Fact& fact, const Surroundings& surroundings) const;

@@ -83,6 +83,7 @@ class Teller {
       case Acked:
         if (follows(AckSent) || follows(Delivered)) return absorb();
         return say(fmt::format("{} gets the ack and forgets the message.", broker()));
+      case Popped: return popped();
       case Requeued: return requeued();
       case Dropped: return dropped();
       case Stored: return absorb();
@@ -99,6 +100,17 @@ class Teller {
     const std::string what = fact().reason == Reason::RetryPublish ? "The retry" : "It";
     say(fmt::format("{} becomes ready in {}{}.", what, queue(), behind.empty() ? "" : ", with " + behind),
         "");
+  }
+
+  void popped() {
+    const auto is_read = [&](const Event& next) {
+      return next.fact.kind == FactKind::Delivered && next.fact.time - fact().time < kNoticeable;
+    };
+    if (std::ranges::any_of(events_.subspan(index_), is_read)) return;
+    say(
+        fmt::format("A pop that {} has under way takes it off the list. Until {} reads the answer, it is not "
+                    "entered as unacked.",
+                    worker(), worker()));
   }
 
   void requeued() {
@@ -133,11 +145,7 @@ class Teller {
     switch (fact().kind) {
       case Delivered:
         if (of_delivery(Received) != nullptr) return;
-        return say(wording_.on_redis()
-                       ? fmt::format("A pop that {} sent earlier takes it off the list. {} is no longer "
-                                     "reading, so it is not entered as unacked.",
-                                     worker(), worker())
-                       : fmt::format("The broker sends it to {}, which does not read it.", worker()));
+        return say(fmt::format("The broker sends it to {}, which does not read it.", worker()));
       case Received: return received();
       case Deferred: return deferred();
       case Due:
@@ -149,6 +157,7 @@ class Teller {
                                fact().requeue ? "with requeue" : "without requeue", policy()));
       case AckLost: return say(fmt::format("The ack never reaches the broker, because {}.", because()), "");
       default:
+        if (fact().reason == Reason::StalePop) return say("The unread answer held the only copy.");
         if (fact().reason == Reason::WorkerKilled && follows(Signalled)) return absorb("It had not started.");
         return say(fmt::format("{} lets go of it without running it, because {}.", worker(), because()));
     }

@@ -1,0 +1,77 @@
+#include "study/check/check.hpp"
+
+#include <algorithm>
+
+#include "app/cli/commands.hpp"
+#include "app/cli/common_options.hpp"
+#include "models/topology/drawing.hpp"
+#include "study/check/render.hpp"
+#include "study/explain/cases.hpp"
+
+namespace acksim::cli {
+namespace {
+
+class CheckCommand final : public Command {
+ public:
+  Usage usage() override {
+    return {
+        "check",
+        "What could happen? Tries every crash point; also finds flaws in the topology",
+        common_.around(
+            {
+                {"--faults", "N", "The most faults in one run (default 2)", &faults_, 0,
+                 CheckOptions::kMostFaults},
+                {"--messages", "N", "The most messages of each task (default 3)", &messages_, 1,
+                 CheckOptions::kMostMessagesOfTask},
+                {"--case", "NAME", "Only this case or cell, by its name or its number", &options_.case_name},
+                {"--save", "DIR", "Save each counterexample there, as a scenario that run replays", &folder_},
+                {"--no-remedies", "", "Do not search for settings that remove the violations", &no_remedies_},
+            },
+            {"dot"}),
+        {"acksim check profile-a", "acksim check profile-d --faults 1 --save counterexamples",
+         "acksim check flaky-task --format dot"}};
+  }
+
+  Status execute(Console& console) override {
+    const Document document = common_.load();
+    if (common_.format_name() == "dot") return draw(document, console);
+    options_.faults = faults_.value_or(options_.faults);
+    options_.messages = messages_.value_or(options_.messages);
+    options_.remedies = !no_remedies_;
+    options_.jobs = common_.jobs();
+    options_.interrupt = console.interrupt();
+    options_.progress = [&](double done, double total) { console.progress(done, total, "branches"); };
+
+    const std::vector<CheckReport> reports = check(document, options_);
+    console.print(render(reports, common_.format()));
+    if (folder_) {
+      for (const auto& path : save_counterexamples(reports, *folder_, document.input_files()))
+        console.note("saved " + path.string());
+    }
+    return std::ranges::all_of(reports, &CheckReport::passed) ? Status::Done : Status::Finding;
+  }
+
+ private:
+  Status draw(const Document& document, Console& console) const {
+    if (folder_)
+      throw InputError{"--format dot draws the topology and tries no fault, so there is nothing to save",
+                       "leave out one of the two"};
+    for (const Cell& cell : chosen_cases(document, options_.case_name)) {
+      console.print(topology::draw_dot(cell.scenario, document.cell_count() > 1 ? cell.name : ""));
+    }
+    return Status::Done;
+  }
+
+  CommonOptions common_;
+  CheckOptions options_;
+  std::optional<std::int64_t> faults_;
+  std::optional<std::int64_t> messages_;
+  std::optional<std::string> folder_;
+  bool no_remedies_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> check_command() { return std::make_unique<CheckCommand>(); }
+
+}  // namespace acksim::cli

@@ -1,0 +1,200 @@
+#include "study/check/bench.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "sim/random.hpp"
+#include "study/check/check.hpp"
+
+namespace acksim::checker {
+namespace {
+
+using workload::ArrivalKind;
+using workload::ArrivalStage;
+using workload::Failure;
+using workload::FailureKind;
+
+/// Among this many, the longest draw lies near the 99.9th percentile.
+constexpr std::int64_t kCandidates = 1000;
+
+bool is_selective(const Failure& failure) { return strikes_by_chance(failure) || !failure.messages.empty(); }
+
+void heal_and_shrink_workers(Scenario& scenario) {
+  scenario.workers.clear();
+  for (std::uint32_t index = 0; index < scenario.groups.size(); ++index) {
+    WorkerGroup& group = scenario.groups[index];
+    if (group.autoscale) group.count = group.autoscale->max;
+    group.autoscale.reset();
+    if (group.count) group.count = std::min(*group.count, kMostWorkersOfGroup);
+    group.concurrency = std::min(group.concurrency, kMostConcurrency);
+    group.restarts = kUnlimited;
+    if (group.restart_after == kNever) group.restart_after = kHealingDelay;
+    if (group.kind == WorkerKind::Amqp && group.consumer.reconnect_after == kNever) {
+      group.consumer.reconnect_after = kHealingDelay;
+    }
+    for (std::int64_t number = 1; number <= group.count.value_or(1); ++number) {
+      scenario.workers.push_back({group.name + (group.count ? std::to_string(number) : ""), index});
+    }
+  }
+}
+
+Time drawn(const Distribution& distribution, std::int64_t index) {
+  const Time time = distribution.draw(static_cast<std::uint64_t>(index), Random{1});
+  return distribution.is_random() && time > 10ms && time < kNever
+             ? std::chrono::ceil<std::chrono::milliseconds>(time)
+             : time;
+}
+
+template <class Value>
+Value repeating(const std::vector<Value>& values, std::int64_t index) {
+  return values[static_cast<std::size_t>(index) % values.size()];
+}
+
+/// The messages that stand for all: the longest job, the longest countdown, one for each queue, and the
+/// first.
+std::set<std::int64_t> representatives(const Task& task, std::int64_t wanted) {
+  const std::int64_t candidates = std::clamp(size_of(task), wanted, kCandidates);
+  std::set<std::int64_t> chosen;
+  const auto choose = [&](std::int64_t index) {
+    if (std::ssize(chosen) < wanted) chosen.insert(index);
+  };
+  const auto choose_longest = [&](const Distribution& times) {
+    std::int64_t longest = 0;
+    for (std::int64_t index = 1; index < candidates; ++index) {
+      if (drawn(times, index) > drawn(times, longest)) longest = index;
+    }
+    choose(longest);
+  };
+  choose_longest(task.duration);
+  if (task.countdown) choose_longest(*task.countdown);
+  for (std::int64_t index = 0; index < candidates; ++index) {
+    const auto same_queue = [&](std::int64_t other) {
+      return repeating(task.queue, other) == repeating(task.queue, index);
+    };
+    if (std::ranges::none_of(chosen, same_queue)) choose(index);
+  }
+  for (std::int64_t index = 0; index < wanted; ++index) choose(index);
+  return chosen;
+}
+
+template <class Pick>
+auto values_at(const std::set<std::int64_t>& indices, Pick pick) {
+  std::vector<decltype(pick(0))> values;
+  values.reserve(indices.size());
+  for (const std::int64_t index : indices) values.push_back(pick(index));
+  if (std::ranges::count(values, values.front()) == std::ssize(values)) values.resize(1);
+  return values;
+}
+
+void fix_times(Distribution& times, const std::set<std::int64_t>& indices) {
+  std::vector<Time> values = values_at(indices, [&](std::int64_t index) { return drawn(times, index); });
+  times = values.size() == 1 ? Distribution::fixed(values.front()) : Distribution::list(std::move(values));
+}
+
+Task cut_down(Task task, std::int64_t count, bool keeps_arrivals) {
+  const std::set<std::int64_t> indices = representatives(task, count);
+  fix_times(task.duration, indices);
+  for (std::optional<Distribution>* times : {&task.commit_at, &task.countdown, &task.expires}) {
+    if (*times) fix_times(**times, indices);
+  }
+  task.queue = values_at(indices, [&](std::int64_t index) { return repeating(task.queue, index); });
+  if (!task.priority.empty()) {
+    task.priority = values_at(indices, [&](std::int64_t index) { return repeating(task.priority, index); });
+  }
+  task.count = count;
+  if (!keeps_arrivals) task.arrivals = {ArrivalStage{}};
+  return task;
+}
+
+/// A failure that strikes only some messages gets one of its own, and the first message stays healthy.
+Task cut_down_alone(const Task& whole, std::int64_t most, bool is_only_task) {
+  const std::int64_t size = size_of(whole);
+  if (is_only_task && size <= most && std::ranges::none_of(whole.failures, strikes_by_chance)) {
+    return cut_down(whole, size, true);
+  }
+  const std::int64_t selective = std::ranges::count_if(whole.failures, is_selective);
+  const std::int64_t count =
+      std::min(std::max(std::min(size, most), selective + 1), CheckOptions::kMostMessagesOfTask);
+  Task task = cut_down(whole, count, count == size);
+  std::int64_t message = 1;
+  for (Failure& failure : task.failures) {
+    if (!is_selective(failure)) continue;
+    if (strikes_by_chance(failure)) failure.times = 1;
+    failure.probability = 1;
+    failure.from = -kNever;
+    failure.to = kNever;
+    failure.messages = {++message};
+  }
+  std::erase_if(task.failures,
+                [&](const Failure& failure) { return is_selective(failure) && failure.messages[0] > count; });
+  return task;
+}
+
+}  // namespace
+
+bool strikes_by_chance(const Failure& failure) {
+  return failure.probability < 1 || failure.from > -kNever || failure.to < kNever;
+}
+
+Scenario without_faults(Scenario scenario) {
+  scenario.faults.clear();
+  scenario.deploys.clear();
+  for (Task& task : scenario.tasks) {
+    std::erase_if(task.failures, [](const Failure& failure) {
+      return failure.kind == FailureKind::Crash || failure.kind == FailureKind::CrashWorker ||
+             failure.probability == 0;
+    });
+  }
+  return scenario;
+}
+
+std::int64_t size_of(const Task& task) {
+  std::int64_t size = 0;
+  for (const ArrivalStage& stage : task.arrivals) {
+    const std::int64_t count =
+        stage.kind == ArrivalKind::At ? std::min(stage.count, std::ssize(stage.times)) : stage.count;
+    if (count >= task.count - size) return task.count;
+    size += count;
+  }
+  return size;
+}
+
+Time shortest_grace(const Scenario& scenario) {
+  Time grace = kNever;
+  for (const Fault& fault : scenario.faults) grace = std::min(grace, fault.grace);
+  for (const Deploy& deploy : scenario.deploys) grace = std::min(grace, deploy.grace);
+  for (const WorkerGroup& group : scenario.groups) {
+    if (group.autoscale) grace = std::min(grace, group.autoscale->grace);
+  }
+  return grace == kNever ? 0s : grace;
+}
+
+std::vector<Bench> benches_for(const Scenario& scenario, std::int64_t messages, std::int64_t faults) {
+  Bench empty{
+      .scenario = without_faults(scenario), .faults = faults, .least_grace = shortest_grace(scenario)};
+  std::vector<Task> tasks = std::exchange(empty.scenario.tasks, {});
+  std::erase_if(tasks, [](const Task& task) { return size_of(task) == 0; });
+  empty.scenario.replications = 1;
+  empty.scenario.until = kNever;
+  empty.scenario.warmup = 0s;
+  empty.scenario.timing.jitter = false;
+  heal_and_shrink_workers(empty.scenario);
+
+  std::vector<Bench> benches;
+  for (const Task& task : tasks) {
+    benches.push_back(empty);
+    benches.back().scenario.tasks = {cut_down_alone(task, messages, tasks.size() == 1)};
+  }
+  if (tasks.size() < 2) return benches;
+
+  Bench& together = benches.emplace_back(std::move(empty));
+  if (tasks.size() > kMostTasksTogetherInDepth) together.faults = std::min<std::int64_t>(faults, 1);
+  tasks.resize(std::min(tasks.size(), kMostTasksTogether));
+  for (Task& task : tasks) {
+    std::erase_if(task.failures, is_selective);
+    together.scenario.tasks.push_back(cut_down(task, 1, size_of(task) <= messages));
+  }
+  return benches;
+}
+
+}  // namespace acksim::checker

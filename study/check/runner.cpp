@@ -1,0 +1,37 @@
+#include "study/check/runner.hpp"
+
+#include "sim/random.hpp"
+#include "study/simulation/simulation.hpp"
+
+namespace acksim::checker {
+
+void Runner::run(const Trial& trial, Seek seek) {
+  const Bench& bench = benches_[trial.bench];
+  if (std::exchange(bench_, trial.bench) != trial.bench) scenario_ = bench.scenario;
+  set_up(trial, bench, scenario_);
+  seek_ = seek;
+  ledger_.begin();
+  if (seek == Seek::NextMoments) moments_.begin(trial, scenario_);
+  fingerprint_ = trial.bench;
+  for (const FaultKind kind : trial.combination())
+    fingerprint_ = Random{fingerprint_}.keyed(static_cast<std::uint64_t>(kind))();
+
+  Simulation simulation{scenario_};
+  const Ending& ending = simulation.run(1, *this).ending;
+  ledger_.end(ending);
+  if (seek == Seek::NextMoments) moments_.end(ending.time);
+}
+
+void Runner::note(const Fact& fact) {
+  using enum FactKind;
+  if (fact.kind == Depth) return;
+  ledger_.note(fact);
+  if (seek_ == Seek::NextMoments) moments_.note(fact);
+  if (fact.kind == PointReached || fact.kind == Signalled || fact.kind == WindowChanged) return;
+  const std::uint64_t what = static_cast<std::uint64_t>(fact.kind) << 56 |
+                             static_cast<std::uint64_t>(fact.reason) << 48 |
+                             std::uint64_t{fact.message} << 32 | fact.worker;
+  fingerprint_ = Random{fingerprint_ ^ what}();
+}
+
+}  // namespace acksim::checker

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "study/check/judge.hpp"
+#include "study/check/moments.hpp"
+#include "study/trace/observer.hpp"
+
+namespace acksim::checker {
+
+/// Runs trials on the ordinary engine, and keeps what it saw of the last.
+class Runner final : private Observer {
+ public:
+  enum class Seek : std::uint8_t { Outcome, NextMoments };
+
+  explicit Runner(std::span<const Bench> benches) : benches_(benches) {}
+
+  void run(const Trial& trial, Seek seek = Seek::Outcome);
+
+  [[nodiscard]] const Scenario& scenario() const { return scenario_; }
+  [[nodiscard]] const Ledger& ledger() const { return ledger_; }
+  [[nodiscard]] const Moments& moments() const { return moments_; }
+
+  /// The same for two runs in which the same things happened in the same order, whatever their times.
+  [[nodiscard]] std::uint64_t fingerprint() const { return fingerprint_; }
+
+ private:
+  void note(const Fact& fact) override;
+
+  std::span<const Bench> benches_;
+  std::size_t bench_ = SIZE_MAX;
+  Scenario scenario_;
+  Seek seek_ = Seek::Outcome;
+  Ledger ledger_;
+  Moments moments_;
+  std::uint64_t fingerprint_ = 0;
+};
+
+}  // namespace acksim::checker

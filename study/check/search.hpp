@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "study/check/check.hpp"
+#include "study/check/judge.hpp"
+
+namespace acksim::checker {
+
+/// About a minute's work.
+inline constexpr std::int64_t kMostRuns = 5'000'000;
+
+/// A trial in which a message comes to harm.
+struct Witness {
+  Trial trial;
+  std::uint32_t message = 0;
+  std::uint32_t obscurity = 0;  // Of two witnesses, the one with less is the easier to follow.
+};
+
+/// For each flaw, the plainest witness of each combination of faults that shows it.
+using Witnesses = std::map<Flaw, std::map<Combination, Witness>>;
+
+struct SearchResult {
+  Witnesses witnesses;
+  std::vector<Ledger> baselines;  // By bench.
+  std::int64_t runs = 0;
+  std::int64_t depth = 0;  // Every combination of this many faults was tried.
+  bool complete = false;
+};
+
+bool applies(FaultKind kind, const Scenario& scenario, WorkerId worker);
+
+/// Breadth first: every trial with one fault, then each of those with every later fault, and so on. It gives
+/// up at the first flaw that `gives_up_at` accepts. The result does not depend on `options.jobs`.
+SearchResult search(std::span<const Bench> benches, const CheckOptions& options,
+                    const std::function<bool(const Flaw&)>& gives_up_at = {});
+
+/// The combinations that hold no other, the smallest first.
+std::vector<Combination> smallest_of(const std::map<Combination, Witness>& witnesses);
+
+}  // namespace acksim::checker
