@@ -1,0 +1,1 @@
+"""Runs a scenario on a real broker with real workers, and records what happens."""

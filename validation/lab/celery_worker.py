@@ -1,0 +1,147 @@
+"""A Celery prefork worker, started through Celery's own command line."""
+
+from typing import Any
+
+from celery import bootsteps, signals
+from celery.exceptions import Reject, Retry, SoftTimeLimitExceeded
+from celery.worker.consumer import Control, Gossip, Heart, Tasks
+from celery.worker.request import Request
+
+from .celery_app import TaskError, add_task, make_app
+from .job import Execution, JobError, Jobs
+from .plan import Celery
+from .stage import Part
+
+
+def run_job(task: Any, execution: Execution) -> None:
+    try:
+        execution.work()
+    except JobError as error:
+        if error.kind == "retry":
+            raise task.retry(exc=TaskError("retry"), countdown=error.countdown) from None
+        if error.kind == "raise":
+            raise TaskError("raise") from None
+        raise Reject(error.kind, requeue=error.kind == "requeue") from None
+
+
+def record_executions(task: Any, jobs: Jobs) -> None:
+    """Wraps the task from outside, where a retry that `autoretry_for` makes can be seen too."""
+    run = task.run
+
+    def recorded(message: int) -> None:
+        execution = Execution(
+            jobs, message, task.request.retries, bool(task.request.delivery_info["redelivered"])
+        )
+        try:
+            run(execution)
+        except Retry:
+            execution.reach("after_retry_publish")
+            execution.finish("retry")
+            raise
+        except Exception as error:
+            execution.finish("timeout" if isinstance(error, SoftTimeLimitExceeded) else "failed")
+            raise
+        execution.finish("ok")
+
+    task.run = recorded
+
+
+def request_class(jobs: Jobs) -> type:
+    """What the main process does with each message."""
+    journal = jobs.part.journal
+
+    class WatchedRequest(Request):  # type: ignore[misc]
+        def __init__(self, *args: Any, **kwargs: Any) -> None:
+            super().__init__(*args, **kwargs)
+            self.number = self.args[0]
+            redelivered = str(bool(self.delivery_info["redelivered"])).lower()
+            retries = self.request_dict.get("retries", 0)
+            journal.note(
+                "received", message=self.number, detail=f"retries={retries} redelivered={redelivered}"
+            )
+
+        def acknowledge(self) -> None:
+            if not self.acknowledged:
+                journal.note("ack", message=self.number)
+            super().acknowledge()
+
+        def reject(self, requeue: bool = False) -> None:
+            if not self.acknowledged:
+                journal.note("reject", message=self.number, detail=f"requeue={str(requeue).lower()}")
+            super().reject(requeue)
+
+        def on_timeout(self, soft: bool, timeout: float) -> None:
+            if not soft:
+                journal.note("hard_limit", message=self.number, child=self.worker_pid)
+            super().on_timeout(soft, timeout)
+
+    return WatchedRequest
+
+
+def watch_points(jobs: Jobs, pool: Any) -> None:
+    """Stops the main process before it gives a message to a child, and once it has the child's result."""
+    apply_async = pool.apply_async
+
+    def watched(target: Any, args: Any, callback: Any, **options: Any) -> Any:
+        message, acks_late = callback.__self__.number, callback.__self__.task.acks_late
+
+        def on_result(*result: Any) -> Any:
+            if acks_late and message in jobs.watched:
+                jobs.reach("before_ack", message, jobs.store.executions(message))
+            return callback(*result)
+
+        jobs.before_start(message, not acks_late)
+        return apply_async(target, args=args, callback=on_result, **options)
+
+    pool.apply_async = watched
+
+
+def main() -> None:
+    part = Part()
+    stage, worker = part.stage, part.stage.plan.workers[part.name]
+    assert isinstance(worker.program, Celery)
+    jobs = Jobs(part)
+    app = make_app(stage, part.url, worker.program)
+    for task in stage.plan.tasks:
+        record_executions(add_task(app, stage, task, run_job, Request=request_class(jobs)), jobs)
+
+    class Boot(bootsteps.StartStopStep):  # type: ignore[misc]
+        """Waits with the pool forked and no connection open, so that the rest of the boot is short and steady."""
+
+        requires = ("celery.worker.components:Pool",)
+
+        def start(self, controller: Any) -> None:
+            part.ask("boot")
+            if jobs.watched:
+                watch_points(jobs, controller.pool)
+            controller.consumer.reset_rate_limits()  # Their clocks would otherwise have run during the wait.
+            signals.worker_process_init.connect(lambda **_: part.journal.note("child_up"), weak=False)
+
+    class Start(bootsteps.StartStopStep):  # type: ignore[misc]
+        """Waits for the scenario's moment before the first subscription."""
+
+        requires = (Tasks, Control, Gossip, Heart)
+
+        def start(self, consumer: Any) -> None:
+            if consumer.restart_count == 0:
+                part.ask("start")
+            else:
+                part.journal.note("reconnected")
+
+    app.steps["worker"].add(Boot)
+    app.steps["consumer"].add(Start)
+    signals.worker_ready.connect(lambda **_: part.ask("ready"), weak=False)
+    app.worker_main(
+        [
+            "--quiet",
+            "worker",
+            f"--hostname={part.name}@{stage.prefix}",
+            f"--concurrency={worker.concurrency}",
+            "--queues=" + ",".join(stage.queue_names[queue] for queue in worker.queues),
+            *worker.program.flags,
+        ]
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,125 @@
+"""The command acksim-lab."""
+
+import argparse
+import json
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
+from pathlib import Path
+
+import acksim
+
+from .errors import LabError
+from .experiment import record
+
+EXAMPLES = """examples:
+  acksim-lab run profile-d
+  acksim-lab run orders.toml --case "late ack" --output recording
+  acksim-lab events --broker amqp://localhost --output events.jsonl --seconds 600
+"""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    for number in (signal.SIGTERM, signal.SIGHUP):  # These clean up as Ctrl-C does.
+        signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return _run(options) if options.command == "run" else _events(options)
+    except (LabError, acksim.InputError, OSError) as error:
+        _say(f"error: {error}")
+        return 2
+    except KeyboardInterrupt:
+        _say("Interrupted. What the lab had started is stopped, and finished cells are kept.")
+        return 130
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1")
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="acksim-lab",
+        description="Runs an acksim scenario on a real broker with real workers.",
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"acksim-lab {acksim.__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    summary = "Run a scenario for real, record it, and hold it against the prediction"
+    add = commands.add_parser("run", help=summary, description=summary).add_argument
+    add("scenario", metavar="SCENARIO", help="a file, or the name of a bundled example")
+    add("--output", metavar="FOLDER", help="for the recordings (default: lab- and the run's ID)")
+    add("--case", metavar="NAME", help="only this case, by name or number")
+    add("--set", metavar="PATH=VALUE", action="append", default=[], help="override a setting; repeatable")
+    add("--seed", metavar="N", type=int, help="for arrivals, durations and failures")
+    add("--replications", metavar="N", type=_positive, default=3, help="real runs of each cell (default: 3)")
+    add("--jobs", metavar="N", type=_positive, default=1, help="runs at a time; more add noise (default: 1)")
+    add("--broker", metavar="URL", help="use this RabbitMQ or Redis, and not a private one")
+    add(
+        "--time-limit",
+        metavar="MINUTES",
+        type=_positive,
+        default=30,
+        help="refuse what takes longer (default: 30)",
+    )
+    add("--format", choices=("table", "json"), default="table", help="of the verdict")
+
+    summary = "Record the events of running Celery workers as JSON lines, without task arguments"
+    add = commands.add_parser("events", help=summary, description=summary).add_argument
+    add("--broker", metavar="URL", help="the workers' broker (default: the app's, or CELERY_BROKER_URL)")
+    add("--app", "-A", metavar="MODULE", help="take the broker and its settings from this Celery app")
+    add("--output", metavar="FILE", help="a new file (default: standard output)")
+    add("--seconds", metavar="N", type=_positive, help="stop after this long (default: at Ctrl-C)")
+    return parser
+
+
+def _run(options: argparse.Namespace) -> int:
+    folder = record(
+        options.scenario,
+        options.output,
+        set=options.set,
+        seed=options.seed,
+        case=options.case,
+        replications=options.replications,
+        jobs=options.jobs,
+        broker=options.broker,
+        time_limit=options.time_limit * 60,
+        say=_say,
+    )
+    _say(f"The recordings are in {folder}.\n")
+    verdict = acksim.validate(folder)
+    print(json.dumps(verdict.details, indent=2) if options.format == "json" else verdict.text.rstrip())
+    return 0 if verdict.ok else 1
+
+
+def _events(options: argparse.Namespace) -> int:
+    try:
+        from .recorder import Recorder, connected_app
+    except ImportError as error:
+        raise LabError(
+            f"this needs the Python package {error.name}\n  fix: pip install 'acksim[lab]'"
+        ) from None
+
+    app = connected_app(options.app, options.broker)
+    if options.output is not None and Path(options.output).exists():
+        raise LabError(f"{options.output} exists\n  fix: name a new --output")
+    with nullcontext(sys.stdout) if options.output is None else Path(options.output).open("x") as output:
+        recorder = Recorder(app, output, options.seconds, lambda: _say("Recording. Ctrl-C ends it."))
+        with suppress(KeyboardInterrupt):
+            recorder.run()
+    _say(f"Recorded {recorder.kinds.total()} events.")
+    if not recorder.kinds["task-received"]:
+        _say("No worker told of a task: workers send task events only when started with -E.")
+    elif not recorder.kinds["task-sent"]:
+        _say("There are no publish times: publishers send them only with task_send_sent_event = True.")
+    return 0

@@ -1,0 +1,184 @@
+"""One cell of a scenario as acksim read it, with the draws of each run. Times are seconds; None is never or no limit."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Broker:
+    kind: str
+    version: str
+    network_delay: float
+    consumer_timeout: float | None
+    channel_tick_interval: float
+
+    def server_settings(self) -> "Broker":
+        """Equal for cells that can share one server."""
+        return replace(self, version="", network_delay=0)
+
+
+@dataclass(frozen=True)
+class Queue:
+    type: str
+    exchange_type: str
+    arguments: dict[str, Any]  # As RabbitMQ takes them, but for the dead-letter route.
+    dead_letter_queue: str | None
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: str
+    messages: frozenset[int]  # Empty is all.
+    during: tuple[float, float] | None
+    times: int | None
+    while_retries_below: int | None
+    after: float | None
+    countdown: list[float]
+
+
+@dataclass(frozen=True)
+class Task:
+    unique_key: bool
+    external: dict[str, Any] | None
+    quarantine_after: int | None
+    uses: dict[str, Any] | None
+    options: dict[str, Any]
+    failures: list[Failure]
+
+
+@dataclass(frozen=True)
+class Resource:
+    kind: str
+    capacity: float
+
+
+@dataclass(frozen=True)
+class Consumer:
+    prefetch: int
+    global_qos: bool
+    consumer_priority: int
+    ack: str
+    ack_batch: int
+    ack_flush_after: float | None
+    heartbeat: float
+    blocking: bool
+    connect: float | None
+    reconnect_after: float | None
+
+
+@dataclass(frozen=True)
+class Celery:
+    version: str
+    settings: dict[str, Any]
+    flags: list[str]
+    environment: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Worker:
+    group: str
+    queues: list[str]
+    concurrency: int
+    slowdown: float
+    start: float | None
+    restart_after: float | None
+    restarts: int | None
+    autoscaled: bool
+    program: Consumer | Celery
+
+
+@dataclass(frozen=True)
+class Point:
+    message: int
+    execution: int
+    point: str
+
+
+@dataclass(frozen=True)
+class Fault:
+    worker: str | None
+    point: Point | None  # Without one, each run has its times.
+    signal: str | None
+    target: str
+    message: int | None
+    grace: float | None
+    disconnect: float | None
+    raises: bool
+
+
+@dataclass(frozen=True)
+class Deploy:
+    group: str
+    at: float
+    every: float | None
+    grace: float | None
+    startup: float
+    batch: int
+
+
+@dataclass(frozen=True)
+class Message:
+    number: int
+    task: str
+    queue: str
+    arrival: float
+    duration: float
+    commit_at: float | None
+    priority: int | None
+    countdown: float | None
+    expires: float | None
+    chances: list[
+        str
+    ]  # For each failure, a 1 for each execution that chance lets it strike. Empty is always.
+
+
+@dataclass(frozen=True)
+class Run:
+    number: int
+    messages: list[Message]
+    fault_times: list[list[float]]
+    # What acksim predicts. It says how long to watch and how many processes to have ready, and nothing else.
+    end: float  # Of observation, even if the real system is still busy.
+    busy_until: float
+    loops: bool
+    sticks: bool
+    starts: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    toml: str
+    settings: dict[str, Any]  # All of them, as results record them.
+    until: float | None
+    broker: Broker
+    queues: dict[str, Queue]
+    tasks: dict[str, Task]
+    resources: dict[str, Resource]
+    workers: dict[str, Worker]
+    faults: list[Fault]
+    deploys: list[Deploy]
+    runs: list[Run]
+
+    @property
+    def uses_celery(self) -> bool:
+        return any(isinstance(worker.program, Celery) for worker in self.workers.values())
+
+    @property
+    def packages(self) -> list[str]:
+        """The Python packages that a run needs."""
+        return ["redis" if self.broker.kind == "redis" else "pika", *["celery"] * self.uses_celery]
+
+    @property
+    def has_quorum_queue(self) -> bool:
+        return any(queue.type == "quorum" for queue in self.queues.values())
+
+    @property
+    def consumed_queues(self) -> set[str]:
+        return {queue for worker in self.workers.values() for queue in worker.queues}
+
+    def needs_relay(self, worker: str) -> bool:
+        """Other workers connect directly, since a relay adds to every trip."""
+        return self.broker.network_delay > 0 or any(
+            fault.disconnect is not None and fault.worker in (None, worker) for fault in self.faults
+        )

@@ -1,0 +1,125 @@
+"""Reads what `acksim.plan` gives into a Plan, with each setting as RabbitMQ, pika or Celery takes it."""
+
+import dataclasses
+from typing import Any
+
+from .errors import LabError
+from .plan import (
+    Broker,
+    Celery,
+    Consumer,
+    Deploy,
+    Failure,
+    Fault,
+    Message,
+    Plan,
+    Point,
+    Queue,
+    Resource,
+    Run,
+    Task,
+    Worker,
+)
+
+Table = dict[str, Any]
+
+# Keys that the plan's messages and times have worked in, or that concern only the prediction.
+DRAWN = ("count", "arrivals", "queue", "duration", "commit_at", "priority", "countdown", "expires")
+PREDICTION_ONLY = ("title", "seed", "replications", "warmup", "timing")
+
+MILLISECOND_ARGUMENTS = ("x-message-ttl", "x-consumer-timeout")
+
+
+def read_plan(cell: Table) -> Plan:
+    settings = _without(cell["settings"], *PREDICTION_ONLY)
+    groups = {name: _worker(name, group) for name, group in settings.pop("workers").items()}
+    broker = {"version": "", "consumer_timeout": None, "channel_tick_interval": 0, **settings.pop("broker")}
+    return _make(
+        Plan,
+        settings,
+        name=cell["name"],
+        toml=cell["toml"],
+        settings=cell["settings"],
+        broker=_make(Broker, broker),
+        queues={name: _queue(queue) for name, queue in settings["queues"].items()},
+        tasks={name: _task(task) for name, task in settings["tasks"].items()},
+        resources={name: _make(Resource, table) for name, table in (settings["resources"] or {}).items()},
+        workers={name: groups[group] for name, group in cell["workers"].items()},
+        faults=[_fault(fault) for fault in settings["faults"] or []],
+        deploys=[
+            _make(Deploy, _without(each, "workers"), group=each["workers"])
+            for each in settings["deploys"] or []
+        ],
+        runs=[
+            _make(Run, run, messages=[Message(**message) for message in run["messages"]])
+            for run in cell["runs"]
+        ],
+    )
+
+
+def _make(kind: Any, table: Table, **given: Any) -> Any:
+    """A key that the lab does not know is refused, so that a new one is never ignored."""
+    if unknown := table.keys() - {field.name for field in dataclasses.fields(kind)}:
+        raise LabError(f"the lab cannot run the setting {min(unknown)}")
+    return kind(**{**table, **given})
+
+
+def _without(table: Table, *keys: str) -> Table:
+    return {key: value for key, value in table.items() if key not in keys}
+
+
+def _queue(queue: Table) -> Queue:
+    arguments = {key: value for key, value in queue.get("arguments", {}).items() if value is not None}
+    arguments.pop("x-dead-letter-exchange", None)
+    target = arguments.pop("x-dead-letter-routing-key", None)
+    for key in MILLISECOND_ARGUMENTS & arguments.keys():
+        arguments[key] = round(arguments[key] * 1000)
+    # A queue refuses some arguments of the other type, even at the value that means none.
+    for key, none in (
+        ("x-max-priority", 0),
+        ("x-single-active-consumer", False),
+        ("x-overflow", "drop-head"),
+    ):
+        if arguments.get(key) == none:
+            del arguments[key]
+    table = {"type": "classic", "exchange_type": "direct", **queue}
+    made: Queue = _make(Queue, table, arguments=arguments, dead_letter_queue=target)
+    return made
+
+
+def _task(task: Table) -> Task:
+    # None follows the worker's setting, but for max_retries, where it means no limit.
+    options = {k: v for k, v in task.get("options", {}).items() if v is not None or k == "max_retries"}
+    failures = [
+        _make(
+            Failure,
+            _without(failure, "probability"),
+            messages=frozenset(failure["messages"] or ()),
+            countdown=failure["countdown"] or [],
+        )
+        for failure in task["failures"] or []
+    ]
+    made: Task = _make(Task, _without(task, *DRAWN), options=options, failures=failures)
+    return made
+
+
+def _worker(name: str, group: Table) -> Worker:
+    kind = Celery if group["kind"] == "celery" else Consumer
+    program = {field.name: group[field.name] for field in dataclasses.fields(kind)}
+    if kind is Celery:
+        program["flags"] = program["flags"] or []
+        program["environment"] = program["environment"] or {}
+    elif program["blocking"] is None:
+        program["blocking"] = group["concurrency"] == 1
+    table = _without(group, "kind", "count", "autoscale", *program)
+    made: Worker = _make(
+        Worker, table, group=name, autoscaled=bool(group["autoscale"]), program=kind(**program)
+    )
+    return made
+
+
+def _fault(fault: Table) -> Fault:
+    point = Point(**fault["at"]) if isinstance(fault["at"], dict) else None
+    table = {"disconnect": None, **_without(fault, "at", "every", "raise")}
+    made: Fault = _make(Fault, table, point=point, message=fault["message"] or None, raises=fault["raise"])
+    return made

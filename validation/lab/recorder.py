@@ -1,0 +1,88 @@
+"""Writes the events of a Celery cluster as JSON lines, which `acksim import` and `acksim validate` read."""
+
+import json
+import math
+import os
+import re
+import time
+from collections import Counter
+from collections.abc import Callable
+from typing import Any, TextIO
+
+from celery import Celery
+from celery.app.utils import find_app
+from celery.events import EventReceiver
+
+from .errors import LabError
+
+# What may hold the application's data.
+PRIVATE_FIELDS = frozenset({"args", "kwargs", "result", "traceback"})
+
+
+def as_line(event: dict[str, Any]) -> str:
+    """One event without arguments and results; of an exception, only the name of its class is kept."""
+    kept = {key: value for key, value in event.items() if key not in PRIVATE_FIELDS}
+    if "exception" in kept:
+        name = re.match(r"[\w.]+(?=\()", str(kept["exception"]))
+        kept["exception"] = f"{name[0]}()" if name else None
+    return json.dumps(kept, default=str) + "\n"
+
+
+def connected_app(module: str | None, url: str | None) -> Celery:
+    """The user's app or a bare one, once its broker has answered."""
+    if module is None and url is None and not os.environ.get("CELERY_BROKER_URL"):
+        raise LabError(
+            "no broker is named\n  fix: give --broker URL or --app MODULE, or set CELERY_BROKER_URL"
+        )
+    if url is not None:
+        os.environ["CELERY_BROKER_URL"] = url  # Nothing else overrides this variable.
+    try:
+        app = Celery() if module is None else find_app(module)
+    except (ImportError, AttributeError) as error:
+        raise LabError(f"cannot load the app {module}: {error}\n  fix: name it as for `celery -A`") from None
+    try:
+        with app.connection_for_read() as connection:
+            connection.connect()
+    except Exception as error:  # Each transport has errors of its own, and those of a bad address quote it.
+        raise LabError(
+            f"cannot connect to the broker ({type(error).__name__})\n  fix: check its address, user and password"
+        ) from None
+    return app
+
+
+class Recorder(EventReceiver):  # type: ignore[misc]
+    """Listens only: it sends nothing to the workers. It reconnects when the broker goes away."""
+
+    def __init__(
+        self, app: Celery, output: TextIO, seconds: float | None, on_ready: Callable[[], None]
+    ) -> None:
+        super().__init__(app.connection_for_read(), handlers={"*": self._write}, app=app)
+        self.kinds: Counter[str] = Counter()
+        self._output = output
+        self._deadline = math.inf if seconds is None else time.monotonic() + seconds
+        self._on_ready = on_ready
+
+    def event_from_message(self, body: dict[str, Any], *_: Any, **__: Any) -> Any:
+        # Timestamps are epoch seconds already; localizing would shift hosts in other time zones by hours.
+        return super().event_from_message(body, localize=False)
+
+    def on_consume_ready(self, *_: Any, **__: Any) -> None:
+        """Takes the place of the broadcast with which Celery's receiver wakes every worker."""
+        self._on_ready()
+
+    def on_connection_error(self, exc: Exception, interval: float) -> None:
+        if self.should_stop:
+            raise LabError("the broker went away and did not come back; the events until then are kept")
+        super().on_connection_error(exc, interval)
+
+    @property
+    def should_stop(self) -> bool:
+        return time.monotonic() >= self._deadline
+
+    def _write(self, event: dict[str, Any]) -> None:
+        try:
+            self._output.write(as_line(event))
+            self._output.flush()
+        except OSError as error:  # The receiver would take it for a lost connection, and go on.
+            raise LabError(f"cannot write the events: {error.strerror}") from None
+        self.kinds[event["type"]] += 1

@@ -1,0 +1,170 @@
+"""Turns the journal of a run into the attempts table and events.csv."""
+
+import csv
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from .journal import Entry
+from .stage import Stage
+from .store import Store
+
+# A child that is replaced later than this after its death waited for the pool's tick.
+STALL = 0.6
+
+
+class Attempt(NamedTuple):
+    run: int
+    message: int
+    worker: str
+    retries: int | None
+    redelivered: bool | None
+    published: float
+    started: float | None
+    committed: float | None
+    finished: float | None
+    outcome: str
+    task: str
+
+
+class Event(NamedTuple):
+    run: int
+    time: float
+    event: str
+    worker: str = ""
+    message: int | None = None
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Observed:
+    """One run. Times are seconds from its time zero."""
+
+    anchor: float  # Time zero, in epoch seconds.
+    attempts: list[Attempt]
+    events: list[Event]
+    logs: dict[str, str]
+
+
+def observe(
+    stage: Stage, entries: list[Entry], origin: float, running: set[str], dead_letters: list[tuple[int, str]]
+) -> Observed:
+    """`running` names the executions that were under way at the end; what the journal has after it is left out."""
+    run = stage.run.number
+    last = next(entry for entry in entries if entry["event"] == "end")
+    seen = [{**entry, "time": entry["time"] - origin} for entry in entries if entry is not last]
+    end = last["time"] - origin
+    seen = sorted((entry for entry in seen if entry["time"] <= end), key=lambda entry: entry["time"])
+    commits = {
+        key: at - origin for key, at in Store(stage.store).commit_times().items() if at <= last["time"]
+    }
+    # A job can finish between the end and the look at what is running.
+    running = running | {
+        e["execution"] for e in entries if e["event"] == "finished" and e["time"] > last["time"]
+    }
+    attempts = list(_attempts(stage, seen, commits, running))
+
+    events = [
+        Event(
+            run, entry["time"], entry["event"], entry["worker"], entry.get("message"), entry.get("detail", "")
+        )
+        for entry in seen
+        if entry["event"] not in ("published", "started", "finished")
+    ]
+    if stage.plan.uses_celery:
+        from .celery_app import final_states
+
+        if _stalled(events, end):
+            events.append(Event(run, end, "stalled_run", detail="a dead child waited for the pool's tick"))
+        states = final_states(stage, sorted({attempt.message for attempt in attempts}))
+        events += [Event(run, end, "final_state", "", message, state) for message, state in states.items()]
+    events += [
+        Event(run, end, "in_dead_letter_queue", "", message, reason) for message, reason in dead_letters
+    ]
+    events.append(Event(run, end, "end", detail=last["detail"]))
+    logs = {log.name: text for log in stage.folder.glob("*.log") if (text := log.read_text(errors="replace"))}
+    return Observed(origin + time.time() - time.monotonic(), attempts, events, logs)
+
+
+def _attempts(
+    stage: Stage, seen: list[Entry], commits: dict[str, float], running: set[str]
+) -> Iterator[Attempt]:
+    published = {entry["message"]: entry["time"] for entry in seen if entry["event"] == "published"}
+    starts: list[Entry] = []
+    latest: dict[int, str] = {}
+    endings: dict[str, tuple[float | None, str]] = {}
+    for entry in seen:
+        if entry["event"] == "started":
+            starts.append(entry)
+            latest[entry["pid"]] = entry["execution"]
+        elif entry["event"] == "finished":
+            endings[entry["execution"]] = entry["time"], entry["outcome"]
+        elif entry["event"] == "hard_limit" and entry["child"] in latest:
+            endings.setdefault(latest[entry["child"]], (None, "timeout"))
+
+    run, messages = stage.run.number, stage.run.messages
+    for start in starts:
+        number, execution = start["message"], start["execution"]
+        finished, outcome = endings.get(execution, (None, "running" if execution in running else "killed"))
+        yield Attempt(
+            run=run,
+            message=number,
+            worker=start["worker"],
+            retries=start["retries"],
+            redelivered=start["redelivered"],
+            published=published[number],
+            started=start["time"],
+            committed=commits.get(execution),
+            finished=finished,
+            outcome=outcome,
+            task=messages[number - 1].task,
+        )
+    for number in sorted(published.keys() - {start["message"] for start in starts}):
+        yield Attempt(
+            run,
+            number,
+            "",
+            None,
+            None,
+            published[number],
+            None,
+            None,
+            None,
+            "pending",
+            messages[number - 1].task,
+        )
+
+
+def _stalled(events: list[Event], end: float) -> bool:
+    deaths: dict[str, list[float]] = {}
+    for event in events:
+        waiting = deaths.setdefault(event.worker, [])
+        signalled = event.event == "fault" and event.detail.endswith(
+            ("KILL target=child already_gone=false", "TERM target=child already_gone=false")
+        )
+        if (
+            signalled
+            or event.event == "hard_limit"
+            or (event.event, event.detail) == ("self_kill", "target=process")
+        ):
+            waiting.append(event.time)
+        elif event.event == "child_up" and waiting and event.time - waiting.pop(0) > STALL:
+            return True
+        elif event.event == "exit":
+            waiting.clear()
+    return any(waiting and end - waiting[0] > STALL for waiting in deaths.values())
+
+
+def write_table(path: Path, columns: Iterable[str], rows: Iterable[tuple[object, ...]]) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(columns)
+        writer.writerows(map(_field, row) for row in rows)
+
+
+def _field(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.6f}" if isinstance(value, float) else value

@@ -1,0 +1,128 @@
+"""What the lab will not run: too much for one machine, or nothing that real programs can be made to do."""
+
+import math
+import os
+from collections.abc import Iterator
+from importlib import metadata
+from urllib.parse import urlsplit
+
+from .errors import LabError
+from .plan import Celery, Consumer, Plan
+from .servers import CHANNEL_TICK_INTERVAL, CONSUMER_TIMEOUT
+
+MOST_PROCESSES = 128
+MOST_THREADS = 1024
+
+# Other programs take some of each core, so a scenario may state a little less than a whole number of them.
+CORE_SLACK = 0.1
+
+Problem = tuple[str, str]  # The cause and the fix.
+
+
+def refuse_if_unfaithful(plan: Plan, url: str | None, jobs: int) -> None:
+    """`url` is the user's own broker, and `jobs` the number of runs at a time."""
+    problems = [*_of_scenario(plan), *_of_machine(plan, jobs), *_of_packages(plan)]
+    if url is not None:
+        problems += _of_shared_broker(plan, url)
+    _refuse(plan, problems)
+
+
+def refuse_other_release(plan: Plan, version: str) -> None:
+    if plan.broker.kind == "rabbitmq" and _release(version) != _release(plan.broker.version):
+        cause = f"broker.version is {plan.broker.version}, but the broker is RabbitMQ {version}"
+        _refuse(plan, [(cause, f"add --set broker.version={_release(version)}")])
+
+
+def _refuse(plan: Plan, problems: list[Problem]) -> None:
+    if problems:
+        lines = (f"{plan.name}: {cause}\n  fix: {fix}" for cause, fix in dict.fromkeys(problems))
+        raise LabError("\n".join(lines))
+
+
+def _release(version: str) -> str:
+    return ".".join(version.split(".")[:2])
+
+
+def _of_scenario(plan: Plan) -> Iterator[Problem]:
+    if not plan.workers:
+        yield "there is no worker", "add a [workers.NAME] table"
+    if len({type(worker.program) for worker in plan.workers.values()}) > 1:
+        yield "the lab does not mix plain consumers with Celery workers", "give all workers one `kind`"
+    for worker in plan.workers.values():
+        path = f"workers.{worker.group}"
+        if worker.autoscaled:
+            yield f"the lab has no autoscaler for {path}.autoscale", "state a fixed `count` instead"
+        if isinstance(worker.program, Consumer) and worker.program.heartbeat % 1:
+            yield f"{path}.heartbeat is not whole seconds, which is all that AMQP can state", "round it"
+    for index, fault in enumerate(plan.faults):
+        if fault.point is not None and fault.point.point == "ack_in_flight":
+            yield (
+                f"faults.{index} strikes at ack_in_flight, and a real ack cannot be held on the wire",
+                "use before_ack",
+            )
+        elif (
+            fault.point is not None
+            and fault.point.point in ("before_start", "before_ack")
+            and fault.target == "child"
+        ):
+            yield (
+                f"faults.{index} strikes a child at {fault.point.point}, where only the main process can be held",
+                'use before_commit or after_commit, or target = "main"',
+            )
+    for run in plan.runs:
+        if run.loops and plan.until is None:
+            yield "a message goes round without end", "say when to stop, as in --set until=20s"
+
+
+def _of_machine(plan: Plan, jobs: int) -> Iterator[Problem]:
+    slots = sum(worker.concurrency for worker in plan.workers.values())
+    processes = (len(plan.workers) + slots * plan.uses_celery) * jobs
+    if processes > MOST_PROCESSES or slots * jobs > MOST_THREADS:
+        yield (
+            f"it needs {processes} processes with {slots * jobs} slots at one time, "
+            f"and the lab's limits are {MOST_PROCESSES} and {MOST_THREADS}",
+            "scale the workers and the arrivals down together" + (", or lower --jobs" if jobs > 1 else ""),
+        )
+    cpus = {name: resource.capacity for name, resource in plan.resources.items() if resource.kind == "cpu"}
+    for name, capacity in cpus.items():
+        if capacity < math.ceil(capacity) * (1 - CORE_SLACK):
+            yield f"resources.{name}.capacity is {capacity:g}, and the lab hands out whole cores", "round it"
+    if (needed := sum(map(math.ceil, cpus.values()))) > (present := len(os.sched_getaffinity(0))):
+        yield f"its CPU resources need {needed} cores, and this machine has {present}", "lower their capacity"
+    if cpus and jobs > 1:
+        yield "runs at one time would share the cores of its CPU resources", "use --jobs 1"
+
+
+def _of_packages(plan: Plan) -> Iterator[Problem]:
+    for package in plan.packages:
+        try:
+            version = metadata.version(package)
+        except metadata.PackageNotFoundError:
+            yield f"it needs the Python package {package}", "pip install 'acksim[lab]'"
+            continue
+        for worker in plan.workers.values():
+            program = worker.program
+            if (
+                package == "celery"
+                and isinstance(program, Celery)
+                and _release(program.version) != _release(version)
+            ):
+                path = f"workers.{worker.group}.version"
+                yield (
+                    f"{path} is {program.version}, but Celery {version} is installed",
+                    f"add --set {path}={_release(version)}",
+                )
+
+
+def _of_shared_broker(plan: Plan, url: str) -> Iterator[Problem]:
+    private = "leave out --broker, and the lab starts a broker of its own"
+    scheme = urlsplit(url).scheme
+    if scheme.startswith("redis") != (plan.broker.kind == "redis"):
+        yield f"broker.kind is {plan.broker.kind}, but --broker names {scheme}", "name a broker of that kind"
+    stated = plan.broker.consumer_timeout, plan.broker.channel_tick_interval
+    if plan.broker.kind == "rabbitmq" and stated != (CONSUMER_TIMEOUT, CHANNEL_TICK_INTERVAL):
+        yield "broker.consumer_timeout and channel_tick_interval would change the whole broker", private
+    if plan.uses_celery and plan.has_quorum_queue:
+        yield "beside a quorum queue Celery declares the celery_delayed queues, which all apps share", private
+    if scheme in ("amqps", "rediss") and any(map(plan.needs_relay, plan.workers)):
+        yield "network_delay and disconnect need a relay, which cannot stand inside TLS", private

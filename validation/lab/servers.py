@@ -1,0 +1,184 @@
+"""Private brokers: started from the installed programs, on loopback, in a folder of their own."""
+
+import os
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import quote, unquote, urlsplit
+
+from .errors import LabError
+
+LOOPBACK = "127.0.0.1"
+BOOT_LIMIT = 180.0
+SCHEMES = ("amqp", "amqps", "redis", "rediss")
+
+# RabbitMQ's defaults.
+CONSUMER_TIMEOUT = 1800.0
+CHANNEL_TICK_INTERVAL = 60.0
+
+# Debian's command on PATH switches to the system service's user and folders; this is the script behind it.
+DEBIAN_WRAPPER = Path("/usr/sbin/rabbitmq-server")
+DEBIAN_SCRIPT = Path("/usr/lib/rabbitmq/bin/rabbitmq-server")
+
+
+@dataclass(frozen=True, repr=False)
+class Server:
+    """How to reach a broker. The addresses hold its password, so there is no repr."""
+
+    url: str
+    management_url: str | None = None
+    is_private: bool = True
+
+    def masked(self, text: str) -> str:
+        """The text without the password."""
+        if password := urlsplit(self.url).password:
+            for spelling in (password, unquote(password)):
+                text = text.replace(spelling, "**")
+        return text
+
+
+def users_broker(url: str) -> Server:
+    """Takes an address as Celery's `broker_url` does, and spells it so that pika reads it alike."""
+    try:
+        parts = urlsplit(url.strip())
+        is_complete = bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        is_complete = False
+    if not is_complete or (scheme := parts.scheme.removeprefix("py")) not in SCHEMES:
+        raise LabError(
+            "--broker is not the address of a RabbitMQ or a Redis\n"
+            "  fix: write amqp://USER:PASSWORD@HOST:PORT/VHOST or redis://:PASSWORD@HOST:PORT/DB, "
+            "with any / or # in the password percent-encoded"
+        )
+    path = "/" + quote(unquote(parts.path[1:]) or "/", safe="") if scheme.startswith("amqp") else parts.path
+    return Server(parts._replace(scheme=scheme, path=path).geturl(), is_private=False)
+
+
+@contextmanager
+def private_rabbitmq(
+    consumer_timeout: float | None = CONSUMER_TIMEOUT, channel_tick_interval: float = CHANNEL_TICK_INTERVAL
+) -> Iterator[Server]:
+    script = _installed("rabbitmq-server")
+    if DEBIAN_SCRIPT.exists() and script.resolve() == DEBIAN_WRAPPER:
+        script = DEBIAN_SCRIPT
+    amqp, http, distribution, epmd = _free_ports(4)
+    password = secrets.token_hex(16)
+    timeout = "undefined" if consumer_timeout is None else round(consumer_timeout * 1000)
+    with TemporaryDirectory(prefix="acksim-rabbitmq-") as name, ExitStack() as processes:
+        home = Path(name)
+        (home / "rabbitmq.conf").write_text(
+            f"listeners.tcp.1 = {LOOPBACK}:{amqp}\n"
+            f"default_user = lab\n"
+            f"default_pass = x{password}\n"
+            f"management.tcp.ip = {LOOPBACK}\n"
+            f"management.tcp.port = {http}\n"
+            f"log.console = true\n"
+            f"log.file = false\n"
+        )
+        # A quorum queue publishes its counts at its tick, which is too seldom for samples by default.
+        (home / "advanced.config").write_text(
+            f"[{{rabbit, [{{consumer_timeout, {timeout}}}, {{quorum_tick_interval, 500}},"
+            f" {{channel_tick_interval, {round(channel_tick_interval * 1000)}}}]}}].\n"
+        )
+        (home / "enabled_plugins").write_text("[rabbitmq_management].\n")
+        environment = {
+            key: value for key, value in os.environ.items() if not key.startswith(("RABBITMQ_", "ERL_"))
+        }
+        environment |= {
+            "HOME": name,
+            "ERL_EPMD_ADDRESS": LOOPBACK,
+            "ERL_EPMD_PORT": str(epmd),
+            "ERL_CRASH_DUMP_SECONDS": "0",
+            "RABBITMQ_NODENAME": "acksim@localhost",
+            "RABBITMQ_DIST_PORT": str(distribution),
+            "RABBITMQ_CONF_ENV_FILE": str(home / "rabbitmq-env.conf"),
+            "RABBITMQ_CONFIG_FILE": str(home / "rabbitmq.conf"),
+            "RABBITMQ_CONFIG_FILES": str(home / "conf.d"),
+            "RABBITMQ_ADVANCED_CONFIG_FILE": str(home / "advanced.config"),
+            "RABBITMQ_ENABLED_PLUGINS_FILE": str(home / "enabled_plugins"),
+            "RABBITMQ_MNESIA_BASE": str(home / "data"),
+            "RABBITMQ_LOG_BASE": str(home / "log"),
+            # At boot RabbitMQ tries its distribution port on every interface unless it is told of one.
+            "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": "-kernel inet_dist_use_interface {127,0,0,1}",
+        }
+        # Left to itself, Erlang starts the port mapper as a daemon that outlives the broker.
+        mapper = [str(_installed("epmd")), "-address", LOOPBACK, "-port", str(epmd)]
+        processes.enter_context(_running(mapper, home, environment, lambda _: _listens(epmd)))
+        processes.enter_context(
+            _running([str(script)], home, environment, lambda log: "startup complete" in log)
+        )
+        login = f"lab:x{password}@{LOOPBACK}"
+        yield Server(f"amqp://{login}:{amqp}/", f"http://{login}:{http}")
+
+
+@contextmanager
+def private_redis() -> Iterator[Server]:
+    program = _installed("redis-server")
+    (port,) = _free_ports(1)
+    password = secrets.token_hex(16)
+    with TemporaryDirectory(prefix="acksim-redis-") as name:
+        home = Path(name)
+        (home / "redis.conf").write_text(f'bind {LOOPBACK}\nport {port}\nrequirepass {password}\nsave ""\n')
+        with _running([str(program), "redis.conf"], home, os.environ, lambda _: _listens(port)):
+            yield Server(f"redis://:{password}@{LOOPBACK}:{port}/0")
+
+
+def _installed(program: str) -> Path:
+    found = shutil.which(program)
+    if found is None:
+        raise LabError(
+            f"{program} is not on PATH\n  fix: install it, or name a running broker with --broker URL"
+        )
+    return Path(found)
+
+
+def _free_ports(count: int) -> list[int]:
+    with ExitStack() as held:
+        return [
+            held.enter_context(socket.create_server((LOOPBACK, 0))).getsockname()[1] for _ in range(count)
+        ]
+
+
+def _listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
+
+
+@contextmanager
+def _running(
+    command: Sequence[str], home: Path, environment: Mapping[str, str], is_up: Callable[[str], bool]
+) -> Iterator[None]:
+    """Runs a server in a process group of its own. Its data is thrown away, so it is simply killed."""
+    name = Path(command[0]).name
+    log = home / f"{name}.log"
+    with log.open("wb") as output:
+        process = subprocess.Popen(
+            command,
+            cwd=home,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            process_group=0,
+        )
+    try:
+        deadline = time.monotonic() + BOOT_LIMIT
+        while not is_up(text := log.read_text(errors="replace")):
+            if process.poll() is not None or time.monotonic() > deadline:
+                raise LabError(
+                    f"{name} did not start. Its last words:\n" + "\n".join(text.splitlines()[-15:])
+                )
+            time.sleep(0.05)
+        yield
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
