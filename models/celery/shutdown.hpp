@@ -84,6 +84,7 @@ class Shutdown {
  private:
   static constexpr Time kErrorTeardown = 1s;
   static constexpr Time kColdTeardown = 1s;
+  static constexpr double kSlowExit = 6.0 / 85;
 
   enum class Stage : std::uint8_t { None, Unnoticed, Draining, Sleeping, Cancelling, Closing, Exiting };
 
@@ -131,8 +132,9 @@ class Shutdown {
   void close() {
     const bool has_stale_ack = worker_.close_channel() && reason_ == Reason::ConsumerTimeout;
     stage_ = Stage::Exiting;
-    step_after(port_.cost(*spec_.costs, Cost::CloseToExit) + app_.transport.slower_exit +
-               (has_stale_ack ? kDrainLook : 0s));
+    const bool is_slow = has_stale_ack || (reason_ == Reason::WarmShutdown && app_.transport.exits_slowly) ||
+                         port_.race(kSlowExit);
+    step_after(port_.cost(*spec_.costs, Cost::CloseToExit) + (is_slow ? kDrainLook : 0s));
   }
 
   Stage stage_ = Stage::None;

@@ -212,8 +212,10 @@ class Worker {
     inbox_.forget(reason);
   }
 
+  /// What fell due before the loop began is in line by its first pass.
   void begin_loop() {
     loop_ = Loop::Asleep;
+    inbox_.fire_timers(window_);
     wake();
   }
 

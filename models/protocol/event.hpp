@@ -84,9 +84,9 @@ struct Silence {
 
 /// How Celery's loop meets its broker.
 struct Transport {
-  bool is_pulled = false;  // The loop fetches each message, and keeps the window itself.
-  Time loop_delay{};       // From ready until the loop begins.
-  Time slower_exit{};
+  bool is_pulled = false;     // The loop fetches each message, and keeps the window itself.
+  Time loop_delay{};          // From ready until the loop begins.
+  bool exits_slowly = false;  // After a warm shutdown.
   Time round_trip{};
   bool has_quorum_queue = false;
 };

@@ -56,7 +56,7 @@ celery::App celery_app(const Scenario& scenario, const WorkerGroup& group) {
                   .release = celery::release_for(group.launch.version),
                   .transport = {.is_pulled = is_redis,
                                 .loop_delay = is_redis ? 0ms : 100ms,
-                                .slower_exit = is_redis ? 500ms : 0ms,
+                                .exits_slowly = is_redis,
                                 .round_trip = 2 * scenario.broker.network_delay,
                                 .has_quorum_queue = has_quorum_queue(scenario, group)}};
   app.tasks.reserve(scenario.tasks.size());

@@ -174,19 +174,17 @@ class Supervisor {
 
   void freeze(WorkerId worker, Target target, bool is_frozen) {
     Process& process = processes_[worker];
+    if (process.is_stopped != is_frozen) world_.freeze_main(worker, is_frozen);
+    if (!is_frozen) {
+      continue_main(worker);
+    } else if (!std::exchange(process.is_stopped, true)) {
+      ++stopped_;
+    }
     if (target == Target::Group || group_of(worker).kind == WorkerKind::Amqp) {
       for (std::uint32_t slot = 0; slot < world_.spec(worker).concurrency; ++slot)
         world_.freeze_slot(worker, slot, is_frozen);
     }
-    if (process.is_stopped == is_frozen) return;
-    world_.freeze_main(worker, is_frozen);
-    if (is_frozen) {
-      process.is_stopped = true;
-      ++stopped_;
-    } else {
-      continue_main(worker);
-      deliver_pending(worker);
-    }
+    if (!is_frozen) deliver_pending(worker);
   }
 
   void continue_main(WorkerId worker) {
