@@ -23,7 +23,6 @@ enum class FactKind : std::uint8_t {
   Requeued,   // An unacked copy is ready again: queue, worker (who had it, or who swept), reason.
   Dropped,    // A queue let a copy go: queue, reason, target_queue (kNone if it was discarded).
   Stored,     // Celery wrote to its result backend: worker, state.
-  Popped,     // A pop took a copy off its Redis list; it is not unacked until it is Delivered: queue, worker.
   Settled,    // No copy is left, or observation has ended: fate, until (when its last execution ended).
 
   // About a delivery.
