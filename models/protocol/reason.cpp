@@ -50,7 +50,7 @@ ReasonText text_of(Reason reason) {
     case AckOnWorkerLost:
       return {"ack_on_worker_lost", "Celery acks a task whose child has died", "task_reject_on_worker_lost"};
     case RejectOnWorkerLost:
-      return {"reject_on_worker_lost", "Celery requeues a task whose child has died, and counts no retry",
+      return {"reject_on_worker_lost", "the child that ran it died, which Celery does not count as a retry",
               "task_reject_on_worker_lost"};
     case NoAckOnFailure:
       return {"no_ack_on_failure", "a task that fails is rejected without requeue",

@@ -53,7 +53,7 @@ struct Counterexample {
 /// One way in which a property is broken.
 struct Violation {
   Property property{};
-  std::vector<std::vector<FaultKind>> combinations;  // The smallest that bring it about; {} is no fault.
+  std::vector<Combination> combinations;  // The smallest that bring it about; {} is no fault.
   Counterexample counterexample;
   std::optional<Remedy> remedy;
 };
@@ -72,7 +72,7 @@ struct CheckReport {
   bool complete = true;  // False if it was interrupted or ran out of its budget: then "holds" means "so far".
 
   [[nodiscard]] bool holds(Property property) const;
-  [[nodiscard]] bool passed() const { return complete && violations.empty(); }
+  [[nodiscard]] bool passed() const { return complete && violations.empty() && hazards.empty(); }
 };
 
 /// Tries every kind of fault at every distinct moment of a cut-down copy of the scenario.

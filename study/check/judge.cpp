@@ -84,9 +84,13 @@ std::vector<Finding> Ledger::findings() const {
 
 std::vector<Finding> Ledger::findings(const Trial& trial, const Ledger& baseline) const {
   std::vector<Finding> found;
+  if (!trial.arrivals.empty()) {
+    // Such a trial is only about the message that it adds, which is like the first.
+    compare(static_cast<std::uint32_t>(entries_.size()), baseline.entries_.front(), trial, found);
+    return found;
+  }
   for (std::uint32_t message = 1; message <= entries_.size(); ++message) {
-    // A message that the trial adds is like the first.
-    compare(message, baseline.entries_[message <= baseline.entries_.size() ? message - 1 : 0], trial, found);
+    compare(message, baseline.entries_[message - 1], trial, found);
   }
   return found;
 }
@@ -99,7 +103,8 @@ void Ledger::compare(std::uint32_t message, const Entry& before, const Trial& tr
   if (entry.effects > std::max(before.effects, 1U)) add({Harm::Duplicate});
   if (entry.external_effects > std::max(before.external_effects, 1U)) add({Harm::ExternalDuplicate});
   if (entry.loop) {
-    add({Harm::Endless, *entry.loop});
+    // Which kind of poison it took does not make another flaw.
+    add({Harm::Endless, std::ranges::any_of(trial.strikes, &Strike::is_poison) ? Reason::None : *entry.loop});
   } else if (entry.fate == Fate::Unfinished) {
     // One that merely waits behind a loop is part of that finding.
     const bool behind_loop =

@@ -28,40 +28,38 @@ std::int64_t most_executions(const SearchResult& result) {
   return most;
 }
 
-bool breaks(const SearchResult& result, Harm harm, const Combination* with = nullptr) {
+bool breaks(const SearchResult& result, Harm harm, const Combination& with) {
   return std::ranges::any_of(result.witnesses, [&](const auto& entry) {
-    return entry.first.harm == harm && (with == nullptr || entry.second.contains(*with));
+    return entry.first.harm == harm && entry.second.contains(with);
   });
 }
 
 std::string_view danger_of(Harm harm) {
   switch (harm) {
-    case Harm::Lost: return "a task can then be lost";
-    case Harm::Duplicate: return "an effect can then be applied twice";
-    case Harm::ExternalDuplicate: return "an external effect can then be applied twice";
-    case Harm::Endless: return "a task can then go round without end";
-    default: return "a task can then be left unfinished";
+    case Harm::Lost: return "a task to be lost";
+    case Harm::Duplicate: return "an effect to be applied twice";
+    case Harm::ExternalDuplicate: return "an external effect to be applied twice";
+    case Harm::Endless: return "a task to go round without end";
+    default: return "a task to be left unfinished";
   }
 }
 
 /// What a change makes possible that was not, or not by these kinds of fault.
 std::vector<std::string> new_dangers(const SearchResult& before, const SearchResult& after) {
-  std::map<Harm, std::vector<std::string>> ways;
+  std::map<Harm, std::vector<Combination>> ways;
   for (const auto& [flaw, witnesses] : after.witnesses) {
     if (!property_of(flaw.harm)) continue;
-    const std::vector<Combination> smallest = smallest_of(witnesses);
-    for (const Combination& combination : smallest) {
-      if (combination.size() > smallest.front().size() || breaks(before, flaw.harm, &combination)) continue;
-      std::vector<std::string>& known = ways[flaw.harm];
-      if (std::ranges::count(known, label_of(combination)) == 0) known.push_back(label_of(combination));
+    for (const Combination& combination : smallest_of(witnesses)) {
+      if (breaks(before, flaw.harm, combination)) continue;
+      if (std::ranges::count(ways[flaw.harm], combination) == 0) ways[flaw.harm].push_back(combination);
     }
   }
   std::vector<std::string> dangers;
-  for (const auto& [harm, labels] : ways) {
-    std::string list;
-    for (const std::string& label : labels) list += (list.empty() ? "" : "; ") + label;
-    dangers.push_back(fmt::format("{} {} ({}).", breaks(before, harm) ? "In further ways," : "On its own,",
-                                  danger_of(harm), list));
+  dangers.reserve(ways.size());
+  for (const auto& [harm, combinations] : ways) {
+    dangers.push_back(fmt::format("It opens {} for {}: {}.",
+                                  combinations.size() > 1 ? "new ways" : "a new way", danger_of(harm),
+                                  label_of(combinations)));
   }
   return dangers;
 }

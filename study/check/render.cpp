@@ -15,13 +15,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-std::string verdict_word(const Verdicts& row, Property property) {
-  const std::optional<std::int64_t> fewest = row.broken_by.at(static_cast<std::size_t>(property));
-  if (!fewest) return "holds";
-  if (*fewest == 0 && row.kind) return "fails anyway";
-  return *fewest <= 1 ? "FAILS" : fmt::format("FAILS with {} faults", *fewest);
-}
-
 std::string verdict_table(const CheckReport& report) {
   std::vector<text::Column> columns{{"fault", text::Align::Left}};
   for (const Property property : kProperties)
@@ -35,68 +28,39 @@ std::string verdict_table(const CheckReport& report) {
   return table.render();
 }
 
-std::string_view broken_words(Property property) {
-  switch (property) {
-    case Property::NoLoss: return "a task can be lost";
-    case Property::NoDuplicate: return "an effect can be applied twice";
-    case Property::Ends: break;
-  }
-  return "a task may never end";
-}
-
 std::string bullets(std::span<const std::string> sentences, std::string_view lead = "- ") {
   std::string out;
   for (const std::string& sentence : sentences) out += text::paragraph(sentence, lead);
   return out;
 }
 
-std::string remedy_text(std::string_view heading, const Remedy& remedy, bool with_costs) {
+/// Costs that `told` has are not told again.
+std::string remedy_text(std::string_view heading, const Remedy& remedy, std::vector<std::string>& told) {
   std::string out = text::paragraph(heading);
-  for (const std::string& setting : remedy.settings) out += "    " + text::printable(setting) + '\n';
-  return with_costs && !remedy.costs.empty() ? out + "What it costs:\n" + bullets(remedy.costs) : out;
+  for (const std::string& setting : remedy.settings) out += "    --set " + text::printable(setting) + '\n';
+  std::vector<std::string> costs = remedy.costs;
+  std::erase_if(costs, [&](const std::string& cost) { return std::ranges::count(told, cost) > 0; });
+  const std::string_view lead =
+      costs.size() < remedy.costs.size() ? "Beside the costs above:\n" : "What it costs:\n";
+  told.insert(told.end(), costs.begin(), costs.end());
+  return costs.empty() ? out : out + std::string{lead} + bullets(costs);
 }
 
-std::string violation_text(const CheckReport& report, std::size_t index) {
+std::string violation_text(const CheckReport& report, std::size_t index,
+                           std::vector<std::string>& costs_told) {
   const Violation& violation = report.violations[index];
   const Counterexample& example = violation.counterexample;
   std::string out =
       render_heading(fmt::format("Violation {}: {}", index + 1, broken_words(violation.property)), '-');
-  if (!violation.combinations.front().empty()) {
-    std::string ways;
-    for (const auto& combination : violation.combinations)
-      ways += (ways.empty() ? "" : "; ") + label_of(combination);
-    out += text::paragraph(ways, "By:      ");
-  }
-  out += text::paragraph(example.faults, "Example: ") + '\n' + text::paragraph(example.story.headline) +
-         '\n' + render_steps(example.story);
+  out += text::paragraph(label_of(violation.combinations), "By:      ");
+  if (!violation.combinations.front().empty()) out += text::paragraph(example.faults, "Example: ");
+  out += '\n' + text::paragraph(example.story.headline) + '\n' + render_steps(example.story);
   if (violation.remedy)
     return out + '\n' +
            remedy_text("The smallest change that removes it, checked in the same way:", *violation.remedy,
-                       true);
+                       costs_told);
   return report.sought_remedies ? out + "\nNone of the changes of settings that check knows removes it.\n"
                                 : out;
-}
-
-std::string conclusion(const CheckReport& report) {
-  const std::string reach = "up to " + text::counted(static_cast<double>(report.faults), "fault");
-  if (report.violations.empty()) {
-    return text::paragraph(
-        report.complete
-            ? fmt::format(
-                  "Passed: with {}, nothing is lost, no effect is applied twice, and every task ends.", reach)
-            : fmt::format("Undecided: nothing goes wrong with {}, but the search did not finish.", reach));
-  }
-  std::vector<std::string> broken;
-  for (const Property property : kProperties) {
-    if (std::ranges::count(report.violations, property, &Violation::property) > 0)
-      broken.emplace_back(broken_words(property));
-  }
-  const std::string failed = fmt::format("Failed: {}.", text::listed(broken));
-  if (!report.cure) return text::paragraph(failed);
-  const bool told = std::ranges::any_of(report.violations, [&](const Violation& violation) {
-    return violation.remedy && violation.remedy->settings == report.cure->settings;
-  });
-  return remedy_text(failed + " All three properties hold with:", *report.cure, !told);
 }
 
 /// All but the heading.
@@ -105,10 +69,13 @@ std::string report_text(const CheckReport& report) {
   if (!report.hazards.empty()) out += "\nFrom the topology:\n";
   for (const topology::Hazard& hazard : report.hazards)
     out += text::paragraph(topology::describe(hazard), "- ");
-  for (std::size_t index = 0; index < report.violations.size(); ++index)
-    out += '\n' + violation_text(report, index);
+  std::vector<std::string> costs_told;
+  for (std::size_t index = 0; index < report.violations.size(); ++index) {
+    out += '\n' + violation_text(report, index, costs_told);
+  }
   if (!report.set_apart.empty()) out += "\nNot counted as lost:\n" + bullets(report.set_apart);
-  return out + "\nBounds:\n" + bullets(report.bounds) + '\n' + conclusion(report);
+  out += "\nBounds:\n" + bullets(report.bounds) + '\n' + text::paragraph(conclusion_of(report));
+  return report.cure ? out + remedy_text("All three properties hold with:", *report.cure, costs_told) : out;
 }
 
 std::string reports_text(std::span<const CheckReport> reports) {
@@ -197,6 +164,38 @@ std::string comment(std::string_view sentences) {
 }
 
 }  // namespace
+
+std::string verdict_word(const Verdicts& row, Property property) {
+  const std::optional<std::int64_t> fewest = row.broken_by.at(static_cast<std::size_t>(property));
+  if (!fewest) return "holds";
+  if (*fewest == 0 && row.kind) return "fails anyway";
+  return *fewest <= 1 ? "FAILS" : fmt::format("FAILS with {} faults", *fewest);
+}
+
+std::string_view broken_words(Property property) {
+  switch (property) {
+    case Property::NoLoss: return "a task can be lost";
+    case Property::NoDuplicate: return "an effect can be applied twice";
+    case Property::Ends: break;
+  }
+  return "a task may never end";
+}
+
+std::string conclusion_of(const CheckReport& report) {
+  std::vector<std::string> broken;
+  for (const Property property : kProperties) {
+    if (std::ranges::count(report.violations, property, &Violation::property) > 0)
+      broken.emplace_back(broken_words(property));
+  }
+  if (!report.hazards.empty())
+    broken.push_back("the topology has " + text::counted(static_cast<double>(report.hazards.size()), "flaw"));
+  if (!broken.empty()) return fmt::format("Failed: {}.", text::listed(broken));
+  const std::string faults = text::counted(static_cast<double>(report.faults), "fault");
+  if (!report.complete)
+    return fmt::format("Undecided: nothing goes wrong with up to {}, but the search did not finish.", faults);
+  return fmt::format(
+      "Passed: with up to {}, nothing is lost, no effect is applied twice, and every task ends.", faults);
+}
 
 Json to_json(std::span<const CheckReport> reports) {
   Json cells = Json::array();

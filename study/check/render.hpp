@@ -12,6 +12,15 @@
 
 namespace acksim {
 
+/// "holds", "FAILS", "FAILS with 2 faults"
+std::string verdict_word(const Verdicts& row, Property property);
+
+/// "a task can be lost"
+std::string_view broken_words(Property property);
+
+/// One sentence: "Passed: ...", "Failed: ..." or "Undecided: ...".
+std::string conclusion_of(const CheckReport& report);
+
 nlohmann::ordered_json to_json(std::span<const CheckReport> reports);
 
 /// What `acksim check` prints. The CSV has one row for each kind of fault and property.

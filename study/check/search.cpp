@@ -14,7 +14,7 @@ std::uint32_t obscurity_of(const Trial& trial, const Finding& finding, const Led
   for (const Strike& strike : trial.strikes) {
     const bool at_commit = strike.point && (strike.point->point == Point::BeforeCommit ||
                                             strike.point->point == Point::AfterCommit);
-    obscurity += at_commit || strike.is_poison() ? 0 : 1;
+    if (!at_commit && !strike.is_poison()) obscurity += strike.point ? 1 : 2;
   }
   // A loss after the commit is a lesser loss. A stale pop that lasts a second is likelier than one in
   // passing.

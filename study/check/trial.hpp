@@ -24,9 +24,6 @@ struct Strike {
   }
 };
 
-/// The kinds of some faults, in ascending order.
-using Combination = std::vector<FaultKind>;
-
 /// One run: a bench, and its faults in the order in which they strike.
 struct Trial {
   std::size_t bench = 0;

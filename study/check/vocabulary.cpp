@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include <fmt/ranges.h>
+
 #include "study/explain/wording.hpp"
+#include "study/text/words.hpp"
 
 namespace acksim {
 namespace {
@@ -34,14 +37,7 @@ Spelling spelling_of(FaultKind kind) {
   return {};
 }
 
-}  // namespace
-
-std::string_view name_of(Property property) { return spelling_of(property).name; }
-std::string_view name_of(FaultKind kind) { return spelling_of(kind).name; }
-std::string_view label_of(Property property) { return spelling_of(property).label; }
-std::string_view label_of(FaultKind kind) { return spelling_of(kind).label; }
-
-std::string label_of(std::span<const FaultKind> combination) {
+std::string label_of_one(const Combination& combination) {
   std::string label;
   for (const FaultKind kind : kFaultKinds) {
     const auto count = static_cast<std::uint64_t>(std::ranges::count(combination, kind));
@@ -50,6 +46,40 @@ std::string label_of(std::span<const FaultKind> combination) {
              (count > 1 ? ' ' + why::times(count) : "");
   }
   return label.empty() ? "no fault" : label;
+}
+
+}  // namespace
+
+std::string_view name_of(Property property) { return spelling_of(property).name; }
+std::string_view name_of(FaultKind kind) { return spelling_of(kind).name; }
+std::string_view label_of(Property property) { return spelling_of(property).label; }
+std::string_view label_of(FaultKind kind) { return spelling_of(kind).label; }
+
+std::string label_of(std::span<const Combination> combinations) {
+  // Where some kinds do it in every pairing, the pairs are not spelled out.
+  std::vector<FaultKind> pairing;
+  const auto has = [&](FaultKind one, FaultKind other) {
+    return std::ranges::count(combinations, Combination{one, other}) > 0;
+  };
+  for (const FaultKind kind : kFaultKinds) {
+    if (has(kind, kind) && std::ranges::all_of(pairing, [&](FaultKind other) { return has(other, kind); }))
+      pairing.push_back(kind);
+  }
+  const auto pairs = [&](FaultKind kind) {
+    return pairing.size() > 1 && std::ranges::count(pairing, kind) > 0;
+  };
+
+  std::vector<std::string> ways;
+  for (const Combination& combination : combinations) {
+    if (combination.size() != 2 || !std::ranges::all_of(combination, pairs))
+      ways.push_back(label_of_one(combination));
+  }
+  if (pairing.size() > 1) {
+    std::vector<std::string> labels;
+    for (const FaultKind kind : pairing) labels.emplace_back(label_of(kind));
+    ways.push_back("any two of " + text::listed(labels));
+  }
+  return fmt::format("{}", fmt::join(ways, "; "));
 }
 
 }  // namespace acksim

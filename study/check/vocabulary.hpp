@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace acksim {
 
@@ -37,7 +38,10 @@ std::string_view name_of(FaultKind kind);
 std::string_view label_of(Property property);
 std::string_view label_of(FaultKind kind);
 
-/// "worker killed + connection lost", "worker killed twice"
-std::string label_of(std::span<const FaultKind> combination);
+/// The kinds of some faults, in ascending order.
+using Combination = std::vector<FaultKind>;
+
+/// "worker killed; child killed + connection lost", "any two of worker killed and child killed"
+std::string label_of(std::span<const Combination> combinations);
 
 }  // namespace acksim

@@ -77,7 +77,7 @@ class Diagnosis {
     if (requeue == nullptr) return applied + ", and ran again";
     if (requeue < first)
       return fmt::format("{}, so there were two copies, and both ran", taken_back(*requeue));
-    return fmt::format("{}, but before any ack {}, so it ran again", applied, taken_back(*requeue));
+    return fmt::format("{}, but {}, before any ack, so it ran again", applied, taken_back(*requeue));
   }
 
   [[nodiscard]] std::string drop() const {
@@ -92,7 +92,10 @@ class Diagnosis {
       cause = misfortune(*end) + ", and " + cause;
     }
     if (drop->fact.reason == Reason::DeliveryLimit && record_.views().executions == 0) {
-      cause += " without ever starting, since each return of a prefetched message counts";
+      return fmt::format(
+          "{} without ever starting, so {}. The limit counts every return, also of a message that was only "
+          "prefetched",
+          cause, disposal(*drop));
     }
     return fmt::format("{}, so {}", cause, disposal(*drop));
   }
@@ -265,15 +268,15 @@ std::string way_round(const Loop& loop) {
   switch (loop.cause) {
     case Reason::RetryPublish: return "it asks for a retry, and max_retries sets no limit";
     case Reason::DeadLettered: return "it is rejected, and the dead-letter route brings it back";
-    case Reason::RejectOnWorkerLost: return then + "Celery requeues it (task_reject_on_worker_lost)";
-    case Reason::RequeueOnTimeLimit:
-      return then + "Celery requeues it (task_acks_on_failure_or_timeout = false)";
     case Reason::ConsumerTimeout: return "the broker takes it back before it is acked (consumer_timeout)";
     case Reason::MissedHeartbeats: return "its worker misses its heartbeats, and the broker takes it back";
     case Reason::VisibilityTimeout:
       return then + "a sweep puts it back before it is acked (visibility_timeout)";
-    case Reason::RequeueRequested:
-    case Reason::Rejected: return then + "it is rejected with requeue";
+    case Reason::Rejected:
+      if (loop.ending == Reason::ChildKilled) return then + "Celery requeues it (task_reject_on_worker_lost)";
+      if (loop.ending == Reason::HardTimeLimit)
+        return then + "Celery requeues it (task_acks_on_failure_or_timeout = false)";
+      return "it is rejected with requeue";
     default:
       return ending.empty() ? "its worker goes away before the ack, and the broker requeues it"
                             : then + "the broker requeues it";

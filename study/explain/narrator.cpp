@@ -48,7 +48,7 @@ Narrator::~Narrator() = default;
 
 void Narrator::note(const Fact& fact) {
   using enum FactKind;
-  if (state_->unsettled == 0) return;
+  if (state_->unsettled == 0 && state_->latest == nullptr) return;
   if (fact.kind == Signalled || fact.kind == ShuttingDown || fact.kind == WorkerExited ||
       fact.kind == Disconnected) {
     state_->note_worker(fact);

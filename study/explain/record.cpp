@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include <boost/container_hash/hash.hpp>
 
@@ -136,10 +137,7 @@ void Record::note_worker(const Fact& fact, const Surroundings& surroundings) {
     return hold.worker == fact.worker && (!of_child || (hold.running && hold.slot == fact.slot));
   };
   if (is_settled() || std::ranges::none_of(holds_, touched)) return;
-  Event event = describe(fact, surroundings);
-  event.running =
-      std::ranges::any_of(holds_, [&](const Hold& hold) { return touched(hold) && hold.running; });
-  keep(event);
+  keep(describe(fact, surroundings));
   if (fact.kind != FactKind::WorkerExited) return;
   // What stays unacked on Redis no longer depends on this worker.
   for (Hold& hold : holds_) {
@@ -172,9 +170,15 @@ Event Record::describe(const Fact& fact, const Surroundings& surroundings) const
              hold != holds_.end()) {
     event.waited = hold->queued;
   }
-  event.ahead = static_cast<std::uint32_t>(worker.line.size());
-  const std::int64_t slots = scenario_->groups[scenario_->workers[fact.worker].group].concurrency;
-  if (std::ssize(worker.running) >= slots) event.behind = worker.running.front();
+  // No signal comes before a child's own crash.
+  if (fact.kind == FactKind::Ended && fact.reason == Reason::ChildKilled && worker.blow.time != fact.time) {
+    event.blow = {fact.time, Signal::Kill, Target::Child, Reason::Crash};
+  }
+  const std::size_t in_hand = worker.running.size() + worker.line.size();
+  if (std::cmp_greater_equal(in_hand, scenario_->groups[scenario_->workers[fact.worker].group].concurrency)) {
+    event.ahead = static_cast<std::uint32_t>(in_hand);
+    event.behind = worker.running.empty() ? worker.line.front().message : worker.running.front();
+  }
   return event;
 }
 

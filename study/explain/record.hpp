@@ -16,10 +16,9 @@ struct Event {
   Blow blow;                  // The last that the fact's worker had taken.
   Time waited{};              // Delivered, Received: in the queue. Started: in the worker's line.
   IdlePeer peer;              // Started
-  std::uint32_t behind = 0;   // Received, Due: a running message, if every slot is taken.
-  std::uint32_t ahead = 0;    // Received, Due: how many are before it in the worker's line.
+  std::uint32_t behind = 0;   // If its worker has no free slot: the first of the messages there,
+  std::uint32_t ahead = 0;    // and how many they are.
   std::uint32_t skipped = 0;  // Delivered: how many rounds just before this one were left out.
-  bool running = false;       // A fact about a worker: it is running the message, not merely holding it.
 };
 
 /// The life of one message. A round runs from one delivery to the next; once there are many, a round that

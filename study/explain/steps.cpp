@@ -69,7 +69,11 @@ class Teller {
   }
 
   void skipped_rounds() {
-    say(fmt::format("By now it has been round {} more in the same way.", times(event().skipped)), "");
+    steps_.push_back(
+        {fact().time,
+         fmt::format("({} of the same {} left out.)", text::counted(event().skipped, "more round"),
+                     event().skipped == 1 ? "is" : "are"),
+         "", steps_.back().views});
   }
 
   void about_message() {
@@ -122,9 +126,10 @@ class Teller {
     }
     if (wording_.on_redis()) return say(fmt::format("{} puts it back in {}.", worker(), queue()));
     const bool explained = std::ranges::any_of(events_.first(index_), [&](const Event& other) {
-      return other.fact.kind == FactKind::Disconnected && other.fact.time == fact().time;
+      return other.fact.kind == FactKind::Disconnected && other.fact.reason == fact().reason &&
+             other.fact.time == fact().time;
     });
-    if (explained)
+    if (explained || fact().reason == Reason::SocketClosed)
       return say(fmt::format("It was not acked, so the broker puts it back in {}.", queue()), "");
     say(fmt::format("The broker puts it back in {}, because {}.", queue(), because()));
   }
@@ -133,6 +138,8 @@ class Teller {
     const std::string what = fact().target_queue == kNone
                                  ? "discards it"
                                  : "dead-letters it to " + wording_.queue(fact().target_queue);
+    if (follows(FactKind::RejectSent) && fact().reason == Reason::Rejected)
+      return absorb(fmt::format("{} {}.", broker(), what));
     say(fmt::format("{} {}, because {}.", broker(), what, because()));
   }
 
@@ -152,13 +159,12 @@ class Teller {
         if (const std::string wait = place_in_line(); !wait.empty()) say("It is due." + wait, "");
         return;
       case AckSent: return ack_sent();
-      case RejectSent:
-        return say(fmt::format("{} rejects it {}{}.", worker(),
-                               fact().requeue ? "with requeue" : "without requeue", policy()));
-      case AckLost: return say(fmt::format("The ack never reaches the broker, because {}.", because()), "");
+      case RejectSent: return reject_sent();
+      case AckLost: return absorb("Its ack never reaches the broker.");
       default:
         if (fact().reason == Reason::StalePop) return say("The unread answer held the only copy.");
-        if (fact().reason == Reason::WorkerKilled && follows(Signalled)) return absorb("It had not started.");
+        if (fact().reason == Reason::WorkerKilled && follows(Signalled))
+          return absorb(fmt::format("Message {} had not started.", fact().message));
         return say(fmt::format("{} lets go of it without running it, because {}.", worker(), because()));
     }
   }
@@ -167,11 +173,9 @@ class Teller {
   [[nodiscard]] std::string place_in_line() const {
     const Event* start = of_delivery(FactKind::Started);
     if (start != nullptr && start->waited < kNoticeable) return {};
-    const std::string others = text::counted(event().ahead, "other");
-    if (event().behind == 0)
-      return event().ahead == 0 ? "" : fmt::format(" It waits there behind {}.", others);
-    return fmt::format(" It waits there behind message {}, which is running{}.", event().behind,
-                       event().ahead == 0 ? "" : ", and " + others);
+    if (event().ahead == 0) return {};
+    return fmt::format(" It waits in the worker, behind message {}{}.", event().behind,
+                       event().ahead == 1 ? "" : " and " + text::counted(event().ahead - 1, "other"));
   }
 
   void received() {
@@ -191,19 +195,23 @@ class Teller {
                     fact().reason == Reason::RateLimit ? "the task's rate limit" : "its countdown"));
   }
 
-  /// The reason for an ack or a reject, unless the execution's end has just given it.
-  [[nodiscard]] std::string policy() const {
+  /// With the reason, unless the execution's end has just given it.
+  void answer(std::string_view what) {
     const Event* end = of_delivery(FactKind::Ended);
-    const bool told = fact().reason == Reason::None || (end != nullptr && end->fact.reason == fact().reason);
-    return told ? "" : fmt::format(": {}", because());
+    if (fact().reason == Reason::None || (end != nullptr && end->fact.reason == fact().reason)) {
+      return say(fmt::format("{} {}.", worker(), what), "");
+    }
+    say(fmt::format("{} {}, because {}.", worker(), what, because()));
   }
+
+  void reject_sent() { answer(fact().requeue ? "rejects it with requeue" : "rejects it without requeue"); }
 
   void ack_sent() {
     switch (fact().reason) {
       case Reason::EarlyAck: return say(fmt::format("{} acks it as the work starts.", worker()));
       case Reason::LateAck: return say(fmt::format("{} acks it, now that the work is over.", worker()));
       case Reason::BatchAck: return say(fmt::format("{} acks it, in a batch with others.", worker()));
-      default: return say(fmt::format("{} acks it{}.", worker(), policy()));
+      default: return answer("acks it");
     }
   }
 
@@ -240,7 +248,14 @@ class Teller {
     std::string text = events_.back().views.executions > 1
                            ? fmt::format("{} starts execution {}", worker(), fact().execution)
                            : worker() + " starts it";
-    if (event().waited >= kNoticeable) text += ", after holding it for " + text::duration(event().waited);
+    const Event* due = of_delivery(FactKind::Due);
+    const Event* arrival = due != nullptr ? due : of_delivery(FactKind::Received);
+    if (event().waited >= kNoticeable) {
+      text += ", after holding it for " + text::duration(event().waited);
+      if (arrival != nullptr && arrival->ahead == 0 && wording_.is_celery(fact().worker)) {
+        text += due != nullptr ? " until its loop next woke" : " until its pool was ready";
+      }
+    }
     if (event().peer.idle < kNoticeable) return say(text + '.');
     say(fmt::format(
             "{}. For {} of that, {} had nothing to do: the broker takes nothing back for an idle worker.",
@@ -259,6 +274,9 @@ class Teller {
       case Outcome::Retry: return absorb();
       case Outcome::Running: return;
       case Outcome::Killed:
+        if (event().blow.reason == Reason::Crash && fact().reason == Reason::ChildKilled) {
+          return say(fmt::format("{} crashes its child process, {}.", execution(), commit));
+        }
         if (follows(FactKind::Signalled) && fact().reason != Reason::ColdShutdown) {
           return absorb(fmt::format("{} dies with it, {}.", execution(), commit));
         }
@@ -286,8 +304,9 @@ class Teller {
   [[nodiscard]] std::string signalled() const {
     const bool child = fact().target == Target::Child;
     if (fact().reason == Reason::Crash) {
-      if (child) return "The task crashes the child process that runs it.";
-      return fmt::format("{} crashes {}.", event().running ? "A running task" : "Another task", worker());
+      if (wording_.group_of(fact().worker).concurrency > 1)
+        return fmt::format("A task crashes {}.", worker());
+      return fmt::format("Message {} crashes {}.", event().behind, worker());
     }
     const std::string who = child ? fmt::format("The child of {} that runs it", worker()) : worker();
     std::string cause;
@@ -323,7 +342,7 @@ class Teller {
   void disconnected() {
     if (wording_.on_redis()) return;
     switch (fact().reason) {
-      case Reason::SocketClosed: return say(fmt::format("The broker sees the socket of {} close.", worker()));
+      case Reason::SocketClosed: return;
       case Reason::ChannelClosed: return say(worker() + " closes its channel.");
       case Reason::ConnectionCut: return say(fmt::format("The connection of {} is cut.", worker()));
       default: return say(fmt::format("The broker cuts {} off, because {}.", worker(), because()));

@@ -32,7 +32,7 @@ void Surroundings::note_worker(Worker& worker, const Fact& fact) {
   using enum FactKind;
   switch (fact.kind) {
     case Received:
-    case Due: worker.line.push_back({fact.delivery, fact.time}); break;
+    case Due: worker.line.push_back({fact.delivery, fact.message, fact.time}); break;
     case Deferred:
     case Forgotten: leave_line(worker.line, fact.delivery); break;
     case Started:

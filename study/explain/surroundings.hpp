@@ -28,6 +28,7 @@ class Surroundings {
  public:
   struct Waiting {
     std::uint64_t delivery = 0;
+    std::uint32_t message = 0;
     Time since{};
   };
 

@@ -10,15 +10,15 @@ namespace acksim::why {
 namespace {
 
 std::string some(std::uint32_t count, std::string_view noun, std::string_view plural = {}) {
-  return count == 0 ? fmt::format("no {}", noun) : text::counted(count, noun, plural);
+  const std::string counted = text::counted(count, noun, plural);
+  return count == 0 ? "no" + counted.substr(1) : counted;
 }
 
 std::string broker_view(const Views& views, const Record& record, const Wording& wording) {
   const std::string copies = copies_in_broker(views);
   const std::string queue = wording.queue(record.queue());
-  return fmt::format("{}, which then shows Ready {} and Unacked {}",
-                     copies.empty() ? "gone from " + queue : copies + " in " + queue,
-                     text::number(views.queue_ready), text::number(views.queue_unacked));
+  return fmt::format("{}; in all, {} then has Ready {} and Unacked {}", copies.empty() ? "gone" : copies,
+                     queue, text::number(views.queue_ready), text::number(views.queue_unacked));
 }
 
 std::string store_view(const Views& views, const Task& task) {
@@ -89,8 +89,8 @@ void compare_views(Story& story, const Record& record, const Wording& wording) {
   story.broker = broker_view(views, record, wording);
   story.store = store_view(views, wording.scenario().tasks[record.events().front().fact.task]);
   if (!views.state) return compare_without_celery(story);
-  story.celery = fmt::format("{}, after {} and {}", name_of(*views.state),
-                             some(views.executions, "execution"), some(views.retries, "retry", "retries"));
+  story.celery = fmt::format("{}, with {} and {}", name_of(*views.state), some(views.executions, "execution"),
+                             some(views.retries, "retry", "retries"));
   compare_with_celery(story, *views.state, views.ready > 0 && !wording.is_consumed(record.queue()));
 }
 
