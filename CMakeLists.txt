@@ -36,6 +36,7 @@ target_include_directories(acksim_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE
                                               $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/generated>)
 target_link_libraries(acksim_core PUBLIC ${acksim_libraries})
 configure_file(app/cmake/version.hpp.in generated/acksim_version.hpp)
+include(app/web/bundle.cmake)
 file(GLOB_RECURSE examples CONFIGURE_DEPENDS scenarios/*.toml)
 acksim_embed(acksim_examples.inc ${PROJECT_SOURCE_DIR}/scenarios ${examples})
 

@@ -6,6 +6,9 @@
 
 #include "app/cli/commands.hpp"
 #include "app/cli/common_options.hpp"
+#include "app/cli/report_option.hpp"
+#include "study/report/run_page.hpp"
+#include "study/report/terminal.hpp"
 #include "study/run/attempts_writer.hpp"
 #include "study/sweep/write.hpp"
 #include "study/text/words.hpp"
@@ -33,6 +36,8 @@ class RunCommand final : public Command {
         "What will happen? Runs every case, sweep cell and replication",
         common_.around({
             {"--attempts", "FILE.csv", "Also write one row for each execution", &attempts_},
+            report_.option(),
+            {"--timeline", "", "Draw the run under the table", &timeline_},
             {"--metrics", "NAME,...", "Show only these metrics; * stands for any text", &metrics_},
             {"--sweep", "PATH=VALUES", "Try each value: 1,2,4 or 1..64 or 1s..5s:500ms; may be repeated",
              &sweeps_},
@@ -112,22 +117,49 @@ class RunCommand final : public Command {
     return command;
   }
 
-  RunSummary write(const Document& document, RunOptions options, Console& console) const {
+  std::optional<report::RunPage> open_page(const Document& document, const RunOptions& options,
+                                           Console& console) {
+    if (timeline_ && common_.format() != text::Format::Table) {
+      throw InputError{"--timeline goes with the table, and would spoil JSON or CSV",
+                       "use --report FILE.html"};
+    }
+    if (report_.wanted() && !attempts_.empty() && is_same_file(report_.path(), attempts_)) {
+      throw InputError{"--report and --attempts name the same file", "give each its own"};
+    }
+    report_.open(document.input_files(), console);
+    if (!timeline_ && !report_.wanted()) return std::nullopt;
+    return report::RunPage{document,
+                           {.bare = !report_.wanted(),
+                            .explain = explain_command(),
+                            .cells = options.cells,
+                            .interrupt = options.interrupt}};
+  }
+
+  RunSummary write(const Document& document, RunOptions options, Console& console) {
     for (const std::filesystem::path& input : document.input_files()) console.refuse_to_print_into(input);
+    std::optional<report::RunPage> page = open_page(document, options, console);
+    const CellKeeper keep = [&](CellResult&& result) { page->add(result); };
     std::optional<AttemptsFile> attempts;
     if (!attempts_.empty()) {
       console.refuse_to_print_into(attempts_);
       options.attempts = attempts.emplace(attempts_, document).sink();
     }
-    RunSummary summary = write_results(document, options, {common_.format(), explain_command()},
-                                       [&](std::string_view text) { console.print(text); });
+    RunSummary summary = write_results(
+        document, options, {common_.format(), explain_command()},
+        [&](std::string_view text) { console.print(text); }, page ? keep : nullptr);
     if (attempts && !summary.interrupted) attempts->commit();
+    if (timeline_ && !summary.interrupted)
+      console.print('\n' + report::draw_timelines(page->drawn(), options.interrupt));
+    report_.write(console, [&] { return page->page(); });
     return summary;
   }
 
   [[nodiscard]] RunSummary resume(const Document& document, const RunOptions& options) const {
     if (!attempts_.empty()) {
       throw InputError{"--attempts cannot be resumed", "write the attempts in a run without --resume"};
+    }
+    if (timeline_ || report_.wanted()) {
+      throw InputError{"--report and --timeline cannot be resumed", "ask for them in a run without --resume"};
     }
     const bool by_name = common_.format_name().empty();
     const text::Format format = by_name ? format_by_extension(resume_) : common_.format();
@@ -153,6 +185,8 @@ class RunCommand final : public Command {
 
   CommonOptions common_;
   std::string attempts_;
+  ReportOption report_;
+  bool timeline_ = false;
   std::vector<std::string> metrics_;
   std::vector<std::string> sweeps_;
   std::string baseline_;

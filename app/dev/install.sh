@@ -53,6 +53,16 @@ need_cpp() {
   have cmake || fail "cmake is missing; without apt, activate the environment of environment.yml"
 }
 
+# Node, and the libraries of the report's page and the playground.
+need_node() {
+  have npm || need_apt nodejs npm
+  have npm || fail "npm is missing; without apt, activate the environment of environment.yml"
+  cmp -s app/web/package-lock.json app/web/node_modules/.acksim-lock && return
+  say "installing the libraries of app/web"
+  npm ci --loglevel=error --prefix app/web >/dev/null
+  cp app/web/package-lock.json app/web/node_modules/.acksim-lock
+}
+
 # need_python [SPEC...]
 # Puts Python, the brokers and any further packages on PATH.
 need_python() {

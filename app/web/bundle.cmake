@@ -1,0 +1,33 @@
+# Builds the report's page into acksim_core: a fresh bundle where `npm ci` has been run in this folder, or
+# else the copy that an sdist carries, or else none, and then --report is refused.
+
+set(web ${CMAKE_CURRENT_LIST_DIR})
+set(page_source ${PROJECT_BINARY_DIR}/generated/bundled_page.cpp)
+find_program(ACKSIM_NODE node)
+# As a glob, so that the build notices a later install.
+file(GLOB bundler CONFIGURE_DEPENDS ${web}/node_modules/esbuild/package.json)
+
+if(ACKSIM_NODE AND bundler AND NOT EMSCRIPTEN)
+  set(page ${PROJECT_BINARY_DIR}/generated/report.html)
+  file(GLOB_RECURSE page_inputs CONFIGURE_DEPENDS ${web}/src/*)
+  list(FILTER page_inputs EXCLUDE REGEX "/src/playground/[^/]*$")
+  add_custom_command(
+    OUTPUT ${page}
+    COMMAND ${ACKSIM_NODE} ${web}/build.js report ${page}
+    DEPENDS ${page_inputs} ${web}/build.js ${web}/package-lock.json
+    COMMENT "Bundling the report's page"
+    VERBATIM)
+elseif(EXISTS ${web}/dist/report.html AND NOT EMSCRIPTEN)
+  set(page ${web}/dist/report.html)
+else()
+  set(page "")
+  message(STATUS "No report page: this build will refuse --report. ./dev build makes one that has it.")
+endif()
+
+add_custom_command(
+  OUTPUT ${page_source}
+  COMMAND ${CMAKE_COMMAND} -DPAGE=${page} -DSOURCE=${page_source} -P ${web}/embed.cmake
+  DEPENDS ${page} ${web}/embed.cmake
+  VERBATIM)
+target_sources(acksim_core PRIVATE ${page_source})
+set_source_files_properties(${page_source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -1,0 +1,96 @@
+import type { JSX } from "preact";
+
+import { Bars, Distribution, Front, Ranges } from "./charts/charts";
+import { Sweep } from "./charts/Sweep";
+import type { Block, NotesBlock, Section, TableBlock } from "./data";
+import { Timelines } from "./timeline/Timelines";
+
+/** Each heading begins a table of its own, so that a long one can flow into columns. */
+function Table({ block }: { block: TableBlock }): JSX.Element {
+  const [corner = "", ...columns] = block.columns;
+  const parts: { heading: string; rows: TableBlock["rows"] }[] = [{ heading: corner, rows: [] }];
+  for (const row of block.rows) {
+    if (row.cells.length === 1) parts.push({ heading: row.cells[0] ?? "", rows: [] });
+    else parts.at(-1)?.rows.push(row);
+  }
+  return (
+    <div class="tables" style={parts.length > 2 ? { columnWidth: `${200 + 130 * columns.length}px` } : {}}>
+      {parts.map(
+        ({ heading, rows }) =>
+          rows.length > 0 && (
+            <div class={parts.length > 2 ? "table part" : "table"}>
+              <table>
+                <thead>
+                  <tr>
+                    {[heading, ...columns].map((column) => (
+                      <th scope="col">{column}</th>
+                    ))}
+                  </tr>
+                </thead>
+                <tbody>
+                  {rows.map(({ cells: [name, ...cells], tones }) => (
+                    <tr>
+                      <th scope="row">{name}</th>
+                      {cells.map((cell, index) => (
+                        <td class={tones[index + 1]}>{cell}</td>
+                      ))}
+                    </tr>
+                  ))}
+                </tbody>
+              </table>
+            </div>
+          ),
+      )}
+    </div>
+  );
+}
+
+function Notes({ block }: { block: NotesBlock }): JSX.Element {
+  return (
+    <div class="notes">
+      {block.notes.map(({ label, text }) => (
+        <p class={`note ${block.tone}`}>
+          {label && <b>{label} </b>}
+          {text}
+        </p>
+      ))}
+    </div>
+  );
+}
+
+function draw(block: Block): JSX.Element {
+  switch (block.kind) {
+    case "timelines":
+      return <Timelines block={block} />;
+    case "table":
+      return <Table block={block} />;
+    case "notes":
+      return <Notes block={block} />;
+    case "code":
+      return <pre tabIndex={0}>{block.text}</pre>;
+    case "distribution":
+      return <Distribution block={block} />;
+    case "bars":
+      return <Bars block={block} />;
+    case "sweep":
+      return <Sweep block={block} />;
+    case "front":
+      return <Front block={block} />;
+    case "ranges":
+      return <Ranges block={block} />;
+  }
+}
+
+export function Sections({ sections }: { sections: Section[] }): JSX.Element {
+  return (
+    <>
+      {sections.map(({ title, lead, blocks }, index) => (
+        <section class="card" key={`${title} ${title ? 0 : index}`}>
+          {title && <h2>{title}</h2>}
+          {lead && <p class="lead">{lead}</p>}
+          <div class="blocks">{blocks.map(draw)}</div>
+        </section>
+      ))}
+    </>
+  );
+}

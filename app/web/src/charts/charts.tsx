@@ -1,0 +1,213 @@
+import * as Plot from "@observablehq/plot";
+import type { JSX } from "preact";
+
+import type { BarsBlock, DistributionBlock, Estimate, FrontBlock, RangesBlock } from "../data";
+import { formatEstimate, formatTime, formatValue, shorten } from "../format";
+import { Key } from "../timeline/Legend";
+import { axisOf, Chart, SeriesLegend, strokeOf } from "./Chart";
+
+export function Distribution({ block }: { block: DistributionBlock }): JSX.Element {
+  const points = block.series.flatMap(({ name, points }) => points.map(([x, y]) => ({ name, x, y })));
+  const options = (width: number): Plot.PlotOptions => ({
+    height: 230,
+    marginLeft: 40,
+    x: axisOf("seconds", Math.max(0, ...points.map(({ x }) => x)), width),
+    y: {
+      domain: [0, 1],
+      ticks: [0, 0.5, 0.95],
+      tickFormat: (y: number) => (y ? `p${y * 100}` : "0"),
+      label: null,
+      grid: true,
+    },
+    marks: [
+      block.series.map(({ points }, index) =>
+        Plot.line([[points[0]?.[0] ?? 0, 0], ...points], {
+          curve: "step-after",
+          strokeWidth: 2,
+          ...strokeOf(index),
+        }),
+      ),
+      Plot.tip(
+        points,
+        Plot.pointer({
+          x: "x",
+          y: "y",
+          title: ({ name, x, y }: (typeof points)[number]) =>
+            `${name}\n${formatValue(y, "share")} within ${formatTime(x)}`,
+        }),
+      ),
+    ],
+  });
+  const legend = block.series.length > 1 && <SeriesLegend names={block.series.map(({ name }) => name)} />;
+  return <Chart title={block.label} inputs={[block]} options={options} legend={legend} />;
+}
+
+export function Bars({ block }: { block: BarsBlock }): JSX.Element {
+  const bars = block.series.flatMap(({ bars }, series) =>
+    bars.map(({ name, value }) => ({ series, name, value, mean: value[0], low: value[1], high: value[2] })),
+  );
+  type Bar = (typeof bars)[number];
+  const names = [...new Set(bars.map(({ name }) => name))];
+  const options = (width: number): Plot.PlotOptions => {
+    const step = (width - 50) / (names.length * block.series.length);
+    const place = { fx: "series", x: "name" };
+    return {
+      height: 230,
+      marginLeft: 48,
+      marginTop: 28,
+      fx: {
+        label: null,
+        axis: block.series.length > 1 ? "top" : null,
+        tickFormat: (series: number) =>
+          shorten(block.series[series]?.name ?? "", Math.floor((step * names.length) / 6.5)),
+      },
+      x: {
+        domain: names,
+        label: null,
+        tickSize: 0,
+        ticks: names.filter((_, index) => index % Math.ceil(26 / step) === 0),
+        tickFormat: (name: string) => shorten(name, Math.max(4, Math.floor(step / 6.5))),
+        padding: step > 90 ? 1 - 70 / step : 0.15,
+      },
+      y: axisOf(block.unit, Math.max(0, ...bars.map(({ mean, high }) => high ?? mean ?? 0)) * 1.06, 320),
+      marks: [
+        Plot.barY(bars, {
+          ...place,
+          y: "mean",
+          fill: ({ series }: Bar) => strokeOf(series).stroke,
+          title: ({ name, value }: Bar) => `${name}: ${formatEstimate(value, block.unit)}`,
+          tip: true,
+        }),
+        Plot.ruleX(bars, { ...place, y1: "low", y2: "high", strokeWidth: 1.5 }),
+        step > 28 &&
+          Plot.text(bars, {
+            ...place,
+            y: ({ mean, high }: Bar) => high ?? mean,
+            dy: -7,
+            text: ({ mean }: Bar) => formatValue(mean ?? 0, block.unit),
+          }),
+      ].filter((mark) => mark !== false),
+    };
+  };
+  return <Chart title={block.label} inputs={[block]} options={options} />;
+}
+
+export function Front({ block }: { block: FrontBlock }): JSX.Element {
+  const { points, x, y } = block;
+  type Point = (typeof points)[number];
+  const front = points.filter((point) => point.on_front).sort((left, right) => left.x - right.x);
+  const chosen = points.filter((point) => point.chosen);
+  const place = { x: "x", y: "y" };
+  const ys = points.map((point) => point.y);
+  const steep = Math.min(...ys) > 0 && Math.max(...ys) > 30 * Math.min(...ys);
+  const options = (width: number): Plot.PlotOptions => ({
+    height: 340,
+    marginLeft: 64,
+    marginBottom: 40,
+    x: { ...axisOf(x.unit, Math.max(...points.map((point) => point.x)), width), label: x.name },
+    y: steep
+      ? {
+          type: "log",
+          grid: true,
+          ticks: 4,
+          tickFormat: (value: number) => formatValue(value, y.unit),
+          label: null,
+        }
+      : axisOf(y.unit, Math.max(...ys), 400),
+    marks: [
+      Plot.dot(
+        points.filter((point) => !point.feasible),
+        { ...place, symbol: "times", stroke: "var(--muted)", r: 3 },
+      ),
+      Plot.line(front, { ...place, stroke: "var(--series-0)", strokeWidth: 2 }),
+      Plot.dot(
+        points.filter((point) => point.feasible),
+        { ...place, fill: "var(--series-0)", r: 3.5 },
+      ),
+      Plot.dot(chosen, { ...place, r: 9, stroke: "var(--good)", strokeWidth: 2.5 }),
+      Plot.tip(
+        points,
+        Plot.pointer({
+          ...place,
+          title: (point: Point) => `${point.name}\n${y.name} ${formatValue(point.y, y.unit)}`,
+        }),
+      ),
+    ],
+  });
+  const legend = (
+    <ul class="legend">
+      <Key label="meets the requirements">
+        <circle cx={18} cy={8} r={3.5} fill="var(--series-0)" />
+      </Key>
+      <Key label="does not">
+        <path d="M15,5l6,6m0,-6l-6,6" stroke="var(--muted)" stroke-width={1.5} />
+      </Key>
+      <Key label="the front">
+        <path d="M1,8h24" stroke="var(--series-0)" stroke-width={2} />
+      </Key>
+      {chosen.length > 0 && (
+        <Key label="the answer">
+          <circle cx={18} cy={8} r={6} fill="none" stroke="var(--good)" stroke-width={2.5} />
+        </Key>
+      )}
+    </ul>
+  );
+  return <Chart title={`${y.name} against ${x.name}`} inputs={[block]} options={options} legend={legend} />;
+}
+
+/** Each quantity as a share of its prediction, so that all fit on one axis. */
+export function Ranges({ block }: { block: RangesBlock }): JSX.Element {
+  const side = (which: "predicted" | "measured") =>
+    block.rows.flatMap((row) => {
+      const base = row.predicted[0];
+      if (!base) return [];
+      const [mean, low, high] = row[which].map((value) =>
+        value === null ? null : value / base - 1,
+      ) as Estimate;
+      const title = `${row.name}, ${which}: ${formatEstimate(row[which], row.unit)}`;
+      return [{ name: row.name, mean, low: low ?? mean, high: high ?? mean, title, agrees: row.agrees }];
+    });
+  const [predicted, measured] = [side("predicted"), side("measured")];
+  const colour = ({ agrees }: { agrees: boolean }) => (agrees ? "var(--ink)" : "var(--bad)");
+  const reach = Math.max(
+    0.02,
+    ...[...predicted, ...measured].flatMap(({ low, high }) => [-(low ?? 0), high ?? 0]),
+  );
+  const span = { y: "name", x1: "low", x2: "high" };
+  const options = (width: number): Plot.PlotOptions => ({
+    height: 40 + 26 * predicted.length,
+    marginLeft: 130,
+    x: {
+      domain: [-Math.min(reach, 1), reach],
+      nice: true,
+      tickFormat: "+~%",
+      ticks: width / 110,
+      grid: true,
+      label: null,
+    },
+    y: { domain: predicted.map(({ name }) => name), label: null, tickSize: 0 },
+    marks: [
+      Plot.ruleY(predicted, {
+        ...span,
+        stroke: "var(--series-0)",
+        strokeOpacity: 0.35,
+        strokeWidth: 14,
+        title: "title",
+      }),
+      Plot.ruleX([0], { stroke: "var(--series-0)" }),
+      Plot.ruleY(measured, { ...span, stroke: colour, strokeWidth: 1.5 }),
+      Plot.dot(measured, { y: "name", x: "mean", fill: colour, r: 4, title: "title", tip: true }),
+    ],
+  });
+  const legend = (
+    <ul class="legend">
+      <Key label="predicted range">
+        <path d="M1,8h24" stroke="var(--series-0)" stroke-opacity={0.35} stroke-width={12} />
+      </Key>
+      <Key label="measured, with the spread of the runs">
+        <path d="M1,8h24M13,5a3,3 0 1 0 0.01,0" stroke="var(--ink)" fill="var(--ink)" stroke-width={1.5} />
+      </Key>
+    </ul>
+  );
+  return <Chart title="Distance from the prediction" inputs={[block]} options={options} legend={legend} />;
+}

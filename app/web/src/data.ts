@@ -1,0 +1,198 @@
+// What the program hands to the page; study/report writes it. Times are in seconds.
+
+export type ItemKind =
+  | "ok"
+  | "retry"
+  | "failed"
+  | "timeout"
+  | "killed"
+  | "running"
+  | "blocked"
+  | "held"
+  | "deferred"
+  | "down"
+  | "frozen"
+  | "draining"
+  | "disconnected"
+  | "redelivery"
+  | "commit"
+  | "duplicate_commit"
+  | "refused_commit"
+  | "external"
+  | "duplicate_external"
+  | "ack"
+  | "reject"
+  | "ack_lost"
+  | "kill"
+  | "term"
+  | "quit"
+  | "stop"
+  | "cont"
+  | "requeued"
+  | "dropped";
+
+/** `owner` is a worker or a queue. `slot` is -1 where there is none. */
+export type PackedItem = [
+  kind: ItemKind,
+  owner: number,
+  slot: number,
+  message: number,
+  execution: number,
+  from: number,
+  to: number,
+  reason: number,
+];
+
+export type Depth = [time: number, ready: number, unacked: number];
+
+export interface WorkerLanes {
+  name: string;
+  concurrency: number;
+  slots: number;
+  /** Means in equal bins over the whole run; empty unless the timeline has windows. */
+  busy: number[];
+  held: number[];
+}
+
+export interface QueueLane {
+  name: string;
+  depths: Depth[];
+  ready: number[];
+  unacked: number[];
+}
+
+/** A stretch of a long run of which every item is kept. */
+export interface Window {
+  label: string;
+  /** The one that it is about, or 0. */
+  message: number;
+  from: number;
+  to: number;
+}
+
+export interface Timeline {
+  end: number;
+  focus: number;
+  workers: WorkerLanes[];
+  queues: QueueLane[];
+  workers_left_out: number;
+  queues_left_out: number;
+  items: PackedItem[];
+  reasons: Record<number, { clause: string; setting: string } | undefined>;
+  windows: Window[];
+}
+
+export interface Story {
+  message: number;
+  headline: string;
+  steps: [time: number, text: string, setting: string][];
+  broker: string;
+  celery: string;
+  store: string;
+  disagreements: string[];
+}
+
+export interface Panel {
+  name: string;
+  caption: string;
+  timeline: Timeline;
+  stories: Record<number, Story | undefined>;
+  /** The command that tells any other story, but for the message's number. May be empty. */
+  explain: string;
+}
+
+export type Unit = "count" | "seconds" | "per_second" | "share";
+export type Tone = "plain" | "good" | "bad";
+
+export type Estimate = [mean: number | null, low: number | null, high: number | null];
+
+export interface TimelinesBlock {
+  kind: "timelines";
+  panels: Panel[];
+  stacked: boolean;
+  /** The message whose story is open at first, or 0. */
+  message: number;
+}
+
+export interface TableBlock {
+  kind: "table";
+  columns: string[];
+  rows: { cells: string[]; tones: Tone[] }[];
+}
+
+export interface NotesBlock {
+  kind: "notes";
+  tone: Tone;
+  notes: { label: string; text: string }[];
+}
+
+export interface CodeBlock {
+  kind: "code";
+  text: string;
+}
+
+export interface DistributionBlock {
+  kind: "distribution";
+  label: string;
+  series: { name: string; points: [value: number, share: number][] }[];
+}
+
+export interface BarsBlock {
+  kind: "bars";
+  label: string;
+  unit: Unit;
+  series: { name: string; bars: { name: string; value: Estimate }[] }[];
+}
+
+export interface Quantity {
+  name: string;
+  unit: Unit;
+}
+
+export interface SweepBlock {
+  kind: "sweep";
+  /** `numbers` is empty where the values are not all numbers or times. */
+  axes: (Quantity & { values: string[]; numbers: number[] })[];
+  metrics: Quantity[];
+  /** `at` indexes the values of each axis. */
+  cells: { at: number[]; values: Estimate[]; unsteady?: boolean }[];
+}
+
+export interface FrontBlock {
+  kind: "front";
+  x: Quantity;
+  y: Quantity;
+  points: { name: string; x: number; y: number; feasible: boolean; on_front: boolean; chosen: boolean }[];
+}
+
+export interface RangesBlock {
+  kind: "ranges";
+  rows: (Quantity & { predicted: Estimate; measured: Estimate; agrees: boolean })[];
+}
+
+export type Block =
+  | TimelinesBlock
+  | TableBlock
+  | NotesBlock
+  | CodeBlock
+  | DistributionBlock
+  | BarsBlock
+  | SweepBlock
+  | FrontBlock
+  | RangesBlock;
+
+export interface Section {
+  title: string;
+  lead: string;
+  blocks: Block[];
+}
+
+export interface Page {
+  command: string;
+  title: string;
+  about: string;
+  verdict: { tone: Tone; text: string };
+  sections: Section[];
+  /** The timeline alone, for a notebook. */
+  bare: boolean;
+}

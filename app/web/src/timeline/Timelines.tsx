@@ -1,0 +1,186 @@
+import { Fragment, type JSX } from "preact";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+
+import type { Story, Timeline, TimelinesBlock, Window } from "../data";
+import { formatNumber } from "../format";
+import { useWidth } from "../useWidth";
+import { Canvas } from "./Canvas";
+import { layOut } from "./layout";
+import { Legend } from "./Legend";
+import { StoryCard } from "./StoryCard";
+import { confine, type View, zoom } from "./view";
+
+interface Props {
+  block: TimelinesBlock;
+  /** For stories that the block does not carry. */
+  tell?: (panel: number, message: number) => Promise<Story | undefined>;
+  playhead?: { panel: number; time: number };
+  onSeek?: (panel: number, time: number) => void;
+}
+
+function Omissions({
+  timeline,
+  onVisit,
+}: {
+  timeline: Timeline;
+  onVisit: (window: Window) => void;
+}): JSX.Element {
+  const { windows, workers_left_out: workers, queues_left_out: queues } = timeline;
+  const slots = timeline.workers.reduce((sum, worker) => sum + worker.concurrency - worker.slots, 0);
+  const counts = Object.entries({ workers, slots, queues }).filter(([, count]) => count > 0);
+  return (
+    <>
+      {windows.length > 0 && (
+        <p class="hint">
+          A long run, drawn as averages. See each message at{" "}
+          {windows.map((window) => (
+            <button
+              class="small"
+              onClick={() => {
+                onVisit(window);
+              }}
+            >
+              {window.label}
+            </button>
+          ))}
+        </p>
+      )}
+      {counts.length > 0 && (
+        <p class="hint">
+          Not drawn: {counts.map(([name, count]) => `${name} (${formatNumber(count)})`).join(", ")}.
+        </p>
+      )}
+    </>
+  );
+}
+
+/** Timelines on one scale, which zoom together, and the story of the message that is chosen in one. */
+export function Timelines({ block, tell, playhead, onSeek }: Props): JSX.Element {
+  const { panels } = block;
+  const holder = useRef<HTMLDivElement>(null);
+  const roomForTwo = useWidth(holder) >= 880 && panels.length > 1;
+  const [stacked, setStacked] = useState(block.stacked || panels.length === 3);
+  const columns = roomForTwo && !stacked ? 2 : 1;
+  const layouts = useMemo(
+    () =>
+      layOut(
+        panels.map(({ timeline }) => timeline),
+        columns === 2,
+      ),
+    [panels, columns],
+  );
+  const legend = useMemo(() => <Legend layouts={layouts} />, [layouts]);
+
+  const reach = (key: "end" | "focus") =>
+    Math.max(1e-3, ...panels.map(({ timeline }) => timeline[key])) * 1.015;
+  const end = reach("end");
+  const [zoomed, setZoomed] = useState<View>();
+  const view = confine(zoomed ?? { from: 0, to: reach("focus") }, end);
+  const length = view.to - view.from;
+  const show = (wanted: View | undefined) => {
+    setZoomed(wanted && confine(wanted, end));
+  };
+
+  const [hovered, setHovered] = useState(0);
+  const [chosen, setChosen] = useState({ panel: 0, message: block.message, scroll: false });
+  const [told, setTold] = useState<Story>();
+  useEffect(() => {
+    if (chosen.message > 0) void tell?.(chosen.panel, chosen.message).then(setTold);
+  }, [chosen, panels]);
+
+  useEffect(() => {
+    if (chosen.scroll) holder.current?.querySelector(".story h4")?.scrollIntoView({ block: "nearest" });
+  }, [chosen]);
+
+  const storyAfter = Math.min(chosen.panel - (chosen.panel % columns) + columns, panels.length) - 1;
+  const teller = panels[chosen.panel];
+
+  const button = (label: string, text: string, onClick: () => void) => (
+    <button aria-label={label} title={label} onClick={onClick}>
+      {text}
+    </button>
+  );
+  return (
+    <div class="timelines" ref={holder}>
+      <div class="toolbar">
+        {legend}
+        <div class="buttons">
+          {roomForTwo &&
+            button("Change the arrangement", stacked ? "Side by side" : "Stack", () => {
+              setStacked(!stacked);
+            })}
+          {button("Zoom out", "−", () => {
+            show(zoom(view, 0.5));
+          })}
+          {button("Zoom in", "+", () => {
+            show(zoom(view, 2, view.from === 0 ? 0 : undefined));
+          })}
+          {button("Show the whole run", "All", () => {
+            show(end === reach("focus") ? undefined : { from: 0, to: end });
+          })}
+        </div>
+      </div>
+      <div class="panels" style={{ gridTemplateColumns: `repeat(${columns}, minmax(0, 1fr))` }}>
+        {layouts.map((layout, index) => (
+          <Fragment key={index}>
+            <figure class={playhead?.panel === index && panels.length > 1 ? "panel on-stage" : "panel"}>
+              <figcaption>
+                <b>{panels[index]?.name}</b> <span>{panels[index]?.caption}</span>
+              </figcaption>
+              <Canvas
+                name={panels[index]?.name ?? ""}
+                layout={layout}
+                view={view}
+                onView={show}
+                hovered={hovered}
+                onHover={setHovered}
+                chosen={chosen.message}
+                onChoose={(message) => {
+                  setChosen({ panel: index, message, scroll: true });
+                }}
+                now={playhead?.panel === index ? playhead.time : undefined}
+                onSeek={(time) => onSeek?.(index, time)}
+              />
+              <Omissions
+                timeline={layout.timeline}
+                onVisit={(window) => {
+                  show(window);
+                  setChosen({ panel: index, message: window.message, scroll: false });
+                }}
+              />
+            </figure>
+            {index === storyAfter && teller && chosen.message > 0 && (
+              <StoryCard
+                message={chosen.message}
+                story={
+                  teller.stories[chosen.message] ?? (told?.message === chosen.message ? told : undefined)
+                }
+                explain={teller.explain}
+                onClose={() => {
+                  setChosen({ panel: 0, message: 0, scroll: false });
+                }}
+              />
+            )}
+          </Fragment>
+        ))}
+      </div>
+      {length < end * 0.999 && (
+        <input
+          class="scroller"
+          type="range"
+          aria-label="Move along the run"
+          min={0}
+          max={end - length}
+          step="any"
+          value={view.from}
+          onInput={(event) => {
+            show({ from: event.currentTarget.valueAsNumber, to: event.currentTarget.valueAsNumber + length });
+          }}
+        />
+      )}
+      <p class="hint">
+        Click a message for its story. To zoom, drag across a stretch, or hold Ctrl and scroll.
+      </p>
+    </div>
+  );
+}

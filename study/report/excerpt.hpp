@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <variant>
+
+#include "study/report/timeline.hpp"
+
+namespace acksim::report {
+
+/// Decides which items and depths a timeline keeps: all that touch one of its windows. A window opens a
+/// little in the past, so that it shows what led up to its moment, and closes when its room is used up.
+class Excerpt {
+ public:
+  /// The first window opens at time zero.
+  Excerpt(Timeline& timeline, std::size_t first_room, std::size_t later_room);
+
+  /// Items come in order of their ends, and depths among them in order of time.
+  void add(const Item& item);
+  void add(const Depth& depth);
+
+  /// Opens a window, unless one is open.
+  void look_at(std::uint32_t message, std::string label, Time now);
+
+  /// Leaves no windows if the first one never closed.
+  void finish();
+
+ private:
+  void spend(Time now);
+  void set_aside(const std::variant<Item, Depth>& entry);
+
+  Timeline& timeline_;
+  std::size_t room_;  // Left in the open window; 0 between windows.
+  std::size_t later_room_;
+  std::size_t landmark_room_;  // For items about workers, between windows.
+  std::deque<std::variant<Item, Depth>> recent_;
+  std::vector<Depth> before_recent_;  // Of each queue, as `recent_` begins.
+  Time recent_from_{};
+};
+
+}  // namespace acksim::report

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "sim/time.hpp"
+
+namespace acksim::report {
+
+/// A count that changes over time, averaged in equal bins.
+class Level {
+ public:
+  explicit Level(Time end) : bin_(std::max(seconds(end), 1e-9) / kBins), means_(kBins) {}
+
+  [[nodiscard]] std::uint32_t count() const { return count_; }
+
+  void set(std::uint32_t count, Time now) {
+    const double to = std::clamp(seconds(now) / bin_, 0.0, static_cast<double>(kBins));
+    while (at_ < to) {
+      const auto bin = static_cast<std::size_t>(at_);
+      const double next = std::min(to, static_cast<double>(bin + 1));
+      means_[bin] += count_ * (next - at_);
+      at_ = next;
+    }
+    count_ = count;
+  }
+
+  std::vector<double> finish(Time end) {
+    set(0, end);
+    return means_;
+  }
+
+ private:
+  static constexpr std::size_t kBins = 300;
+
+  double bin_;
+  std::vector<double> means_;
+  double at_ = 0;  // In bins.
+  std::uint32_t count_ = 0;
+};
+
+}  // namespace acksim::report

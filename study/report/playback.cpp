@@ -1,0 +1,173 @@
+#include "study/report/playback.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "study/simulation/simulation.hpp"
+
+namespace acksim::report {
+namespace {
+
+std::string_view how_it_ends(Outcome outcome) {
+  switch (outcome) {
+    case Outcome::Ok: return "finishes";
+    case Outcome::Retry: return "asks for a retry";
+    case Outcome::Timeout: return "runs out of time";
+    case Outcome::Killed: return "is killed";
+    default: return "fails";
+  }
+}
+
+class MoveRecorder final : public Observer {
+ public:
+  MoveRecorder(const Scenario& scenario, std::size_t most) : scenario_(scenario), most_(most) {}
+
+  void note(const Fact& fact) override {
+    if (!playback_.complete) return;
+    fact_ = &fact;
+    note_broker(fact);
+    note_work(fact);
+    note_worker(fact);
+  }
+
+  [[nodiscard]] bool has_seen_enough() const override { return !playback_.complete; }
+
+  Playback finish() && { return std::move(playback_); }
+
+ private:
+  void note_broker(const Fact& fact) {
+    const auto queue = [&] { return scenario_.queues[fact.queue].name; };
+    const auto place = [&] { return fmt::format("queue {}", fact.queue); };
+    switch (fact.kind) {
+      case FactKind::Enqueued:
+        if (fact.reason == Reason::FirstPublish)
+          return move(fmt::format("is published to {}", queue()), {}, place(), false);
+        return move(fmt::format("enters {}", queue()), {"delay"}, place());
+      case FactKind::Delayed: return move("waits in the broker", {}, "delay");
+      case FactKind::Delivered:
+        on_the_way_[fact.delivery] = {fact.message, fact.worker};
+        return move(fmt::format("is {} to {}", fact.redelivered ? "redelivered" : "delivered", worker()),
+                    {place()}, buffer());
+      case FactKind::Received: on_the_way_.erase(fact.delivery); return;
+      case FactKind::Requeued:
+        return move(fmt::format("goes back to {}", queue()), never_received(), place());
+      case FactKind::Dropped: {
+        std::vector<std::string> from = never_received();
+        from.push_back(place());
+        return move(fact.target_queue == kNone ? "is discarded" : "is dead-lettered", std::move(from), {});
+      }
+      case FactKind::Acked: return move("is forgotten by the broker", {}, {});
+      case FactKind::Settled:
+        if (fact.fate == Fate::Unfinished) return;
+        return move(fmt::format("is settled: {}", name_of(fact.fate)), never_received(),
+                    fmt::format("fate {}", name_of(fact.fate)));
+      case FactKind::Depth: return note_depth({fact.queue, fact.ready, fact.unacked, fact.time});
+      default: return;
+    }
+  }
+
+  void note_work(const Fact& fact) {
+    const auto slot = [&] { return fmt::format("slot {} {}", fact.worker, fact.slot); };
+    switch (fact.kind) {
+      case FactKind::Deferred: return move("may not run yet", {}, {});
+      case FactKind::Forgotten:
+        return move(fmt::format("leaves {} without having run", worker()), {buffer()}, {});
+      case FactKind::Started: {
+        const std::string count =
+            fact.retries > 0 || !fact.first ? fmt::format(" with retries = {}", fact.retries) : "";
+        const bool counts = scenario_.groups[scenario_.workers[fact.worker].group].kind == WorkerKind::Celery;
+        return move(fmt::format("starts on {}{}", worker(), counts ? count : ""), {buffer()}, slot());
+      }
+      case FactKind::Blocked:
+        return move(fmt::format("waits for {}", scenario_.resources[fact.resource].name), {}, {}, false);
+      case FactKind::Unblocked:
+        return move(fmt::format("gets {}", scenario_.resources[fact.resource].name), {}, {}, false);
+      case FactKind::Committed:
+        return move(fact.first ? "commits its effect" : "commits its effect again", {}, "store");
+      case FactKind::CommitRefused: return move("is refused a second effect by the unique key", {}, {});
+      case FactKind::ExternalEffect:
+        return move(fact.first ? "has its external effect" : "has its external effect again", {}, {});
+      case FactKind::Ended:
+        if (fact.outcome == Outcome::Running) return;
+        return move(fmt::format("{} on {}", how_it_ends(fact.outcome), worker()), {slot()}, {});
+      case FactKind::AckSent: return move(fmt::format("is acked by {}", worker()), {}, {});
+      case FactKind::RejectSent: return move(fmt::format("is rejected by {}", worker()), {}, {});
+      case FactKind::AckLost: return move("has its ack lost", {}, {});
+      default: return;
+    }
+  }
+
+  void note_worker(const Fact& fact) {
+    const auto become = [&](std::string_view what, std::string state) {
+      add({.text = fmt::format("{} {}.", worker(), what), .state = {{fact.worker, std::move(state)}}});
+    };
+    switch (fact.kind) {
+      case FactKind::WorkerReady: return become("is ready", "");
+      case FactKind::ShuttingDown: return become("begins to shut down", "stopping");
+      case FactKind::WorkerExited: return become("is gone", "down");
+      case FactKind::Signalled:
+        return add({.text = fmt::format("{}{} gets {}.", fact.target == Target::Child ? "A child of " : "",
+                                        worker(), name_of(fact.signal))});
+      case FactKind::Disconnected:
+        return add({.text = fmt::format("The broker loses {}{}.", worker(), because())});
+      default: return;
+    }
+  }
+
+  /// A depth belongs to the move that caused it, which may be told just before or just after.
+  void note_depth(const Depth& depth) {
+    const bool follows = !playback_.moves.empty() && playback_.moves.back().time == depth.time;
+    (follows ? playback_.moves.back().depths : depths_ahead_).push_back(depth);
+  }
+
+  /// The buffers in which deliveries of the message are drawn although their workers never got them.
+  std::vector<std::string> never_received() {
+    std::vector<std::string> places;
+    std::erase_if(on_the_way_, [&](const auto& delivery) {
+      const auto& [message, worker] = delivery.second;
+      if (message == fact_->message) places.push_back(fmt::format("buffer {}", worker));
+      return message == fact_->message;
+    });
+    return places;
+  }
+
+  [[nodiscard]] const std::string& worker() const { return scenario_.workers[fact_->worker].name; }
+  [[nodiscard]] std::string buffer() const { return fmt::format("buffer {}", fact_->worker); }
+  [[nodiscard]] std::string because() const {
+    return fact_->reason == Reason::None ? "" : fmt::format(", because {}", text_of(fact_->reason).clause);
+  }
+
+  void move(std::string_view phrase, std::vector<std::string> from, std::string to, bool with_reason = true) {
+    add({.text = fmt::format("Message {} {}{}.", fact_->message, phrase, with_reason ? because() : ""),
+         .message = fact_->message,
+         .from = std::move(from),
+         .to = std::move(to)});
+  }
+
+  void add(Move move) {
+    playback_.complete = playback_.moves.size() < most_;
+    if (!playback_.complete) return;
+    move.time = std::max(fact_->time, Time{});
+    move.depths = std::exchange(depths_ahead_, {});
+    playback_.moves.push_back(std::move(move));
+  }
+
+  const Scenario& scenario_;
+  std::size_t most_;
+  Playback playback_;
+  const Fact* fact_ = nullptr;  // The one being noted.
+  std::vector<Depth> depths_ahead_;
+  std::map<std::uint64_t, std::pair<std::uint32_t, WorkerId>> on_the_way_;
+};
+
+}  // namespace
+
+Playback record_playback(const Scenario& scenario, std::int64_t replication, std::size_t most) {
+  MoveRecorder recorder{scenario, most};
+  Simulation{scenario}.run(replication, recorder);
+  return std::move(recorder).finish();
+}
+
+}  // namespace acksim::report

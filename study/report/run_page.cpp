@@ -1,0 +1,197 @@
+#include "study/report/run_page.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "study/run/digest.hpp"
+#include "study/run/labels.hpp"
+#include "study/sweep/survey.hpp"
+#include "study/text/words.hpp"
+
+namespace acksim::report {
+namespace {
+
+bool has_intervals(const CellResult& cell) { return cell.random && cell.replications > 1; }
+
+/// The figures that tell most about a timeline.
+std::string caption_of(const CellResult& cell) {
+  const RunResult& result = cell.endings.notable.result;
+  std::string caption =
+      has_intervals(cell) ? fmt::format("replication {}", cell.endings.notable.replication) : "";
+  const auto add = [&](const std::string& part) { caption += (caption.empty() ? "" : " · ") + part; };
+  if (result[Metric::LatencySamples] > 1) {
+    add("p50 " + text::duration(result[Metric::LatencyP50]));
+    add("p95 " + text::duration(result[Metric::LatencyP95]));
+  }
+  for (const auto& [metric, label] : {std::pair{Metric::Lost, "lost"},
+                                      {Metric::Dropped, "dropped"},
+                                      {Metric::Failed, "failed"},
+                                      {Metric::Unfinished, "unfinished"},
+                                      {Metric::DuplicateEffects, "committed twice"}}) {
+    if (result[metric] > 0) add(fmt::format("{} {}", text::number(result[metric]), label));
+  }
+  return caption;
+}
+
+Distributions distributions_of(std::string label, const Timelines& timelines,
+                               std::vector<CurvePoint> Timeline::* curve) {
+  Distributions block{std::move(label)};
+  for (const Panel& panel : timelines.panels) block.series.push_back({panel.name, panel.timeline.*curve});
+  return block;
+}
+
+Bars split_of(std::string label, Unit unit, std::span<const CellResult> cells, WorkerMetric metric) {
+  constexpr std::size_t kMostBars = 400;
+  Bars block{std::move(label), unit};
+  for (const CellResult& cell : cells) {
+    const Scenario& scenario = cell.cell.scenario;
+    Bars::Series& series = block.series.emplace_back(Bars::Series{cell.cell.name});
+    for (WorkerId worker = 0; worker < std::min(scenario.workers.size(), kMostBars / cells.size());
+         ++worker) {
+      series.bars.push_back(
+          {scenario.workers[worker].name, cell.estimates[MetricLayout{scenario}.of(worker, metric)]});
+    }
+  }
+  return block;
+}
+
+/// The rows of the command's table.
+Table figures_of(const Document& document, std::span<const CellResult> cells) {
+  Table table{.columns = {""}};
+  for (const CellResult& cell : cells)
+    table.columns.push_back(document.cell_count() > 1 ? cell.cell.name : "");
+  std::optional<DigestSection> section;
+  for (DigestRow& row : digest(ParameterColumns{document}, cells, DigestDepth::Full)) {
+    if (std::exchange(section, row.section) != row.section)
+      table.rows.push_back({{std::string{name_of(row.section)}}});
+    row.figures.insert(row.figures.begin(), row.subject.empty() ? row.label : row.subject + " " + row.label);
+    table.rows.push_back({std::move(row.figures)});
+  }
+  return table;
+}
+
+}  // namespace
+
+std::vector<std::size_t> cells_to_draw(const Document& document, CellRange range) {
+  constexpr std::size_t kAllUpTo = 8;
+  constexpr std::size_t kOfMany = 4;
+  range = range.within(document.cell_count());
+  const std::size_t count = range.size() <= kAllUpTo ? range.size() : kOfMany;
+  std::vector<std::size_t> cells(count, range.first);
+  for (std::size_t at = 1; at < count; ++at) cells[at] += at * (range.size() - 1) / (count - 1);
+  return cells;
+}
+
+RunPage::RunPage(const Document& document, RunPageOptions options)
+    : document_(document),
+      options_(std::move(options)),
+      to_draw_(cells_to_draw(document, options_.cells)),
+      notes_(document.cell_count() == to_draw_.size(), options_.interrupt) {
+  const bool is_sweep = !document.axes().empty() || document.cell_count() > to_draw_.size();
+  if (is_sweep && document.cell_count() > 1 && !options_.bare) grid_.emplace(document);
+}
+
+void RunPage::add(const CellResult& result) {
+  constexpr std::size_t kMostMisses = 20;
+  ++cells_;
+  if (std::ranges::count(to_draw_, result.index) > 0) drawn_.push_back(result);
+  if (options_.bare) return;
+  if (grid_) grid_->add(result);
+  notes_.add(result);
+  for (std::size_t line = 0; line < result.expectations.size() && misses_.size() < kMostMisses; ++line) {
+    if (!result.expectations[line].met)
+      misses_.push_back(result.cell.name + ": " + describe_miss(result, line));
+  }
+}
+
+Timelines RunPage::timelines() const {
+  Allowance allowance = Allowance{}.shared_by(drawn_.size());
+  if (grid_) allowance.story_bytes /= 2;
+  if (!options_.stories) allowance.story_bytes = 0;
+  Timelines timelines;
+  for (const CellResult& cell : drawn_) {
+    Panel panel = panel_of(cell.cell.scenario, cell.endings.notable, allowance, options_.interrupt);
+    panel.name = document_.cell_count() > 1 ? cell.cell.name : "";
+    panel.caption = caption_of(cell);
+    if (!options_.explain.empty()) {
+      const std::string which = document_.cell_count() > 1 ? fmt::format(" --case {}", cell.index + 1) : "";
+      panel.explain = fmt::format("{}{} --message", options_.explain, which);
+    }
+    timelines.panels.push_back(std::move(panel));
+  }
+  return timelines;
+}
+
+Section RunPage::sweep() const {
+  std::string lead = text::counted(static_cast<double>(cells_), "cell") + ".";
+  if (std::ranges::any_of(drawn_, has_intervals))
+    lead += " Bands and margins are 95% confidence intervals of the mean.";
+  if (grid_->is_thinned())
+    lead += " The charts show evenly spaced values of the longest axes; --format csv has every cell.";
+  return {"The sweep", lead, {grid_->grid()}};
+}
+
+Section RunPage::remarks() const {
+  Notes notes = notes_of(warnings_about(document_));
+  for (Notes::Note& warning : notes.notes) warning.label = "Warning:";
+  for (const CellRemark& told : notes_.remarks()) {
+    std::string label = document_.cell_count() > 1 ? text::listed(told.cells) : "";
+    if (told.replication > 0)
+      label += fmt::format("{}eplication {}", label.empty() ? "R" : ", r", told.replication);
+    notes.notes.push_back({label.empty() ? "" : label + ":", told.remark.text});
+  }
+  return {"Worth noticing", "", {notes_of(misses_, Tone::Bad), std::move(notes)}};
+}
+
+Page RunPage::page() const {
+  Page page{.command = "run", .bare = options_.bare};
+  if (drawn_.empty()) return page;
+  page.title = drawn_.front().cell.scenario.title;
+  Timelines drawn = timelines();
+  if (options_.bare) {
+    page.sections.push_back({.blocks = {std::move(drawn)}});
+    return page;
+  }
+  for (const std::string& sentence : notes_.labels()) page.about += sentence + " ";
+  if (!misses_.empty()) page.verdict = {Tone::Bad, notes_.verdict()};
+  const Section spread{
+      "How long messages take",
+      std::ranges::any_of(drawn_, has_intervals) ? "In the replications that are drawn above." : "",
+      {distributions_of("Latency, from first publish to success", drawn, &Timeline::latency),
+       distributions_of("Wait, from first publish to first start", drawn, &Timeline::wait)}};
+  const std::string some = drawn_.size() < cells_ ? fmt::format("For {} of the cells.", drawn_.size()) : "";
+
+  if (grid_) page.sections.push_back(sweep());
+  page.sections.push_back({"Timeline", some, {std::move(drawn)}});
+  page.sections.push_back(remarks());
+  page.sections.push_back(spread);
+  if (std::ranges::any_of(drawn_,
+                          [](const CellResult& cell) { return cell.cell.scenario.workers.size() > 1; })) {
+    page.sections.push_back(
+        {"The split over workers",
+         "",
+         {split_of("Messages completed", Unit::Count, drawn_, WorkerMetric::Completed),
+          split_of("Share of the time that it was busy", Unit::Share, drawn_, WorkerMetric::Utilization)}});
+  }
+  page.sections.push_back(
+      {"Figures", some.empty() ? notes_.verdict() : some, {figures_of(document_, drawn_)}});
+  return page;
+}
+
+std::string run_report(const Document& document, RunOptions options, bool bare) {
+  require_html();
+  RunPage page{document, {.bare = bare, .cells = options.cells, .interrupt = options.interrupt}};
+  const auto add = [&](CellResult&& result) { page.add(result); };
+  if (bare) {
+    for (const std::size_t cell : cells_to_draw(document, options.cells)) {
+      options.cells = {cell, cell + 1};
+      run_cells(document, options, add);
+    }
+  } else {
+    run_cells(document, options, add);
+  }
+  return to_html(page.page());
+}
+
+}  // namespace acksim::report
