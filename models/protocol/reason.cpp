@@ -23,8 +23,7 @@ ReasonText text_of(Reason reason) {
     case Raised: return {"raised", "it raised an exception", ""};
     case RetryRequested: return {"retry_requested", "it asked for a retry", "max_retries"};
     case RetriesUsedUp: return {"retries_used_up", "its retries were used up", "max_retries"};
-    case RetryNotPublished:
-      return {"retry_not_published", "Celery could not publish its retry, and discards the message then", ""};
+    case RetryNotPublished: return {"retry_not_published", "Celery could not publish its retry", ""};
     case RequeueRequested: return {"requeue_requested", "it rejected its message with requeue", ""};
     case RejectRequested: return {"reject_requested", "it rejected its message without requeue", ""};
     case Quarantined:
@@ -46,18 +45,18 @@ ReasonText text_of(Reason reason) {
     case BatchAck: return {"batch_ack", "acks go out in batches", "ack_batch"};
     case AckOnRetry: return {"ack_on_retry", "its retry is a new message", ""};
     case AckOnFailure:
-      return {"ack_on_failure", "a task that fails is acked", "task_acks_on_failure_or_timeout"};
+      return {"ack_on_failure", "a failed task is acked like any other", "task_acks_on_failure_or_timeout"};
     case AckOnWorkerLost:
       return {"ack_on_worker_lost", "Celery acks a task whose child has died", "task_reject_on_worker_lost"};
     case RejectOnWorkerLost:
       return {"reject_on_worker_lost", "the child that ran it died, which Celery does not count as a retry",
               "task_reject_on_worker_lost"};
     case NoAckOnFailure:
-      return {"no_ack_on_failure", "a task that fails is rejected without requeue",
+      return {"no_ack_on_failure", "the task failed, and failures are not acked",
               "task_acks_on_failure_or_timeout"};
     case RequeueOnTimeLimit:
       return {"requeue_on_time_limit",
-              "Celery requeues a task that passes its hard limit, and counts no retry",
+              "it passed its hard time limit, which Celery does not count as a retry",
               "task_acks_on_failure_or_timeout"};
     case ExpiredInWorker: return {"expired_in_worker", "it had expired when its turn came", "expires"};
     case AlreadySucceeded:
@@ -69,8 +68,7 @@ ReasonText text_of(Reason reason) {
     case ConnectionCut: return {"connection_cut", "the connection was cut", ""};
     case ConsumerTimeout:
       return {"consumer_timeout", "a delivery stayed unacked past the consumer timeout", "consumer_timeout"};
-    case MissedHeartbeats:
-      return {"missed_heartbeats", "the broker heard no heartbeat twice in a row", "heartbeat"};
+    case MissedHeartbeats: return {"missed_heartbeats", "its heartbeats stopped coming", "heartbeat"};
     case VisibilityTimeout:
       return {"visibility_timeout", "a sweep found it unacked past the visibility timeout",
               "visibility_timeout"};

@@ -30,6 +30,30 @@ std::string in_brackets(const std::string& setting) { return setting.empty() ? "
 
 std::string clause_of(Reason reason) { return std::string{text_of(reason).clause}; }
 
+std::string way_round(const Loop& loop) {
+  const std::string_view ending = loop.ending == Reason::ChildKilled     ? "the child that runs it dies"
+                                  : loop.ending == Reason::WorkerKilled  ? "the worker that runs it dies"
+                                  : loop.ending == Reason::HardTimeLimit ? "it passes its hard time limit"
+                                                                         : "";
+  const std::string then = ending.empty() ? "" : fmt::format("{}, and ", ending);
+  switch (loop.cause) {
+    case Reason::RetryPublish: return "it asks for a retry, and max_retries sets no limit";
+    case Reason::DeadLettered: return "it is rejected, and the dead-letter route brings it back";
+    case Reason::ConsumerTimeout: return "the broker takes it back before it is acked (consumer_timeout)";
+    case Reason::MissedHeartbeats: return "its worker misses its heartbeats, and the broker takes it back";
+    case Reason::VisibilityTimeout:
+      return then + "a sweep puts it back before it is acked (visibility_timeout)";
+    case Reason::Rejected:
+      if (loop.ending == Reason::ChildKilled) return then + "Celery requeues it (task_reject_on_worker_lost)";
+      if (loop.ending == Reason::HardTimeLimit)
+        return then + "Celery requeues it (task_acks_on_failure_or_timeout = false)";
+      return "it is rejected with requeue";
+    default:
+      return ending.empty() ? "its worker goes away before the ack, and the broker requeues it"
+                            : then + "the broker requeues it";
+  }
+}
+
 /// Finds the causes in one message's events. Each answer is a clause in the past tense.
 class Diagnosis {
  public:
@@ -56,7 +80,10 @@ class Diagnosis {
     }
     if (answer == nullptr || answer < delivery) return blow + ", and the broker had no copy left";
     if (answer->fact.reason == Reason::EarlyAck) return "it was acked when it started, and " + blow;
-    return fmt::format("{}, and {}{}", blow, clause_of(answer->fact.reason), setting_of(*answer));
+    const bool rejected = answer->fact.kind == FactKind::RejectSent;
+    return fmt::format("{}, and {}{}", blow,
+                       rejected ? "it was rejected without requeue" : clause_of(answer->fact.reason),
+                       setting_of(*answer));
   }
 
   [[nodiscard]] std::string duplicate(FactKind effect) const {
@@ -76,8 +103,9 @@ class Diagnosis {
     }
     if (requeue == nullptr) return applied + ", and ran again";
     if (requeue < first)
-      return fmt::format("{}, so there were two copies, and both ran", taken_back(*requeue));
-    return fmt::format("{}, but {}, before any ack, so it ran again", applied, taken_back(*requeue));
+      return fmt::format("it was unacked when {}, so it was delivered again, and every copy ran",
+                         taken_back(*requeue));
+    return fmt::format("{} but was not yet acked when {}, so it ran again", applied, taken_back(*requeue));
   }
 
   [[nodiscard]] std::string drop() const {
@@ -108,6 +136,7 @@ class Diagnosis {
                                           times(end->fact.execution - 1))
                             : clause_of(end->fact.reason);
     cause += fmt::format(" at {}{}", text::instant(end->fact.time), setting_of(*end));
+    if (end->fact.reason == Reason::RequeueRequested) cause += ", in vain: it had been acked already";
     const Event* drop = last_of(events_, FactKind::Dropped);
     return drop != nullptr && drop > end ? cause + ", and " + disposal(*drop) : cause;
   }
@@ -116,12 +145,18 @@ class Diagnosis {
     const Views& views = events_.back().views;
     const std::string queue = wording_.queue(record_.queue());
     if (views.ready > 0 && !wording_.is_consumed(record_.queue())) return "nobody consumes " + queue;
-    if (ending.stop == Stop::Stuck) return deadlock(ending);
+    if (std::string cause = views.ready > 0 ? blockage(ending) : ""; !cause.empty()) return cause;
+    if (ending.stop == Stop::Stuck) return abandonment();
+    if (const std::optional<Loop> loop = incipient_loop()) {
+      return fmt::format("it was still going round when observation ended at {}, after {}. Each time {}",
+                         text::instant(ending.time), text::counted(views.executions, "execution"),
+                         way_round(*loop));
+    }
     std::string where = views.delayed > 0 ? "waiting out its countdown in the broker" : "ready in " + queue;
     if (views.ready + views.delayed == 0) where = "on its way to the broker";
     for (const Record::Hold& hold : record_.holds()) {
       if (hold.worker == kNone) {
-        where = "unacked, waiting for a sweep";
+        where = "unacked and waiting for a sweep";
       } else {
         where = (hold.running ? "running on " : "held by ") + wording_.worker(hold.worker);
       }
@@ -228,7 +263,21 @@ class Diagnosis {
            (reject->fact.reason == Reason::RequeueRequested ? "" : " and Celery requeued it");
   }
 
-  [[nodiscard]] std::string deadlock(const Ending& ending) const {
+  /// A run can end before the engine is sure of a loop.
+  [[nodiscard]] std::optional<Loop> incipient_loop() const {
+    constexpr std::uint32_t kRounds = 4;
+    const Views& views = record_.views();
+    const Event* end = last_such(
+        events_, [](const Fact& f) { return f.kind == FactKind::Ended && f.outcome != Outcome::Running; });
+    const Event* back = last_of(events_, FactKind::Requeued, FactKind::Enqueued);
+    if (views.executions < views.retries + kRounds || end == nullptr || back == nullptr ||
+        back->fact.reason == Reason::RetryPublish)
+      return std::nullopt;
+    return Loop{.ending = end->fact.reason, .cause = back->fact.reason};
+  }
+
+  /// Why a consumer of its queue takes nothing from it; empty if there is no such cause.
+  [[nodiscard]] std::string blockage(const Ending& ending) const {
     const Scenario& scenario = wording_.scenario();
     const std::string queue = wording_.queue(record_.queue());
     for (WorkerId id = 0; id < scenario.workers.size(); ++id) {
@@ -241,47 +290,29 @@ class Diagnosis {
       if (group.kind == WorkerKind::Amqp && plain.prefetch > 0 && plain.ack_batch > plain.prefetch &&
           plain.ack_flush_after == kNever) {
         return fmt::format(
-            "it is a deadlock. {} acks only after {} (ack_batch), and the broker sends no more than {} "
+            "there is a deadlock. {} acks only after {} (ack_batch), and the broker sends no more than {} "
             "without an ack (prefetch)",
             wording_.worker(id), text::counted(static_cast<double>(plain.ack_batch), "message"),
             plain.prefetch);
       }
     }
-    for (const Record::Hold& hold : record_.holds()) {
-      if (hold.worker == kNone) return "it stays unacked, because no worker is left to sweep it back";
-      return fmt::format("{} holds it, and will never run it", wording_.worker(hold.worker));
-    }
-    return fmt::format("it is ready in {}, and no worker is left to take it", queue);
+    return {};
+  }
+
+  /// Where it lies when nothing more will happen.
+  [[nodiscard]] std::string abandonment() const {
+    if (record_.holds().empty())
+      return fmt::format("it is ready in {}, and no worker is left to take it",
+                         wording_.queue(record_.queue()));
+    const WorkerId holder = record_.holds().front().worker;
+    if (holder == kNone) return "it stays unacked, because no worker is left to sweep it back";
+    return fmt::format("{} holds it, and will never go on", wording_.worker(holder));
   }
 
   const Record& record_;
   Events events_;
   const Wording& wording_;
 };
-
-std::string way_round(const Loop& loop) {
-  const std::string_view ending = loop.ending == Reason::ChildKilled     ? "the child that runs it dies"
-                                  : loop.ending == Reason::WorkerKilled  ? "the worker that runs it dies"
-                                  : loop.ending == Reason::HardTimeLimit ? "it passes its hard time limit"
-                                                                         : "";
-  const std::string then = ending.empty() ? "" : fmt::format("{}, and ", ending);
-  switch (loop.cause) {
-    case Reason::RetryPublish: return "it asks for a retry, and max_retries sets no limit";
-    case Reason::DeadLettered: return "it is rejected, and the dead-letter route brings it back";
-    case Reason::ConsumerTimeout: return "the broker takes it back before it is acked (consumer_timeout)";
-    case Reason::MissedHeartbeats: return "its worker misses its heartbeats, and the broker takes it back";
-    case Reason::VisibilityTimeout:
-      return then + "a sweep puts it back before it is acked (visibility_timeout)";
-    case Reason::Rejected:
-      if (loop.ending == Reason::ChildKilled) return then + "Celery requeues it (task_reject_on_worker_lost)";
-      if (loop.ending == Reason::HardTimeLimit)
-        return then + "Celery requeues it (task_acks_on_failure_or_timeout = false)";
-      return "it is rejected with requeue";
-    default:
-      return ending.empty() ? "its worker goes away before the ack, and the broker requeues it"
-                            : then + "the broker requeues it";
-  }
-}
 
 }  // namespace
 

@@ -117,7 +117,7 @@ void Record::track_worker(const Fact& fact) {
       hold->running = true;
       hold->slot = fact.slot;
       break;
-    case Ended: hold->running = false; break;
+    case Ended: hold->running = fact.outcome == Outcome::Running; break;
     default: break;
   }
 }

@@ -65,7 +65,7 @@ class ParkedWork {
                     "nothing to do ({}).",
                     wording.worker(start_.worker), wording.message(start_.message, start_.task),
                     text::duration(held_), peer_.idle == held_ ? "all" : text::duration(peer_.idle),
-                    wording.worker(peer_.worker), wording.window_setting(start_.worker))};
+                    wording.worker(peer_.worker), wording.window_setting(start_))};
   }
 
  private:
@@ -187,7 +187,13 @@ Remark count_remark(const CountedRemark& what, const RunResult& result, const st
     return {what.kind, message, fmt::format("{}. For the cause, explain message {}.", total, message)};
   const bool says_it_all =
       count == 1 || (what.kind == RemarkKind::DuplicateEffect && count + 1 == story->views.effects);
-  return {what.kind, message, says_it_all ? story->headline : total + ". " + story->headline};
+  if (says_it_all) return {what.kind, message, story->headline};
+  // "Message 2 was lost: ..." need not repeat the verb of "23 messages were lost".
+  const std::size_t verb = story->headline.find(fmt::format(" {}: ", what.of_one));
+  if (verb == std::string::npos) return {what.kind, message, total + ". " + story->headline};
+  return {what.kind, message,
+          fmt::format("{}, such as m{}{}", total, story->headline.substr(1, verb - 1),
+                      story->headline.substr(verb + 1 + what.of_one.size()))};
 }
 
 }  // namespace
@@ -224,7 +230,7 @@ std::vector<Remark> remarks_on(const Scenario& scenario, std::int64_t replicatio
     if (std::ranges::find(remarks, remark.text, &Remark::text) == remarks.end())
       remarks.push_back(std::move(remark));
   }
-  if (result.backlog_grows && ending.stop != Stop::Backlog)
+  if (result.backlog_grows && ending.stop != Stop::Backlog && ending.loops.empty())
     remarks.push_back(backlog_remark(scenario, result));
   if (auto remark = inquiry.parked().remark(wording)) remarks.push_back(std::move(*remark));
   return remarks;

@@ -160,9 +160,10 @@ class Teller {
         return;
       case AckSent: return ack_sent();
       case RejectSent: return reject_sent();
-      case AckLost: return absorb("Its ack never reaches the broker.");
+      case AckLost: return absorb("The ack never reaches the broker.");
       default:
-        if (fact().reason == Reason::StalePop) return say("The unread answer held the only copy.");
+        if (fact().reason == Reason::StalePop)
+          return absorb("The unread answer, the only copy, goes with it.");
         if (fact().reason == Reason::WorkerKilled && follows(Signalled))
           return absorb(fmt::format("Message {} had not started.", fact().message));
         return say(fmt::format("{} lets go of it without running it, because {}.", worker(), because()));
@@ -186,7 +187,7 @@ class Teller {
     const std::string wait = of_delivery(FactKind::Deferred) == nullptr ? place_in_line() : "";
     const bool auto_ack = !wording_.is_celery(fact().worker) &&
                           wording_.group_of(fact().worker).consumer.ack == consumer::AckMode::Auto;
-    say(text + '.' + wait, auto_ack || !wait.empty() ? wording_.window_setting(fact().worker) : "");
+    say(text + '.' + wait, auto_ack || !wait.empty() ? wording_.window_setting(fact()) : "");
   }
 
   void deferred() {
@@ -261,7 +262,7 @@ class Teller {
             "{}. For {} of that, {} had nothing to do: the broker takes nothing back for an idle worker.",
             text, event().peer.idle == event().waited ? "all" : text::duration(event().peer.idle),
             wording_.worker(event().peer.worker)),
-        wording_.window_setting(fact().worker));
+        wording_.window_setting(fact()));
   }
 
   void ended() {
@@ -278,7 +279,7 @@ class Teller {
           return say(fmt::format("{} crashes its child process, {}.", execution(), commit));
         }
         if (follows(FactKind::Signalled) && fact().reason != Reason::ColdShutdown) {
-          return absorb(fmt::format("{} dies with it, {}.", execution(), commit));
+          return absorb(fmt::format("{} dies too, {}.", execution(), commit));
         }
         return say(fmt::format("{} is killed {}, because {}.", execution(), commit, because()));
       default:

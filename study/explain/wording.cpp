@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "models/rabbitmq/release.hpp"
+#include "models/scenario/quantity.hpp"
 #include "study/explain/surroundings.hpp"
 #include "study/text/words.hpp"
 
@@ -17,7 +18,7 @@ std::string assignment(std::string_view key, const Value& value) {
   return fmt::format("{} = {}", key, value);
 }
 
-std::string assignment(std::string_view key, Time time) { return assignment(key, text::duration(time)); }
+std::string assignment(std::string_view key, Time time) { return assignment(key, spell_time(time)); }
 
 /// A task's own option overrides the worker's `task_...` setting of the same name.
 template <class Value>
@@ -89,7 +90,7 @@ std::string Wording::task_setting(Reason reason, const Fact& fact) const {
                                            : assignment("max_retries", own.max_retries);
     case RateLimit:
       return assignment(own.rate_limit ? "rate_limit" : "task_default_rate_limit",
-                        text::rate(own.rate_limit.value_or(celery.task_default_rate_limit)));
+                        spell_rate(own.rate_limit.value_or(celery.task_default_rate_limit)));
     default: return {};
   }
 }
@@ -133,14 +134,26 @@ std::string Wording::worker_setting(Reason reason, WorkerId id) const {
   }
 }
 
-std::string Wording::window_setting(WorkerId id) const {
-  const WorkerGroup& group = group_of(id);
-  const bool celery = group.kind == WorkerKind::Celery;
-  const std::int64_t size = celery ? group.celery.worker_prefetch_multiplier : group.consumer.prefetch;
-  if (!celery && group.consumer.ack == consumer::AckMode::Auto)
-    return R"(ack = "auto", which ignores prefetch)";
-  return fmt::format("{} = {}{}", celery ? "worker_prefetch_multiplier" : "prefetch", size,
-                     size == 0 ? ", which is no limit" : "");
+std::string Wording::window_setting(const Fact& delivery) const {
+  const WorkerGroup& group = group_of(delivery.worker);
+  const auto window = [](std::string_view key, std::int64_t size) {
+    return assignment(key, size) + (size == 0 ? ", which is no limit" : "");
+  };
+  if (group.kind != WorkerKind::Celery) {
+    return group.consumer.ack == consumer::AckMode::Auto ? R"(ack = "auto", which ignores prefetch)"
+                                                         : window("prefetch", group.consumer.prefetch);
+  }
+  const Task& task = scenario_->tasks[delivery.task];
+  const std::int64_t multiplier = group.celery.worker_prefetch_multiplier;
+  std::string setting = window("worker_prefetch_multiplier", multiplier);
+  if (multiplier > 0 && (task.countdown || delivery.retries > 0) &&
+      scenario_->queues[delivery.queue].type == rabbitmq::QueueType::Classic) {
+    return setting + ", and each countdown widens the window";
+  }
+  if (multiplier == 1 && !task.options.acks_late.value_or(group.celery.task_acks_late)) {
+    setting += ", and an early ack makes room for one more";
+  }
+  return setting;
 }
 
 std::string sentence(std::string text) {

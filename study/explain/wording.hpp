@@ -28,8 +28,8 @@ class Wording {
 
   /// The setting behind a reason, with its value for the fact's task, queue and worker. May be empty.
   [[nodiscard]] std::string setting(Reason reason, const Fact& fact) const;
-  /// What lets the worker hold more than it runs: "prefetch = 10".
-  [[nodiscard]] std::string window_setting(WorkerId id) const;
+  /// What lets the worker of this delivery hold more than it runs: "prefetch = 10".
+  [[nodiscard]] std::string window_setting(const Fact& delivery) const;
 
  private:
   [[nodiscard]] std::string task_setting(Reason reason, const Fact& fact) const;
