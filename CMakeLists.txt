@@ -24,6 +24,10 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
 # Without contraction, every compiler rounds the draws alike.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # GCC's bug 105329 finds overlaps in std::string that are not there.
+  add_compile_options($<$<CONFIG:Release>:-Wno-restrict>)
+endif()
 
 include(app/cmake/libraries.cmake)
 include(app/cmake/sources.cmake)
@@ -52,12 +56,10 @@ if(EMSCRIPTEN)
   return()
 endif()
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/app/cli/main.cpp)
-  find_package(CLI11 REQUIRED)
-  add_executable(acksim)
-  acksim_add_folders(acksim app/cli)
-  target_link_libraries(acksim PRIVATE acksim_core CLI11::CLI11)
-endif()
+find_package(CLI11 REQUIRED)
+add_executable(acksim)
+acksim_add_folders(acksim app/cli)
+target_link_libraries(acksim PRIVATE acksim_core CLI11::CLI11)
 
 if(ACKSIM_PYTHON)
   include(app/python/module.cmake)
@@ -65,4 +67,8 @@ endif()
 
 if(ACKSIM_TESTS)
   include(tests/tests.cmake)
+endif()
+
+if(NOT SKBUILD)
+  include(app/cmake/install.cmake)
 endif()

@@ -39,9 +39,8 @@ dependencies:
   - nbclient
   - nbconvert
   - ipykernel
-  - celery
+  - celery=5.6
   - pika
-  - psutil
   - redis-py
   - rabbitmq-server=4.2
   - redis-server

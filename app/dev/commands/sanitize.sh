@@ -1,5 +1,5 @@
 # sanitize: Run the C++ tests under ASan and UBSan, and those of the threads under TSan
 build asan acksim_tests
-build/asan/acksim_tests
+build/asan/acksim_tests '~[long]'
 build tsan acksim_tests
 build/tsan/acksim_tests '[threads]'

@@ -1,5 +1,46 @@
-"""Predicts what a message broker and its workers will do."""
+"""Predicts what a message broker and its workers will do. Each command of `acksim` is a function here."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from acksim._core import __version__
+from acksim.errors import InputError, Interrupted, OutputError
+from acksim.scenario import Scenario
 
-__all__ = ["__version__"]
+if TYPE_CHECKING:
+    from acksim.questions import check, examples, explain, plan, schema, topology
+    from acksim.results import Result, RunResult
+    from acksim.runs import attempts, run, sweep
+else:
+
+    def __getattr__(name: str) -> object:
+        # These modules need pandas, whose import would slow every process of the lab.
+        if name in __all__:
+            for module in ("results", "runs", "questions"):
+                if found := getattr(import_module(f"acksim.{module}"), name, None):
+                    globals()[name] = found
+                    return found
+        raise AttributeError(f"module 'acksim' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__
+
+
+__all__ = [
+    "InputError",
+    "Interrupted",
+    "OutputError",
+    "Result",
+    "RunResult",
+    "Scenario",
+    "__version__",
+    "attempts",
+    "check",
+    "examples",
+    "explain",
+    "plan",
+    "run",
+    "schema",
+    "sweep",
+    "topology",
+]

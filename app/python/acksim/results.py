@@ -1,0 +1,76 @@
+"""What the functions return: frames that also know the rest of what their command would print."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import pandas as pd
+
+from acksim import _core, frames
+
+
+class Result(pd.DataFrame):
+    """The rows of the command's `--format csv`. A selection, a copy or a pickle of it is a plain frame."""
+
+    _source: _core.Study | _core.Findings
+    _misses: Sequence[str]
+    ok: bool
+    """False where the command exits with status 1."""
+
+    @classmethod
+    def _of(cls, frame: pd.DataFrame, **attributes: object) -> Self:
+        result = cls(frame)
+        vars(result).update({"_misses": ()}, **attributes)
+        return result
+
+    @classmethod
+    def _found(cls, findings: _core.Findings, **attributes: object) -> Self:
+        frame = frames.from_csv(findings.render(_core.Format.CSV))
+        return cls._of(frame, _source=findings, ok=findings.ok, **attributes)
+
+    @cached_property
+    def text(self) -> str:
+        """What the command prints for people."""
+        return self._source.render(_core.Format.TABLE)
+
+    @cached_property
+    def details(self) -> dict[str, Any]:
+        """What the command prints with `--format json`."""
+        return dict(json.loads(self._source.render(_core.Format.JSON)))
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What the command prints to standard error: warnings, and the `[expect]` lines that failed."""
+        return [*self._source.notes(), *self._misses]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pd.DataFrame, (pd.DataFrame(self),)
+
+
+class RunResult(Result):
+    """One row for each cell. A metric's column holds its mean over the replications; times are seconds."""
+
+    _source: _core.Study
+
+    @property
+    def low(self) -> pd.DataFrame:
+        """The same rows, with the lower end of each metric's 95% confidence interval in place of its mean."""
+        return self._ends("low")
+
+    @property
+    def high(self) -> pd.DataFrame:
+        """The same rows, with the upper end of each interval."""
+        return self._ends("high")
+
+    def attempts(self) -> pd.DataFrame:
+        """The attempts table: one row for each execution. It simulates the same runs again."""
+        return frames.from_columns(self._source.attempts())
+
+    def _ends(self, end: str) -> pd.DataFrame:
+        figures = self.loc[:, "replications":"ending"].select_dtypes(float).columns
+        means = [name for name in figures if not name.endswith(("_low", "_high", "_missing"))]
+        ends = self.reindex(columns=[f"{name}_{end}" for name in means]).set_axis(means, axis="columns")
+        return pd.concat([self.loc[:, :"replications"], ends], axis="columns")
