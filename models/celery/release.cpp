@@ -9,6 +9,7 @@ Release release_for(Version version) {
     release.name = "5.3";
     release.hands_over_after_timers = true;  // From kombu 5.3.3 at the latest.
     release.notices_term_at_once = false;
+    release.notices_quit_at_once = false;
     release.reduces_window_on_reconnect = true;
     release.can_retry_channel_errors = true;
     release.retries_expiring_tasks = true;
@@ -18,6 +19,7 @@ Release release_for(Version version) {
     release.costs = CostProfile::Celery56;
     release.knows_quorum_queues = true;
     release.has_soft_shutdown = true;
+    release.notices_quit_at_once = true;
     release.requeues_on_hard_limit = true;
     release.cancelled_task_is_retry = true;
     release.quit_to_kill = 0s;

@@ -19,7 +19,8 @@ struct Context {
   const std::filesystem::path& folder;                     // Of its sample files.
   const WorkerGroup* group = nullptr;                      // Whose table is being read.
   std::unordered_map<std::string_view, WorkerId> workers;  // Filled when the first one is looked up.
-  double messages = 0;                                     // These three are totals so far, for the limits.
+  double messages = 0;                                     // These are totals so far, for the limits.
+  std::size_t sample_rows = 0;
   std::size_t slots = 0;
   std::size_t consumers = 0;
 };

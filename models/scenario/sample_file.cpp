@@ -49,17 +49,19 @@ void for_each_field(const Input& table, const Input& file, Use use) {
     table.fail_at({"column"}, fmt::format("{} has two such columns", path.string()), "rename one");
   }
   const auto index = static_cast<std::size_t>(std::ranges::find_if(header, is_wanted) - header.begin());
-  std::size_t count = 0;
+  std::size_t& count = table.context().sample_rows;
+  const std::size_t before = count;
   while (rows.next()) {
     try {
       if (++count > limits::kSampleRows)
-        throw InputError(fmt::format("more than {} rows", limits::kSampleRows), "use a shorter file");
+        throw InputError(fmt::format("a scenario may read at most {} values from files", limits::kSampleRows),
+                         "use a shorter file");
       use(rows[index]);
     } catch (const InputError& error) {
       throw error.at(rows.origin());
     }
   }
-  if (count == 0)
+  if (count == before)
     file.fail(fmt::format("{} has no rows", path.string()),
               "give it a header, and then a value on each line");
 }

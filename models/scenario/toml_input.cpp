@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <toml++/toml.h>
 
+#include "models/scenario/csv.hpp"
 #include "models/scenario/limits.hpp"
 #include "models/scenario/quantity.hpp"
 #include "models/scenario/value.hpp"
@@ -29,9 +30,10 @@ std::size_t end_of_string(std::string_view text, std::size_t start) {
 }
 
 /// Refuses what would overflow the parser's stack, or take it long or much memory, before it starts.
-class SizeGuard {
+class TomlGuard {
  public:
-  SizeGuard(std::string_view text, const std::string& name) : text_(text), name_(name) {}
+  TomlGuard(std::string_view text, Value::Place place, bool is_file)
+      : text_(text), place_(std::move(place)), is_file_(is_file) {}
 
   void check() {
     if (text_.size() > limits::kFileBytes) refuse("bytes", limits::kFileBytes);
@@ -40,7 +42,7 @@ class SizeGuard {
       if (letter == '"' || letter == '\'') {
         at_ = end_of_string(text_, at_);
       } else if (letter == '#') {
-        at_ = std::min(text_.find('\n', at_), text_.size());
+        at_ = std::min(text_.find_first_of("\r\n", at_), text_.size());
       } else {
         count(letter);
         ++at_;
@@ -50,31 +52,49 @@ class SizeGuard {
 
  private:
   void count(char letter) {
+    // The parser would say only that it did not expect the character, and some of its releases mishandle it.
+    if (static_cast<unsigned char>(letter) >= 0x80) {
+      throw InputError(
+          origin(), "a character outside quotes is not ASCII, such as a curly quote or a no-break space",
+          R"(retype the line with plain spaces and straight quotes; a name like "café" needs quotes)");
+    }
+    if (letter == '\r' && !text_.substr(at_).starts_with("\r\n")) {
+      throw InputError(origin(), "a line ends in a carriage return alone",
+                       "save it with LF or CRLF line ends");
+    }
     if (letter == '.') ++dots_;
     if (letter == '[' || letter == '{') ++depth_;
     if (letter == '[' || letter == '{' || letter == ',' || letter == '=') ++values_;
     if ((letter == ']' || letter == '}') && depth_ > 0) --depth_;
+    if (letter == '=') ++keys_;
     if (letter == '=') tables_ += dots_;
     if (letter == ']' && !in_value_) tables_ += dots_ + 1;
     if (letter == '=' || (letter == '\n' && depth_ == 0)) in_value_ = letter == '=';
     if (letter == '=' || letter == ',' || letter == ']' || letter == '\n') dots_ = 0;
     if (depth_ + dots_ > limits::kNesting) refuse("levels of nesting", limits::kNesting);
     if (values_ > limits::kValues) refuse("values", limits::kValues);
+    if (keys_ > limits::kKeys) refuse("keys", limits::kKeys);
     if (tables_ > limits::kTables) refuse("tables", limits::kTables);
   }
 
+  [[nodiscard]] Origin origin() const {
+    const bool has_a_line = is_file_ && text_.size() <= limits::kFileBytes;
+    return {place_.origin().file, has_a_line ? line_at(text_, at_) : place_.line};
+  }
+
   [[noreturn]] void refuse(const char* what, std::size_t limit) const {
-    const std::int64_t line = at_ > 0 ? 1 + std::ranges::count(text_.substr(0, at_), '\n') : 0;
-    throw InputError({name_, line}, fmt::format("a scenario may have at most {} {}", limit, what),
+    throw InputError(origin(), fmt::format("a scenario may have at most {} {}", limit, what),
                      R"(simplify it; a long list can come from a file: { file = "times.csv" })");
   }
 
   std::string_view text_;
-  const std::string& name_;
+  Value::Place place_;
+  bool is_file_;
   std::size_t at_ = 0;
   std::size_t depth_ = 0;
   std::size_t dots_ = 0;
   std::size_t values_ = 0;
+  std::size_t keys_ = 0;
   std::size_t tables_ = 0;
   bool in_value_ = false;
 };
@@ -128,7 +148,7 @@ const char* syntax_fix(std::string_view text, std::string_view description) {
   const auto mentions = [&](std::string_view word) {
     return description.find(word) != std::string_view::npos;
   };
-  if (mentions("utf-8") || text.find('\0') != std::string_view::npos) return "save the file as UTF-8 text";
+  if (mentions("utf-8") || text.find('\0') != std::string_view::npos) return "save it as UTF-8 text";
   if (mentions("redefine")) return "write each key and each [table] once";
   if (mentions("inline table"))
     return "write { key = value, other = value } on one line, with no comma at its end";
@@ -136,8 +156,8 @@ const char* syntax_fix(std::string_view text, std::string_view description) {
 }
 
 Value read_toml(std::string_view text, const Value::Place& place, bool is_file) {
-  const std::string name = place.origin().file;
-  SizeGuard{text, name}.check();
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  TomlGuard{text, place, is_file}.check();
   const Converter converter{place, is_file};
   try {
     return converter.convert(toml::parse(text));

@@ -33,6 +33,8 @@ TEST_CASE("an error gives the file, the line, the cause and the fix", "[scenario
       Row{"\nrestart_after = 5", 7, "5 has no unit", "\"5s\""},
       Row{"restart_after = \"5\"", 6, "has no unit", "us, ms, s"},
       Row{"restart_after = 5s", 6, "not valid TOML", "quotes"},
+      Row{"ack = “early”", 6, "curly quote", "straight quotes"},
+      Row{"# old Mac\rack = 1", 6, "carriage return", "LF"},
       Row{"start = 10:00:00", 6, "no dates", "time zero"},
       Row{"prefetch = \"10\"", 6, "expected a whole number", "remove the quotes"},
       Row{"prefetch = 1.5", 6, "not 1.5", "whole number"}, Row{"count = -1", 6, "not -1", "0 or more"},
