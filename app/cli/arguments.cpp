@@ -1,7 +1,6 @@
 #include "app/cli/arguments.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
@@ -37,9 +36,8 @@ class Receiver {
   void operator()(std::optional<std::int64_t>* target) const {
     std::string digits = *text_;
     std::erase(digits, '_');
-    std::int64_t number = 0;
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
-    if (error != std::errc{} || *end != '\0' || number < option_->least || number > option_->most) {
+    const std::optional<std::int64_t> number = parse_whole(digits);
+    if (!number || *number < option_->least || *number > option_->most) {
       refuse(fmt::format("give a whole number{}{}",
                          option_->least > INT64_MIN ? fmt::format(" from {}", option_->least) : "",
                          option_->most < INT64_MAX ? fmt::format(" up to {}", option_->most) : ""));
@@ -50,12 +48,14 @@ class Receiver {
  private:
   [[nodiscard]] std::string chosen() const {
     if (text_->empty()) refuse("give a value that is not empty");
+    // Its value was forgotten, and it would swallow the next option.
+    if (option_->name.starts_with('-') && text_->starts_with("--"))
+      refuse("put its " + option_->value + " after it");
     if (option_->choices.empty()) return *text_;
-    std::string choice = CLI::detail::to_lower(*text_);
-    if (std::ranges::find(option_->choices, choice) == option_->choices.end()) {
-      refuse("choose " + text::listed(option_->choices, "or"));
-    }
-    return choice;
+    const auto choice = std::ranges::find_if(
+        option_->choices, [&](const std::string& known) { return same_letters(known, *text_); });
+    if (choice == option_->choices.end()) refuse("choose " + text::listed(option_->choices, "or"));
+    return *choice;
   }
 
   [[noreturn]] void refuse(const std::string& fix) const {
@@ -149,6 +149,10 @@ bool parse_options(std::vector<std::string> reversed, const Usage& usage) {
     app.parse(reversed);
   } catch (const CLI::CallForHelp&) {
     return false;
+  } catch (const CLI::ArgumentMismatch& error) {
+    const std::string_view message = error.what();
+    throw InputError{fmt::format("{} needs a value", message.substr(0, message.find(':'))),
+                     fmt::format("see acksim {} --help", usage.name)};
   } catch (const CLI::ParseError& error) {
     throw InputError{error.what(), fmt::format("see acksim {} --help", usage.name)};
   }

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cctype>
 #include <optional>
 
 #include <fmt/core.h>
@@ -16,16 +15,12 @@
 namespace acksim::cli {
 namespace {
 
-/// As a POSIX shell must be given it.
-std::string shell_word(const std::string& word) {
-  const auto is_plain = [](unsigned char byte) {
-    return std::isalnum(byte) != 0 ||
-           std::string_view{"_-./=,:"}.find(static_cast<char>(byte)) != std::string_view::npos;
-  };
-  if (std::ranges::all_of(word, is_plain)) return word;
-  std::string quoted = "'";
-  for (const char byte : word) quoted += byte == '\'' ? "'\\''" : std::string(1, byte);
-  return quoted + '\'';
+void tell_misses(const RunSummary& summary, Console& console) {
+  for (const std::string& miss : summary.misses) console.finding(miss);
+  if (summary.unmet > summary.misses.size()) {
+    console.finding(fmt::format("in all, {} missed an expectation",
+                                text::counted(static_cast<double>(summary.unmet), "cell")));
+  }
 }
 
 class RunCommand final : public Command {
@@ -67,20 +62,22 @@ class RunCommand final : public Command {
     options.interrupt = console.interrupt();
     options.progress = [&](double done) { console.progress(done, cells, cells == 1 ? "cell" : "cells"); };
     for (const std::string& note : document.notes()) console.note(note);
+    if (cells == 0) console.note("this shard is empty, since there are more shards than cells");
+    check_swept_values(document);
     for (const std::string& warning : warnings_about(document)) console.warn(warning);
 
     const RunSummary summary =
         resume_.empty() ? write(document, options, console) : resume(document, options);
-    for (const std::string& miss : summary.misses) console.finding(miss);
-    if (summary.unmet > summary.misses.size()) {
-      console.finding(fmt::format("in all, {} missed an expectation",
-                                  text::counted(static_cast<double>(summary.unmet), "cell")));
-    }
+    if (!writes_table()) tell_misses(summary, console);
     if (summary.interrupted) tell_what_is_kept(summary, cells, console);
     return summary.unmet > 0 ? Status::Finding : Status::Done;
   }
 
  private:
+  [[nodiscard]] bool writes_table() const {
+    return resume_.empty() && common_.format() == text::Format::Table;
+  }
+
   [[nodiscard]] Document load() const {
     Document document = common_.load();
     for (const std::string& sweep : sweeps_) document.sweep(sweep);
@@ -102,17 +99,16 @@ class RunCommand final : public Command {
     }
     if (!baseline_.empty()) {
       options.baseline = document.find_cell(baseline_);
-    } else if (resume_.empty() && common_.format() == text::Format::Table) {
+    } else if (writes_table()) {
       options.baseline = usual_baseline(document, options);
     }
     return options;
   }
 
   [[nodiscard]] std::string explain_command() const {
-    // `explain` takes neither of these, and would tell of another run.
-    if (!sweeps_.empty() || !precision_.empty()) return {};
-    std::string command = "acksim explain " + shell_word(common_.scenario());
-    for (const std::string& assignment : common_.overrides()) command += " --set " + shell_word(assignment);
+    std::string command = "acksim explain " + text::shell_word(common_.scenario());
+    for (const std::string& assignment : common_.overrides())
+      command += " --set " + text::shell_word(assignment);
     if (const auto seed = common_.seed()) command += fmt::format(" --seed {}", *seed);
     return command;
   }
@@ -174,7 +170,7 @@ class RunCommand final : public Command {
     if (summary.finished == 0) return;
     std::string advice = "the same command goes on from there";
     if (resume_.empty()) {
-      advice = common_.format() == text::Format::Table
+      advice = writes_table()
                    ? "a run with --resume FILE.csv can be stopped and continued"
                    : "if they went to a file, the same command with --resume FILE goes on from there";
     }

@@ -54,6 +54,8 @@ struct CellResult {
   std::vector<Estimate> estimates;  // By `MetricLayout`.
   /// This cell less the baseline, run by run. Empty without a baseline, and for the baseline itself.
   std::vector<Estimate> differences;
+  bool baseline_unsteady =
+      false;  // Its backlog grew, so differences in latency and wait are not steady either.
   Endings endings;
   std::vector<ExpectationResult> expectations;  // One for each of `cell.expect`.
   std::optional<bool> precise;                  // Whether a stated precision was reached.

@@ -30,27 +30,36 @@ std::string spaced(std::string name) {
   return name;
 }
 
-/// A percentile of a growing backlog says how long the run was, and no more.
+bool is_delay(const CellResult& cell, std::size_t metric) {
+  return metric < MetricLayout::kPerTask * (1 + cell.cell.scenario.tasks.size()) &&
+         metric % MetricLayout::kPerTask > MetricLayout::of(Metric::LatencySamples) &&
+         cell.metrics->names[metric].unit == Unit::Seconds;
+}
+
+/// A percentile of a growing backlog says how long the run was, and no more. A task whose messages all
+/// started far sooner than the slowest of the run was not in that backlog.
 bool is_rising(const CellResult& cell, std::size_t metric) {
-  if (metric >= MetricLayout::kPerTask * (1 + cell.cell.scenario.tasks.size())) return false;
-  const bool is_delay = metric % MetricLayout::kPerTask > MetricLayout::of(Metric::LatencySamples) &&
-                        cell.metrics->names[metric].unit == Unit::Seconds;
-  return is_delay && is_unsteady(cell);
+  if (!is_unsteady(cell) || !is_delay(cell, metric)) return false;
+  const std::size_t wait_max = metric - metric % MetricLayout::kPerTask + MetricLayout::of(Metric::WaitMax);
+  return !std::isnan(cell.estimates[metric].mean) &&
+         4 * cell.estimates[wait_max].mean >= cell[Metric::WaitMax].mean;
+}
+
+std::string mean_of(const CellResult& cell, std::size_t metric) {
+  return text::quantity(cell.estimates[metric].mean, cell.metrics->names[metric].unit) +
+         (is_rising(cell, metric) ? ", rising" : "");
 }
 
 std::string figure_of(const CellResult& cell, std::size_t metric) {
-  const Estimate& estimate = cell.estimates[metric];
-  const Unit unit = cell.metrics->names[metric].unit;
-  if (is_rising(cell, metric) && !std::isnan(estimate.mean))
-    return text::quantity(estimate.mean, unit) + ", rising";
-  return describe(estimate, unit);
+  if (is_rising(cell, metric)) return mean_of(cell, metric);
+  return describe(cell.estimates[metric], cell.metrics->names[metric].unit);
 }
 
 std::string difference_of(const CellResult& cell, std::size_t metric) {
   if (cell.differences.empty()) return "baseline";
   const Estimate& difference = cell.differences[metric];
   const Unit unit = cell.metrics->names[metric].unit;
-  if (is_rising(cell, metric)) return "rising";
+  if (is_rising(cell, metric) || (cell.baseline_unsteady && is_delay(cell, metric))) return "not steady";
   const bool never_differed = unit == Unit::Count && difference.mean == 0;
   const double margin = never_differed && difference.high == unseen_bound(cell.replications)
                             ? 0
@@ -72,7 +81,7 @@ std::string ending_of(const CellResult& cell) {
   if (endings.refused > 0) return in_runs("consumer refused", endings.refused);
   if (stop == Stop::Stuck) return in_runs("stuck", stopped);
   if (endings.backlog_grows > 0) return in_runs("backlog grows", endings.backlog_grows);
-  return stop == Stop::Until ? "at until" : "all settled";
+  return "normal";
 }
 
 std::string shortened(const std::string& text) {
@@ -143,13 +152,16 @@ class Digester {
     add_workers();
   }
 
+  /// Margins for the figures that decide; with all of them, a line would not hold the rest.
   void add_brief() {
-    for (const Metric metric : {Metric::Throughput, Metric::LatencyP50, Metric::LatencyP95})
-      add_total(Section::Speed, metric);
-    add_total(Section::Speed, Metric::LatencySamples, "samples");
+    add_mean(Metric::Throughput, "throughput");
+    add_mean(Metric::LatencyP50, "latency p50");
+    add_total(Section::Speed, Metric::LatencyP95);
     add_differences(std::array{Metric::LatencyP95});
-    add_total(Section::Speed, Metric::WaitP95, "start wait p95");
-    add_occurring(Section::Messages, kBadFates);
+    add_mean(Metric::LatencySamples, "samples");
+    add_mean(Metric::WaitP95, "start wait p95");
+    if (occurs(Metric::Unfinished)) add_mean(Metric::Unfinished, "unfinished");
+    add_occurring(Section::Messages, std::span{kBadFates}.subspan(1));
     add_occurring(Section::Executions, kDuplicates);
   }
 
@@ -159,8 +171,8 @@ class Digester {
       for (const std::size_t index : owner.metrics->shown) {
         const std::string& name = owner.metrics->names[index].name;
         if (!seen.insert(name).second) continue;
-        add_metric({Section::Speed, {}, name, name}, named(name));
-        if (compared()) add_metric({Section::Differences, {}, name, name}, named(name), difference_of);
+        add_metric({Section::Speed, {}, name, name}, named(name, index));
+        if (compared()) add_metric({Section::Differences, {}, name, name}, named(name, index), difference_of);
       }
     }
   }
@@ -203,8 +215,12 @@ class Digester {
   static Locator total(Metric metric) {
     return [metric](const CellResult& /*cell*/) { return MetricLayout::of(metric); };
   }
-  static Locator named(std::string name) {
-    return [name = std::move(name)](const CellResult& cell) { return cell.metrics->find(name); };
+  /// `likely` is where to look first.
+  static Locator named(std::string name, std::size_t likely = 0) {
+    return [name = std::move(name), likely](const CellResult& cell) {
+      const std::vector<MetricName>& names = cell.metrics->names;
+      return likely < names.size() && names[likely].name == name ? likely : cell.metrics->find(name);
+    };
   }
 
   void add(DigestRow row, const std::function<std::string(const CellResult&)>& figure) {
@@ -225,6 +241,10 @@ class Digester {
     add_metric({section, {}, label.empty() ? label_of(metric) : label, key_of(metric)}, total(metric));
   }
 
+  void add_mean(Metric metric, const std::string& label) {
+    add_metric({Section::Speed, {}, label, key_of(metric)}, total(metric), mean_of);
+  }
+
   void add_occurring(DigestSection section, std::span<const Metric> metrics) {
     for (const Metric metric : metrics) {
       if (occurs(metric)) add_total(section, metric);
@@ -233,8 +253,11 @@ class Digester {
 
   void add_differences(std::span<const Metric> metrics) {
     if (!compared()) return;
-    for (const Metric metric : metrics)
+    const bool unsteady = any([](const CellResult& cell) { return cell.baseline_unsteady; });
+    for (const Metric metric : metrics) {
+      if (unsteady && is_delay(cells_.front(), MetricLayout::of(metric))) continue;
       add_metric({Section::Differences, {}, label_of(metric), key_of(metric)}, total(metric), difference_of);
+    }
   }
 
   void add_part(DigestSection section, std::string_view prefix, const std::string& subject,
@@ -308,9 +331,9 @@ class Digester {
 }  // namespace
 
 std::string_view name_of(DigestSection section) {
-  constexpr std::array<std::string_view, 9> kNames{"Settings", "Messages",          "Executions",
-                                                   "Speed",    "Less the baseline", "Tasks",
-                                                   "Queues",   "Workers",           "Runs"};
+  constexpr std::array<std::string_view, 9> kNames{
+      "Settings", "Messages", "Executions", "Speed", "Against the baseline",
+      "Tasks",    "Queues",   "Workers",    "Runs"};
   return kNames.at(static_cast<std::size_t>(section));
 }
 
@@ -332,10 +355,16 @@ std::string describe(const Estimate& estimate, Unit unit) {
   const double above = estimate.high - estimate.mean;
   const double below = estimate.mean - estimate.low;
   if (estimate.mean == 0 || std::isnan(above)) return text::quantity(estimate.mean, unit);
-  if (std::abs(above - below) <= 0.25 * above + 1e-9 * estimate.mean)
+  if (above <= estimate.mean && std::abs(above - below) <= 0.25 * above + 1e-9 * estimate.mean) {
     return text::with_margin(estimate.mean, std::max(above, below), unit);
-  return fmt::format("{} ({} to {})", text::quantity(estimate.mean, unit), text::quantity(estimate.low, unit),
-                     text::quantity(estimate.high, unit));
+  }
+  // An interval this wide has no third digit worth reading.
+  const auto roughly = [&](double value) {
+    const double step = value > 0 ? std::pow(10.0, std::floor(std::log10(value)) - 1) : 1;
+    return text::quantity(std::round(value / step) * step, unit);
+  };
+  return fmt::format("{} ({} to {})", text::quantity(estimate.mean, unit), roughly(estimate.low),
+                     roughly(estimate.high));
 }
 
 }  // namespace acksim

@@ -36,6 +36,9 @@ inline bool is_unsteady(const CellResult& result) {
   return 2 * result.endings.backlog_grows >= result.replications;
 }
 
+/// How many failed lines of `[expect]` are spelled out.
+inline constexpr std::size_t kMostMissesTold = 20;
+
 /// "lost is 1, expected = 0 (jobs.toml:12)", for one line of the cell's `[expect]`.
 std::string describe_miss(const CellResult& result, std::size_t line);
 

@@ -1,6 +1,7 @@
 #include "study/run/metric_set.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include <fmt/core.h>
@@ -50,26 +51,31 @@ std::size_t MetricSet::index_of(std::string_view name) const {
 
 std::size_t MetricSet::index_of(std::string_view name, const Bound& bound) const {
   const std::size_t index = index_of(name);
-  const auto require = [&](bool fits, std::string_view kind, std::string_view example) {
-    if (fits) return;
-    throw InputError{fmt::format("{} is {}, which {} is not", name, kind, excerpt(bound.text)),
-                     fmt::format("write it like {}", example)};
+  const Unit unit = names[index].unit;
+  if (suits(bound, unit)) return index;
+  struct Advice {
+    std::string_view kind;
+    std::string_view example;
   };
+  constexpr std::array kByUnit{Advice{"a count", R"(0 or "<5")"}, Advice{"a time", R"("<2s" or "<=500ms")"},
+                               Advice{"a rate", R"(">10/s")"}, Advice{"a share", R"("<80%")"}};
+  const Advice advice = kByUnit.at(static_cast<std::size_t>(unit));
+  throw InputError{fmt::format("{} is {}, which {} is not", name, advice.kind, excerpt(bound.text)),
+                   fmt::format("write it like {}", advice.example)};
+}
+
+bool suits(const Bound& bound, Unit unit) {
   const bool plain = bound.dimension == Dimension::Plain;
   const auto needs_no_unit = [](double end) { return end == 0 || std::isinf(end); };
-  switch (names[index].unit) {
-    case Unit::Count: require(plain, "a count", "0 or \"<5\""); break;
+  switch (unit) {
     case Unit::Seconds:
-      require(bound.dimension == Dimension::Seconds ||
-                  (plain && needs_no_unit(bound.low) && needs_no_unit(bound.high)),
-              "a time", "\"<2s\" or \"<=500ms\"");
-      break;
-    case Unit::PerSecond:
-      require(plain || bound.dimension == Dimension::PerSecond, "a rate", "\">10/s\"");
-      break;
-    case Unit::Share: require(plain || bound.dimension == Dimension::Share, "a share", "\"<80%\""); break;
+      return bound.dimension == Dimension::Seconds ||
+             (plain && needs_no_unit(bound.low) && needs_no_unit(bound.high));
+    case Unit::PerSecond: return plain || bound.dimension == Dimension::PerSecond;
+    case Unit::Share: return plain || bound.dimension == Dimension::Share;
+    case Unit::Count: break;
   }
-  return index;
+  return plain;
 }
 
 bool matches(std::string_view pattern, std::string_view name) {
@@ -92,9 +98,7 @@ std::vector<std::string> parse_patterns(std::string_view list) {
   while (!list.empty()) {
     const std::string_view part = list.substr(0, list.find(','));
     list.remove_prefix(std::min(part.size() + 1, list.size()));
-    if (const std::size_t first = part.find_first_not_of(' '); first != std::string_view::npos) {
-      patterns.emplace_back(part.substr(first, part.find_last_not_of(' ') + 1 - first));
-    }
+    if (!trimmed(part).empty()) patterns.emplace_back(trimmed(part));
   }
   return patterns;
 }
@@ -102,11 +106,15 @@ std::vector<std::string> parse_patterns(std::string_view list) {
 MetricSet metric_set(const Scenario& scenario, std::span<const std::string> patterns) {
   MetricSet set{.names = metric_names(scenario)};
   set.quoted.reserve(set.names.size());
-  for (std::size_t i = 0; i < set.names.size(); ++i) {
-    const std::string& name = set.names[i].name;
-    set.quoted.push_back(text::json_text(name));
-    const auto fits = [&](const std::string& pattern) { return matches(pattern, name); };
-    if (patterns.empty() || std::ranges::any_of(patterns, fits)) set.shown.push_back(i);
+  for (const MetricName& metric : set.names) set.quoted.push_back(text::json_text(metric.name));
+  const std::array<std::string, 1> all{"*"};
+  std::vector<bool> taken(set.names.size());
+  for (const std::string& pattern : patterns.empty() ? std::span{all} : patterns) {
+    for (std::size_t i = 0; i < set.names.size(); ++i) {
+      if (taken[i] || !matches(pattern, set.names[i].name)) continue;
+      taken[i] = true;
+      set.shown.push_back(i);
+    }
   }
   return set;
 }

@@ -18,7 +18,7 @@ namespace acksim {
 struct MetricSet {
   std::vector<MetricName> names;    // By `MetricLayout`.
   std::vector<std::string> quoted;  // The same names as JSON strings.
-  std::vector<std::size_t> shown;   // Those that the caller asked for, as indices.
+  std::vector<std::size_t> shown;   // Those that the caller asked for, in that order, as indices.
 
   [[nodiscard]] std::optional<std::size_t> find(std::string_view name) const;
 
@@ -28,6 +28,9 @@ struct MetricSet {
   /// Also refuses a bound in the wrong unit, such as lost < 2s.
   [[nodiscard]] std::size_t index_of(std::string_view name, const Bound& bound) const;
 };
+
+/// Whether a bound has the unit of such a metric, or can do without.
+bool suits(const Bound& bound, Unit unit);
 
 /// In a pattern, * stands for any text.
 bool matches(std::string_view pattern, std::string_view name);

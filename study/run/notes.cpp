@@ -35,8 +35,11 @@ void RunNotes::add(const CellResult& result) {
   rising_ = rising_ || is_unsteady(result);
   imprecise_ += result.precise == false ? 1 : 0;
   expectations_ += result.expectations.size();
-  missed_ +=
-      static_cast<std::size_t>(std::ranges::count(result.expectations, false, &ExpectationResult::met));
+  for (std::size_t line = 0; line < result.expectations.size(); ++line) {
+    if (result.expectations[line].met) continue;
+    if (++missed_ <= kMostMissesTold) misses_.emplace_back(result.cell.name, describe_miss(result, line));
+  }
+  baseline_unsteady_ = baseline_unsteady_ || result.baseline_unsteady;
   if (!result.random) return;
   ++random_cells_;
   fewest_runs_ = std::min(fewest_runs_, result.replications);
@@ -62,9 +65,18 @@ void RunNotes::add_remarks(const CellResult& result) {
     if (const auto known = std::ranges::find_if(remarks_, same); known != remarks_.end()) {
       known->cells.push_back(result.cell.name);
     } else {
-      remarks_.push_back({std::move(remark), {result.cell.name}, result.index, named});
+      remarks_.push_back(
+          {std::move(remark), {result.cell.name}, result.cell.case_index, result.cell.parameters, named});
     }
   }
+}
+
+std::vector<std::string> RunNotes::misses() const {
+  std::vector<std::string> sentences;
+  sentences.reserve(misses_.size());
+  for (const auto& [cell, miss] : misses_)
+    sentences.push_back(cells_ > 1 ? fmt::format("{}: {}", cell, miss) : miss);
+  return sentences;
 }
 
 std::string RunNotes::verdict() const {
@@ -107,6 +119,8 @@ std::vector<std::string> RunNotes::labels() const {
   if (rising_)
     sentences.emplace_back(
         "A time marked as rising has no steady value: it grows with the length of the run.");
+  if (baseline_unsteady_)
+    sentences.emplace_back("To compare latencies, choose a steady cell with --baseline.");
   if (warmup_ > 0ns) sentences.emplace_back("Times and throughput leave out the messages of the warm-up.");
   std::vector<std::string> rules;
   rules.reserve(rules_.size());

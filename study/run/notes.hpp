@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "study/explain/remarks.hpp"
@@ -15,7 +16,8 @@ namespace acksim {
 struct CellRemark {
   Remark remark;
   std::vector<std::string> cells;
-  std::size_t index = 0;         // Of the first of them.
+  std::size_t case_index = 0;  // Of the first of them, as are the parameters.
+  std::vector<Parameter> parameters;
   std::int64_t replication = 0;  // Which it is about; 0 if there is but one, or all are the same.
 };
 
@@ -30,6 +32,9 @@ class RunNotes {
   void add(const CellResult& result);
 
   [[nodiscard]] const std::vector<CellRemark>& remarks() const { return remarks_; }
+
+  /// The first few lines of `[expect]` that failed, each after its cell's name if there are several.
+  [[nodiscard]] std::vector<std::string> misses() const;
 
   /// How `[expect]` fared, in one sentence; empty without it.
   [[nodiscard]] std::string verdict() const;
@@ -53,10 +58,12 @@ class RunNotes {
   bool never_lost_ = false;
   bool misses_samples_ = false;
   bool rising_ = false;
+  bool baseline_unsteady_ = false;
   std::size_t imprecise_ = 0;
   Time warmup_{};
   std::size_t expectations_ = 0;
   std::size_t missed_ = 0;
+  std::vector<std::pair<std::string, std::string>> misses_;  // The cell, and the sentence.
   std::vector<RuleSet> rules_;
   std::string_view work_;
 };

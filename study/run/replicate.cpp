@@ -5,8 +5,11 @@
 #include <unordered_map>
 #include <utility>
 
+#include <fmt/core.h>
+
 #include "study/explain/remarks.hpp"
 #include "study/run/in_order.hpp"
+#include "study/run/labels.hpp"
 #include "study/simulation/simulation.hpp"
 
 namespace acksim {
@@ -237,6 +240,7 @@ class Replicator {
       if (!result_.random) result_.estimates[i].missing *= result_.replications;
     }
     if (pairing_) result_.differences.resize(width_);
+    result_.baseline_unsteady = pairing_ && is_unsteady(with_.baseline->result);
     for (std::size_t i = 0; pairing_ && i < width_; ++i) {
       Estimate& difference = result_.differences[i] = pairing_->tally().difference(i, names[i].unit);
       if (!runs_differ)
@@ -263,6 +267,21 @@ class Replicator {
   std::vector<std::optional<Simulation>> of_threads_;
 };
 
+void check_precision(const Precision& precision, const MetricSet& metrics) {
+  std::size_t metric = 0;
+  try {
+    metric = metrics.index_of(precision.metric);
+  } catch (const InputError& error) {
+    throw error.at({"--precision"});
+  }
+  const Unit unit = metrics.names[metric].unit;
+  if (precision.margin.dimension == Dimension::Share || suits(precision.margin, unit)) return;
+  throw InputError{{"--precision"},
+                   fmt::format("the margin of {} is not in its unit", precision.metric),
+                   fmt::format("write {0}=2% for a share of the mean, or {0}={1}", precision.metric,
+                               unit == Unit::Seconds ? "50ms" : "0.5")};
+}
+
 }  // namespace
 
 CellResult blank_result(Cell cell, std::size_t index, const RunOptions& options, MetricSets& sets) {
@@ -277,14 +296,7 @@ CellResult blank_result(Cell cell, std::size_t index, const RunOptions& options,
       throw error.at(expectation.origin);
     }
   }
-  for (const Precision& precision : options.precision) {
-    try {
-      const bool relative = precision.margin.dimension == Dimension::Share;
-      static_cast<void>(result.metrics->index_of(precision.metric, relative ? Bound{} : precision.margin));
-    } catch (const InputError& error) {
-      throw error.at({"--precision"});
-    }
-  }
+  for (const Precision& precision : options.precision) check_precision(precision, *result.metrics);
   return result;
 }
 

@@ -12,7 +12,6 @@
 namespace acksim {
 namespace {
 
-constexpr std::size_t kMostMisses = 20;
 constexpr std::size_t kMostCellsInBatch = 64;
 
 /// So many pieces of work for each thread keep all of them busy until near the end.
@@ -38,7 +37,7 @@ void count(RunSummary& summary, const CellResult& result, bool name_cells) {
   ++summary.finished;
   if (result.meets_expectations()) return;
   ++summary.unmet;
-  for (std::size_t line = 0; line < result.expectations.size() && summary.misses.size() < kMostMisses;
+  for (std::size_t line = 0; line < result.expectations.size() && summary.misses.size() < kMostMissesTold;
        ++line) {
     if (result.expectations[line].met) continue;
     summary.misses.push_back((name_cells ? result.cell.name + ": " : "") + describe_miss(result, line));
@@ -50,7 +49,7 @@ void count(RunSummary& summary, const RunSummary& later) {
   summary.unmet += later.unmet;
   summary.interrupted = later.interrupted;
   for (const std::string& miss : later.misses) {
-    if (summary.misses.size() < kMostMisses) summary.misses.push_back(miss);
+    if (summary.misses.size() < kMostMissesTold) summary.misses.push_back(miss);
   }
 }
 

@@ -158,7 +158,7 @@ std::string TableWriter::line_by_line(const std::vector<DigestRow>& rows) const 
     if (is_swept(row)) {
       columns.push_back({short_label(row.label, swept_, true)});
     } else {
-      columns.push_back({row.label + (row.section == DigestSection::Differences ? " less baseline" : "")});
+      columns.push_back({row.label + (row.section == DigestSection::Differences ? " against baseline" : "")});
     }
   }
   text::Table table{std::move(columns), keys};
@@ -210,11 +210,19 @@ std::string TableWriter::remarks() const {
   }
   if (example == nullptr || explain_command_.empty()) return out;
   // Not wrapped, so that it can be pasted.
-  return out +
-         fmt::format("  Step by step: {}{}{} --message {}\n", text::printable(explain_command_),
-                     several_ ? fmt::format(" --case {}", example->index + 1) : "",
-                     example->replication > 0 ? fmt::format(" --replication {}", example->replication) : "",
-                     example->remark.message);
+  return out + "  Step by step: " + text::printable(command_for(*example)) + '\n';
+}
+
+/// Names the cell by its settings, since `explain` does not know a sweep from the command line.
+std::string TableWriter::command_for(const CellRemark& about) const {
+  std::string command = explain_command_;
+  if (!cases_.empty()) command += " --case " + text::shell_word(cases_[about.case_index]);
+  for (const Parameter& parameter : about.parameters) {
+    if (std::ranges::find(swept_, parameter.path) == swept_.end()) continue;
+    command += " --set " + text::shell_word(parameter.path + '=' + to_text(parameter.value));
+  }
+  if (about.replication > 0) command += fmt::format(" --replication {}", about.replication);
+  return command + fmt::format(" --message {}", about.remark.message);
 }
 
 void TableWriter::finish() {
@@ -222,6 +230,9 @@ void TableWriter::finish() {
   if (pages_written_ == 0) return;
   std::string out = remarks();
   if (!out.empty()) out.insert(0, "\n");
+  const std::vector<std::string> misses = notes_.misses();
+  if (!misses.empty()) out += '\n';
+  for (const std::string& miss : misses) out += text::paragraph(miss, "MISSED  ");
   std::vector<std::string> sentences = notes_.labels();
   if (!baseline_.empty()) {
     sentences.insert(

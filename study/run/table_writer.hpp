@@ -27,6 +27,7 @@ class TableWriter {
   [[nodiscard]] std::string heading(std::vector<DigestRow>& rows) const;
   [[nodiscard]] std::string line_by_line(const std::vector<DigestRow>& rows) const;
   [[nodiscard]] std::string remarks() const;
+  [[nodiscard]] std::string command_for(const CellRemark& about) const;
   [[nodiscard]] bool is_swept(const DigestRow& row) const;
 
   TextSink sink_;

@@ -1,7 +1,6 @@
 #include "study/sweep/survey.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <fstream>
 #include <list>
@@ -21,6 +20,7 @@ namespace acksim {
 namespace {
 
 constexpr std::size_t kFewCells = 64;
+constexpr std::size_t kMostValuesChecked = 50'000;
 constexpr std::size_t kMostWarnings = 10;
 constexpr std::size_t kCellsNamedInWarning = 3;
 
@@ -136,6 +136,13 @@ Survey survey(const Document& document, const RunOptions& options) {
   return found;
 }
 
+void check_swept_values(const Document& document) {
+  if (document.cell_count() <= kFewCells) return;  // The survey reads them all.
+  std::size_t values = 0;
+  for (const Axis& axis : document.axes()) values += axis.values.size();
+  if (values * std::max<std::size_t>(document.case_names().size(), 1) <= kMostValuesChecked) document.check();
+}
+
 std::vector<std::string> warnings_about(const Document& document) {
   struct Warning {
     std::string text;
@@ -179,10 +186,9 @@ std::optional<std::size_t> usual_baseline(const Document& document, const RunOpt
 }
 
 CellRange parse_shard(std::string_view text, std::size_t cell_count) {
-  const auto whole = [](std::string_view digits) -> std::uint64_t {
-    std::uint32_t number = 0;
-    const char* const end = digits.data() + digits.size();
-    return std::from_chars(digits.data(), end, number).ptr == end ? number : 0;
+  const auto whole = [](std::string_view digits) {
+    const std::int64_t number = parse_whole(digits).value_or(0);
+    return static_cast<std::uint64_t>(number < 0 || number > INT32_MAX ? 0 : number);
   };
   const std::size_t slash = text.find('/');
   const std::uint64_t shard = whole(text.substr(0, slash));

@@ -29,6 +29,9 @@ struct Survey {
 /// Reads a few cells and simulates nothing. Most bad input throws here, before any work is spent.
 Survey survey(const Document& document, const RunOptions& options);
 
+/// Reads each swept value once, if that is quick, so that a bad one does not stop a long sweep midway.
+void check_swept_values(const Document& document);
+
 /// The flaws that the settings show, as sentences: of every cell of a small study, and some of a large one.
 std::vector<std::string> warnings_about(const Document& document);
 

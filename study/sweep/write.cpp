@@ -1,6 +1,5 @@
 #include "study/sweep/write.hpp"
 
-#include <cctype>
 #include <fstream>
 #include <utility>
 
@@ -11,6 +10,8 @@
 
 namespace acksim {
 namespace {
+
+constexpr std::size_t kBatchBytes = 1 << 19;
 
 std::unique_ptr<Encoding> encoding_for(text::Format format, const Survey& survey) {
   return format == text::Format::Json ? json_encoding(survey) : csv_encoding(survey);
@@ -34,7 +35,8 @@ struct Stream {
 
 class EncodedBatch final : public CellBatch {
  public:
-  explicit EncodedBatch(Stream& stream) : stream_(&stream) {}
+  /// Room made at once spares the copies of growing, and the page faults of ever new sizes.
+  explicit EncodedBatch(Stream& stream) : stream_(&stream) { text_.reserve(kBatchBytes); }
 
   void add(CellResult&& result) override {
     stream_->encoding->add_cell(text_, result, result.index == stream_->first_cell);
@@ -158,10 +160,9 @@ RunSummary resume_results(const Document& document, const RunOptions& options, t
 }
 
 text::Format format_by_extension(const std::filesystem::path& path) {
-  std::string extension = path.extension().string();
-  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  if (extension == ".json") return text::Format::Json;
-  return extension == ".csv" ? text::Format::Csv : text::Format::Table;
+  const std::string extension = path.extension().string();
+  if (same_letters(extension, ".json")) return text::Format::Json;
+  return same_letters(extension, ".csv") ? text::Format::Csv : text::Format::Table;
 }
 
 std::string render_results(const Document& document, const RunOptions& options, text::Format format,

@@ -8,7 +8,7 @@ namespace acksim::text {
 namespace {
 
 constexpr std::size_t kGap = 2;
-constexpr std::size_t kNarrowestHeading = 10;
+constexpr std::size_t kNarrowestHeading = 8;
 constexpr std::size_t kNarrowestText = 28;
 
 /// A column as it stands in one block.

@@ -1,6 +1,7 @@
 #include "study/text/words.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 
 #include <fmt/core.h>
@@ -114,7 +115,7 @@ std::string quantity(double value, Unit unit) {
 
 std::string with_margin(double value, double margin, Unit unit) {
   const double size = std::max(std::abs(value), margin);
-  if (!(margin > size * 1e-9)) return quantity(value, unit);
+  if (!(margin > size * 1e-4)) return quantity(value, unit);
   const Scale scale = scale_of(size, unit);
   // One digit of the margin, or two if it begins with 1 or 2.
   const int decimals = std::clamp(-static_cast<int>(std::floor(std::log10(margin / scale.size / 3))), 0, 9);
@@ -149,6 +150,17 @@ std::string printable(std::string_view text) {
     safe += code < 0x20 || code == 0x7f || ends_c1_control ? ' ' : byte;
   }
   return safe;
+}
+
+std::string shell_word(std::string_view word) {
+  const auto is_plain = [](char byte) {
+    return std::isalnum(static_cast<unsigned char>(byte)) != 0 ||
+           std::string_view{"_-./=,:"}.find(byte) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string{word};
+  std::string quoted = "'";
+  for (const char byte : word) quoted += byte == '\'' ? "'\\''" : std::string(1, byte);
+  return quoted + '\'';
 }
 
 std::size_t width_of(std::string_view text) {

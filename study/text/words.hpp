@@ -34,7 +34,7 @@ std::string percent(double share);
 /// The value of a metric, by one of the above.
 std::string quantity(double value, Unit unit);
 
-/// To the digits that the margin warrants: "212 ± 4 ms", "24.05 ± 0.12/s".
+/// To the digits that the margin warrants: "212 ± 4 ms", "24.05 ± 0.12/s". One below 0.01% is left out.
 std::string with_margin(double value, double margin, Unit unit);
 
 /// "1 message", "1,200 messages". Without `plural`, it is the noun and an s.
@@ -45,6 +45,9 @@ std::string listed(std::span<const std::string> items, std::string_view conjunct
 
 /// Control characters become spaces, so that a name can neither steer a terminal nor break a row.
 std::string printable(std::string_view text);
+
+/// One argument, as a POSIX shell must be given it.
+std::string shell_word(std::string_view word);
 
 /// The columns that the text fills on a terminal.
 std::size_t width_of(std::string_view text);
