@@ -4,7 +4,7 @@ from typing import Any
 
 from celery import bootsteps, signals
 from celery.exceptions import Reject, Retry, SoftTimeLimitExceeded
-from celery.worker.consumer import Control, Gossip, Heart, Tasks
+from celery.worker.consumer import Consumer
 from celery.worker.request import Request
 
 from .celery_app import TaskError, add_task, make_app
@@ -35,8 +35,8 @@ def record_executions(task: Any, jobs: Jobs) -> None:
         try:
             run(execution)
         except Retry:
-            execution.reach("after_retry_publish")
             execution.finish("retry")
+            execution.reach("after_retry_publish")
             raise
         except Exception as error:
             execution.finish("timeout" if isinstance(error, SoftTimeLimitExceeded) else "failed")
@@ -120,7 +120,7 @@ def main() -> None:
     class Start(bootsteps.StartStopStep):  # type: ignore[misc]
         """Waits for the scenario's moment before the first subscription."""
 
-        requires = (Tasks, Control, Gossip, Heart)
+        requires = tuple(step for step in Consumer.Blueprint.default_steps if not step.endswith(":Evloop"))
 
         def start(self, consumer: Any) -> None:
             if consumer.restart_count == 0:

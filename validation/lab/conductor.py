@@ -126,10 +126,9 @@ class Conductor:
         """Lets the workers start, and fixes time zero."""
         clock, lives = self._clock, list(self._lives.values())
         clock.origin = time.monotonic() - min(-PUBLISHER_NOTICE, *(launch_of(life.worker) for life in lives))
-        last_to_start: dict[float, Life] = {}
-        for life in lives:
-            self._tasks.create_task(life.live(last_to_start.get(start_of(life.worker))))
-            last_to_start[start_of(life.worker)] = life
+        lives.sort(key=lambda life: start_of(life.worker))
+        for ahead, life in zip([None, *lives], lives, strict=False):
+            self._tasks.create_task(life.live(ahead))
         publisher.opened["boot"].set()
         try:
             async with asyncio.timeout(BOOT_LIMIT - clock.now()):

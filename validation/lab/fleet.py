@@ -79,7 +79,7 @@ class Life:
         self.spares = deque(spawn() for _ in range(max(starts, 1) - self._unbooted))
 
     async def live(self, ahead: "Life | None") -> None:
-        """`ahead` starts at the same time, and subscribes first."""
+        """`ahead` subscribes first, even if it is late."""
         restarts = 0
         launch, start = launch_of(self.worker), start_of(self.worker)
         while True:
