@@ -14,7 +14,7 @@ configure() {
   folder=$(build_folder "$preset")
   shift
   need_cpp
-  need_node
+  [ -n "${without_report:-}" ] || need_node
   if [ ! -f "$folder/build.ninja" ]; then
     if have ccache; then launcher=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache); fi
     cmake --preset "$preset" "${launcher[@]}" "$@" >/dev/null

@@ -5,6 +5,7 @@
 
 #include "app/python/binding.hpp"
 #include "models/scenario/examples.hpp"
+#include "models/scenario/limits.hpp"
 #include "models/scenario/schema.hpp"
 #include "study/run/in_order.hpp"
 #include "study/text/output.hpp"
@@ -73,6 +74,7 @@ void bind_document(py::module_& module) {
       .def("to_json", [](const Document& self) { return as_json(self.tree()).dump(); })
       .def("to_toml", &Document::to_toml);
 
+  module.attr("MOST_VALUES") = limits::kAxisValues;
   module.def("available_cores", &available_cores);
   module.def("spell_time", [](Time time) { return spell_time(time); });
   module.def("schema", [] { return scenario_schema(); });

@@ -1,4 +1,5 @@
 #include "app/python/columns.hpp"
+#include "study/report/run_page.hpp"
 #include "study/sweep/write.hpp"
 
 namespace acksim::python {
@@ -65,6 +66,16 @@ class Study {
     }));
   }
 
+  [[nodiscard]] py::str html(bool bare) const {
+    report::require_html();
+    return python_text(computed([&](Interrupt interrupt) {
+      if (!kept_) return report::run_report(document_, options_with(interrupt), bare);
+      report::RunPage page{document_, {.bare = bare, .cells = options_.cells, .interrupt = interrupt}};
+      for (const CellResult& result : *kept_) page.add(result);
+      return report::to_html(page.page());
+    }));
+  }
+
   [[nodiscard]] py::dict attempts() const {
     AttemptColumns columns;
     without_gil([&](Interrupt interrupt) {
@@ -113,6 +124,7 @@ void bind_study(py::module_& module) {
       .def("inputs", &Study::inputs)
       .def("notes", &Study::notes)
       .def("render", &Study::render)
+      .def("html", &Study::html)
       .def("attempts", &Study::attempts);
 
   module.def("parse_shard", [](std::string_view text, std::size_t cell_count) {

@@ -21,7 +21,7 @@ def prefix(tmp_path_factory):
 
 
 def test_the_program_carries_its_examples(prefix, tmp_path):
-    assert "baseline" in output_of(prefix / "bin/acksim", "run", "prefetch-matrix", cwd=tmp_path)
+    assert "prefetch 100" in output_of(prefix / "bin/acksim", "run", "prefetch-matrix", cwd=tmp_path)
 
 
 def test_find_package(prefix, tmp_path):

@@ -61,7 +61,7 @@ def test_python_runs(page, run_in_copy):
 def test_links_and_dev_commands_exist(page):
     text = page.read_text()
     links = [page.parent / link for link in re.findall(r"\]\(([^):#]+)(?:#[^)]*)?\)", text)]
-    commands = [ROOT / f"app/dev/commands/{name}.sh" for name in re.findall(r"\./dev ([a-z]+)", text)]
+    commands = [ROOT / f"app/dev/commands/{name}.sh" for name in re.findall(r"\./dev ([a-z-]+)", text)]
     assert [path for path in links + commands if not path.exists()] == []
 
 

@@ -1,6 +1,5 @@
 # package: Build an archive, a .deb, an sdist and a wheel in dist/, and try each away from the checkout
 need_apt dpkg-dev file
-need_bundler
 generators=TGZ
 if have dpkg-shlibdeps; then generators='TGZ;DEB'; fi
 build package acksim

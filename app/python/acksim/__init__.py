@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from acksim._core import __version__
 from acksim.errors import InputError, Interrupted, OutputError
+from acksim.page import Page
 from acksim.scenario import Scenario
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ __all__ = [
     "InputError",
     "Interrupted",
     "OutputError",
+    "Page",
     "Result",
     "RunResult",
     "Scenario",

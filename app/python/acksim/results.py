@@ -10,6 +10,7 @@ from typing import Any, Self
 import pandas as pd
 
 from acksim import _core, frames
+from acksim.page import Page
 
 
 class Result(pd.DataFrame):
@@ -64,6 +65,14 @@ class RunResult(Result):
     def high(self) -> pd.DataFrame:
         """The same rows, with the upper end of each interval."""
         return self._ends("high")
+
+    def timeline(self) -> Page:
+        """The cases side by side, with a lane for each worker's slot. Jupyter shows it."""
+        return Page(self._source.html(True), self._source.inputs())
+
+    def report(self) -> Page:
+        """The page of `--report`."""
+        return Page(self._source.html(False), self._source.inputs())
 
     def attempts(self) -> pd.DataFrame:
         """The attempts table: one row for each execution. It simulates the same runs again."""

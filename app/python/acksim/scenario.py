@@ -159,6 +159,8 @@ def _plain(value: Any) -> object:
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, range):
+        if value[_core.MOST_VALUES :]:
+            raise ValueError(f"a range has more than {_core.MOST_VALUES:,} values")
         return list(value)
     if hasattr(value, "tolist"):  # NumPy's arrays and scalars, and pandas' series.
         return value.tolist()

@@ -1,0 +1,198 @@
+import io
+import json
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import acksim
+from acksim import frames
+
+ENDLESS = {"replications": 1_000_000, "tasks.job.count": 1_000_000}
+
+
+def assert_same_values(frame, csv, **tolerance):
+    expected = pd.read_csv(io.StringIO(csv), float_precision="round_trip")
+    assert list(frame.columns) == list(expected.columns)
+    for name in expected:
+        if expected[name].dtype.kind in "ifb" and expected[name].notna().any():
+            np.testing.assert_allclose(
+                frame[name].astype(float), expected[name].astype(float), rtol=0, **tolerance
+            )
+        else:
+            assert (
+                frame[name].astype(object).fillna("").tolist()
+                == expected[name].astype(object).fillna("").tolist()
+            )
+
+
+def test_run_gives_what_the_command_gives(command):
+    result = acksim.run("prefetch-matrix")
+    assert isinstance(result, pd.DataFrame)
+    assert_same_values(result, command("run", "prefetch-matrix", "--format", "csv").stdout)
+    assert result.details == json.loads(command("run", "prefetch-matrix", "--format", "json").stdout)
+    assert result.text.splitlines()[:30] == command("run", "prefetch-matrix").stdout.splitlines()[:30]
+    assert result.ok
+
+
+@pytest.mark.parametrize("cells", [4, 300])
+def test_a_sweep_with_every_option_gives_what_the_command_gives(command, fleet, tmp_path, cells):
+    path = tmp_path / "fleet.toml"
+    acksim.Scenario(fleet).save(path)
+    options = {"seed": 7, "replications": 2, "warmup": "1s", "metrics": "latency_*,lost", "baseline": 2}
+    result = acksim.sweep(
+        path, {"workers.w.prefetch": range(1, cells + 1)}, set={"workers.w.count": 4}, **options
+    )
+    words = ["run", path, "--sweep", f"workers.w.prefetch=1..{cells}", "--set", "workers.w.count=4"]
+    words += [word for name, value in options.items() for word in (f"--{name}", value)]
+    assert_same_values(result, command(*words, "--format", "csv").stdout)
+    assert result.details == json.loads(command(*words, "--format", "json").stdout)
+
+
+def test_attempts_are_those_of_the_command(command, tmp_path):
+    command("run", "profile-d", "--attempts", tmp_path / "attempts.csv")
+    attempts = acksim.attempts("profile-d")
+    assert_same_values(attempts, (tmp_path / "attempts.csv").read_text(), atol=1e-6)
+    assert "killed" in set(attempts.outcome)
+    pd.testing.assert_frame_equal(acksim.run("profile-d").attempts(), attempts)
+
+
+def test_intervals_surround_the_means(fleet):
+    result = acksim.run(fleet)
+    assert result.low.latency_p95[0] < result.latency_p95[0] < result.high.latency_p95[0]
+    assert acksim.run("prefetch-matrix").low.latency_p95.isna().all()
+
+
+def test_precision_adds_replications(fleet):
+    result = acksim.run(fleet, precision="latency_mean=5%")
+    assert result.precise[0]
+    assert result.replications[0] > 3
+
+
+def test_settings_keep_their_types(fleet):
+    axes = {
+        "workers.w.count": np.arange(2, 4),
+        "workers.w.slowdown": [1, 1.5],
+        "timing.jitter": (False, True),
+        "broker.network_delay": [timedelta(milliseconds=2)],
+        "workers.w.prefetch": "1..2",
+    }
+    result = acksim.sweep(fleet, axes)
+    assert len(result) == 16
+    assert [result[path].dtype.kind for path in axes] == ["i", "f", "b", "O", "i"]
+    assert result["broker.network_delay"][0] == "2ms"
+
+
+def test_every_form_of_a_scenario_gives_the_same(fleet, tmp_path):
+    scenario = acksim.Scenario(fleet).changed(seed=5)
+    scenario.save(tmp_path / "saved.toml")
+    forms = [
+        scenario.to_dict(),
+        acksim.Scenario.from_toml(scenario.to_toml()),
+        pickle.loads(pickle.dumps(scenario)),
+        tmp_path / "saved.toml",
+    ]
+    assert {acksim.run(form).latency_mean[0] for form in forms} == {acksim.run(fleet, seed=5).latency_mean[0]}
+    assert acksim.run(fleet).latency_mean[0] != acksim.run(scenario).latency_mean[0]
+
+
+def test_a_missed_expectation_is_a_finding_and_no_error(fleet):
+    result = acksim.run(fleet | {"expect": {"latency_p95": "<1ms"}})
+    assert not result.ok
+    assert "latency_p95" in result.notes[-1]
+
+
+def test_a_pickle_or_a_selection_is_a_plain_frame():
+    result = acksim.run("prefetch-matrix")
+    for frame in (pickle.loads(pickle.dumps(result)), result[result.lost == 0], result.copy()):
+        assert type(frame) is pd.DataFrame
+        assert frame.equals(result)
+
+
+def test_pandas_before_3_gets_the_same_frame(monkeypatch):
+    expected = acksim.run("prefetch-matrix")
+    monkeypatch.setattr(frames, "_from_blocks", None)
+    assert acksim.run("prefetch-matrix").equals(expected)
+
+
+def test_an_error_carries_the_commands_message(command, tmp_path):
+    path = tmp_path / "typo.toml"
+    path.write_text('[queues.jobs]\n[tasks.job]\ncount = 1\nduration = "1s"\n[workers.w]\nprefech = 1\n')
+    with pytest.raises(acksim.InputError) as raised:
+        acksim.run(path)
+    error = pickle.loads(pickle.dumps(raised.value))
+    assert str(error) in command("run", path).stderr
+    assert (error.file, error.line) == (str(path), 6)
+    assert "prefech" in error.cause
+    assert "prefetch" in error.fix
+
+
+def circular():
+    value = []
+    value.append(value)
+    return value
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"set": {"workers.w.count": object()}}, "not object"),
+        ({"set": {"workers.w.slowdown": float("nan")}}, "not finite"),
+        ({"set": {"tasks.job.duration": circular()}}, "Circular"),
+        ({"set": {"tasks.job.duration": 2}}, "unit"),
+        ({"set": {"tasks.job.count": 10**30}}, "count"),
+        ({"axes": {"workers.w.count": 3}}, "no list"),
+        ({"axes": {"workers.w.count": []}}, "no list"),
+        ({"axes": {"workers.w.count": range(10**12)}}, "more than"),
+        ({"jobs": 0}, "jobs"),
+        ({"replications": 0}, "replications"),
+        ({"shard": "3/2"}, "shard"),
+        ({"metrics": "latncy_p95"}, "latency_p95"),
+        ({"max_replications": 5}, "precision"),
+    ],
+)
+def test_bad_arguments_are_named(fleet, options, cause):
+    with pytest.raises(acksim.InputError, match=cause):
+        acksim.sweep(fleet, **options)
+
+
+def test_no_output_replaces_the_scenario(fleet, tmp_path):
+    path = tmp_path / "fleet.toml"
+    acksim.Scenario(fleet).save(path)
+    before = path.read_text()
+    for output in (acksim.Scenario(path), acksim.run(path).report()):
+        with pytest.raises(acksim.OutputError):
+            output.save(path)
+    assert path.read_text() == before
+
+
+def test_a_timeline_keeps_names_as_text(fleet):
+    page = acksim.run(fleet | {"cases": [{"name": '"></iframe><b>'}]}).timeline()
+    assert page.html.lower().startswith("<!doctype html>")
+    assert page._repr_html_().count("<") == 2
+
+
+def test_ctrl_c_keeps_the_finished_cells_and_other_threads_run_meanwhile(fleet):
+    cases = [{"name": "quick"}, {"name": "hours", "set": ENDLESS}]
+    # Without the GIL this thread could not send the signal, and the run would take hours.
+    threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt) as raised:
+            acksim.run(fleet | {"cases": cases})
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    assert raised.value.finished.cell.tolist() == ["quick"]
+
+
+def test_importing_the_package_leaves_pandas_alone():
+    subprocess.run(
+        [sys.executable, "-c", "import sys, acksim; assert 'pandas' not in sys.modules"], check=True
+    )
