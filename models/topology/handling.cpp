@@ -1,10 +1,9 @@
 #include "models/topology/handling.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 
-#include "models/celery/release.hpp"
+#include "models/celery/policy.hpp"
 #include "models/rabbitmq/release.hpp"
 
 namespace acksim::topology {
@@ -28,12 +27,15 @@ std::int64_t stated_window(const WorkerGroup& group) {
                           : group.consumer.prefetch;
 }
 
-Time hard_limit_of(const Task& task, const WorkerGroup& group) {
-  return task.options.time_limit.value_or(group.celery.task_time_limit);
+celery::TaskPolicy policy_of(const Task& task, const WorkerGroup& group) {
+  return {task.options, group.celery, celery::release_for(group.launch.version)};
 }
 
-bool acks_failures(const Task& task, const WorkerGroup& group) {
-  return task.options.acks_on_failure_or_timeout.value_or(group.celery.task_acks_on_failure_or_timeout);
+Sequel celery_sequel(celery::TaskEnd end, const Task& task, const WorkerGroup& group) {
+  const celery::TaskPolicy policy = policy_of(task, group);
+  const Answer answer = policy.acks_late ? verdict_on(end, policy).answer : Answer::Ack;
+  if (answer == Answer::Requeue) return Sequel::Return;
+  return answer == Answer::Discard ? Sequel::DeadLetter : Sequel::Gone;
 }
 
 }  // namespace
@@ -48,7 +50,7 @@ std::int64_t fewest_workers(const WorkerGroup& group) {
 
 bool acks_late(const Task& task, const WorkerGroup& group) {
   if (!is_celery(group)) return group.consumer.ack == consumer::AckMode::Late;
-  return task.options.acks_late.value_or(group.celery.task_acks_late);
+  return policy_of(task, group).acks_late;
 }
 
 bool acks_at_all(const WorkerGroup& group) {
@@ -78,12 +80,6 @@ bool is_refused(const Scenario& scenario, const WorkerGroup& group, QueueId queu
   return is_quorum(scenario, queue) && stated_window(group) > 0 && shares_window(scenario, group);
 }
 
-bool delays_in_broker(const Scenario& scenario, const WorkerGroup& group, QueueId queue) {
-  return is_quorum(scenario, queue) &&
-         scenario.queues[queue].exchange_type == rabbitmq::ExchangeType::Topic &&
-         celery::release_for(group.launch.version).knows_quorum_queues;
-}
-
 std::int64_t delivery_limit_of(const Scenario& scenario, QueueId queue) {
   if (!is_quorum(scenario, queue)) return kUnlimited;
   const std::int64_t limit = scenario.queues[queue].arguments.delivery_limit.value_or(
@@ -92,41 +88,36 @@ std::int64_t delivery_limit_of(const Scenario& scenario, QueueId queue) {
 }
 
 double rate_limit_of(const Task& task, const WorkerGroup& group) {
-  const double rate = task.options.rate_limit.value_or(group.celery.task_default_rate_limit);
-  const bool applies = is_celery(group) && !group.celery.worker_disable_rate_limits && rate > 0;
-  return applies ? rate : std::numeric_limits<double>::infinity();
+  const Time interval = is_celery(group) ? policy_of(task, group).token_interval : 0s;
+  return interval > 0s ? 1 / seconds(interval) : std::numeric_limits<double>::infinity();
 }
 
 Time time_limit_of(const Task& task, const WorkerGroup& group) {
   if (!is_celery(group)) return kNever;
-  return std::min(hard_limit_of(task, group),
-                  task.options.soft_time_limit.value_or(group.celery.task_soft_time_limit));
+  const celery::TaskPolicy policy = policy_of(task, group);
+  return std::min(policy.time_limit, policy.soft_time_limit);
 }
 
 Sequel sequel_of(workload::FailureKind kind, const Task& task, const WorkerGroup& group) {
   using enum workload::FailureKind;
-  if (is_celery(group) && (kind == Retry || (kind == Raise && task.options.autoretry))) return Sequel::Retry;
-  if (!acks_late(task, group)) return Sequel::Gone;
-  if (kind == Requeue) return is_celery(group) ? Sequel::Return : Sequel::Nack;
-  if (kind == Reject) return Sequel::DeadLetter;
-  if (kind == CrashWorker || (kind == Crash && !is_celery(group))) return Sequel::Return;
-  if (kind == Crash && task.options.reject_on_worker_lost.value_or(group.celery.task_reject_on_worker_lost)) {
-    return Sequel::Return;
+  if (kind == Raise || kind == Retry) {
+    const bool retries = is_celery(group) && (kind == Retry || task.options.autoretry);
+    return retries ? Sequel::Retry : sequel_of_giving_up(task, group);
   }
-  return sequel_of_giving_up(task, group);
+  if (kind == Crash && is_celery(group)) return celery_sequel(celery::TaskEnd::ChildLost, task, group);
+  if (!acks_late(task, group)) return Sequel::Gone;
+  if (kind == Reject) return Sequel::DeadLetter;
+  return kind == Requeue && !is_celery(group) ? Sequel::Nack : Sequel::Return;
 }
 
 Sequel sequel_of_giving_up(const Task& task, const WorkerGroup& group) {
-  return is_celery(group) && acks_late(task, group) && !acks_failures(task, group) ? Sequel::DeadLetter
-                                                                                   : Sequel::Gone;
+  return is_celery(group) ? celery_sequel(celery::TaskEnd::Failed, task, group) : Sequel::Gone;
 }
 
 Sequel sequel_of_time_limit(const Task& task, const WorkerGroup& group) {
-  if (time_limit_of(task, group) < hard_limit_of(task, group))
-    return sequel_of(workload::FailureKind::Raise, task, group);
-  const Sequel sequel = sequel_of_giving_up(task, group);
-  const bool requeues = celery::release_for(group.launch.version).requeues_on_hard_limit;
-  return sequel == Sequel::DeadLetter && requeues ? Sequel::Return : sequel;
+  const celery::TaskPolicy policy = policy_of(task, group);
+  return policy.soft_time_limit < policy.time_limit ? sequel_of(workload::FailureKind::Raise, task, group)
+                                                    : celery_sequel(celery::TaskEnd::HardLimit, task, group);
 }
 
 std::int64_t most_returns(const Scenario& scenario, QueueId queue, Sequel sequel) {
@@ -138,11 +129,8 @@ Time retry_delay_of(const workload::Failure& failure, const Task& task, std::int
   if (!failure.countdown.empty()) {
     return failure.countdown[std::min(static_cast<std::size_t>(retries), failure.countdown.size() - 1)];
   }
-  if (failure.kind == workload::FailureKind::Retry || task.options.retry_backoff == 0)
-    return task.options.default_retry_delay;
-  const double factor = std::floor(std::max(1.0, task.options.retry_backoff));
-  return std::min(task.options.retry_backoff_max,
-                  from_seconds(factor * std::exp2(static_cast<double>(retries))));
+  if (failure.kind == workload::FailureKind::Retry) return task.options.default_retry_delay;
+  return celery::autoretry_delay(task.options, static_cast<std::uint32_t>(retries));
 }
 
 }  // namespace acksim::topology

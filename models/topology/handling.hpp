@@ -29,9 +29,6 @@ bool shares_window(const Scenario& scenario, const WorkerGroup& group);
 /// Whether the broker closes the group's connections for asking for global qos on this queue.
 bool is_refused(const Scenario& scenario, const WorkerGroup& group, QueueId queue);
 
-/// Whether the broker, and not the worker, holds a message during its countdown.
-bool delays_in_broker(const Scenario& scenario, const WorkerGroup& group, QueueId queue);
-
 /// How often a message may return to the queue; may be kUnlimited.
 std::int64_t delivery_limit_of(const Scenario& scenario, QueueId queue);
 

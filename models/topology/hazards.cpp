@@ -64,20 +64,6 @@ void find_refused_consumers(const Scenario& scenario, const Routes& routes, std:
   }
 }
 
-/// How many unacked messages one worker can collect from the queues that get any.
-std::int64_t fillable_window(const Scenario& scenario, const Routes& routes, std::uint32_t index) {
-  const WorkerGroup& group = scenario.groups[index];
-  std::int64_t total = 0;
-  for (QueueId queue = 0; queue < scenario.queues.size(); ++queue) {
-    if (routes.visitors[queue].empty() || !std::ranges::binary_search(routes.consumers[queue], index))
-      continue;
-    const std::int64_t window = window_on(scenario, group, queue);
-    if (window == kUnlimited || shares_window(scenario, group)) return window;
-    total += window;
-  }
-  return total;
-}
-
 void find_oversized_batches(const Scenario& scenario, const Routes& routes, std::vector<Hazard>& found) {
   for (std::uint32_t index = 0; index < scenario.groups.size(); ++index) {
     const WorkerGroup& group = scenario.groups[index];

@@ -18,13 +18,6 @@ using DeadLetterGraph = boost::adjacency_list<boost::vecS, boost::vecS, boost::d
 /// The vertices are the queues and then the groups, and an edge is a consumer.
 using ConsumerGraph = boost::adjacency_list<boost::vecS, boost::vecS, boost::undirectedS>;
 
-std::vector<QueueId> distinct(const std::vector<QueueId>& queues) {
-  std::vector<QueueId> sorted = queues;
-  std::ranges::sort(sorted);
-  sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
-  return sorted;
-}
-
 /// Leaves out the route of a queue that nothing can make dead-letter a message.
 DeadLetterGraph dead_letter_graph(const Scenario& scenario, const Routes& routes) {
   const bool expiry =
@@ -70,6 +63,13 @@ std::vector<std::vector<QueueId>> circles(const DeadLetterGraph& graph) {
 
 }  // namespace
 
+std::vector<QueueId> distinct(const std::vector<QueueId>& queues) {
+  std::vector<QueueId> sorted = queues;
+  std::ranges::sort(sorted);
+  sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
+  return sorted;
+}
+
 Routes trace_routes(const Scenario& scenario) {
   Routes routes;
   routes.visitors.resize(scenario.queues.size());
@@ -91,6 +91,18 @@ Routes trace_routes(const Scenario& scenario) {
   }
   if (dead_letters) routes.cycles = circles(graph);
   return routes;
+}
+
+std::int64_t fillable_window(const Scenario& scenario, const Routes& routes, std::uint32_t index) {
+  const WorkerGroup& group = scenario.groups[index];
+  std::int64_t total = 0;
+  for (const QueueId queue : distinct(group.queues)) {
+    if (routes.visitors[queue].empty()) continue;
+    const std::int64_t window = window_on(scenario, group, queue);
+    if (window == kUnlimited || shares_window(scenario, group)) return window;
+    total += window;
+  }
+  return total;
 }
 
 std::vector<Pool> find_pools(const Scenario& scenario, const Routes& routes) {

@@ -19,7 +19,14 @@ struct Routes {
   [[nodiscard]] bool is_consumed(QueueId queue) const { return !consumers[queue].empty(); }
 };
 
+/// In ascending order.
+std::vector<QueueId> distinct(const std::vector<QueueId>& queues);
+
 Routes trace_routes(const Scenario& scenario);
+
+/// How many unacked messages one worker of the group can collect from the queues that get any; may be
+/// kUnlimited.
+std::int64_t fillable_window(const Scenario& scenario, const Routes& routes, std::uint32_t index);
 
 /// Queues and groups that consuming ties together: whatever one of them takes, the others feel.
 struct Pool {

@@ -11,6 +11,7 @@
 #include "models/topology/finders.hpp"
 #include "models/topology/handling.hpp"
 #include "models/topology/supply.hpp"
+#include "models/world/layout.hpp"
 
 namespace acksim::topology {
 namespace {
@@ -95,7 +96,7 @@ class Holder {
   [[nodiscard]] Hold hold(TaskId task, double allowed) const {
     const Task& settings = scenario_.tasks[task];
     Hold hold{.work = acks_late(settings, group_) ? work(task) : 0, .batch = batch_wait()};
-    if (!delays_in_broker(scenario_, group_, queue_)) {
+    if (!delays_in_broker(scenario_, queue_)) {
       hold.countdown = std::max(habits_[task].countdown, longest_retry_delay(settings, group_));
     }
     const double rounds = rounds_ahead(task);
