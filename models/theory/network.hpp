@@ -1,0 +1,62 @@
+#pragma once
+
+#include <vector>
+
+#include "models/theory/analysis.hpp"
+#include "models/theory/journey.hpp"
+#include "models/topology/supply.hpp"
+
+namespace acksim::theory {
+
+/// The traffic of all tasks at one queue: a second, or in the whole batch.
+struct Flow {
+  double entries = 0;
+  double executions = 0;
+  double late_share = 0;  // Of the executions, those that hold a place in the window.
+  Moments work;           // Of one execution.
+};
+
+/// What one worker spends on one execution, in seconds.
+struct Service {
+  double work = 0;        // As it would be measured: slowed, and with the job's overhead.
+  double slot = 0;        // With the gap before the slot's next job.
+  double round_trip = 0;  // From an ack until the message that replaces it can start.
+  double held = 0;        // The least time for which it takes a place in the window.
+  double transit = 0;     // From a publish to the start, on an idle worker.
+  double queue = 0;       // Of the queue's own time.
+};
+
+/// A scenario with its traffic equations solved: what the loads and the waits both start from.
+struct Network {
+  explicit Network(const Scenario& of);
+
+  [[nodiscard]] Service service(const WorkerGroup& group, const Flow& flow) const;
+
+  /// The workers that can take from the group's queues at one time.
+  [[nodiscard]] double active_workers(std::uint32_t group) const;
+
+  /// The most unacked messages that one worker has from all its queues that get any; may be infinite.
+  [[nodiscard]] double window(std::uint32_t group) const;
+
+  /// The seconds of one worker's whole capacity that an execution takes.
+  [[nodiscard]] double cost(std::uint32_t group, const Flow& flow) const;
+
+  /// The flows of these queues as one.
+  [[nodiscard]] Flow merged(const std::vector<QueueId>& queues) const;
+
+  const Scenario& scenario;
+  topology::Routes routes;
+  bool steady = false;
+  std::vector<topology::Supply> supplies;        // By task.
+  std::vector<double> rates;                     // By task: messages a second, or in the batch.
+  std::vector<std::optional<Journey>> journeys;  // By task.
+  std::vector<Flow> flows;                       // By queue; infinite where it cannot be told.
+};
+
+/// Fills in the loads, the stability limit and what concerns the groups.
+void add_loads(const Network& network, const std::vector<topology::Pool>& pools, Analysis& analysis);
+
+/// Fills in the waits of the tasks. It needs the loads.
+void add_waits(const Network& network, const std::vector<topology::Pool>& pools, Analysis& analysis);
+
+}  // namespace acksim::theory

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "models/protocol/names.hpp"
+
+// One queue with Poisson arrivals and exponential work, and no time spent on anything else.
+namespace acksim::theory {
+
+/// Workers that are all alike.
+struct Crew {
+  std::int64_t workers = 1;
+  std::int64_t slots = 1;
+  std::int64_t room = 1;  // The most messages that one has, running or buffered; at least `slots`.
+  double rate = 1;        // At which one busy slot finishes.
+};
+
+struct Station {
+  double arrival_rate = 0;
+  std::vector<Crew> crews;
+  bool full_consumers_keep_their_place = true;  // Until their turn comes, as on a classic queue.
+  std::int64_t max_length = kUnlimited;
+
+  /// Finishes a second when every slot is busy.
+  [[nodiscard]] double capacity() const;
+};
+
+/// Long-run means.
+struct Occupancy {
+  double waiting = 0;  // Ready, or in a worker's buffer.
+  double running = 0;
+  double overflow = 0;  // The share of arrivals that find the queue full.
+};
+
+// All three need arrivals below the capacity, unless the queue has a maximum length.
+
+/// If every slot took its messages from one line, at the slots' mean rate: Erlang C.
+Occupancy with_one_line(const Station& station);
+
+/// By the Markov chain over the broker's rotation and what each worker holds. Empty if it is too large.
+std::optional<Occupancy> with_windows(const Station& station);
+
+struct BlindDeal {
+  Occupancy occupancy;
+  double window_full = 0;  // Roughly how often a message would find its worker without room.
+};
+
+/// If messages were dealt strictly in turn, as they are while no window fills. Empty if a worker could not
+/// keep up with its turns.
+std::optional<BlindDeal> with_blind_turns(const Station& station);
+
+}  // namespace acksim::theory
