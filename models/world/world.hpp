@@ -39,7 +39,7 @@ class World : public Wiring<World<Listener>, Listener> {
 
   void run(std::int64_t replication, Ending& ending) {
     reset(replication);
-    constexpr int kEventsBetweenChecks = 4096;
+    constexpr int kEventsBetweenChecks = kIsObserved ? 256 : 4096;
     while (handle_events(kEventsBetweenChecks)) {
       if (this->listener_.wants_to_stop()) stop(Stop::Interrupted);
       if (publisher_.published() > kMostMessages) stop(Stop::TooMany);

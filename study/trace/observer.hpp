@@ -16,7 +16,7 @@ class Observer {
 
   virtual void note(const Fact& fact) = 0;
 
-  /// Asked every few thousand events. True ends the run there, as interrupted.
+  /// Asked every few hundred events. True ends the run there, as interrupted.
   [[nodiscard]] virtual bool has_seen_enough() const { return false; }
 };
 
