@@ -10,9 +10,9 @@ std::vector<std::unique_ptr<Command>> all_commands() {
 
   commands.push_back(check_command());
 
-  // commands.push_back(tune_command());
+  commands.push_back(tune_command());
 
-  // commands.push_back(estimate_command());
+  commands.push_back(estimate_command());
 
   // commands.push_back(validate_command());
 

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "study/tune/tune.hpp"
+
+namespace acksim::tuner {
+
+/// A setting is its number among the combinations of the axes; the last axis changes fastest.
+using Setting = std::size_t;
+
+/// Something to make small: a metric, or else a sum of products of varied keys.
+struct Goal {
+  struct Term {
+    double weight = 1;
+    std::vector<std::size_t> axes;
+  };
+
+  std::string name;
+  double sign = 1;                    // -1 to make it large.
+  std::optional<std::size_t> metric;  // Among the question's.
+  std::vector<Term> terms;
+};
+
+struct Requirement {
+  std::size_t metric = 0;  // Among the question's.
+  Expectation line;
+};
+
+/// What is asked of one cell, with every name checked.
+class Question {
+ public:
+  /// Throws InputError. The document must outlive the question.
+  Question(const Document& document, std::size_t cell, const TuneTable& table);
+
+  [[nodiscard]] std::size_t settings() const { return settings_; }
+  [[nodiscard]] std::vector<Parameter> parameters(Setting setting) const;
+  [[nodiscard]] Cell cell(Setting setting) const;
+
+  /// Of a goal that needs no simulation, with its sign.
+  [[nodiscard]] double cost(const Goal& goal, Setting setting) const;
+
+  /// Whether the settings differ only in what the first goal counts.
+  [[nodiscard]] bool are_alike(Setting one, Setting other) const;
+
+  /// The stated goals, and then the one that breaks their ties: the room under the first timed requirement.
+  std::vector<Goal> goals;
+  std::size_t leading_goals = 0;  // Those before the first that is a metric.
+  std::vector<Requirement> requirements;
+  std::vector<MetricName> metrics;
+  std::int64_t faults;
+
+ private:
+  [[nodiscard]] std::size_t position(Setting setting, std::size_t axis) const;
+  [[nodiscard]] Goal key_goal(const std::string& name);
+  [[nodiscard]] std::size_t watch(const std::string& name, const Bound* bound);
+  void add_goals(std::vector<TuneTable::Goal> stated);
+
+  const Document& document_;
+  std::size_t cell_;
+  std::vector<Axis> axes_;
+  std::vector<std::size_t> strides_;
+  std::vector<std::vector<double>> numbers_;  // By axis, for those that a goal names.
+  std::size_t settings_ = 1;
+};
+
+/// The scenario's `[tune]` with the options laid over it. Without ranges of its own it takes the sweep's, and
+/// a key that `set` has fixed is not varied.
+TuneTable table_in_force(const Document& document, const TuneOptions& options);
+
+}  // namespace acksim::tuner

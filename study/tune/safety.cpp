@@ -1,0 +1,77 @@
+#include "study/tune/safety.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "models/scenario/writer.hpp"
+#include "study/check/bench.hpp"
+#include "study/check/check.hpp"
+#include "study/text/words.hpp"
+
+namespace acksim::tuner {
+namespace {
+
+bool forbids(const Question& question, std::string_view count) {
+  return std::ranges::any_of(question.requirements, [&](const Requirement& requirement) {
+    const auto& [metric, bound, origin] = requirement.line;
+    return metric.substr(metric.rfind('.') + 1) == count && bound.holds(0) && !bound.holds(1);
+  });
+}
+
+}  // namespace
+
+Safety::Safety(const Question& question, const std::atomic<bool>* interrupt)
+    : question_(question), interrupt_(interrupt) {
+  if (question.faults == 0) return;
+  if (forbids(question, "lost")) properties_.push_back(Property::NoLoss);
+  if (forbids(question, "duplicate_effects") || forbids(question, "duplicate_external_effects")) {
+    properties_.push_back(Property::NoDuplicate);
+  }
+}
+
+std::vector<std::string> Safety::labels() const {
+  std::vector<std::string> labels;
+  labels.reserve(properties_.size());
+  for (const Property property : properties_) labels.emplace_back(label_of(property));
+  return labels;
+}
+
+const std::string& Safety::objection(Setting setting) {
+  if (properties_.empty()) return verdicts_[""];
+  const Scenario scenario = question_.cell(setting).scenario;
+  const CheckOptions options{.faults = question_.faults, .remedies = false, .interrupt = interrupt_};
+  std::string cut_down;
+  for (const checker::Bench& bench : checker::benches_for(scenario, options.messages, options.faults)) {
+    cut_down += to_toml(bench.scenario) + spell_time(bench.least_grace);
+  }
+  const auto [verdict, is_new] = verdicts_.try_emplace(std::move(cut_down));
+  if (!is_new) return verdict->second;
+
+  const CheckReport report = check(scenario, options);
+  const auto broken =
+      std::ranges::find_if(properties_, [&](Property property) { return !report.holds(property); });
+  if (broken != properties_.end()) {
+    verdict->second = fmt::format("check refutes \"{}\"", label_of(*broken));
+  } else if (!report.complete) {
+    verdict->second = "check could not finish";
+  }
+  return verdict->second;
+}
+
+std::vector<std::string> Safety::account(Setting setting) const {
+  const CheckReport report =
+      check(question_.cell(setting).scenario, {.faults = question_.faults, .interrupt = interrupt_});
+  const auto violation = std::ranges::find_if(report.violations, [&](const Violation& each) {
+    return std::ranges::count(properties_, each.property) > 0;
+  });
+  if (violation == report.violations.end()) return {"The check ran out of its budget; give it fewer faults."};
+  std::vector<std::string> sentences{fmt::format("What check finds: {} {}", violation->counterexample.faults,
+                                                 violation->counterexample.story.headline)};
+  if (const std::optional<Remedy>& remedy = report.cure ? report.cure : violation->remedy) {
+    sentences.push_back(fmt::format("To allow it, set or vary {}.", text::listed(remedy->settings)));
+  }
+  return sentences;
+}
+
+}  // namespace acksim::tuner

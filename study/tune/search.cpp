@@ -1,0 +1,327 @@
+#include "study/tune/search.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "sim/random.hpp"
+#include "study/run/in_order.hpp"
+#include "study/simulation/simulation.hpp"
+#include "study/text/words.hpp"
+#include "study/tune/code.hpp"
+#include "study/tune/front.hpp"
+#include "study/tune/safety.hpp"
+
+namespace acksim::tuner {
+namespace {
+
+/// So few settings are all simulated in full, which gives the whole front.
+constexpr std::size_t kFewSettings = 64;
+
+/// Settings run side by side between two looks at the best so far. It is fixed, so that no result depends on
+/// the number of threads.
+constexpr std::size_t kRound = 16;
+
+constexpr std::int64_t kLeastFreshRuns = 10;
+constexpr std::uint64_t kFreshSeedOffset = 1'000'000;
+
+constexpr std::string_view kBarred = "no better than one that fails on fresh seeds";
+
+using Settings = std::vector<Setting>;
+
+/// What a setting that failed on fresh seeds had reached on the search's. Others of its level must do better:
+/// trying them all until one passes would only find a lucky one.
+struct Bar {
+  std::size_t metric;
+  double sign;  // 1 where less is better.
+  double value;
+};
+
+/// Goes through the settings level by level: a level is those that the leading goals rank alike. The first
+/// level with a setting that passes everything holds the answer, so later ones need no run, and within a
+/// level a run is cut short only on proof that it cannot win. Nothing is inferred from one setting about
+/// another.
+class Search {
+ public:
+  Search(const Question& question, const TuneOptions& options,
+         const std::function<void(std::size_t)>& progress)
+      : question_(question),
+        options_(options),
+        progress_(progress),
+        lab_(question, options.interrupt),
+        safety_(question, options.interrupt),
+        exhaustive_(options.exhaustive || question.settings() <= kFewSettings),
+        trials_(question.settings()) {
+    for (Setting setting = 0; setting < trials_.size(); ++setting)
+      trials_[setting] = {.setting = setting, .lasted = 0};
+    for (const auto& [metric, line] : question.requirements) {
+      if (std::isfinite(line.bound.high)) required_.push_back({metric, line.bound.high});
+    }
+    form_levels();
+  }
+
+  std::optional<Tuning> run() && {
+    std::size_t level = 0;
+    for (; level < levels_.size() && !interrupted(); ++level) {
+      settle(levels_[level]);
+      if (tuning_.answer) break;
+    }
+    bars_.clear();
+    if (exhaustive_) {
+      for (std::size_t rest = level; rest < levels_.size(); ++rest) simulate_in_full(levels_[rest]);
+    }
+    tuning_.answer ? survey_around(level) : survey_failure();
+    report();
+    if (interrupted()) return std::nullopt;
+    return std::move(tuning_);
+  }
+
+ private:
+  [[nodiscard]] bool interrupted() const {
+    return options_.interrupt != nullptr && options_.interrupt->load();
+  }
+
+  void form_levels() {
+    const std::span leading{question_.goals.data(), question_.leading_goals};
+    const auto costs_less = [&](Setting one, Setting other) {
+      const auto differs = [&](const Goal& goal) {
+        return question_.cost(goal, one) != question_.cost(goal, other);
+      };
+      const auto goal = std::ranges::find_if(leading, differs);
+      return goal != leading.end() && question_.cost(*goal, one) < question_.cost(*goal, other);
+    };
+    // In a scattered order a good setting comes early, and the rest can be cut short against it.
+    Settings order(trials_.size());
+    std::iota(order.begin(), order.end(), Setting{0});
+    if (question_.leading_goals < question_.goals.size())
+      std::ranges::sort(order, {}, [](Setting setting) { return Random{setting}(); });
+    std::ranges::stable_sort(order, costs_less);
+    for (const Setting setting : order) {
+      if (levels_.empty() || costs_less(levels_.back().front(), setting)) levels_.emplace_back();
+      levels_.back().push_back(setting);
+    }
+  }
+
+  void simulate(std::span<const Setting> settings, std::span<const Ceiling> ceilings) {
+    run_in_order(settings.size(), options_.jobs, 1,
+                 [&](std::size_t, std::size_t first, std::size_t) -> Delivery {
+                   return [this, trial = lab_.run(settings[first], ceilings)] {
+                     Trial& kept = trials_[trial.setting];
+                     done_ += kept.messages == 0 && !kept.in_full ? 1 : 0;
+                     tuning_.effort.messages += trial.messages;
+                     kept = trial;
+                     apply_bars(kept);
+                     progress_(done_);
+                     return !interrupted();
+                   };
+                 });
+  }
+
+  void simulate_in_full(Settings settings) {
+    std::erase_if(settings, [&](Setting setting) { return trials_[setting].in_full; });
+    if (!interrupted()) simulate(settings, {});
+  }
+
+  [[nodiscard]] const Trial* best_of(const Settings& level) const {
+    const Trial* best = nullptr;
+    for (const Setting setting : level) best = better_of(best, trials_[setting]);
+    return best;
+  }
+
+  [[nodiscard]] const Trial* better_of(const Trial* best, const Trial& trial) const {
+    return trial.is_feasible() && (best == nullptr || is_better(question_, trial, *best)) ? &trial : best;
+  }
+
+  /// Simulates those of the level that are still open, each against the requirements and the best so far.
+  void race(const Settings& level, Settings open) {
+    if (exhaustive_) return simulate_in_full(std::move(open));
+    const bool has_decider = question_.leading_goals < question_.goals.size();
+    const Trial* best = best_of(level);
+    for (std::size_t first = 0; first < open.size() && !interrupted(); first += kRound) {
+      if (best != nullptr && !has_decider && best->setting < open[first]) return;  // Ties go to the first.
+      const auto round = std::span{open}.subspan(first, std::min(kRound, open.size() - first));
+      simulate(round, ceilings_against(has_decider ? best : nullptr));
+      for (const Setting setting : round) best = better_of(best, trials_[setting]);
+    }
+  }
+
+  [[nodiscard]] std::vector<Ceiling> ceilings_against(const Trial* best) const {
+    std::vector<Ceiling> ceilings = required_;
+    for (const Bar& bar : bars_) {
+      if (bar.sign > 0) ceilings.push_back({bar.metric, bar.value});
+    }
+    if (best == nullptr) return ceilings;
+    if (const Goal& decider = question_.goals[question_.leading_goals]; decider.metric && decider.sign > 0) {
+      ceilings.push_back({*decider.metric, best->figures[*decider.metric].mean});
+    }
+    return ceilings;
+  }
+
+  /// Looks for the answer in one level. Whenever its best setting fails, those cut short get another chance.
+  void settle(const Settings& level) {
+    bars_.clear();
+    while (!interrupted()) {
+      // A check costs more than most runs, so it goes first only once one has failed.
+      const auto is_out = [&](Setting setting) { return unsafe_ && !is_safe(setting); };
+      Settings open;
+      for (const Setting setting : level) {
+        Trial& trial = trials_[setting];
+        if (!trial.in_full && (exhaustive_ || !is_out(setting))) open.push_back(setting);
+        if (trial.is_feasible() && !is_out(setting)) apply_bars(trial);
+      }
+      race(level, std::move(open));
+      const Trial* const best = best_of(level);
+      if (best == nullptr || (is_safe(best->setting) && confirm(trials_[best->setting]))) return;
+    }
+  }
+
+  void apply_bars(Trial& trial) const {
+    const auto stops = [&](const Bar& bar) {
+      return bar.sign * trial.figures[bar.metric].mean >= bar.sign * bar.value;
+    };
+    if (trial.is_feasible() && std::ranges::any_of(bars_, stops)) trial.objection = kBarred;
+  }
+
+  bool is_safe(Setting setting) {
+    const std::string& objection = safety_.objection(setting);
+    if (objection.empty()) return true;
+    if (!unsafe_) unsafe_ = setting;
+    if (trials_[setting].is_feasible()) trials_[setting].objection = objection;
+    return false;
+  }
+
+  /// Makes it the answer if it meets the requirements on seeds that the search has not seen.
+  bool confirm(Trial& candidate) {
+    const Scenario scenario = question_.cell(candidate.setting).scenario;
+    TunedAnswer answer{.setting = shown(candidate),
+                       .checked = safety_.labels(),
+                       .code = code_for(scenario, question_.parameters(candidate.setting))};
+    answer.checked_faults = answer.checked.empty() ? 0 : question_.faults;
+    if (is_random(scenario)) {
+      answer.fresh_seed = static_cast<std::int64_t>(
+          (static_cast<std::uint64_t>(scenario.seed) + kFreshSeedOffset) & INT64_MAX);
+      answer.fresh_replications = std::max(scenario.replications, kLeastFreshRuns);
+      const Trial fresh =
+          lab_.confirm(candidate.setting, answer.fresh_seed, answer.fresh_replications, options_.jobs);
+      tuning_.effort.messages += fresh.messages;
+      if (!fresh.is_feasible()) {
+        if (fresh.in_full) reject_as_lucky(candidate, fresh);
+        return false;
+      }
+      answer.confirmation = fresh.figures;
+    }
+    tuning_.answer = std::move(answer);
+    answer_ = &candidate;
+    return true;
+  }
+
+  void reject_as_lucky(Trial& lucky, const Trial& fresh) {
+    constexpr std::size_t kMostNotes = 3;
+    lucky.objection = "fails on fresh seeds";
+    for (const auto& [metric, line] : question_.requirements) {
+      const double value = fresh.figures[metric].mean;
+      // A bar at the best that a count can be would stop every other setting unseen.
+      if (line.bound.holds(value) || lucky.figures[metric].mean == 0) continue;
+      bars_.push_back({metric, value >= line.bound.high ? 1.0 : -1.0, lucky.figures[metric].mean});
+    }
+    if (tuning_.notes.size() >= kMostNotes) return;
+    tuning_.notes.push_back(
+        fmt::format("With {} the requirements held on the search's seeds, but on fresh ones: {}.",
+                    as_assignments(question_.parameters(lucky.setting)), fresh.objection));
+  }
+
+  /// Settings of levels that had no answer. One that looks feasible was passed over for a reason.
+  void survey_passed_over(const Settings& settings) {
+    simulate_in_full(settings);
+    for (const Setting setting : settings) {
+      if (trials_[setting].is_feasible() && is_safe(setting)) trials_[setting].objection = kBarred;
+    }
+  }
+
+  /// A few more points for the front: the longest lasting of the levels before, and the answer's like in some
+  /// after.
+  void survey_around(std::size_t level) {
+    if (question_.goals.size() < 2) return;
+    Settings more;
+    for (std::size_t back = 1; back <= std::min<std::size_t>(level, 2); ++back) {
+      more.push_back(std::ranges::max(levels_[level - back], {},
+                                      [&](Setting setting) { return trials_[setting].lasted; }));
+    }
+    survey_passed_over(std::exchange(more, {}));
+    Settings alike;
+    for (std::size_t later = level + 1; later < levels_.size(); ++later) {
+      const auto like = std::ranges::find_if(
+          levels_[later], [&](Setting setting) { return question_.are_alike(setting, answer_->setting); });
+      if (like != levels_[later].end()) alike.push_back(*like);
+    }
+    for (std::size_t ahead = 1; ahead <= std::min<std::size_t>(alike.size(), 8); ahead *= 2)
+      more.push_back(alike[ahead - 1]);
+    simulate_in_full(std::move(more));
+  }
+
+  void survey_failure() {
+    constexpr std::size_t kMostSurveyed = 8;
+    Settings longest(trials_.size());
+    std::iota(longest.rbegin(), longest.rend(), Setting{0});
+    std::ranges::stable_sort(longest, std::greater{},
+                             [&](Setting setting) { return trials_[setting].lasted; });
+    longest.resize(std::min(longest.size(), kMostSurveyed));
+    survey_passed_over(longest);
+  }
+
+  [[nodiscard]] TunedSetting shown(const Trial& trial) const {
+    return {question_.parameters(trial.setting), trial.figures, trial.objection};
+  }
+
+  void report() {
+    const auto turns_out_unsafe = [&](const Trial* trial) {
+      return trial->is_feasible() && !is_safe(trial->setting);
+    };
+    std::vector<const Trial*> front = front_of(question_, trials_, answer_);
+    while (std::ranges::count_if(front, turns_out_unsafe) > 0) front = front_of(question_, trials_, answer_);
+    for (const Trial* trial : front) tuning_.front.push_back(shown(*trial));
+    if (const Trial* const closest = closest_of(question_, trials_); !tuning_.answer && closest != nullptr) {
+      tuning_.closest = shown(*closest);
+      if (unsafe_) std::ranges::move(safety_.account(*unsafe_), std::back_inserter(tuning_.notes));
+    }
+
+    TuneEffort& effort = tuning_.effort;
+    effort.settings = trials_.size();
+    double published = 0;
+    for (const Trial& trial : trials_) {
+      effort.in_full += trial.in_full ? 1 : 0;
+      effort.cut_short += !trial.in_full && trial.messages > 0 ? 1 : 0;
+      published += static_cast<double>(trial.published);
+    }
+    effort.enumeration =
+        std::llround(published / static_cast<double>(std::max<std::size_t>(effort.in_full, 1)) *
+                     static_cast<double>(effort.settings));
+  }
+
+  const Question& question_;
+  const TuneOptions& options_;
+  const std::function<void(std::size_t)>& progress_;
+  Trials lab_;
+  Safety safety_;
+  bool exhaustive_;
+  std::vector<Trial> trials_;  // By setting.
+  std::vector<Ceiling> required_;
+  std::vector<Bar> bars_;  // Of the level in hand.
+  std::vector<Settings> levels_;
+  std::optional<Setting> unsafe_;  // The first that the check refuted.
+  const Trial* answer_ = nullptr;
+  std::size_t done_ = 0;
+  Tuning tuning_;
+};
+
+}  // namespace
+
+std::optional<Tuning> search(const Question& question, const TuneOptions& options,
+                             const std::function<void(std::size_t)>& progress) {
+  return Search{question, options, progress}.run();
+}
+
+}  // namespace acksim::tuner

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "study/tune/question.hpp"
+
+namespace acksim::tuner {
+
+/// Answers one question; unset if interrupted. `progress` hears how many settings are dealt with.
+std::optional<Tuning> search(const Question& question, const TuneOptions& options,
+                             const std::function<void(std::size_t)>& progress);
+
+}  // namespace acksim::tuner

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "study/run/cell_result.hpp"
+#include "study/tune/question.hpp"
+#include "study/tune/referee.hpp"
+
+namespace acksim::tuner {
+
+/// What simulating one setting showed.
+struct Trial {
+  Setting setting = 0;
+  bool in_full = false;
+  double lasted = 1;          // The share of its messages that its runs published before they were cut short.
+  std::int64_t messages = 0;  // In all of its runs.
+  std::int64_t published = 0;     // In those that its figures come from.
+  std::vector<Estimate> figures;  // By the question's metrics; only in full.
+  std::string ailment;            // What is wrong with its runs whatever is required: "it gets stuck".
+  std::string objection;          // The ailment, or a requirement that it misses.
+
+  [[nodiscard]] bool is_feasible() const { return in_full && objection.empty(); }
+};
+
+/// Simulates settings, on any number of threads at once.
+class Trials {
+ public:
+  Trials(const Question& question, const std::atomic<bool>* interrupt)
+      : question_(question), interrupt_(interrupt) {}
+
+  /// `ceilings` name the question's metrics. It is cut short only where the mean of its runs must pass one.
+  [[nodiscard]] Trial run(Setting setting, std::span<const Ceiling> ceilings) const;
+
+  /// In full, with other draws.
+  [[nodiscard]] Trial confirm(Setting setting, std::int64_t seed, std::int64_t replications,
+                              std::size_t jobs) const;
+
+ private:
+  /// Fills in the objections.
+  void judge(Trial& trial, const Endings& endings, std::int64_t replications) const;
+
+  const Question& question_;
+  const std::atomic<bool>* interrupt_;
+  mutable MetricSets sets_;
+};
+
+}  // namespace acksim::tuner

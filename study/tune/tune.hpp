@@ -1,0 +1,83 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "models/scenario/document.hpp"
+#include "study/run/tally.hpp"
+
+namespace acksim {
+
+/// What is given here takes the place of the same thing in the scenario's `[tune]` table.
+struct TuneOptions {
+  static constexpr std::size_t kMostSettings = 1'000'000;  // Combinations of the varied keys.
+  static constexpr std::size_t kMostCells = 1'000;         // Each case and swept value is tuned by itself.
+  static constexpr std::int64_t kMostFaults = 3;
+
+  std::vector<TuneTable::Goal> goals;  // The first decides, and later ones break ties.
+  std::vector<Axis> vary;
+  std::vector<Expectation> require;
+  std::optional<std::int64_t> faults;  // How many `check` combines; 0 leaves the check out.
+  std::optional<std::string> only;     // The one case or cell to tune.
+  bool exhaustive = false;             // Simulate every setting in full, for the whole front.
+  std::size_t jobs = 1;                // No result depends on it.
+  const std::atomic<bool>* interrupt = nullptr;
+  std::function<void(double done, double total)> progress;  // In settings.
+};
+
+/// One combination of the varied keys, simulated in full.
+struct TunedSetting {
+  std::vector<Parameter> parameters;
+  std::vector<Estimate> figures;  // One for each of `Tuning::metrics`.
+  std::string objection;  // Why it will not do: "latency_p95 is not < 2s". Empty if it meets everything.
+};
+
+struct TunedAnswer {
+  TunedSetting setting;
+  std::vector<Estimate> confirmation;  // Its figures on fresh seeds; empty if nothing is random.
+  std::int64_t fresh_seed = 0;
+  std::int64_t fresh_replications = 0;
+  std::vector<std::string> checked;  // The properties that `check` found to hold: "nothing lost".
+  std::int64_t checked_faults = 0;
+  std::string code;  // Python, for Celery or pika.
+};
+
+/// What the search cost. Messages count when they are published, in every run that it made.
+struct TuneEffort {
+  std::size_t settings = 0;
+  std::size_t in_full = 0;
+  std::size_t cut_short = 0;  // Their runs stopped once they could no longer win.
+  std::int64_t messages = 0;
+  std::int64_t enumeration = 0;  // What every setting in full would take, at the mean of those that were.
+};
+
+/// The outcome for one cell of the scenario.
+struct Tuning {
+  std::string name;
+  std::vector<std::string> goals;  // "least workers.w.count"
+  std::vector<Expectation> require;
+  std::vector<MetricName> metrics;  // Those that a goal or a requirement names.
+  std::int64_t replications = 0;
+  std::optional<TunedAnswer> answer;    // Unset if nothing is feasible.
+  std::optional<TunedSetting> closest;  // Then, the setting that came nearest.
+  std::vector<std::string> front_axes;  // The two things traded against each other.
+  std::vector<TunedSetting> front;      // From the best in the first of them.
+  std::vector<std::string> notes;       // Whole sentences.
+  TuneEffort effort;
+};
+
+/// The best setting that meets the requirements, as enumeration would find it. After an interrupt, it
+/// returns the cells that were finished.
+std::vector<Tuning> tune(const Document& document, const TuneOptions& options = {});
+
+/// Whether every cell has an answer.
+bool all_feasible(const std::vector<Tuning>& tunings);
+
+/// "latency_p95<2s", as `--require` takes it.
+Expectation parse_requirement(std::string_view text, std::string_view option = "--require");
+
+}  // namespace acksim
