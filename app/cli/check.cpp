@@ -4,9 +4,11 @@
 
 #include "app/cli/commands.hpp"
 #include "app/cli/common_options.hpp"
+#include "app/cli/report_option.hpp"
 #include "models/topology/drawing.hpp"
 #include "study/check/render.hpp"
 #include "study/explain/cases.hpp"
+#include "study/report/check_page.hpp"
 
 namespace acksim::cli {
 namespace {
@@ -26,6 +28,7 @@ class CheckCommand final : public Command {
                 {"--case", "NAME", "Only this case or cell, by its name or its number", &options_.case_name},
                 {"--save", "DIR", "Save each counterexample there, as a scenario that run replays", &folder_},
                 {"--no-remedies", "", "Do not search for settings that remove the violations", &no_remedies_},
+                report_.option(),
             },
             {"dot"}),
         {"acksim check profile-a", "acksim check profile-d --faults 1 --save counterexamples",
@@ -35,6 +38,7 @@ class CheckCommand final : public Command {
   Status execute(Console& console) override {
     const Document document = common_.load();
     if (common_.format_name() == "dot") return draw(document, console);
+    report_.open(document.input_files(), console);
     options_.faults = faults_.value_or(options_.faults);
     options_.messages = messages_.value_or(options_.messages);
     options_.remedies = !no_remedies_;
@@ -48,12 +52,15 @@ class CheckCommand final : public Command {
       for (const auto& path : save_counterexamples(reports, *folder_, document.input_files()))
         console.note("saved " + path.string());
     }
+    report_.write(console, [&] {
+      return report::check_page(document.cell(0).scenario.title, reports, console.interrupt());
+    });
     return std::ranges::all_of(reports, &CheckReport::passed) ? Status::Done : Status::Finding;
   }
 
  private:
   Status draw(const Document& document, Console& console) const {
-    if (folder_)
+    if (folder_ || report_.wanted())
       throw InputError{"--format dot draws the topology and tries no fault, so there is nothing to save",
                        "leave out one of the two"};
     for (const Cell& cell : chosen_cases(document, options_.case_name)) {
@@ -64,6 +71,7 @@ class CheckCommand final : public Command {
 
   CommonOptions common_;
   CheckOptions options_;
+  ReportOption report_;
   std::optional<std::int64_t> faults_;
   std::optional<std::int64_t> messages_;
   std::optional<std::string> folder_;

@@ -7,7 +7,7 @@ import { after, test, type TestContext } from "node:test";
 
 import type { BrowserContextOptions, Page } from "playwright-core";
 
-import { acksim, barOf, hasInjectedElement, markup, overflowsSideways, scratch, visit } from "./support";
+import { acksim, hasInjectedElement, markup, overflowsSideways, scratch, visit } from "./support";
 
 const server = spawn(process.execPath, ["app/web/build.js", "serve", "build/playground/site", "0"]);
 after(() => server.kill());
@@ -124,7 +124,7 @@ test("a click on a slot kills only that child", async (context) => {
   await page.getByLabel("Kill the child of w1 that runs message 1").click();
   await page.getByText("KILL w1's child with message 1 at 250 ms").waitFor();
   await settled(page);
-  await page.mouse.click(...(await barOf(page.locator(".panel").last(), 1)));
+  await page.getByLabel("Timeline of late ack").press("ArrowDown");
   await page.locator(".story").getByText("task_reject_on_worker_lost").first().waitFor();
 });
 

@@ -48,6 +48,7 @@ export async function visit(
     await context.close();
     assert.deepEqual(complaints, []);
   });
+  context.setDefaultTimeout(20_000);
   const page = await context.newPage();
   await page.goto(url);
   return page;

@@ -43,34 +43,43 @@ export function Stage({ timeline, playback, step, onKill }: Props): JSX.Element 
   const moved = playback.steps[step]?.message;
 
   const copies = new Map<string, number>();
-  const tokens = (place: string, most = 30) => {
+  // A line shows its head, and a pile of results its top.
+  const tokens = (place: string, most: number, latest = false) => {
     const messages = places.get(place) ?? [];
     const family = place === "store" ? "effect" : "message";
-    const drawn = messages.slice(0, most).map((message) => {
+    const drawn = (latest ? messages.slice(-most) : messages.slice(0, most)).map((message) => {
       const copy = copies.get(`${family} ${message}`) ?? 0;
       copies.set(`${family} ${message}`, copy + 1);
       const name = `${family} ${message} ${copy}`;
-      const looks = [place.replace(/ \d.*/, ""), message === moved && "moved", copy > 0 && "again"];
+      const again = messages.indexOf(message) < messages.lastIndexOf(message);
+      const looks = [place.replace(/ \d.*/, ""), message === moved && "moved", again && "again"];
       return (
         <span key={name} data-token={name} class={["token", ...looks].filter(Boolean).join(" ")}>
           {message}
         </span>
       );
     });
+    const more = messages.length > most && (
+      <span key="more" class="more">
+        +{formatNumber(messages.length - most)}
+      </span>
+    );
     return (
       <div class="tokens" data-place={place}>
-        {drawn}
-        {messages.length > most && <span class="more">+{formatNumber(messages.length - most)}</span>}
+        {latest ? [more, ...drawn] : [...drawn, more]}
       </div>
     );
   };
   const tray = (place: string, label: string) =>
     used.has(place) && (
-      <div class="box" key={place}>
+      <div
+        class={playback.steps.filter(({ to }) => to === place).length > 6 ? "box deep" : "box"}
+        key={place}
+      >
         <h4>
           {label} <span>{places.get(place)?.length ?? 0}</span>
         </h4>
-        {tokens(place)}
+        {tokens(place, 12, true)}
       </div>
     );
 
@@ -88,7 +97,7 @@ export function Stage({ timeline, playback, step, onKill }: Props): JSX.Element 
                   Ready {ready} · Unacked {unacked}
                 </span>
               </h4>
-              {tokens(`queue ${queue}`)}
+              {tokens(`queue ${queue}`, 30)}
             </div>
           );
         })}

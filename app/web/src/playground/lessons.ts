@@ -22,12 +22,17 @@ export interface Lesson {
   time: number;
 }
 
+/** The title and the expectations would give the answer away. */
+function withoutAnswers(scenario: string): string {
+  return `${scenario.replace(/^(title|expect).*\n|^\[expect\][^]*/gm, "").trim()}\n`;
+}
+
 export const lessons: [Lesson, ...Lesson[]] = [
   {
     id: "unacked",
     label: "Unacked",
     title: "Unacked is not concurrency",
-    scenario: unacked,
+    scenario: withoutAnswers(unacked),
     question:
       "Sixteen jobs of 1 s are published at once. One worker takes them, with `concurrency = 2` and " +
       "`prefetch = 10`. Half a second later RabbitMQ shows Unacked 10. How many jobs are running?",
@@ -45,7 +50,7 @@ export const lessons: [Lesson, ...Lesson[]] = [
     id: "scaling",
     label: "Scaling",
     title: "Three workers are not three times one",
-    scenario: scaling,
+    scenario: withoutAnswers(scaling),
     question:
       "One worker needs 12 s for twelve jobs of 1 s. The second half of each job holds a lock on the same " +
       "database row. How long do three workers need?",
@@ -63,7 +68,7 @@ export const lessons: [Lesson, ...Lesson[]] = [
     id: "prefetch",
     label: "Prefetch",
     title: "Prefetch can lower p50 and raise p95",
-    scenario: prefetch,
+    scenario: withoutAnswers(prefetch),
     question:
       "Three workers share thirty jobs: two of 200 ms, then one of 2 s, and so on. You raise prefetch from " +
       "1 to 10. What happens to the median latency (p50) and to the tail (p95)?",
@@ -81,7 +86,7 @@ export const lessons: [Lesson, ...Lesson[]] = [
     id: "ack",
     label: "Ack",
     title: "Early against late ack",
-    scenario: ack,
+    scenario: withoutAnswers(ack),
     question:
       "A Celery worker with default settings is killed while it runs message 2. It has prefetched messages " +
       "3, 4 and 5, and it restarts a second later. Which messages are lost?",
@@ -101,7 +106,7 @@ export const lessons: [Lesson, ...Lesson[]] = [
     id: "retry",
     label: "Retry",
     title: "Retry against redelivery",
-    scenario: retry,
+    scenario: withoutAnswers(retry),
     question:
       "Message 1 calls `self.retry`. Message 2's process dies, and the worker gives it back to the broker. " +
       "Both run a second time. What is `self.request.retries` then?",
@@ -124,7 +129,7 @@ export const lessons: [Lesson, ...Lesson[]] = [
     id: "crash-loop",
     label: "Crash loop",
     title: "Why max_retries does not stop a crash loop",
-    scenario: crashLoop,
+    scenario: withoutAnswers(crashLoop),
     question:
       "Message 1 kills its process every time, say by running out of memory. The worker acks late and " +
       "requeues the task of a dead child. The task has `max_retries = 3`. How often does it run?",
@@ -142,7 +147,7 @@ export const lessons: [Lesson, ...Lesson[]] = [
     id: "idempotency",
     label: "Idempotency",
     title: "Commit, crash and idempotency",
-    scenario: idempotency,
+    scenario: withoutAnswers(idempotency),
     question:
       "A job emails a receipt and commits a charge, and its worker is killed before the ack. The charges " +
       "table has a unique key on the message. What does the customer get?",

@@ -1,0 +1,88 @@
+#include "study/report/check_page.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "study/check/render.hpp"
+#include "study/simulation/simulation.hpp"
+#include "study/text/words.hpp"
+
+namespace acksim::report {
+namespace {
+
+constexpr std::size_t kMostCounterexamplesDrawn = 40;
+
+Table verdicts_of(const CheckReport& report) {
+  Table table{.columns = {"fault"}};
+  for (const Property property : kProperties) table.columns.emplace_back(label_of(property));
+  for (const Verdicts& verdicts : report.verdicts) {
+    Table::Row row{{verdicts.kind ? std::string{label_of(*verdicts.kind)} : "none"}, {Tone::Plain}};
+    for (const Property property : kProperties) {
+      row.cells.push_back(verdict_word(verdicts, property));
+      row.tones.push_back(verdicts.broken_by.at(static_cast<std::size_t>(property)) ? Tone::Bad : Tone::Good);
+    }
+    table.rows.push_back(std::move(row));
+  }
+  return table;
+}
+
+void add_remedy(Section& section, std::string heading, const Remedy& remedy) {
+  Code settings;
+  for (const std::string& setting : remedy.settings) settings.text += setting + '\n';
+  Notes costs = notes_of(remedy.costs);
+  for (Notes::Note& cost : costs.notes) cost.label = "The cost:";
+  section.blocks.insert(section.blocks.end(), {notes_of({std::move(heading)}, Tone::Good), settings, costs});
+}
+
+Timelines timeline_of(const Counterexample& example, const std::atomic<bool>* interrupt) {
+  const NotableRun run{1, Simulation{example.scenario, interrupt}.run(1)};
+  Panel panel = panel_of(example.scenario, run, Allowance{}.shared_by(kMostCounterexamplesDrawn), interrupt);
+  std::erase_if(panel.stories, [&](const Story& story) { return story.message == example.story.message; });
+  panel.stories.push_back(example.story);
+  return {.panels = {std::move(panel)}, .message = example.story.message};
+}
+
+}  // namespace
+
+Page check_page(const std::string& title, std::span<const CheckReport> cases,
+                const std::atomic<bool>* interrupt) {
+  Page page{.command = "check", .title = title};
+  const auto passed = std::ranges::count_if(cases, &CheckReport::passed);
+  page.verdict = {passed == std::ssize(cases) ? Tone::Good : Tone::Bad,
+                  cases.size() == 1 ? conclusion_of(cases.front())
+                                    : fmt::format("{} of {} cases passed.", passed, cases.size())};
+  std::size_t drawn = 0;
+  for (const CheckReport& report : cases) {
+    const std::string prefix = cases.size() > 1 ? report.title + ": " : "";
+    Notes hazards;
+    for (const topology::Hazard& hazard : report.hazards)
+      hazards.notes.push_back({"From the topology:", topology::describe(hazard)});
+    Section verdicts{cases.size() > 1 ? report.title : "Verdicts",
+                     cases.size() > 1 ? conclusion_of(report) : "",
+                     {verdicts_of(report), hazards}};
+    if (report.cure) add_remedy(verdicts, "All three properties hold with:", *report.cure);
+    page.sections.push_back(std::move(verdicts));
+
+    for (std::size_t index = 0; index < report.violations.size(); ++index) {
+      const auto& [property, combinations, example, remedy] = report.violations[index];
+      Section section{fmt::format("{}Violation {}: {}", prefix, index + 1, broken_words(property)),
+                      fmt::format("For example, {}.", example.faults)};
+      if (drawn++ < kMostCounterexamplesDrawn) {
+        section.blocks.emplace_back(timeline_of(example, interrupt));
+      } else {
+        section.blocks.emplace_back(notes_of({example.story.headline}, Tone::Bad));
+      }
+      if (remedy)
+        add_remedy(section, "The smallest change that removes it, checked in the same way:", *remedy);
+      page.sections.push_back(std::move(section));
+    }
+
+    Notes apart = notes_of(report.set_apart);
+    for (Notes::Note& note : apart.notes) note.label = "Not counted as lost:";
+    page.sections.push_back({prefix + "What was tried", "", {notes_of(report.bounds), apart}});
+  }
+  return page;
+}
+
+}  // namespace acksim::report

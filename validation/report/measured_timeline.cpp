@@ -1,0 +1,103 @@
+#include "validation/report/measured_timeline.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <unordered_map>
+
+namespace acksim::validation {
+namespace {
+
+/// One fact of one row. At one instant they come in the order of the rows' starts, so ends come before
+/// starts.
+struct Moment {
+  Time time{};
+  std::uint32_t row = 0;
+  FactKind kind{};
+};
+
+struct Placement {
+  std::uint32_t slot = 0;
+  std::uint32_t execution = 0;
+  bool first_commit = false;
+};
+
+Time last_heard(const Attempt& row, Time end) {
+  if (row.finished != kNever) return std::max(row.finished, row.started);
+  if (row.outcome == Outcome::Running) return std::max(end, row.started);
+  return row.committed == kNever ? row.started : std::max(row.committed, row.started);
+}
+
+}  // namespace
+
+report::Timeline measured_timeline(const Scenario& scenario, std::span<const Attempt> attempts,
+                                   std::span<const std::string> workers, std::size_t room) {
+  // Lanes go by name, as the prediction's do: w2 before w10.
+  std::vector<WorkerId> order(workers.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(
+      order, {}, [&](WorkerId id) { return std::pair{workers[id].size(), std::string_view{workers[id]}}; });
+  std::vector<WorkerId> lane_of(workers.size());
+  Scenario lanes = scenario;
+  lanes.workers.clear();
+  lanes.groups.clear();
+  for (const WorkerId worker : order) {
+    lane_of[worker] = static_cast<WorkerId>(lanes.workers.size());
+    lanes.workers.push_back({workers[worker], lane_of[worker]});
+  }
+  const auto unnamed = static_cast<WorkerId>(lanes.workers.size());
+  std::vector<Attempt> rows;
+  for (Attempt row : attempts) {
+    row.worker = row.worker < lane_of.size() ? lane_of[row.worker] : unnamed;
+    if (row.started != kNever) rows.push_back(row);
+  }
+  if (std::ranges::count(rows, unnamed, &Attempt::worker) > 0) lanes.workers.push_back({"unknown", unnamed});
+  lanes.groups.resize(lanes.workers.size());
+  std::ranges::stable_sort(rows, {}, &Attempt::started);
+  const RunResult result = measure(lanes, rows);
+  lanes.queues.clear();
+
+  std::vector<std::vector<Time>> busy_until(lanes.workers.size());
+  std::unordered_map<std::uint32_t, std::pair<std::uint32_t, bool>> so_far;  // Executions, and any commit.
+  std::vector<Placement> placements;
+  std::vector<Moment> moments;
+  for (const Attempt& row : rows) {
+    const Time end = last_heard(row, result.ending.time);
+    std::vector<Time>& slots = busy_until[row.worker];
+    auto slot = std::ranges::find_if(slots, [&](Time until) { return until <= row.started; });
+    if (slot == slots.end()) slot = slots.insert(slot, end);
+    *slot = end;
+    lanes.groups[row.worker].concurrency = std::ssize(slots);
+    auto& [executions, committed] = so_far[row.message];
+    const auto index = static_cast<std::uint32_t>(placements.size());
+    placements.push_back({static_cast<std::uint32_t>(slot - slots.begin()), ++executions, !committed});
+    committed = committed || row.committed != kNever;
+    moments.push_back({row.started, index, FactKind::Started});
+    if (row.committed != kNever) moments.push_back({row.committed, index, FactKind::Committed});
+    moments.push_back({end, index, FactKind::Ended});
+    if (row.outcome != Outcome::Retry) moments.push_back({end, index, FactKind::Settled});
+  }
+  std::ranges::stable_sort(moments, {}, &Moment::time);
+
+  return report::record_timeline(lanes, result, room, [&](Observer& observer) {
+    for (WorkerId worker = 0; worker < lanes.workers.size(); ++worker) {
+      observer.note({.kind = FactKind::WorkerReady, .worker = worker});
+    }
+    for (const auto& [time, index, kind] : moments) {
+      const Attempt& row = rows[index];
+      const auto& [slot, execution, first_commit] = placements[index];
+      observer.note({.kind = kind,
+                     .outcome = row.outcome,
+                     .first = kind == FactKind::Committed && first_commit,
+                     .redelivered = row.redelivered,
+                     .message = row.message,
+                     .worker = row.worker,
+                     .slot = slot,
+                     .execution = execution,
+                     .delivery = index,
+                     .time = time,
+                     .started = row.started});
+    }
+  });
+}
+
+}  // namespace acksim::validation
