@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "models/topology/handling.hpp"
 #include "sim/random.hpp"
 #include "study/check/check.hpp"
+#include "study/explain/wording.hpp"
 
 namespace acksim::checker {
 namespace {
@@ -36,6 +38,27 @@ void heal_and_shrink_workers(Scenario& scenario) {
       scenario.workers.push_back({group.name + (group.count ? std::to_string(number) : ""), index});
     }
   }
+}
+
+/// Twice what the scenario's limits allow, beyond what the engine needs to name a loop.
+std::int64_t patience_for(const Scenario& scenario) {
+  constexpr std::int64_t kLeast = 300;
+  constexpr std::int64_t kMost = 20'000;
+  std::int64_t allowed = 0;
+  const auto allow = [&](std::int64_t limit) {
+    if (limit != kUnlimited) allowed = std::max(allowed, std::min(limit, kMost));
+  };
+  for (QueueId queue = 0; queue < scenario.queues.size(); ++queue) {
+    allow(topology::delivery_limit_of(scenario, queue));
+    if (scenario.queues[queue].arguments.message_ttl != kNever && why::Wording{scenario}.is_consumed(queue))
+      allow(kMost);
+  }
+  for (const Task& task : scenario.tasks) {
+    allow(task.expires ? kMost : task.quarantine_after);
+    allow(task.options.max_retries);
+    for (const Failure& failure : task.failures) allow(std::min(failure.times, failure.while_retries_below));
+  }
+  return std::min(kLeast + 2 * allowed, kMost);
 }
 
 Time drawn(const Distribution& distribution, std::int64_t index) {
@@ -179,6 +202,7 @@ std::vector<Bench> benches_for(const Scenario& scenario, std::int64_t messages, 
   empty.scenario.warmup = 0s;
   empty.scenario.timing.jitter = false;
   heal_and_shrink_workers(empty.scenario);
+  empty.patience = patience_for(scenario);
 
   std::vector<Bench> benches;
   for (const Task& task : tasks) {

@@ -17,8 +17,9 @@ inline constexpr Time kHealingDelay = 1s;
 /// its own, its workers always come back, and it runs until nothing is left to do.
 struct Bench {
   Scenario scenario;
-  std::int64_t faults = 0;  // The most in one run.
-  Time least_grace{};       // A KILL comes no sooner after a TERM.
+  std::int64_t faults = 0;    // The most in one run.
+  Time least_grace{};         // A KILL comes no sooner after a TERM.
+  std::int64_t patience = 0;  // A message with more executions than this counts as endless.
 };
 
 /// By its probability, or by when an execution happens to start.

@@ -89,9 +89,9 @@ std::vector<std::string> bounds_of(const Scenario& scenario, std::span<const Ben
       failure_bound(scenario),
       vacuity_bound(result),
       grace_bound(benches[0].least_grace),
-      "Dead workers were restarted, and each run went on to its end. The scenario's own faults, deploys, "
-      "crashing "
-      "tasks and `until` were left out.",
+      fmt::format("Dead workers were restarted, and each run went on to its end or to {} of one message. The "
+                  "scenario's own faults, deploys, crashing tasks and `until` were left out.",
+                  tally(benches[0].patience, "execution")),
       fmt::format("Not tried: {}QUIT, TERM to a worker's children, a frozen worker, a failure of the broker, "
                   "races that "
                   "go their unusual way, and further faults in a run that never ends.",

@@ -30,10 +30,10 @@ class Proposals {
       : scenario_(scenario), quarantine_(std::max(kLeastQuarantine, executions)) {}
 
   std::vector<Change> all() && {
+    timeouts();
     acks();
     effects();
     limits();
-    timeouts();
     last_resorts();
     return std::move(changes_);
   }

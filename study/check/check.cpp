@@ -44,8 +44,10 @@ Scenario smallest_scenario(Bench bench, const Witness& witness, const Flaw& flaw
     if (!shows(smaller, witness.trial, {flaw, witness.message})) break;
     bench = std::move(smaller);
   }
-  Scenario scenario = bench.scenario;
-  set_up(witness.trial, bench, scenario);
+  Runner runner{std::span{&bench, 1}};
+  runner.run({.strikes = witness.trial.strikes, .arrivals = witness.trial.arrivals});
+  Scenario scenario = runner.scenario();
+  scenario.until = runner.ledger().cut_off();
   return scenario;
 }
 

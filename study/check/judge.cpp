@@ -71,6 +71,8 @@ void Ledger::note(const Fact& fact) {
 void Ledger::end(const Ending& ending) {
   is_endless_ = ending.stop != Stop::Done && ending.stop != Stop::Stuck;
   for (const Loop& loop : ending.loops) entries_[loop.message - 1].loop = loop.cause;
+  cut_off_ = ending.stop == Stop::Interrupted && ending.loops.empty() ? ending.time : kNever;
+  if (cut_off_ != kNever) std::ranges::max_element(entries_, {}, &Entry::executions)->loop = Reason::None;
 }
 
 std::vector<Finding> Ledger::findings() const {

@@ -61,6 +61,8 @@ class Ledger {
 
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
   [[nodiscard]] bool is_endless() const { return is_endless_; }
+  /// When the check's patience ended a run that the engine would have let go on; otherwise never.
+  [[nodiscard]] Time cut_off() const { return cut_off_; }
 
   /// What is wrong in a run without faults.
   [[nodiscard]] std::vector<Finding> findings() const;
@@ -73,6 +75,7 @@ class Ledger {
 
   std::vector<Entry> entries_;  // By message number, less 1.
   bool is_endless_ = false;
+  Time cut_off_ = kNever;
 };
 
 }  // namespace acksim::checker

@@ -116,10 +116,12 @@ std::optional<Remedy> Remedies::for_flaw(const Flaw& flaw) {
 }
 
 std::optional<Remedy> Remedies::for_all() {
-  return smallest_without([](const Flaw& flaw) { return property_of(flaw.harm).has_value(); });
+  const auto is_violation = [](const Flaw& flaw) { return property_of(flaw.harm).has_value(); };
+  std::optional<Remedy> cure = smallest_without(is_violation, true);
+  return cure ? cure : smallest_without(is_violation);
 }
 
-std::optional<Remedy> Remedies::smallest_without(const Unwanted& unwanted) {
+std::optional<Remedy> Remedies::smallest_without(const Unwanted& unwanted, bool without_hazards) {
   Choice last_resorts = 0;
   for (std::size_t index = 0; index < changes_.size(); ++index)
     last_resorts |= Choice{changes_[index].is_last_resort} << index;
@@ -135,7 +137,7 @@ std::optional<Remedy> Remedies::smallest_without(const Unwanted& unwanted) {
   for (const Choice choice : choices) {
     if (options.interrupt != nullptr && *options.interrupt) break;
     const std::optional<Scenario> changed = changed_by(choice);
-    if (!changed) continue;
+    if (!changed || (without_hazards && !topology::find_hazards(*changed).empty())) continue;
     const std::vector<Bench> benches = benches_for(*changed, options.messages, options.faults);
     if (is_refuted(benches, unwanted)) continue;
     const SearchResult result = searches_->of(benches, unwanted);

@@ -36,14 +36,14 @@ class Remedies {
   /// It may break another property, which is then among its costs, but not this one in a new way.
   std::optional<Remedy> for_flaw(const Flaw& flaw);
 
-  /// Changes after which every property holds.
+  /// Changes after which every property holds and, if that can be, the topology has no flaw.
   std::optional<Remedy> for_all();
 
  private:
   using Choice = std::uint32_t;  // One bit for each change.
   using Unwanted = std::function<bool(const Flaw&)>;
 
-  std::optional<Remedy> smallest_without(const Unwanted& unwanted);
+  std::optional<Remedy> smallest_without(const Unwanted& unwanted, bool without_hazards = false);
   [[nodiscard]] std::vector<std::string> settings_of(Choice choice) const;
   [[nodiscard]] std::optional<Scenario> changed_by(Choice choice) const;
   [[nodiscard]] bool is_refuted(std::span<const Bench> benches, const Unwanted& unwanted) const;

@@ -10,6 +10,8 @@ void Runner::run(const Trial& trial, Seek seek) {
   if (std::exchange(bench_, trial.bench) != trial.bench) scenario_ = bench.scenario;
   set_up(trial, bench, scenario_);
   seek_ = seek;
+  facts_ = 0;
+  is_out_of_patience_ = false;
   ledger_.begin();
   if (seek == Seek::NextMoments) moments_.begin(trial, scenario_);
   fingerprint_ = trial.bench;
@@ -25,6 +27,8 @@ void Runner::run(const Trial& trial, Seek seek) {
 void Runner::note(const Fact& fact) {
   using enum FactKind;
   if (fact.kind == Depth) return;
+  ++facts_;
+  if (fact.execution > benches_[bench_].patience) is_out_of_patience_ = true;
   ledger_.note(fact);
   if (seek_ == Seek::NextMoments) moments_.note(fact);
   if (fact.kind == PointReached || fact.kind == Signalled || fact.kind == WindowChanged) return;

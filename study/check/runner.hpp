@@ -22,11 +22,15 @@ class Runner final : private Observer {
   [[nodiscard]] const Ledger& ledger() const { return ledger_; }
   [[nodiscard]] const Moments& moments() const { return moments_; }
 
+  /// A measure of the work that the run took.
+  [[nodiscard]] std::int64_t facts() const { return facts_; }
+
   /// The same for two runs in which the same things happened in the same order, whatever their times.
   [[nodiscard]] std::uint64_t fingerprint() const { return fingerprint_; }
 
  private:
   void note(const Fact& fact) override;
+  [[nodiscard]] bool has_seen_enough() const override { return is_out_of_patience_; }
 
   std::span<const Bench> benches_;
   std::size_t bench_ = SIZE_MAX;
@@ -35,6 +39,8 @@ class Runner final : private Observer {
   Ledger ledger_;
   Moments moments_;
   std::uint64_t fingerprint_ = 0;
+  std::int64_t facts_ = 0;
+  bool is_out_of_patience_ = false;
 };
 
 }  // namespace acksim::checker

@@ -38,6 +38,7 @@ struct Harvest {
   Witnesses witnesses;
   std::vector<Successor> successors;
   std::int64_t runs = 0;
+  std::int64_t facts = 0;
 };
 
 /// Tries every next fault on a trial.
@@ -130,6 +131,7 @@ class Expander {
   void attempt(const Trial& trial, Runner::Seek seek = Runner::Seek::Outcome) {
     runner_.run(trial, seek);
     ++harvest_.runs;
+    harvest_.facts += runner_.facts();
     const Ledger& ledger = runner_.ledger();
     for (const Finding& finding : ledger.findings(trial, baselines_[trial.bench])) {
       offer(harvest_.witnesses, finding.flaw, {trial, finding.message, obscurity_of(trial, finding, ledger)});
@@ -163,7 +165,8 @@ class Search {
 
  private:
   [[nodiscard]] bool goes_on() const {
-    return !given_up_ && result_.runs < kMostRuns && (options_.interrupt == nullptr || !*options_.interrupt);
+    return !given_up_ && result_.facts < kMostFacts &&
+           (options_.interrupt == nullptr || !*options_.interrupt);
   }
 
   void run_baselines() {
@@ -204,6 +207,7 @@ class Search {
 
   void gather(Harvest harvest) {
     result_.runs += harvest.runs;
+    result_.facts += harvest.facts;
     for (const auto& [flaw, witnesses] : harvest.witnesses) {
       for (const auto& [combination, witness] : witnesses) offer(result_.witnesses, flaw, witness);
       given_up_ = given_up_ || (gives_up_at_ && gives_up_at_(flaw));

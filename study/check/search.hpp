@@ -12,8 +12,8 @@
 
 namespace acksim::checker {
 
-/// About a minute's work.
-inline constexpr std::int64_t kMostRuns = 5'000'000;
+/// The budget of one search: about a minute's work.
+inline constexpr std::int64_t kMostFacts = 1'000'000'000;
 
 /// A trial in which a message comes to harm.
 struct Witness {
@@ -29,6 +29,7 @@ struct SearchResult {
   Witnesses witnesses;
   std::vector<Ledger> baselines;  // By bench.
   std::int64_t runs = 0;
+  std::int64_t facts = 0;
   std::int64_t depth = 0;  // Every combination of this many faults was tried.
   bool complete = false;
 };

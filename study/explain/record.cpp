@@ -77,9 +77,10 @@ void Record::track_broker(const Fact& fact) {
     case Delivered: take(fact); break;
     case Acked: release(fact.worker); break;
     case Dropped:
-      if (fact.reason == Reason::Rejected || fact.reason == Reason::DeliveryLimit) {
+      if (fact.reason == Reason::PublishRefused) break;
+      if (fact.reason == Reason::Rejected || fact.reason == Reason::DeliveryLimit || views_.ready == 0) {
         release(fact.worker);
-      } else if (fact.reason == Reason::Expired || fact.reason == Reason::MaxLength) {
+      } else {
         count_down(views_.ready);
       }
       break;

@@ -6,8 +6,11 @@
 #include "models/scenario/writer.hpp"
 #include "sim/random.hpp"
 #include "study/check/moments.hpp"
+#include "study/check/render.hpp"
 #include "study/check/runner.hpp"
 #include "study/check/search.hpp"
+#include "study/explain/explain.hpp"
+#include "study/simulation/simulation.hpp"
 #include "tests/support/catch.hpp"
 
 namespace acksim::checker {
@@ -151,6 +154,28 @@ TEST_CASE("random faults find no violation that the search missed", "[check][lon
 
 TEST_CASE("random faults do find what a search with too few faults misses", "[check]") {
   CHECK_FALSE(gamble(8, 200, 1).missed.empty());
+}
+
+TEST_CASE("every counterexample reproduces from its file", "[check][long]") {
+  std::size_t replayed = 0;
+  for (std::uint64_t seed = 1; seed <= 25; ++seed) {
+    for (const Violation& violation :
+         check(Gambler{seed}.set_up(), {.faults = seed <= 3 ? 2 : 1, .remedies = false}).violations) {
+      const std::string file = counterexample_file(violation);
+      INFO(file);
+      const Scenario saved = Document::parse(file).cell(0).scenario;
+      const RunResult result = Simulation{saved}.run(1);
+      if (violation.property == Property::NoLoss)
+        CHECK(result[Metric::Lost] + result[Metric::Dropped] + result[Metric::Failed] > 0);
+      if (violation.property == Property::NoDuplicate)
+        CHECK(result[Metric::DuplicateEffects] + result[Metric::DuplicateExternalEffects] > 0);
+      if (violation.property == Property::Ends) CHECK(result.ending.stop != Stop::Done);
+      const Story& told = violation.counterexample.story;
+      CHECK(explain(saved, {.messages = {told.message}}).stories.at(0).story.headline == told.headline);
+      ++replayed;
+    }
+  }
+  CHECK(replayed > 30);
 }
 
 TEST_CASE("random faults on many set-ups", "[.][check-soak]") {
