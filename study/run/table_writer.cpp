@@ -5,8 +5,6 @@
 
 #include <fmt/core.h>
 
-#include "study/text/table.hpp"
-
 namespace acksim {
 namespace {
 
@@ -147,7 +145,18 @@ std::string TableWriter::heading(std::vector<DigestRow>& rows) const {
          (shared.empty() ? "" : text::paragraph(text::listed(shared), "with ")) + '\n';
 }
 
-std::string TableWriter::line_by_line(const std::vector<DigestRow>& rows) const {
+/// A line that goes on in a second block is hard to follow, so the least telling figures may make way.
+std::string TableWriter::line_by_line(std::vector<DigestRow> rows) const {
+  const text::Table whole = lines_table(rows);
+  if (chosen_ || whole.fits()) return whole.render();
+  for (const std::string_view metric : {"wait_p95", "latency_p50", "latency_samples"}) {
+    std::erase_if(rows, [&](const DigestRow& row) { return row.metric == metric; });
+    if (const text::Table shorter = lines_table(rows); shorter.fits()) return shorter.render();
+  }
+  return whole.render();
+}
+
+text::Table TableWriter::lines_table(const std::vector<DigestRow>& rows) const {
   std::vector<text::Column> columns;
   std::vector<const DigestRow*> shown;
   if (!cases_.empty()) columns.push_back({"case", Align::Left});
@@ -169,7 +178,7 @@ std::string TableWriter::line_by_line(const std::vector<DigestRow>& rows) const 
     for (const DigestRow* row : shown) fields.push_back(row->figures[cell]);
     table.add_row(std::move(fields));
   }
-  return table.render();
+  return table;
 }
 
 void TableWriter::write_page() {
@@ -177,7 +186,7 @@ void TableWriter::write_page() {
   std::vector<DigestRow> rows = digest(parameters_, page_, chosen_ ? DigestDepth::Chosen : depth);
   std::string out = heading(rows);
   if (!side_by_side_) {
-    out += line_by_line(rows);
+    out += line_by_line(std::move(rows));
   } else if (page_.size() == 1) {
     out += of_one_cell(std::move(rows), !chosen_);
   } else {

@@ -7,6 +7,7 @@
 #include "study/run/notes.hpp"
 #include "study/run/run.hpp"
 #include "study/text/output.hpp"
+#include "study/text/table.hpp"
 
 namespace acksim {
 
@@ -25,7 +26,8 @@ class TableWriter {
  private:
   void write_page();
   [[nodiscard]] std::string heading(std::vector<DigestRow>& rows) const;
-  [[nodiscard]] std::string line_by_line(const std::vector<DigestRow>& rows) const;
+  [[nodiscard]] std::string line_by_line(std::vector<DigestRow> rows) const;
+  [[nodiscard]] text::Table lines_table(const std::vector<DigestRow>& rows) const;
   [[nodiscard]] std::string remarks() const;
   [[nodiscard]] std::string command_for(const CellRemark& about) const;
   [[nodiscard]] bool is_swept(const DigestRow& row) const;

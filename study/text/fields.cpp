@@ -16,8 +16,8 @@ bool is_negative_quantity(std::string_view text) {
   const std::size_t digits_end = std::min(text.find_first_not_of("0123456789.", 1), text.size());
   const std::string_view rest = text.substr(digits_end);
   constexpr std::array<std::string_view, 7> kUnits{"", "us", "ms", "s", "m", "h", "d"};
-  const bool is_exponent =
-      rest.starts_with('e') && rest.find_first_not_of("+-0123456789", 1) == std::string_view::npos;
+  const bool is_exponent = rest.size() > 2 && (rest.starts_with("e-") || rest.starts_with("e+")) &&
+                           rest.find_first_not_of("0123456789", 2) == std::string_view::npos;
   return digits_end > 1 && (is_exponent || std::ranges::find(kUnits, rest) != kUnits.end());
 }
 

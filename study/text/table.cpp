@@ -105,6 +105,10 @@ std::vector<std::size_t> Table::column_widths(std::size_t page) const {
   return widths;
 }
 
+bool Table::fits(std::size_t width) const {
+  return columns_.empty() || total_of(column_widths(width)) <= width;
+}
+
 std::string Table::render(std::size_t width) const {
   if (columns_.empty()) return {};
   const std::vector<std::size_t> widths = column_widths(width);

@@ -26,6 +26,8 @@ class Table {
   void add_row(std::vector<std::string> fields);
 
   [[nodiscard]] bool empty() const { return rows_.empty(); }
+  /// Whether it takes a single block.
+  [[nodiscard]] bool fits(std::size_t width = kPageWidth) const;
   [[nodiscard]] std::string render(std::size_t width = kPageWidth) const;
 
  private:
