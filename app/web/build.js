@@ -86,7 +86,7 @@ async function serve(servedir, port) {
 
 /** @param {string} outdir */
 async function tests(outdir) {
-  const entryPoints = ["../../tests/web/*.test.ts"];
+  const entryPoints = ["../../tests/web/*.test.ts", "../../tests/web/*.bench.ts"];
   await build({
     absWorkingDir: here,
     entryPoints,

@@ -28,16 +28,17 @@ Table verdicts_of(const CheckReport& report) {
 }
 
 void add_remedy(Section& section, std::string heading, const Remedy& remedy) {
-  Code settings;
+  Code settings{std::move(heading)};
   for (const std::string& setting : remedy.settings) settings.text += setting + '\n';
   Notes costs = notes_of(remedy.costs);
-  for (Notes::Note& cost : costs.notes) cost.label = "The cost:";
-  section.blocks.insert(section.blocks.end(), {notes_of({std::move(heading)}, Tone::Good), settings, costs});
+  if (!costs.notes.empty()) costs.notes.front().label = "What it costs:";
+  section.blocks.insert(section.blocks.end(), {settings, costs});
 }
 
-Timelines timeline_of(const Counterexample& example, const std::atomic<bool>* interrupt) {
+Timelines timeline_of(const Counterexample& example, const Allowance& allowance,
+                      const std::atomic<bool>* interrupt) {
   const NotableRun run{1, Simulation{example.scenario, interrupt}.run(1)};
-  Panel panel = panel_of(example.scenario, run, Allowance{}.shared_by(kMostCounterexamplesDrawn), interrupt);
+  Panel panel = panel_of(example.scenario, run, allowance, interrupt);
   std::erase_if(panel.stories, [&](const Story& story) { return story.message == example.story.message; });
   panel.stories.push_back(example.story);
   return {.panels = {std::move(panel)}, .message = example.story.message};
@@ -52,6 +53,10 @@ Page check_page(const std::string& title, std::span<const CheckReport> cases,
   page.verdict = {passed == std::ssize(cases) ? Tone::Good : Tone::Bad,
                   cases.size() == 1 ? conclusion_of(cases.front())
                                     : fmt::format("{} of {} cases passed.", passed, cases.size())};
+  std::size_t violations = 0;
+  for (const CheckReport& report : cases) violations += report.violations.size();
+  const Allowance allowance =
+      Allowance{}.shared_by(std::clamp<std::size_t>(violations, 1, kMostCounterexamplesDrawn));
   std::size_t drawn = 0;
   for (const CheckReport& report : cases) {
     const std::string prefix = cases.size() > 1 ? report.title + ": " : "";
@@ -69,7 +74,7 @@ Page check_page(const std::string& title, std::span<const CheckReport> cases,
       Section section{fmt::format("{}Violation {}: {}", prefix, index + 1, broken_words(property)),
                       fmt::format("For example, {}.", example.faults)};
       if (drawn++ < kMostCounterexamplesDrawn) {
-        section.blocks.emplace_back(timeline_of(example, interrupt));
+        section.blocks.emplace_back(timeline_of(example, allowance, interrupt));
       } else {
         section.blocks.emplace_back(notes_of({example.story.headline}, Tone::Bad));
       }

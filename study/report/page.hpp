@@ -68,6 +68,7 @@ struct Notes {
 Notes notes_of(const std::vector<std::string>& sentences, Tone tone = Tone::Plain);
 
 struct Code {
+  std::string label;
   std::string text;
 };
 

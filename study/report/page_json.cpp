@@ -117,7 +117,7 @@ Json json_of(const Notes& block) {
   return {{"kind", "notes"}, {"tone", json_of(block.tone)}, {"notes", listed(block.notes, json_of_note)}};
 }
 
-Json json_of(const Code& block) { return {{"kind", "code"}, {"text", block.text}}; }
+Json json_of(const Code& block) { return {{"kind", "code"}, {"label", block.label}, {"text", block.text}}; }
 
 Json json_of(const Distributions& block) {
   if (std::ranges::all_of(block.series, [](const auto& series) { return series.points.empty(); }))

@@ -56,13 +56,16 @@ Bars split_of(std::string label, Unit unit, std::span<const CellResult> cells, W
   return block;
 }
 
-/// The rows of the command's table.
+/// The rows of the command's table. Many workers are left to the bars.
 Table figures_of(const Document& document, std::span<const CellResult> cells) {
   Table table{.columns = {""}};
   for (const CellResult& cell : cells)
     table.columns.push_back(document.cell_count() > 1 ? cell.cell.name : "");
+  const bool many = std::ranges::any_of(
+      cells, [](const CellResult& cell) { return cell.cell.scenario.workers.size() > 4; });
   std::optional<DigestSection> section;
   for (DigestRow& row : digest(ParameterColumns{document}, cells, DigestDepth::Full)) {
+    if (many && row.section == DigestSection::Workers) continue;
     if (std::exchange(section, row.section) != row.section)
       table.rows.push_back({{std::string{name_of(row.section)}}});
     row.figures.insert(row.figures.begin(), row.subject.empty() ? row.label : row.subject + " " + row.label);

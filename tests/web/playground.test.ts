@@ -1,17 +1,21 @@
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import path from "node:path";
-import { after, test, type TestContext } from "node:test";
+import { test, type TestContext } from "node:test";
 
 import type { BrowserContextOptions, Page } from "playwright-core";
 
-import { acksim, hasInjectedElement, markup, overflowsSideways, scratch, visit } from "./support";
+import {
+  acksim,
+  hasInjectedElement,
+  markup,
+  overflowsSideways,
+  scratch,
+  servePlayground,
+  visit,
+} from "./support";
 
-const server = spawn(process.execPath, ["app/web/build.js", "serve", "build/playground/site", "0"]);
-after(() => server.kill());
-const home = /http:\S+/.exec(String(await once(server.stdout, "data")))?.[0] ?? "";
+const home = await servePlayground();
 
 async function open(context: TestContext, hash = "", options?: BrowserContextOptions): Promise<Page> {
   const page = await visit(context, home + hash, home, options);

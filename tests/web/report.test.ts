@@ -64,7 +64,7 @@ test("the timeline works from the keyboard", async (context) => {
   await page.keyboard.press("+");
   await page.getByLabel("Move along the run").waitFor();
   await page.keyboard.press("0");
-  await page.getByLabel("Move along the run").waitFor({ state: "detached" });
+  await page.getByLabel("Move along the run").waitFor({ state: "hidden" });
 });
 
 test("each kind of event has a shape of its own", async (context) => {

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
@@ -22,6 +23,13 @@ export function acksim(words: string[], status = 0): string {
   const result = spawnSync("build/acksim", words, { encoding: "utf8", maxBuffer: 1 << 30 });
   assert.equal(result.status, status, result.stderr);
   return result.stdout;
+}
+
+/** Serves the built site as `./dev playground` does, and returns its address. */
+export async function servePlayground(): Promise<string> {
+  const server = spawn(process.execPath, ["app/web/build.js", "serve", "build/playground/site", "0"]);
+  after(() => server.kill());
+  return /http:\S+/.exec(String(await once(server.stdout, "data")))?.[0] ?? "";
 }
 
 /** Opens a page. The test fails on any console error, and on any request that does not begin with `home`. */

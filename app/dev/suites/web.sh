@@ -1,8 +1,10 @@
-# Reports and the playground, in Chromium. Arguments go to `node --test`.
+# Reports and the playground, in Chromium. Arguments go to `node --test`; `bench` times the lessons instead.
 source app/dev/web.sh
 [ -n "${CHROMIUM:-}" ] || have chromium || need_apt chromium fonts-dejavu-core
 build default acksim
 build_playground
 rm -rf app/web/dist/tests
 node app/web/build.js tests app/web/dist/tests
-CHROMIUM=${CHROMIUM:-$(command -v chromium)} node --test --test-concurrency=1 "$@" app/web/dist/tests/*.test.js
+kind=test
+if [ "${1:-}" = bench ]; then kind=bench && shift; fi
+CHROMIUM=${CHROMIUM:-$(command -v chromium)} node --test --test-concurrency=1 "$@" app/web/dist/tests/*.$kind.js

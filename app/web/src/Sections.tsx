@@ -67,7 +67,12 @@ function draw(block: Block): JSX.Element {
     case "notes":
       return <Notes block={block} />;
     case "code":
-      return <pre tabIndex={0}>{block.text}</pre>;
+      return (
+        <figure class="code">
+          <figcaption>{block.label}</figcaption>
+          <pre tabIndex={0}>{block.text}</pre>
+        </figure>
+      );
     case "distribution":
       return <Distribution block={block} />;
     case "bars":

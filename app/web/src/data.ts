@@ -128,6 +128,7 @@ export interface NotesBlock {
 
 export interface CodeBlock {
   kind: "code";
+  label: string;
   text: string;
 }
 

@@ -8,12 +8,19 @@ import { axisOf, Chart, SeriesLegend, strokeOf } from "./Chart";
 
 export function Distribution({ block }: { block: DistributionBlock }): JSX.Element {
   const points = block.series.flatMap(({ name, points }) => points.map(([x, y]) => ({ name, x, y })));
+  // A lone straggler would squeeze all the rest against the left edge.
+  const p99 = Math.max(
+    0,
+    ...block.series.map(({ points }) => points.find(([, share]) => share >= 0.99)?.[0] ?? 0),
+  );
+  const most = Math.min(Math.max(0, ...points.map(({ x }) => x)), p99 > 0 ? 1.5 * p99 : Infinity);
   const options = (width: number): Plot.PlotOptions => ({
     height: 230,
     marginLeft: 40,
-    x: axisOf("seconds", Math.max(0, ...points.map(({ x }) => x)), width),
+    x: axisOf("seconds", most, width),
     y: {
       domain: [0, 1],
+      insetTop: 3,
       ticks: [0, 0.5, 0.95],
       tickFormat: (y: number) => (y ? `p${y * 100}` : "0"),
       label: null,
@@ -23,6 +30,7 @@ export function Distribution({ block }: { block: DistributionBlock }): JSX.Eleme
       block.series.map(({ points }, index) =>
         Plot.line([[points[0]?.[0] ?? 0, 0], ...points], {
           curve: "step-after",
+          clip: true,
           strokeWidth: 2,
           ...strokeOf(index),
         }),
@@ -47,6 +55,7 @@ export function Bars({ block }: { block: BarsBlock }): JSX.Element {
     bars.map(({ name, value }) => ({ series, name, value, mean: value[0], low: value[1], high: value[2] })),
   );
   type Bar = (typeof bars)[number];
+  const longest = Math.max(...bars.map(({ mean }) => formatValue(mean ?? 0, block.unit).length));
   const names = [...new Set(bars.map(({ name }) => name))];
   const options = (width: number): Plot.PlotOptions => {
     const step = (width - 50) / (names.length * block.series.length);
@@ -69,7 +78,11 @@ export function Bars({ block }: { block: BarsBlock }): JSX.Element {
         tickFormat: (name: string) => shorten(name, Math.max(4, Math.floor(step / 6.5))),
         padding: step > 90 ? 1 - 70 / step : 0.15,
       },
-      y: axisOf(block.unit, Math.max(0, ...bars.map(({ mean, high }) => high ?? mean ?? 0)) * 1.06, 320),
+      y: axisOf(
+        block.unit,
+        Math.max(block.unit === "share" ? 1 : 0, ...bars.map(({ mean, high }) => high ?? mean ?? 0)) * 1.06,
+        320,
+      ),
       marks: [
         Plot.barY(bars, {
           ...place,
@@ -79,7 +92,7 @@ export function Bars({ block }: { block: BarsBlock }): JSX.Element {
           tip: true,
         }),
         Plot.ruleX(bars, { ...place, y1: "low", y2: "high", strokeWidth: 1.5 }),
-        step > 28 &&
+        step > 6.5 * longest &&
           Plot.text(bars, {
             ...place,
             y: ({ mean, high }: Bar) => high ?? mean,

@@ -3,7 +3,7 @@ import { useMemo, useRef, useState } from "preact/hooks";
 
 import { clamp } from "../format";
 import { useWidth } from "../useWidth";
-import { boxOf, Drawing } from "./Drawing";
+import { Backdrop, boxOf, Drawing } from "./Drawing";
 import { isSpan, looks } from "./kinds";
 import type { Layout } from "./layout";
 import { pointAt } from "./pointing";
@@ -49,6 +49,7 @@ export function Canvas(props: Props): JSX.Element {
   const holder = useRef<HTMLDivElement>(null);
   const width = useWidth(holder);
   const frame = useMemo(() => frameOf(view, width), [view.from, view.to, width]);
+  const backdrop = useMemo(() => <Backdrop layout={layout} frame={frame} />, [layout, frame]);
   const drawing = useMemo(() => <Drawing layout={layout} frame={frame} />, [layout, frame]);
   const [pointer, setPointer] = useState<{ x: number; y: number; lines: string[] }>();
   const [pressedAt, setPressedAt] = useState<number>();
@@ -143,11 +144,12 @@ export function Canvas(props: Props): JSX.Element {
           onWheel={wheel}
           onKeyDown={press}
         >
-          {drawing}
+          {backdrop}
           {[...new Set([chosen, hovered])].map(
             (message) =>
               message > 0 && <Trail key={message} message={message} layout={layout} frame={frame} />,
           )}
+          {drawing}
           {now !== undefined && now >= view.from && now <= view.to && (
             <path class="now" d={`M${frame.x(now)},${layout.bottom + 2}V8l-4,-6h8l-4,6`} />
           )}

@@ -182,7 +182,8 @@ function Name({ name, y, frame }: { name: string; y: number; frame: Frame }): JS
   );
 }
 
-function Backdrop({ layout, frame }: Props): JSX.Element {
+/** The lanes with their names, and the time axis. */
+export function Backdrop({ layout, frame }: Props): JSX.Element {
   const { left, right } = frame;
   const { slotHeight, bottom, mostInQueue } = layout;
   const side = (text: string, y: number) => (
@@ -224,7 +225,7 @@ function Backdrop({ layout, frame }: Props): JSX.Element {
   );
 }
 
-/** All of a panel that does not follow the pointer. */
+/** What happened in the run. */
 export function Drawing(props: Props): JSX.Element {
   const { layout, frame } = props;
   const { timeline } = layout;
@@ -248,7 +249,6 @@ export function Drawing(props: Props): JSX.Element {
       <clipPath id={`${id}rest`}>
         <path clip-rule="evenodd" d={[frame, ...parts].map(({ from, to }) => strip(from, to)).join("")} />
       </clipPath>
-      <Backdrop {...props} />
       {timeline.windows.length > 0 && (
         <g clip-path={`url(#${id}rest)`}>
           <Overview {...props} />

@@ -105,6 +105,22 @@ export function Timelines({ block, tell, playhead, onSeek }: Props): JSX.Element
       <div class="toolbar">
         {legend}
         <div class="buttons">
+          <input
+            class="scroller"
+            type="range"
+            disabled={length > end * 0.999}
+            aria-label="Move along the run"
+            min={0}
+            max={end - length}
+            step="any"
+            value={view.from}
+            onInput={(event) => {
+              show({
+                from: event.currentTarget.valueAsNumber,
+                to: event.currentTarget.valueAsNumber + length,
+              });
+            }}
+          />
           {roomForTwo &&
             button("Change the arrangement", stacked ? "Side by side" : "Stack", () => {
               setStacked(!stacked);
@@ -164,20 +180,6 @@ export function Timelines({ block, tell, playhead, onSeek }: Props): JSX.Element
           </Fragment>
         ))}
       </div>
-      {length < end * 0.999 && (
-        <input
-          class="scroller"
-          type="range"
-          aria-label="Move along the run"
-          min={0}
-          max={end - length}
-          step="any"
-          value={view.from}
-          onInput={(event) => {
-            show({ from: event.currentTarget.valueAsNumber, to: event.currentTarget.valueAsNumber + length });
-          }}
-        />
-      )}
       <p class="hint">
         Click a message for its story. To zoom, drag across a stretch, or hold Ctrl and scroll.
       </p>
