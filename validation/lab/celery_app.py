@@ -19,7 +19,7 @@ def task_id(message: int) -> str:
 
 
 def make_app(stage: Stage, url: str, program: Celery) -> celery.Celery:
-    """The scenario's settings as they stand, and names that keep the run apart from all else on the broker."""
+    """The scenario's settings, and names that keep the run apart from all else on the broker."""
     queues = [
         Queue(
             name,

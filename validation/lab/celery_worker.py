@@ -106,7 +106,7 @@ def main() -> None:
         record_executions(add_task(app, stage, task, run_job, Request=request_class(jobs)), jobs)
 
     class Boot(bootsteps.StartStopStep):  # type: ignore[misc]
-        """Waits with the pool forked and no connection open, so that the rest of the boot is short and steady."""
+        """Waits with the pool forked and no connection open; the rest of the boot is short and steady."""
 
         requires = ("celery.worker.components:Pool",)
 
@@ -135,7 +135,7 @@ def main() -> None:
         [
             "--quiet",
             "worker",
-            f"--hostname={part.name}@{stage.prefix}",
+            f"--hostname={stage.worker_names[part.name]}@{stage.prefix}",
             f"--concurrency={worker.concurrency}",
             "--queues=" + ",".join(stage.queue_names[queue] for queue in worker.queues),
             *worker.program.flags,

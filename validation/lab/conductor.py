@@ -28,7 +28,7 @@ BOOT_LIMIT = 300.0
 SAMPLE_PERIOD = 0.2
 PUBLISHER_NOTICE = 0.02
 
-# Seconds of silence that end a run. Where Unacked is unknown they must outlast a stall until Celery's 5 s tick.
+# Seconds of silence that end a run. Where Unacked is unknown they must outlast Celery's 5 s tick.
 QUIET = 0.7
 QUIET_WITHOUT_UNACKED = 6.0
 
@@ -98,7 +98,8 @@ class Conductor:
         plan, saved = self._plan, self._stage.save()
 
         def spawn(module: str, name: str, url: str, environment: dict[str, str]) -> Process:
-            self._processes.append(Process(module, saved, name, url, environment))
+            log = saved.with_name(f"{self._stage.worker_names.get(name, module)}.log")
+            self._processes.append(Process(module, saved, name, log, url, environment))
             return self._processes[-1]
 
         for name, worker in plan.workers.items():

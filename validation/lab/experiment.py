@@ -1,5 +1,7 @@
 """Runs every cell of a scenario for real, and leaves a recording of each."""
 
+from __future__ import annotations
+
 import asyncio
 import itertools
 import json
@@ -10,16 +12,15 @@ import secrets
 import selectors
 import statistics
 import sys
-import tomllib
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import acksim
+from acksim.scenario import ScenarioLike, Settings, in_range
 
 from .conductor import Conductor
 from .errors import LabError
@@ -41,10 +42,10 @@ START_TOLERANCE = 0.02
 
 
 def record(
-    scenario: Any,
+    scenario: ScenarioLike,
     output: str | os.PathLike[str] | None = None,
     *,
-    set: Mapping[str, Any] | Sequence[str] | None = None,
+    set: Settings | None = None,
     seed: int | None = None,
     case: str | None = None,
     replications: int = 3,
@@ -56,12 +57,14 @@ def record(
     """Runs a scenario as `acksim-lab run` does, and returns the folder, which `acksim.validate` takes."""
     if sys.platform != "linux":
         raise LabError("the lab needs Linux, where acksim's rules were measured")
-    cells = acksim.plan(scenario, set=set, seed=seed, case=case, runs=replications)
+    cells = acksim.plan(
+        scenario, set=set, seed=seed, case=case, runs=in_range("replications", replications, 1)
+    )
     plans = [read_plan(cell) for cell in cells]
-    jobs = min(jobs, len(plans) * replications)
+    jobs = min(in_range("jobs", jobs, 1), len(plans) * replications)
     shared = None if broker is None else users_broker(broker)
     for plan in plans:
-        refuse_if_unfaithful(plan, shared and shared.url, jobs)
+        refuse_if_unfaithful(plan, None if shared is None else shared.url, jobs)
     seconds = _estimate(plans, jobs) + BROKER_BOOT * (shared is None)
     if seconds > time_limit:
         raise LabError(
@@ -141,7 +144,7 @@ class Experiment:
         if observed := dict(_observed_starts(plan, runs)):
             changes = ", ".join(f"{path} = {value}" for path, value in observed.items())
             self._say(f"{plan.name}: the recording states what was observed, {changes}.")
-            toml = acksim.plan(tomllib.loads(toml), set=observed, runs=0)[0]["toml"]
+            toml = acksim.Scenario.from_toml(toml).changed(observed).to_toml()
         versions = {plan.broker.kind: self.versions[server]}
         versions |= {package: metadata.version(package) for package in plan.packages if package != "redis"}
         about = {
@@ -174,7 +177,7 @@ class Experiment:
             draft.rename(folder)
 
 
-def _private(broker: Broker) -> Any:
+def _private(broker: Broker) -> AbstractContextManager[Server]:
     if broker.kind == "redis":
         return private_redis()
     return private_rabbitmq(broker.consumer_timeout, broker.channel_tick_interval)
@@ -232,4 +235,4 @@ def _observed_starts(plan: Plan, runs: list[Observed]) -> Iterator[tuple[str, st
             and not deployed
             and abs((median := statistics.median(times)) - stated) > START_TOLERANCE
         ):
-            yield f"workers.{group}.{key}", f"{round(median * 1000)}ms"
+            yield workers[group].path(key), f"{round(median * 1000)}ms"

@@ -116,7 +116,7 @@ class Life:
             self.signal("KILL", "group")
 
     def replace(self, startup: float) -> None:
-        """Sends TERM, and has the next process ready this long after the exit. One that is booting will do."""
+        """Sends TERM; the next process is ready this long after the exit. One that is booting will do."""
         if self.process is not None or self._is_gone:
             self._replacements.put_nowait(startup)
         if self.process is not None:

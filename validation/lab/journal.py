@@ -1,4 +1,4 @@
-"""The one file to which every process of a run adds what it sees, stamped by the machine's monotonic clock."""
+"""The one file to which every process of a run adds what it sees, stamped by the monotonic clock."""
 
 import json
 import os
@@ -10,7 +10,7 @@ Entry = dict[str, Any]
 
 
 class Journal:
-    """Each entry is a single append, so it is whole and in place even if its writer is killed the moment after."""
+    """Each entry is one append, so it is whole and in place even if its writer is killed right after."""
 
     def __init__(self, path: Path, worker: str = "") -> None:
         self._descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
@@ -49,7 +49,7 @@ class JournalReader:
                 self._open.pop(entry["execution"], None)
 
     def running(self) -> list[Entry]:
-        """The `started` entries of the executions that have not finished and whose process lives, oldest first."""
+        """The `started` entry of each unfinished execution whose process lives, oldest first."""
         self.catch_up()
         self._open = {key: entry for key, entry in self._open.items() if _lives(entry["pid"])}
         return list(self._open.values())

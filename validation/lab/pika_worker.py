@@ -98,7 +98,7 @@ class Session:
             self._flush_timer = None
         owed, self._owed = self._owed, []
         self._unsettled.difference_update(owed)
-        # One frame can stand for them all only if it covers no other delivery, nor one that pika has yet to hand over.
+        # One frame can stand for all only if it covers no other delivery, even one that pika still holds.
         part = self._jobs.part
         in_order = len(part.stage.plan.workers[part.name].queues) == 1
         if len(owed) > 1 and in_order and min(self._unsettled, default=float("inf")) > max(owed):

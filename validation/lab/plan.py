@@ -1,5 +1,7 @@
-"""One cell of a scenario as acksim read it, with the draws of each run. Times are seconds; None is never or no limit."""
+"""One cell of a scenario, with the draws of each run. Times are seconds; None is never or no limit."""
 
+import json
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -85,6 +87,11 @@ class Worker:
     restarts: int | None
     autoscaled: bool
     program: Consumer | Celery
+
+    def path(self, key: str) -> str:
+        """Of one of its settings, as `--set` takes it."""
+        is_bare = re.fullmatch(r"[A-Za-z0-9_-]+", self.group)
+        return f"workers.{self.group if is_bare else json.dumps(self.group, ensure_ascii=False)}.{key}"
 
 
 @dataclass(frozen=True)

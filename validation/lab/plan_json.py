@@ -1,7 +1,8 @@
 """Reads what `acksim.plan` gives into a Plan, with each setting as RabbitMQ, pika or Celery takes it."""
 
-import dataclasses
-from typing import Any
+from collections.abc import Callable
+from inspect import signature
+from typing import Any, TypeVar
 
 from .errors import LabError
 from .plan import (
@@ -22,6 +23,7 @@ from .plan import (
 )
 
 Table = dict[str, Any]
+Made = TypeVar("Made")
 
 # Keys that the plan's messages and times have worked in, or that concern only the prediction.
 DRAWN = ("count", "arrivals", "queue", "duration", "commit_at", "priority", "countdown", "expires")
@@ -57,9 +59,9 @@ def read_plan(cell: Table) -> Plan:
     )
 
 
-def _make(kind: Any, table: Table, **given: Any) -> Any:
+def _make(kind: Callable[..., Made], table: Table, **given: Any) -> Made:
     """A key that the lab does not know is refused, so that a new one is never ignored."""
-    if unknown := table.keys() - {field.name for field in dataclasses.fields(kind)}:
+    if unknown := table.keys() - signature(kind).parameters.keys():
         raise LabError(f"the lab cannot run the setting {min(unknown)}")
     return kind(**{**table, **given})
 
@@ -83,8 +85,7 @@ def _queue(queue: Table) -> Queue:
         if arguments.get(key) == none:
             del arguments[key]
     table = {"type": "classic", "exchange_type": "direct", **queue}
-    made: Queue = _make(Queue, table, arguments=arguments, dead_letter_queue=target)
-    return made
+    return _make(Queue, table, arguments=arguments, dead_letter_queue=target)
 
 
 def _task(task: Table) -> Task:
@@ -99,27 +100,22 @@ def _task(task: Table) -> Task:
         )
         for failure in task["failures"] or []
     ]
-    made: Task = _make(Task, _without(task, *DRAWN), options=options, failures=failures)
-    return made
+    return _make(Task, _without(task, *DRAWN), options=options, failures=failures)
 
 
 def _worker(name: str, group: Table) -> Worker:
     kind = Celery if group["kind"] == "celery" else Consumer
-    program = {field.name: group[field.name] for field in dataclasses.fields(kind)}
+    program = {key: group[key] for key in signature(kind).parameters}
     if kind is Celery:
         program["flags"] = program["flags"] or []
         program["environment"] = program["environment"] or {}
     elif program["blocking"] is None:
         program["blocking"] = group["concurrency"] == 1
     table = _without(group, "kind", "count", "autoscale", *program)
-    made: Worker = _make(
-        Worker, table, group=name, autoscaled=bool(group["autoscale"]), program=kind(**program)
-    )
-    return made
+    return _make(Worker, table, group=name, autoscaled=bool(group["autoscale"]), program=kind(**program))
 
 
 def _fault(fault: Table) -> Fault:
     point = Point(**fault["at"]) if isinstance(fault["at"], dict) else None
     table = {"disconnect": None, **_without(fault, "at", "every", "raise")}
-    made: Fault = _make(Fault, table, point=point, message=fault["message"] or None, raises=fault["raise"])
-    return made
+    return _make(Fault, table, point=point, message=fault["message"] or None, raises=fault["raise"])

@@ -22,15 +22,17 @@ FOREIGN_SETTINGS = ("CELERY_", "REMAP_SIGTERM")
 class Process:
     """It boots well ahead of its time, and waits at each of its gates until that is opened."""
 
-    def __init__(self, module: str, stage: Path, name: str, url: str, environment: Mapping[str, str]) -> None:
+    def __init__(
+        self, module: str, stage: Path, name: str, log: Path, url: str, environment: Mapping[str, str]
+    ) -> None:
         self.name = name
-        self.log = stage.with_name(f"{name or module}.log")
+        self.log = log
         self.reached: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
         self.opened: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
         self.exited = asyncio.Event()
         self.exit_code: int | None = None
         inherited = {key: value for key, value in os.environ.items() if not key.startswith(FOREIGN_SETTINGS)}
-        with self.log.open("ab") as log:
+        with self.log.open("ab") as output:
             self._child = subprocess.Popen(
                 # The warning that is silenced is Celery's on running as root.
                 [
@@ -45,8 +47,8 @@ class Process:
                 ],
                 env={**inherited, **environment, URL_VARIABLE: url, "C_FORCE_ROOT": "1"},
                 stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
+                stdout=output,
+                stderr=output,
                 process_group=0,
             )
         self.pid = self._child.pid

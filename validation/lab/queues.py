@@ -125,7 +125,7 @@ class RabbitQueues:
                     channel.exchange_delete(name)
 
     def _declare_delays(self) -> None:
-        """Makes the 28 queues of Celery's delayed delivery, over which the first worker would take seconds."""
+        """The first worker would take seconds over the 28 queues of Celery's delayed delivery."""
         from kombu import Connection
 
         with suppress(ImportError), Connection(self._server.url) as connection:  # Older releases have none.
@@ -174,7 +174,8 @@ class RedisQueues:
         for name in names.values():
             for suffix in self._suffixes:
                 pipeline.llen(name + suffix)
-        *lengths, entries = pipeline.hvals(f"{self._stage.prefix}-unacked_key").execute()
+        pipeline.hvals(f"{self._stage.prefix}-unacked_key")
+        *lengths, entries = pipeline.execute()
         levels = len(self._suffixes)
         unacked = Counter(json.loads(entry)[2] for entry in entries)
         return Depths(

@@ -45,7 +45,7 @@ def connected_app(module: str | None, url: str | None) -> Celery:
             connection.connect()
     except Exception as error:  # Each transport has errors of its own, and those of a bad address quote it.
         raise LabError(
-            f"cannot connect to the broker ({type(error).__name__})\n  fix: check its address, user and password"
+            f"cannot connect to the broker ({type(error).__name__})\n  fix: check its address and password"
         ) from None
     return app
 

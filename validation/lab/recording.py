@@ -51,7 +51,7 @@ class Observed:
 def observe(
     stage: Stage, entries: list[Entry], origin: float, running: set[str], dead_letters: list[tuple[int, str]]
 ) -> Observed:
-    """`running` names the executions that were under way at the end; what the journal has after it is left out."""
+    """`running` names the executions that were under way at the end. What came later is left out."""
     run = stage.run.number
     last = next(entry for entry in entries if entry["event"] == "end")
     seen = [{**entry, "time": entry["time"] - origin} for entry in entries if entry is not last]
@@ -167,4 +167,6 @@ def write_table(path: Path, columns: Iterable[str], rows: Iterable[tuple[object,
 def _field(value: object) -> object:
     if isinstance(value, bool):
         return str(value).lower()
+    if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@")):
+        return f"'{value}"  # A spreadsheet would take it for a formula.
     return f"{value:.6f}" if isinstance(value, float) else value

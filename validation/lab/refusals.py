@@ -49,11 +49,10 @@ def _of_scenario(plan: Plan) -> Iterator[Problem]:
     if len({type(worker.program) for worker in plan.workers.values()}) > 1:
         yield "the lab does not mix plain consumers with Celery workers", "give all workers one `kind`"
     for worker in plan.workers.values():
-        path = f"workers.{worker.group}"
         if worker.autoscaled:
-            yield f"the lab has no autoscaler for {path}.autoscale", "state a fixed `count` instead"
+            yield f"the lab has no autoscaler for {worker.path('autoscale')}", "state a fixed `count` instead"
         if isinstance(worker.program, Consumer) and worker.program.heartbeat % 1:
-            yield f"{path}.heartbeat is not whole seconds, which is all that AMQP can state", "round it"
+            yield f"AMQP can state {worker.path('heartbeat')} only in whole seconds", "round it"
     for index, fault in enumerate(plan.faults):
         if fault.point is not None and fault.point.point == "ack_in_flight":
             yield (
@@ -66,7 +65,7 @@ def _of_scenario(plan: Plan) -> Iterator[Problem]:
             and fault.target == "child"
         ):
             yield (
-                f"faults.{index} strikes a child at {fault.point.point}, where only the main process can be held",
+                f"faults.{index} strikes a child at {fault.point.point}, where the lab cannot hold one",
                 'use before_commit or after_commit, or target = "main"',
             )
     for run in plan.runs:
@@ -107,7 +106,7 @@ def _of_packages(plan: Plan) -> Iterator[Problem]:
                 and isinstance(program, Celery)
                 and _release(program.version) != _release(version)
             ):
-                path = f"workers.{worker.group}.version"
+                path = worker.path("version")
                 yield (
                     f"{path} is {program.version}, but Celery {version} is installed",
                     f"add --set {path}={_release(version)}",

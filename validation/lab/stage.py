@@ -45,8 +45,13 @@ class Stage:
 
     @cached_property
     def queue_names(self) -> dict[str, str]:
-        """The broker's name for each queue. They sort as the scenario's do, and have no dots to confuse a topic."""
+        """On the broker. They sort as the scenario's do, and have no dots to confuse a topic exchange."""
         return {name: f"{self.prefix}-q{index:04}" for index, name in enumerate(self.plan.queues)}
+
+    @cached_property
+    def worker_names(self) -> dict[str, str]:
+        """For files and Celery's node names, which cannot hold every name that a scenario can."""
+        return {name: f"worker{number}" for number, name in enumerate(self.plan.workers, 1)}
 
     def queue_arguments(self, name: str) -> dict[str, Any]:
         queue = self.plan.queues[name]
