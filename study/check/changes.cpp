@@ -110,11 +110,12 @@ class Proposals {
       return task.quarantine_after < quarantine_ || task.quarantine_after == kUnlimited;
     });
     const bool has_one = std::ranges::count(scenario_.tasks, kUnlimited, &Task::quarantine_after) == 0;
-    propose(fmt::format("{}. A healthy task that meets {} faults in a row is discarded too.",
-                        has_one ? "A task that always crashes then does so more often before it is stopped"
-                                : "The quarantine is a change of code: the task must count its starts "
-                                  "outside its process, and reject its message when there are too many",
-                        quarantine_));
+    propose(
+        fmt::format("{}. A healthy task is discarded too if it needs more than {} starts, retries included.",
+                    has_one ? "A task that always crashes then does so more often before it is stopped"
+                            : "The quarantine is a change of code: the task must count its starts "
+                              "outside its process, and reject its message when there are too many",
+                    quarantine_));
     set_tasks("options.max_retries=3",
               [](const Task& task) { return task.options.max_retries == kUnlimited; });
     propose("A task then fails for good after its third retry.");

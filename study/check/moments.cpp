@@ -8,6 +8,10 @@ namespace {
 /// TERM and a lost connection leave the work running, so within a longer stretch of work their time matters.
 constexpr Time kLongStretch = 10ms;
 
+// What a worker finds when it is back depends on when it went, so a long stretch is tried at several times.
+constexpr Time kSpacing = 250ms;
+constexpr std::int64_t kMostLaterTimes = 6;
+
 bool same_point(const FaultPoint& one, const FaultPoint& other) {
   return one.message == other.message && one.execution == other.execution && one.point == other.point;
 }
@@ -108,10 +112,14 @@ void Moments::close_stretch(WorkerId worker, Time end, bool at_point) {
   if (end <= begin + 1ns || in_late_execution_) return;
   const bool beside_point = at_point || state.at_point;
   if (beside_point && (state.running == 0 || end - begin < kLongStretch)) return;
-  found_.push_back({.worker = worker,
-                    .time = round_between(begin, end),
-                    .running = state.running,
-                    .beside_point = beside_point});
+  const std::int64_t later = std::min((end - begin) / kSpacing, kMostLaterTimes);
+  for (std::int64_t index = 0; index <= later; ++index) {
+    found_.push_back({.worker = worker,
+                      .time = round_between(begin + (end - begin) / (later + 1) * index, end),
+                      .running = state.running,
+                      .beside_point = beside_point,
+                      .is_later = index > 0});
+  }
 }
 
 void Moments::end(Time time) {

@@ -19,13 +19,14 @@ struct Moment {
   Time time{};
   std::uint64_t running = 0;  // At a time: the worker's running messages, one bit for each number.
   bool beside_point = false;  // A kill here would be the same as one at a neighbouring point.
+  bool is_later = false;  // Not the first time in its stretch: it differs only in when the worker is back.
 };
 
 /// The roundest time that lies strictly between the two, and soon after the first.
 Time round_between(Time after, Time before);
 
 /// Finds the distinct moments that follow a trial's last fault. They are the points in each message's life,
-/// and one time in every stretch in which nothing changes for a worker.
+/// and a time in every stretch in which nothing changes for a worker; a few times, if the stretch is long.
 class Moments {
  public:
   void begin(const Trial& trial, const Scenario& scenario);

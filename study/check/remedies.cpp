@@ -18,14 +18,15 @@ constexpr int kMostChanges = 6;
 constexpr std::int64_t kMessagesForSpeed = 2000;
 constexpr double kSameSpeed = 0.02;
 
-std::int64_t most_executions(const SearchResult& result) {
+/// Each fault can cost an execution, and can leave a second copy that goes through all the retries too.
+std::int64_t most_executions(const SearchResult& result, std::int64_t faults) {
   std::uint32_t most = 1;
   for (const Ledger& baseline : result.baselines) {
     for (const Ledger::Entry& entry : baseline.entries()) {
       if (entry.fate == Fate::Succeeded && !entry.loop) most = std::max(most, entry.executions);
     }
   }
-  return most;
+  return most * (faults + 1) + faults;
 }
 
 bool breaks(const SearchResult& result, Harm harm, const Combination& with) {
@@ -104,7 +105,7 @@ Remedies::Remedies(const Scenario& scenario, const SearchResult& original, Searc
       original_(&original),
       searches_(&searches),
       document_(to_value(scenario)),
-      changes_(possible_changes(scenario, most_executions(original) + searches.options().faults)) {
+      changes_(possible_changes(scenario, most_executions(original, searches.options().faults))) {
   remember_suspects(original);
 }
 

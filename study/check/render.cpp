@@ -7,6 +7,7 @@
 
 #include "models/scenario/writer.hpp"
 #include "study/explain/render.hpp"
+#include "study/run/as_json.hpp"
 #include "study/text/output.hpp"
 #include "study/text/table.hpp"
 
@@ -204,8 +205,7 @@ Json to_json(std::span<const CheckReport> reports) {
 }
 
 std::string render(std::span<const CheckReport> reports, text::Format format) {
-  if (format == text::Format::Json)
-    return to_json(reports).dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  if (format == text::Format::Json) return json_page(to_json(reports));
   return format == text::Format::Csv ? reports_csv(reports) : reports_text(reports);
 }
 

@@ -72,6 +72,8 @@ class Expander {
       return applies(kind, benches_[parent.bench].scenario, moment.worker);
     };
     if (!moment.beside_point) attempt(with(FaultKind::WorkerKilled));
+    if (can(FaultKind::ConnectionLost)) attempt(with(FaultKind::ConnectionLost));
+    if (moment.is_later) return;
     if (!moment.beside_point && can(FaultKind::ChildKilled)) {
       if (moment.point) attempt(with(FaultKind::ChildKilled));
       for (std::uint32_t message = 1; moment.running >> message != 0; ++message) {
@@ -79,7 +81,6 @@ class Expander {
       }
     }
     terminate(with(FaultKind::TermThenKill), takes_latecomer(parent));
-    if (can(FaultKind::ConnectionLost)) attempt(with(FaultKind::ConnectionLost));
     if (moment.point && moment.point->point == Point::AfterCommit) attempt(with(FaultKind::Exception));
   }
 

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "study/explain/views.hpp"
+#include "study/run/as_json.hpp"
 #include "study/text/table.hpp"
 
 namespace acksim {
@@ -143,8 +144,7 @@ Json to_json(std::span<const Explanation> explanations) {
 }
 
 std::string render(std::span<const Explanation> explanations, text::Format format) {
-  if (format == text::Format::Json)
-    return to_json(explanations).dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  if (format == text::Format::Json) return json_page(to_json(explanations));
   if (format == text::Format::Csv) return explanations_csv(explanations);
   std::string out;
   for (const Explanation& explanation : explanations)
