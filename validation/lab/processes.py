@@ -32,6 +32,7 @@ class Process:
         self.exited = asyncio.Event()
         self.exit_code: int | None = None
         inherited = {key: value for key, value in os.environ.items() if not key.startswith(FOREIGN_SETTINGS)}
+        own = {URL_VARIABLE: url, "TMPDIR": str(stage.parent), "C_FORCE_ROOT": "1"}
         with self.log.open("ab") as output:
             self._child = subprocess.Popen(
                 # The warning that is silenced is Celery's on running as root.
@@ -45,7 +46,7 @@ class Process:
                     stage,
                     name,
                 ],
-                env={**inherited, **environment, URL_VARIABLE: url, "C_FORCE_ROOT": "1"},
+                env={**inherited, **environment, **own},
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
