@@ -50,6 +50,8 @@ file(GLOB engine_sources CONFIGURE_DEPENDS sim/*.cpp study/simulation/*.cpp stud
 set_source_files_properties(${engine_sources} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Release,Debug>>:-O2>)
 file(GLOB loop_sources study/simulation/*.cpp)
 set_source_files_properties(${loop_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# The loop stores small fields and reads them straight back, which stalls if they are packed into vectors.
+set_property(SOURCE ${loop_sources} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> -fno-tree-slp-vectorize)
 
 if(EMSCRIPTEN)
   include(app/web/playground.cmake)

@@ -48,18 +48,18 @@ Distribution Distribution::mixture(std::vector<Distribution> parts, std::vector<
   return {Kind::Mixture, {{}, std::move(parts), std::move(weights)}};
 }
 
-Time Distribution::draw(std::uint64_t index, const Random& stream) const {
+[[gnu::flatten]] Time Distribution::draw(std::uint64_t index, const Random& stream) const {
   const auto scale = static_cast<double>(scale_.count());
   switch (kind_) {
     case Kind::Fixed: return scale_;
-    case Kind::Exponential: return from_nanoseconds(scale * stream.keyed(index).exponential());
-    case Kind::Uniform: return scale_ + from_nanoseconds(shape_ * stream.keyed(index).uniform());
-    case Kind::Lognormal: return from_nanoseconds(scale * std::exp(shape_ * stream.keyed(index).normal()));
+    case Kind::Exponential: return span_from_nanoseconds(scale * stream.nth(index).exponential());
+    case Kind::Uniform: return scale_ + from_nanoseconds(shape_ * stream.nth(index).uniform());
+    case Kind::Lognormal: return span_from_nanoseconds(scale * std::exp(shape_ * stream.nth(index).normal()));
     default: return draw_from_table(index, stream);
   }
 }
 
-Time Distribution::draw_from_table(std::uint64_t index, const Random& stream) const {
+[[gnu::noinline]] Time Distribution::draw_from_table(std::uint64_t index, const Random& stream) const {
   const auto& [values, parts, shares] = *table_;
   if (kind_ == Kind::List) return values[index % values.size()];
   if (kind_ == Kind::Rotation) return parts[index % parts.size()].draw(index, stream);

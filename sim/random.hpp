@@ -22,6 +22,11 @@ class Random {
     return Random{mix(state_ + (key + 1) * kKeyStride)};
   }
 
+  /// The same for one of many messages, with half the work: it leaves the mixing to the draw.
+  [[nodiscard]] constexpr Random nth(std::uint64_t index) const {
+    return Random{state_ + (index + 1) * kKeyStride};
+  }
+
   static constexpr result_type min() { return 0; }
   static constexpr result_type max() { return UINT64_MAX; }
   constexpr result_type operator()() { return mix(state_ += kStride); }

@@ -19,25 +19,34 @@ Quantiles places_among(std::uint64_t count) {
   return {place(50), place(95), place(99), count - 1};
 }
 
-/// Counts, for each value, those below it. That is quadratic, but it vectorises and never branches.
+/// Counts, for each value, those that sort before it. That is quadratic, but it vectorises and never
+/// branches. The values must be below 2^31 or 2^63, as the type has it.
 template <class Value>
 Quantiles select_among_few(const Quantiles& places, auto for_each) {
-  std::array<Value, kFew> values{};
+  // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init): clearing them would double the time.
+  std::array<Value, kFew> values;
+  std::array<Value, kFew> sorted;
+  // NOLINTEND(cppcoreguidelines-pro-type-member-init)
   std::size_t count = 0;
   for_each([&](std::uint64_t value) { values[count++] = static_cast<Value>(value); });
-  std::array<Value, kFew> below{};
-  for (std::size_t other = 0; other < count; ++other) {
+  std::fill(values.begin() + static_cast<std::ptrdiff_t>(count), values.end(), 0);
+  std::array<Value, kFew> below;
+  for (std::size_t index = 0; index < kFew; ++index) {
+    below[index] = values[0] < values[index] ? 1 : 0;
+    sorted[index] = values[index] | -1;
+  }
+  for (std::size_t other = 1; other < count; ++other) {
 #pragma GCC unroll 8
     for (std::size_t index = 0; index < kFew; ++index) below[index] += values[other] < values[index] ? 1 : 0;
   }
-  // Equal values share a place, and leave the places after it at zero.
-  std::array<Value, kFew> sorted{};
-  for (std::size_t index = 0; index < count; ++index) sorted[below[index]] = values[index];
+  // Equal values share a place, and leave the places after it empty.
+  for (std::size_t index = 0; index < count; ++index)
+    sorted[static_cast<std::size_t>(below[index])] = values[index];
   Quantiles found{};
   for (std::size_t which = 0; which < found.size(); ++which) {
     std::uint64_t place = places[which];
-    while (place > 0 && sorted[place] == 0) --place;
-    found[which] = sorted[place];
+    while (sorted[place] < 0) --place;
+    found[which] = static_cast<std::uint64_t>(sorted[place]);
   }
   return found;
 }
@@ -86,12 +95,12 @@ Quantiles select_among_many(Quantiles places, auto for_each) {
 
 }  // namespace
 
-Summary Samples::summarize(std::span<const Samples> sets) {
+Summary Samples::summarize(std::span<const Samples* const> sets) {
   std::size_t count = 0;
   std::size_t long_count = 0;
-  for (const Samples& set : sets) {
-    count += set.size();
-    long_count += set.long_.size();
+  for (const Samples* set : sets) {
+    count += set->size();
+    long_count += set->long_.size();
   }
   if (count == 0) {
     constexpr double kNull = std::numeric_limits<double>::quiet_NaN();
@@ -102,9 +111,9 @@ Summary Samples::summarize(std::span<const Samples> sets) {
     const auto visit_block = [&](auto block) {
       for (const std::uint64_t value : block) visit(value);
     };
-    for (const Samples& set : sets) {
-      set.short_.for_each_block(visit_block);
-      if (long_count > 0) set.long_.for_each_block(visit_block);
+    for (const Samples* set : sets) {
+      set->short_.for_each_block(visit_block);
+      if (long_count > 0) set->long_.for_each_block(visit_block);
     }
   };
 
@@ -112,14 +121,14 @@ Summary Samples::summarize(std::span<const Samples> sets) {
   std::uint64_t low_sum = 0;
   std::uint64_t high_sum = 0;
   for_each([&](std::uint64_t value) {
-    low_sum += value & UINT32_MAX;
-    high_sum += value >> 32;
+    low_sum += value & INT32_MAX;
+    high_sum += value >> 31;
   });
 
   Quantiles found = places_among(count);
   if (count <= kFew) {
-    found = long_count == 0 ? select_among_few<std::uint32_t>(found, for_each)
-                            : select_among_few<std::uint64_t>(found, for_each);
+    found = high_sum == 0 ? select_among_few<std::int32_t>(found, for_each)
+                          : select_among_few<std::int64_t>(found, for_each);
   } else if (count < kMany) {
     std::vector<std::uint64_t> values;
     values.reserve(count);
@@ -130,7 +139,7 @@ Summary Samples::summarize(std::span<const Samples> sets) {
   }
 
   const auto size = static_cast<double>(count);
-  const double sum = static_cast<double>(high_sum) * 0x1p32 + static_cast<double>(low_sum);
+  const double sum = static_cast<double>(high_sum) * 0x1p31 + static_cast<double>(low_sum);
   const auto in_seconds = [&](std::size_t which) { return seconds(Time{found[which]}); };
   return {size, sum / size / 1e9, in_seconds(0), in_seconds(1), in_seconds(2), in_seconds(3)};
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -24,7 +25,7 @@ class Samples {
   /// The time must not be negative.
   void add(Time time) {
     const auto value = static_cast<std::uint64_t>(time.count());
-    if (value <= UINT32_MAX) {
+    if (value <= UINT32_MAX) [[likely]] {
       short_.add(static_cast<std::uint32_t>(value));
     } else {
       long_.add(value);
@@ -39,7 +40,7 @@ class Samples {
   [[nodiscard]] std::size_t size() const { return short_.size() + long_.size(); }
 
   /// The figures of several sets taken together.
-  static Summary summarize(std::span<const Samples> sets);
+  static Summary summarize(std::span<const Samples* const> sets);
 
  private:
   /// Grows block by block, since doubling one array would need half as much again while it copies.
@@ -47,30 +48,44 @@ class Samples {
   class Blocks {
    public:
     void add(Value value) {
-      if (open_.size() == kBlockSize) [[unlikely]] {
-        full_.push_back(std::move(open_));
-        open_ = {};
-        open_.reserve(kBlockSize);
+      if (next_ == end_) [[unlikely]] {
+        grow();
       }
-      open_.push_back(value);
+      *next_++ = value;
     }
 
     void clear() {
-      full_.clear();
-      open_.clear();
+      in_use_ = full_size_ = 0;
+      next_ = end_ = nullptr;
     }
 
-    [[nodiscard]] std::size_t size() const { return full_.size() * kBlockSize + open_.size(); }
+    [[nodiscard]] std::size_t size() const { return full_size_ - static_cast<std::size_t>(end_ - next_); }
 
     void for_each_block(auto visit) const {
-      for (const std::vector<Value>& block : full_) visit(std::span{block});
-      visit(std::span{open_});
+      for (std::size_t block = 0; block < in_use_; ++block) {
+        const Value* const first = blocks_[block].get();
+        visit(std::span{first, block + 1 == in_use_ ? next_ : first + size_of(block)});
+      }
     }
 
    private:
-    static constexpr std::size_t kBlockSize = 1U << 18;
-    std::vector<Value> open_;
-    std::vector<std::vector<Value>> full_;
+    static constexpr std::size_t size_of(std::size_t block) {
+      return std::size_t{32} << std::min<std::size_t>(2 * block, 14);
+    }
+
+    [[gnu::noinline]] void grow() {
+      if (in_use_ == blocks_.size())
+        blocks_.push_back(std::make_unique_for_overwrite<Value[]>(size_of(in_use_)));
+      next_ = blocks_[in_use_].get();
+      end_ = next_ + size_of(in_use_);
+      full_size_ += size_of(in_use_++);
+    }
+
+    Value* next_ = nullptr;
+    Value* end_ = nullptr;
+    std::size_t in_use_ = 0;
+    std::size_t full_size_ = 0;
+    std::vector<std::unique_ptr<Value[]>> blocks_;
   };
 
   Blocks<std::uint32_t> short_;

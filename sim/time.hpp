@@ -25,6 +25,12 @@ constexpr Time from_nanoseconds(double count) {
   return Time{static_cast<Time::rep>(bounded + (bounded < 0 ? -0.5 : 0.5))};
 }
 
+/// The same, quicker, for a count that is not negative.
+constexpr Time span_from_nanoseconds(double count) {
+  constexpr auto kMost = static_cast<double>(kNever.count());
+  return count < kMost ? Time{static_cast<Time::rep>(count + 0.5)} : kNever;
+}
+
 constexpr Time from_seconds(double count) { return from_nanoseconds(count * 1e9); }
 
 constexpr Time scaled(Time time, double factor) {

@@ -48,6 +48,7 @@ enum class Timer : std::uint8_t {
   Wake,
   LoopBegins,
   Reconnect,
+  MingleOver,
   ShutdownStep,
 };
 

@@ -7,7 +7,7 @@
 #include "models/celery/task_tracer.hpp"
 #include "models/celery/wakes.hpp"
 #include "models/protocol/worker_spec.hpp"
-#include "sim/calendar.hpp"
+#include "sim/alarm.hpp"
 #include "sim/ring.hpp"
 
 namespace acksim::celery {
@@ -23,6 +23,7 @@ class ChildPool {
   ChildPool(Port& port, const WorkerSpec& spec, const App& app, Inbox<Port>& inbox, List<Delivery>& owed)
       : port_(port),
         app_(app),
+        spec_(spec),
         costs_(*spec.costs),
         inbox_(inbox),
         owed_(owed),
@@ -153,6 +154,7 @@ class ChildPool {
 
  private:
   static constexpr Time kTermToKill = 100ms;
+  static constexpr double kRecyclingStalls = 27.0 / 53;
 
   struct Child {
     Delivery* delivery = nullptr;
@@ -170,7 +172,7 @@ class ChildPool {
     return Event{EventKind::WorkerTimer, id_, code, child.life, &child};
   }
 
-  void resume_later(Delivery& delivery, Timer code) {
+  [[gnu::noinline]] void resume_later(Delivery& delivery, Timer code) {
     port_.soon(port_.now(), port_.timer_for(delivery, EventKind::TaskTimer, code));
   }
 
@@ -192,7 +194,7 @@ class ChildPool {
     }
     if (!policy.acks_late) {
       delivery.verdict = {Answer::Ack, Reason::EarlyAck};
-      ++delivery.owners;
+      delivery.is_shared = true;
       owed_.push_back(delivery);
     } else if (delivery.redelivered && app_.settings->worker_deduplicate_successful_tasks &&
                delivery.job().succeeded) {
@@ -200,7 +202,7 @@ class ChildPool {
       report(delivery, TaskEnd::AlreadySucceeded);
       return true;
     }
-    port_.begin_work(delivery);
+    port_.begin_work(delivery, spec_);
     if (const Time limit = std::min(policy.time_limit, policy.soft_time_limit); limit != kNever) {
       Child& child = children_[delivery.slot];
       port_.set(child.limit, port_.now() + limit, timer(child, Timer::TimeLimit));
@@ -214,7 +216,9 @@ class ChildPool {
     child.end = end;
     child.has_reported = true;
     store(delivery, end);
-    const Time trip = std::max(port_.cost(costs_, Cost::JobGap) - costs_.of(Cost::HandOver), Time{});
+    Time trip = std::max(port_.cost(costs_, Cost::JobGap) - costs_[Cost::HandOver].values[0], Time{});
+    // It has published its retry by then, so the new message is in the queue before the old one is acked.
+    if (end == TaskEnd::Retried) trip += costs_.of(Cost::PublishToQueue);
     port_.soon(port_.now() + trip, port_.timer_for(delivery, EventKind::TaskTimer, Timer::Result));
   }
 
@@ -296,7 +300,8 @@ class ChildPool {
              .is_dead = true};
 
     Time reaped = port_.now() + dying;
-    if (port_.race(port_.stall_chance())) reaped = first_tick_after(reaped, origin_, kPoolTick);
+    if (port_.race(reason == Reason::MaxTasksPerChild ? kRecyclingStalls : port_.stall_chance()))
+      reaped = first_tick_after(reaped, origin_, kPoolTick);
     port_.at(reaped + port_.cost(costs_, replacement), timer(child, Timer::ChildReplaced));
   }
 
@@ -309,6 +314,7 @@ class ChildPool {
 
   Port& port_;
   const App& app_;
+  const WorkerSpec& spec_;
   const Costs& costs_;
   Inbox<Port>& inbox_;
   List<Delivery>& owed_;

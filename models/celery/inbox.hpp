@@ -33,8 +33,10 @@ class Inbox {
     port_.abandon_all(due_, reason);
     port_.abandon_all(waiting_, reason);
     in_line_ = 0;
+    // The tokens that they were waiting for are not spent.
     for (TaskId task = 0; task < next_token_.size(); ++task) {
-      next_token_[task] = std::min(next_token_[task], port_.now() + app_.tasks[task].token_interval);
+      Time& next = next_token_[task];
+      if (next > port_.now()) next = port_.now() + (next - port_.now()) % app_.tasks[task].token_interval;
     }
   }
 
@@ -67,7 +69,7 @@ class Inbox {
     due_.push_back(delivery);
   }
 
-  void fire_timers(Window& window) {
+  [[gnu::noinline]] void fire_timers(Window& window) {
     while (!due_.empty()) {
       Delivery& delivery = take_front(due_);
       port_.note(FactKind::Due, delivery);
@@ -99,7 +101,7 @@ class Inbox {
     passes == port_.now() ? join_line(delivery) : wait(delivery, passes, Timer::Token, Reason::RateLimit);
   }
 
-  void wait(Delivery& delivery, Time until, Timer code, Reason reason) {
+  [[gnu::noinline]] void wait(Delivery& delivery, Time until, Timer code, Reason reason) {
     port_.note(FactKind::Deferred, delivery, {.reason = reason, .until = until});
     waiting_.push_back(delivery);
     port_.at(until, port_.timer_for(delivery, EventKind::TaskTimer, code));

@@ -47,11 +47,11 @@ class Shutdown {
   /// QUIT: running tasks are ended, after the soft timeout if there is one.
   void cold(bool is_loop_asleep) {
     if (stage_ >= Stage::Cancelling) return;
+    if (stage_ == Stage::Sleeping) return pool_.cancel(Reason::ColdShutdown, false);
     if (!app_.release.notices_quit_at_once && is_loop_asleep && stage_ <= Stage::Unnoticed)
       return begin(Reason::ColdShutdown, Stage::Unnoticed);
     const Settings& settings = *app_.settings;
-    const bool sleeps = stage_ != Stage::Sleeping && app_.release.has_soft_shutdown &&
-                        settings.worker_soft_shutdown_timeout > 0s &&
+    const bool sleeps = app_.release.has_soft_shutdown && settings.worker_soft_shutdown_timeout > 0s &&
                         (pool_.busy() > 0 || settings.worker_enable_soft_shutdown_on_idle);
     running_at_quit_ = pool_.busy();
     if (!sleeps) return cancel_tasks_soon();
@@ -60,6 +60,15 @@ class Shutdown {
     worker_.stop_fetching();
     pool_.begin_looks(port_.now() + settings.worker_soft_shutdown_timeout);
     step_after(settings.worker_soft_shutdown_timeout);
+  }
+
+  /// QUIT to every process: the children die at once, and there is little left to tear down.
+  void cold_without_children() {
+    pool_.cancel(Reason::ColdShutdown, false);
+    if (stage_ >= Stage::Sleeping) return;
+    begin(Reason::ColdShutdown, Stage::Closing);
+    worker_.cancel_consumers();
+    step_after(app_.release.quit_to_kill + kDrainLook);
   }
 
   /// The main process has been woken, by a task's end or anything else.

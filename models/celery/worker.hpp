@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "models/celery/shutdown.hpp"
+#include "sim/branchless.hpp"
 
 namespace acksim::celery {
 
@@ -37,7 +38,7 @@ class Worker {
     life_ = port_.new_stamp();
     inbox_.boot(port_.now() - port_.cost(*spec_.costs, Cost::Boot));
     running_at_loss_ = failed_connects_ = 0;
-    connect();
+    connect(false);
   }
 
   [[gnu::noinline]] void die(Reason reason) {
@@ -54,8 +55,9 @@ class Worker {
 
   /// TERM or QUIT.
   void on_signal(Signal signal, Target target) {
-    if (signal == Signal::Quit || app_.launch->term_means_quit) {
-      if (signal == Signal::Quit && target == Target::Group) pool_.cancel(Reason::ColdShutdown, false);
+    if (signal == Signal::Quit && target == Target::Group) {
+      shutdown_.cold_without_children();
+    } else if (signal == Signal::Quit || app_.launch->term_means_quit) {
       shutdown_.cold(loop_ == Loop::Asleep);
     } else if (target == Target::Group) {
       shutdown_.warm_without_children();
@@ -85,6 +87,7 @@ class Worker {
       return port_.abandon(delivery, Reason::SocketClosed);
     }
     port_.note(FactKind::Received, delivery);
+    if (app_.transport.is_pulled) loop_free_at_ = loop_free() + app_.transport.round_trip;
     has_expired(delivery) ? revoke(delivery) : inbox_.receive(delivery, window_);
     // What arrives during a call to the broker is handled there, and is no wake.
     if (loop_ != Loop::Calling) wake();
@@ -140,7 +143,10 @@ class Worker {
         if (event.stamp() == connection_) begin_loop();
         return;
       case Timer::Reconnect:
-        if (event.stamp() == life_ && !shutdown_.has_begun()) connect();
+        if (event.stamp() == life_ && !shutdown_.has_begun()) connect(!app_.launch->without_mingle);
+        return;
+      case Timer::MingleOver:
+        if (event.stamp() == life_ && !shutdown_.has_begun()) connect(false);
         return;
       case Timer::ShutdownStep: return shutdown_.on_timer(event.stamp());
       default:
@@ -183,12 +189,14 @@ class Worker {
     port_.at(port_.now() + delay, Event{EventKind::WorkerTimer, spec_.id, code, stamp});
   }
 
-  void connect() {
+  /// Its start is the moment after its first mingle.
+  void connect(bool mingles) {
     if (port_.now() < port_.refused_until(spec_.id)) {
       if (++failed_connects_ > kMostReconnects) return shutdown_.after_error(Reason::ConnectionCut);
       return after(std::min(failed_connects_ * kReconnectStep, kLongestReconnectGap), Timer::Reconnect,
                    life_);
     }
+    if (mingles) return after(kMingle, Timer::MingleOver, life_);
     connection_ = port_.new_stamp();
     origin_ = last_frame_ = port_.now();
     is_woken_ = false;
@@ -263,7 +271,7 @@ class Worker {
   }
 
   [[nodiscard]] bool can_hand_over() const { return inbox_.in_line() > 0 && pool_.has_idle_child(); }
-  [[nodiscard]] Time loop_free() const { return std::max(port_.now(), loop_free_at_); }
+  [[nodiscard]] Time loop_free() const { return later(port_.now(), loop_free_at_); }
 
   void hand_over() {
     while (can_hand_over()) {
@@ -327,7 +335,7 @@ class Worker {
   Loop loop_ = Loop::Off;
   bool is_woken_ = false;  // During a call.
   Stamp connection_ = 0;
-  Time loop_free_at_{};  // On Redis an ack blocks the loop.
+  Time loop_free_at_{};  // On Redis, an ack and the entry as unacked block the loop.
   Time last_frame_{};
   List<Delivery> owed_;
   Window window_;

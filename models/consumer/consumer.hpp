@@ -21,9 +21,10 @@ class Consumer {
       : port_(port),
         id_(spec.id),
         ack_(settings.ack),
+        is_batched_(settings.ack_batch > 1),
         is_blocking_(settings.blocking.value_or(spec.concurrency == 1)),
         settings_(settings),
-        costs_(*spec.costs),
+        spec_(spec),
         slots_(spec.concurrency) {}
 
   void reset() {
@@ -72,7 +73,8 @@ class Consumer {
     port_.note(FactKind::Received, delivery);
     if (first_free_ == kNone) return buffer_.push_back(delivery);
     const std::uint32_t slot = std::exchange(first_free_, slots_[first_free_].next_free);
-    if (busy_++ == 0) last_served_ = port_.now();
+    last_served_ = port_.now();
+    ++busy_;
     assign(slot, delivery);
   }
 
@@ -85,7 +87,7 @@ class Consumer {
   void on_work_end(Delivery& delivery) {
     if (delivery.work.end == WorkEnd::Done) [[likely]] {
       port_.end_work(delivery, Outcome::Ok, Reason::None);
-      delivery.verdict = {Answer::Ack, settings_.ack_batch > 1 ? Reason::BatchAck : Reason::LateAck};
+      delivery.verdict = {Answer::Ack, Reason::LateAck};
     } else if (delivery.work.end == WorkEnd::Crash || delivery.work.end == WorkEnd::CrashWorker) {
       return port_.crash(id_);
     } else {
@@ -172,10 +174,10 @@ class Consumer {
     if (ack_ == AckMode::Early) [[unlikely]] {
       if (closed_for_ != Reason::None) return give_up(delivery);
       delivery.verdict = {Answer::Ack, Reason::EarlyAck};
-      ++delivery.owners;
+      delivery.is_shared = true;
       owe(delivery, {});
     }
-    port_.begin_work(delivery);
+    port_.begin_work(delivery, spec_);
   }
 
   /// The early ack raised an error, so the work never begins.
@@ -195,7 +197,7 @@ class Consumer {
     const Time slept = port_.now() - delivery.work.started;
     slots_[slot].delivery = nullptr;
     answers ? owe(delivery, slept) : port_.let_go(delivery);
-    const Time gap = port_.cost(costs_, Cost::JobGap, slept);
+    const Time gap = port_.cost(*spec_.costs, Cost::JobGap, slept);
     if (gap == 0s) return refill(slot);
     port_.soon(port_.now() + gap, Event{EventKind::WorkerTimer, id_, Timer::SlotFree, life_, &slots_[slot]});
   }
@@ -218,11 +220,16 @@ class Consumer {
   }
 
   void owe(Delivery& delivery, Time slept) {
-    if (settings_.ack_batch == 1 || delivery.verdict.answer != Answer::Ack ||
-        delivery.connection != connection_) {
-      send(delivery, slept);
-      return serve_socket();
+    if (is_batched_ && delivery.verdict.answer == Answer::Ack && delivery.connection == connection_)
+        [[unlikely]] {
+      return add_to_batch(delivery, slept);
     }
+    send(delivery, slept);
+    serve_socket();
+  }
+
+  [[gnu::noinline]] void add_to_batch(Delivery& delivery, Time slept) {
+    if (ack_ == AckMode::Late) delivery.verdict.reason = Reason::BatchAck;
     owed_.push_back(delivery);
     if (++owed_count_ >= settings_.ack_batch) {
       flush(slept);
@@ -246,13 +253,14 @@ class Consumer {
     port_.let_go(delivery);
   }
 
-  void resume_later(Delivery& delivery, Timer code) {
+  [[gnu::noinline]] void resume_later(Delivery& delivery, Timer code) {
     port_.soon(port_.now(), port_.timer_for(delivery, EventKind::TaskTimer, code));
   }
 
   Port& port_;
   WorkerId id_;
   AckMode ack_;
+  bool is_batched_;
   bool is_blocking_;
   bool is_flush_due_ = false;
   Reason closed_for_ =
@@ -265,7 +273,7 @@ class Consumer {
   Time last_served_{};
   Time last_ack_{};
   const Settings& settings_;
-  const Costs& costs_;
+  WorkerSpec spec_;
   std::vector<Slot> slots_;
   List<Delivery> owed_;
   std::uint32_t owed_count_ = 0;

@@ -85,7 +85,9 @@ Costs::Costs(const TimingSettings& timing, CostProfile profile) {
     curves_[index] =
         timing.costs[index].value_or(timing.overheads == Overheads::None ? CostCurve{} : measured);
     for (Time& value : curves_[index].values) value = scaled(value, timing.cost_scale);
-    is_flat_[index] = curves_[index].values == CostCurve::flat(curves_[index].values[0]).values;
+    const Time first = curves_[index].values[0];
+    const bool is_flat = curves_[index].values == CostCurve::flat(first).values;
+    constants_[index] = is_flat && (!timing.jitter || first == 0s) ? first : -1ns;
   }
 }
 

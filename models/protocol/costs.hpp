@@ -51,7 +51,8 @@ struct CostCurve {
     if (sleep <= 0ns) return values.front();
     for (std::size_t upper = 1; upper < kSleeps.size(); ++upper) {
       if (sleep >= kSleeps[upper]) continue;
-      const double share = seconds(sleep - kSleeps[upper - 1]) / seconds(kSleeps[upper] - kSleeps[upper - 1]);
+      const auto share = static_cast<double>((sleep - kSleeps[upper - 1]).count()) /
+                         static_cast<double>((kSleeps[upper] - kSleeps[upper - 1]).count());
       return values[upper - 1] + scaled(values[upper] - values[upper - 1], share);
     }
     return values.back();
@@ -102,13 +103,14 @@ class Costs {
     return curves_[static_cast<std::size_t>(cost)];
   }
 
-  /// The cost after a sleep of this length.
-  [[nodiscard]] Time of(Cost cost, Time sleep = {}) const {
-    return is_flat_[static_cast<std::size_t>(cost)] ? (*this)[cost].values[0] : (*this)[cost].after(sleep);
-  }
+  /// The usual cost after a sleep of this length.
+  [[nodiscard]] Time of(Cost cost, Time sleep = {}) const { return (*this)[cost].after(sleep); }
+
+  /// The cost if neither sleep nor jitter changes it; otherwise negative.
+  [[nodiscard]] Time if_constant(Cost cost) const { return constants_[static_cast<std::size_t>(cost)]; }
 
  private:
-  std::array<bool, kCostCount> is_flat_{};
+  std::array<Time, kCostCount> constants_{};
   std::array<CostCurve, kCostCount> curves_{};
 };
 

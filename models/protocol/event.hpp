@@ -20,7 +20,6 @@ enum class EventKind : std::uint8_t {
   Closed,  // code: the Reason
 
   // Timers. `code` is of the owner's own enumeration.
-  Arrival,
   WorkStep,   // subject: the Delivery; stamp: its timer
   TaskTimer,  // A worker's, about a delivery. subject: the Delivery; stamp: its timer
   WorkerTimer,
@@ -38,11 +37,11 @@ class Event {
   Event() = default;
 
   template <class Code = std::uint8_t>
-  constexpr explicit Event(EventKind kind, std::uint32_t who = 0, Code code = {}, Stamp stamp = 0,
-                           void* subject = nullptr)
+  explicit Event(EventKind kind, std::uint32_t who = 0, Code code = {}, Stamp stamp = 0,
+                 void* subject = nullptr)
       : bits_(static_cast<std::uint64_t>(kind) | static_cast<std::uint64_t>(code) << 4 |
               std::uint64_t{who} << 12 | std::uint64_t{stamp} << 32),
-        subject_(subject) {}
+        subject_(static_cast<Opaque*>(subject)) {}
 
   [[nodiscard]] EventKind kind() const { return static_cast<EventKind>(bits_ & 0xf); }
   [[nodiscard]] std::uint32_t who() const { return static_cast<std::uint32_t>(bits_) >> 12; }
@@ -55,15 +54,17 @@ class Event {
 
   template <class Subject>
   [[nodiscard]] Subject& subject() const {
-    return *static_cast<Subject*>(subject_);
+    return *static_cast<Subject*>(static_cast<void*>(subject_));
   }
 
   /// For a timer about a delivery: whether the delivery has moved on since.
   [[nodiscard]] bool is_stale() const { return subject<Delivery>().timer != stamp(); }
 
  private:
+  struct Opaque;  // After a store through `void*`, the compiler would have to load every pointer again.
+
   std::uint64_t bits_ = 0;
-  void* subject_ = nullptr;
+  Opaque* subject_ = nullptr;
 };
 
 /// A new connection, with its qos and a consumer on each of the worker's queues.
@@ -82,13 +83,16 @@ struct Silence {
   Time last_frame = -kNever;
 };
 
+/// How long Celery listens for its peers before it consumes.
+inline constexpr Time kMingle = 1s;
+
 /// How Celery's loop meets its broker.
 struct Transport {
   bool is_pulled = false;     // The loop fetches each message, and keeps the window itself.
   Time loop_delay{};          // From ready until the loop begins.
   bool exits_slowly = false;  // After a warm shutdown.
   Time round_trip{};
-  bool has_quorum_queue = false;
+  bool has_quorum_queue = false;  // Among all the queues of the app, not only the worker's.
 };
 
 }  // namespace acksim

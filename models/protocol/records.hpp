@@ -35,6 +35,7 @@ using Stamp = std::uint32_t;
 /// The business job behind a message number, shared by all its retries and copies.
 struct Job {
   Time published{};
+  Time duration{};
   Time expires = kNever;
   Time last_started{};
   Time last_ended{};
@@ -65,6 +66,14 @@ struct Envelope {
   std::uint32_t retries = 0;
   QueueId queue = 0;
 
+  /// Field by field: a wide load of what was just stored in pieces would stall.
+  void assign(const Envelope& other) {
+    job = other.job;
+    eta = other.eta;
+    retries = other.retries;
+    queue = other.queue;
+  }
+
   [[nodiscard]] bool has_eta() const { return eta != -kNever; }
 };
 
@@ -82,12 +91,13 @@ enum class WorkEnd : std::uint8_t { Raise, Retry, Requeue, Reject, Crash, CrashW
 /// The progress of the work. Its times count from the start, as the scenario states them.
 struct Work {
   Time started{};
-  Time length{};                  // Until it ends or fails.
-  Time duration{};                // Had it not failed.
+  Time length{};  // Until it ends or fails.
+
   Time progress{};                // What it will have done when its timer rings.
   std::uint32_t failure = kNone;  // Which of its task's failures strikes.
   WorkEnd end = WorkEnd::Done;
   bool is_running = false;
+  bool has_stages = false;  // Otherwise all that happens is a commit at its end.
   bool will_commit = false;
   bool will_act_externally = false;
   bool will_use_resource = false;
@@ -96,10 +106,11 @@ struct Work {
   bool is_overdue = false;  // Its timer rang while it was frozen.
 };
 
-/// What is known of a delivery before any work begins.
-struct Handover {
+/// One hand-over of a message to a worker, and its execution if it comes to one. It is the worker's own
+/// copy, so work goes on after the broker has taken the message back.
+struct Delivery : Link {
   Envelope envelope;
-  void* tag = nullptr;  // The broker's record, which `ticket` vouches for.
+  Link* tag = nullptr;  // The broker's record, which `ticket` vouches for.
   Stamp ticket = 0;
   Stamp id = 0;
   Stamp connection = 0;
@@ -111,13 +122,8 @@ struct Handover {
   bool redelivered = false;
   bool has_run = false;
   bool is_answered = false;
-  std::uint8_t owners = 1;  // With an early ack, both its slot and the list of answers owed.
-  std::uint8_t points_passed = 0;
-};
-
-/// One hand-over of a message to a worker, and its execution if it comes to one. It is the worker's own
-/// copy, so work goes on after the broker has taken the message back.
-struct Delivery : Link, Handover {
+  bool is_shared = false;  // With an early ack, both its slot and the list of answers owed have it.
+  std::uint16_t points_passed = 0;
   Work work;
 
   [[nodiscard]] Job& job() const { return *envelope.job; }

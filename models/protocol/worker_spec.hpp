@@ -15,6 +15,9 @@ struct WorkerSpec {
   double slowdown = 1;
   const Costs* costs = nullptr;
   std::span<const QueueId> queues;
+  bool is_slowed = false;
+
+  [[nodiscard]] Time slowed(Time time) const { return is_slowed ? scaled(time, slowdown) : time; }
 };
 
 }  // namespace acksim

@@ -5,6 +5,7 @@
 
 #include "models/protocol/worker_spec.hpp"
 #include "models/rabbitmq/queues.hpp"
+#include "sim/branchless.hpp"
 
 namespace acksim::rabbitmq {
 
@@ -24,11 +25,11 @@ class Broker {
     std::vector<std::vector<std::int64_t>> priorities(queue_count);
     for (const WorkerSpec& worker : workers) {
       Channel& channel = channels_[worker.id];
+      channel.costs = worker.costs;
       channel.first_consumer = static_cast<std::uint32_t>(consumers_.size());
       channel.consumer_count = static_cast<std::uint32_t>(worker.queues.size());
       for (const QueueId queue : worker.queues) {
-        const auto index = static_cast<std::uint32_t>(consumers_.size());
-        consumers_.push_back({.channel = &channel, .worker = worker.id, .queue = queue, .index = index});
+        consumers_.push_back({.channel = &channel, .worker = worker.id, .queue = queue});
         const std::int64_t priority = priority_of(worker.id);
         if (std::ranges::count(priorities[queue], priority) == 0) priorities[queue].push_back(priority);
         queues_[queue].rotation.set_rank_count(priorities[queue].size());
@@ -52,7 +53,8 @@ class Broker {
     }
     for (Consumer& consumer : consumers_) {
       consumer.held = 0;
-      consumer.is_subscribed = consumer.is_active = consumer.is_in_rotation = false;
+      consumer.is_subscribed = consumer.is_active = false;
+      consumer.next = nullptr;
     }
   }
 
@@ -67,8 +69,10 @@ class Broker {
            channels_[delivery.worker].state == Channel::State::Open;
   }
 
-  void publish(const Envelope& envelope, Time delay, Reason reason) {
+  void publish(const Envelope envelope, Time delay, Reason reason) {
     Message& message = queues_.create(envelope);
+    // The queues that delay it dead-letter it, which removes its own expiry.
+    if (reason == Reason::DelayOver) message.expires = kNever;
     if (delay > 0s) return queues_.send(message, delay, reason);
     enqueue(message, reason);
   }
@@ -79,9 +83,12 @@ class Broker {
     channel.state = Channel::State::Open;
     channel.connection = connection;
     channel.subscription = subscription;
+    channel.tick_origin = subscription.opened;
+    channel.last_heard = port_.now();
     const bool is_limited = subscription.window > 0 && !subscription.auto_ack;
     const bool is_shared = subscription.is_window_shared && release_.global_qos;
     channel.shared_window = is_limited && is_shared ? subscription.window : kNoLimit;
+    channel.shares_among_several = channel.shared_window != kNoLimit && channel.consumer_count > 1;
     channel.watch_period = subscription.heartbeat > 0s ? subscription.heartbeat : kNever;
     port_.note(FactKind::Connected, {.worker = worker});
     for (Consumer& consumer : consumers_of(channel)) {
@@ -106,13 +113,14 @@ class Broker {
       channel.shared_window = window;
       if (grows) reopen_shared_window(channel);
     }
-    send(worker, port_.now(), Event{EventKind::QosOk, worker, 0, channel.connection});
+    send(channel, port_.now(), Event{EventKind::QosOk, worker, 0, channel.connection});
   }
 
   void on_answer(Message& message, Stamp ticket, Answer answer) {
     if (message.ticket != ticket) return;
-    Consumer& consumer = consumers_[message.consumer];
+    Consumer& consumer = *message.consumer;
     if (consumer.channel->state != Channel::State::Open) return;
+    consumer.channel->last_heard = port_.now();
     const Holder holder = unhold(message, consumer);
     if (answer == Answer::Ack) [[likely]] {
       port_.note(FactKind::Acked, *message.envelope.job,
@@ -146,12 +154,12 @@ class Broker {
   void hang_up(WorkerId worker, Reason reason) {
     Channel& channel = channels_[worker];
     if (channel.state == Channel::State::Closed) return;
-    send(worker, port_.now(), Event{EventKind::Closed, worker, reason, channel.connection});
+    send(channel, port_.now(), Event{EventKind::Closed, worker, reason, channel.connection});
     close(worker, reason);
   }
 
   /// Makes sure that the broker will look at this channel in time.
-  void watch(WorkerId worker) {
+  [[gnu::noinline]] void watch(WorkerId worker) {
     Channel& channel = channels_[worker];
     if (channel.state != Channel::State::Closed) set_watch(worker, port_.now() + channel.watch_period);
   }
@@ -170,6 +178,7 @@ class Broker {
 
  private:
   static constexpr std::uint32_t kUnlimitedQuorumWindow = 2000;
+  static constexpr Time kHibernation = 1s;
   static constexpr double kReadyOvertakesRequeued = 2.0 / 556;
 
   std::span<Consumer> consumers_of(const Channel& channel) {
@@ -177,82 +186,94 @@ class Broker {
   }
 
   void enqueue(Message& message, Reason reason) {
-    const QueueId queue = message.envelope.queue;
-    queues_.admit(message, reason);
-    dispatch(queue);
+    const QueueId id = message.envelope.queue;
+    Queue& queue = queues_[id];
+    if (!queues_.admit(queue, message, reason)) return queues_.note_depth(queue, id);
+    if (queue.ready.empty() && !queue.has_limits) {
+      // With nothing ahead of it, it need not stand in line.
+      if (Consumer* const consumer = queue.rotation.take_turn()) {
+        queue.ready.count_served();
+        deliver(queue, message, *consumer);
+        return queues_.note_depth(queue, id);
+      }
+    }
+    queue.ready.push_back(message);
+    dispatch(id);
   }
 
   /// Everything that adds work or frees a window ends here.
-  void dispatch(QueueId id) {
+  [[gnu::noinline, gnu::flatten]] void dispatch(QueueId id) {
     Queue& queue = queues_[id];
     while (true) {
-      if (queue.has_expiring) [[unlikely]] {
+      if (queue.has_limits) [[unlikely]] {
         queues_.drop_expired(queue, port_.now() - 1ns);
       }
-      if (queue.ready.empty() || port_.is_overfull()) break;
-      Consumer* const consumer = queue.rotation.take_next();
+      Consumer* const consumer = queue.ready.empty() ? nullptr : queue.rotation.take_turn();
       if (consumer == nullptr) break;
-      deliver(queue, *consumer);
-      queue.rotation.send_to_back(*consumer);
+      deliver(queue, queue.ready.pop(), *consumer);
+      if (queue.ready.empty() || port_.is_overfull()) break;
     }
-    queues_.settle(id);
+    queues_.settle(queue, id);
   }
 
-  void deliver(Queue& queue, Consumer& consumer) {
-    Message& message = queue.ready.pop();
+  void deliver(Queue& queue, Message& message, Consumer& consumer) {
     Channel& channel = *consumer.channel;
-    Delivery& delivery = port_.new_delivery(message.envelope, consumer.worker, message.redelivered);
+    const WorkerId worker = consumer.worker;
+    Delivery& delivery =
+        port_.new_delivery(message.envelope, worker, channel.connection, message.redelivered);
     delivery.tag = &message;
     delivery.ticket = delivery.id;
-    delivery.connection = channel.connection;
 
-    const Time leaves = std::max(port_.now(), queue.free_at);
-    queue.free_at = leaves + port_.costs_of_queue(consumer.queue).of(Cost::QueueService);
-    send(consumer.worker, leaves,
-         Event{EventKind::Deliver, consumer.worker, 0, channel.connection, &delivery});
-    if (!channel.watch.is_set()) watch(consumer.worker);
+    const Time leaves = later(port_.now(), queue.free_at);
+    queue.free_at = leaves + queue.service;
+    send(channel, leaves, Event{EventKind::Deliver, worker, 0, 0, &delivery});
+    // A channel that has idled with nothing unacked hibernates, and its tick starts anew when it wakes.
+    if (port_.now() - channel.last_heard > kHibernation && channel.held == 1)
+      channel.tick_origin = port_.now();
+    if (!channel.watch.is_set()) [[unlikely]] {
+      watch(worker);
+    }
 
     if (channel.subscription.auto_ack) [[unlikely]] {
+      consumer.hold(-1);
       port_.note(FactKind::Acked, delivery, {.reason = Reason::AutoAck});
       return queues_.destroy(message);
     }
-    message.ticket = delivery.ticket;
+    message.ticket = delivery.id;
     message.delivered = port_.now();
-    message.consumer = consumer.index;
+    message.consumer = &consumer;
     channel.unacked.push_back(message);
-    ++channel.held;
-    ++consumer.held;
     ++queue.unacked;
   }
 
-  void send(WorkerId worker, Time leaves, Event frame) {
-    Time& last = channels_[worker].last_arrival;
-    last = std::max(last, leaves + port_.trip(worker, Cost::QueueToWorker));
-    port_.soon(last, frame);
+  void send(Channel& channel, Time leaves, Event frame) {
+    channel.last_arrival =
+        later(channel.last_arrival, leaves + port_.trip(*channel.costs, Cost::QueueToWorker));
+    port_.soon(channel.last_arrival, frame);
   }
 
   Holder unhold(Message& message, Consumer& consumer) {
     unlink(message);
-    --consumer.channel->held;
-    --consumer.held;
+    consumer.hold(-1);
     --queues_[consumer.queue].unacked;
     return {consumer.worker, std::exchange(message.ticket, 0)};
   }
 
   [[gnu::noinline]] void on_reject(Message& message, Holder holder, Answer answer) {
     if (answer == Answer::Discard) return queues_.drop(message, Reason::Rejected, holder);
-    Consumer& consumer = consumers_[message.consumer];
+    Consumer& consumer = *message.consumer;
     if (!queues_[consumer.queue].is_quorum && port_.race(kReadyOvertakesRequeued)) reopen(consumer);
     const bool counts = release_.nack_counts_as_delivery || !consumer.channel->subscription.requeues_by_nack;
     queues_.take_back(message, holder, Reason::Rejected, counts, true);
   }
 
   void reopen(Consumer& consumer) {
-    if (consumer.channel->shared_window != kNoLimit && consumer.channel->consumer_count > 1) {
+    if (consumer.channel->shares_among_several) {
       return reopen_shared_window(*consumer.channel);
     }
-    queues_[consumer.queue].rotation.readmit(consumer);
-    dispatch(consumer.queue);
+    Queue& queue = queues_[consumer.queue];
+    queue.rotation.readmit(consumer);
+    if (!queue.ready.empty() || Port::kIsObserved) dispatch(consumer.queue);
   }
 
   /// All the channel's consumers may go on, and their queues take turns to go first.
@@ -278,7 +299,7 @@ class Broker {
     for (auto next = channel.unacked.begin(); next != channel.unacked.end();) {
       Message& message = *next++;
       if (!test(message)) continue;
-      queues_.take_back(message, unhold(message, consumers_[message.consumer]), reason, counts, false);
+      queues_.take_back(message, unhold(message, *message.consumer), reason, counts, false);
     }
     for (Consumer& consumer : consumers_of(channel)) {
       queues_[consumer.queue].rotation.readmit(consumer);
@@ -300,7 +321,7 @@ class Broker {
       const Time timeout = timeout_of(queues_[message.envelope.queue]);
       if (timeout == kNever) continue;
       if (!release_.timeout_closes_channel) return message.delivered + timeout;
-      return first_tick_after(message.delivered + timeout, channel.subscription.opened,
+      return first_tick_after(message.delivered + timeout, channel.tick_origin,
                               settings_.channel_tick_interval);
     }
     return kNever;
@@ -323,7 +344,7 @@ class Broker {
     Channel& channel = channels_[worker];
     const Reason notice = release_.timeout_closes_channel ? Reason::ConsumerTimeout : Reason::ChannelClosed;
     port_.note(FactKind::Disconnected, {.reason = Reason::ConsumerTimeout, .worker = worker});
-    send(worker, port_.now(), Event{EventKind::Closed, worker, notice, channel.connection});
+    send(channel, port_.now(), Event{EventKind::Closed, worker, notice, channel.connection});
     channel.state = Channel::State::Closing;
     take_back(channel, Reason::ConsumerTimeout, [&](const Message& message) {
       const Queue& queue = queues_[message.envelope.queue];

@@ -2,9 +2,10 @@
 
 #include <cstdint>
 
+#include "models/protocol/costs.hpp"
 #include "models/protocol/event.hpp"
 #include "models/rabbitmq/ready_messages.hpp"
-#include "sim/calendar.hpp"
+#include "sim/alarm.hpp"
 
 namespace acksim::rabbitmq {
 
@@ -23,27 +24,38 @@ struct Channel {
   std::uint32_t shared_window = kNoLimit;
   Stamp connection = 0;
   State state = State::Closed;
+  bool shares_among_several = false;
   Alarm watch;
   Time last_arrival = -kNever;  // Frames to one worker never overtake each other.
   Time watch_period{};          // No deadline comes sooner than this after the broker has looked.
+  Time last_heard{};
+  Time tick_origin{};
+  const Costs* costs = nullptr;
   Subscription subscription;
   std::uint32_t first_consumer = 0;
   std::uint32_t consumer_count = 0;
   std::uint32_t turn = 0;  // Which consumer goes first when the shared window opens.
 };
 
-/// It is linked into its queue's rotation while it waits for a turn.
-struct Consumer : Link {
+struct Consumer {
   Channel* channel = nullptr;
+  Consumer* next = nullptr;  // In its queue's rotation, while it is there.
+  Consumer* previous = nullptr;
   WorkerId worker = 0;
   QueueId queue = 0;
-  std::uint32_t index = 0;
+
   std::uint32_t rank = 0;  // Of its priority among those of its queue, from the highest.
   std::uint32_t held = 0;
   std::uint32_t window = kNoLimit;
   bool is_subscribed = false;
   bool is_active = false;  // Subscribed, and not kept waiting by a single active consumer.
-  bool is_in_rotation = false;
+
+  void hold(int change) {
+    held += change;
+    channel->held += change;
+  }
+
+  [[nodiscard]] bool is_in_rotation() const { return next != nullptr; }
 
   [[nodiscard]] bool has_room() const { return held < window && channel->held < channel->shared_window; }
 };

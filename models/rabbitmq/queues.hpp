@@ -40,8 +40,9 @@ struct Queue {
   std::uint32_t unacked = 0;
   std::uint32_t parked = 0;  // Ready for good, so a count will do.
   bool is_refusing = false;
-  bool has_expiring = false;
+  bool has_limits = false;  // On its length, or on the life of any message that it has had.
   Alarm expiry;
+  Time service{};
   Time free_at = -kNever;  // A queue hands out one message at a time.
 };
 
@@ -52,7 +53,10 @@ class Queues {
   Queues(Port& port, std::span<const QueueSettings> settings, const Release& release)
       : port_(port), keeps_redelivered_(release.dead_letter_keeps_redelivered) {
     queues_.reserve(settings.size());
-    for (const QueueSettings& queue : settings) queues_.emplace_back(queue, release);
+    for (const QueueSettings& queue : settings) {
+      const Time service = port.costs_of_queue(static_cast<QueueId>(queues_.size())).of(Cost::QueueService);
+      queues_.emplace_back(queue, release).service = service;
+    }
   }
 
   void reset() {
@@ -61,7 +65,8 @@ class Queues {
       queue.ready.reset();
       queue.rotation.reset();
       queue.unacked = queue.parked = 0;
-      queue.is_refusing = queue.has_expiring = false;
+      queue.is_refusing = false;
+      queue.has_limits = queue.arguments.max_length != kUnlimited || queue.arguments.message_ttl != kNever;
       queue.expiry = {};
       queue.free_at = -kNever;
     }
@@ -71,9 +76,10 @@ class Queues {
   const Queue& operator[](QueueId id) const { return queues_[id]; }
   [[nodiscard]] std::size_t copies() const { return messages_.in_use(); }
 
-  Message& create(const Envelope& envelope) {
-    Message& message = messages_.take();
-    message = {.envelope = envelope, .expires = envelope.job->expires};
+  Message& create(const Envelope envelope) {
+    Message& message = *new (&messages_.take()) Message;
+    message.envelope.assign(envelope);
+    message.expires = envelope.job->expires;
     port_.hold(*envelope.job);
     return message;
   }
@@ -91,22 +97,13 @@ class Queues {
     port_.at(port_.now() + delay, event);
   }
 
-  void admit(Message& message, Reason reason) {
-    const QueueId id = message.envelope.queue;
-    Queue& queue = queues_[id];
-    if (queue.arguments.max_length != kUnlimited && refuses(queue)) [[unlikely]] {
-      return drop(message, Reason::PublishRefused);
-    }
-    port_.note(FactKind::Enqueued, *message.envelope.job,
-               {.reason = reason, .queue = id, .retries = message.envelope.retries});
-    if (message.was_dead_lettered && queue.is_dead_end() && queue.arguments.max_length == kUnlimited) {
-      ++queue.parked;
-      port_.leave_ready(*message.envelope.job);
-      return destroy(message);
-    }
-    message.expires = std::min(message.expires, port_.now() + queue.arguments.message_ttl);
-    queue.has_expiring |= message.expires < kNever / 2;
-    queue.ready.push_back(message);
+  /// False if the queue does not take it. Otherwise the caller delivers it or makes it ready.
+  bool admit(Queue& queue, Message& message, Reason reason) {
+    const bool needs_a_look = queue.has_limits || message.was_dead_lettered || message.expires != kNever;
+    if (needs_a_look && !screen(message)) return false;
+    note_enqueued(message, reason);
+    queue.ready.number(message);
+    return true;
   }
 
   /// Takes back an unacked message. `counts` toward the delivery limit.
@@ -122,8 +119,10 @@ class Queues {
                 .queue = message.envelope.queue,
                 .worker = holder.worker,
                 .delivery = holder.delivery});
-    if (was_asked && queue.is_quorum && queue.delivery_limit == kUnlimited)
+    if (was_asked && queue.is_quorum && queue.delivery_limit == kUnlimited) {
+      queue.ready.number(message);
       return queue.ready.push_back(message);
+    }
     queue.ready.put_back(message);
   }
 
@@ -161,17 +160,20 @@ class Queues {
   }
 
   /// Only the message at the head can expire.
-  void drop_expired(Queue& queue, Time by) {
+  [[gnu::noinline]] void drop_expired(Queue& queue, Time by) {
     while (!queue.ready.empty() && queue.ready.front().expires <= by)
       drop(queue.ready.pop(), Reason::Expired);
   }
 
   /// After a dispatch: what stays ready is subject to the queue's limits.
-  void settle(QueueId id) {
-    Queue& queue = queues_[id];
-    if (queue.ready.size() > queue.arguments.max_length || queue.has_expiring) [[unlikely]] {
+  void settle(Queue& queue, QueueId id) {
+    if (queue.has_limits) [[unlikely]] {
       enforce_limits(id);
     }
+    note_depth(queue, id);
+  }
+
+  void note_depth(const Queue& queue, QueueId id) {
     port_.note(FactKind::Depth,
                {.queue = id, .ready = queue.ready.size() + queue.parked, .unacked = queue.unacked});
   }
@@ -188,6 +190,32 @@ class Queues {
   }
 
  private:
+  void note_enqueued(const Message& message, Reason reason) {
+    const Envelope& envelope = message.envelope;
+    port_.note(FactKind::Enqueued, *envelope.job,
+               {.reason = reason, .queue = envelope.queue, .retries = envelope.retries});
+  }
+
+  /// False if it is refused, or parked for good.
+  [[gnu::noinline]] bool screen(Message& message) {
+    Queue& queue = queues_[message.envelope.queue];
+    if (queue.arguments.max_length != kUnlimited && refuses(queue)) {
+      drop(message, Reason::PublishRefused);
+      return false;
+    }
+    if (message.was_dead_lettered && queue.is_dead_end() && queue.arguments.max_length == kUnlimited) {
+      note_enqueued(message, Reason::DeadLettered);
+      ++queue.parked;
+      port_.leave_ready(*message.envelope.job);
+      destroy(message);
+      return false;
+    }
+    if (queue.arguments.message_ttl != kNever)
+      message.expires = std::min(message.expires, port_.now() + queue.arguments.message_ttl);
+    queue.has_limits |= message.expires != kNever;
+    return true;
+  }
+
   /// A quorum queue admits one message over its limit, and then none until it is down to 80% of it.
   static bool refuses(Queue& queue) {
     if (queue.arguments.overflow == Overflow::DropHead) return false;
@@ -206,7 +234,7 @@ class Queues {
       queue.is_refusing = true;
     }
     drop_expired(queue, port_.now());
-    if (queue.ready.empty() || queue.ready.front().expires >= kNever / 2) return;
+    if (queue.ready.empty() || queue.ready.front().expires == kNever) return;
     port_.set(queue.expiry, queue.ready.front().expires, Event{EventKind::BrokerTimer, id, Timer::Expiry});
   }
 

@@ -7,21 +7,22 @@
 
 namespace acksim::rabbitmq {
 
-/// Whose turn it is among the consumers of one queue. Speed and load play no part.
+/// Whose turn it is among the consumers of one queue. Speed and load play no part. The consumers of each
+/// priority stand in a circle, so going to the back is only a step forward.
 class Rotation {
  public:
   Rotation(const QueueSettings& queue, const Release& release)
-      : removes_full_at_once_(queue.type == QueueType::Quorum),
+      : is_quorum_(queue.type == QueueType::Quorum),
         has_single_active_(queue.arguments.single_active_consumer),
-        priority_displaces_(removes_full_at_once_ && release.priority_displaces_active_consumer) {}
+        priority_displaces_(is_quorum_ && release.priority_displaces_active_consumer) {}
 
-  void set_rank_count(std::size_t count) { ranks_.resize(count); }
+  void set_rank_count(std::size_t count) { fronts_.resize(count); }
 
   /// Whether any worker of the scenario consumes the queue, now or later.
-  [[nodiscard]] bool has_takers() const { return !ranks_.empty(); }
+  [[nodiscard]] bool has_takers() const { return !fronts_.empty(); }
 
   void reset() {
-    for (List<Consumer>& rank : ranks_) rank.clear();
+    std::ranges::fill(fronts_, nullptr);
     candidates_.clear();
     active_ = nullptr;
   }
@@ -43,50 +44,63 @@ class Rotation {
 
   /// After its window has gained room. One that has kept its place stays there.
   void readmit(Consumer& consumer) {
-    if (has_single_active_) [[unlikely]] {
-      elect();
-    }
-    if (consumer.is_active && !consumer.is_in_rotation) join(consumer);
+    if (consumer.is_in_rotation()) return;
+    if (consumer.is_active) return join(consumer);
+    if (has_single_active_) elect();
   }
 
-  /// Takes out the first consumer with room, if any. Full ones that it passes leave the rotation.
-  Consumer* take_next() {
-    for (List<Consumer>& rank : ranks_) {
-      while (!rank.empty()) {
-        Consumer& consumer = take_front(rank);
-        consumer.is_in_rotation = false;
-        if (consumer.has_room()) return &consumer;
+  /// Gives the turn to the first consumer with room, if any, and counts the delivery to come. Full ones that
+  /// it passes leave. So does the one that it fills, on a quorum queue; a classic queue notices later.
+  Consumer* take_turn() {
+    for (Consumer*& front : fronts_) {
+      while (front != nullptr) {
+        Consumer& consumer = *front;
+        if (!consumer.has_room()) {
+          leave(consumer);
+          continue;
+        }
+        consumer.hold(1);
+        front = consumer.next;
+        if (consumer.held == consumer.window && is_quorum_) leave(consumer);
+        return &consumer;
       }
     }
     return nullptr;
   }
 
-  /// After a delivery to it. A classic queue notices a full window only at the consumer's next turn.
-  void send_to_back(Consumer& consumer) {
-    if (!removes_full_at_once_ || consumer.has_room()) join(consumer);
-  }
-
  private:
   void join(Consumer& consumer) {
-    consumer.is_in_rotation = true;
-    ranks_[consumer.rank].push_back(consumer);
+    Consumer*& front = fronts_[consumer.rank];
+    if (front == nullptr) front = consumer.previous = &consumer;
+    consumer.next = front;
+    consumer.previous = front->previous;
+    consumer.previous->next = front->previous = &consumer;
+  }
+
+  void leave(Consumer& consumer) {
+    Consumer*& front = fronts_[consumer.rank];
+    if (front == &consumer) front = consumer.next == &consumer ? nullptr : consumer.next;
+    consumer.previous->next = consumer.next;
+    consumer.next->previous = consumer.previous;
+    consumer.next = nullptr;
   }
 
   void activate(Consumer& consumer) {
     consumer.is_active = true;
-    if (!consumer.is_in_rotation) join(consumer);
+    join(consumer);
   }
 
-  static void deactivate(Consumer& consumer) {
-    if (consumer.is_in_rotation) unlink(consumer);
-    consumer.is_active = consumer.is_in_rotation = false;
+  void deactivate(Consumer& consumer) {
+    if (consumer.is_in_rotation()) leave(consumer);
+    consumer.is_active = false;
   }
 
-  /// The single active consumer is the first subscriber, or the first of the highest priority. A quorum
-  /// queue lets the next one begin only once the last has answered for all that it holds.
-  void elect() {
+  /// The first subscriber is the single active consumer. Priority picks its successor on a classic queue.
+  /// Where it displaces too, the next one begins only once the last has answered for all that it holds.
+  [[gnu::noinline]] void elect() {
+    if (!priority_displaces_ && active_ != nullptr && active_->is_subscribed) return;
     Consumer* chosen = candidates_.empty() ? nullptr : candidates_.front();
-    if (priority_displaces_ && chosen != nullptr)
+    if (chosen != nullptr && (priority_displaces_ || !is_quorum_))
       chosen = *std::ranges::min_element(candidates_, {}, &Consumer::rank);
     if (active_ != nullptr && active_ != chosen) {
       deactivate(*active_);
@@ -96,10 +110,10 @@ class Rotation {
     if (chosen != nullptr && !chosen->is_active) activate(*chosen);
   }
 
-  bool removes_full_at_once_;
+  std::vector<Consumer*> fronts_;  // By rank.
+  bool is_quorum_;
   bool has_single_active_;
   bool priority_displaces_;
-  std::vector<List<Consumer>> ranks_;
   std::vector<Consumer*> candidates_;
   Consumer* active_ = nullptr;
 };

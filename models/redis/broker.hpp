@@ -24,7 +24,7 @@ class Broker {
   void add_client(const WorkerSpec& worker, const TransportOptions& options, bool mingles, bool gossips) {
     steps_ = options.priority_steps;
     pop_period_ = 1s + worker.costs->of(Cost::EmptyPopLateness) + round_trip_;
-    clients_.push_back({.options = &options, .mingles = mingles, .gossips = gossips});
+    clients_.push_back({.costs = worker.costs, .options = &options, .mingles = mingles, .gossips = gossips});
     clients_.back().waiters.resize(worker.queues.size(), {.worker = worker.id});
   }
 
@@ -66,9 +66,11 @@ class Broker {
            !clients_[event.who()].is_frozen;
   }
 
-  void publish(const Envelope& envelope, Time delay, Reason reason) {
-    Entry& entry = entries_.take();
-    entry = {.envelope = envelope, .ticket = port_.new_stamp(), .references = 1};
+  void publish(const Envelope envelope, Time delay, Reason reason) {
+    Entry& entry = *new (&entries_.take()) Entry;
+    entry.envelope.assign(envelope);
+    entry.ticket = port_.new_stamp();
+    entry.references = 1;
     port_.hold(*envelope.job);
     const Event push{EventKind::BrokerTimer, static_cast<std::uint32_t>(reason), Timer::Push, 0, &entry};
     port_.soon(port_.now() + delay, push);
@@ -108,7 +110,7 @@ class Broker {
     }
     if (client.pop == Client::Pop::None) {
       client.pop = Client::Pop::Sent;
-      port_.soon(from + port_.trip(worker, Cost::PopToRedis),
+      port_.soon(from + port_.trip(*client.costs, Cost::PopToRedis),
                  timer(worker, Timer::PopArrives, client.connection));
     } else if (client.pop == Client::Pop::Unread) {
       client.pop = Client::Pop::Answered;
@@ -195,7 +197,6 @@ class Broker {
   }
 
  private:
-  static constexpr Time kMingle = 1s;
   static constexpr Time kSweepTick = 10s;  // Every tenth tick of this timer sweeps.
 
   static Event timer(WorkerId worker, Timer code, Stamp stamp) {
@@ -264,7 +265,7 @@ class Broker {
       std::rotate(served, served + 1, client.queues.end());
     }
     note_depth(queue);
-    port_.soon(port_.now() + port_.trip(worker, Cost::QueueToWorker),
+    port_.soon(port_.now() + port_.trip(*client.costs, Cost::QueueToWorker),
                timer(worker, Timer::AnswerArrives, client.connection));
   }
 
@@ -283,10 +284,11 @@ class Broker {
     unacked_.push_back(entry);
     ++queues_[entry.envelope.queue].unacked;
 
-    Delivery& delivery = port_.new_delivery(entry.envelope, worker, client.answer.redelivered);
+    Delivery& delivery =
+        port_.new_delivery(entry.envelope, worker, client.connection, client.answer.redelivered);
     delivery.tag = &entry;
     delivery.ticket = entry.ticket;
-    delivery.connection = client.connection;
+
     note_depth(entry.envelope.queue);
     port_.hand_to_worker(delivery);
   }
@@ -310,7 +312,9 @@ class Broker {
 
   void add_hold(Entry& entry, WorkerId worker) {
     Hold& hold = holds_.take();
-    hold = {.entry = &entry, .next_of_entry = entry.holds, .worker = worker};
+    hold.entry = &entry;
+    hold.next_of_entry = entry.holds;
+    hold.worker = worker;
     entry.holds = &hold;
     ++entry.references;
     clients_[worker].holds.push_back(hold);

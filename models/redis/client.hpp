@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "models/protocol/costs.hpp"
 #include "models/redis/queue.hpp"
 #include "models/redis/settings.hpp"
 
@@ -25,6 +26,7 @@ struct Client {
     Unread,    // The answer has come, but the worker has no room to read it.
   };
 
+  const Costs* costs = nullptr;
   const TransportOptions* options = nullptr;
   bool mingles = false;
   bool gossips = false;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "models/workload/settings.hpp"
@@ -28,13 +29,14 @@ struct Batch {
 /// Walks through the stages of one task's arrivals.
 class Source {
  public:
-  Source(TaskId id, const TaskSettings& task) : task_(&task), batch_{.task = id} {}
+  Source(TaskId id, const TaskSettings& task) : batch_{.task = id}, task_(&task) {}
 
   void reset(const Random& run) {
     random_ = stream_for(run, batch_.task, Draw::Arrival);
     batch_.index = batch_.count = 0;
-    enter(task_->arrivals.data(), {});
-    advance();
+    stage_ = nullptr;
+    stage_end_ = {};
+    next_stage();
   }
 
   /// Due at kNever when there are no more.
@@ -42,62 +44,68 @@ class Source {
 
   void advance() {
     batch_.index += batch_.count;
-    while (stage_ != nullptr && batch_.index < task_->count) {
-      const Time offset = next_offset();
-      if (offset < stage_->length) [[likely]] {
-        return take(offset);
-      }
-      leave_stage();
+    if (batch_.index >= last_index_ || !take_next()) [[unlikely]] {
+      next_stage();
+    }
+  }
+
+ private:
+  /// False if the stage is over by then.
+  bool take_next() {
+    const Time due =
+        kind_ == ArrivalKind::Poisson ? batch_.due + std::exchange(next_gap_, draw_gap()) : scheduled_time();
+    if (due >= stage_end_) return false;
+    batch_.due = due;
+    return true;
+  }
+
+  Time draw_gap() { return span_from_nanoseconds(gap_ * random_.exponential()); }
+
+  [[nodiscard]] Time scheduled_time() const {
+    const std::uint32_t taken = batch_.index - first_index_;
+    if (kind_ == ArrivalKind::At) return stage_begin_ + stage_->times[taken];
+    return stage_begin_ + span_from_nanoseconds(kind_ == ArrivalKind::Every ? gap_ * taken : 0);
+  }
+
+  /// Moves on to the next stage that has a message.
+  [[gnu::noinline]] void next_stage() {
+    while (stage_ != &task_->arrivals.back()) {
+      stage_begin_ = stage_ != nullptr && stage_->length == kNever ? batch_.due : stage_end_;
+      if (stage_begin_ >= kNever) break;
+      stage_ = stage_ == nullptr ? task_->arrivals.data() : stage_ + 1;
+      if (enter_stage() && take_next()) return;
     }
     batch_.due = kNever;
   }
 
- private:
-  /// From the beginning of the stage; kNever when the stage has run out.
-  Time next_offset() {
-    if (taken_ >= stage_->count || std::isinf(stage_->gap)) return kNever;
-    switch (stage_->kind) {
-      case ArrivalKind::Poisson: return offset_ + from_nanoseconds(stage_->gap * random_.exponential());
-      case ArrivalKind::Every: return from_nanoseconds(stage_->gap * static_cast<double>(taken_));
-      case ArrivalKind::At:
-        return taken_ < std::ssize(stage_->times) ? stage_->times[static_cast<std::size_t>(taken_)] : kNever;
-      case ArrivalKind::Burst: break;
-    }
-    return {};
+  /// False if it has no messages.
+  bool enter_stage() {
+    kind_ = stage_->kind;
+    gap_ = stage_->gap;
+    if (kind_ == ArrivalKind::Poisson) next_gap_ = draw_gap();
+    stage_end_ = std::min(stage_begin_ + stage_->length, kNever);
+    std::int64_t count =
+        std::min({stage_->count, task_->count - batch_.index, std::int64_t{INT32_MAX} - batch_.index});
+    if (kind_ == ArrivalKind::At) count = std::min<std::int64_t>(count, std::ssize(stage_->times));
+    first_index_ = batch_.index;
+    last_index_ = first_index_ + static_cast<std::uint32_t>(count);
+    batch_.due = stage_begin_;
+    batch_.count = kind_ == ArrivalKind::Burst ? static_cast<std::uint32_t>(count) : 1;
+    batch_.is_paced = kind_ == ArrivalKind::Burst || kind_ == ArrivalKind::At;
+    return count > 0 && !std::isinf(gap_);
   }
 
-  void take(Time offset) {
-    std::int64_t count = 1;
-    if (stage_->kind == ArrivalKind::Burst) {
-      count = std::min({stage_->count - taken_, task_->count - batch_.index, std::int64_t{INT32_MAX}});
-    }
-    offset_ = offset;
-    taken_ += count;
-    batch_.due = begin_ + offset;
-    batch_.count = static_cast<std::uint32_t>(count);
-  }
-
-  void leave_stage() {
-    const bool is_last = stage_ == &task_->arrivals.back();
-    enter(is_last ? nullptr : stage_ + 1, begin_ + (stage_->length == kNever ? offset_ : stage_->length));
-  }
-
-  void enter(const ArrivalStage* stage, Time begin) {
-    stage_ = begin < kNever ? stage : nullptr;
-    begin_ = begin;
-    offset_ = {};
-    taken_ = 0;
-    batch_.is_paced =
-        stage != nullptr && (stage->kind == ArrivalKind::Burst || stage->kind == ArrivalKind::At);
-  }
-
-  const TaskSettings* task_;
-  const ArrivalStage* stage_ = nullptr;
-  Random random_;
-  Time begin_{};
-  Time offset_{};
-  std::int64_t taken_ = 0;
   Batch batch_;
+  Random random_;
+  ArrivalKind kind_ = ArrivalKind::Burst;
+  double gap_ = 0;
+  Time next_gap_{};  // Drawn one ahead, so that the calendar never waits for a draw.
+  Time stage_begin_{};
+  Time stage_end_{};
+  std::uint32_t first_index_ = 0;
+  std::uint32_t last_index_ = 0;  // One past it.
+  const ArrivalStage* stage_ = nullptr;
+  const TaskSettings* task_;
 };
 
 /// The arrivals of all tasks, in order of time and then of task.
@@ -108,25 +116,27 @@ class Arrivals {
   void reset(const Random& run) {
     for (Source& source : sources_) source.reset(run);
     std::ranges::make_heap(sources_, is_later);
+    has_one_source_ = sources_.size() == 1;
   }
 
-  [[nodiscard]] const Batch& next() const { return sources_.empty() ? kNoBatch : sources_.front().batch(); }
+  /// There must be a task.
+  [[nodiscard]] const Batch& next() const { return sources_.front().batch(); }
 
-  void advance() {
-    if (sources_.size() == 1) return sources_.front().advance();
+  void advance() { has_one_source_ ? sources_.front().advance() : advance_among_several(); }
+
+ private:
+  [[gnu::noinline]] void advance_among_several() {
     std::ranges::pop_heap(sources_, is_later);
     sources_.back().advance();
     std::ranges::push_heap(sources_, is_later);
   }
-
- private:
-  static constexpr Batch kNoBatch{};
 
   static bool is_later(const Source& left, const Source& right) {
     return std::pair{left.batch().due, left.batch().task} > std::pair{right.batch().due, right.batch().task};
   }
 
   std::vector<Source> sources_;  // A heap.
+  bool has_one_source_ = false;
 };
 
 }  // namespace acksim::workload

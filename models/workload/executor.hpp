@@ -22,35 +22,38 @@ class Executor {
     thawing_.clear();
   }
 
-  void begin(Delivery& delivery) {
+  void begin(Delivery& delivery, const WorkerSpec& worker) {
     Job& job = delivery.job();
     const TaskDraws& draws = port_.draws(job.task);
+    Work& work = delivery.work;
+    work.started = port_.now();
+    work.progress = work.length = job.duration;
+    work.failure = kNone;
+    work.end = WorkEnd::Done;
+    work.is_running = work.will_commit = delivery.has_run = true;
+    work.has_stages = work.will_act_externally = work.will_use_resource = work.holds_resource =
+        work.is_frozen = work.is_overdue = false;
     delivery.execution = ++job.executions;
-    delivery.has_run = true;
-    plan(delivery, draws);
-    port_.note(FactKind::Started, delivery, {.first = delivery.execution == 1});
-    if (delivery.execution > 1) port_.on_repeat(delivery, failure_of(delivery));
+    if (draws.has_stages() || draws.can_fail()) plan(delivery, draws);
+    port_.note(FactKind::Started, delivery, {.first = job.executions == 1});
+    if (job.executions > 1) [[unlikely]] {
+      port_.on_repeat(delivery, failure_of(delivery));
+    }
     job.last_started = port_.now();
     job.dropped = false;
 
-    const WorkerSpec& worker = port_.spec(delivery.worker);
-    const Time overhead =
-        port_.cost(*worker.costs, Cost::JobOverhead, scaled(delivery.work.length, worker.slowdown));
-    port_.at(port_.now() + overhead + advance(delivery, draws),
-             port_.timer_for(delivery, EventKind::WorkStep));
+    const Time overhead = port_.cost(*worker.costs, Cost::JobOverhead, worker.slowed(work.progress));
+    port_.work_until(port_.now() + overhead + worker.slowed(work.progress),
+                     port_.timer_for(delivery, EventKind::WorkStep));
   }
 
   /// Does what is due at this stage of the work, and sleeps until the next.
   void step(Delivery& delivery) {
-    Work& work = delivery.work;
-    if (work.is_frozen) [[unlikely]] {
-      work.is_overdue = true;
-      return;
+    if (delivery.work.has_stages || port_.watches_points()) [[unlikely]] {
+      if (!take_stage(delivery)) return;
+    } else {
+      commit(delivery);
     }
-    const TaskDraws& draws = port_.draws(delivery.job().task);
-    if (!apply_effects(delivery, draws)) return resume_later(delivery);
-    if (work.progress < work.length) return go_on(delivery, draws);
-    if (work.holds_resource) resources_.release(resource_of(delivery), delivery);
     port_.on_work_end(delivery);
   }
 
@@ -80,6 +83,7 @@ class Executor {
 
   /// A sleep runs on while its process is stopped; computing does not.
   void freeze(Delivery& delivery) {
+    delivery.work.has_stages = true;
     if (std::exchange(delivery.work.is_frozen, true) || !is_computing(delivery)) return;
     const Time need = resources_.stop_computing(resource_of(delivery), delivery);
     if (need > 0s) thawing_.emplace_back(delivery.id, need);
@@ -114,22 +118,35 @@ class Executor {
     return delivery.work.holds_resource && resources_.is_cpu(resource_of(delivery));
   }
 
-  void plan(Delivery& delivery, const TaskDraws& draws) {
+  [[gnu::noinline]] void plan(Delivery& delivery, const TaskDraws& draws) {
     const TaskSettings& task = draws.settings();
-    const Time duration = draws.duration(delivery.job().index);
     Work& work = delivery.work;
-    work = {.started = port_.now(),
-            .length = duration,
-            .duration = duration,
-            .is_running = true,
-            .will_commit = true,
-            .will_act_externally = task.external.has_value(),
-            .will_use_resource = task.uses.has_value()};
+    work.will_act_externally = task.external.has_value();
+    work.will_use_resource = task.uses.has_value();
     if (delivery.execution > task.quarantine_after) {
       work = {.started = port_.now(), .end = WorkEnd::Quarantine, .is_running = true};
-    } else if (!task.failures.empty()) {
+    } else if (draws.can_fail()) {
       plan_failure(delivery, draws);
     }
+    work.has_stages = draws.has_stages() || work.end != WorkEnd::Done;
+    if (work.has_stages) work.progress = next_stage(delivery, draws);
+  }
+
+  /// True if the work has come to its end.
+  [[gnu::noinline]] bool take_stage(Delivery& delivery) {
+    Work& work = delivery.work;
+    const TaskDraws& draws = port_.draws(delivery.job().task);
+    if (work.is_frozen) {
+      work.is_overdue = true;
+    } else if (!apply_effects(delivery, draws)) {
+      resume_later(delivery);
+    } else if (work.progress < work.length) {
+      go_on(delivery, draws);
+    } else {
+      if (work.holds_resource) resources_.release(resource_of(delivery), delivery);
+      return true;
+    }
+    return false;
   }
 
   void plan_failure(Delivery& delivery, const TaskDraws& draws) {
@@ -143,7 +160,7 @@ class Executor {
       Work& work = delivery.work;
       work.failure = index;
       work.end = static_cast<WorkEnd>(failure.kind);
-      work.length = failure.after.value_or(work.duration);
+      work.length = failure.after.value_or(job.duration);
       work.will_commit = draws.commit_at(job.index) < work.length;
       work.will_act_externally = stated_external_time(task) < work.length;
       return;
@@ -168,28 +185,29 @@ class Executor {
     return std::min(stated_external_time(task), work.length);
   }
 
-  static Time resource_time(const Work& work, const TaskSettings& task) {
-    return work.duration - scaled(work.duration, task.uses.value_or(ResourceUse{}).share);
+  static Time resource_time(const Job& job, const TaskSettings& task) {
+    return job.duration - scaled(job.duration, task.uses.value_or(ResourceUse{}).share);
   }
 
-  /// Moves the work on to the next time at which something is due, and returns how long that takes.
-  Time advance(Delivery& delivery, const TaskDraws& draws) {
-    Work& work = delivery.work;
+  /// How far the work will be when something is next due.
+  static Time next_stage(const Delivery& delivery, const TaskDraws& draws) {
+    const Work& work = delivery.work;
     Time next = work.will_commit ? commit_time(delivery, draws) : work.length;
     if (work.will_act_externally) next = std::min(next, external_time(work, draws.settings()));
-    if (work.will_use_resource) next = std::min(next, resource_time(work, draws.settings()));
-    return scaled(next - std::exchange(work.progress, next), port_.spec(delivery.worker).slowdown);
+    if (work.will_use_resource) next = std::min(next, resource_time(delivery.job(), draws.settings()));
+    return next;
   }
 
   void go_on(Delivery& delivery, const TaskDraws& draws) {
     Work& work = delivery.work;
-    if (work.will_use_resource && resource_time(work, draws.settings()) <= work.progress) {
+    if (work.will_use_resource && resource_time(delivery.job(), draws.settings()) <= work.progress) {
       work.will_use_resource = false;
       if (!resources_.acquire(resource_of(delivery), delivery)) return;
     }
-    const Time stretch = advance(delivery, draws);
+    const Time next = next_stage(delivery, draws);
+    const Time stretch = port_.spec(delivery.worker).slowed(next - std::exchange(work.progress, next));
     if (is_computing(delivery)) return resources_.compute(resource_of(delivery), delivery, stretch);
-    port_.at(port_.now() + stretch, port_.timer_for(delivery, EventKind::WorkStep));
+    port_.work_until(port_.now() + stretch, port_.timer_for(delivery, EventKind::WorkStep));
   }
 
   /// False if a fault is to strike first.
@@ -200,16 +218,16 @@ class Executor {
     }
     if (work.will_commit && commit_time(delivery, draws) <= work.progress) {
       if (port_.pauses_at(Point::BeforeCommit, delivery)) return false;
-      commit(delivery, draws.settings());
+      commit(delivery);
       if (port_.pauses_at(Point::AfterCommit, delivery)) return false;
     }
     return true;
   }
 
-  void commit(Delivery& delivery, const TaskSettings& task) {
+  void commit(Delivery& delivery) {
     delivery.work.will_commit = false;
     const bool is_first = !std::exchange(delivery.job().has_effect, true);
-    if (is_first || !task.unique_key) {
+    if (is_first || !task_of(delivery).unique_key) {
       port_.note(FactKind::Committed, delivery, {.first = is_first});
     } else {
       port_.note(FactKind::CommitRefused, delivery);

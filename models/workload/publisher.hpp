@@ -29,17 +29,15 @@ class Publisher {
   [[nodiscard]] std::uint64_t published() const { return published_; }
 
   void on_arrival() {
-    const Batch batch = arrivals_.next();
+    const Batch& batch = arrivals_.next();
     const auto number = static_cast<std::uint32_t>(numbered_ + 1);
-    numbered_ += batch.count;
+    if (batch.is_paced) return take_on(batch, number);
+    const TaskId task = batch.task;
+    const std::uint32_t index = batch.index;
+    ++numbered_;
     arrivals_.advance();
-    if (batch.is_paced) {
-      outbox_.push_back({batch, number});
-      if (outbox_.size() == 1) send_paced();
-    } else {
-      publish(batch.task, batch.index, number);
-    }
     await_arrival();
+    publish(task, index, number);
   }
 
   /// Sends what the publisher has time for, and sets a timer for the rest.
@@ -61,6 +59,14 @@ class Publisher {
     std::uint32_t number = 0;
   };
 
+  [[gnu::noinline]] void take_on(Batch batch, std::uint32_t number) {
+    numbered_ += batch.count;
+    arrivals_.advance();
+    outbox_.push_back({batch, number});
+    if (outbox_.size() == 1) send_paced();
+    await_arrival();
+  }
+
   void await_arrival() {
     if (const Time due = arrivals_.next().due; due != kNever) return port_.arrival_at(due);
     if (outbox_.empty()) port_.on_all_published();
@@ -68,20 +74,24 @@ class Publisher {
 
   QueueId publish(TaskId task, std::uint32_t index, std::uint32_t number) {
     const TaskDraws& draws = port_.draws(task);
-    const Time now = port_.now();
-    const Time countdown = draws.countdown(index);
     ++published_;
-    Job& job = port_.new_job();
-    job = {.published = now,
-           .expires = std::min(now + draws.expires(index), kNever),
-           .number = number,
-           .index = index,
-           .task = task,
-           .priority = static_cast<std::int16_t>(draws.priority(index))};
-    const Envelope envelope{&job, countdown > 0s ? now + countdown : -kNever, 0, draws.queue(index)};
+    Job& job = port_.new_job(number, task, index);
+    job.duration = draws.duration(index);
+    Envelope envelope{.job = &job, .queue = draws.queue(index)};
+    if (draws.has_headers()) [[unlikely]] {
+      envelope.eta = add_headers(job, draws);
+    }
     port_.note(FactKind::Published, job, {.queue = envelope.queue});
     port_.publish(envelope, Reason::FirstPublish);
     return envelope.queue;
+  }
+
+  /// Returns the time at which it is due.
+  [[gnu::noinline]] static Time add_headers(Job& job, const TaskDraws& draws) {
+    job.expires = std::min(job.published + draws.expires(job.index), kNever);
+    job.priority = static_cast<std::int16_t>(draws.priority(job.index));
+    const Time countdown = draws.countdown(job.index);
+    return countdown > 0s ? job.published + countdown : -kNever;
   }
 
   Port& port_;

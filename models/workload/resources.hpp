@@ -7,7 +7,7 @@
 #include "models/protocol/fact.hpp"
 #include "models/workload/processor.hpp"
 #include "models/workload/settings.hpp"
-#include "sim/calendar.hpp"
+#include "sim/alarm.hpp"
 #include "sim/ring.hpp"
 
 namespace acksim::workload {
@@ -46,7 +46,7 @@ class Resources {
     return false;
   }
 
-  void release(ResourceId id, Delivery& delivery) {
+  [[gnu::noinline]] void release(ResourceId id, Delivery& delivery) {
     Resource& resource = resources_[id];
     delivery.work.holds_resource = false;
     --resource.holders;
@@ -66,7 +66,7 @@ class Resources {
   }
 
   /// Returns the processor time that it still needed.
-  Time stop_computing(ResourceId id, const Delivery& delivery) {
+  [[gnu::noinline]] Time stop_computing(ResourceId id, const Delivery& delivery) {
     const Time need = resources_[id].processor.leave(port_.now(), delivery);
     set_alarm(id);
     return need;

@@ -9,16 +9,31 @@ namespace acksim::workload {
 /// The values of one task's messages, by their index. Each is keyed, so it is the same whenever it is asked.
 class TaskDraws {
  public:
-  TaskDraws(TaskId id, const TaskSettings& task) : task_(&task), id_(id) {}
+  TaskDraws(TaskId id, const TaskSettings& task)
+      : task_(&task),
+        id_(id),
+        only_queue_(task.queue.size() == 1 ? task.queue[0] : kNone),
+        has_headers_(!task.priority.empty() || task.countdown || task.expires),
+        has_stages_(task.commit_at || task.external || task.uses || task.quarantine_after != kUnlimited),
+        can_fail_(!task.failures.empty()) {}
 
   void reset(const Random& run) {
     run_ = run;
+
     durations_ = stream(Draw::Duration);
+    if (can_fail_) failures_ = stream(Draw::Failure);
   }
 
   [[nodiscard]] const TaskSettings& settings() const { return *task_; }
 
-  [[nodiscard]] QueueId queue(std::uint32_t index) const { return repeating(task_->queue, index); }
+  [[nodiscard]] QueueId queue(std::uint32_t index) const {
+    return only_queue_ != kNone ? only_queue_ : repeating(task_->queue, index);
+  }
+
+  // So that one test passes over all that a task does not use.
+  [[nodiscard]] bool has_headers() const { return has_headers_; }
+  [[nodiscard]] bool has_stages() const { return has_stages_; }
+  [[nodiscard]] bool can_fail() const { return can_fail_; }
 
   /// -1 is none.
   [[nodiscard]] std::int64_t priority(std::uint32_t index) const {
@@ -37,19 +52,20 @@ class TaskDraws {
   }
 
   [[nodiscard]] Random for_execution(Draw purpose, std::uint32_t index, std::uint32_t execution) const {
-    return stream(purpose).keyed(std::uint64_t{index} << 32 | execution);
+    return (purpose == Draw::Failure ? failures_ : stream(purpose))
+        .keyed(std::uint64_t{index} << 32 | execution);
   }
 
   /// Whether chance lets this failure of the task strike, given an execution's draws for `Draw::Failure`.
   [[nodiscard]] bool strikes(std::uint32_t failure, const Random& chances) const {
     const double probability = task_->failures[failure].probability;
-    return probability >= 1 || chances.keyed(failure).chance(probability);
+    return probability >= 1 || chances.nth(failure).chance(probability);
   }
 
  private:
   template <class Value>
   static Value repeating(const std::vector<Value>& values, std::uint32_t index) {
-    return values.size() == 1 ? values[0] : values[index % values.size()];
+    return values[index % values.size()];
   }
 
   [[nodiscard]] Random stream(Draw purpose) const { return stream_for(run_, id_, purpose); }
@@ -61,8 +77,13 @@ class TaskDraws {
 
   const TaskSettings* task_;
   TaskId id_;
+  QueueId only_queue_;
+  bool has_headers_;
+  bool has_stages_;
+  bool can_fail_;
   Random run_;
   Random durations_;
+  Random failures_;
 };
 
 }  // namespace acksim::workload

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <concepts>
 #include <optional>
 #include <vector>
 
@@ -9,6 +10,7 @@
 #include "models/workload/task_draws.hpp"
 #include "models/world/ending.hpp"
 #include "models/world/layout.hpp"
+#include "sim/alarm.hpp"
 #include "sim/calendar.hpp"
 #include "sim/pool.hpp"
 
@@ -20,12 +22,18 @@ class Kernel {
  public:
   static constexpr bool kIsObserved = Listener::kIsObserved;
 
-  Kernel(const Scenario& scenario, Listener& listener)
-      : has_jitter_(scenario.timing.jitter), listener_(listener), scenario_(scenario), layout_(scenario) {
+  Kernel(const Scenario& scenario, Listener listener)
+      : network_delay_(scenario.broker.network_delay),
+        last_arrival_(std::max<Time>(scenario.until, 1ns) - 1ns),
+        has_jitter_(scenario.timing.jitter),
+        listener_(std::move(listener)),
+        scenario_(scenario),
+        layout_(scenario) {
     draws_.reserve(scenario.tasks.size());
     for (const Task& task : scenario.tasks) draws_.emplace_back(static_cast<TaskId>(draws_.size()), task);
   }
 
+  Listener& listener() { return listener_; }
   [[nodiscard]] const Scenario& scenario() const { return scenario_; }
   [[nodiscard]] const Layout& layout() const { return layout_; }
   [[nodiscard]] const WorkerSpec& spec(WorkerId worker) const { return layout_.workers()[worker]; }
@@ -34,11 +42,12 @@ class Kernel {
   // Time.
 
   [[nodiscard]] Time now() const { return now_; }
-  void at(Time time, Event event) { calendar_.schedule(time, event); }
+  void at(Time time, Event event) { calendar_.schedule_later(time, event); }
+  void work_until(Time time, Event event) { calendar_.schedule(time, event); }
   void soon(Time time, Event event) { calendar_.schedule_soon(time, event); }
 
   void arrival_at(Time time) {
-    if (time < scenario_.until || time == 0s) calendar_.schedule_arrival(time, Event{EventKind::Arrival});
+    if (time <= last_arrival_) calendar_.schedule_arrival(time);
   }
 
   void set(Alarm& alarm, Time time, Event event) {
@@ -56,9 +65,9 @@ class Kernel {
   }
 
   /// Ends the run after the event at hand.
-  void stop(Stop why) {
+  [[gnu::noinline]] void stop(Stop why) {
     if (!stop_) stop_ = why;
-    horizon_ = Time::min();
+    calendar_.set_horizon(Time::min());
   }
 
   // Draws.
@@ -72,14 +81,16 @@ class Kernel {
   }
 
   Time cost(const Costs& costs, Cost cost, Time sleep = {}) {
-    const Time usual = costs.of(cost, sleep);
-    return has_jitter_ ? jittered(usual) : usual;
+    const Time constant = costs.if_constant(cost);
+    return constant >= 0s ? constant : varying(costs[cost], sleep);
   }
 
-  /// A cost of this worker's, and the way over the network.
-  Time trip(WorkerId worker, Cost leg, Time sleep = {}) {
-    return cost(*spec(worker).costs, leg, sleep) + scenario_.broker.network_delay;
+  /// A cost, and the way over the network.
+  Time trip(const Costs& costs, Cost leg, Time sleep = {}) {
+    return cost(costs, leg, sleep) + network_delay_;
   }
+
+  [[nodiscard]] Time round_trip() const { return 2 * network_delay_; }
 
   /// Whether a race goes its unusual way.
   bool race(double chance) { return has_jitter_ && jitter_.chance(chance); }
@@ -92,7 +103,10 @@ class Kernel {
 
   // Records.
 
-  Job& new_job() { return jobs_.take(); }
+  Job& new_job(std::uint32_t number, TaskId task, std::uint32_t index) {
+    return *new (&jobs_.take()) Job{.published = now_, .number = number, .index = index, .task = task};
+  }
+
   static void hold(Job& job) { ++job.copies; }
 
   void release(Job& job) {
@@ -107,17 +121,27 @@ class Kernel {
   void on_all_published() { is_all_published_ = true; }
   void leave_ready(const Job& job) { listener_.count_ready(job.task); }
 
-  Delivery& new_delivery(const Envelope& envelope, WorkerId worker, bool redelivered) {
+  Delivery& new_delivery(const Envelope& envelope, WorkerId worker, Stamp connection, bool redelivered) {
     Delivery& delivery = deliveries_.take();
-    static_cast<Handover&>(delivery) = {
-        .envelope = envelope, .id = ++deliveries_made_, .worker = worker, .redelivered = redelivered};
+    delivery.envelope.assign(envelope);
+    delivery.id = ++deliveries_made_;
+    delivery.connection = connection;
+    delivery.worker = worker;
+    delivery.slot = kNone;
+    delivery.execution = 0;
+    delivery.redelivered = redelivered;
+    delivery.has_run = delivery.is_answered = delivery.is_shared = false;
+    delivery.points_passed = {};
     hold(*envelope.job);
     note(FactKind::Delivered, delivery);
     return delivery;
   }
 
   void let_go(Delivery& delivery) {
-    if (--delivery.owners > 0) return;
+    if (delivery.is_shared) [[unlikely]] {
+      delivery.is_shared = false;
+      return;
+    }
     delivery.timer = 0;
     deliveries_.give_back(delivery);
     release(delivery.job());
@@ -128,7 +152,9 @@ class Kernel {
   [[gnu::always_inline]] void note(FactKind kind, Fact fact = {}) {
     fact.kind = kind;
     fact.time = now_;
-    if (kind == FactKind::Depth || kind == FactKind::Ended) last_change_ = now_;
+    if (kind == FactKind::Enqueued || kind == FactKind::Requeued || kind == FactKind::Ended ||
+        kind == FactKind::Settled)
+      last_change_ = now_;
     listener_.note(fact);
   }
 
@@ -139,7 +165,8 @@ class Kernel {
     note(kind, fact);
   }
 
-  [[gnu::always_inline]] void note(FactKind kind, const Delivery& delivery, Fact fact = {}) {
+  [[gnu::always_inline]] void note(FactKind kind, const std::same_as<Delivery> auto& delivery,
+                                   Fact fact = {}) {
     fact.delivery = delivery.id;
     fact.worker = delivery.worker;
     fact.queue = delivery.envelope.queue;
@@ -157,7 +184,7 @@ class Kernel {
     jobs_.clear();
     deliveries_.clear();
     now_ = -kNever;
-    horizon_ = std::min(scenario_.until, kLongestTime);
+    calendar_.set_horizon(std::min(scenario_.until, kLongestTime));
     last_change_ = {};
     stop_.reset();
     stamp_ = 1;
@@ -173,8 +200,10 @@ class Kernel {
   }
 
   Time now_{};
-  Time horizon_{};
+
   Time last_change_{};
+  Time network_delay_;
+  Time last_arrival_;  // Nothing is published at the very end of observation.
   Stamp stamp_ = 1;
   Stamp deliveries_made_ = 0;
   bool has_jitter_;
@@ -183,7 +212,7 @@ class Kernel {
   Calendar<Event> calendar_;
   Pool<Job> jobs_;
   Pool<Delivery> deliveries_;
-  Listener& listener_;
+  Listener listener_;
 
  private:
   static Fate fate_of(const Job& job, bool has_copy) {
@@ -195,8 +224,9 @@ class Kernel {
   }
 
   /// Measured costs are about lognormal around their medians. The long ones are sums, and spread less.
-  [[gnu::noinline]] Time jittered(Time usual) {
-    if (usual == 0s) return usual;
+  [[gnu::noinline]] Time varying(const CostCurve& curve, Time sleep) {
+    const Time usual = curve.after(sleep);
+    if (!has_jitter_) return usual;
     return scaled(usual, std::exp((usual < 10ms ? 0.5 : 0.25) * jitter_.normal()));
   }
 

@@ -51,14 +51,16 @@ bool delays_in_broker(const Scenario& scenario, QueueId queue) {
 
 celery::App celery_app(const Scenario& scenario, const WorkerGroup& group) {
   const bool is_redis = scenario.broker.kind == BrokerKind::Redis;
-  celery::App app{.settings = &group.celery,
-                  .launch = &group.launch,
-                  .release = celery::release_for(group.launch.version),
-                  .transport = {.is_pulled = is_redis,
-                                .loop_delay = is_redis ? 0ms : 100ms,
-                                .exits_slowly = is_redis,
-                                .round_trip = 2 * scenario.broker.network_delay,
-                                .has_quorum_queue = has_quorum_queue(scenario, group)}};
+  celery::App app{
+      .settings = &group.celery,
+      .launch = &group.launch,
+      .release = celery::release_for(group.launch.version),
+      .transport = {.is_pulled = is_redis,
+                    .loop_delay = is_redis ? 0ms : 100ms,
+                    .exits_slowly = is_redis,
+                    .round_trip = 2 * scenario.broker.network_delay,
+                    .has_quorum_queue = std::ranges::count(scenario.queues, rabbitmq::QueueType::Quorum,
+                                                           &rabbitmq::QueueSettings::type) > 0}};
   app.tasks.reserve(scenario.tasks.size());
   for (const Task& task : scenario.tasks) app.tasks.emplace_back(task.options, group.celery, app.release);
   return app;
@@ -72,7 +74,8 @@ Layout::Layout(const Scenario& scenario) : first_workers_(scenario.groups.size()
                         .concurrency = static_cast<std::uint32_t>(group.concurrency),
                         .slowdown = group.slowdown,
                         .costs = &costs_for(scenario, cost_profile(scenario, group)),
-                        .queues = group.queues});
+                        .queues = group.queues,
+                        .is_slowed = group.slowdown != 1});
     ++first_workers_[worker.group + 1];
   }
   for (std::size_t group = 0; group < scenario.groups.size(); ++group) {

@@ -8,6 +8,7 @@
 #include "models/rabbitmq/broker.hpp"
 #include "models/redis/broker.hpp"
 #include "models/world/kernel.hpp"
+#include "sim/branchless.hpp"
 
 namespace acksim {
 
@@ -20,8 +21,8 @@ class Wiring : public Kernel<Listener> {
   using Celery = celery::Worker<World>;
   using Kernel<Listener>::now;
 
-  Wiring(World& world, const Scenario& scenario, Listener& listener)
-      : Kernel<Listener>(scenario, listener),
+  Wiring(World& world, const Scenario& scenario, Listener listener)
+      : Kernel<Listener>(scenario, std::move(listener)),
         is_redis_(scenario.broker.kind == BrokerKind::Redis),
         rabbitmq_(world, scenario.broker.rabbitmq, scenario.queues),
         redis_(world, scenario.broker.network_delay) {}
@@ -34,7 +35,7 @@ class Wiring : public Kernel<Listener> {
 
   // From publishers.
 
-  void publish(const Envelope& envelope, Reason reason) {
+  void publish(const Envelope envelope, Reason reason) {
     Time delay = this->cost(this->costs_of_queue(envelope.queue), Cost::PublishToQueue);
     if (reason == Reason::RetryPublish) delay += this->scenario().broker.network_delay;
     if (is_redis_) return redis_.publish(envelope, delay, reason);
@@ -134,6 +135,7 @@ class Wiring : public Kernel<Listener> {
   struct End {
     std::unique_ptr<Plain> plain;
     std::unique_ptr<Celery> celery;
+    const Costs* costs = nullptr;
     Time last_arrival{};  // Of its frames at the broker.
   };
 
@@ -145,6 +147,7 @@ class Wiring : public Kernel<Listener> {
     ends_.resize(scenario.workers.size());
     for (const WorkerSpec& spec : this->layout().workers()) {
       const WorkerGroup& group = group_of(spec.id);
+      ends_[spec.id].costs = spec.costs;
       if (group.kind == WorkerKind::Amqp) {
         ends_[spec.id].plain = std::make_unique<Plain>(world, spec, group.consumer);
       } else {
@@ -172,7 +175,7 @@ class Wiring : public Kernel<Listener> {
     if (is_redis_) return redis_.answer(delivery, delivery.verdict.answer);
     send(delivery.worker, Cost::AckToBroker,
          Event{EventKind::Answer, delivery.worker, delivery.verdict.answer, delivery.ticket, delivery.tag},
-         slept + 2 * this->scenario().broker.network_delay);
+         slept + this->round_trip());
   }
 
   bool is_redis_;
@@ -182,9 +185,9 @@ class Wiring : public Kernel<Listener> {
 
  private:
   void send(WorkerId worker, Cost cost, Event frame, Time slept = {}) {
-    Time& last = ends_[worker].last_arrival;
-    last = std::max(last, now() + this->trip(worker, cost, slept));
-    this->soon(last, frame);
+    End& end = ends_[worker];
+    end.last_arrival = later(end.last_arrival, now() + this->trip(*end.costs, cost, slept));
+    this->soon(end.last_arrival, frame);
   }
 
   celery::Gossip gossip_;

@@ -24,8 +24,8 @@ class World : public Wiring<World<Listener>, Listener> {
  public:
   using Base::kIsObserved, Base::note, Base::now, Base::scenario, Base::stop, Base::with_worker;
 
-  World(const Scenario& scenario, Listener& listener)
-      : Base(*this, scenario, listener),
+  World(const Scenario& scenario, Listener listener)
+      : Base(*this, scenario, std::move(listener)),
         publisher_(*this),
         executor_(*this, scenario.resources),
         supervisor_(*this),
@@ -50,7 +50,7 @@ class World : public Wiring<World<Listener>, Listener> {
 
   // The work.
 
-  void begin_work(Delivery& delivery) { executor_.begin(delivery); }
+  void begin_work(Delivery& delivery, const WorkerSpec& worker) { executor_.begin(delivery, worker); }
   void end_work(Delivery& delivery, Outcome outcome, Reason reason) {
     executor_.end(delivery, outcome, reason);
   }
@@ -67,11 +67,12 @@ class World : public Wiring<World<Listener>, Listener> {
     return list[std::min<std::size_t>(delivery.envelope.retries, list.size() - 1)];
   }
 
-  /// Celery cannot express a delay in the broker of less than a second.
+  /// Celery cannot express a delay in the broker of less than a second, and gives up on a refused connection.
   [[nodiscard]] bool can_publish(WorkerId worker, QueueId queue, Time countdown) const {
+    constexpr Time kPublishPatience = 600ms;
     const bool is_too_short =
         countdown > 0s && countdown < 1s && this->layout().route(queue).delays_in_broker;
-    return !is_too_short && now() >= refused_until(worker);
+    return !is_too_short && now() + kPublishPatience >= refused_until(worker);
   }
 
   void send_answer(Delivery& delivery, Time slept) {
@@ -82,7 +83,7 @@ class World : public Wiring<World<Listener>, Listener> {
     if (kIsObserved && !this->is_redis_ && !this->rabbitmq_.awaits(delivery)) {
       note(FactKind::AckLost, delivery, {.reason = Reason::ChannelClosed});
     }
-    if (delivery.execution > 0) pauses_at(Point::AckInFlight, delivery);
+    if (watches_points() && delivery.execution > 0) reach(Point::AckInFlight, delivery);
     this->transmit_answer(delivery, slept);
   }
 
@@ -112,12 +113,13 @@ class World : public Wiring<World<Listener>, Listener> {
   // Faults and processes.
 
   /// True if a fault strikes here, so that the caller has to take this step again afterwards.
-  bool pauses_at(Point point, Delivery& delivery) {
-    return (kIsObserved || faults_.has_points()) && reach(point, delivery);
-  }
+  bool pauses_at(Point point, Delivery& delivery) { return watches_points() && reach(point, delivery); }
+
+  [[nodiscard]] bool watches_points() const { return kIsObserved || faults_.has_points(); }
 
   /// An early ack has nothing between it and the start, so the point before it is here too.
   bool pauses_before_start(Delivery& delivery, bool acks_early) {
+    if (!watches_points()) return false;
     delivery.execution = delivery.job().executions + 1;
     return pauses_at(Point::BeforeStart, delivery) || (acks_early && pauses_at(Point::BeforeAck, delivery));
   }
@@ -175,10 +177,11 @@ class World : public Wiring<World<Listener>, Listener> {
   }
 
   /// False once the run is over.
-  [[gnu::noinline]] bool handle_events(int count) {
-    for (Event event; count > 0; --count) {
-      if (!this->calendar_.pop(this->horizon_, this->now_, event)) return false;
-      handle(event);
+  [[gnu::noinline, gnu::flatten]] bool handle_events(int count) {
+    const auto arrive = [this] { publisher_.on_arrival(); };
+    const auto handle_one = [this](const Event event) { handle(event); };
+    for (; count > 0; --count) {
+      if (!this->calendar_.step(this->now_, arrive, handle_one)) return false;
     }
     return true;
   }
@@ -186,7 +189,6 @@ class World : public Wiring<World<Listener>, Listener> {
   void handle(const Event event) {
     auto& rabbitmq = this->rabbitmq_;
     switch (event.kind()) {
-      case EventKind::Arrival: return publisher_.on_arrival();
       case EventKind::Answer:
         return rabbitmq.on_answer(event.subject<rabbitmq::Message>(), event.stamp(), event.code<Answer>());
       case EventKind::WorkStep:
@@ -243,7 +245,7 @@ class World : public Wiring<World<Listener>, Listener> {
   }
 
   [[gnu::noinline]] bool reach(Point point, Delivery& delivery) {
-    const auto bit = static_cast<std::uint8_t>(1U << static_cast<unsigned>(point));
+    const auto bit = static_cast<std::uint16_t>(1U << static_cast<unsigned>(point));
     if ((std::exchange(delivery.points_passed, delivery.points_passed | bit) & bit) != 0) return false;
     note(FactKind::PointReached, delivery, {.point = point});
     return faults_.has_points() && faults_.strikes_at(point, delivery);

@@ -15,10 +15,17 @@ class BacklogTrend {
     stride_ = until_next_ = kFirstStride;
   }
 
-  void on_published(std::int64_t backlog) {
-    if (--until_next_ == 0) [[unlikely]] {
-      take(backlog);
+  /// Asked at each publish.
+  bool is_due() { return --until_next_ == 0; }
+
+  void take(std::int64_t backlog) {
+    samples_[count_++] = static_cast<double>(backlog);
+    if (count_ == samples_.size()) {
+      count_ /= 2;
+      stride_ *= 2;
+      for (std::size_t index = 0; index < count_; ++index) samples_[index] = samples_[2 * index + 1];
     }
+    until_next_ = stride_;
   }
 
   /// It rises from each quarter of the run to the next, about as a straight line from zero does, and ends
@@ -37,17 +44,7 @@ class BacklogTrend {
   }
 
  private:
-  static constexpr std::uint64_t kFirstStride = 16;
-
-  [[gnu::noinline]] void take(std::int64_t backlog) {
-    samples_[count_++] = static_cast<double>(backlog);
-    if (count_ == samples_.size()) {
-      count_ /= 2;
-      stride_ *= 2;
-      for (std::size_t index = 0; index < count_; ++index) samples_[index] = samples_[2 * index + 1];
-    }
-    until_next_ = stride_;
-  }
+  static constexpr std::uint64_t kFirstStride = 32;
 
   std::uint64_t until_next_ = kFirstStride;
   std::uint64_t stride_ = kFirstStride;

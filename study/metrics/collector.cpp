@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 namespace acksim {
 namespace {
@@ -19,34 +20,49 @@ bool arrives_at_a_rate(const Task& task) {
 Collector::Collector(const Scenario& scenario)
     : warmup_(scenario.warmup > 0s ? scenario.warmup : -kNever),
       tasks_(scenario.tasks.size()),
-      latencies_(tasks_.size()),
-      waits_(tasks_.size()),
-      failure_latencies_(tasks_.size()),
+
       queues_(scenario.queues.size()),
-      workers_(scenario.workers.size()),
+      workers_(scenario.workers.size() + 1),
       scenario_(scenario),
       layout_(scenario),
       has_rate_(std::ranges::any_of(scenario.tasks, arrives_at_a_rate)) {
+  for (const WorkerName& worker : scenario.workers) slots_ += scenario.groups[worker.group].concurrency;
+  for (const TaskRecord& task : tasks_) {
+    distributions_[0].push_back(&task.latencies);
+    distributions_[1].push_back(&task.waits);
+    distributions_[2].push_back(&task.failure_latencies);
+  }
   reset();
 }
 
 void Collector::reset() {
-  std::ranges::fill(tasks_, TaskTally{});
+  for (TaskRecord& task : tasks_) {
+    static_cast<TaskTally&>(task) = {};
+    task.latencies.clear();
+    task.waits.clear();
+    task.failure_latencies.clear();
+  }
   std::ranges::fill(queues_, QueueTally{});
   std::ranges::fill(workers_, WorkerTally{});
-  for (auto* sets : {&latencies_, &waits_, &failure_latencies_})
-    std::ranges::for_each(*sets, &Samples::clear);
+
   trend_.reset();
   examples_ = {};
-  last_ended_ = longest_latency_ = -kNever;
-  waiting_ = 0;
+  last_cut_off_ = longest_latency_ = -kNever;
+}
+
+/// What the workers could be running is no backlog.
+void Collector::sample_backlog() {
+  std::int64_t backlog = -slots_;
+  for (const TaskTally& task : tasks_)
+    backlog += static_cast<std::int64_t>(task.published - std::reduce(task.fates.begin(), task.fates.end()));
+  trend_.take(std::max<std::int64_t>(backlog, 0));
 }
 
 Collector::TaskTally& Collector::TaskTally::operator+=(const TaskTally& other) {
   for (auto counter :
        {&TaskTally::published, &TaskTally::executions, &TaskTally::retries, &TaskTally::redeliveries,
         &TaskTally::effects, &TaskTally::duplicate_effects, &TaskTally::duplicate_external_effects,
-        &TaskTally::ready, &TaskTally::successes_after_warmup}) {
+        &TaskTally::ready, &TaskTally::successes_begun_in_warmup}) {
     this->*counter += other.*counter;
   }
   for (std::size_t fate = 0; fate < fates.size(); ++fate) fates[fate] += other.fates[fate];
@@ -69,22 +85,25 @@ Time Collector::write(const TaskTally& tally, std::size_t first, std::size_t cou
   const Time end = is_unfinished ? end_of_observation : tally.last_finished;
   const Time measured = end - std::max(tally.first_published, warmup_);
   *values++ = end >= tally.first_published ? seconds(end - tally.first_published) : kNull;
-  *values++ = measured > 0s ? static_cast<double>(tally.successes_after_warmup) / seconds(measured) : kNull;
+  double& throughput = *values++;
+  const double& latency_samples = *values;
 
-  for (const auto* sets : {&latencies_, &waits_, &failure_latencies_}) {
-    const Summary summary = Samples::summarize(std::span{*sets}.subspan(first, count));
+  for (const auto& sets : distributions_) {
+    const Summary summary = Samples::summarize(std::span{sets}.subspan(first, count));
     for (const double figure :
          {summary.count, summary.mean, summary.p50, summary.p95, summary.p99, summary.max}) {
       *values++ = figure;
     }
   }
+  const double successes = latency_samples + static_cast<double>(tally.successes_begun_in_warmup);
+  throughput = measured > 0s ? successes / seconds(measured) : kNull;
   return end;
 }
 
 void Collector::finish(RunResult& result) const {
   std::vector<double>& values = result.values;
   values.resize(layout_.size());
-  TaskTally total = tasks_.empty() ? TaskTally{} : tasks_.front();
+  TaskTally total = tasks_.front();
   for (std::size_t task = 1; task < tasks_.size(); ++task) total += tasks_[task];
   const Time end = write(total, 0, tasks_.size(), result.ending.time, values.data());
   for (TaskId task = 0; task < tasks_.size(); ++task) {
@@ -102,8 +121,8 @@ void Collector::finish(RunResult& result) const {
   }
 
   // An execution that was killed after the last finish kept its worker busy too.
-  const auto span = static_cast<double>((std::max(end, last_ended_) - total.first_published).count());
-  for (WorkerId worker = 0; worker < workers_.size(); ++worker) {
+  const auto span = static_cast<double>((std::max(end, last_cut_off_) - total.first_published).count());
+  for (WorkerId worker = 0; worker < scenario_.workers.size(); ++worker) {
     const auto slots = static_cast<double>(scenario_.groups[scenario_.workers[worker].group].concurrency);
     values[layout_.of(worker, WorkerMetric::Completed)] = static_cast<double>(workers_[worker].completed);
     values[layout_.of(worker, WorkerMetric::Busy)] = workers_[worker].busy / 1e9;

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
 #include "models/protocol/fact.hpp"
+#include "sim/branchless.hpp"
 #include "sim/samples.hpp"
 #include "study/metrics/backlog_trend.hpp"
 #include "study/metrics/run_result.hpp"
@@ -33,8 +35,8 @@ class Collector {
         return;
       case FactKind::Depth: {
         QueueTally& queue = queues_[fact.queue];
-        queue.peak_ready = std::max(queue.peak_ready, fact.ready);
-        queue.peak_unacked = std::max(queue.peak_unacked, fact.unacked);
+        queue.peak_ready = std::max(queue.peak_ready, std::uint32_t{fact.ready});
+        queue.peak_unacked = std::max(queue.peak_unacked, std::uint32_t{fact.unacked});
         return;
       }
       default: return;
@@ -58,11 +60,17 @@ class Collector {
     std::uint64_t duplicate_effects = 0;
     std::uint64_t duplicate_external_effects = 0;
     std::uint64_t ready = 0;
-    std::uint64_t successes_after_warmup = 0;
+    std::uint64_t successes_begun_in_warmup = 0;
     Time first_published = kNever;
     Time last_finished = -kNever;
 
     TaskTally& operator+=(const TaskTally& other);
+  };
+
+  struct TaskRecord : TaskTally {
+    Samples latencies;
+    Samples waits;
+    Samples failure_latencies;
   };
 
   struct QueueTally {
@@ -80,78 +88,68 @@ class Collector {
     if (example == 0) example = fact.message;
   }
 
-  /// A measurement may lack a time, or have them out of order through clock skew.
-  [[gnu::always_inline]] void sample(Samples& samples, const Fact& fact, Time end) const {
-    if (fact.published >= warmup_ && fact.published != kNever && end != kNever) {
-      samples.add(std::max(end - fact.published, Time{}));
-    }
-  }
-
   [[gnu::always_inline]] void on_published(const Fact& fact) {
-    TaskTally& task = tasks_[fact.task];
+    TaskRecord& task = tasks_[fact.task];
     ++task.published;
-    task.first_published = std::min(task.first_published, fact.published);
-    trend_.on_published(++waiting_);
+    task.first_published = earlier(task.first_published, fact.time);
+    if (trend_.is_due()) [[unlikely]] {
+      sample_backlog();
+    }
   }
 
   [[gnu::always_inline]] void on_started(const Fact& fact) {
-    TaskTally& task = tasks_[fact.task];
+    TaskRecord& task = tasks_[fact.task];
     ++task.executions;
     task.redeliveries += fact.redelivered ? 1 : 0;
-    --waiting_;
-    if (fact.first) sample(waits_[fact.task], fact, fact.time);
+    if (fact.first && fact.published >= warmup_) task.waits.add(fact.time - fact.published);
   }
 
   [[gnu::always_inline]] void on_ended(const Fact& fact) {
-    TaskTally& task = tasks_[fact.task];
-    ++waiting_;
-    if (fact.time == kNever) return count_end(fact, task);
-    last_ended_ = std::max(last_ended_, fact.time);
-    if (has_finish(fact)) task.last_finished = std::max(task.last_finished, fact.time);
-    if (fact.worker != kNone && fact.started != kNever) {
-      workers_[fact.worker].busy += static_cast<double>((fact.time - fact.started).count());
-    }
-    count_end(fact, task);
-  }
-
-  [[gnu::always_inline]] void count_end(const Fact& fact, TaskTally& task) {
+    TaskRecord& task = tasks_[fact.task];
+    WorkerTally& worker = workers_[fact.worker];
+    worker.busy += static_cast<double>((fact.time - fact.started).count());
+    Time& last = has_finish(fact) ? task.last_finished : last_cut_off_;
+    last = later(last, fact.time);
+    worker.completed += fact.outcome == Outcome::Ok ? 1 : 0;
     task.retries += fact.outcome == Outcome::Retry ? 1 : 0;
-    if (fact.outcome == Outcome::Ok && fact.worker != kNone) ++workers_[fact.worker].completed;
     if (!fact.first) return;
-    task.successes_after_warmup += fact.time >= warmup_ ? 1 : 0;
-    sample(latencies_[fact.task], fact, fact.time);
-    if (fact.time - fact.published > longest_latency_) {
-      longest_latency_ = fact.time - fact.published;
-      examples_.slowest = fact.message;
+    if (fact.published < warmup_) [[unlikely]] {
+      task.successes_begun_in_warmup += fact.time >= warmup_ ? 1 : 0;
+      return;
     }
+    const Time latency = fact.time - fact.published;
+    task.latencies.add(latency);
+    // Early in a run a new record is a coin toss, so this must not branch.
+    examples_.slowest +=
+        (fact.message - examples_.slowest) * static_cast<std::uint32_t>(latency > longest_latency_);
+    longest_latency_ = later(longest_latency_, latency);
   }
 
   [[gnu::always_inline]] void on_settled(const Fact& fact) {
     std::uint64_t& counter = tasks_[fact.task].fates[static_cast<std::size_t>(fact.fate)];
-    --waiting_;
+
     switch (fact.fate) {
       case Fate::Succeeded: ++counter; return;
       case Fate::Unfinished: return count(counter, examples_.unfinished, fact);
       case Fate::Dropped: return count(counter, examples_.dropped, fact);
       case Fate::Lost: return count(counter, examples_.lost, fact);
       case Fate::Failed:
-        sample(failure_latencies_[fact.task], fact, fact.until);
+        if (fact.published >= warmup_) tasks_[fact.task].failure_latencies.add(fact.until - fact.published);
         return count(counter, examples_.failed, fact);
     }
   }
+
+  void sample_backlog();
 
   /// Writes the metrics of the tasks from `first` on, and returns the end of their elapsed time.
   Time write(const TaskTally& tally, std::size_t first, std::size_t count, Time end_of_observation,
              double* values) const;
 
   Time warmup_;
-  Time last_ended_{};
+  Time last_cut_off_{};
   Time longest_latency_{};
-  std::int64_t waiting_ = 0;  // Messages that are neither settled nor running.
-  std::vector<TaskTally> tasks_;
-  std::vector<Samples> latencies_;
-  std::vector<Samples> waits_;
-  std::vector<Samples> failure_latencies_;
+  std::vector<TaskRecord> tasks_;
+  std::array<std::vector<const Samples*>, 3> distributions_;  // Of every task, in the order of the metrics.
   std::vector<QueueTally> queues_;
   std::vector<WorkerTally> workers_;
   BacklogTrend trend_;
@@ -159,6 +157,7 @@ class Collector {
   const Scenario& scenario_;
   MetricLayout layout_;
   bool has_rate_;
+  std::int64_t slots_ = 0;
 };
 
 }  // namespace acksim

@@ -8,42 +8,57 @@
 namespace acksim {
 namespace {
 
-/// States the facts of one message's rows, which are in order of their starts.
-void replay(std::span<const Attempt* const> rows, Time end_of_observation, Collector& collector) {
-  const Attempt& first = *rows.front();
-  Fact fact{.kind = FactKind::Published,
-            .message = first.message,
-            .task = first.task,
-            .published = first.published};
-  collector.note(fact);
-  const auto state = [&](FactKind kind, Time time, bool is_first) {
-    fact.kind = kind;
-    fact.time = time;
-    fact.first = is_first;
-    collector.note(fact);
-  };
+/// The facts that a table of attempts implies. A time that is missing yields no sample, and one that clock
+/// skew has put too early counts as no delay.
+class Replay {
+ public:
+  Replay(const Scenario& scenario, Time end)
+      : collector_(scenario), unknown_worker_(static_cast<WorkerId>(scenario.workers.size())), end_(end) {}
 
-  const auto success_time = [](const Attempt* row) {
-    return std::pair{row->outcome != Outcome::Ok, row->finished};
-  };
-  const Attempt* const first_success = *std::ranges::min_element(rows, {}, success_time);
-  bool has_effect = false;
-  for (const Attempt* row : rows) {
-    if (row->outcome == Outcome::Pending) continue;
-    fact.worker = row->worker;
-    fact.redelivered = row->redelivered;
-    fact.outcome = row->outcome;
-    fact.started = row->started;
-    state(FactKind::Started, row->started, row == &first);
-    if (row->committed != kNever)
-      state(FactKind::Committed, row->committed, !std::exchange(has_effect, true));
-    state(FactKind::Ended, row->outcome == Outcome::Running ? end_of_observation : row->finished,
-          row == first_success && row->outcome == Outcome::Ok);
+  /// One message's rows, in order of their starts.
+  void add(std::span<const Attempt* const> rows) {
+    const Attempt& first = *rows.front();
+    const auto success_time = [](const Attempt* row) {
+      return std::pair{row->outcome != Outcome::Ok, row->finished};
+    };
+    const Attempt* const first_success = *std::ranges::min_element(rows, {}, success_time);
+    const bool is_timed = first.published != kNever;
+    Fact fact{.fate = first.fate, .message = first.message, .task = first.task};
+    const auto state = [&](FactKind kind, Time time, bool is_first) {
+      fact.kind = kind;
+      fact.first = is_first;
+      fact.published = is_timed && time != kNever ? first.published : kBeforeAll;
+      fact.time = fact.until = time == kNever ? kBeforeAll : std::max(time, fact.published);
+      if (kind == FactKind::Ended && fact.started > fact.time) fact.started = fact.time;
+      collector_.note(fact);
+    };
+
+    state(FactKind::Published, is_timed ? first.published : std::min(first.started, end_), false);
+    bool has_effect = false;
+    for (const Attempt* row : rows) {
+      if (row->outcome == Outcome::Pending) continue;
+      fact.worker = row->worker == kNone ? unknown_worker_ : row->worker;
+      fact.redelivered = row->redelivered;
+      fact.outcome = row->outcome;
+      fact.started = row->started;
+      state(FactKind::Started, row->started, row == &first);
+      if (row->committed != kNever)
+        state(FactKind::Committed, row->committed, !std::exchange(has_effect, true));
+      state(FactKind::Ended, row->outcome == Outcome::Running ? end_ : row->finished,
+            row == first_success && row->outcome == Outcome::Ok);
+    }
+    state(FactKind::Settled, rows.back()->finished, false);
   }
-  fact.fate = first.fate;
-  fact.until = rows.back()->finished;
-  state(FactKind::Settled, end_of_observation, false);
-}
+
+  void finish(RunResult& result) const { collector_.finish(result); }
+
+ private:
+  static constexpr Time kBeforeAll = -kNever - 1ns;
+
+  Collector collector_;
+  WorkerId unknown_worker_;
+  Time end_;
+};
 
 }  // namespace
 
@@ -61,14 +76,14 @@ RunResult measure(const Scenario& scenario, std::span<const Attempt> attempts) {
 
   RunResult result;
   result.ending.time = scenario.until == kNever ? latest : std::max(latest, scenario.until);
-  Collector collector{scenario};
+  Replay replay{scenario, result.ending.time};
   for (auto first = rows.begin(); first != rows.end();) {
     const auto last = std::find_if(first, rows.end(),
                                    [&](const Attempt* row) { return row->message != (*first)->message; });
-    replay({first, last}, result.ending.time, collector);
+    replay.add({first, last});
     first = last;
   }
-  collector.finish(result);
+  replay.finish(result);
   result.backlog_grows = false;
   return result;
 }

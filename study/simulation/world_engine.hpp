@@ -43,16 +43,15 @@ template <bool kObserved>
 class WorldEngine final : public Engine {
  public:
   WorldEngine(const Scenario& scenario, const std::atomic<bool>* interrupt)
-      : listener_(scenario, interrupt), world_(scenario, listener_) {}
+      : world_(scenario, {scenario, interrupt}) {}
 
   void run(std::int64_t replication, Observer* observer, RunResult& result) override {
-    listener_.begin(observer);
+    world_.listener().begin(observer);
     world_.run(replication, result.ending);
-    listener_.finish(result);
+    world_.listener().finish(result);
   }
 
  private:
-  RunListener<kObserved> listener_;
   World<RunListener<kObserved>> world_;
 };
 

@@ -12,6 +12,7 @@ void Invariants::require(bool holds, const char* rule, const Fact& fact) {
 }
 
 void Invariants::note(const Fact& fact) {
+  ++facts_;
   require(std::exchange(time_, fact.time) <= fact.time, "time never runs back", fact);
   if (fact.message != 0) watch_message(fact);
   if (fact.worker == kNone) return;
@@ -57,11 +58,11 @@ std::size_t Invariants::room_of(WorkerId id) const {
     window = group.consumer.ack == consumer::AckMode::Auto ? 0 : group.consumer.prefetch;
   if (window == 0) return SIZE_MAX;
 
-  const auto is_quorum = [&](QueueId queue) {
-    return scenario_.queues[queue].type == rabbitmq::QueueType::Quorum;
-  };
-  const bool asks_to_share = group.kind == WorkerKind::Celery ? std::ranges::none_of(group.queues, is_quorum)
-                                                              : group.consumer.global_qos;
+  const auto is_quorum = [](const auto& queue) { return queue.type == rabbitmq::QueueType::Quorum; };
+  const bool asks_to_share =
+      group.kind == WorkerKind::Celery
+          ? group.launch.version < Version{5, 5} || std::ranges::none_of(scenario_.queues, is_quorum)
+          : group.consumer.global_qos;
   const bool is_shared = is_redis || (asks_to_share && scenario_.broker.rabbitmq.version < Version{4, 3});
   if (!is_shared && group.kind == WorkerKind::Celery)
     window = group.concurrency * group.celery.worker_prefetch_multiplier;

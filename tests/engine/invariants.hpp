@@ -17,6 +17,9 @@ class Invariants final : public Observer {
 
   void note(const Fact& fact) override;
 
+  /// Watching a long loop adds time and no insight.
+  [[nodiscard]] bool has_seen_enough() const override { return facts_ > 10'000; }
+
   /// Empty if all held, and nothing is left open.
   [[nodiscard]] std::string verdict() const;
 
@@ -40,6 +43,7 @@ class Invariants final : public Observer {
   std::vector<Worker> workers_;
   std::map<std::uint32_t, std::uint32_t> executions_;  // Of each message that is not settled.
   std::set<std::uint64_t> answered_;
+  std::size_t facts_ = 0;
   Time time_ = -kNever;
   std::string broken_;
 };

@@ -28,7 +28,8 @@ bool cannot_lose(const Scenario& scenario) {
 std::string flaw_of(std::uint64_t seed) {
   const Scenario scenario = testing::random_scenario(seed);
   Simulation simulation{scenario};
-  const RunResult result = simulation.run(1);
+  testing::Invariants invariants{scenario};
+  const RunResult result = simulation.run(1, invariants);
   const double fates = result[Metric::Succeeded] + result[Metric::Unfinished] + result[Metric::Dropped] +
                        result[Metric::Failed] + result[Metric::Lost];
   if (fates != result[Metric::Published]) return "the fates add up";
@@ -36,13 +37,12 @@ std::string flaw_of(std::uint64_t seed) {
   if (result.ending.stop == Stop::TooLong) return "a run ends by itself";
   if (result.ending.stop == Stop::Loop && result.ending.loops.empty()) return "a loop is named";
   if (result[Metric::Lost] > 0 && cannot_lose(scenario)) return "late acks with requeue lose nothing";
-  // Watching a long loop adds time and no insight.
-  if (result[Metric::Executions] > 5000) return "";
-
-  if (!std::ranges::equal(simulation.run(1).values, result.values, are_same)) return "a rerun is the same";
-  testing::Invariants invariants{scenario};
-  if (!std::ranges::equal(simulation.run(1, invariants).values, result.values, are_same))
-    return "watching changes nothing";
+  if (result.ending.stop != Stop::Interrupted) {
+    for (int rerun = 0; rerun < 2; ++rerun) {
+      if (!std::ranges::equal(simulation.run(1).values, result.values, are_same))
+        return "neither watching nor reuse changes a run";
+    }
+  }
   return invariants.verdict();
 }
 
@@ -70,7 +70,8 @@ TEST_CASE("a run's attempts give its metrics again", "[engine][property]") {
     AttemptRecorder recorder{
         [&](std::span<const Attempt> some) { rows.insert(rows.end(), some.begin(), some.end()); }};
     Simulation simulation{scenario};
-    if (simulation.run(1)[Metric::Executions] > 5000) continue;
+    if (testing::Invariants watcher{scenario}; simulation.run(1, watcher).ending.stop == Stop::Interrupted)
+      continue;
     const RunResult& result = simulation.run(1, recorder);
     const RunResult measured = measure(scenario, rows);
     for (const Metric metric :

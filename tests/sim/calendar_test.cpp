@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "sim/alarm.hpp"
 #include "sim/random.hpp"
 #include "tests/support/catch.hpp"
 
@@ -15,24 +16,29 @@ TEST_CASE("events come in order of time, then of scheduling, wherever they are k
   Time now = -1us;
   int arrival = -1;
   int mismatches = 0;
+  const auto handle = [&](int event) {
+    mismatches += expected.extract(expected.begin()).value() == std::pair{now, event} ? 0 : 1;
+  };
+  const auto step = [&] { return calendar.step(now, [&] { handle(std::exchange(arrival, -1)); }, handle); };
   for (int event = 0; event < 20'000; ++event) {
     const Time time = now + Time{random.up_to(random.chance(0.9) ? 5 : 5000)};
     expected.emplace(time, event);
     if (arrival < 0) {
-      calendar.schedule_arrival(time, arrival = event);
+      arrival = event;
+      calendar.schedule_arrival(time);
+    } else if (random.chance(0.5)) {
+      calendar.schedule_soon(time, event);
     } else {
-      random.chance(0.5) ? calendar.schedule(time, event) : calendar.schedule_soon(time, event);
+      random.chance(0.5) ? calendar.schedule(time, event) : calendar.schedule_later(time, event);
     }
-    for (int first = 0; random.chance(0.48) && calendar.pop(kNever, now, first);) {
-      mismatches += expected.extract(expected.begin()).value() == std::pair{now, first} ? 0 : 1;
-      if (first == arrival) arrival = -1;
-    }
+    while (random.chance(0.48)) step();
   }
-  CHECK(mismatches == 0);
   REQUIRE(expected.size() > 100);
-  int first = 0;
-  CHECK_FALSE(calendar.pop(expected.begin()->first - 1ns, now, first));
-  CHECK(calendar.pop(expected.begin()->first, now, first));
+  calendar.set_horizon(expected.begin()->first - 1ns);
+  CHECK_FALSE(step());
+  calendar.set_horizon(expected.begin()->first);
+  CHECK(step());
+  CHECK(mismatches == 0);
 }
 
 TEST_CASE("an alarm rings once, at the earliest time that it was set to", "[sim]") {

@@ -25,16 +25,16 @@ TEST_CASE("percentiles are exact and nearest-rank at every size", "[sim][propert
     return sorted[static_cast<std::size_t>(std::ceil(static_cast<double>(count) * percent / 100)) - 1];
   };
 
-  const Summary summary = Samples::summarize(sets);
+  const Summary summary = Samples::summarize(std::array<const Samples*, 2>{&sets.front(), &sets.back()});
   CHECK(std::array{summary.p50, summary.p95, summary.p99, summary.max} ==
         std::array{rank(50), rank(95), rank(99), rank(100)});
   CHECK(summary.mean * summary.count == Approx(std::accumulate(sorted.begin(), sorted.end(), 0.0)));
 }
 
 TEST_CASE("samples beyond one block all count", "[sim]") {
-  std::array<Samples, 1> set;
-  for (int value = 600'000; value > 0; --value) set[0].add(value * 1us);
-  CHECK(Samples::summarize(set).p95 == seconds(570ms));
+  Samples set;
+  for (int value = 600'000; value > 0; --value) set.add(value * 1us);
+  CHECK(Samples::summarize(std::array<const Samples*, 1>{&set}).p95 == seconds(570ms));
 }
 
 TEST_CASE("an empty set has no figures", "[sim]") { CHECK(std::isnan(Samples::summarize({}).p50)); }

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "sim/tournament.hpp"
+
+namespace acksim {
+
+/// A sorted line of events that come nearly in order. A marker stands after the last, so looking at the
+/// first needs no test for an empty lane.
+template <class Event>
+class Lane {
+ public:
+  struct Entry {
+    Turn turn = kNoTurn;
+    Event event;
+  };
+
+  Lane() { make_room(); }
+  Lane(const Lane&) = delete;
+  Lane(Lane&&) = delete;
+  Lane& operator=(const Lane&) = delete;
+  Lane& operator=(Lane&&) = delete;
+  ~Lane() = default;
+
+  [[nodiscard]] Turn first() const { return head_->turn; }
+  [[nodiscard]] std::span<const Entry> entries() const { return {head_, tail_}; }
+  Event pop() { return head_++->event; }
+
+  /// The turn must be the latest given out. False if it would have to overtake too many.
+  bool push(Turn turn, Event event) {
+    if (time_of(turn) < latest_) [[unlikely]] {
+      return overtake(turn, event);
+    }
+    latest_ = time_of(turn);
+    Entry& entry = extend();
+    entry.turn = turn;
+    entry.event = event;
+    return true;
+  }
+
+  void clear() {
+    head_ = tail_ = entries_.data();
+    tail_->turn = kNoTurn;
+    latest_ = Time::min();
+  }
+
+ private:
+  Entry& extend() {
+    if (tail_ == last_) [[unlikely]] {
+      make_room();
+    }
+    tail_[1].turn = kNoTurn;
+    return *tail_++;
+  }
+
+  [[gnu::noinline]] bool overtake(Turn turn, Event event) {
+    constexpr std::ptrdiff_t kFarthest = 8;
+    if (tail_ - head_ > kFarthest && turn < tail_[-kFarthest].turn) return false;
+    Entry* place = &extend();
+    for (; place != head_ && turn < place[-1].turn; --place) *place = place[-1];
+    *place = {turn, event};
+    return true;
+  }
+
+  /// Slides the entries back to the start of an array that they fill to a quarter at most.
+  [[gnu::noinline]] void make_room() {
+    const std::ptrdiff_t count = tail_ - head_;
+    if (count > 0) std::copy(head_, tail_, entries_.data());
+    entries_.resize(std::max({entries_.size(), std::size_t{128}, 4 * static_cast<std::size_t>(count)}));
+    head_ = entries_.data();
+    tail_ = head_ + count;
+    tail_->turn = kNoTurn;
+    last_ = &entries_.back();
+  }
+
+  Entry* head_ = nullptr;
+  Entry* tail_ = nullptr;
+  Entry* last_ = nullptr;
+  Time latest_ = Time::min();
+  std::vector<Entry> entries_;
+};
+
+}  // namespace acksim
