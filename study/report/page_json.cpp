@@ -38,8 +38,8 @@ Json json_of(const Estimate& estimate) {
 }
 
 Json json_of(const Timeline& timeline) {
-  const auto overview = [&](const std::vector<double>& means) {
-    if (timeline.windows.empty()) return Json::array();
+  const auto overview = [&](const std::vector<double>& means, bool needed = false) {
+    if (timeline.windows.empty() && !needed) return Json::array();
     return listed(means, [](double mean) { return rounded(std::round(mean * 100) / 100, 3); });
   };
   Json queues = listed(timeline.queues, [&](const QueueLane& queue) {
@@ -66,8 +66,9 @@ Json json_of(const Timeline& timeline) {
     return Json{{"name", lanes.name},
                 {"concurrency", lanes.concurrency},
                 {"slots", lanes.slots},
-                {"busy", overview(lanes.busy)},
-                {"held", overview(lanes.held)}};
+                {"busy", overview(lanes.busy, lanes.crowded)},
+                {"held", overview(lanes.held, lanes.crowded)},
+                {"crowded", lanes.crowded}};
   };
   const auto window = [](const Window& part) {
     return Json{{"label", part.label},

@@ -28,7 +28,7 @@ std::string caption_of(const CellResult& cell) {
                                       {Metric::Dropped, "dropped"},
                                       {Metric::Failed, "failed"},
                                       {Metric::Unfinished, "unfinished"},
-                                      {Metric::DuplicateEffects, "committed twice"}}) {
+                                      {Metric::DuplicateEffects, "duplicated"}}) {
     if (result[metric] > 0) add(fmt::format("{} {}", text::number(result[metric]), label));
   }
   return caption;

@@ -15,7 +15,6 @@ namespace {
 constexpr std::size_t kMostWorkers = 24;
 constexpr std::size_t kMostSlots = 72;  // Of all workers together.
 constexpr std::size_t kMostQueues = 6;
-constexpr std::size_t kMostBufferRows = 128;
 constexpr std::size_t kMostLaterWindows = 4;
 constexpr std::uint32_t kRoundsInFocus = 8;
 
@@ -45,14 +44,15 @@ class TimelineRecorder final : public Observer {
         sights_(worth_explaining(result)),
         loops_(result.ending.stop == Stop::Loop),
         warmup_(warmup),
-        excerpt_(timeline, first_room(result, room), room / (3 * kMostLaterWindows)),
+        // A run that will not fit gets short windows, which are quicker to read.
+        excerpt_(timeline, will_fit(result, room) ? room : room / 4, room / (3 * kMostLaterWindows)),
         ready_(timeline.queues.size(), Level{timeline.end}),
         unacked_(ready_) {
     // What is held as a window closes is kept beyond its room.
-    const std::size_t rows = room / (8 * std::max<std::size_t>(timeline.workers.size(), 1));
+    const std::size_t share = room / (8 * std::max<std::size_t>(timeline.workers.size(), 1));
+    const std::size_t buffer_room = will_fit(result, room) ? room : std::max<std::size_t>(share, 10);
     for (WorkerId worker = 0; worker < timeline.workers.size(); ++worker) {
-      workers_.emplace_back(worker, timeline.workers[worker], excerpt_,
-                            std::clamp<std::size_t>(rows, 10, kMostBufferRows), timeline.end);
+      workers_.emplace_back(worker, timeline.workers[worker], excerpt_, buffer_room, timeline.end);
     }
     for (const ChosenMessage& sight : sights_) timeline.notable.push_back(sight.message);
   }
@@ -75,10 +75,8 @@ class TimelineRecorder final : public Observer {
   }
 
  private:
-  /// A run that will not fit gets short windows, which are quicker to read.
-  static std::size_t first_room(const RunResult& result, std::size_t room) {
-    const double entries = 6 * result[Metric::Executions] + result[Metric::Published];
-    return entries <= static_cast<double>(room) ? room : room / 4;
+  static bool will_fit(const RunResult& result, std::size_t room) {
+    return 6 * result[Metric::Executions] + result[Metric::Published] <= static_cast<double>(room);
   }
 
   void note_message(const Fact& fact) {

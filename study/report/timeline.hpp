@@ -97,6 +97,7 @@ struct WorkerLanes {
   std::uint32_t slots = 1;   // How many of them are drawn.
   std::vector<double> busy;  // The overview: the mean number of executions in each bin.
   std::vector<double> held;
+  bool crowded = false;  // It held too many to draw one by one.
 };
 
 struct QueueLane {

@@ -83,7 +83,11 @@ void WorkerRecorder::enter(const Fact& fact, ItemKind state) {
 
 void WorkerRecorder::hold(const Fact& fact) {
   holdings_[fact.delivery] = {item_at(fact, ItemKind::Held, kNone), buffer_room_ > 0};
-  if (buffer_room_ > 0) --buffer_room_;
+  if (buffer_room_ > 0) {
+    --buffer_room_;
+  } else {
+    lanes_.crowded = true;
+  }
   held_.set(static_cast<std::uint32_t>(holdings_.size()), fact.time);
 }
 

@@ -52,6 +52,8 @@ export interface WorkerLanes {
   /** Means in equal bins over the whole run; empty unless the timeline has windows. */
   busy: number[];
   held: number[];
+  /** It held too many to draw one by one, so `held` stands for them. */
+  crowded: boolean;
 }
 
 export interface QueueLane {

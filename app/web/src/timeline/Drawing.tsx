@@ -4,7 +4,7 @@ import { useId } from "preact/hooks";
 import type { Depth, ItemKind } from "../data";
 import { formatNumber, shorten } from "../format";
 import { isSpan, kinds, looks } from "./kinds";
-import type { Band, Item, Layout, QueueBand } from "./layout";
+import type { Band, Item, Layout, QueueBand, WorkerBand } from "./layout";
 import { detailedParts, type Frame, ticksOf } from "./view";
 
 interface Props {
@@ -28,11 +28,11 @@ function glyphOf(item: Item, frame: Frame): string {
   return `M${x},${item.y + item.height / 2}${glyph}`;
 }
 
-/** Leaves out glyphs that would cover an earlier one of their kind. */
-function spaced(items: Item[], frame: Frame): Item[] {
+/** Leaves out the items that come too close to an earlier one in their lane. */
+function spaced(items: Item[], frame: Frame, pixels: number): Item[] {
   const last = new Map<number, number>();
   return items.filter((item) => {
-    if (Math.abs(item.to - (last.get(item.y) ?? -Infinity)) < 7 * frame.grain) return false;
+    if (Math.abs(item.to - (last.get(item.y) ?? -Infinity)) < pixels * frame.grain) return false;
     last.set(item.y, item.to);
     return true;
   });
@@ -70,10 +70,11 @@ function Items({ items, frame, roomy }: { items: Item[]; frame: Frame; roomy: bo
   for (const item of items) byKind.get(item.kind)?.push(item);
   const spans: JSX.Element[] = [];
   const glyphs: JSX.Element[] = [];
-  const labelled: Item[] = [];
+  const signals = items.filter(({ kind }) => looks[kind].place === "signal");
+  const labelled = signals.length <= 30 ? spaced(signals, frame, 40) : [];
   for (const [kind, all] of byKind) {
     if (all.length === 0) continue;
-    const { glyph, routine, place } = looks[kind];
+    const { glyph, routine } = looks[kind];
     if (isSpan(kind)) {
       spans.push(
         <path key={kind} class={`span ${kind}`} d={all.map((item) => boxOf(item, frame)).join("")} />,
@@ -81,9 +82,11 @@ function Items({ items, frame, roomy }: { items: Item[]; frame: Frame; roomy: bo
       labelled.push(...all.filter((item) => item.to - item.from > 8 * frame.grain));
     }
     if (!glyph) continue;
-    const apart = spaced(all, frame);
-    if (routine && (!roomy || apart.length < all.length * 0.6)) continue;
-    if (place === "signal" && apart.length <= 12) labelled.push(...apart);
+    let apart = spaced(all, frame, routine ? 7 : 12);
+    const dense = apart.length < all.length * 0.6;
+    if (routine && (dense || !roomy)) continue;
+    // A wall of glyphs would hide the bars.
+    if (dense) apart = spaced(all, frame, 44);
     glyphs.push(
       <path key={kind} class={`glyph ${kind}`} d={apart.map((item) => glyphOf(item, frame)).join("")} />,
     );
@@ -120,13 +123,15 @@ function binned(means: number[], end: number): Steps {
   return means.map((mean, bin) => [(bin * end) / means.length, mean]);
 }
 
-/** The depths in view, without those that last less than half a pixel. */
+/** The depths in view, with at most one in each half of a pixel. */
 function visibleDepths(depths: Depth[], frame: Frame): Depth[] {
   let drawn = -Infinity;
   return depths.filter(([time], index) => {
     const next = depths[index + 1]?.[0] ?? Infinity;
     if (next < frame.from || time > frame.to || next === time) return false;
-    if (next - time < frame.grain / 2 && time - drawn < frame.grain / 2) return false;
+    const brief = frame.grain / 2;
+    const isSpike = (depths[index + 2]?.[0] ?? Infinity) - next >= brief;
+    if (next - time < brief && (isSpike || time - drawn < brief)) return false;
     drawn = time;
     return true;
   });
@@ -145,20 +150,31 @@ function Levels(props: Props & { band: QueueBand; ready: Steps; unacked: Steps }
   );
 }
 
+/** The mean number that a worker holds, hanging from its slots as the rows of held messages do. */
+function MeanHeld({ layout, frame, band }: Props & { band: WorkerBand }): JSX.Element {
+  const { end } = layout.timeline;
+  const hanging = { y: band.buffer.y + band.buffer.height, height: -band.buffer.height };
+  return (
+    <path
+      class="span held"
+      d={stepPath(binned(band.lanes.held, end), end, hanging, band.rows || 1, frame, true)}
+    />
+  );
+}
+
 /** A long run outside its windows: how full the slots and buffers were on average. */
 function Overview(props: Props): JSX.Element {
   const { layout, frame } = props;
   const { end } = layout.timeline;
-  const mostHeld = Math.max(1, ...layout.workers.flatMap(({ lanes }) => lanes.held));
   return (
     <>
-      {layout.workers.map(({ lanes, slots, buffer }) => (
+      {layout.workers.map((band) => (
         <>
           <path
             class="mean-busy"
-            d={stepPath(binned(lanes.busy, end), end, slots, lanes.concurrency, frame, true)}
+            d={stepPath(binned(band.lanes.busy, end), end, band.slots, band.lanes.concurrency, frame, true)}
           />
-          <path class="span held" d={stepPath(binned(lanes.held, end), end, buffer, mostHeld, frame, true)} />
+          {!band.lanes.crowded && <MeanHeld {...props} band={band} />}
         </>
       ))}
       {layout.queues.map((band) => (
@@ -193,7 +209,7 @@ export function Backdrop({ layout, frame }: Props): JSX.Element {
   );
   return (
     <>
-      {layout.workers.map(({ lanes, y, height, buffer }) => (
+      {layout.workers.map(({ lanes, y, height, buffer, rows }) => (
         <>
           <rect class="lane" x={0} y={y} width={right} height={height} rx={4} />
           <Name name={lanes.name} y={y + Math.max(slotHeight, 12) / 2 + 4} frame={frame} />
@@ -203,6 +219,7 @@ export function Backdrop({ layout, frame }: Props): JSX.Element {
               side(String(slot + 1), y + (slot + 0.5) * slotHeight + 3.5),
             )}
           {buffer.height >= 9 && side("held", buffer.y + 8.5)}
+          {buffer.height >= 24 && rows > 12 && side(formatNumber(rows), buffer.y + buffer.height)}
         </>
       ))}
       {layout.queues.map(({ lane, y, height }) => (
@@ -255,6 +272,7 @@ export function Drawing(props: Props): JSX.Element {
         </g>
       )}
       <g clip-path={`url(#${id}all)`}>
+        {layout.workers.map((band) => band.lanes.crowded && <MeanHeld {...props} band={band} />)}
         <Items items={visible.filter(isLandmark)} frame={frame} roomy />
         {timeline.windows.map(({ from, to }) => (
           <path class="window" d={`M${frame.x(from)},5H${Math.max(frame.x(to), frame.x(from) + 4)}`} />

@@ -46,6 +46,8 @@ export function Key({ label, children }: { label: string; children: ComponentChi
 /** Explains the kinds that occur, and no others. Signals carry their own names. */
 export function Legend({ layouts }: { layouts: Layout[] }): JSX.Element {
   const present = new Set(layouts.flatMap(({ items }) => items.map((item) => item.kind)));
+  if (layouts.some(({ workers }) => workers.some(({ lanes }) => lanes.held.some((mean) => mean > 0.05))))
+    present.add("held");
   const some = (has: (timeline: Timeline) => unknown[]) =>
     layouts.some(({ timeline }) => has(timeline).length > 0);
   const order = kinds.filter((kind) => present.has(kind) && looks[kind].place !== "signal");

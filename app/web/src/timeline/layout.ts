@@ -24,6 +24,8 @@ export interface WorkerBand extends Band {
   lanes: WorkerLanes;
   slots: Band;
   buffer: Band;
+  /** How many messages fill the buffer's band. */
+  rows: number;
 }
 
 export interface QueueBand extends Band {
@@ -61,7 +63,8 @@ interface Packing {
 function pack(timeline: Timeline): Packing {
   const least = Math.min(0.02, (timeline.windows[0]?.to ?? timeline.focus) / 500);
   const held = timeline.items.filter(
-    ([kind, , , , , from, to]) => looks[kind].place === "buffer" && to - from >= least,
+    ([kind, worker, , , , from, to]) =>
+      looks[kind].place === "buffer" && !timeline.workers[worker]?.crowded && to - from >= least,
   );
   const ends = timeline.workers.map((): number[] => []);
   const rowOf = new Map<PackedItem, number>();
@@ -74,7 +77,7 @@ function pack(timeline: Timeline): Packing {
     rowOf.set(item, row);
   }
   const rows = timeline.workers.map(({ held }, worker) =>
-    Math.max(ends[worker]?.length ?? 0, held.some((mean) => mean > 0.05) ? 2 : 0),
+    Math.max(ends[worker]?.length ?? 0, ...held.map((mean) => Math.ceil(mean - 0.05))),
   );
   return { rowOf, rows };
 }
@@ -116,7 +119,7 @@ function layOutOne(timeline: Timeline, { rowOf, rows }: Packing, proportions: Pr
     const buffer = { y: y + slots.height, height: (rows[index] ?? 0) * rowHeight };
     const height = slots.height + buffer.height + (buffer.height > 0 ? 3 : 0);
     y += height + (slotHeight > 20 ? 6 : 3);
-    return { lanes, slots, buffer, y: slots.y, height };
+    return { lanes, slots, buffer, rows: rows[index] ?? 0, y: slots.y, height };
   });
   const queues = timeline.queues.map((lane): QueueBand => {
     y += 10 + queueHeight;

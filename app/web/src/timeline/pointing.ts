@@ -68,7 +68,7 @@ function levelsAt(layout: Layout, frame: Frame, time: number, y: number): string
       `${queue.name}, mean around ${when}`,
     ];
   const worker = layout.workers.find(within)?.lanes;
-  if (!worker || detailed) return [];
+  if (!worker || (detailed && !worker.crowded)) return [];
   return [
     `${mean(worker.busy)} of ${worker.concurrency} slots busy, ${mean(worker.held)} held`,
     `${worker.name}, mean around ${when}`,

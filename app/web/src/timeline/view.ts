@@ -70,5 +70,5 @@ export function ticksOf({ from, to }: View, pixels: number): { time: number; lab
 /** The stretches that are drawn item by item: all, or those windows that are wide enough to read. */
 export function detailedParts(timeline: Timeline, frame: Frame): View[] {
   if (timeline.windows.length === 0) return [{ from: -Infinity, to: Infinity }];
-  return timeline.windows.filter(({ from, to }) => (to - from) / frame.grain > 120);
+  return timeline.windows.filter(({ from, to }) => to - from > (frame.to - frame.from) / 4);
 }
