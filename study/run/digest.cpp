@@ -67,6 +67,9 @@ std::string difference_of(const CellResult& cell, std::size_t metric) {
   return (difference.mean > 0 ? "+" : "") + text::with_margin(difference.mean, margin, unit);
 }
 
+/// Rarer than this, it is the chance of a short run.
+bool often_piles_up(const CellResult& cell) { return 5 * cell.endings.backlog_grows >= cell.replications; }
+
 std::string ending_of(const CellResult& cell) {
   const Endings& endings = cell.endings;
   const auto in_runs = [&](std::string_view what, std::int64_t runs) {
@@ -80,7 +83,7 @@ std::string ending_of(const CellResult& cell) {
   if (endings.looping > 0) return in_runs("endless loop", endings.looping);
   if (endings.refused > 0) return in_runs("consumer refused", endings.refused);
   if (stop == Stop::Stuck) return in_runs("stuck", stopped);
-  if (endings.backlog_grows > 0) return in_runs("backlog grows", endings.backlog_grows);
+  if (often_piles_up(cell)) return in_runs("backlog grows", endings.backlog_grows);
   return "normal";
 }
 
@@ -187,7 +190,7 @@ class Digester {
     }
     const auto is_news = [](const CellResult& cell) {
       const Endings& endings = cell.endings;
-      return endings.stop() > Stop::Until || endings.looping + endings.refused + endings.backlog_grows > 0;
+      return endings.stop() > Stop::Until || endings.looping + endings.refused > 0 || often_piles_up(cell);
     };
     if (any(is_news)) add({Section::Runs, {}, "ending"}, ending_of);
   }

@@ -59,6 +59,8 @@ void RunNotes::add_remarks(const CellResult& result) {
   }
   const std::int64_t named = result.random && result.replications > 1 ? replication : 0;
   for (Remark& remark : remarks_on(result.cell.scenario, replication, run, interrupt_)) {
+    // In a few runs of many, a backlog grows by chance.
+    if (remark.kind == RemarkKind::Backlog && !is_unsteady(result)) continue;
     const auto same = [&](const CellRemark& known) {
       return known.remark.text == remark.text && known.replication == named;
     };

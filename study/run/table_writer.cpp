@@ -165,7 +165,10 @@ text::Table TableWriter::lines_table(const std::vector<DigestRow>& rows) const {
     if (row.section == DigestSection::Settings && !is_swept(row)) continue;
     shown.push_back(&row);
     if (is_swept(row)) {
-      columns.push_back({short_label(row.label, swept_, true)});
+      // With spaces, a long name can wrap.
+      std::string name = short_label(row.label, swept_, true);
+      std::ranges::replace_if(name, [](char letter) { return letter == '_' || letter == '.'; }, ' ');
+      columns.push_back({std::move(name)});
     } else {
       columns.push_back({row.label + (row.section == DigestSection::Differences ? " against baseline" : "")});
     }
@@ -218,8 +221,7 @@ std::string TableWriter::remarks() const {
     if (example == nullptr && about.remark.message > 0) example = &about;
   }
   if (example == nullptr || explain_command_.empty()) return out;
-  // Not wrapped, so that it can be pasted.
-  return out + "  Step by step: " + text::printable(command_for(*example)) + '\n';
+  return out + text::shell_lines(command_for(*example), "  Step by step: ");
 }
 
 /// Names the cell by its settings, since `explain` does not know a sweep from the command line.

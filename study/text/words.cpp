@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -161,6 +162,26 @@ std::string shell_word(std::string_view word) {
   std::string quoted = "'";
   for (const char byte : word) quoted += byte == '\'' ? "'\\''" : std::string(1, byte);
   return quoted + '\'';
+}
+
+std::string shell_lines(std::string_view command, std::string_view lead) {
+  constexpr std::string_view kContinued = " \\\n";
+  const std::string safe = printable(command);
+  std::string lines;
+  std::string line{lead};
+  std::size_t start = 0;
+  bool quoted = false;
+  for (std::size_t at = 0; at <= safe.size(); ++at) {
+    if (safe[at] == '\'' && (quoted || at == 0 || safe[at - 1] != '\\')) quoted = !quoted;
+    if (at < safe.size() && (quoted || safe.compare(at, 3, " --") != 0)) continue;
+    const std::string option = safe.substr(start, at - start);
+    if (start > 0 && width_of(line + option) + 2 > kPageWidth) {
+      lines += std::exchange(line, std::string(width_of(lead) + 1, ' ')).append(kContinued);
+    }
+    line += option;
+    start = at;
+  }
+  return lines + line + '\n';
 }
 
 std::size_t width_of(std::string_view text) {

@@ -49,6 +49,9 @@ std::string printable(std::string_view text);
 /// One argument, as a POSIX shell must be given it.
 std::string shell_word(std::string_view word);
 
+/// Like `paragraph`, for a command made of such words: it breaks before options, and can still be pasted.
+std::string shell_lines(std::string_view command, std::string_view lead);
+
 /// The columns that the text fills on a terminal.
 std::size_t width_of(std::string_view text);
 

@@ -85,9 +85,10 @@ def test_the_table_reconciles_and_tells_what_went_wrong():
 
 
 def test_the_offered_explain_command_tells_of_the_same_loss():
-    table = run("profile-a --sweep faults.0.at=30s,1s --set 'title=a b'").stdout
-    offered = shlex.split(table.split("Step by step: ")[1].splitlines()[0])
-    assert "Message 2 was lost" in subprocess.check_output(offered, text=True)
+    table = run(f"profile-a --sweep faults.0.at=30s,1s --set 'title={'a --b ' * 7}'").stdout
+    offered = table.split("Step by step: ")[1].split("\n\n")[0]
+    assert "\\\n" in offered
+    assert "Message 2 was lost" in subprocess.check_output(["sh", "-c", offered], text=True)
 
 
 @pytest.mark.parametrize(
@@ -100,8 +101,7 @@ def test_the_offered_explain_command_tells_of_the_same_loss():
     ],
 )
 def test_tables_keep_within_100_columns(line):
-    lines = [line for line in run(line).stdout.splitlines() if "Step by step" not in line]
-    assert 0 < max(map(len, lines)) <= 100
+    assert 0 < max(map(len, run(line).stdout.splitlines())) <= 100
 
 
 def test_json_and_csv_agree():

@@ -44,6 +44,9 @@ TEST_CASE("sentences wrap between words and hang under their lead") {
   CHECK(lines_of("队列队列", 5) == std::vector<std::string>{"队列", "队列"});
   CHECK(printable("a\x1b[2J\nb\xc2\x9b") == "a [2J b ");
   CHECK(shell_word("a.b=1") == "a.b=1");
+  const std::string first = "acksim --set " + std::string(70, 'x');
+  const std::string second = "--case " + shell_word("it's --a long name");
+  CHECK(shell_lines(first + " " + second, "$ ") == "$ " + first + " \\\n    " + second + "\n");
   CHECK(shell_word("it's $HOME") == R"('it'\''s $HOME')");
 }
 
