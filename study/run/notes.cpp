@@ -102,9 +102,8 @@ std::vector<std::string> RunNotes::on_chance() const {
   if (random_cells_ < cells_)
     sentences.push_back(fmt::format("In {} nothing is random.", counted(cells_ - random_cells_, "cell")));
   if (never_lost_ && fewest_runs_ > 1) {
-    sentences.push_back(fmt::format(
-        "What was never seen, such as a loss where lost is 0, could still happen in up to {} of runs.",
-        text::percent(unseen_bound(fewest_runs_))));
+    sentences.push_back(fmt::format("A count of 0 was never seen, but could still occur in up to {} of runs.",
+                                    text::percent(unseen_bound(fewest_runs_))));
   }
   if (misses_samples_)
     sentences.emplace_back("Runs in which nothing succeeded are left out of the latencies.");
