@@ -14,11 +14,11 @@ std::vector<std::unique_ptr<Command>> all_commands() {
 
   commands.push_back(estimate_command());
 
-  // commands.push_back(validate_command());
+  commands.push_back(validate_command());
 
-  // commands.push_back(calibrate_command());
+  commands.push_back(calibrate_command());
 
-  // commands.push_back(import_command());
+  commands.push_back(import_command());
 
   commands.push_back(examples_command());
 

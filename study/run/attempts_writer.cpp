@@ -27,19 +27,8 @@ char* put_field(char* out, std::uint32_t number) {
   return out + 1;
 }
 
-/// Seconds to the microsecond, from integers: several times quicker than formatting a double.
 char* put_field(char* out, Time time) {
-  constexpr std::int64_t kMillion = 1'000'000;
-  if (time < kNever) {
-    const std::int64_t micros = (std::abs(time.count()) + 500) / 1000;
-    if (time < 0ns) *out++ = '-';
-    char* const point = std::to_chars(out, out + text::kLongestNumber, micros / kMillion).ptr;
-    // The leading 1 keeps the fraction's zeros, and makes way for the point.
-    out = std::to_chars(point, point + text::kLongestNumber,
-                        static_cast<std::uint32_t>(kMillion + micros % kMillion))
-              .ptr;
-    *point = '.';
-  }
+  if (time < kNever) out = text::write_seconds(out, time);
   *out = ',';
   return out + 1;
 }

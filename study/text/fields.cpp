@@ -67,4 +67,16 @@ char* write_number(char* out, double value) {
   return fmt::format_to(out, FMT_COMPILE("{}"), value);
 }
 
+char* write_seconds(char* out, std::chrono::nanoseconds time) {
+  constexpr std::int64_t kMillion = 1'000'000;
+  const std::int64_t micros = (std::abs(time.count()) + 500) / 1000;
+  if (time.count() < 0) *out++ = '-';
+  char* const point = std::to_chars(out, out + kLongestNumber, micros / kMillion).ptr;
+  // The leading 1 keeps the fraction's zeros, and makes way for the point.
+  out = std::to_chars(point, point + kLongestNumber, static_cast<std::uint32_t>(kMillion + micros % kMillion))
+            .ptr;
+  *point = '.';
+  return out;
+}
+
 }  // namespace acksim::text

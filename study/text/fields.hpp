@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -29,5 +30,8 @@ inline constexpr std::size_t kLongestNumber = 32;
 
 /// The digits of `csv_number` for a finite value, for writers of millions of them. Returns their end.
 char* write_number(char* out, double value);
+
+/// Seconds to the microsecond, from integers: several times quicker than formatting a double.
+char* write_seconds(char* out, std::chrono::nanoseconds time);
 
 }  // namespace acksim::text

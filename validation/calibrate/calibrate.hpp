@@ -45,7 +45,7 @@ struct Calibration {
 Calibration calibrate(const Document& scenario, const Measurements& measurements,
                       const CalibrateOptions& options = {}, const std::atomic<bool>* interrupt = nullptr);
 
-/// The calibrated scenario as a file to be saved in `folder`.
+/// The calibrated scenario as a file to be saved in `folder`, under its report as a comment.
 std::string to_toml(const Calibration& calibration, const std::filesystem::path& folder = {});
 
 /// {"settings": [...], "errors": [...], "notes": [...], "scenario": the text of the file}

@@ -20,6 +20,7 @@ struct ValidateOptions {
   std::string cell;               // Which case was run. Not needed if there is one, or the table says.
   std::int64_t replications = 0;  // Jittered ones. 0: 24, and fewer for a large run.
   bool diagnose = true;           // On disagreement, try nearby scenarios.
+  std::size_t jobs = 1;           // For a folder of recordings.
 };
 
 /// One result for each cell that the measurements hold.

@@ -32,12 +32,13 @@ struct Figure {
   double predicted = 0;          // What `run` gives.
   Range expected;                // Over the jittered replications.
   std::vector<double> measured;  // Of each real run.
+  double unrecorded = 0;  // Messages whose ending no record tells, which may add to the measured count.
   Judgement judgement = Judgement::NotJudged;
 };
 
 /// One comparison that is more than a figure.
 struct Check {
-  std::string name;  // "histories", "durations", "arrivals", "order", "fates", "final_states", "depths"
+  std::string name;  // "histories", "order", "fates", "final_states", "depths"
   Judgement judgement = Judgement::NotJudged;
   std::string detail;
 };

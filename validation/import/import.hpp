@@ -3,7 +3,6 @@
 #include <atomic>
 #include <cstdint>
 #include <filesystem>
-#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,6 +10,7 @@
 #include <vector>
 
 #include "models/scenario/document.hpp"
+#include "study/text/output.hpp"
 #include "validation/import/measurements.hpp"
 
 namespace acksim::validation {
@@ -36,20 +36,35 @@ struct ImportOptions {
   ReadOptions read;
   Answers answers;
   std::vector<Parameter> overrides;  // Of the scenario that is made.
+  std::string sample_stem;           // If set, long lists go to files whose names begin so; see `aim_at`.
+};
+
+/// Sets what follows from where the result is to be saved: its kind, by .toml or .csv, and the stem.
+void aim_at(const std::filesystem::path& output, ImportOptions& options);
+
+/// A file that a scenario names, to be saved beside it.
+struct SampleFile {
+  std::string name;
+  std::string text;
 };
 
 /// Either a scenario or measurements.
 struct Imported {
   std::optional<std::string> scenario;  // The text of its file.
+  std::vector<SampleFile> samples;
   std::optional<Measurements> measurements;
   std::vector<std::string> notes;
+  std::vector<std::filesystem::path> inputs;
 };
 
 /// Tells each file's kind from its content. A missing answer is an InputError that asks for it.
 Imported import_files(std::span<const std::filesystem::path> files, const ImportOptions& options = {},
                       const std::atomic<bool>* interrupt = nullptr);
 
-/// The measurements as an attempts table, handed over in large pieces.
-void write_attempts(const Measurements& measurements, const std::function<void(std::string_view)>& write);
+/// The scenario's text, or the attempts table, handed over in large pieces.
+void write(const Imported& imported, const TextSink& sink);
+
+/// Also saves the sample files. Each appears whole or not at all, and none replaces an input.
+void save(const Imported& imported, const std::filesystem::path& output);
 
 }  // namespace acksim::validation

@@ -80,6 +80,9 @@ struct Measurements {
   std::vector<std::string> notes;
 };
 
+/// The most executions that one worker is seen to run at one time: the least that its concurrency can be.
+std::int64_t most_at_once(std::span<const Attempt> attempts);
+
 enum class DateOrder : std::uint8_t { Unknown, DayFirst, MonthFirst };
 
 /// How to read a table that is not in acksim's own format.

@@ -1,0 +1,79 @@
+#include "validation/import/import.hpp"
+
+#include "app/cli/commands.hpp"
+#include "app/cli/measurement_options.hpp"
+
+namespace acksim::cli {
+namespace {
+
+class ImportCommand final : public Command {
+ public:
+  Usage usage() override {
+    validation::Answers& answers = options_.answers;
+    return {"import",
+            "Turns settings and logs that you already have into a scenario or an attempts table",
+            measured_.around(
+                {.name = "FILE",
+                 .help = "Celery's events or event dump, worker logs, Flower's tasks or any CSV; a RabbitMQ "
+                         "definitions export; "
+                         "the output of celery inspect conf, stats or active_queues",
+                 .required = true},
+                {{"-o,--output", "FILE",
+                  "Save a scenario (.toml) or an attempts table (.csv) instead of printing", &output_},
+                 {.name = "--to",
+                  .value = "KIND",
+                  .help = "attempts or scenario (default: a scenario if there are settings)",
+                  .target = &target_,
+                  .choices = {"attempts", "scenario"}},
+                 {"--workers", "N", "How many workers there are, all alike", &answers.workers, 1},
+                 {"--concurrency", "N", "The processes or threads of each worker", &answers.concurrency, 1},
+                 {"--prefetch-multiplier", "N", "Of Celery workers", &answers.prefetch_multiplier, 0},
+                 {"--prefetch", "N", "Of plain consumers", &answers.prefetch, 0},
+                 {.name = "--ack",
+                  .value = "WHEN",
+                  .help = "late, early or auto",
+                  .target = &answers.ack,
+                  .choices = {"late", "early", "auto"}},
+                 {"--vhost", "NAME", "Which of a definitions export's virtual hosts", &answers.vhost},
+                 {"--set", "PATH=VALUE", "Set a key of the scenario; may be repeated", &overrides_}}),
+            {"acksim import events.jsonl -o attempts.csv",
+             "acksim import events.jsonl conf.txt definitions.json --concurrency 4 -o shop.toml",
+             "acksim import jobs.csv --column message=Job --column started=Begin --column finished=Done"}};
+  }
+
+  Status execute(Console& console) override {
+    const std::vector<std::filesystem::path> files = measured_.files();
+    options_.read = measured_.read_options();
+    for (const std::string& assignment : overrides_)
+      options_.overrides.push_back(parse_parameter(assignment));
+    if (!target_.empty())
+      options_.target =
+          target_ == "scenario" ? validation::ImportTarget::Scenario : validation::ImportTarget::Attempts;
+    if (output_) {
+      refuse_to_overwrite(*output_, files);
+      aim_at(*output_, options_);
+    }
+
+    const validation::Imported imported = import_files(files, options_, console.interrupt());
+    if (output_) {
+      save(imported, *output_);
+    } else {
+      write(imported, [&](std::string_view text) { console.print(text); });
+    }
+    for (const std::string& note : imported.notes) console.note(note);
+    return Status::Done;
+  }
+
+ private:
+  MeasurementOptions measured_;
+  validation::ImportOptions options_;
+  std::vector<std::string> overrides_;
+  std::optional<std::string> output_;
+  std::string target_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> import_command() { return std::make_unique<ImportCommand>(); }
+
+}  // namespace acksim::cli

@@ -1,0 +1,58 @@
+#include "validation/compare/validate.hpp"
+
+#include "app/cli/commands.hpp"
+#include "app/cli/common_options.hpp"
+#include "app/cli/measurement_options.hpp"
+
+namespace acksim::cli {
+namespace {
+
+class ValidateCommand final : public Command {
+ public:
+  Usage usage() override {
+    return {"validate",
+            "Did the real run match the prediction? Given one folder, every recording below it",
+            common_.around(measured_.around(
+                {.name = "MEASURED",
+                 .help = "An attempts table or any CSV, Celery's events, worker logs, or Flower's tasks"},
+                {{"--case", "NAME", "The case or cell that was run, by its name or its number",
+                  &options_.cell}})),
+            {"acksim validate scenario.toml attempts.csv", "acksim validate scenario.toml events.jsonl",
+             "acksim validate validation/recorded"}};
+  }
+
+  Status execute(Console& console) override {
+    options_.replications = common_.replications().value_or(0);
+    options_.jobs = common_.jobs();
+    const std::vector<validation::Validation> validations =
+        measured_.files().empty() ? of_folder(console) : of_files(console);
+    console.print(render(validations, common_.format()));
+    return overall(validations) == validation::Verdict::Agrees ? Status::Done : Status::Finding;
+  }
+
+ private:
+  [[nodiscard]] std::vector<validation::Validation> of_folder(const Console& console) const {
+    std::vector<Parameter> overrides;
+    for (const std::string& assignment : common_.overrides())
+      overrides.push_back(parse_parameter(assignment));
+    if (const std::optional<std::int64_t> seed = common_.seed()) overrides.push_back({"seed", *seed});
+    return validate_folder(common_.scenario(), overrides, options_, console.interrupt());
+  }
+
+  [[nodiscard]] std::vector<validation::Validation> of_files(const Console& console) const {
+    const Document scenario = common_.load();
+    return validate(scenario,
+                    read_measurements(measured_.files(), measured_.read_options(), console.interrupt()),
+                    options_, console.interrupt());
+  }
+
+  CommonOptions common_;
+  MeasurementOptions measured_;
+  validation::ValidateOptions options_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> validate_command() { return std::make_unique<ValidateCommand>(); }
+
+}  // namespace acksim::cli

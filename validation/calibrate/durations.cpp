@@ -1,0 +1,284 @@
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include <Eigen/Cholesky>
+#include <Eigen/Core>
+#include <boost/math/special_functions/erf.hpp>
+#include <fmt/core.h>
+
+#include "models/scenario/path.hpp"
+#include "models/scenario/writer.hpp"
+#include "models/world/layout.hpp"
+#include "study/text/words.hpp"
+#include "validation/calibrate/fits.hpp"
+#include "validation/compare/ensemble.hpp"
+#include "validation/compare/stretch.hpp"
+
+namespace acksim::validation {
+namespace {
+
+constexpr std::size_t kFewestForAFamily = 20;
+constexpr Eigen::Index kMostQuantiles = 1000;
+constexpr double kScatterOfAFixedTime = 0.06;
+constexpr double kPauses = 0.03;  // The share of executions that a machine's pauses may lengthen.
+
+/// The work of one message: its measured length, less the usual overhead.
+struct Work {
+  std::size_t index = 0;  // Among its task's messages.
+  double measured = 0;
+  double stated = 0;
+  double overhead = 0;
+};
+
+struct Family {
+  Value value;
+  std::string name;
+  double distance = 0;
+};
+
+Eigen::VectorXd least_squares(const Eigen::MatrixXd& design, const Eigen::VectorXd& values) {
+  return (design.transpose() * design).ldlt().solve(design.transpose() * values);
+}
+
+double normal_quantile(double share) { return std::numbers::sqrt2 * boost::math::erf_inv(2 * share - 1); }
+
+/// Fits each family by least squares of the sample's quantiles on its own.
+std::vector<Family> fit_families(const Sample& sample) {
+  const Eigen::Index count = std::min(kMostQuantiles, static_cast<Eigen::Index>(sample.size()));
+  const double half_step = 0.5 / static_cast<double>(count);
+  const Eigen::ArrayXd shares = Eigen::ArrayXd::LinSpaced(count, half_step, 1 - half_step);
+  const Eigen::ArrayXd times =
+      shares.unaryExpr([&](double share) { return std::max(1e-6, sample.quantile(share)); });
+  const auto line = [&](const Eigen::ArrayXd& inputs, const Eigen::ArrayXd& outputs) {
+    Eigen::MatrixXd design = Eigen::MatrixXd::Ones(count, 2);
+    design.col(1) = inputs.matrix();
+    return least_squares(design, outputs.matrix());
+  };
+
+  std::vector<Family> families;
+  const auto add = [&](std::string name, const Value& parameters, const Eigen::ArrayXd& fitted_shares,
+                       double mean) {
+    // The load follows from the mean, so a family that misses it is no fit however like its shape is.
+    const double error_of_mean = 2 * sample.deviation() / std::sqrt(static_cast<double>(sample.size()));
+    if (!(std::abs(mean - sample.mean()) <= std::max(0.02 * mean, error_of_mean))) return;
+    families.push_back(
+        {Value::table({{name, parameters}}), name, (fitted_shares - shares).abs().maxCoeff() + half_step});
+  };
+
+  // The exponential has one parameter, its mean.
+  add("exponential", rounded(sample.mean()), 1 - (-times / sample.mean()).exp(), sample.mean());
+
+  const Eigen::VectorXd uniform = line(shares, times);
+  const double low = std::max(0.0, uniform[0]);
+  const double high = uniform[0] + uniform[1];
+  add("uniform", Value::list({rounded(low), rounded(high)}), ((times - low) / (high - low)).max(0).min(1),
+      (low + high) / 2);
+
+  const Eigen::VectorXd logs = line(shares.unaryExpr(&normal_quantile), times.log());
+  const auto lognormal_share = [&](double time) {
+    return std::erfc((logs[0] - std::log(time)) / logs[1] / std::numbers::sqrt2) / 2;
+  };
+  add("lognormal",
+      Value::table({{"median", rounded(std::exp(logs[0]))},
+                    {"p95", rounded(std::exp(logs[0] + logs[1] * normal_quantile(0.95)))}}),
+      times.unaryExpr(lognormal_share), std::exp(logs[0] + logs[1] * logs[1] / 2));
+  return families;
+}
+
+/// The values themselves; of many, the means of equal slices, which keep the sample's mean and its tail.
+Value samples_of(const Sample& sample) {
+  const std::size_t slices = std::min<std::size_t>(sample.size(), kMostQuantiles);
+  Value::List values;
+  for (std::size_t slice = 0; slice < slices; ++slice) {
+    const auto first = sample.values().begin() + static_cast<std::ptrdiff_t>(slice * sample.size() / slices);
+    const auto last =
+        sample.values().begin() + static_cast<std::ptrdiff_t>((slice + 1) * sample.size() / slices);
+    values.emplace_back(rounded(Sample{{first, last}}.mean()));
+  }
+  return Value::table({{"samples", Value::list(std::move(values))}});
+}
+
+class DurationFitter {
+ public:
+  DurationFitter(const Task& task, std::vector<Work> work, bool numbered, Fit fit)
+      : task_(task),
+        work_(std::move(work)),
+        numbered_(numbered),
+        fit_(std::move(fit)),
+        executions_(text::counted(static_cast<double>(work_.size()), "execution")) {}
+
+  Fit fit() {
+    const bool has_pattern =
+        !task_.duration.is_random() && (numbered_ || task_.duration.kind() == Distribution::Kind::Fixed);
+    if (!has_pattern || !(keeps_stated() || stretches_stated() || fits_each_place())) fit_distribution();
+    return std::move(fit_);
+  }
+
+ private:
+  Sample over_work(const auto& read) const {
+    std::vector<double> values(work_.size());
+    std::ranges::transform(work_, values.begin(), read);
+    return Sample{std::move(values)};
+  }
+
+  /// Whether nearly every execution lies close to this prediction of it.
+  bool follows(const auto& predict) const {
+    const Sample misses = over_work([&](const Work& each) {
+      return std::abs(each.measured - predict(each)) /
+             (kScatterOfAFixedTime * predict(each) + 2 * each.overhead + 1e-5);
+    });
+    return misses.quantile(0.8) <= 1;
+  }
+
+  bool decide(Value value, std::string_view how) {
+    fit_.changed = !(value == fit_.stated);
+    fit_.setting.value = std::move(value);
+    fit_.basis = fmt::format("{}: {}", executions_, how);
+    return true;
+  }
+
+  /// A small and steady excess is overhead, which is fitted with the other costs.
+  bool keeps_stated() {
+    const double excess =
+        over_work([](const Work& each) {
+          return (each.measured - each.stated) / (each.overhead + 0.002 * each.stated + 1e-5);
+        }).median();
+    return excess >= -1 && excess <= 1.5 && follows([](const Work& each) { return each.stated; }) &&
+           decide(fit_.stated, "as stated");
+  }
+
+  bool stretches_stated() {
+    const double typical = over_work([](const Work& each) {
+                             return each.stated > 0 ? each.measured / each.stated : NAN;
+                           }).median();
+    std::vector<Work> steady = work_;
+    std::erase_if(steady, [&](const Work& each) {
+      return !(each.measured <= 2 * typical * each.stated + each.overhead);
+    });
+    if (steady.empty()) return false;
+    Eigen::MatrixXd stated(steady.size(), 1);
+    Eigen::VectorXd measured(steady.size());
+    for (Eigen::Index row = 0; const Work& each : steady) {
+      stated(row, 0) = each.stated;
+      measured[row++] = each.measured;
+    }
+    const double factor = least_squares(stated, measured)[0];
+    return follows([&](const Work& each) { return factor * each.stated; }) &&
+           decide(stretched(fit_.stated, factor), fmt::format("{:.3g} times as stated", factor));
+  }
+
+  /// A list whose places each have their own steady length.
+  bool fits_each_place() {
+    if (task_.duration.kind() != Distribution::Kind::List) return false;
+    std::vector<std::vector<double>> places(task_.duration.values().size());
+    for (const Work& each : work_) places[each.index % places.size()].push_back(each.measured);
+    if (std::ranges::any_of(places, [](const auto& place) { return place.size() < 2; })) return false;
+    std::vector<double> lengths;
+    Value::List values;
+    for (std::vector<double>& place : places)
+      values.emplace_back(rounded(lengths.emplace_back(Sample{std::move(place)}.median())));
+    return follows([&](const Work& each) { return lengths[each.index % lengths.size()]; }) &&
+           decide(Value::list(std::move(values)), "the median of each place in the list");
+  }
+
+  void fit_distribution() {
+    const Sample sample = over_work([](const Work& each) { return each.measured; });
+    const double steady = sample.mean_below_top(kPauses);
+    if (follows([&](const Work& /*each*/) { return steady; }) &&
+        sample.mean() <= 1.05 * steady + work_.front().overhead) {
+      decide(rounded(steady), "all about alike");
+      return;
+    }
+    // The 5% limit of the Kolmogorov-Smirnov test where parameters are fitted; below 2% a difference is moot.
+    const double limit = std::max(0.02, 1.05 / std::sqrt(static_cast<double>(sample.size())));
+    std::vector<Family> families =
+        sample.size() < kFewestForAFamily ? std::vector<Family>{} : fit_families(sample);
+    std::erase_if(families, [&](const Family& family) { return !(family.distance <= limit); });
+    if (families.empty()) {
+      decide(samples_of(sample), "no family fits, so the samples themselves");
+      return;
+    }
+    // The plainest family wins wherever it fits.
+    const Family& best = families.front().name == "exponential"
+                             ? families.front()
+                             : *std::ranges::min_element(families, {}, &Family::distance);
+    decide(best.value,
+           fmt::format("{} fits, at a Kolmogorov-Smirnov distance of {:.3f}", best.name, best.distance));
+  }
+
+  const Task& task_;
+  std::vector<Work> work_;
+  bool numbered_;
+  Fit fit_;
+  std::string executions_;
+};
+
+/// The slowdown of the worker that ran a message: the common one, or that of the worker of this name.
+std::optional<double> slowdown_of(const Scenario& scenario, const Measurements& measurements,
+                                  const Attempt& row) {
+  if (const std::optional<double> common = common_slowdown(scenario)) return common;
+  if (!measurements.coverage.worker || row.worker == kNone) return std::nullopt;
+  const std::string& name = measurements.workers[row.worker];
+  const auto worker = std::ranges::find(scenario.workers, name.substr(0, name.find('@')), &WorkerName::name);
+  return worker == scenario.workers.end() ? std::nullopt
+                                          : std::optional{scenario.groups[worker->group].slowdown};
+}
+
+}  // namespace
+
+Costs costs_of(const Scenario& scenario) {
+  return {scenario.timing, scenario.groups.empty() ? CostProfile::PlainClassic
+                                                   : cost_profile(scenario, scenario.groups.front())};
+}
+
+std::vector<Fit> fit_durations(const Scenario& scenario, const Measurements& measurements,
+                               std::span<const RealRun> runs, std::vector<std::string>& notes) {
+  if (!runs.front().view.by_task) {
+    notes.emplace_back(
+        "the durations stay as stated, since the measurements do not tell the scenario's tasks apart");
+    return {};
+  }
+  const Costs costs = costs_of(scenario);
+  std::vector<std::vector<Work>> work(scenario.tasks.size());
+  bool numbered = measurements.coverage.numbered;
+  for (const RealRun& run : runs) {
+    std::vector<std::size_t> counts(scenario.tasks.size());
+    for (std::uint32_t number = 1; number <= run.portrait.messages.size(); ++number) {
+      const std::span rows = run.portrait.rows_of(number);
+      numbered = numbered && (!rows.empty() || scenario.tasks.size() == 1);
+      const TaskId id = rows.empty() ? 0 : rows.front().task;
+      const std::size_t index = counts[id]++;
+      const std::optional<Time> length = length_of_work(rows, scenario.tasks[id]);
+      const std::optional<double> slowdown =
+          length ? slowdown_of(scenario, measurements, rows.back()) : std::nullopt;
+      if (!length || !slowdown) continue;
+      const Time overhead = costs.of(Cost::JobOverhead, *length);
+      work[id].push_back({index, std::max(0.0, seconds(*length - overhead)) / *slowdown,
+                          seconds(scenario.tasks[id].duration.draw(index, Random{})), seconds(overhead)});
+    }
+  }
+
+  std::vector<Fit> fits;
+  const Value settings = to_value(scenario);
+  for (std::size_t id = 0; id < work.size(); ++id) {
+    const Task& task = scenario.tasks[id];
+    const Path path{"tasks", task.name, "duration"};
+    if (task.uses || work[id].empty()) {
+      notes.push_back(fmt::format("the duration of {} stays as stated, since {}", task.name,
+                                  task.uses ? "its executions include waiting for a resource"
+                                            : "no whole execution of it shows its length on a known worker"));
+      continue;
+    }
+    const Value* stated = value_at(settings, path);
+    fits.push_back(
+        DurationFitter{task,
+                       std::move(work[id]),
+                       numbered,
+                       {.setting{spell_path(path)}, .stated = stated != nullptr ? *stated : Value{0s}}}
+            .fit());
+  }
+  return fits;
+}
+
+}  // namespace acksim::validation

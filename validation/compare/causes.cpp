@@ -1,0 +1,258 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "models/scenario/path.hpp"
+#include "models/scenario/writer.hpp"
+#include "study/text/words.hpp"
+#include "validation/compare/diagnosis.hpp"
+#include "validation/compare/likeness.hpp"
+#include "validation/compare/stretch.hpp"
+
+namespace acksim::validation {
+namespace {
+
+constexpr std::uint32_t kMessagesDiagnosed = 3000;
+constexpr std::size_t kRunsDiagnosed = 3;
+constexpr std::size_t kCandidatesConfirmed = 6;
+constexpr std::size_t kConfirmingReplications = 16;
+constexpr double kPricePerChange = 0.004;  // Of two that fit alike, the plainer one.
+
+/// Looks for the changes that bring a scenario to its measurements. Those that the records show directly
+/// come first, and stay in force while nearby settings are tried.
+class CauseFinder {
+ public:
+  CauseFinder(const Document& document, const Evidence& evidence, const Comparison& comparison,
+              const std::atomic<bool>* interrupt)
+      : document_(document),
+        stated_(document.cell(0).scenario),
+        comparison_(comparison),
+        interrupt_(interrupt),
+        evidence_{.measurements = evidence.measurements, .view = evidence.view} {
+    // The runs that differ, and only their opening if they are long.
+    std::vector<std::size_t> runs = comparison.first_difference()->differing;
+    runs.resize(std::min(runs.size(), kRunsDiagnosed));
+    for (const std::size_t index : runs) {
+      const RealRun& run = evidence.runs[index];
+      evidence_.runs.push_back(run.portrait.messages.size() > kMessagesDiagnosed
+                                   ? narrowed(stated_, run, 1, kMessagesDiagnosed)
+                                   : run);
+    }
+    published_ = evidence.runs[runs.front()].portrait.result[Metric::Published];
+  }
+
+  std::vector<Cause> find() {
+    std::vector<Cause> causes;
+    std::optional<Cause> count = count_cause();
+    if (count) keep(*count);
+    if (comparison_.differs_in(Topic::Durations)) {
+      for (Cause& cause : duration_causes()) causes.push_back(keep(std::move(cause)));
+    }
+
+    const Scenario base = document_.cell(0, kept_).scenario;
+    const Comparison after =
+        kept_.empty() ? Comparison{} : compare(base, evidence_, kConfirmingReplications, interrupt_);
+    if (!kept_.empty() && after.first_difference() == nullptr) {
+      if (count) causes.push_back(*count);
+      for (Cause& cause : causes) cause.explains = causes.size() == 1;
+      return causes;
+    }
+
+    std::vector<Cause> nearby = best_nearby(base);
+    const bool explained = !nearby.empty() && nearby.front().explains;
+    if (!kept_.empty()) {
+      for (Cause& cause : nearby) cause.explains = false;
+    }
+    // Waiting for a shared resource is part of a duration, so the number of workers may be the true cause.
+    const bool contends =
+        std::ranges::any_of(stated_.tasks, [](const Task& task) { return task.uses.has_value(); });
+    if (contends && !causes.empty()) {
+      kept_.resize(count ? 1 : 0);
+      std::vector<Cause> alone = best_nearby(stated_);
+      if (!alone.empty() && alone.front().explains) return alone;
+    }
+    if (causes.empty() || explained) causes.insert(causes.end(), nearby.begin(), nearby.end());
+    if (count) causes.push_back(*count);
+    if (!explained) add_arrivals_cause(causes);
+    return causes;
+  }
+
+ private:
+  struct Candidate {
+    Cause cause;
+    Scenario scenario;
+    double misfit = 0;
+  };
+
+  Cause keep(Cause cause) {
+    kept_.insert(kept_.end(), cause.changes.begin(), cause.changes.end());
+    return cause;
+  }
+
+  [[nodiscard]] std::optional<Cause> count_cause() const {
+    const double predicted = comparison_.stated.front().result[Metric::Published];
+    if (stated_.tasks.size() != 1 || stated_.tasks.front().count == kUnlimited ||
+        published_ == static_cast<double>(stated_.tasks.front().count))
+      return std::nullopt;
+    if (published_ == predicted && comparison_.judgement_of("published") != Judgement::Differs)
+      return std::nullopt;
+    return Cause{
+        "count",
+        {{fmt::format("tasks.{}.count", toml_key(stated_.tasks.front().name)),
+          static_cast<std::int64_t>(published_)}},
+        fmt::format("the run had {}, not {}", text::counted(published_, "message"), text::number(predicted))};
+  }
+
+  [[nodiscard]] std::vector<Cause> duration_causes() const {
+    std::vector<Cause> causes;
+    const Portrait& predicted = comparison_.stated.front();
+    const bool is_pooled = predicted.durations.size() < stated_.tasks.size();
+    const Value settings = to_value(stated_);
+    for (std::size_t task = 0; task < predicted.durations.size(); ++task) {
+      const std::string& name = stated_.tasks[task].name;
+      const std::string gauge =
+          predicted.durations.size() == 1 ? "duration" : fmt::format("tasks.{}.duration", name);
+      if (comparison_.judgement_of(gauge) != Judgement::Differs &&
+          comparison_.judgement_of(gauge + "_mean") != Judgement::Differs)
+        continue;
+
+      const auto typical = [&](const Portrait& run) { return run.durations[task].mean_below_top(0.03); };
+      std::vector<double> real;
+      for (const RealRun& run : evidence_.runs) real.push_back(typical(run.portrait));
+      std::vector<double> simulated;
+      for (const Portrait& member : comparison_.stated) simulated.push_back(typical(member));
+      const double measured = Sample{real}.median();
+      const double expected = Sample{simulated}.median();
+      // A short job's length is partly overhead, which does not stretch.
+      const double work =
+          is_pooled ? expected : std::min(expected, stated_.tasks[task].duration.mean() * longest_slowdown());
+      const double factor = std::max(0.0, 1 + (measured - expected) / work);
+      const std::string jobs = predicted.durations.size() == 1 ? "jobs" : fmt::format("jobs of {}", name);
+
+      Cause cause{.kind = "durations"};
+      if (!std::isfinite(factor)) {
+        cause.sentence =
+            fmt::format("{} took {}, not {}", jobs, text::duration(measured), text::duration(expected));
+        if (!is_pooled && measured > expected)
+          cause.changes.push_back(
+              {fmt::format("tasks.{}.duration", toml_key(name)), rounded(measured - expected)});
+      } else if (std::abs(factor - 1) < 0.03) {
+        cause.sentence =
+            fmt::format("{} took as long as stated on average, but their lengths are spread otherwise", jobs);
+      } else {
+        cause.sentence = factor > 1
+                             ? fmt::format("{} took {:.0f}% longer than stated", jobs, 100 * (factor - 1))
+                             : fmt::format("{} took {:.0f}% less time than stated", jobs, 100 * (1 - factor));
+        for (const Task& each :
+             is_pooled ? std::span{stated_.tasks} : std::span{stated_.tasks}.subspan(task, 1)) {
+          const Path path{"tasks", each.name, "duration"};
+          if (const Value* duration = value_at(settings, path))
+            cause.changes.push_back({spell_path(path), stretched(*duration, std::min(factor, 1e6))});
+        }
+      }
+      causes.push_back(std::move(cause));
+    }
+    return causes;
+  }
+
+  [[nodiscard]] double longest_slowdown() const {
+    return stated_.groups.empty() ? 1 : std::ranges::max(stated_.groups, {}, &WorkerGroup::slowdown).slowdown;
+  }
+
+  /// Over the real runs, the least by which the scenario misses one, on that run's own workload.
+  [[nodiscard]] double misfit_of(const Scenario& scenario) const {
+    std::vector<double> misfits;
+    for (const RealRun& run : evidence_.runs) {
+      const Portrait simulated =
+          simulate(with_real_workload(scenario, run).value_or(scenario), 1, run.view, interrupt_);
+      const DepthFit depths = fit_depths(scenario, run, std::array{&simulated});
+      double misfit = unlikeness(run, simulated) +
+                      static_cast<double>(depths.outside) / static_cast<double>(depths.samples + 1) / 2;
+      if (!run.source->consumers.empty() && run.source->consumers.size() != scenario.workers.size())
+        misfit += 0.5;
+      misfits.push_back(misfit);
+    }
+    const Sample sample{std::move(misfits)};
+    return (sample.quantile(0) + sample.mean()) / 2;
+  }
+
+  [[nodiscard]] std::vector<Cause> best_nearby(const Scenario& base) const {
+    std::vector<Candidate> candidates;
+    for (Cause& cause : nearby_scenarios(base, evidence_)) {
+      std::vector<Parameter> changes = kept_;
+      changes.insert(changes.end(), cause.changes.begin(), cause.changes.end());
+      try {
+        Candidate candidate{.cause = std::move(cause), .scenario = document_.cell(0, changes).scenario};
+        candidate.misfit = misfit_of(candidate.scenario) +
+                           (candidate.cause.sentence.starts_with("the run") ? 0 : kPricePerChange);
+        candidates.push_back(std::move(candidate));
+      } catch (
+          const InputError&) {  // NOLINT(bugprone-empty-catch): a scenario that cannot be is no neighbour.
+      }
+    }
+    std::ranges::stable_sort(candidates, {}, &Candidate::misfit);
+
+    // Several values of one setting often fit alike; other settings deserve their turn.
+    std::vector<Candidate> best;
+    for (Candidate& candidate : candidates) {
+      const auto of_its_kind = std::ranges::count(best, candidate.cause.kind,
+                                                  [](const Candidate& each) { return each.cause.kind; });
+      if (best.size() < kCandidatesConfirmed && of_its_kind < 2) best.push_back(std::move(candidate));
+    }
+    const double base_misfit = misfit_of(base);
+    std::vector<Cause> causes;
+    for (Candidate& candidate : best) {
+      const bool is_runner_up = !causes.empty();
+      if (is_runner_up && (candidate.misfit > 1.5 * best.front().misfit + 0.02 ||
+                           std::ranges::count(causes, candidate.cause.kind, &Cause::kind) > 0))
+        continue;
+      candidate.cause.explains =
+          compare(candidate.scenario, evidence_, kConfirmingReplications, interrupt_).first_difference() ==
+          nullptr;
+      if (candidate.cause.explains) causes.push_back(candidate.cause);
+    }
+    if (causes.empty() && !best.empty() && best.front().misfit < 0.6 * base_misfit)
+      causes.push_back(best.front().cause);
+    return causes;
+  }
+
+  void add_arrivals_cause(std::vector<Cause>& causes) const {
+    const RealRun& run = evidence_.runs.front();
+    const std::optional<Scenario> replay = with_real_arrivals(document_.cell(0, kept_).scenario, run);
+    if (!replay) return;
+    const Evidence alone{.measurements = evidence_.measurements, .view = evidence_.view, .runs = {run}};
+    const bool explains =
+        compare(*replay, alone, kConfirmingReplications, interrupt_).first_difference() == nullptr;
+    if (!comparison_.differs_in(Topic::Arrivals) && !(explains && has_random_arrivals(stated_))) return;
+
+    const double real = run.portrait.arrivals.quantile(1);
+    const double stated = simulate(stated_, 1, run.view, interrupt_).arrivals.quantile(1);
+    const std::string how =
+        comparison_.differs_in(Topic::Arrivals)
+            ? fmt::format("message {} was published at {}, not at about {}", run.portrait.messages.size(),
+                          text::duration(real), text::duration(stated))
+            : "their rate is right, but not their pattern";
+    causes.insert(explains ? causes.begin() : causes.end(),
+                  Cause{.kind = "arrivals",
+                        .sentence = "messages did not arrive as stated: " + how,
+                        .explains = explains && kept_.empty()});
+  }
+
+  const Document& document_;
+  Scenario stated_;
+  const Comparison& comparison_;
+  const std::atomic<bool>* interrupt_;
+  Evidence evidence_;
+  double published_ = 0;
+  std::vector<Parameter> kept_;
+};
+
+}  // namespace
+
+std::vector<Cause> find_causes(const Document& document, const Evidence& evidence,
+                               const Comparison& comparison, const std::atomic<bool>* interrupt) {
+  return CauseFinder{document, evidence, comparison, interrupt}.find();
+}
+
+}  // namespace acksim::validation

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <atomic>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "models/scenario/document.hpp"
+#include "validation/compare/portrait.hpp"
+#include "validation/import/measurements.hpp"
+
+namespace acksim::validation {
+
+/// A real run in a scenario's terms: on its clock, and with its tasks.
+struct RealRun {
+  const MeasuredRun* source = nullptr;
+  View view;
+  Portrait portrait;
+  Time shift{};             // Added to its times.
+  std::size_t missing = 0;  // Messages that should have left a record, and did not.
+};
+
+/// The real runs of one cell.
+struct Evidence {
+  const Measurements* measurements = nullptr;
+  View view;  // Common to all runs; one with missing records narrows it.
+  std::vector<RealRun> runs;
+  std::size_t rows = 0;  // Of the largest run.
+  std::vector<std::string> notes;
+};
+
+struct CellRuns {
+  std::size_t cell = 0;
+  std::vector<const MeasuredRun*> runs;
+};
+
+/// Which runs belong to which cell: by the table's `cell` column, or else by the name that the user `chose`.
+std::vector<CellRuns> runs_by_cell(const Document& document, const Measurements& measurements,
+                                   const std::string& chose);
+
+Evidence gather_evidence(const Scenario& scenario, const Measurements& measurements,
+                         std::span<const MeasuredRun* const> runs, const std::atomic<bool>* interrupt);
+
+/// The same run with only the messages numbered from `first` to `last`.
+RealRun narrowed(const Scenario& scenario, const RealRun& run, std::uint32_t first, std::uint32_t last);
+
+}  // namespace acksim::validation

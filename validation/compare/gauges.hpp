@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "validation/compare/evidence.hpp"
+
+namespace acksim::validation {
+
+/// What is compared, in the order in which a difference is worth telling.
+enum class Topic : std::uint8_t {
+  Counts,
+  Histories,
+  Fates,
+  States,
+  Durations,
+  Arrivals,
+  Timing,
+  Split,
+  Order,
+  Depths
+};
+
+/// Noise changes no count, so one real run that differs in these is a disagreement.
+constexpr bool is_exact(Topic topic) { return topic <= Topic::States; }
+
+/// How far a real value may lie outside the simulated ones.
+struct Tolerance {
+  double share = 0;
+  double slack = 0;
+};
+
+/// One number of a run.
+struct Gauge {
+  std::string name;
+  Unit unit = Unit::Count;
+  Topic topic = Topic::Counts;
+  std::function<Range(const Portrait&)> read;  // A range where records leave it open.
+  Tolerance tolerance;
+  bool judged = true;
+};
+
+/// One distribution of a run.
+struct Spread {
+  std::string name;
+  Topic topic = Topic::Timing;
+  std::function<const Sample&(const Portrait&)> read;
+  Tolerance tolerance;
+  bool judged = true;
+};
+
+/// What can be compared, given the columns that the measurements have.
+struct Gauges {
+  std::vector<Gauge> numbers;
+  std::vector<Spread> spreads;
+  Tolerance time;                       // Of any moment in a run.
+  std::vector<std::string> not_judged;  // What cannot, and why.
+};
+
+Gauges choose_gauges(const Scenario& scenario, const Evidence& evidence, const Portrait& predicted);
+
+}  // namespace acksim::validation

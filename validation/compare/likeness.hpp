@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "validation/compare/evidence.hpp"
+
+namespace acksim::validation {
+
+/// How unlike a simulation a real run is: 0 for the same, and about 1 for each respect in which it is wholly
+/// different. It ranks simulations, and decides no verdict.
+double unlikeness(const RealRun& real, const Portrait& simulated);
+
+/// How a run's samples of Ready and Unacked compare with the simulations at about the same time.
+struct DepthFit {
+  std::size_t samples = 0;
+  std::size_t outside = 0;
+  std::string detail;
+
+  /// A sample can catch a moment that lasts a millisecond.
+  [[nodiscard]] bool agrees() const { return outside <= 1 + samples / 4; }
+};
+
+DepthFit fit_depths(const Scenario& scenario, const RealRun& real,
+                    std::span<const Portrait* const> simulated);
+
+}  // namespace acksim::validation

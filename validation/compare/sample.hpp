@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "validation/compare/validation.hpp"
+
+namespace acksim::validation {
+
+/// Values in ascending order. A figure of an empty sample is NaN.
+class Sample {
+ public:
+  Sample() = default;
+  explicit Sample(std::vector<double> values);
+
+  [[nodiscard]] std::span<const double> values() const { return values_; }
+  [[nodiscard]] std::size_t size() const { return values_.size(); }
+  [[nodiscard]] bool empty() const { return values_.empty(); }
+
+  /// Nearest-rank. A share beyond 0 or 1 gives the end.
+  [[nodiscard]] double quantile(double share) const;
+  [[nodiscard]] double median() const { return quantile(0.5); }
+  [[nodiscard]] double mean() const;
+  /// The mean without the highest `share` of the values, where a machine's pauses land.
+  [[nodiscard]] double mean_below_top(double share) const;
+  [[nodiscard]] double deviation() const;
+  [[nodiscard]] Range range() const { return {quantile(0), quantile(1)}; }
+
+  /// The Kolmogorov-Smirnov distance, forgiving values that differ by no more than a `share` of themselves.
+  [[nodiscard]] double distance_to(const Sample& other, double share) const;
+
+ private:
+  std::vector<double> values_;
+};
+
+}  // namespace acksim::validation

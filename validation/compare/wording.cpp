@@ -1,0 +1,141 @@
+#include "validation/compare/wording.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "study/text/words.hpp"
+#include "validation/compare/sample.hpp"
+
+namespace acksim::validation {
+namespace {
+
+constexpr std::size_t kLongestSuggestion = 160;
+
+std::string spell_range(Range range, Unit unit) {
+  const std::string low = text::quantity(range.low, unit);
+  const std::string high = text::quantity(range.high, unit);
+  return low == high ? low : fmt::format("{} to {}", low, high);
+}
+
+std::string mark_of(Judgement judgement) {
+  return judgement == Judgement::Differs ? "DIFFERS" : judgement == Judgement::Agrees ? "ok" : "not judged";
+}
+
+/// A count that is zero all round says nothing, unless it is one of the three that people confuse.
+bool is_worth_a_row(const Figure& figure) {
+  const bool always = figure.name == "executions" || figure.name == "retries" ||
+                      figure.name == "redeliveries" || figure.name == "duplicate_effects";
+  return always || figure.expected.high > 0 || measured_range(figure).high > 0;
+}
+
+std::string options_of(const Cause& cause) {
+  std::string options;
+  for (const Parameter& change : cause.changes) {
+    const std::string assignment = fmt::format("{}={}", change.path, to_text(change.value));
+    const bool is_plain =
+        assignment.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.=-") ==
+        std::string::npos;
+    if (assignment.find('\'') != std::string::npos) return {};
+    options += is_plain ? fmt::format(" --set {}", assignment) : fmt::format(" --set '{}'", assignment);
+  }
+  return options.size() <= kLongestSuggestion ? options : "";
+}
+
+std::string advice_on(const Cause& cause) {
+  const std::string options = options_of(cause);
+  if (!options.empty())
+    return fmt::format("It {} with{}", cause.explains ? "agrees" : "comes closer", options);
+  return cause.kind == "durations" ? "`acksim calibrate` writes a scenario with the measured durations." : "";
+}
+
+}  // namespace
+
+Range measured_range(const Figure& figure) { return Sample{figure.measured}.range(); }
+
+std::string label_of(std::string name) {
+  if (name == "split.1") return "executions on the busiest worker";
+  if (name.starts_with("split.")) return "  on worker no. " + name.substr(name.find('.') + 1);
+  if (name.starts_with("states.")) return "state " + name.substr(name.find('.') + 1);
+  if (name == "overtaking") return "places out of turn, mean";
+  if (name == "arrivals_p50") return "half published by";
+  if (name == "arrivals_last") return "all published by";
+  if (name == "ready") return "ready at the end";
+  if (name == "depths") return "Ready and Unacked";
+  const std::size_t dot = name.rfind('.');
+  std::string metric = name.substr(dot + 1);
+  std::ranges::replace(metric, '_', ' ');
+  return dot == std::string::npos
+             ? metric
+             : fmt::format("{} of {}", metric, name.substr(name.find('.') + 1, dot - name.find('.') - 1));
+}
+
+std::string heading_of(const Validation& validation) {
+  const std::string runs = text::counted(static_cast<double>(validation.runs.size()), "real run");
+  if (validation.runs.empty()) return fmt::format("{}: {} ({})", validation.name, runs, validation.format);
+  return fmt::format("{}: {} ({}) against {}", validation.name, runs, validation.format,
+                     text::counted(static_cast<double>(validation.replications), "jittered replication"));
+}
+
+Rows figure_rows(const Validation& validation) {
+  Rows rows;
+  for (const std::vector<Figure>* group : {&validation.counts, &validation.figures}) {
+    if (!rows.empty()) rows.emplace_back();
+    for (const Figure& figure : *group) {
+      if (!is_worth_a_row(figure)) continue;
+      Range measured = measured_range(figure);
+      const bool is_open = figure.unrecorded > 0 && figure.expected.low > measured.low;
+      if (is_open) measured.high += figure.unrecorded;
+      rows.push_back(
+          {label_of(figure.name), text::quantity(figure.predicted, figure.unit),
+           spell_range(figure.expected, figure.unit), spell_range(measured, figure.unit),
+           is_open && figure.judgement == Judgement::Agrees ? "possible" : mark_of(figure.judgement)});
+    }
+  }
+  return rows;
+}
+
+Rows check_rows(const Validation& validation) {
+  Rows rows;
+  for (const Check& check : validation.checks)
+    rows.push_back({label_of(check.name), mark_of(check.judgement), check.detail});
+  for (const Curve& curve : validation.curves) {
+    rows.push_back({"distribution of " + label_of(curve.name), mark_of(curve.judgement),
+                    fmt::format("Kolmogorov-Smirnov distance {:.2f}", curve.distance)});
+  }
+  return rows;
+}
+
+std::vector<Statement> caveats(const Validation& validation) {
+  std::vector<Statement> statements;
+  if (!validation.absent.empty())
+    statements.push_back({"Absent columns", text::listed(validation.absent) + "."});
+  for (const std::string& item : validation.not_judged) statements.push_back({"Not judged", item + "."});
+  for (const std::string& warning : validation.warnings) statements.push_back({"Warning", warning + "."});
+  return statements;
+}
+
+std::vector<Statement> conclusion(const Validation& validation) {
+  std::vector<Statement> statements{
+      {"Verdict", fmt::format("{}: {}.", name_of(validation.verdict), validation.reason)}};
+  if (const std::optional<Divergence>& divergence = validation.divergence) {
+    statements.push_back(
+        {"First difference", fmt::format("at {} of run {}, {}.", text::instant(divergence->time),
+                                         divergence->run, divergence->sentence)});
+  }
+  for (const Cause& cause : validation.causes) {
+    const bool is_first = &cause == &validation.causes.front();
+    statements.push_back({is_first         ? "Likeliest cause"
+                          : cause.explains ? "Or else"
+                                           : "Also",
+                          cause.sentence + ".", advice_on(cause)});
+  }
+  if (validation.verdict == Verdict::Disagrees && validation.causes.empty()) {
+    statements.push_back(
+        {"Cause", "none found among nearby windows, ack policies, numbers of workers and network delays.",
+         "`acksim calibrate` fits the durations and overheads of your system."});
+  }
+  return statements;
+}
+
+}  // namespace acksim::validation

@@ -1,0 +1,251 @@
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
+#include <boost/xpressive/xpressive_dynamic.hpp>
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "models/scenario/limits.hpp"
+#include "models/scenario/suggest.hpp"
+#include "study/text/words.hpp"
+#include "validation/import/system.hpp"
+
+namespace acksim::validation {
+namespace {
+
+using Definition = nlohmann::json;
+
+/// Celery's own queues for events, remote control and delays, and those that a broker names.
+bool is_plumbing(std::string_view name) {
+  return name.starts_with("celeryev.") || name.ends_with(".pidbox") || name.starts_with("celery_delayed_") ||
+         name.starts_with("amq.gen");
+}
+
+/// In a topic binding, * stands for one word and # for any number.
+bool topic_matches(const std::string& pattern, const std::string& key) {
+  std::vector<std::string> parts;
+  std::vector<std::string> words;
+  boost::split(parts, pattern, boost::is_any_of("."));
+  boost::split(words, key, boost::is_any_of("."));
+  std::vector<bool> reached(words.size() + 1);  // Whether the parts so far can cover this many words.
+  reached[0] = true;
+  for (const std::string& part : parts) {
+    std::vector<bool> next(reached.size());
+    for (std::size_t count = 0; count < reached.size(); ++count) {
+      next[count] = part == "#"
+                        ? reached[count] || (count > 0 && next[count - 1])
+                        : count > 0 && reached[count - 1] && (part == "*" || part == words[count - 1]);
+    }
+    reached = std::move(next);
+  }
+  return reached.back();
+}
+
+/// The queues, exchanges, bindings and policies of one virtual host.
+class VirtualHost {
+ public:
+  VirtualHost(const Definition& definitions, std::string name)
+      : definitions_(definitions), name_(std::move(name)) {
+    for (const Definition* exchange : own("exchanges"))
+      exchange_types_[exchange->at("name")] = exchange->value("type", "direct");
+    for (const Definition* binding : own("bindings")) {
+      bindings_from_.emplace(binding->at("source"), binding);
+      if (binding->value("destination_type", "queue") == "queue")
+        bindings_to_.emplace(binding->at("destination"), binding);
+    }
+    for (const Definition* policy : own("policies")) policies_.push_back({policy, compile(*policy)});
+    std::ranges::stable_sort(policies_, std::greater{},
+                             [](const Policy& policy) { return policy.definition->value("priority", 0.0); });
+    for (const Definition* queue : own("queues")) names_.insert(queue->at("name").get<std::string>());
+  }
+
+  void read(SystemFacts& facts) const {
+    for (const Definition* queue : own("queues")) {
+      const auto name = queue->at("name").get<std::string>();
+      if (!is_plumbing(name)) facts.queues[name] = read_queue(name, *queue);
+    }
+  }
+
+ private:
+  struct Policy {
+    const Definition* definition;
+    boost::xpressive::sregex pattern;
+  };
+
+  static boost::xpressive::sregex compile(const Definition& policy) {
+    const auto pattern = policy.at("pattern").get<std::string>();
+    try {
+      if (pattern.size() <= limits::kNameBytes * 4) return boost::xpressive::sregex::compile(pattern);
+    } catch (const boost::xpressive::regex_error&) {  // NOLINT(bugprone-empty-catch): refused below.
+    }
+    throw InputError{fmt::format("the pattern {} of a policy cannot be read", excerpt(pattern)),
+                     "write it as a plainer regular expression in a copy of the file"};
+  }
+
+  [[nodiscard]] std::vector<const Definition*> own(const char* list) const {
+    std::vector<const Definition*> items;
+    if (!definitions_.contains(list)) return items;
+    for (const Definition& item : definitions_[list]) {
+      if (item.value("vhost", name_) == name_) items.push_back(&item);
+    }
+    return items;
+  }
+
+  /// Of the policies that match, only the one with the highest priority applies.
+  [[nodiscard]] Definition policy_for(const std::string& queue, const std::string& type) const {
+    for (const Policy& policy : policies_) {
+      const std::string target = policy.definition->value("apply-to", "all");
+      const bool applies = target == "all" || target == "queues" || target == type + "_queues";
+      if (applies && boost::xpressive::regex_search(queue, policy.pattern))
+        return policy.definition->at("definition");
+    }
+    return Definition::object();
+  }
+
+  /// Of two limits the lower holds. Otherwise the queue's argument does, but for a quorum queue's overflow.
+  static void apply_policy(const Definition& policy, bool is_quorum, Definition& arguments) {
+    for (const auto& [name, value] : policy.items()) {
+      const std::string key = "x-" + name;
+      if (name == "max-priority" || name == "single-active-consumer" || name == "queue-type" ||
+          (name == "delivery-limit" && !is_quorum))
+        continue;
+      const auto rank = [](const Definition& limit) { return limit < 0 ? INFINITY : limit.get<double>(); };
+      const bool is_lower = arguments.contains(key) && value.is_number() && arguments[key].is_number() &&
+                            rank(value) < rank(arguments[key]);
+      if (!arguments.contains(key) || is_lower || (is_quorum && name == "overflow")) arguments[key] = value;
+    }
+  }
+
+  [[nodiscard]] std::set<std::string> route(const std::string& exchange, const std::string& key) const {
+    if (exchange.empty()) return names_.contains(key) ? std::set{key} : std::set<std::string>{};
+    std::set<std::string> queues;
+    std::set<std::string> seen{exchange};
+    for (std::vector<std::string> open{exchange}; !open.empty();) {
+      const std::string source = std::move(open.back());
+      open.pop_back();
+      const auto found = exchange_types_.find(source);
+      const std::string type =
+          found != exchange_types_.end() ? found->second : source.substr(source.find('.') + 1);  // amq.topic
+      for (auto [entry, end] = bindings_from_.equal_range(source); entry != end; ++entry) {
+        const Definition& binding = *entry->second;
+        const std::string bound = binding.value("routing_key", "");
+        if (type != "fanout" && type != "headers" &&
+            !(type == "topic" ? topic_matches(bound, key) : bound == key))
+          continue;
+        const auto destination = binding.at("destination").get<std::string>();
+        if (binding.value("destination_type", "queue") == "queue") {
+          if (names_.contains(destination)) queues.insert(destination);
+        } else if (seen.insert(destination).second) {
+          open.push_back(destination);
+        }
+      }
+    }
+    return queues;
+  }
+
+  /// A scenario names the dead-letter queue itself, so the exchange's bindings are followed here.
+  void resolve_dead_letters(const std::string& name, Definition& arguments, QueueFacts& queue) const {
+    constexpr const char* kExchange = "x-dead-letter-exchange";
+    constexpr const char* kKey = "x-dead-letter-routing-key";
+    std::set<std::string> keys;
+    if (arguments.contains(kKey)) keys.insert(arguments[kKey].get<std::string>());
+    arguments.erase(kKey);
+    if (!arguments.contains(kExchange)) return;
+    const auto exchange = arguments[kExchange].get<std::string>();
+    arguments.erase(kExchange);
+    if (keys.empty()) {
+      // A dead letter keeps the key that it was published with.
+      for (auto [entry, end] = bindings_to_.equal_range(name); entry != end; ++entry)
+        keys.insert(entry->second->value("routing_key", ""));
+      keys.insert(name);
+    }
+
+    std::set<std::string> targets;
+    for (const std::string& key : keys) targets.merge(route(exchange, key));
+    if (targets.empty()) {
+      queue.notes.push_back(fmt::format(
+          "no queue is bound to take the dead letters of {} from the exchange {}, so they are discarded",
+          excerpt(name), excerpt(exchange)));
+      return;
+    }
+    arguments[kExchange] = "";
+    arguments[kKey] = *targets.begin();
+    if (targets.size() > 1) {
+      queue.notes.push_back(fmt::format(
+          "the dead letters of {} can go to {}, and a scenario has one such queue: it names the first",
+          excerpt(name), text::listed(std::vector<std::string>{targets.begin(), targets.end()})));
+    }
+  }
+
+  [[nodiscard]] QueueFacts read_queue(const std::string& name, const Definition& definition) const {
+    if (name.size() > limits::kNameBytes)
+      throw InputError{"a queue's name is longer than RabbitMQ allows", "give the file as it was exported"};
+    Definition arguments = definition.value("arguments", Definition::object());
+    if (!arguments.is_object()) arguments = Definition::object();
+    const std::string type = arguments.value("x-queue-type", definition.value("type", "classic"));
+    arguments.erase("x-queue-type");
+
+    QueueFacts queue;
+    if (type != "classic") queue.keys.emplace("type", type);
+    apply_policy(policy_for(name, type), type == "quorum", arguments);
+    resolve_dead_letters(name, arguments, queue);
+    for (const auto& [key, json] : arguments.items()) {
+      if (const Value value = setting_from(json); argument_matters(key, value))
+        queue.arguments.emplace(key, value);
+    }
+    for (auto [entry, end] = bindings_to_.equal_range(name); type == "quorum" && entry != end; ++entry) {
+      const auto exchange = exchange_types_.find(entry->second->at("source"));
+      if (exchange != exchange_types_.end() && exchange->second == "topic" && !is_plumbing(exchange->first))
+        queue.keys.emplace("exchange_type", "topic");
+    }
+    return queue;
+  }
+
+  const Definition& definitions_;
+  std::string name_;
+  std::set<std::string> names_;
+  std::map<std::string, std::string> exchange_types_;
+  std::multimap<std::string, const Definition*> bindings_from_;
+  std::multimap<std::string, const Definition*> bindings_to_;
+  std::vector<Policy> policies_;
+};
+
+std::string choose_vhost(const Definition& definitions, const std::string& chosen) {
+  std::set<std::string> hosts;
+  for (const Definition& queue : definitions["queues"]) {
+    if (!is_plumbing(queue.at("name").get<std::string>()))
+      hosts.insert(queue.value("vhost", chosen.empty() ? "/" : chosen));
+  }
+  const std::vector<std::string> names{hosts.begin(), hosts.end()};
+  if (!chosen.empty() && !hosts.contains(chosen))
+    throw InputError{"no queue is in the vhost " + excerpt(chosen), suggest(chosen, names)};
+  if (chosen.empty() && hosts.size() > 1) {
+    throw InputError{"it has queues in several vhosts: " + text::printable(text::listed(names)),
+                     "choose one with --vhost"};
+  }
+  return chosen.empty() && !hosts.empty() ? names.front() : chosen;
+}
+
+}  // namespace
+
+void read_definitions(const Definition& definitions, const std::string& vhost, SystemFacts& facts) {
+  facts.has_definitions = true;
+  VirtualHost{definitions, choose_vhost(definitions, vhost)}.read(facts);
+  const std::string version = definitions.value("rabbitmq_version", definitions.value("rabbit_version", ""));
+  if (!version.empty()) facts.broker.insert_or_assign("version", release_of(version));
+  facts.notes.emplace_back(
+      "an export does not hold consumer_timeout; if rabbitmq.conf sets it, add it under [broker]");
+  const Definition parameters = definitions.value("parameters", Definition::array());
+  if (std::ranges::any_of(parameters, [](const Definition& entry) {
+        return entry.is_object() && entry.value("component", "") == "operator_policy";
+      })) {
+    facts.notes.emplace_back(
+        "the export has operator policies, which stand among its parameters and are not read; add any limit "
+        "that they set");
+  }
+}
+
+}  // namespace acksim::validation

@@ -1,0 +1,141 @@
+#include "validation/import/import.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <deque>
+
+#include "study/text/fields.hpp"
+#include "validation/import/scenario_maker.hpp"
+#include "validation/import/source.hpp"
+
+namespace acksim::validation {
+namespace {
+
+std::vector<std::string> as_csv_fields(const std::vector<std::string>& names) {
+  std::vector<std::string> fields(names.size());
+  std::ranges::transform(names, fields.begin(), text::csv_text);
+  return fields;
+}
+
+/// What the records do not show stays empty, so that it is not judged when the table is read again.
+void write_attempts(const Measurements& measurements, const TextSink& sink) {
+  constexpr std::size_t kPiece = 1 << 20;
+  const Coverage& coverage = measurements.coverage;
+  const bool has_cells =
+      std::ranges::any_of(measurements.runs, [](const MeasuredRun& run) { return !run.cell.empty(); });
+  const std::vector<std::string> workers = as_csv_fields(measurements.workers);
+  const std::vector<std::string> tasks = as_csv_fields(measurements.tasks);
+  const std::vector<std::string> queues = as_csv_fields(measurements.queues);
+
+  std::string out = has_cells ? "cell," : "";
+  out +=
+      "run,message,worker,retries,redelivered,published,started,committed,finished,outcome,task,queue,task_"
+      "id,fate\n";
+  std::array<char, text::kLongestNumber> digits{};
+  const auto put = [&](std::string_view field) { out.append(field) += ','; };
+  const auto put_name = [&](const std::vector<std::string>& names, std::uint32_t id) {
+    put(id == kNone ? std::string_view{} : names[id]);
+  };
+  const auto spell = [&](std::uint32_t number) {
+    return std::string_view{digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr};
+  };
+
+  for (const MeasuredRun& run : measurements.runs) {
+    const std::string opening = (has_cells ? text::csv_text(run.cell) + ',' : "") + text::csv_text(run.name);
+    for (const Attempt& row : run.attempts) {
+      const MessageRecord& record = run.messages[row.message - 1];
+      const bool ran = row.outcome != Outcome::Pending;
+      put(opening);
+      put(spell(row.message));
+      put_name(workers, row.worker);
+      put(ran && coverage.retries ? spell(row.retries) : "");
+      put(ran && coverage.redelivered ? (row.redelivered ? "true" : "false") : "");
+      for (const Time time : {row.published, row.started, row.committed, row.finished}) {
+        put({digits.data(), time == kNever ? digits.data() : text::write_seconds(digits.data(), time)});
+      }
+      put(name_of(row.outcome));
+      put_name(tasks, row.task);
+      put_name(queues, row.queue);
+      put(text::csv_text(record.id));
+      out.append(record.fate || row.fate == Fate::Succeeded ? name_of(row.fate) : "") += '\n';
+      if (out.size() < kPiece) continue;
+      sink(out);
+      out.clear();
+    }
+  }
+  sink(out);
+}
+
+bool has_answers(const ImportOptions& options) {
+  const Answers& answers = options.answers;
+  return answers.workers || answers.concurrency || answers.prefetch || answers.prefetch_multiplier ||
+         !answers.ack.empty() || !options.overrides.empty();
+}
+
+}  // namespace
+
+void aim_at(const std::filesystem::path& output, ImportOptions& options) {
+  options.sample_stem = output.stem().string();
+  if (options.target != ImportTarget::Natural) return;
+  if (output.extension() == ".toml") options.target = ImportTarget::Scenario;
+  if (output.extension() == ".csv") options.target = ImportTarget::Attempts;
+}
+
+Imported import_files(std::span<const std::filesystem::path> files, const ImportOptions& options,
+                      const std::atomic<bool>* interrupt) {
+  Imported imported;
+  SystemFacts facts;
+  std::vector<Source> traces;
+  std::string settings_file;
+  for (const std::filesystem::path& file : files) {
+    Source source = load_source(file);
+    imported.inputs.push_back(source.path);
+    if (source.kind == SourceKind::Settings) {
+      read_settings(source, options.answers.vhost, facts);
+      settings_file = source.name();
+    } else {
+      traces.push_back(std::move(source));
+    }
+  }
+
+  const bool describes_system = !settings_file.empty() || has_answers(options);
+  if (options.target == ImportTarget::Attempts && describes_system) {
+    throw InputError{{settings_file},
+                     "settings have no place in an attempts table",
+                     "leave them out, or make a scenario: --output FILE.toml"};
+  }
+  if (!traces.empty() || settings_file.empty()) {
+    imported.measurements = read_sources(traces, options.read, interrupt);
+    imported.notes = imported.measurements->notes;
+    if (imported.measurements->runs.empty()) {
+      throw InputError{
+          {traces.front().name()},
+          "it holds no task and no execution",
+          traces.front().kind == SourceKind::WorkerLog ? "a worker logs its tasks only with --loglevel INFO"
+          : traces.front().kind == SourceKind::Table   ? "give a table with rows under its header"
+                                                     : "a worker sends the events of its tasks only with -E"};
+    }
+  }
+  if (options.target == ImportTarget::Scenario || describes_system) {
+    const std::optional<Measurements> trace = std::exchange(imported.measurements, std::nullopt);
+    make_scenario(std::move(facts), trace ? &*trace : nullptr, options, imported);
+  }
+  return imported;
+}
+
+void write(const Imported& imported, const TextSink& sink) {
+  if (imported.scenario) sink(*imported.scenario);
+  if (imported.measurements) write_attempts(*imported.measurements, sink);
+}
+
+void save(const Imported& imported, const std::filesystem::path& output) {
+  std::deque<OutputFile> files;
+  for (const SampleFile& sample : imported.samples)
+    files.emplace_back(output.parent_path() / sample.name, imported.inputs).write(sample.text);
+  OutputFile& main = files.emplace_back(output, imported.inputs);
+  write(imported, [&](std::string_view text) { main.write(text); });
+  for (OutputFile& file : files) file.commit();
+}
+
+}  // namespace acksim::validation

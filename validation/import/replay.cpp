@@ -1,0 +1,261 @@
+#include "validation/import/replay.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "study/text/fields.hpp"
+#include "study/text/words.hpp"
+
+namespace acksim::validation {
+namespace {
+
+constexpr std::size_t kMostInline = 2000;           // Messages of a task, where its lists can go to a file.
+constexpr std::size_t kMostWithoutFiles = 300'000;  // What a scenario file has room for.
+
+Time median_of(std::vector<Time> times) {
+  if (times.empty()) return 0ns;
+  const auto middle = times.begin() + std::ssize(times) / 2;
+  std::ranges::nth_element(times, middle);
+  return *middle;
+}
+
+Time length_of(const Attempt& row) {
+  return row.started == kNever || row.finished == kNever ? kNever : std::max(0ns, row.finished - row.started);
+}
+
+struct TracedMessage {
+  std::span<const Attempt> rows;
+  Time arrival{};
+  Time countdown{};
+};
+
+/// One task's messages, in order of arrival.
+struct TracedTask {
+  std::vector<Time> arrivals;
+  std::vector<Time> durations;  // kNever where none was seen.
+  std::vector<Time> countdowns;
+  std::vector<std::string_view> queues;
+  std::map<std::int64_t, Value::List> retried;  // Messages, by how often they did.
+  Value::List failed;
+  std::vector<Time> retry_lengths;
+  std::vector<Time> retry_delays;  // The shortest seen, by `retries`: the rest is waiting for a worker.
+  std::size_t unmeasured = 0;
+  std::size_t killed = 0;
+
+  void add(std::uint32_t number, const TracedMessage& message, std::string_view queue) {
+    arrivals.push_back(message.arrival);
+    countdowns.push_back(message.countdown);
+    queues.push_back(queue);
+    durations.push_back(kNever);
+    std::int64_t retries = message.rows.back().retries;
+    for (const Attempt& row : message.rows) {
+      killed += row.outcome == Outcome::Killed ? 1 : 0;
+      if (row.outcome == Outcome::Retry) {
+        retries = std::max<std::int64_t>(retries, row.retries + 1);
+        add_retry(row, &row == &message.rows.back() ? nullptr : &row + 1);
+      } else if (length_of(row) != kNever && (durations.back() == kNever || row.outcome == Outcome::Ok)) {
+        durations.back() = length_of(row);
+      }
+    }
+    if (retries > 0) retried[retries].emplace_back(number);
+    if (message.rows.back().fate == Fate::Failed) failed.emplace_back(number);
+  }
+
+  void add_retry(const Attempt& row, const Attempt* next) {
+    constexpr std::uint32_t kMostDelays = 32;
+    if (length_of(row) != kNever) retry_lengths.push_back(length_of(row));
+    if (next == nullptr || next->started == kNever || row.finished == kNever || row.retries >= kMostDelays)
+      return;
+    if (row.retries >= retry_delays.size()) retry_delays.resize(row.retries + 1, kNever);
+    retry_delays[row.retries] = std::clamp(next->started - row.finished, 0ns, retry_delays[row.retries]);
+  }
+
+  /// False if no execution's length was seen at all.
+  bool fill_durations() {
+    std::vector<Time> seen = durations;
+    unmeasured = std::erase(seen, kNever);
+    std::ranges::replace(durations, kNever, median_of(seen.empty() ? retry_lengths : seen));
+    return !seen.empty() || !retry_lengths.empty();
+  }
+};
+
+Value failures_of(TracedTask& task, bool celery) {
+  Value::List failures;
+  std::erase(task.retry_delays, kNever);
+  for (const auto& [times, messages] : task.retried) {
+    Value::Table failure{
+        {"kind", celery ? "retry" : "requeue"}, {"messages", Value::list(messages)}, {"times", times}};
+    if (!task.retry_lengths.empty()) failure.push_back({"after", median_of(task.retry_lengths)});
+    if (celery && !task.retry_delays.empty())
+      failure.push_back({"countdown", Value::list({task.retry_delays.begin(), task.retry_delays.end()})});
+    failures.push_back(Value::table(std::move(failure)));
+  }
+  if (!task.failed.empty())
+    failures.push_back(Value::table({{"kind", "raise"}, {"messages", Value::list(task.failed)}}));
+  return Value::list(std::move(failures));
+}
+
+SampleFile sample_file_of(const TracedTask& task, std::string name) {
+  SampleFile file{std::move(name), "published,duration,countdown,queue\n"};
+  std::array<char, 3 * (text::kLongestNumber + 1)> line{};
+  for (std::size_t index = 0; index < task.arrivals.size(); ++index) {
+    char* end = line.data();
+    for (const Time time : {task.arrivals[index], task.durations[index], task.countdowns[index]}) {
+      end = text::write_seconds(end, time);
+      *end++ = ',';
+    }
+    file.text.append(line.data(), end).append(text::csv_text(task.queues[index])) += '\n';
+  }
+  return file;
+}
+
+/// `file` is empty to write the lists in.
+Value::Table lists_of(const TracedTask& task, const std::string& file) {
+  const auto list = [&](const char* column, const auto& values, bool may_be_one) -> Value {
+    if (may_be_one && std::ranges::count(values, values.front()) == std::ssize(values)) return values.front();
+    return file.empty() ? Value::list({values.begin(), values.end()})
+                        : Value::table({{"file", file}, {"column", column}});
+  };
+  Value::Table keys{{"queue", list("queue", task.queues, true)},
+                    {"arrivals", Value::table({{"at", list("published", task.arrivals, false)}})},
+                    {"duration", list("duration", task.durations, true)}};
+  if (std::ranges::max(task.countdowns) > 0ns)
+    keys.push_back({"countdown", list("countdown", task.countdowns, true)});
+  return keys;
+}
+
+std::vector<TracedMessage> messages_of(const MeasuredRun& run) {
+  std::vector<TracedMessage> messages;
+  for (auto begin = run.attempts.begin(); begin != run.attempts.end();) {
+    const auto end = std::find_if(begin, run.attempts.end(),
+                                  [&](const Attempt& row) { return row.message != begin->message; });
+    const MessageRecord& record = run.messages[begin->message - 1];
+    const Time arrival = begin->published != kNever
+                             ? begin->published
+                             : std::min({record.received, begin->started, begin->finished});
+    if (arrival != kNever)
+      messages.push_back(
+          {{begin, end}, arrival, record.due == kNever ? 0ns : std::max(0ns, record.due - arrival)});
+    begin = end;
+  }
+  std::ranges::stable_sort(messages, {}, &TracedMessage::arrival);
+  // A scenario numbers messages by arrival, and breaks ties by task name.
+  const Time zero = messages.empty() ? 0ns : messages.front().arrival;
+  Time latest = -1us;
+  for (TracedMessage& message : messages)
+    latest = message.arrival = std::max(message.arrival - zero, latest + 1us);
+  return messages;
+}
+
+void add_notes(const Measurements& trace, const std::map<std::string, TracedTask>& tasks,
+               std::vector<std::string>& notes) {
+  double unmeasured = 0;
+  double killed = 0;
+  for (const auto& [name, task] : tasks) {
+    unmeasured += static_cast<double>(task.unmeasured);
+    killed += static_cast<double>(task.killed);
+  }
+  if (trace.runs.size() > 1)
+    notes.push_back(fmt::format("the scenario replays the first of the {} runs", trace.runs.size()));
+  if (!trace.coverage.published) {
+    notes.emplace_back(
+        "the trace has no publish times, so each message arrives when a worker first had it, and any backlog "
+        "in the broker is "
+        "missing; record events with task_send_sent_event for true arrivals");
+  }
+  if (unmeasured > 0)
+    notes.push_back(fmt::format("{} had no execution with a start and a finish: each takes its task's median",
+                                text::counted(unmeasured, "message")));
+  if (killed > 0)
+    notes.push_back(fmt::format("{} killed in the trace; the replay has no faults until you add them",
+                                text::counted(killed, "execution was", "executions were")));
+}
+
+}  // namespace
+
+std::string queue_of_task(const SystemFacts& facts, const std::string& task) {
+  for (const bool exactly : {true, false}) {
+    for (const auto& [pattern, queue] : facts.routes) {
+      const std::size_t star = pattern.find('*');
+      const bool fits = star != std::string::npos && task.starts_with(pattern.substr(0, star)) &&
+                        task.ends_with(pattern.substr(pattern.rfind('*') + 1));
+      if (exactly ? pattern == task : fits) return queue;
+    }
+  }
+  const bool is_the_only_one = facts.has_definitions && facts.queues.size() == 1;
+  return is_the_only_one ? facts.queues.begin()->first : facts.default_queue;
+}
+
+Keys options_of_task(const SystemFacts& facts, const std::string& task) {
+  Keys options;
+  for (const std::string& name : {std::string{"*"}, task}) {  // Celery applies those for all tasks last.
+    if (const auto found = facts.task_options.find(name); found != facts.task_options.end())
+      options.insert(found->second.begin(), found->second.end());
+  }
+  return options;
+}
+
+Replay replay_of(const Measurements& trace, const SystemFacts& facts, bool celery,
+                 const std::string& sample_stem) {
+  const std::vector<TracedMessage> messages =
+      trace.runs.empty() ? std::vector<TracedMessage>{} : messages_of(trace.runs.front());
+  if (messages.empty())
+    throw InputError{{trace.files.front().string()},
+                     "it holds no message with a time, so there is nothing to replay",
+                     "record a longer stretch"};
+  if (sample_stem.empty() && messages.size() > kMostWithoutFiles) {
+    throw InputError{{trace.files.front().string()},
+                     "it has too many messages for one scenario file",
+                     "save it with --output FILE.toml, which puts the lists in files beside it"};
+  }
+
+  std::vector<std::string> names = trace.tasks;
+  names.emplace_back(names.empty() ? "job" : "unnamed");
+  std::vector<std::string> routed;
+  routed.reserve(names.size());
+  for (const std::string& name : names) routed.push_back(queue_of_task(facts, name));
+
+  std::map<std::string, TracedTask> tasks;
+  std::set<std::pair<WorkerId, std::string_view>> served;
+  std::uint32_t number = 0;
+  for (const TracedMessage& message : messages) {
+    const Attempt& first = message.rows.front();
+    const std::size_t task = std::min<std::size_t>(first.task, names.size() - 1);
+    const std::string_view queue = first.queue != kNone ? trace.queues[first.queue] : routed[task];
+    tasks[names[task]].add(++number, message, queue);
+    for (const Attempt& row : message.rows) served.emplace(row.worker, queue);
+  }
+
+  Replay replay;
+  std::set<std::string_view> queues;
+  for (const auto& [worker, queue] : served) {
+    queues.insert(queue);
+    if (worker != kNone) replay.queues_of_workers[trace.workers[worker]].emplace_back(queue);
+  }
+  replay.queues.assign(queues.begin(), queues.end());
+  for (auto& [name, task] : tasks) {
+    if (!task.fill_durations())
+      replay.notes.push_back(fmt::format(
+          "no execution of {} shows its length: state its duration, which stands at 0s", excerpt(name)));
+    std::string file;
+    if (!sample_stem.empty() && task.arrivals.size() > kMostInline) {
+      file = fmt::format("{}-{}.csv", sample_stem, replay.tasks.size() + 1);
+      replay.samples.push_back(sample_file_of(task, file));
+    }
+    Value::Table keys = lists_of(task, file);
+    Keys options = options_of_task(facts, name);
+    if (celery && !task.retried.empty())
+      options.emplace("max_retries", std::max<std::int64_t>(3, task.retried.rbegin()->first));
+    if (!options.empty()) keys.push_back({"options", table_of(options)});
+    if (const Value failures = failures_of(task, celery); !failures.items().empty())
+      keys.push_back({"failures", failures});
+    replay.tasks.emplace(name, Value::table(std::move(keys)));
+  }
+  add_notes(trace, tasks, replay.notes);
+  return replay;
+}
+
+}  // namespace acksim::validation

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "validation/import/measurements.hpp"
+
+namespace acksim::validation {
+
+enum class SourceKind : std::uint8_t { Table, CeleryEvents, EventDump, WorkerLog, Flower, Settings };
+
+/// A file in memory, with the kind that its content shows.
+struct Source {
+  std::filesystem::path path;
+  std::string text;
+  SourceKind kind = SourceKind::Table;
+  std::size_t json_begins = 0;  // Past any lines that a tool printed first.
+
+  [[nodiscard]] std::string name() const { return path.string(); }
+};
+
+std::string_view name_of(SourceKind kind);
+
+Source make_source(std::filesystem::path path, std::string text);
+
+/// A folder stands for its attempts.csv.
+Source load_source(const std::filesystem::path& path);
+
+/// Sources of one kind, as one set of measurements.
+Measurements read_sources(std::span<const Source> sources, const ReadOptions& options = {},
+                          const std::atomic<bool>* interrupt = nullptr);
+
+}  // namespace acksim::validation

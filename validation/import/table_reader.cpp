@@ -1,0 +1,209 @@
+#include <algorithm>
+#include <charconv>
+#include <functional>
+
+#include <fmt/core.h>
+
+#include "models/scenario/csv.hpp"
+#include "models/scenario/suggest.hpp"
+#include "validation/import/clock.hpp"
+#include "validation/import/columns.hpp"
+#include "validation/import/readers.hpp"
+#include "validation/import/words.hpp"
+
+namespace acksim::validation {
+namespace {
+
+bool means_nothing(std::string_view field) {
+  if (field.empty()) return true;
+  if (field.front() >= '0' && field.front() <= '9') return false;
+  constexpr std::array<std::string_view, 12> kWords{"NULL", "null", "None", "NaN",  "nan", "NaT",
+                                                    "NA",   "N/A",  "n/a",  "#N/A", "-",   "\\N"};
+  return std::ranges::find(kWords, field) != kWords.end();
+}
+
+[[noreturn]] void refuse_unknown_table(const Source& source, Columns& columns) {
+  const CsvReader widest{source.text, source.name(), [](std::span<const std::string_view> row) {
+                           return std::ranges::count_if(row, std::not_fn(&std::string_view::empty)) > 1;
+                         }};
+  if (widest.header().empty()) {
+    throw InputError{{source.name()},
+                     "this is no table, and no format of Celery, Flower or RabbitMQ",
+                     "see `acksim import --help` for what can be read"};
+  }
+  columns.match(std::vector<std::string_view>(widest.header().begin(), widest.header().end()));
+  if (const std::string heading = columns.unmatched(); !heading.empty()) {
+    throw InputError{
+        {source.name()}, "no column is headed " + excerpt(heading), suggest(heading, widest.header())};
+  }
+  throw InputError{{source.name()},
+                   "no header says which columns hold the times of each execution",
+                   "name them, as in --column message=Job --column published=Queued --column started=Begin "
+                   "--column finished=Done"};
+}
+
+/// One pass over one table.
+class TablePass {
+ public:
+  TablePass(const Source& source, const ReadOptions& options, DateOrder order, Draft& draft)
+      : source_(source),
+        columns_(options),
+        csv_(source.text, source.name(), [this](auto row) { return columns_.match(row); }),
+        clock_(order),
+        outcomes_(options.outcomes),
+        draft_(draft) {
+    if (csv_.header().empty()) refuse_unknown_table(source, columns_);
+    columns_.match(std::vector<std::string_view>(csv_.header().begin(), csv_.header().end()));
+  }
+
+  /// The order of day and month, if the table has to be read again with it.
+  std::optional<DateOrder> read() {
+    while (csv_.next()) {
+      if (is_remark()) continue;
+      try {
+        draft_.add(row(draft_.size()));
+      } catch (const InputError& error) {
+        throw error.at(csv_.origin());
+      }
+    }
+    const auto shows = [&](Column column, bool filled) {
+      return columns_.has(column) && (filled || !has_executions_);
+    };
+    draft_.coverage().retries = shows(Column::Retries, has_retries_);
+    draft_.coverage().redelivered = shows(Column::Redelivered, has_flags_);
+    draft_.coverage().outcome = columns_.has(Column::Outcome);
+    try {
+      return clock_.settle();
+    } catch (const InputError& error) {
+      throw error.at({source_.name()});
+    }
+  }
+
+ private:
+  /// A line of prose among or under the rows.
+  [[nodiscard]] bool is_remark() const {
+    for (std::size_t column = 1; column < csv_.width(); ++column) {
+      if (!csv_[column].empty()) return csv_[0].starts_with("# ");
+    }
+    return csv_[0].front() < '0' || csv_[0].front() > '9';
+  }
+
+  [[nodiscard]] std::string_view field(Column column) const {
+    const std::string_view text = csv_[columns_.position(column)];
+    return means_nothing(text) ? std::string_view{} : text;
+  }
+
+  /// Without the apostrophe that keeps a spreadsheet from taking it for a formula.
+  [[nodiscard]] std::string_view name(Column column) const {
+    const std::string_view text = field(column);
+    const bool guarded = text.size() > 1 && text[0] == '\'' &&
+                         std::string_view{"=+-@"}.find(text[1]) != std::string_view::npos;
+    return text.substr(guarded ? 1 : 0);
+  }
+
+  double instant(Column column) {
+    return field(column).empty() ? kAbsent : clock_.instant(field(column), columns_.unit(column));
+  }
+
+  /// Spreadsheets and pandas may write 3 as "3.0" or "3,00".
+  static std::optional<std::uint32_t> whole_number(std::string_view text) {
+    std::uint32_t value = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    const std::string_view rest{end, text.data() + text.size()};
+    const bool only_zeros = rest.empty() || ((rest[0] == '.' || rest[0] == ',') && rest.size() != 4 &&
+                                             rest.find_first_not_of('0', 1) == std::string_view::npos);
+    return error == std::errc{} && only_zeros ? std::optional{value} : std::nullopt;
+  }
+
+  std::uint32_t run() {
+    if (!run_ || name(Column::Run) != run_name_ || name(Column::Cell) != cell_name_) {
+      run_name_ = name(Column::Run);
+      cell_name_ = name(Column::Cell);
+      const std::optional<std::uint32_t> number = run_name_.empty() ? 1 : whole_number(run_name_);
+      run_ = draft_.run(cell_name_, number ? std::to_string(*number) : run_name_);
+    }
+    return *run_;
+  }
+
+  void identify(DraftRow& row, std::size_t index) {
+    const std::string_view message = name(Column::Message);
+    row.number = whole_number(message).value_or(0);
+    row.id = draft_.ids()(row.number == 0 && !message.empty() ? message : name(Column::TaskId));
+    if (row.number != 0 || row.id != kNone) return;
+    if (columns_.has(Column::Message) || columns_.has(Column::TaskId)) {
+      throw InputError{"this row names no message", "fill in its number or id, or delete the row"};
+    }
+    row.id = draft_.ids()(fmt::format("row {}", index + 1));
+  }
+
+  void read_times(DraftRow& row) {
+    row.published = instant(Column::Published);
+    row.started = instant(Column::Started);
+    row.committed = instant(Column::Committed);
+    row.finished = instant(Column::Finished);
+    if (field(Column::Duration).empty()) return;
+    const double duration = clock_.span(field(Column::Duration), columns_.unit(Column::Duration));
+    if (!is_given(row.finished)) row.finished = row.started + duration;
+    if (!is_given(row.started)) row.started = row.finished - duration;
+  }
+
+  Outcome outcome(const DraftRow& row) {
+    if (!field(Column::Outcome).empty()) return outcomes_(field(Column::Outcome));
+    if (!is_given(row.finished)) return is_given(row.started) ? Outcome::Running : Outcome::Pending;
+    if (!columns_.has(Column::Outcome)) return Outcome::Ok;
+    throw InputError{"this execution has finished, but its outcome is empty",
+                     "fill it in, or delete the row"};
+  }
+
+  DraftRow row(std::size_t index) {
+    DraftRow row{.run = run(),
+                 .task = draft_.tasks()(name(Column::Task)),
+                 .queue = draft_.queues()(name(Column::Queue)),
+                 .worker = draft_.workers()(name(Column::Worker)),
+                 .redelivered = read_flag(field(Column::Redelivered))};
+    identify(row, index);
+    if (const std::string_view text = field(Column::Retries); !text.empty()) {
+      const std::optional<std::uint32_t> retries = whole_number(text);
+      if (!retries)
+        throw InputError{excerpt(text) + " is not a number of retries", "write a whole number from 0"};
+      row.retries = *retries;
+      has_retries_ = true;
+    }
+    read_times(row);
+    row.outcome = outcome(row);
+    has_executions_ = has_executions_ || row.outcome != Outcome::Pending;
+    has_flags_ = has_flags_ || !field(Column::Redelivered).empty();
+    if (!field(Column::Fate).empty()) row.fate = read_fate(field(Column::Fate));
+    return row;
+  }
+
+  const Source& source_;
+  Columns columns_;
+  CsvReader csv_;
+  TableClock clock_;
+  OutcomeWords outcomes_;
+  Draft& draft_;
+  std::optional<std::uint32_t> run_;
+  std::string run_name_;
+  std::string cell_name_;
+  bool has_executions_ = false;
+  bool has_retries_ = false;
+  bool has_flags_ = false;
+};
+
+}  // namespace
+
+bool has_table_header(std::string_view text) {
+  Columns columns{{}};
+  return !CsvReader{text, "", [&](auto row) { return columns.match(row); }}.header().empty();
+}
+
+void read_table(const Source& source, const ReadOptions& options, Draft& draft) {
+  const std::size_t earlier_rows = draft.size();
+  if (const std::optional<DateOrder> order = TablePass{source, options, options.date_order, draft}.read()) {
+    draft.keep_first(earlier_rows);
+    TablePass{source, options, *order, draft}.read();
+  }
+}
+
+}  // namespace acksim::validation
