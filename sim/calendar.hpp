@@ -40,9 +40,9 @@ class Calendar {
     raise_barrier();
   }
 
-  /// Sets `now` to the time of the first event and hands that to `handle`, or calls `arrive`.
-  /// False if there is none by the horizon.
-  bool step(Time& now, auto arrive, auto handle) {
+  /// Sets `now` to the time of the first event, and calls the handler for its kind. False if there is none by
+  /// the horizon. `prefetch` sees the next end of work, or an old one, ahead of time.
+  bool step(Time& now, auto arrive, auto end_work, auto handle, auto prefetch) {
     const Turn soon = lane_.first();
     const Turn busy = busy_.first();
     Event event;
@@ -51,7 +51,10 @@ class Calendar {
       event = lane_.pop();
     } else if (busy < aside_) {
       now = time_of(busy);
-      event = busy_.pop();
+      end_work(busy_.pop());
+      busy_.settle();
+      prefetch(busy_.first_event());
+      return true;
     } else if (arrival_ < barrier_) [[likely]] {
       now = time_of(arrival_);
       arrival_ = kNoTurn;
@@ -100,6 +103,7 @@ class Calendar {
 
   [[gnu::noinline]] Event pop_later() {
     const Event event = later_.pop();
+    later_.settle();
     raise_barrier();
     return event;
   }

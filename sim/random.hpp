@@ -4,7 +4,6 @@
 
 #include <boost/random/exponential_distribution.hpp>
 #include <boost/random/normal_distribution.hpp>
-#include <boost/random/uniform_01.hpp>
 #include <boost/random/uniform_int_distribution.hpp>
 
 namespace acksim {
@@ -31,7 +30,8 @@ class Random {
   static constexpr result_type max() { return UINT64_MAX; }
   constexpr result_type operator()() { return mix(state_ += kStride); }
 
-  double uniform() { return boost::random::uniform_01<double>{}(*this); }
+  /// In [0, 1). Converting all 64 bits would branch on the top one.
+  double uniform() { return static_cast<double>(static_cast<std::int64_t>((*this)() >> 11)) * 0x1p-53; }
   double exponential() { return boost::random::exponential_distribution<double>{}(*this); }
   double normal() { return boost::random::normal_distribution<double>{}(*this); }
   bool chance(double probability) { return uniform() < probability; }

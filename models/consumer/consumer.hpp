@@ -1,7 +1,8 @@
 #pragma once
 
 #include <utility>
-#include <vector>
+
+#include <boost/container/small_vector.hpp>
 
 #include "models/consumer/settings.hpp"
 #include "models/protocol/event.hpp"
@@ -23,9 +24,9 @@ class Consumer {
         ack_(settings.ack),
         is_batched_(settings.ack_batch > 1),
         is_blocking_(settings.blocking.value_or(spec.concurrency == 1)),
-        settings_(settings),
+        slots_(spec.concurrency),
         spec_(spec),
-        slots_(spec.concurrency) {}
+        settings_(settings) {}
 
   void reset() {
     buffer_.clear();
@@ -272,9 +273,10 @@ class Consumer {
   List<Delivery> buffer_;
   Time last_served_{};
   Time last_ack_{};
-  const Settings& settings_;
+  boost::container::small_vector<Slot, 1> slots_;
   WorkerSpec spec_;
-  std::vector<Slot> slots_;
+
+  const Settings& settings_;
   List<Delivery> owed_;
   std::uint32_t owed_count_ = 0;
   Stamp flush_timer_ = 0;

@@ -57,6 +57,15 @@ class Event {
     return *static_cast<Subject*>(static_cast<void*>(subject_));
   }
 
+  /// With many workers, a delivery has left the processor's cache by the time that its work ends.
+  void prefetch_delivery() const {
+    const auto* const bytes = static_cast<const char*>(static_cast<const void*>(subject_));
+    if (bytes == nullptr) return;
+    __builtin_prefetch(bytes);
+    __builtin_prefetch(bytes + sizeof(Delivery) / 2);
+    __builtin_prefetch(bytes + sizeof(Delivery) - 1);
+  }
+
   /// For a timer about a delivery: whether the delivery has moved on since.
   [[nodiscard]] bool is_stale() const { return subject<Delivery>().timer != stamp(); }
 

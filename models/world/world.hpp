@@ -179,9 +179,11 @@ class World : public Wiring<World<Listener>, Listener> {
   /// False once the run is over.
   [[gnu::noinline, gnu::flatten]] bool handle_events(int count) {
     const auto arrive = [this] { publisher_.on_arrival(); };
+    const auto end_work = [this](const Event event) { on_work_step(event); };
+    const auto prefetch = [](const Event& event) { event.prefetch_delivery(); };
     const auto handle_one = [this](const Event event) { handle(event); };
     for (; count > 0; --count) {
-      if (!this->calendar_.step(this->now_, arrive, handle_one)) return false;
+      if (!this->calendar_.step(this->now_, arrive, end_work, handle_one, prefetch)) return false;
     }
     return true;
   }
@@ -191,9 +193,7 @@ class World : public Wiring<World<Listener>, Listener> {
     switch (event.kind()) {
       case EventKind::Answer:
         return rabbitmq.on_answer(event.subject<rabbitmq::Message>(), event.stamp(), event.code<Answer>());
-      case EventKind::WorkStep:
-        if (!event.is_stale()) executor_.step(event.subject<Delivery>());
-        return;
+
       case EventKind::Deliver:
         if (supervisor_.defers(event)) return;
         return with_worker(event.who(), [&](auto& model) { model.receive(event.subject<Delivery>()); });
@@ -206,6 +206,10 @@ class World : public Wiring<World<Listener>, Listener> {
       case EventKind::BrokerTimer: return this->is_redis_ ? on_redis_timer(event) : rabbitmq.on_timer(event);
       default: return handle_rare(event);
     }
+  }
+
+  void on_work_step(const Event event) {
+    if (!event.is_stale()) executor_.step(event.subject<Delivery>());
   }
 
   void on_redis_timer(const Event event) {
@@ -228,6 +232,7 @@ class World : public Wiring<World<Listener>, Listener> {
       case EventKind::Closed:
         if (supervisor_.defers(event)) return;
         return with_worker(who, [&](auto& model) { model.on_closed(event.stamp(), event.code<Reason>()); });
+      case EventKind::WorkStep: return on_work_step(event);
       case EventKind::PublisherTimer: return publisher_.send_paced();
       case EventKind::ResourceTimer: return executor_.on_resource_timer(who);
       default: return handle_operation(event);
