@@ -53,7 +53,7 @@ struct Job {
   Reason last_ending = Reason::None;
   Reason last_return = Reason::None;
   bool succeeded = false;
-  bool dropped = false;  // Since its last execution began.
+  bool dropped = false;  // Since its last delivery.
   bool has_effect = false;
   bool has_external_effect = false;
   bool is_looping = false;

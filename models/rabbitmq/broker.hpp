@@ -262,9 +262,14 @@ class Broker {
   [[gnu::noinline]] void on_reject(Message& message, Holder holder, Answer answer) {
     if (answer == Answer::Discard) return queues_.drop(message, Reason::Rejected, holder);
     Consumer& consumer = *message.consumer;
-    if (!queues_[consumer.queue].is_quorum && port_.race(kReadyOvertakesRequeued)) reopen(consumer);
+    Queue& queue = queues_[consumer.queue];
     const bool counts = release_.nack_counts_as_delivery || !consumer.channel->subscription.requeues_by_nack;
-    queues_.take_back(message, holder, Reason::Rejected, counts, true);
+    if (!queues_.accept_return(message, holder, Reason::Rejected, counts)) return;
+    if (!queue.is_quorum && port_.race(kReadyOvertakesRequeued)) reopen(consumer);
+    if (!queue.is_quorum || queue.delivery_limit != kUnlimited) return queue.ready.put_back(message);
+    // With no limit to end a loop, a quorum queue at least lets the others go first.
+    queue.ready.number(message);
+    queue.ready.push_back(message);
   }
 
   void reopen(Consumer& consumer) {
@@ -299,7 +304,9 @@ class Broker {
     for (auto next = channel.unacked.begin(); next != channel.unacked.end();) {
       Message& message = *next++;
       if (!test(message)) continue;
-      queues_.take_back(message, unhold(message, *message.consumer), reason, counts, false);
+      if (queues_.accept_return(message, unhold(message, *message.consumer), reason, counts)) {
+        queues_[message.envelope.queue].ready.put_back(message);
+      }
     }
     for (Consumer& consumer : consumers_of(channel)) {
       queues_[consumer.queue].rotation.readmit(consumer);

@@ -106,24 +106,22 @@ class Queues {
     return true;
   }
 
-  /// Takes back an unacked message. `counts` toward the delivery limit.
-  void take_back(Message& message, Holder holder, Reason reason, bool counts, bool was_asked) {
-    Queue& queue = queues_[message.envelope.queue];
+  /// An unacked message comes back, which `counts` toward the delivery limit. False if it has passed that;
+  /// otherwise the caller makes it ready.
+  bool accept_return(Message& message, Holder holder, Reason reason, bool counts) {
     Job& job = *message.envelope.job;
     message.redelivered = true;
-    if (counts && ++message.returns > queue.delivery_limit)
-      return drop(message, Reason::DeliveryLimit, holder);
+    if (counts && ++message.returns > queues_[message.envelope.queue].delivery_limit) {
+      drop(message, Reason::DeliveryLimit, holder);
+      return false;
+    }
     job.last_return = reason;
     port_.note(FactKind::Requeued, job,
                {.reason = reason,
                 .queue = message.envelope.queue,
                 .worker = holder.worker,
                 .delivery = holder.delivery});
-    if (was_asked && queue.is_quorum && queue.delivery_limit == kUnlimited) {
-      queue.ready.number(message);
-      return queue.ready.push_back(message);
-    }
-    queue.ready.put_back(message);
+    return true;
   }
 
   /// Lets a message go: to the dead-letter queue if there is one.

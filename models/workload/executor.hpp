@@ -40,7 +40,6 @@ class Executor {
       port_.on_repeat(delivery, failure_of(delivery));
     }
     job.last_started = port_.now();
-    job.dropped = false;
 
     const Time overhead = port_.cost(*worker.costs, Cost::JobOverhead, worker.slowed(work.progress));
     port_.work_until(port_.now() + overhead + worker.slowed(work.progress),
@@ -66,9 +65,12 @@ class Executor {
     }
     delivery.work.is_running = false;
     delivery.timer = 0;
-    job.last_outcome = outcome;
-    job.last_ending = reason;
-    job.last_ended = port_.now();
+    // Executions can overlap, and the last is the one that began last.
+    if (delivery.execution == job.executions) [[likely]] {
+      job.last_outcome = outcome;
+      job.last_ending = reason;
+      job.last_ended = port_.now();
+    }
     const bool is_first_success = outcome == Outcome::Ok && !std::exchange(job.succeeded, true);
     port_.note(FactKind::Ended, delivery, {.reason = reason, .outcome = outcome, .first = is_first_success});
   }

@@ -42,6 +42,11 @@ class Kernel {
   // Time.
 
   [[nodiscard]] Time now() const { return now_; }
+  [[nodiscard]] const Calendar<Event>& calendar() const { return calendar_; }
+
+  /// When a message last entered a queue, ended an execution or was settled.
+  [[nodiscard]] Time last_change() const { return last_change_; }
+
   void at(Time time, Event event) { calendar_.schedule_later(time, event); }
   void work_until(Time time, Event event) { calendar_.schedule(time, event); }
   void soon(Time time, Event event) { calendar_.schedule_soon(time, event); }
@@ -132,6 +137,7 @@ class Kernel {
     delivery.redelivered = redelivered;
     delivery.has_run = delivery.is_answered = delivery.is_shared = false;
     delivery.points_passed = {};
+    envelope.job->dropped = false;
     hold(*envelope.job);
     note(FactKind::Delivered, delivery);
     return delivery;

@@ -130,6 +130,14 @@ class Wiring : public Kernel<Listener> {
     return length;
   }
 
+  [[nodiscard]] bool has_messages_for(WorkerId worker) const {
+    return this->deliveries_.in_use() > 0 || redis_.has_unlisted() ||
+           backlog_of(this->scenario().workers[worker].group, true) > 0;
+  }
+
+  [[nodiscard]] bool is_redis() const { return is_redis_; }
+  [[nodiscard]] const auto& redis() const { return redis_; }
+
  protected:
   /// A worker's end of its connection.
   struct End {

@@ -6,8 +6,8 @@
 
 #include "models/workload/executor.hpp"
 #include "models/workload/publisher.hpp"
+#include "models/world/end_watch.hpp"
 #include "models/world/fault_injector.hpp"
-#include "models/world/loop_guard.hpp"
 #include "models/world/scaler.hpp"
 #include "models/world/wiring.hpp"
 
@@ -32,7 +32,7 @@ class World : public Wiring<World<Listener>, Listener> {
         faults_(*this, supervisor_),
         deployer_(*this, supervisor_),
         scaler_(*this, supervisor_, deployer_),
-        guard_(scenario) {
+        end_watch_(*this) {
     for (const Task& task : scenario.tasks) publisher_.add(task);
     this->wire(*this);
   }
@@ -129,9 +129,7 @@ class World : public Wiring<World<Listener>, Listener> {
   void on_exit(WorkerId worker, Reason reason) { supervisor_.on_exit(worker, reason); }
   [[nodiscard]] Time refused_until(WorkerId worker) const { return supervisor_.refused_until(worker); }
 
-  void on_refused(WorkerId worker) {
-    if (std::ranges::count(refused_, worker) == 0) refused_.push_back(worker);
-  }
+  void on_refused(WorkerId worker) { end_watch_.on_refused(worker); }
 
   // Runs that would not end.
 
@@ -145,19 +143,19 @@ class World : public Wiring<World<Listener>, Listener> {
     return true;
   }
 
-  [[gnu::noinline]] void on_repeat(const Delivery& delivery, const workload::Failure* failure) {
-    const std::uint64_t settled = publisher_.published() - this->jobs_.in_use();
-    const LoopGuard::Advice advice = guard_.on_repeat(delivery, failure, now(), settled);
-    if (advice == LoopGuard::Advice::GoOn) return;
-    const std::uint64_t mark = std::exchange(loop_mark_, this->calendar_.scheduled());
-    const bool is_quiet =
-        std::exchange(loop_progress_, settled) == settled && mark > 0 && publisher_.is_done();
-    const auto is_other_business = [&](const Event& event) {
-      return is_business(event) && !belongs_to_loop(event);
-    };
-    if (advice == LoopGuard::Advice::Stop ||
-        (is_quiet && !this->calendar_.any_before(mark, is_other_business))) {
-      stop(Stop::Loop);
+  void on_repeat(const Delivery& delivery, const workload::Failure* failure) {
+    end_watch_.on_repeat(delivery, failure);
+  }
+
+  [[nodiscard]] bool is_all_published() const { return publisher_.is_done(); }
+  [[nodiscard]] std::uint64_t settled() const { return publisher_.published() - this->jobs_.in_use(); }
+
+  /// Whether this fault, deploy or poll is something to do. One that merely repeats is not.
+  [[nodiscard]] bool is_operation_left(const Event& event) const {
+    switch (event.code<WorldTimer>()) {
+      case WorldTimer::Fault: return !faults_.repeats(event.who());
+      case WorldTimer::Deploy: return !deployer_.has_begun(event.who());
+      default: return scaler_.would_grow(event.who());
     }
   }
 
@@ -166,9 +164,7 @@ class World : public Wiring<World<Listener>, Listener> {
     this->begin_run(replication);
     this->reset_models();
     executor_.reset();
-    guard_.reset();
-    refused_.clear();
-    loop_mark_ = loop_progress_ = 0;
+    end_watch_.reset();
     supervisor_.reset();
     publisher_.reset(this->run_draws());
     faults_.reset();
@@ -214,7 +210,7 @@ class World : public Wiring<World<Listener>, Listener> {
 
   void on_redis_timer(const Event event) {
     this->redis_.on_timer(event);
-    if (event.code<redis::Timer>() == redis::Timer::Sweep) stop_if_idle();
+    if (event.code<redis::Timer>() == redis::Timer::Sweep) end_watch_.on_periodic();
   }
 
   [[gnu::noinline]] void handle_rare(const Event event) {
@@ -246,7 +242,7 @@ class World : public Wiring<World<Listener>, Listener> {
       case WorldTimer::Poll: scaler_.on_poll(event.who()); break;
       default: return supervisor_.on_timer(event);
     }
-    stop_if_idle();
+    end_watch_.on_periodic();
   }
 
   [[gnu::noinline]] bool reach(Point point, Delivery& delivery) {
@@ -256,52 +252,11 @@ class World : public Wiring<World<Listener>, Listener> {
     return faults_.has_points() && faults_.strikes_at(point, delivery);
   }
 
-  /// Whether this event could still move a message. What merely repeats cannot, by itself.
-  [[nodiscard]] bool is_business(const Event& event) const {
-    if (event.kind() == EventKind::WorkStep || event.kind() == EventKind::TaskTimer) return !event.is_stale();
-    if (event.kind() == EventKind::BrokerTimer && this->is_redis_) {
-      return event.code<redis::Timer>() != redis::Timer::Sweep || this->redis_.is_due_to_sweep(event);
-    }
-    if (event.kind() <= EventKind::Closed || event.kind() == EventKind::WorkerTimer)
-      return could_move_messages(event.who());
-    if (event.kind() != EventKind::WorldTimer) return true;
-    switch (event.code<WorldTimer>()) {
-      case WorldTimer::Fault: return !faults_.repeats(event.who());
-      case WorldTimer::Deploy: return !deployer_.has_begun(event.who());
-      case WorldTimer::Poll: return scaler_.would_grow(event.who());
-      default: return could_move_messages(event.who());
-    }
-  }
-
-  [[nodiscard]] bool could_move_messages(WorkerId worker) const {
-    return this->deliveries_.in_use() > 0 || this->redis_.has_unlisted() ||
-           this->backlog_of(scenario().workers[worker].group, true) > 0;
-  }
-
-  /// The timers that keep watch over a loop, or carry it on, are part of it.
-  [[nodiscard]] bool belongs_to_loop(const Event& event) const {
-    if (event.kind() == EventKind::WorkStep || event.kind() == EventKind::TaskTimer) {
-      return event.subject<Delivery>().job().is_looping;
-    }
-    if (event.kind() != EventKind::BrokerTimer) return false;
-    return this->is_redis_
-               ? event.code<redis::Timer>() == redis::Timer::Sweep && this->redis_.has_only_loops_unacked()
-               : event.code<rabbitmq::Timer>() == rabbitmq::Timer::Watch;
-  }
-
-  [[gnu::noinline]] void stop_if_idle() {
-    if (!publisher_.is_done()) return;
-    const bool has_business =
-        this->calendar_.any_before(UINT64_MAX, [&](const Event& event) { return is_business(event); });
-    if (!has_business || this->jobs_.in_use() == 0) stop(Stop::Stuck);
-  }
-
   [[nodiscard]] Stop why_stopped() const {
     const bool is_all_settled = publisher_.is_done() && this->jobs_.in_use() == 0;
     if (is_all_settled) return Stop::Done;
     if (this->stop_) return *this->stop_;
-    const auto is_pending = [&](const Event& event) { return is_business(event); };
-    if (publisher_.is_done() && !this->calendar_.any_before(UINT64_MAX, is_pending)) return Stop::Stuck;
+    if (publisher_.is_done() && !end_watch_.has_business()) return Stop::Stuck;
     return scenario().until == kNever ? Stop::TooLong : Stop::Until;
   }
 
@@ -312,8 +267,7 @@ class World : public Wiring<World<Listener>, Listener> {
     if (is_watched_out) this->now_ = scenario().until;
     this->now_ = std::max(this->now_, Time{});
     ending.time = ending.stop == Stop::Stuck && !is_watched_out ? this->last_change_ : now();
-    ending.loops = guard_.loops();
-    ending.refused = refused_;
+    end_watch_.describe(ending);
     if (this->jobs_.in_use() == 0) return;
 
     for (Delivery* running :
@@ -347,10 +301,7 @@ class World : public Wiring<World<Listener>, Listener> {
   FaultInjector<World> faults_;
   Deployer<World> deployer_;
   Scaler<World> scaler_;
-  LoopGuard guard_;
-  std::uint64_t loop_mark_ = 0;
-  std::uint64_t loop_progress_ = 0;
-  std::vector<WorkerId> refused_;
+  EndWatch<World> end_watch_;
 };
 
 }  // namespace acksim

@@ -4,6 +4,20 @@
 #include <utility>
 
 namespace acksim::testing {
+namespace {
+
+/// Late acks with requeue keep a message on RabbitMQ through anything.
+bool cannot_lose(const Scenario& scenario) {
+  const auto is_safe = [](const WorkerGroup& group) {
+    if (group.kind == WorkerKind::Amqp) return group.consumer.ack == consumer::AckMode::Late;
+    return group.celery.task_acks_late && group.celery.task_reject_on_worker_lost;
+  };
+  return scenario.broker.kind == BrokerKind::RabbitMq && std::ranges::all_of(scenario.groups, is_safe) &&
+         std::ranges::all_of(scenario.tasks,
+                             [](const Task& task) { return task.options.acks_late.value_or(true); });
+}
+
+}  // namespace
 
 void Invariants::require(bool holds, const char* rule, const Fact& fact) {
   if (holds || !broken_.empty()) return;
@@ -34,7 +48,15 @@ void Invariants::watch_message(const Fact& fact) {
   }
   require(executions_.contains(fact.message), "nothing happens to a settled message", fact);
   switch (fact.kind) {
-    case FactKind::Settled: executions_.erase(fact.message); break;
+    case FactKind::Ended:
+      if (fact.outcome == Outcome::Failed || fact.outcome == Outcome::Timeout) given_up_.insert(fact.message);
+      break;
+    case FactKind::Settled:
+      // A stale copy can still run, and be killed, after another has given the message up.
+      require(fact.fate != Fate::Lost || given_up_.contains(fact.message) || !cannot_lose(scenario_),
+              "late acks with requeue lose nothing", fact);
+      executions_.erase(fact.message);
+      break;
     case FactKind::Started:
       require(fact.execution == ++executions_[fact.message], "executions count up", fact);
       break;

@@ -43,6 +43,7 @@ class Invariants final : public Observer {
   std::vector<Worker> workers_;
   std::map<std::uint32_t, std::uint32_t> executions_;  // Of each message that is not settled.
   std::set<std::uint64_t> answered_;
+  std::set<std::uint32_t> given_up_;
   std::size_t facts_ = 0;
   Time time_ = -kNever;
   std::string broken_;

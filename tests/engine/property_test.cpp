@@ -13,17 +13,6 @@ namespace {
 
 bool are_same(double left, double right) { return left == right || (std::isnan(left) && std::isnan(right)); }
 
-/// Late acks with requeue keep a message on RabbitMQ through anything.
-bool cannot_lose(const Scenario& scenario) {
-  const auto is_safe = [](const WorkerGroup& group) {
-    if (group.kind == WorkerKind::Amqp) return group.consumer.ack == consumer::AckMode::Late;
-    return group.celery.task_acks_late && group.celery.task_reject_on_worker_lost;
-  };
-  return scenario.broker.kind == BrokerKind::RabbitMq && std::ranges::all_of(scenario.groups, is_safe) &&
-         std::ranges::all_of(scenario.tasks,
-                             [](const Task& task) { return task.options.acks_late.value_or(true); });
-}
-
 /// The first property that this random scenario breaks, if any.
 std::string flaw_of(std::uint64_t seed) {
   const Scenario scenario = testing::random_scenario(seed);
@@ -36,7 +25,7 @@ std::string flaw_of(std::uint64_t seed) {
   if (result.ending.stop == Stop::Done && result[Metric::Unfinished] > 0) return "done means done";
   if (result.ending.stop == Stop::TooLong) return "a run ends by itself";
   if (result.ending.stop == Stop::Loop && result.ending.loops.empty()) return "a loop is named";
-  if (result[Metric::Lost] > 0 && cannot_lose(scenario)) return "late acks with requeue lose nothing";
+
   if (result.ending.stop != Stop::Interrupted) {
     for (int rerun = 0; rerun < 2; ++rerun) {
       if (!std::ranges::equal(simulation.run(1).values, result.values, are_same))
