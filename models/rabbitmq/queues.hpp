@@ -130,9 +130,9 @@ class Queues {
     const bool dead_letters =
         reason != Reason::PublishRefused || queues_[from].arguments.overflow == Overflow::RejectPublishDlx;
     QueueId to = dead_letters ? queues_[from].arguments.dead_letter_queue : kNone;
-    message.was_rejected |= reason == Reason::Rejected;
     if (message.circle_start == kNone) message.circle_start = from;
-    if (to != kNone && !message.was_rejected && has_passed_through(message, to)) {
+    if (reason == Reason::Rejected) message.circle_start = kNone;
+    if (to != kNone && message.circle_start != kNone && has_passed_through(message, to)) {
       to = kNone;
       reason = Reason::DeadLetterCycle;
     }

@@ -22,10 +22,10 @@ struct Message : Link {
   Stamp ticket = 0;         // Of its delivery, while it is unacked.
   std::uint32_t returns = 0;
 
-  QueueId circle_start = kNone;  // The first queue that dead-lettered it.
+  QueueId circle_start = kNone;  // The first queue that dead-lettered it since a worker rejected it.
   std::uint16_t level = 0;
   bool redelivered = false;
-  bool was_rejected = false;
+
   bool was_dead_lettered = false;
   bool flagged_on_quorum = false;  // Its headers make any quorum queue call it redelivered.
 };

@@ -1,0 +1,50 @@
+#include "tests/engine/simulated.hpp"
+#include "tests/support/catch.hpp"
+
+namespace acksim::testing {
+namespace {
+
+constexpr std::string_view kLongJobs = R"(
+  queues.jobs = {}
+  tasks.job = { count = 3, duration = "100s" }
+  workers.w = { kind = "celery", count = 3, start = "-1s", settings = { worker_prefetch_multiplier = 1 } })";
+
+}  // namespace
+
+TEST_CASE("a deploy replaces one worker after another, and kills what outlasts the grace", "[engine]") {
+  const Simulated run{kLongJobs,
+                      {"workers.w.settings.task_acks_late=true",
+                       R"(deploys=[{workers="w",at="10s",grace="20s",startup="5s"}])"}};
+  CHECK(run.times(FactKind::WorkerExited) == Times{30s, 55s, 80s});
+  CHECK(run[Metric::Redeliveries] == 3);
+  CHECK(Simulated{kLongJobs, {R"(deploys=[{workers="w",at="10s",grace="20s",batch=3}])"}}[Metric::Lost] == 3);
+  CHECK(Simulated{kLongJobs, {R"(deploys=[{workers="w",at="10s",grace="2m",batch=3}])"}}[Metric::Succeeded] ==
+        3);
+}
+
+TEST_CASE("an autoscaler that counts only ready messages kills busy workers", "[engine]") {
+  const auto scaled = [](const std::string& metric) {
+    return Simulated{kLongJobs,
+                     {"workers.w.settings.task_acks_late=true",
+                      R"(workers.w.autoscale={max=3,target=1,poll="10s",cooldown="20s",grace="5s",metric=")" +
+                          metric + "\"}"}};
+  };
+  CHECK(scaled("ready").result.ending.stop == Stop::Loop);
+  CHECK(scaled("ready_and_unacked")[Metric::Executions] == 3);
+}
+
+TEST_CASE("with jitter, a dead child sometimes waits for the pool's tick", "[engine]") {
+  const Simulated run{
+      kLongJobs,
+      {"timing.overheads=measured", "timing.jitter=true", "workers.w.count=1", "tasks.job.count=2000",
+       "tasks.job.duration=10ms", R"(tasks.job.failures=[{kind="crash"}])"}};
+  const Times died = run.times(FactKind::ChildDied);
+  const Times replaced = run.times(FactKind::ChildReplaced);
+  REQUIRE(replaced.size() >= 1999);
+  double stalls = 0;
+  for (std::size_t death = 0; death < replaced.size(); ++death)
+    stalls += replaced[death] - died[death] > 200ms ? 1 : 0;
+  CHECK(stalls / 2000 == Approx(7.0 / 316).margin(0.008));
+}
+
+}  // namespace acksim::testing
