@@ -273,9 +273,9 @@ class Broker {
   }
 
   void reopen(Consumer& consumer) {
-    if (consumer.channel->shares_among_several) {
-      return reopen_shared_window(*consumer.channel);
-    }
+    Channel& channel = *consumer.channel;
+    if (channel.shares_among_several && channel.held + 1 >= channel.shared_window)
+      reopen_shared_window(channel);
     Queue& queue = queues_[consumer.queue];
     queue.rotation.readmit(consumer);
     if (!queue.ready.empty() || Port::kIsObserved) dispatch(consumer.queue);
@@ -286,8 +286,11 @@ class Broker {
     const std::span<Consumer> consumers = consumers_of(channel);
     channel.turn = port_.raced_choice(channel.consumer_count, (channel.turn + 1) % channel.consumer_count);
     for (Consumer& consumer : consumers) queues_[consumer.queue].rotation.readmit(consumer);
-    for (std::size_t step = 0; step < consumers.size(); ++step) {
-      dispatch(consumers[(channel.turn + step) % consumers.size()].queue);
+    for (const std::span<Consumer> part : {consumers.subspan(channel.turn), consumers.first(channel.turn)}) {
+      for (const Consumer& consumer : part) {
+        if (channel.held >= channel.shared_window) return;
+        if (!queues_[consumer.queue].ready.empty()) dispatch(consumer.queue);
+      }
     }
   }
 

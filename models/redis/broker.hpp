@@ -21,15 +21,29 @@ class Broker {
  public:
   Broker(Port& port, Time network_delay) : port_(port), round_trip_(2 * network_delay) {}
 
-  void add_client(const WorkerSpec& worker, const TransportOptions& options, bool mingles, bool gossips) {
+  /// Workers come group by group.
+  void add_client(const WorkerSpec& worker, std::uint32_t group, const TransportOptions& options,
+                  bool mingles, bool gossips) {
     steps_ = options.priority_steps;
     pop_period_ = 1s + worker.costs->of(Cost::EmptyPopLateness) + round_trip_;
-    clients_.push_back({.costs = worker.costs, .options = &options, .mingles = mingles, .gossips = gossips});
-    clients_.back().waiters.resize(worker.queues.size(), {.worker = worker.id});
+    clients_.push_back({.costs = worker.costs,
+                        .options = &options,
+                        .mingles = mingles,
+                        .gossips = gossips,
+                        .group = group,
+                        .waiter = {.worker = worker.id}});
+    waiting_.resize(group + 1);
   }
 
+  /// After the clients.
   void add_queues(std::size_t count) {
     while (queues_.size() < count) queues_.emplace_back(std::max<std::size_t>(steps_.size(), 1));
+    for (const Client& client : clients_) {
+      for (const QueueId queue : port_.spec(client.waiter.worker).queues) {
+        std::vector<std::uint32_t>& groups = queues_[queue].groups;
+        if (groups.empty() || groups.back() != client.group) groups.push_back(client.group);
+      }
+    }
   }
 
   void reset() {
@@ -38,6 +52,7 @@ class Broker {
     unacked_.clear();
     listed_ = 0;
     for (Queue& queue : queues_) queue.reset();
+    for (WaitingPops& pops : waiting_) pops.reset();
     for (Client& client : clients_) {
       client.holds.clear();
       client.connection = client.sweeper = client.held = 0;
@@ -228,7 +243,7 @@ class Broker {
     while (level + 1 < steps_.size() && steps_[level + 1] <= envelope.job->priority) ++level;
     queue.push(copy, level, to_front);
     ++listed_;
-    while (Waiter* const waiter = queue.first_waiter(port_.now(), pop_period_)) {
+    while (Waiter* const waiter = oldest_pop(queue)) {
       Client& client = clients_[waiter->worker];
       withdraw(client);
       if (client.pop_lapses > port_.now()) return send_answer(waiter->worker, envelope.queue);
@@ -236,22 +251,30 @@ class Broker {
     note_depth(envelope.queue);
   }
 
+  Waiter* oldest_pop(const Queue& queue) {
+    Waiter* oldest = nullptr;
+    for (const std::uint32_t group : queue.groups) {
+      Waiter* const first = waiting_[group].first(port_.now(), pop_period_);
+      if (first != nullptr && (oldest == nullptr || first->sent < oldest->sent)) oldest = first;
+    }
+    return oldest;
+  }
+
   /// A pop compares levels first, and within a level takes the queue that it names first.
   void serve_pop(WorkerId worker) {
     Client& client = clients_[worker];
     QueueId best = kNone;
-    for (const QueueId id : client.queues) {
-      if (queues_[id].ready() == 0) continue;
-      if (best == kNone || queues_[id].first_level() < queues_[best].first_level()) best = id;
+    std::size_t best_level = listed_ == 0 ? 0 : SIZE_MAX;
+    for (auto id = client.queues.begin(); id != client.queues.end() && best_level > 0; ++id) {
+      if (queues_[*id].ready() == 0 || queues_[*id].first_level() >= best_level) continue;
+      best = *id;
+      best_level = queues_[best].first_level();
     }
     if (best != kNone) return send_answer(worker, best);
     client.pop = Client::Pop::Waiting;
     client.pop_began = port_.now();
     client.pop_lapses = client.is_reading ? kNever : port_.now() + pop_period_;
-    const std::span<const QueueId> queues = port_.spec(worker).queues;
-    for (std::size_t index = 0; index < queues.size(); ++index) {
-      queues_[queues[index]].add_waiter(client.waiters[index], port_.now(), pop_period_);
-    }
+    waiting_[client.group].add(client.waiter, port_.now(), pop_period_);
   }
 
   void send_answer(WorkerId worker, QueueId queue) {
@@ -262,7 +285,7 @@ class Broker {
     --listed_;
     if (client.queues.size() > 1 && client.options->queue_order_strategy == QueueOrder::RoundRobin) {
       const auto served = std::ranges::find(client.queues, queue);
-      std::rotate(served, served + 1, client.queues.end());
+      *std::copy(served + 1, client.queues.end(), served) = queue;
     }
     note_depth(queue);
     port_.soon(port_.now() + port_.trip(*client.costs, Cost::QueueToWorker),
@@ -300,8 +323,7 @@ class Broker {
   }
 
   static void withdraw(Client& client) {
-    if (std::exchange(client.pop, Client::Pop::None) != Client::Pop::Waiting) return;
-    for (Waiter& waiter : client.waiters) unlink(waiter);
+    if (std::exchange(client.pop, Client::Pop::None) == Client::Pop::Waiting) unlink(client.waiter);
   }
 
   static Hold** find_hold(Entry& entry, WorkerId worker) {
@@ -380,7 +402,8 @@ class Broker {
   std::vector<std::int64_t> steps_;
   std::vector<Queue> queues_;
   std::vector<Client> clients_;
-  List<Entry> unacked_;  // In order of fetching.
+  std::vector<WaitingPops> waiting_;  // By group.
+  List<Entry> unacked_;               // In order of fetching.
   std::size_t listed_ = 0;
   Pool<Entry> entries_;
   Pool<Hold> holds_;

@@ -6,6 +6,7 @@
 #include "models/protocol/costs.hpp"
 #include "models/redis/queue.hpp"
 #include "models/redis/settings.hpp"
+#include "models/redis/waiting_pops.hpp"
 
 namespace acksim::redis {
 
@@ -31,7 +32,8 @@ struct Client {
   bool mingles = false;
   bool gossips = false;
   std::vector<QueueId> queues;  // In the order in which a pop names them.
-  std::vector<Waiter> waiters;  // One for each queue of the worker, in the scenario's order.
+  std::uint32_t group = 0;
+  Waiter waiter;
 
   Stamp connection = 0;
   Stamp sweeper = 0;

@@ -26,20 +26,14 @@ struct Copy {
   bool redelivered = false;
 };
 
-/// A blocked pop, as one of its queues knows it.
-struct Waiter : Link {
-  WorkerId worker = 0;
-  Time sent{};
-};
-
-/// The lists of one queue, one for each priority level, and the pops that wait on them.
+/// The lists of one queue, one for each priority level.
 class Queue {
  public:
   explicit Queue(std::size_t levels) : levels_(levels) {}
 
   void reset() {
     for (Ring<Copy>& level : levels_) level.clear();
-    waiters_.clear();
+
     ready_ = unacked = 0;
   }
 
@@ -62,38 +56,12 @@ class Queue {
     return levels_[first_level()].pop_front();
   }
 
-  void add_waiter(Waiter& waiter, Time now, Time period) {
-    renew_pops(now, period);
-    waiter.sent = now;
-    waiters_.push_back(waiter);
-  }
-
-  /// The pop that was sent first, if any waits.
-  Waiter* first_waiter(Time now, Time period) {
-    renew_pops(now, period);
-    return waiters_.empty() ? nullptr : &waiters_.front();
-  }
-
   std::uint32_t unacked = 0;
+  std::vector<std::uint32_t> groups;  // Of the workers that consume it.
 
  private:
-  /// An empty pop is sent again, which puts it last. Working that out only when it matters makes idle time
-  /// free.
-  void renew_pops(Time now, Time period) {
-    if (waiters_.empty() || now < waiters_.front().sent + period) return;
-    const Time whole_rounds = (now - waiters_.back().sent) / period * period;
-    if (whole_rounds > 0s) {
-      for (Waiter& waiter : waiters_) waiter.sent += whole_rounds;
-    }
-    while (waiters_.front().sent + period <= now) {
-      Waiter& waiter = take_front(waiters_);
-      waiter.sent += period;
-      waiters_.push_back(waiter);
-    }
-  }
-
   std::vector<Ring<Copy>> levels_;
-  List<Waiter> waiters_;
+
   std::uint32_t ready_ = 0;
 };
 

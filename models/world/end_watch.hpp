@@ -1,9 +1,9 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <utility>
-#include <vector>
+
+#include <boost/container/flat_set.hpp>
 
 #include "models/rabbitmq/queues.hpp"
 #include "models/redis/broker.hpp"
@@ -25,9 +25,7 @@ class EndWatch {
     loop_ = quiet_ = {};
   }
 
-  void on_refused(WorkerId worker) {
-    if (std::ranges::count(refused_, worker) == 0) refused_.push_back(worker);
-  }
+  void on_refused(WorkerId worker) { refused_.insert(worker); }
 
   [[gnu::noinline]] void on_repeat(const Delivery& delivery, const workload::Failure* failure) {
     const LoopGuard::Advice advice = guard_.on_repeat(delivery, failure, world_.now(), world_.settled());
@@ -58,7 +56,7 @@ class EndWatch {
 
   void describe(Ending& ending) const {
     ending.loops = guard_.loops();
-    ending.refused = refused_;
+    ending.refused.assign(refused_.begin(), refused_.end());
   }
 
  private:
@@ -95,7 +93,7 @@ class EndWatch {
     if (is_about_a_delivery(event)) return !event.is_stale();
     if (is_sweep(event)) return world_.redis().is_due_to_sweep(event);
     if (is_about_a_worker(event))
-      return std::ranges::count(refused_, event.who()) == 0 && world_.has_messages_for(event.who());
+      return !refused_.contains(event.who()) && world_.has_messages_for(event.who());
     return event.kind() != EventKind::WorldTimer || world_.is_operation_left(event);
   }
 
@@ -118,9 +116,9 @@ class EndWatch {
 
   World& world_;
   LoopGuard guard_;
-  Mark loop_;                      // The last look at a loop.
-  Mark quiet_;                     // The first round in which no message moved.
-  std::vector<WorkerId> refused_;  // Consumers that the broker will never accept.
+  Mark loop_;                                     // The last look at a loop.
+  Mark quiet_;                                    // The first round in which no message moved.
+  boost::container::flat_set<WorkerId> refused_;  // Consumers that the broker will never accept.
 };
 
 }  // namespace acksim

@@ -163,7 +163,8 @@ class Wiring : public Kernel<Listener> {
         ends_[spec.id].celery = std::make_unique<Celery>(world, spec, app, gossip_);
       }
       if (is_redis_)
-        redis_.add_client(spec, group.transport, !group.launch.without_mingle, !group.launch.without_gossip);
+        redis_.add_client(spec, scenario.workers[spec.id].group, group.transport,
+                          !group.launch.without_mingle, !group.launch.without_gossip);
     }
     if (is_redis_) return redis_.add_queues(scenario.queues.size());
     rabbitmq_.wire(this->layout().workers(), scenario.queues.size(),
