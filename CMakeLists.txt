@@ -46,7 +46,8 @@ acksim_embed(acksim_examples.inc ${PROJECT_SOURCE_DIR}/scenarios ${examples})
 
 # The event loop is optimised in every build, since tests run long simulations. Its files stay apart, so
 # that each has the whole of the compiler's budget for inlining.
-file(GLOB engine_sources CONFIGURE_DEPENDS sim/*.cpp study/simulation/*.cpp study/metrics/*.cpp)
+file(GLOB engine_sources CONFIGURE_DEPENDS sim/*.cpp study/simulation/*.cpp study/metrics/*.cpp
+     models/theory/chain.cpp)
 set_source_files_properties(${engine_sources} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Release,Debug>>:-O2>)
 file(GLOB loop_sources study/simulation/*.cpp)
 set_source_files_properties(${loop_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

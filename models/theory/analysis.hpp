@@ -13,7 +13,7 @@ namespace acksim::theory {
 
 inline constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
 
-enum class WaitMethod : std::uint8_t { None, OneLine, Chain, BlindTurns, Bounds, Batch };
+enum class WaitMethod : std::uint8_t { None, OneLine, Chain, BlindTurns, MeanField, Batch };
 
 /// "Erlang C", "Markov chain"
 std::string_view name_of(WaitMethod method);
@@ -23,8 +23,6 @@ struct Wait {
   WaitMethod method = WaitMethod::None;
   bool exact = false;  // Every assumption of the method holds.
   double mean = kUnknown;
-  double least = kUnknown;  // With `Bounds`, in place of a mean.
-  double most = kUnknown;
   double work = kUnknown;      // The mean length of an execution.
   double overflow = kUnknown;  // The share of messages that x-max-length drops.
 };

@@ -27,6 +27,19 @@ class Equations {
   std::vector<Eigen::Triplet<double>> entries_;
 };
 
+/// The balance of each state, in units of its own rate. One of them says nothing new, so the first row only
+/// picks out the first state.
+Equations balance_equations(const std::vector<Transition>& rates, std::size_t states) {
+  std::vector<double> leaving(states);
+  for (const Transition& rate : rates) leaving[rate.from] += rate.weight;
+  Equations equations;
+  for (std::size_t state = 0; state < states; ++state) equations.add(state, state, 1);
+  for (const Transition& rate : rates) {
+    if (rate.to != 0) equations.add(rate.to, rate.from, -rate.weight / leaving[rate.to]);
+  }
+  return equations;
+}
+
 std::vector<bool> can_leave(const std::vector<Transition>& steps, std::size_t states) {
   constexpr double kRounding = 1e-12;
   std::vector<double> staying(states);
@@ -72,22 +85,19 @@ std::vector<double> expected_visits(const std::vector<Transition>& steps,
   return visits;
 }
 
-std::optional<std::vector<double>> stationary_distribution(const std::vector<Transition>& rates,
+std::vector<double> stationary_by_factors(const std::vector<Transition>& rates, std::size_t states) {
+  const auto size = static_cast<Eigen::Index>(states);
+  const Eigen::SparseLU<Matrix> solver{balance_equations(rates, states).matrix(size)};
+  Eigen::VectorXd solution = solver.solve(Eigen::VectorXd{Eigen::VectorXd::Unit(size, 0)});
+  solution /= solution.sum();
+  return {solution.begin(), solution.end()};
+}
+
+std::optional<std::vector<double>> stationary_by_iteration(const std::vector<Transition>& rates,
                                                            std::size_t states) {
-  std::vector<double> leaving(states);
-  for (const Transition& rate : rates) leaving[rate.from] += rate.weight;
+  Equations equations = balance_equations(rates, states);
+  for (std::size_t state = 1; state < states; ++state) equations.add(0, state, 1);  // They add up to 1.
 
-  // The balance of each state, in units of its own rate. The first gives way to "they add up to 1".
-  Equations equations;
-  for (std::size_t state = 0; state < states; ++state) {
-    equations.add(0, state, 1);
-    if (state != 0) equations.add(state, state, 1);
-  }
-  for (const Transition& rate : rates) {
-    if (rate.to != 0) equations.add(rate.to, rate.from, -rate.weight / leaving[rate.to]);
-  }
-
-  // The states of several workers form a lattice of as many dimensions, whose LU factors would be dense.
   constexpr double kTolerance = 1e-11;
   constexpr Eigen::Index kMostIterations = 5000;
   const auto size = static_cast<Eigen::Index>(states);

@@ -37,9 +37,13 @@ class StateSpace {
 /// does any from which there is no way out.
 std::vector<double> expected_visits(const std::vector<Transition>& steps, const std::vector<double>& entries);
 
-/// The long-run probability of each state of an irreducible chain in continuous time. Empty if the solver
-/// does not converge.
-std::optional<std::vector<double>> stationary_distribution(const std::vector<Transition>& rates,
+// The long-run probability of each state of an irreducible chain in continuous time, in two ways.
+
+/// For a lattice of few dimensions, whose factors stay sparse. Its first state must not be vanishingly rare.
+std::vector<double> stationary_by_factors(const std::vector<Transition>& rates, std::size_t states);
+
+/// For a lattice of many. Empty if the iteration does not converge.
+std::optional<std::vector<double>> stationary_by_iteration(const std::vector<Transition>& rates,
                                                            std::size_t states);
 
 }  // namespace acksim::theory

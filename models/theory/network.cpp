@@ -19,22 +19,37 @@ double steady_rate(const topology::Supply& supply) {
   return span > 0 ? supply.messages / span : 0;
 }
 
-/// Adds to a flow whose means are still sums.
-void pour(Flow& flow, double entries, double executions, double late, const Moments& work) {
-  flow.entries += entries;
+/// Adds `times` the part to a flow whose means are still sums.
+void pour(Flow& flow, const Flow& part, double times) {
+  flow.entries += times * part.entries;
+  if (part.executions == 0) return;
+  const double executions = times * part.executions;
   flow.executions += executions;
-  flow.late_share += late;
-  flow.work.mean += work.mean;
-  flow.work.square += work.square;
+  flow.late_by_task += executions * part.late_by_task;
+  flow.left_to_worker += executions * part.left_to_worker;
+  flow.work.mean += executions * part.work.mean;
+  flow.work.square += executions * part.work.square;
 }
 
-void take_means(Flow& flow) {
-  if (flow.executions == 0) return;
-  flow.late_share /= flow.executions;
-  flow.work = {flow.work.mean / flow.executions, flow.work.square / flow.executions};
+Flow with_means(Flow flow) {
+  if (flow.executions == 0) return flow;
+  for (double* sum : {&flow.late_by_task, &flow.left_to_worker, &flow.work.mean, &flow.work.square})
+    *sum /= flow.executions;
+  return flow;
+}
+
+Flow flow_of(const Task& task, const Traffic& traffic) {
+  const std::optional<bool> late = task.options.acks_late;
+  return with_means({traffic.entries, traffic.executions, late == true ? traffic.executions : 0,
+                     late ? 0 : traffic.executions, traffic.work});
 }
 
 }  // namespace
+
+double Flow::late_share(const WorkerGroup& group) const {
+  const double by_default = topology::acks_late(Task{}, group) ? 1 : 0;
+  return group.kind == WorkerKind::Celery ? late_by_task + left_to_worker * by_default : by_default;
+}
 
 Network::Network(const Scenario& of)
     : scenario(of), routes(topology::trace_routes(of)), flows(of.queues.size()) {
@@ -47,18 +62,13 @@ Network::Network(const Scenario& of)
     const auto& journey = journeys.emplace_back(journey_of(scenario, routes, task, supplies[task].messages));
     if (rate == 0) continue;
     if (!journey) {
-      for (const QueueId queue : routes.reached[task]) pour(flows[queue], kEndless, kEndless, 0, {});
+      for (const QueueId queue : routes.reached[task]) pour(flows[queue], {kEndless, kEndless}, 1);
       continue;
     }
-    for (const auto& [queue, traffic] : journey->traffic) {
-      const bool late = std::ranges::any_of(routes.consumers[queue], [&](std::uint32_t group) {
-        return topology::acks_late(scenario.tasks[task], scenario.groups[group]);
-      });
-      pour(flows[queue], rate * traffic.entries, rate * traffic.executions,
-           late ? rate * traffic.executions : 0, {rate * traffic.work.mean, rate * traffic.work.square});
-    }
+    for (const auto& [queue, traffic] : journey->traffic)
+      pour(flows[queue], flow_of(scenario.tasks[task], traffic), rate);
   }
-  for (Flow& flow : flows) take_means(flow);
+  for (Flow& flow : flows) flow = with_means(flow);
 }
 
 Service Network::service(const WorkerGroup& group, const Flow& flow) const {
@@ -73,11 +83,11 @@ Service Network::service(const WorkerGroup& group, const Flow& flow) const {
   Service service;
   service.work = stated + cost(Cost::JobOverhead, stated);
   service.slot = service.work + cost(Cost::JobGap, stated);
-  service.round_trip = cost(Cost::AckToBroker, stated * flow.late_share) + delay + delivery;
+  service.round_trip = cost(Cost::AckToBroker, stated * flow.late_share(group)) + delay + delivery;
   if (scenario.broker.kind == BrokerKind::Redis) {
     service.round_trip += 2 * delay + cost(Cost::PopToRedis);  // The ack is answered before the pop goes out.
   }
-  service.held = service.work * flow.late_share + service.round_trip;
+  service.held = service.work * flow.late_share(group) + service.round_trip;
   service.transit = cost(Cost::PublishToQueue) + delivery;
   service.queue = cost(Cost::QueueService);
   return service;
@@ -107,13 +117,8 @@ double Network::cost(std::uint32_t group, const Flow& flow) const {
 
 Flow Network::merged(const std::vector<QueueId>& queues) const {
   Flow all;
-  for (const QueueId queue : topology::distinct(queues)) {
-    const Flow& flow = flows[queue];
-    pour(all, flow.entries, flow.executions, flow.executions * flow.late_share,
-         {flow.executions * flow.work.mean, flow.executions * flow.work.square});
-  }
-  take_means(all);
-  return all;
+  for (const QueueId queue : topology::distinct(queues)) pour(all, flows[queue], 1);
+  return with_means(all);
 }
 
 }  // namespace acksim::theory

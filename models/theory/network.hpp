@@ -12,8 +12,12 @@ namespace acksim::theory {
 struct Flow {
   double entries = 0;
   double executions = 0;
-  double late_share = 0;  // Of the executions, those that hold a place in the window.
-  Moments work;           // Of one execution.
+  double late_by_task = 0;    // Of the executions, those whose task asks for late acks.
+  double left_to_worker = 0;  // Those whose task does not say.
+  Moments work;               // Of one execution.
+
+  /// The executions that hold a place in the window of this group's workers.
+  [[nodiscard]] double late_share(const WorkerGroup& group) const;
 };
 
 /// What one worker spends on one execution, in seconds.

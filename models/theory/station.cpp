@@ -52,6 +52,11 @@ class WindowChain {
   explicit WindowChain(const Station& station) : station_(station), backlog_(backlog_of(station)) {}
 
   std::optional<Occupancy> solve() {
+    Occupancy occupancy;
+    if (station_.arrival_rate > station_.capacity() && backlog_.shortest < 1e-9) {  // The backlog never ends.
+      weigh({.backlog = true}, 1, occupancy);
+      return occupancy;
+    }
     Rotation idle;
     for (std::size_t crew = 0; crew < station_.crews.size(); ++crew) {
       idle.turns.insert(idle.turns.end(), static_cast<std::size_t>(station_.crews[crew].workers), {crew, 0});
@@ -62,9 +67,8 @@ class WindowChain {
       add_arrival(state);
       add_finishes(state);
     }
-    const auto probabilities = stationary_distribution(rates_, states_.size());
+    const auto probabilities = stationary_by_iteration(rates_, states_.size());
     if (!probabilities) return std::nullopt;
-    Occupancy occupancy;
     for (std::size_t state = 0; state < states_.size(); ++state)
       weigh(states_[state], (*probabilities)[state], occupancy);
     return occupancy;
@@ -173,6 +177,12 @@ double chance_to_wait(double arrival_rate, double workers, const Crew& crew, dou
 
 }  // namespace
 
+std::int64_t Station::slots() const {
+  std::int64_t total = 0;
+  for (const Crew& crew : crews) total += crew.workers * crew.slots;
+  return total;
+}
+
 double Station::capacity() const {
   double total = 0;
   for (const Crew& crew : crews) total += real(crew.workers * crew.slots) * crew.rate;
@@ -180,8 +190,7 @@ double Station::capacity() const {
 }
 
 Occupancy with_one_line(const Station& station) {
-  std::int64_t slots = 0;
-  for (const Crew& crew : station.crews) slots += crew.workers * crew.slots;
+  const std::int64_t slots = station.slots();
   const double load = station.arrival_rate / station.capacity();
   const double offered = load * real(slots);
   double all_busy = 1;  // Erlang B: given that nothing is ready.
@@ -193,6 +202,14 @@ Occupancy with_one_line(const Station& station) {
   const double share = all_busy * load / (all_busy * load + backlog.shortest);
   const double overflow = share * backlog.longest;
   return {share * backlog.mean, offered * (1 - overflow), overflow};
+}
+
+double line_factor(const Station& station, double variation) {
+  const double slots = real(station.slots());
+  const double load = std::min(1.0, station.arrival_rate / station.capacity());
+  // Cosmetatos: with fixed work the line is half as long, times this.
+  const double excess = 1 + (1 - load) * (slots - 1) * (std::sqrt(4 + 5 * slots) - 2) / (16 * load * slots);
+  return (1 + variation) / (2 * variation + 2 * (1 - variation) / std::min(excess, 2.0));
 }
 
 std::optional<Occupancy> with_windows(const Station& station) {

@@ -23,6 +23,7 @@ struct Station {
   bool full_consumers_keep_their_place = true;  // Until their turn comes, as on a classic queue.
   std::int64_t max_length = kUnlimited;
 
+  [[nodiscard]] std::int64_t slots() const;
   /// Finishes a second when every slot is busy.
   [[nodiscard]] double capacity() const;
 };
@@ -34,10 +35,14 @@ struct Occupancy {
   double overflow = 0;  // The share of arrivals that find the queue full.
 };
 
-// All three need arrivals below the capacity, unless the queue has a maximum length.
+// All of these need arrivals below the capacity, unless the queue has a maximum length.
 
 /// If every slot took its messages from one line, at the slots' mean rate: Erlang C.
 Occupancy with_one_line(const Station& station);
+
+/// What multiplies that line when the variance of the work over its mean squared is not 1. It is Kimura's
+/// interpolation between fixed and exponential work, and exact for one slot.
+double line_factor(const Station& station, double variation);
 
 /// By the Markov chain over the broker's rotation and what each worker holds. Empty if it is too large.
 std::optional<Occupancy> with_windows(const Station& station);
@@ -50,5 +55,10 @@ struct BlindDeal {
 /// If messages were dealt strictly in turn, as they are while no window fills. Empty if a worker could not
 /// keep up with its turns.
 std::optional<BlindDeal> with_blind_turns(const Station& station);
+
+/// An approximation for any number of workers: the chain of one of them, whose turns come as often as the
+/// others leave it. `variation`, from 1 up, is the variance of the work over its mean squared. Empty if even
+/// that chain is too large.
+std::optional<Occupancy> by_mean_field(const Station& station, double variation);
 
 }  // namespace acksim::theory

@@ -31,6 +31,21 @@ class PoolWait {
 
   [[nodiscard]] bool has_traffic() const { return !queues_.empty() && std::isfinite(flow_.executions); }
 
+  /// Adds its assumptions, or the reason why there is no figure.
+  [[nodiscard]] Wait solve(Analysis& analysis) const {
+    if (const std::string reason = obstacle(); !reason.empty()) {
+      analysis.gaps.push_back(no_wait(reason));
+      return {};
+    }
+    const Station station = this->station();
+    const Service service = network_.service(scenario_.groups[pool_.groups.front()], flow_);
+    Wait wait = network_.steady ? in_steady_state(station, service, analysis)
+                                : in_batch(station, analysis.assumptions);
+    wait.mean += service.transit;
+    return wait;
+  }
+
+ private:
   [[nodiscard]] std::string name() const {
     std::vector<std::string_view> names;
     names.reserve(queues_.size());
@@ -63,16 +78,10 @@ class PoolWait {
     return {};
   }
 
-  [[nodiscard]] Wait solve(std::vector<std::string>& assumptions) const {
-    const Station station = this->station();
-    const Service service = network_.service(scenario_.groups[pool_.groups.front()], flow_);
-    Wait wait =
-        network_.steady ? in_steady_state(station, service, assumptions) : in_batch(station, assumptions);
-    for (double* time : {&wait.mean, &wait.least, &wait.most}) *time += service.transit;
-    return wait;
+  [[nodiscard]] std::string no_wait(std::string_view reason) const {
+    return fmt::format("Theory gives no wait at {}, because {}.", name(), reason);
   }
 
- private:
   [[nodiscard]] std::string_view task_obstacle(TaskId id) const {
     const Task& task = scenario_.tasks[id];
     const workload::ArrivalStage& stage = task.arrivals.front();
@@ -158,7 +167,7 @@ class PoolWait {
     for (const std::uint32_t index : pool_.groups) {
       const WorkerGroup& group = scenario_.groups[index];
       const auto concurrency = static_cast<double>(group.concurrency);
-      double room = network_.window(index) + (flow_.late_share < 0.5 ? concurrency : 0);
+      double room = network_.window(index) + (flow_.late_share(group) < 0.5 ? concurrency : 0);
       if (scenario_.broker.kind == BrokerKind::Redis && group.celery.worker_disable_prefetch)
         room = concurrency;
       const double slots = std::min(room, concurrency);
@@ -172,97 +181,95 @@ class PoolWait {
   }
 
   [[nodiscard]] Wait in_batch(const Station& station, std::vector<std::string>& assumptions) const {
-    double slots = 0;
-    for (const Crew& crew : station.crews) slots += static_cast<double>(crew.workers * crew.slots);
     const double messages = network_.rates[tasks_.front()];
-    const double waiting = std::max(0.0, messages - slots);
+    const double waiting = std::max(0.0, messages - static_cast<double>(station.slots()));
     assumptions.push_back(
         fmt::format("The wait at {} is that of one line for all slots, with jobs of the mean length. "
-                    "What prefetch parks behind a slow job, and retries that go first, add to it.",
+                    "Prefetch and the order of long and short jobs move it either way.",
                     name()));
     return {.method = WaitMethod::Batch, .mean = waiting / (2 * station.capacity())};
   }
 
-  /// From the wait with Poisson arrivals and exponential work to the wait with these. `shared` is the part
-  /// that one line for all would have too; the rest comes only from jobs that differ in length.
-  [[nodiscard]] double for_variation(double wait, double shared, const Service& service) const {
-    const double diluted = flow_.work.mean / (flow_.work.mean + service.slot - flow_.work.mean * slowdown());
-    const double work = work_variation() * diluted * diluted;
-    double factor = (1 + work) / 2;  // Allen and Cunneen; exact for one slot.
-    if (!is_poisson() && tasks_.size() == 1) {
-      factor =
-          work == 0
-              ? 0
-              : work / 2 * std::exp(-2 * (1 - load_) / (3 * load_ * work));  // Krämer and Langenbach-Belz.
-    }
-    return shared * factor + (wait - shared) * 2 * factor * work / (1 + work);
-  }
-
   [[nodiscard]] double slowdown() const { return scenario_.groups[pool_.groups.front()].slowdown; }
 
-  [[nodiscard]] Wait in_steady_state(const Station& station, const Service& service,
-                                     std::vector<std::string>& assumptions) const {
-    const auto wait_of = [&](const Occupancy& occupancy) {
-      return occupancy.waiting / (station.arrival_rate * (1 - occupancy.overflow));
-    };
-    const Occupancy line = with_one_line(station);
-    const auto adjusted = [&](const Occupancy& occupancy) {
-      return for_variation(wait_of(occupancy), wait_of(line), service);
-    };
+  /// What a method gives, and whether it has used the work's variance itself.
+  struct Solution {
+    WaitMethod method = WaitMethod::None;
+    Occupancy occupancy;
+    double variation = 1;
+  };
 
-    const auto [method, occupancy] = choose_method(station, line);
-    Wait wait{.method = method};
-    if (method == WaitMethod::Bounds) {
-      const auto blind = with_blind_turns(station);
-      wait.least = adjusted(line);
-      if (blind && max_length() == kUnlimited) wait.most = adjusted(blind->occupancy);
-      assumptions.push_back(
-          fmt::format("The Markov chain of {} has too many states. Its wait lies between that of one "
-                      "line for all slots and that of dealing messages strictly in turn.",
-                      name()));
-      return wait;
-    }
-    const std::vector<std::string_view> liberties = this->liberties(station, service);
-    wait.exact = liberties.empty();
-    wait.work = occupancy.running / (station.arrival_rate * (1 - occupancy.overflow));
-    if (!wait.exact)
-      wait.work *= service.work / (network_.cost(pool_.groups.front(), flow_) *
-                                   static_cast<double>(station.crews.front().slots));
-    if (max_length() != kUnlimited) wait.overflow = occupancy.overflow;
-    // Little's law would count the time of those that are dropped from the head.
-    if (max_length() == kUnlimited ||
-        scenario_.queues[queues_.front()].arguments.overflow != rabbitmq::Overflow::DropHead) {
-      wait.mean = adjusted(occupancy);
-    }
-    assumptions.push_back(wait.exact ? fmt::format("The wait at {} is exact in the long run: arrivals are "
-                                                   "Poisson, and nothing but the work takes time.",
-                                                   name())
-                                     : fmt::format("The wait at {} is approximate, because {}.", name(),
-                                                   fmt::join(liberties, "; ")));
-    return wait;
-  }
-
-  [[nodiscard]] std::pair<WaitMethod, Occupancy> choose_method(const Station& station,
-                                                               const Occupancy& line) const {
+  [[nodiscard]] Solution solve_station(const Station& station, double variation) const {
     constexpr double kNegligible = 1e-5;
+    constexpr double kLongTail = 1.5;
     const Crew& first = station.crews.front();
     const bool alone = station.crews.size() == 1 && first.workers == 1 && max_length() == kUnlimited;
     const auto is_plain = [&](const Crew& crew) {
       return crew.room == crew.slots && crew.rate == first.rate;
     };
-    if (alone || std::ranges::all_of(station.crews, is_plain)) return {WaitMethod::OneLine, line};
-    if (const auto blind = with_blind_turns(station); blind && blind->window_full < kNegligible) {
-      return {WaitMethod::BlindTurns, blind->occupancy};
+    if (alone || std::ranges::all_of(station.crews, is_plain))
+      return {WaitMethod::OneLine, with_one_line(station)};
+
+    // Long jobs fill windows that exponential ones would not, which no factor can make up for.
+    if (variation > kLongTail) {
+      if (const auto occupancy = by_mean_field(station, variation))
+        return {WaitMethod::MeanField, *occupancy, variation};
     }
+    const std::optional<BlindDeal> blind = with_blind_turns(station);
+    if (blind && blind->window_full < kNegligible) return {WaitMethod::BlindTurns, blind->occupancy};
     if (const auto occupancy = with_windows(station)) return {WaitMethod::Chain, *occupancy};
-    return {WaitMethod::Bounds, line};
+    if (const auto occupancy = by_mean_field(station, 1)) return {WaitMethod::MeanField, *occupancy};
+    return {};
+  }
+
+  /// Krämer and Langenbach-Belz: how much of the wait is left when messages come at even gaps.
+  [[nodiscard]] double for_even_gaps(double variation) const {
+    return variation == 0
+               ? 0
+               : variation / (1 + variation) * std::exp(-2 * (1 - load_) / (3 * load_ * variation));
+  }
+
+  [[nodiscard]] Wait in_steady_state(const Station& station, const Service& service,
+                                     Analysis& analysis) const {
+    const double stated = flow_.work.mean * slowdown();
+    const double variation = work_variation() * (stated / service.slot) * (stated / service.slot);
+    const auto [method, occupancy, variation_used] = solve_station(station, variation);
+    if (method == WaitMethod::None) {
+      analysis.gaps.push_back(no_wait("its Markov chain has too many states"));
+      return {};
+    }
+    const double admitted = station.arrival_rate * (1 - occupancy.overflow);
+    std::vector<std::string_view> liberties = this->liberties(station, service);
+    if (method == WaitMethod::MeanField)
+      liberties.insert(liberties.begin(), "the chain follows one worker, and takes the others at their mean");
+    Wait wait{.method = method, .exact = liberties.empty()};
+    const Crew& first = station.crews.front();
+    wait.work = occupancy.running / admitted * service.work * first.rate;
+    if (max_length() != kUnlimited) wait.overflow = occupancy.overflow;
+
+    // Little's law would count the time of those that are dropped from the head.
+    if (max_length() == kUnlimited ||
+        scenario_.queues[queues_.front()].arguments.overflow != rabbitmq::Overflow::DropHead) {
+      wait.mean = occupancy.waiting / admitted;
+      if (variation_used == 1) {
+        // One line for all would have some of this wait too; the rest comes from jobs that differ in length.
+        const double shared = with_one_line(station).waiting / admitted;
+        wait.mean = shared * line_factor(station, variation) + (wait.mean - shared) * variation;
+      }
+      if (!is_poisson() && tasks_.size() == 1) wait.mean *= for_even_gaps(variation);
+    }
+    analysis.assumptions.push_back(
+        wait.exact
+            ? fmt::format("The wait at {} is exact in the long run: arrivals are Poisson, and nothing but "
+                          "the work takes time.",
+                          name())
+            : fmt::format("The wait at {} is approximate, because {}.", name(), fmt::join(liberties, "; ")));
+    return wait;
   }
 
   /// The assumptions of the formulas that do not hold here.
   [[nodiscard]] std::vector<std::string_view> liberties(const Station& station,
                                                         const Service& service) const {
-    const Crew& first = station.crews.front();
-    const bool one_slot = station.crews.size() == 1 && first.workers * first.slots == 1;
     const auto independent = [&](TaskId task) {
       const Distribution::Kind kind = scenario_.tasks[task].duration.kind();
       return kind != Distribution::Kind::List && kind != Distribution::Kind::Rotation;
@@ -273,7 +280,7 @@ class PoolWait {
     };
     std::vector<std::string_view> found;
     if (!is_poisson()) found.emplace_back("arrivals are not Poisson");
-    if (!is_exponential() && !(one_slot && std::ranges::all_of(tasks_, independent))) {
+    if (!is_exponential() && !(station.slots() == 1 && std::ranges::all_of(tasks_, independent))) {
       found.emplace_back("the work is not exponential, and only its mean and variance are used");
     }
     if (repeats()) found.emplace_back("retries and dead letters are taken for new arrivals");
@@ -302,14 +309,14 @@ class PoolWait {
 /// A task's wait is the mean over the queues that it is published to.
 Wait wait_of_task(const Task& task, const Journey& journey, const std::vector<Wait>& waits) {
   const double countdown = task.countdown ? task.countdown->mean() : 0;
-  Wait sum{.exact = true, .mean = countdown, .least = countdown, .most = countdown, .work = 0, .overflow = 0};
+  Wait sum{.exact = true, .mean = countdown, .work = 0, .overflow = 0};
   for (const auto& [queue, traffic] : journey.traffic) {
     if (traffic.first_publishes == 0) continue;
     const Wait& wait = waits[queue];
     if (wait.method == WaitMethod::None) return {};
     sum.method = std::max(sum.method, wait.method);
     sum.exact = sum.exact && wait.exact;
-    for (double Wait::* figure : {&Wait::mean, &Wait::least, &Wait::most, &Wait::work, &Wait::overflow}) {
+    for (double Wait::* figure : {&Wait::mean, &Wait::work, &Wait::overflow}) {
       sum.*figure += traffic.first_publishes * wait.*figure;
     }
   }
@@ -324,7 +331,7 @@ std::string_view name_of(WaitMethod method) {
     case WaitMethod::OneLine: return "Erlang C";
     case WaitMethod::Chain: return "Markov chain";
     case WaitMethod::BlindTurns: return "round robin";
-    case WaitMethod::Bounds: return "bounds";
+    case WaitMethod::MeanField: return "mean field";
     case WaitMethod::Batch: return "one line";
   }
   return {};
@@ -335,12 +342,7 @@ void add_waits(const Network& network, const std::vector<topology::Pool>& pools,
   for (const topology::Pool& pool : pools) {
     const PoolWait at_pool{network, pool, analysis};
     if (!at_pool.has_traffic()) continue;
-    if (const std::string obstacle = at_pool.obstacle(); !obstacle.empty()) {
-      analysis.gaps.push_back(
-          fmt::format("Theory gives no wait at {}, because {}.", at_pool.name(), obstacle));
-      continue;
-    }
-    const Wait wait = at_pool.solve(analysis.assumptions);
+    const Wait wait = at_pool.solve(analysis);
     const Flow all = network.merged(pool.queues);
     for (const QueueId queue : pool.queues) {
       waits[queue] = wait;

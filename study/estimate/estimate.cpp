@@ -33,7 +33,7 @@ class FigureList {
 
   /// A figure that neither side has is left out.
   void add(TheoryFigure figure) {
-    if (std::isnan(figure.theory) && std::isnan(figure.least) && std::isnan(figure.simulated.mean)) return;
+    if (std::isnan(figure.theory) && std::isnan(figure.simulated.mean)) return;
     figure.name = prefix_ + figure.name;
     figure.subject = subject_;
     figures_.push_back(std::move(figure));
@@ -108,17 +108,15 @@ class FigureList {
          .unit = Unit::Share,
          .theory = theory.succeeded,
          .simulated = per_message(task, Metric::Succeeded)});
-    const std::string basis =
-        std::isnan(wait.mean) && std::isnan(wait.least)
-            ? "does not apply"
-            : fmt::format("{}, {}", name_of(wait.method), wait.exact ? "exact" : "approximate");
+    const std::string basis = std::isnan(wait.mean) ? "does not apply"
+                                                    : fmt::format("{}, {}", name_of(wait.method),
+                                                                  wait.exact ? "exact" : "approximate");
     add({"wait_mean",
          {},
          "mean wait",
          Unit::Seconds,
          wait.mean,
-         wait.least,
-         wait.most,
+
          simulated(MetricLayout::of(task, Metric::WaitMean)),
          basis});
     if (std::isnan(theory.latency)) return;

@@ -17,8 +17,6 @@ struct TheoryFigure {
   std::string label;    // "load"
   Unit unit = Unit::Count;
   double theory = kNoSample;
-  double least = kNoSample;  // Where theory gives only bounds.
-  double most = kNoSample;
   Estimate simulated;
   std::string basis;  // "Erlang C, exact", "limited by workers.w"
 };

@@ -13,11 +13,7 @@ namespace acksim {
 namespace {
 
 std::string theory_text(const TheoryFigure& figure) {
-  if (std::isinf(figure.theory)) return "no end";
-  if (std::isnan(figure.least)) return text::quantity(figure.theory, figure.unit);
-  const std::string least = text::quantity(figure.least, figure.unit);
-  return std::isnan(figure.most) ? least + " or more"
-                                 : fmt::format("{} to {}", least, text::quantity(figure.most, figure.unit));
+  return std::isinf(figure.theory) ? "no end" : text::quantity(figure.theory, figure.unit);
 }
 
 std::string simulated_text(const TheoryFigure& figure) {
@@ -47,13 +43,12 @@ std::string theory_table(const CellTheory& cell) {
 }
 
 std::string theory_csv(std::span<const CellTheory> cells) {
-  std::string out =
-      "cell,figure,theory,theory_least,theory_most,simulated,simulated_low,simulated_high,basis\n";
+  std::string out = "cell,figure,theory,simulated,simulated_low,simulated_high,basis\n";
   for (const CellTheory& cell : cells) {
     for (const TheoryFigure& figure : cell.figures) {
       out += fmt::format("{},{},", text::csv_text(cell.name), text::csv_text(figure.name));
       const Estimate& run = figure.simulated;
-      for (const double value : {figure.theory, figure.least, figure.most, run.mean, run.low, run.high}) {
+      for (const double value : {figure.theory, run.mean, run.low, run.high}) {
         out += (std::isinf(value) ? "inf" : text::csv_number(value)) + ",";
       }
       out += text::csv_text(figure.basis) + "\n";
@@ -68,10 +63,6 @@ nlohmann::ordered_json figure_json(const TheoryFigure& figure) {
   };
   nlohmann::ordered_json json{{"theory", number(figure.theory)}};
   if (std::isinf(figure.theory)) json["endless"] = true;
-  if (!std::isnan(figure.least)) {
-    json["least"] = figure.least;
-    json["most"] = number(figure.most);
-  }
   json["simulated"] = as_json(figure.simulated);
   json["basis"] = figure.basis;
   return json;
