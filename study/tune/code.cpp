@@ -143,18 +143,4 @@ std::string as_assignments(std::span<const Parameter> parameters) {
   return fmt::to_string(fmt::join(assignments, ", "));
 }
 
-std::string as_options(std::span<const Parameter> parameters) {
-  constexpr std::string_view kPlain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./=";
-  std::string options;
-  for (const Parameter& parameter : parameters) {
-    const std::string assignment = text::printable(as_assignments({&parameter, 1}));
-    const std::string_view quote = assignment.find_first_not_of(kPlain) == std::string::npos ? "" : "'";
-    options += fmt::format("{}--set {}", options.empty() ? "" : " ", quote);
-    for (const char letter : assignment)
-      options += letter == '\'' ? std::string{R"('\'')"} : std::string{letter};
-    options += quote;
-  }
-  return options;
-}
-
 }  // namespace acksim::tuner

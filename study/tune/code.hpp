@@ -14,7 +14,4 @@ std::string code_for(const Scenario& scenario, std::span<const Parameter> varied
 /// "workers.w.count=12, workers.w.prefetch=1"
 std::string as_assignments(std::span<const Parameter> parameters);
 
-/// "--set workers.w.count=12 --set workers.w.prefetch=1", quoted for a POSIX shell.
-std::string as_options(std::span<const Parameter> parameters);
-
 }  // namespace acksim::tuner

@@ -44,7 +44,7 @@ std::vector<const Trial*> front_of(const Question& question, std::span<const Tri
   std::vector<const Trial*> front;
   if (question.goals.size() < 2) return front;
   for (const Trial& trial : trials) {
-    if (trial.in_full && trial.ailment.empty()) front.push_back(&trial);
+    if (trial.in_full && trial.ailment.empty() && !trial.unsafe) front.push_back(&trial);
   }
   std::ranges::sort(front,
                     [&](const Trial* one, const Trial* other) { return is_better(question, *one, *other); });

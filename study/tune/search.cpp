@@ -165,7 +165,7 @@ class Search {
     bars_.clear();
     while (!interrupted()) {
       // A check costs more than most runs, so it goes first only once one has failed.
-      const auto is_out = [&](Setting setting) { return unsafe_ && !is_safe(setting); };
+      const auto is_out = [&](Setting setting) { return check_has_failed_ && !is_safe(setting); };
       Settings open;
       for (const Setting setting : level) {
         Trial& trial = trials_[setting];
@@ -188,7 +188,8 @@ class Search {
   bool is_safe(Setting setting) {
     const std::string& objection = safety_.objection(setting);
     if (objection.empty()) return true;
-    if (!unsafe_) unsafe_ = setting;
+    check_has_failed_ = true;
+    trials_[setting].unsafe = true;
     if (trials_[setting].is_feasible()) trials_[setting].objection = objection;
     return false;
   }
@@ -273,19 +274,22 @@ class Search {
   }
 
   [[nodiscard]] TunedSetting shown(const Trial& trial) const {
-    return {question_.parameters(trial.setting), trial.figures, trial.objection};
+    std::vector<double> place;
+    for (std::size_t goal = 0; goal < 2 && question_.goals.size() >= 2; ++goal) {
+      place.push_back(question_.goals[goal].sign * score(question_, question_.goals[goal], trial));
+    }
+    return {question_.parameters(trial.setting), trial.figures, std::move(place), trial.objection};
   }
 
   void report() {
-    const auto turns_out_unsafe = [&](const Trial* trial) {
-      return trial->is_feasible() && !is_safe(trial->setting);
-    };
+    const auto turns_out_unsafe = [&](const Trial* trial) { return !is_safe(trial->setting); };
     std::vector<const Trial*> front = front_of(question_, trials_, answer_);
     while (std::ranges::count_if(front, turns_out_unsafe) > 0) front = front_of(question_, trials_, answer_);
     for (const Trial* trial : front) tuning_.front.push_back(shown(*trial));
     if (const Trial* const closest = closest_of(question_, trials_); !tuning_.answer && closest != nullptr) {
       tuning_.closest = shown(*closest);
-      if (unsafe_) std::ranges::move(safety_.account(*unsafe_), std::back_inserter(tuning_.notes));
+      if (closest->unsafe)
+        std::ranges::move(safety_.account(closest->setting), std::back_inserter(tuning_.notes));
     }
 
     TuneEffort& effort = tuning_.effort;
@@ -311,7 +315,7 @@ class Search {
   std::vector<Ceiling> required_;
   std::vector<Bar> bars_;  // Of the level in hand.
   std::vector<Settings> levels_;
-  std::optional<Setting> unsafe_;  // The first that the check refuted.
+  bool check_has_failed_ = false;
   const Trial* answer_ = nullptr;
   std::size_t done_ = 0;
   Tuning tuning_;

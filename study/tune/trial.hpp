@@ -22,6 +22,8 @@ struct Trial {
   std::string ailment;            // What is wrong with its runs whatever is required: "it gets stuck".
   std::string objection;          // The ailment, or a requirement that it misses.
 
+  bool unsafe = false;  // The objection is that of the check.
+
   [[nodiscard]] bool is_feasible() const { return in_full && objection.empty(); }
 };
 

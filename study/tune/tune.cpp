@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
+#include <map>
 
 #include <fmt/format.h>
 
@@ -39,16 +39,16 @@ std::vector<CellToTune> cells_to_tune(const Document& document, const TuneTable&
         fmt::format("sweep at most {}, or pick one with --case", text::number(TuneOptions::kMostCells))};
   }
   std::vector<CellToTune> cells;
-  std::set<std::string> seen;
+  std::map<std::string, std::size_t> seen;
   for (std::size_t index = 0; index < document.cell_count(); ++index) {
     Cell cell = document.cell(index);
-    const bool name_misleads = std::erase_if(cell.parameters, [&](const Parameter& parameter) {
-                                 return is_varied(table, parameter.path);
-                               }) > 0;
+    const auto varied = std::erase_if(
+        cell.parameters, [&](const Parameter& parameter) { return is_varied(table, parameter.path); });
     const std::string rest = tuner::as_assignments(cell.parameters);
-    if (!seen.insert(rest).second) continue;
-    cells.push_back(
-        {index, !name_misleads ? cell.name : cell.scenario.title + (rest.empty() ? "" : ": " + rest)});
+    const auto [known, is_new] = seen.try_emplace(rest, cells.size());
+    if (is_new) cells.push_back({index, cell.name});
+    if (varied > 0 || !is_new)
+      cells[known->second].name = cell.scenario.title + (rest.empty() ? "" : ": " + rest);
   }
   return cells;
 }
@@ -78,7 +78,9 @@ void describe_question(const tuner::Question& question, Tuning& tuning) {
   for (std::size_t goal = 0; goal < question.goals.size(); ++goal) {
     tuning.goals.push_back(
         fmt::format("{} {}", question.goals[goal].sign > 0 ? "least" : "most", question.goals[goal].name));
-    if (goal < 2 && !tuning.front.empty()) tuning.front_axes.push_back(question.goals[goal].name);
+    if (goal >= 2 || question.goals.size() < 2) continue;
+    const std::optional<std::size_t> metric = question.goals[goal].metric;
+    tuning.front_axes.push_back(metric ? question.metrics[*metric] : MetricName{question.goals[goal].name});
   }
   for (const tuner::Requirement& requirement : question.requirements)
     tuning.require.push_back(requirement.line);
@@ -92,6 +94,8 @@ std::vector<Tuning> tune(const Document& document, const TuneOptions& options) {
   Document base = document;
   if (std::ranges::all_of(document.axes(), [&](const Axis& axis) { return is_varied(table, axis.path); }))
     base.erase("sweep");
+
+  const std::size_t combinations = document.cell_count() / base.cell_count();
 
   const std::vector<CellToTune> cells = cells_to_tune(base, table, options);
   std::vector<tuner::Question> questions;
@@ -112,6 +116,7 @@ std::vector<Tuning> tune(const Document& document, const TuneOptions& options) {
                                   ? base.cell(cell.index, tuning->answer->setting.parameters).scenario
                                   : question.cell(0).scenario;
     tuning->name = cell.name;
+    tuning->cell = cell.index * combinations;
     tuning->replications = is_random(scenario) ? scenario.replications : 1;
     describe_question(question, *tuning);
     if (tuning->answer) add_cautions(scenario, question, *tuning->answer, tuning->notes);

@@ -33,6 +33,7 @@ struct TuneOptions {
 struct TunedSetting {
   std::vector<Parameter> parameters;
   std::vector<Estimate> figures;  // One for each of `Tuning::metrics`.
+  std::vector<double> place;      // Its values on `Tuning::front_axes`.
   std::string objection;  // Why it will not do: "latency_p95 is not < 2s". Empty if it meets everything.
 };
 
@@ -58,13 +59,14 @@ struct TuneEffort {
 /// The outcome for one cell of the scenario.
 struct Tuning {
   std::string name;
+  std::size_t cell = 0;            // In the document.
   std::vector<std::string> goals;  // "least workers.w.count"
   std::vector<Expectation> require;
   std::vector<MetricName> metrics;  // Those that a goal or a requirement names.
   std::int64_t replications = 0;
   std::optional<TunedAnswer> answer;    // Unset if nothing is feasible.
   std::optional<TunedSetting> closest;  // Then, the setting that came nearest.
-  std::vector<std::string> front_axes;  // The two things traded against each other.
+  std::vector<MetricName> front_axes;   // The two things traded against each other.
   std::vector<TunedSetting> front;      // From the best in the first of them.
   std::vector<std::string> notes;       // Whole sentences.
   TuneEffort effort;
