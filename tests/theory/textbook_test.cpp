@@ -1,0 +1,160 @@
+// The engine against results that were known before it was written.
+#include <algorithm>
+#include <cmath>
+
+#include <boost/math/distributions/students_t.hpp>
+#include <fmt/format.h>
+
+#include "models/theory/analysis.hpp"
+#include "sim/random.hpp"
+#include "study/simulation/simulation.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/theory/scenarios.hpp"
+
+namespace acksim::testing {
+namespace {
+
+class StartLog final : public Observer {
+ public:
+  void note(const Fact& fact) override {
+    if (fact.kind == FactKind::Received) received.push_back(fact.time);
+    if (fact.kind == FactKind::Started) started.push_back(fact.time);
+  }
+
+  std::vector<Time> received;
+  std::vector<Time> started;
+};
+
+/// The mean of a metric over runs, with its 99.9% interval.
+struct Interval {
+  double mean = 0;
+  double margin = 0;
+};
+
+/// Replicates until the whole interval is narrower than `width` of the mean.
+Interval measure_until(const Scenario& scenario, Metric metric, double width) {
+  constexpr int kLeastRuns = 30;
+  Simulation simulation{scenario};
+  double sum = 0;
+  double squares = 0;
+  for (int runs = 1;; ++runs) {
+    const double value = simulation.run(runs)[metric];
+    sum += value;
+    squares += value * value;
+    if (runs < kLeastRuns) continue;
+    const double mean = sum / runs;
+    const double error = std::sqrt((squares - sum * mean) / (runs - 1) / runs);
+    const double margin = error * quantile(boost::math::students_t{runs - 1.0}, 0.9995);
+    if (!(2 * margin >= width * mean)) return {mean, margin};
+  }
+}
+
+/// Two or three workers that buffer and differ in speed, so that no closed form applies.
+std::string random_model(Random& random) {
+  const auto between = [&](std::uint64_t low, std::uint64_t high) { return low + random.up_to(high - low); };
+  const bool quorum = random.chance(0.5);
+  const bool bounded = !quorum && random.chance(0.4);
+  std::string text =
+      fmt::format("timing.overheads = 'none'\nwarmup = '2s'\nseed = {}\n[queues.jobs]\ntype = '{}'\n",
+                  between(1, 1000), quorum ? "quorum" : "classic");
+  if (bounded)
+    text +=
+        fmt::format("arguments = {{ x-max-length = {}, x-overflow = 'reject-publish' }}\n", between(1, 6));
+  double capacity = 0;
+  for (const char* name : {"a", "b"}) {
+    const std::uint64_t count = name[0] == 'a' ? between(1, 2) : 1;
+    const std::uint64_t concurrency = between(1, 2);
+    const double slowdown = name[0] == 'a' ? 1 : 1.25 + random.uniform();
+    capacity += 100 * static_cast<double>(count * concurrency) / slowdown;
+    text +=
+        fmt::format("[workers.{}]\ncount = {}\nconcurrency = {}\nslowdown = {}\nprefetch = {}\nack = '{}'\n",
+                    name, count, concurrency, slowdown, between(1, 4), random.chance(0.3) ? "early" : "late");
+  }
+  const double load = bounded ? 0.7 + 0.5 * random.uniform() : 0.35 + 0.3 * random.uniform();
+  return text + fmt::format(
+                    "[tasks.job]\ncount = 15000\narrivals = {{ poisson = '{}/s' }}\nduration = {{ "
+                    "exponential = '10ms' }}\n",
+                    load * capacity);
+}
+
+}  // namespace
+
+// "Some queuing theory: throughput, latency and bandwidth", RabbitMQ's blog, 2012-05-11.
+TEST_CASE("one consumer on a standing backlog follows the published arithmetic exactly", "[theory]") {
+  struct Row {
+    std::size_t prefetch;
+    Time job;
+    Time buffer_wait;
+    double busy;
+  };
+  const auto [prefetch, job, buffer_wait, busy] =
+      GENERATE(Row{1, 4ms, 0ms, 4.0 / 104}, Row{13, 4ms, 0ms, 0.5}, Row{26, 4ms, 0ms, 1},
+               Row{51, 4ms, 100ms, 1}, Row{26, 40ms, 900ms, 1}, Row{51, 40ms, 1900ms, 1});
+  const std::string type = GENERATE("classic", "quorum");
+  const Scenario scenario = scenario_with(
+      kTextbookQueue, {"broker.network_delay=50ms", "tasks.job.count=400", "tasks.job.arrivals=burst",
+                       "tasks.job.duration=" + spell_time(job), "queues.jobs.type=" + type,
+                       fmt::format("workers.w.prefetch={}", prefetch)});
+  CAPTURE(prefetch, job.count(), type);
+  StartLog log;
+  Simulation{scenario}.run(1, log);
+  REQUIRE(log.started.size() == 400);
+
+  // Each window after the first takes the same time.
+  const auto windows = static_cast<Time::rep>(prefetch);
+  for (std::size_t message = prefetch; message + prefetch < log.started.size(); ++message) {
+    REQUIRE(log.started[message] - log.received[message] == buffer_wait);
+    REQUIRE(log.started[message + prefetch] - log.started[message] == scaled(windows * job, 1 / busy));
+  }
+
+  const theory::GroupTheory group = theory::analyse(scenario).groups.front();
+  CHECK(group.most_utilization == Approx(busy));
+  CHECK(group.buffer_wait == Approx(seconds(buffer_wait)).margin(1e-12));
+  CHECK(group.least_prefetch == (job == 4ms ? 26 : 4));
+}
+
+TEST_CASE("one worker is an M/M/1 queue within 1%", "[theory][long]") {
+  const Scenario scenario = scenario_with(kTextbookQueue, {"tasks.job.count=3000000"});
+  Simulation simulation{scenario};
+  const RunResult& result = simulation.run(1);
+  // At 50 arrivals and 100 finishes a second, latency is exponential with a mean of 1 / (100 - 50).
+  CHECK(result[Metric::LatencyMean] == Approx(0.02).epsilon(0.01));
+  CHECK(result[Metric::LatencyP50] == Approx(0.02 * std::log(2)).epsilon(0.01));
+  CHECK(result[Metric::LatencyP95] == Approx(0.02 * std::log(20)).epsilon(0.01));
+  CHECK(result[Metric::WaitMean] == Approx(0.01).epsilon(0.01));
+  CHECK(result.values[MetricLayout{scenario}.of(WorkerId{0}, WorkerMetric::Utilization)] ==
+        Approx(0.5).epsilon(0.01));
+}
+
+TEST_CASE("three workers at prefetch 1 follow Erlang C within 1%", "[theory][long]") {
+  const Scenario scenario = scenario_with(
+      kTextbookQueue, {"tasks.job.count=8000000", "tasks.job.arrivals.poisson=200/s", "workers.w.count=3"});
+  Simulation simulation{scenario};
+  const RunResult& result = simulation.run(1);
+  // Two Erlangs on three servers: 4 messages in 9 wait, for an exponential time with a mean of 1 / (300 -
+  // 200).
+  const double waits = 4.0 / 9;
+  CHECK(result[Metric::WaitMean] == Approx(waits / 100).epsilon(0.01));
+  CHECK(result[Metric::WaitP95] == Approx(std::log(waits / 0.05) / 100).epsilon(0.01));
+  CHECK(result[Metric::LatencyMean] == Approx(0.01 + waits / 100).epsilon(0.01));
+  CHECK(theory::analyse(scenario).tasks.front().wait.mean == Approx(waits / 100));
+}
+
+TEST_CASE("the Markov chain lies inside the simulation's 99.9% interval on random models", "[theory][long]") {
+  // An interval misses once in a thousand, so one seed in fifty fails although nothing is wrong.
+  Random random{1};
+  for (int model = 1; model <= 20; ++model) {
+    const std::string text = random_model(random);
+    INFO(text);
+    const Scenario scenario = scenario_with(text);
+    const theory::TaskTheory chain = theory::analyse(scenario).tasks.front();
+    REQUIRE(chain.wait.method == theory::WaitMethod::Chain);
+    REQUIRE(chain.wait.exact);
+
+    const auto [mean, margin] = measure_until(scenario, Metric::LatencyMean, 0.02);
+    CHECK(2 * margin < 0.02 * mean);
+    CHECK(chain.latency == Approx(mean).epsilon(0).margin(margin));
+  }
+}
+
+}  // namespace acksim::testing

@@ -1,0 +1,229 @@
+#include "study/tune/tune.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "sim/random.hpp"
+#include "study/run/labels.hpp"
+#include "study/run/run.hpp"
+#include "study/simulation/simulation.hpp"
+#include "study/tune/code.hpp"
+#include "study/tune/referee.hpp"
+#include "study/tune/render.hpp"
+#include "tests/engine/random_scenario.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/theory/scenarios.hpp"
+
+namespace acksim::testing {
+namespace {
+
+using Texts = std::vector<std::string>;
+
+TuneOptions asking(const Texts& goals, const Texts& vary, const Texts& require) {
+  TuneOptions options;
+  for (const std::string& goal : goals) options.goals.push_back({goal});
+  for (const std::string& axis : vary) options.vary.push_back(parse_axis(axis));
+  for (const std::string& bound : require) options.require.push_back(parse_requirement(bound));
+  return options;
+}
+
+std::string answer_of(const Tuning& tuning) {
+  return tuning.answer ? tuner::as_assignments(tuning.answer->setting.parameters) : "none";
+}
+
+struct Enumeration {
+  std::string answer = "none";
+  double messages = 0;
+};
+
+/// By `run` over the same ranges, which shares no part of the search. Each goal is a varied key or a metric.
+Enumeration enumerate(Document document, const TuneOptions& options) {
+  for (const Axis& axis : options.vary) document.sweep(axis);
+  Enumeration enumeration;
+  std::vector<double> best;
+  run_cells(document, {}, [&](const CellResult& result) {
+    enumeration.messages += result[Metric::Published].mean * static_cast<double>(result.replications);
+    const auto mean_of = [&](const std::string& name) {
+      return result.estimates[result.metrics->index_of(name)].mean;
+    };
+    const auto holds = [&](const Expectation& line) { return line.bound.holds(mean_of(line.metric)); };
+    if (is_unsteady(result) || !std::ranges::all_of(options.require, holds)) return;
+    const std::vector<Parameter>& parameters = result.cell.parameters;
+    std::vector<double> scores;
+    for (const TuneTable::Goal& goal : options.goals) {
+      const auto key = std::ranges::find(parameters, goal.name, &Parameter::path);
+      scores.push_back(key == parameters.end() ? mean_of(goal.name) : key->value.number());
+    }
+    if (!best.empty() && best <= scores) return;
+    best = scores;
+    enumeration.answer = tuner::as_assignments(parameters);
+  });
+  return enumeration;
+}
+
+constexpr std::string_view kService = R"(
+  replications = 2
+  queues.jobs = {}
+  workers.w = { count = 1, prefetch = 1 }
+  [tasks.job]
+  count = 1500
+  arrivals = { poisson = "30/s" }
+  duration = { mixture = [{ weight = 97, exponential = "300ms" }, { weight = 3, time = "6s" }] }
+)";
+
+constexpr std::string_view kCeleryService = R"(
+  queues.jobs = {}
+  tasks.job = { count = 12, duration = "1s" }
+  workers.w = { kind = "celery", count = 1 }
+)";
+
+}  // namespace
+
+TEST_CASE("tune finds the enumeration's answer on the prefetch matrix in both orders", "[tune]") {
+  const Texts grid{"workers.w.count=1..5", "workers.w.prefetch=1..30"};
+  const TuneOptions options = GENERATE_COPY(
+      asking({"latency_p95"}, grid, {}), asking({"latency_p50", "elapsed"}, grid, {"wait_max<12s"}),
+      asking({"workers.w.count", "latency_p95"}, grid, {"latency_p95<8s"}),
+      asking({"workers.w.count", "latency_mean"}, grid, {"throughput>3/s", "queues.jobs.peak_unacked<20"}),
+      asking({"workers.w.prefetch", "workers.w.count"}, grid, {"latency_p50<2s"}));
+  Document document = Document::load(GENERATE("prefetch-matrix", "prefetch-matrix-flipped"));
+  document.erase("cases");
+  const Tuning tuning = tune(document, options).at(0);
+  CAPTURE(document.name(), tuning.goals);
+  CHECK(answer_of(tuning) == enumerate(document, options).answer);
+}
+
+TEST_CASE("the best prefetch flips with the order of the jobs", "[tune]") {
+  const auto best = [](const char* example) {
+    Document document = Document::load(example);
+    document.set("workers.w.count=3");
+    return answer_of(tune(document, asking({"elapsed"}, {"workers.w.prefetch=1,10"}, {})).at(0));
+  };
+  CHECK(best("prefetch-matrix") == "workers.w.prefetch=1");
+  CHECK(best("prefetch-matrix-flipped") == "workers.w.prefetch=10");
+}
+
+TEST_CASE("tune needs a fifth of the enumeration's messages or fewer on a Poisson workload", "[tune][long]") {
+  const Document document = Document::parse(kService);
+  const TuneOptions options =
+      asking({"workers.w.count", "latency_p95"}, {"workers.w.count=1..64", "workers.w.prefetch=1..50"},
+             {"latency_p95<2s"});
+  const Tuning tuning = tune(document, options).at(0);
+  const Enumeration enumeration = enumerate(document, options);
+  CAPTURE(tuning.notes);
+  CHECK(answer_of(tuning) != "none");
+  CHECK(answer_of(tuning) == enumeration.answer);
+  CHECK(static_cast<double>(tuning.effort.messages) <= enumeration.messages / 5);
+  CHECK(static_cast<double>(tuning.effort.enumeration) == enumeration.messages);
+}
+
+TEST_CASE("the referee stops no run that would have kept its ceiling", "[tune]") {
+  int stopped = 0;
+  for (std::uint64_t seed = 1; seed <= 200; ++seed) {
+    Random random{seed};
+    const Scenario scenario =
+        seed % 2 == 0
+            ? random_scenario(seed)
+            : scenario_with(kService, {"tasks.job.count=200", fmt::format("warmup={}s", random.up_to(2)),
+                                       fmt::format("workers.w.count={}", 1 + random.up_to(20)),
+                                       fmt::format("workers.w.prefetch={}", random.up_to(5))});
+    Simulation simulation{scenario};
+    const RunResult whole = simulation.run(1);
+    if (whole.ending.stop != Stop::Done && whole.ending.stop != Stop::Until) continue;
+    const auto stops = [&](double share) {
+      std::vector<tuner::Ceiling> ceilings;
+      for (std::size_t metric = 0; metric < whole.values.size(); ++metric) {
+        if (whole.values[metric] >= 0) ceilings.push_back({metric, share * whole.values[metric]});
+      }
+      tuner::Referee referee{scenario, ceilings};
+      simulation.run(1, referee);
+      return referee.has_seen_enough();
+    };
+    CAPTURE(seed);
+    REQUIRE_FALSE(stops(1));
+    stopped += stops(0.9) ? 1 : 0;
+  }
+  CHECK(stopped > 150);
+}
+
+TEST_CASE("an answer that was lucky on the search's seed gives way to one that holds on fresh seeds",
+          "[tune]") {
+  const TuneOptions options =
+      asking({"workers.w.count", "wait_p95"}, {"workers.w.count=12..30"}, {"wait_p95<300ms"});
+  int corrected = 0;
+  for (int seed = 1; seed <= 6; ++seed) {
+    Document document = document_with(kService);
+    document.put("seed", seed);
+    document.put("replications", 1);
+    document.put("tasks.job.count", 300);
+    const Tuning tuning = tune(document, options).at(0);
+    const TunedAnswer answer = tuning.answer.value_or(TunedAnswer{});
+    CHECK(answer.fresh_seed != seed);
+    CHECK(answer.confirmation.at(0).mean < 0.3);
+    if (answer_of(tuning) == enumerate(document, options).answer) continue;
+    ++corrected;
+    CHECK_THAT(tuning.notes.at(0),
+               Catch::Matchers::StartsWith("With " + enumerate(document, options).answer));
+  }
+  CHECK(corrected > 0);
+}
+
+TEST_CASE("nothing lost is put to the check, since no run without faults loses anything", "[tune]") {
+  const Document document = Document::parse(kCeleryService);
+  TuneOptions options = asking({}, {"workers.w.count=1..4"}, {"lost=0", "elapsed<5s"});
+  const Tuning early = tune(document, options).at(0);
+  CHECK(answer_of(early) == "none");
+  CHECK_THAT(early.notes.at(0), Catch::Matchers::StartsWith("What check finds"));
+
+  options.vary.push_back(parse_axis("workers.w.settings.task_acks_late=false,true"));
+  options.vary.push_back(parse_axis("workers.w.settings.task_reject_on_worker_lost=false,true"));
+  CHECK(answer_of(tune(document, options).at(0)) ==
+        "workers.w.count=3, workers.w.settings.task_acks_late=true, "
+        "workers.w.settings.task_reject_on_worker_lost=true");
+
+  options = asking({}, {"workers.w.count=1..4"}, {"lost=0", "elapsed<5s"});
+  options.faults = 0;
+  CHECK(answer_of(tune(document, options).at(0)) == "workers.w.count=3");
+}
+
+TEST_CASE("a goal may weigh several keys", "[tune]") {
+  const Texts grid{"workers.w.count=1..6", "workers.w.concurrency=1..6"};
+  const auto best = [&](const std::string& goal) {
+    return answer_of(tune(Document::parse(kCeleryService), asking({goal}, grid, {"elapsed<2.5s"})).at(0));
+  };
+  CHECK(best("workers.w.count * workers.w.concurrency + 0.1 * workers.w.count") ==
+        "workers.w.count=1, workers.w.concurrency=6");
+  CHECK(best("workers.w.count + 10 * workers.w.concurrency") == "workers.w.count=6, workers.w.concurrency=1");
+}
+
+TEST_CASE("a setting that gets stuck or falls behind is no answer, whatever its percentiles", "[tune]") {
+  CHECK(answer_of(tune(Document::parse(kCeleryService), asking({}, {"workers.w.count=0..2"}, {})).at(0)) ==
+        "workers.w.count=1");
+  const Tuning behind =
+      tune(Document::parse(kService), asking({}, {"workers.w.count=1..3"}, {"latency_p95<1h"})).at(0);
+  CHECK(answer_of(behind) == "none");
+  CHECK(behind.closest.value_or(TunedSetting{}).objection == "the backlog grows");
+}
+
+TEST_CASE("each point of the front buys something", "[tune]") {
+  const Document document = document_with(kService, {"tasks.job.count=300"});
+  const Tuning tuning =
+      tune(document, asking({}, {"workers.w.count=14..28:2", "workers.w.prefetch=1,2,8"}, {"latency_p95<2s"}))
+          .at(0);
+  REQUIRE(tuning.front.size() >= 3);
+  for (std::size_t point = 1; point < tuning.front.size(); ++point) {
+    CHECK(tuning.front[point].place[0] > tuning.front[point - 1].place[0]);
+    CHECK(tuning.front[point].place[1] < tuning.front[point - 1].place[1]);
+  }
+}
+
+TEST_CASE("tune gives the same bytes on any number of threads", "[tune][threads]") {
+  const Document document = document_with(kService, {"tasks.job.count=200"});
+  TuneOptions options = asking({"latency_p95"}, {"workers.w.count=10..20", "workers.w.prefetch=1..6"}, {});
+  const std::string alone = render(tune(document, options), text::Format::Json);
+  options.jobs = 3;
+  CHECK(render(tune(document, options), text::Format::Json) == alone);
+}
+
+}  // namespace acksim::testing
