@@ -85,10 +85,6 @@ class Conductor:
     async def _perform(self, queues: Queues) -> None:
         publisher = await self._boot()
         await self._begin(publisher)
-        for fault, times in zip(self._plan.faults, self._stage.run.fault_times, strict=True):
-            self._tasks.create_task(self._saboteur.follow(fault, times))
-        for deploy in self._plan.deploys:
-            self._tasks.create_task(self._saboteur.deploy(deploy))
         self._tasks.create_task(publisher.require("ready"))
         await self._watch(queues, publisher)
         raise ObservationEnded
@@ -124,12 +120,16 @@ class Conductor:
         return publisher
 
     async def _begin(self, publisher: Process) -> None:
-        """Lets the workers start, and fixes time zero."""
+        """Sets the workers and the faults going, and fixes time zero."""
         clock, lives = self._clock, list(self._lives.values())
         clock.origin = time.monotonic() - min(-PUBLISHER_NOTICE, *(launch_of(life.worker) for life in lives))
         lives.sort(key=lambda life: start_of(life.worker))
         for ahead, life in zip([None, *lives], lives, strict=False):
             self._tasks.create_task(life.live(ahead))
+        for fault, times in zip(self._plan.faults, self._stage.run.fault_times, strict=True):
+            self._tasks.create_task(self._saboteur.follow(fault, times))
+        for deploy in self._plan.deploys:
+            self._tasks.create_task(self._saboteur.deploy(deploy))
         publisher.opened["boot"].set()
         try:
             async with asyncio.timeout(BOOT_LIMIT - clock.now()):
@@ -174,7 +174,7 @@ class Conductor:
         if any(depths.ready[queue] for queue in live):
             return False
         if depths.unacked is None:
-            return self._plan.until is None and quiet_for > QUIET_WITHOUT_UNACKED
+            return quiet_for > QUIET_WITHOUT_UNACKED
         return not any(depths.unacked.values()) and quiet_for > QUIET
 
     def _stop_everything(self) -> None:

@@ -36,6 +36,11 @@ def launch_of(worker: Worker) -> float:
     return worker.program.connect
 
 
+def booted_ahead(starts: int) -> int:
+    """Importing Celery takes longer than many a restart, so later processes boot before the run begins."""
+    return min(max(starts, 1), 1 + MOST_SPARES)
+
+
 class Clock:
     """Time zero is put off until every worker that should be ready by then is ready."""
 
@@ -66,7 +71,7 @@ class Life:
     ) -> None:
         self.name = name
         self.worker = worker
-        self.process: Process | None = None  # From its launch to its exit.
+        self.process: Process | None = None  # From its start to its exit.
         self.was_ready = asyncio.Event()
         self.is_ready = asyncio.Event()
         self._spawn = spawn
@@ -74,9 +79,8 @@ class Life:
         self._journal = journal
         self._replacements: asyncio.Queue[float] = asyncio.Queue()
         self._is_gone = False
-        # Importing Celery takes longer than many a restart, so later processes boot before the run begins.
-        self._unbooted = max(starts - 1 - MOST_SPARES, 0)
-        self.spares = deque(spawn() for _ in range(max(starts, 1) - self._unbooted))
+        self._spares = deque(spawn() for _ in range(booted_ahead(starts)))
+        self._unbooted = starts - len(self._spares)
 
     async def live(self, ahead: "Life | None") -> None:
         """`ahead` subscribes first, even if it is late."""
@@ -124,7 +128,7 @@ class Life:
             self.signal("TERM", "main")
 
     async def _serve(self, launch: float, start: float, ahead: "Life | None") -> None:
-        process = self.spares.popleft() if self.spares else self._spawn()
+        process = self._spares.popleft() if self._spares else self._spawn()
         await process.require("boot")
         await self._clock.sleep_until(launch)
         self._note("launch")
@@ -143,7 +147,7 @@ class Life:
         self.is_ready.set()
         if self._unbooted > 0:
             self._unbooted -= 1
-            self.spares.append(self._spawn())
+            self._spares.append(self._spawn())
         await process.exited.wait()
         self.is_ready.clear()
         self.process = None

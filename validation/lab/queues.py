@@ -148,7 +148,10 @@ class RabbitQueues:
                 http.request(
                     "GET", f"/api/queues/%2F/{name}?{query}", headers={"Authorization": f"Basic {login}"}
                 )
-                counts[queue] = json.load(http.getresponse()).get("messages_unacknowledged", 0)
+                count = json.load(http.getresponse()).get("messages_unacknowledged")
+                if count is None:  # RabbitMQ 3.10 gives no totals here.
+                    return None
+                counts[queue] = count
         return counts
 
 

@@ -7,11 +7,12 @@ from importlib import metadata
 from urllib.parse import urlsplit
 
 from .errors import LabError
+from .fleet import booted_ahead
 from .plan import Celery, Consumer, Plan
 from .servers import CHANNEL_TICK_INTERVAL, CONSUMER_TIMEOUT
 
 MOST_PROCESSES = 128
-MOST_THREADS = 1024
+MOST_THREADS = 512
 
 # Other programs take some of each core, so a scenario may state a little less than a whole number of them.
 CORE_SLACK = 0.1
@@ -75,7 +76,10 @@ def _of_scenario(plan: Plan) -> Iterator[Problem]:
 
 def _of_machine(plan: Plan, jobs: int) -> Iterator[Problem]:
     slots = sum(worker.concurrency for worker in plan.workers.values())
-    processes = (len(plan.workers) + slots * plan.uses_celery) * jobs
+    processes = jobs * sum(
+        booted_ahead(max(run.starts[name] for run in plan.runs)) * (1 + worker.concurrency * plan.uses_celery)
+        for name, worker in plan.workers.items()
+    )
     if processes > MOST_PROCESSES or slots * jobs > MOST_THREADS:
         yield (
             f"it needs {processes} processes with {slots * jobs} slots at one time, "
