@@ -36,8 +36,9 @@ build() {
 configure_python() {
   configure "$1"
   need_python
-  grep -qxF "ACKSIM_PYTHON:BOOL=ON" "$(build_folder "$1")/CMakeCache.txt" ||
-    configure "$1" -DACKSIM_PYTHON=ON -DPython_EXECUTABLE="$(command -v python)" \
+  local python=Python_EXECUTABLE:FILEPATH=$(command -v python)
+  grep -qxF "$python" "$(build_folder "$1")/CMakeCache.txt" ||
+    configure "$1" -U '*PYTHON*' -U '*Python*' -DACKSIM_PYTHON=ON -D"$python" \
       -Dpybind11_DIR="$(python -m pybind11 --cmakedir)"
 }
 

@@ -33,6 +33,13 @@ no_conda="this needs packages from conda-forge, and none of micromamba, mamba an
      Install one (micromamba is a single file: see 'Micromamba Installation' in the Mamba manual,
      or 'brew install micromamba'), then run this again. './dev demo' and './dev build' need none."
 
+# runs_without_conda WHAT
+# For tests: whether WHAT must be left out, which it then says. CI leaves nothing out.
+runs_without_conda() {
+  if [ -n "${CI:-}" ] || conda_client >/dev/null; then return 1; fi
+  say "leaving out $1: $no_conda"
+}
+
 # need_conda ENVIRONMENT SPEC...
 # Installs from conda-forge into $cache/ENVIRONMENT, which all of a user's checkouts share.
 need_conda() {
@@ -67,6 +74,7 @@ need_node() {
 # Puts Python, the brokers and any further packages on PATH.
 need_python() {
   local prefix=$cache/python
+  [ "$(command -v python)" != "$cache/distribution/python" ] || return 0
   if in_full_environment; then
     [ $# = 0 ] || "$(conda_client)" install --yes --quiet --prefix "$CONDA_PREFIX" --channel conda-forge "$@" >&2
     return
@@ -74,4 +82,13 @@ need_python() {
   # shellcheck disable=SC2046
   need_conda python $(sed -n '/# Python and brokers/,$ s/^  - //p' environment.yml) "$@"
   export PATH=$prefix/bin:$PATH
+}
+
+# Makes the distribution's Python the one of `need_python`. It has no brokers and no Jupyter.
+use_distribution_python() {
+  have apt-get || fail "$no_conda"
+  need_apt python3-dev python3-jsonschema python3-pandas python3-pybind11 python3-pytest
+  mkdir -p "$cache/distribution"
+  ln -sf /usr/bin/python3 "$cache/distribution/python"
+  export PATH=$cache/distribution:$PATH
 }

@@ -44,6 +44,7 @@ Axis axis_from(const Assignment& assignment, const std::string& option);
 
 void bind_document(py::module_& module);
 void bind_findings(py::module_& module);
+void bind_measured(py::module_& module);
 void bind_study(py::module_& module);
 
 }  // namespace acksim::python

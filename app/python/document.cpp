@@ -26,7 +26,8 @@ Value parse_json_value(const std::string& json, const std::string& origin) {
 }  // namespace
 
 py::str python_text(std::string_view text) {
-  PyObject* const decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace");
+  PyObject* const decoded =
+      PyUnicode_DecodeUTF8(text.data(), static_cast<py::ssize_t>(text.size()), "replace");
   if (decoded == nullptr) throw py::error_already_set();
   return py::reinterpret_steal<py::str>(decoded);
 }

@@ -1,61 +1,66 @@
+#include "app/python/findings.hpp"
+
 #include <algorithm>
 
-#include "app/python/binding.hpp"
 #include "models/topology/drawing.hpp"
 #include "study/check/render.hpp"
+#include "study/estimate/render.hpp"
 #include "study/explain/cases.hpp"
 #include "study/explain/render.hpp"
-#include "validation/lab/plan.hpp"
+#include "study/report/check_page.hpp"
+#include "study/tune/render.hpp"
 
 namespace acksim::python {
 namespace {
 
-using Paths = std::vector<std::filesystem::path>;
 using CaseName = std::optional<std::string>;
-
-/// What a command found, for Python to render when it is asked to.
-struct Findings {
-  std::function<std::string(text::Format)> render;
-  Paths inputs;
-  bool ok = true;
-  std::vector<std::string> notes;
-};
-
-/// `render` is found beside the type of the data.
-template <class Data>
-Findings findings_of(std::shared_ptr<const Data> data, const Document& document, bool ok = true) {
-  return {[data = std::move(data)](text::Format format) { return render(*data, format); },
-          document.input_files(), ok};
-}
-
-/// Calls a command whose options have an `interrupt`.
-template <class Options, class Command>
-auto outcome_of(Options options, Command command) {
-  auto data = computed([&](Interrupt interrupt) {
-    options.interrupt = interrupt;
-    return command(options);
-  });
-  return std::make_shared<const decltype(data)>(std::move(data));
-}
+using Texts = std::vector<std::string>;
 
 Findings find_explanations(const Document& document, const std::vector<std::int64_t>& messages,
                            std::optional<std::int64_t> replication, const CaseName& only) {
-  const auto command = [&](const ExplainOptions& options) { return explain(document, options); };
-  return findings_of(outcome_of(ExplainOptions{messages, replication, only}, command), document);
+  const auto explanations = shared_outcome(
+      [&](Interrupt interrupt) { return explain(document, {messages, replication, only, interrupt}); });
+  return findings_of(explanations, document.input_files());
 }
 
 Findings find_violations(const Document& document, std::int64_t faults, std::int64_t messages, bool remedies,
                          const CaseName& only, std::size_t jobs,
                          const std::optional<std::filesystem::path>& folder) {
-  const auto command = [&](const CheckOptions& options) { return check(document, options); };
-  const auto reports = outcome_of(CheckOptions{faults, messages, remedies, only, jobs}, command);
-  Findings findings = findings_of(reports, document, std::ranges::all_of(*reports, &CheckReport::passed));
+  const auto reports = shared_outcome([&](Interrupt interrupt) {
+    return check(document, {faults, messages, remedies, only, jobs, interrupt});
+  });
+  Findings findings =
+      findings_of(reports, document.input_files(), std::ranges::all_of(*reports, &CheckReport::passed));
+  findings.page = [=](Interrupt interrupt) {
+    return report::check_page(document.cell(0).scenario.title, *reports, interrupt);
+  };
   if (folder) {
     for (const auto& path : save_counterexamples(*reports, *folder, findings.inputs)) {
       findings.notes.push_back("saved " + path.string());
     }
   }
   return findings;
+}
+
+Findings find_theory(const Document& document, bool simulate, std::size_t jobs) {
+  const auto cells =
+      shared_outcome([&](Interrupt interrupt) { return estimate(document, {simulate, jobs, interrupt}); });
+  return findings_of(cells, document.input_files());
+}
+
+Findings find_settings(const Document& document, const std::vector<Assignment>& vary, const Texts& require,
+                       const Texts& minimize, const Texts& maximize, std::optional<std::int64_t> faults,
+                       const CaseName& only, bool exhaustive, std::size_t jobs) {
+  TuneOptions options{.faults = faults, .only = only, .exhaustive = exhaustive, .jobs = jobs};
+  for (const Assignment& axis : vary) options.vary.push_back(axis_from(axis, "vary"));
+  for (const std::string& bound : require) options.require.push_back(parse_requirement(bound, "require"));
+  for (const std::string& goal : minimize) options.goals.push_back({goal, false, {"minimize"}});
+  for (const std::string& goal : maximize) options.goals.push_back({goal, true, {"maximize"}});
+  const auto tunings = shared_outcome([&](Interrupt interrupt) {
+    options.interrupt = interrupt;
+    return tune(document, options);
+  });
+  return findings_of(tunings, document.input_files(), all_feasible(*tunings));
 }
 
 std::string draw_topology(const Document& document, const CaseName& only) {
@@ -66,24 +71,34 @@ std::string draw_topology(const Document& document, const CaseName& only) {
   return dot;
 }
 
+py::str html_of(const Findings& findings, bool bare) {
+  report::require_html();
+  return python_text(computed([&](Interrupt interrupt) {
+    report::Page page = findings.page(interrupt);
+    page.bare = bare;
+    return report::to_html(page);
+  }));
+}
+
 }  // namespace
 
 void bind_findings(py::module_& module) {
   py::class_<Findings>(module, "Findings")
       .def("render",
            [](const Findings& self, text::Format format) { return python_text(self.render(format)); })
+      .def("html", &html_of)
       .def("inputs", [](const Findings& self) { return self.inputs; })
       .def("notes", [](const Findings& self) { return self.notes; })
       .def_readonly("ok", &Findings::ok);
 
   module.def("explain", &find_explanations);
   module.def("check", &find_violations);
+  module.def("estimate", &find_theory);
+  module.def("tune", &find_settings);
+  module.def("topology", &draw_topology);
   module.attr("MOST_FAULTS") = CheckOptions::kMostFaults;
   module.attr("MOST_MESSAGES") = CheckOptions::kMostMessagesOfTask;
-  module.def("topology", &draw_topology);
-  module.def("plan", [](const Document& document, const std::string& only, std::int64_t runs) {
-    return computed([&](Interrupt interrupt) { return lab::plan(document, {only, runs}, interrupt); });
-  });
+  module.attr("MOST_TUNED_FAULTS") = TuneOptions::kMostFaults;
 }
 
 }  // namespace acksim::python

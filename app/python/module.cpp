@@ -55,4 +55,5 @@ PYBIND11_MODULE(_core, module) {
   acksim::python::bind_document(module);
   acksim::python::bind_study(module);
   acksim::python::bind_findings(module);
+  acksim::python::bind_measured(module);
 }

@@ -51,7 +51,7 @@ def test_a_worker_with_other_sample_files_is_refused(fleet, tmp_path):
 
 
 def test_a_dask_cluster_that_loses_a_worker_gives_the_same_rows(fleet):
-    distributed = pytest.importorskip("distributed")
+    distributed = pytest.importorskip("distributed", minversion="2023.10")
 
     class KillAtThirdChunk(distributed.WorkerPlugin):
         """The worker dies with results in its memory and a chunk in hand."""

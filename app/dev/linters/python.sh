@@ -1,10 +1,9 @@
 sources=$(files py pyi)
 [ -n "$sources" ] || return 0
-configure_python lint
+configure_linters
 status=0
 xargs ruff check --quiet <<<"$sources" || status=1
 xargs ruff format --quiet --diff <<<"$sources" || status=1
 # The package is whole only in a build folder, where validation/lab stands as acksim.lab.
-ninja -C build/lint --quiet build.ninja >/dev/null
 MYPYPATH=build/lint/python mypy --cache-dir "$cache/mypy" --no-error-summary -p acksim || status=1
 return $status

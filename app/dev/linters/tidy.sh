@@ -1,8 +1,7 @@
 # clang-tidy reads each folder as one unit, because nearly all of its time goes into libraries' headers.
 sources=$(files cpp hpp | grep -v '^app/web/') || return 0
 need_apt clang-tidy-19
-configure_python lint
-ninja -C build/lint --quiet build.ninja >/dev/null
+configure_linters
 
 unit_of() {
   local wanted=$1

@@ -1,4 +1,5 @@
 # Reports and the playground, in Chromium. Arguments go to `node --test`; `bench` times the lessons instead.
+if runs_without_conda "the tests in a browser"; then return; fi
 source app/dev/web.sh
 [ -n "${CHROMIUM:-}" ] || have chromium || need_apt chromium fonts-dejavu-core
 build default acksim

@@ -9,15 +9,16 @@ from acksim.page import Page
 from acksim.scenario import Scenario
 
 if TYPE_CHECKING:
-    from acksim.questions import check, examples, explain, plan, schema, topology
-    from acksim.results import Result, RunResult
+    from acksim.measured import calibrate, import_attempts, import_scenario, validate
+    from acksim.questions import check, estimate, examples, explain, plan, schema, topology, tune
+    from acksim.results import Calibration, ReportedResult, Result, RunResult
     from acksim.runs import attempts, run, sweep
 else:
 
     def __getattr__(name: str) -> object:
         # These modules need pandas, whose import would slow every process of the lab.
         if name in __all__:
-            for module in ("results", "runs", "questions"):
+            for module in ("results", "runs", "questions", "measured"):
                 if found := getattr(import_module(f"acksim.{module}"), name, None):
                     globals()[name] = found
                     return found
@@ -28,21 +29,29 @@ else:
 
 
 __all__ = [
+    "Calibration",
     "InputError",
     "Interrupted",
     "OutputError",
     "Page",
+    "ReportedResult",
     "Result",
     "RunResult",
     "Scenario",
     "__version__",
     "attempts",
+    "calibrate",
     "check",
+    "estimate",
     "examples",
     "explain",
+    "import_attempts",
+    "import_scenario",
     "plan",
     "run",
     "schema",
     "sweep",
     "topology",
+    "tune",
+    "validate",
 ]

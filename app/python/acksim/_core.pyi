@@ -15,6 +15,7 @@ _Assignment: TypeAlias = Sequence[str]  # A path and JSON, or the one text that 
 __version__: str
 MOST_FAULTS: int
 MOST_MESSAGES: int
+MOST_TUNED_FAULTS: int
 MOST_VALUES: int
 
 class Format(enum.Enum):
@@ -70,6 +71,12 @@ class Findings:
     def inputs(self) -> list[Path]: ...
     def notes(self) -> list[str]: ...
     def render(self, format: Format, /) -> str: ...
+    def html(self, bare: bool, /) -> str: ...
+
+class ReadOptions:
+    def __init__(
+        self, columns: Sequence[str], outcomes: Sequence[str], time_unit: str, day_first: bool | None, /
+    ) -> None: ...
 
 def available_cores() -> int: ...
 def spell_time(time: timedelta, /) -> str: ...
@@ -92,3 +99,39 @@ def check(
 ) -> Findings: ...
 def topology(document: Document, case: str | None, /) -> str: ...
 def plan(document: Document, case: str, runs: int, /) -> str: ...
+def estimate(document: Document, simulate: bool, jobs: int, /) -> Findings: ...
+def tune(
+    document: Document,
+    vary: Sequence[_Assignment],
+    require: Sequence[str],
+    minimize: Sequence[str],
+    maximize: Sequence[str],
+    faults: int | None,
+    case: str | None,
+    exhaustive: bool,
+    jobs: int,
+    /,
+) -> Findings: ...
+def validate(
+    document: Document, files: Sequence[_Path], read: ReadOptions, case: str, replications: int, jobs: int, /
+) -> Findings: ...
+def validate_folder(
+    folder: _Path, overrides: Sequence[_Assignment], case: str, replications: int, jobs: int, /
+) -> Findings: ...
+def calibrate(
+    document: Document, files: Sequence[_Path], read: ReadOptions, case: str, /
+) -> tuple[Findings, str]: ...
+def import_attempts(files: Sequence[_Path], read: ReadOptions, /) -> tuple[str, list[str]]: ...
+def import_scenario(
+    files: Sequence[_Path],
+    read: ReadOptions,
+    workers: int | None,
+    concurrency: int | None,
+    prefetch: int | None,
+    prefetch_multiplier: int | None,
+    ack: str,
+    vhost: str,
+    overrides: Sequence[_Assignment],
+    output: _Path | None,
+    /,
+) -> tuple[str, list[str]]: ...

@@ -3,14 +3,24 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
 
 from acksim import _core
-from acksim.results import Result
-from acksim.scenario import FilePath, ScenarioLike, Settings, document_of, in_range, threads
+from acksim.results import ReportedResult, Result
+from acksim.scenario import (
+    FilePath,
+    ScenarioLike,
+    Settings,
+    as_list,
+    axes,
+    case_name,
+    document_of,
+    in_range,
+    threads,
+)
 
 
 def explain(
@@ -29,7 +39,7 @@ def explain(
     if replication is not None:
         in_range("replication", replication, 1)
     document = document_of(scenario, set, seed, replications)
-    return Result._found(_core.explain(document, numbers, replication, _named(case)))
+    return Result._found(_core.explain(document, numbers, replication, case_name(case)))
 
 
 def check(
@@ -43,19 +53,69 @@ def check(
     set: Settings | None = None,
     seed: int | None = None,
     jobs: int | None = None,
-) -> Result:
+) -> ReportedResult:
     """What could happen? Tries every crash point. One row for each kind of fault and property."""
     bounds = (
         in_range("faults", faults, 0, _core.MOST_FAULTS),
         in_range("messages", messages, 1, _core.MOST_MESSAGES),
     )
     document = document_of(scenario, set, seed)
-    return Result._found(_core.check(document, *bounds, remedies, _named(case), threads(jobs), save))
+    return ReportedResult._found(
+        _core.check(document, *bounds, remedies, case_name(case), threads(jobs), save)
+    )
+
+
+def tune(
+    scenario: ScenarioLike,
+    *,
+    vary: Settings | None = None,
+    require: Settings | None = None,
+    minimize: Iterable[str] | str | None = None,
+    maximize: Iterable[str] | str | None = None,
+    faults: int | None = None,
+    case: str | int | None = None,
+    exhaustive: bool = False,
+    set: Settings | None = None,
+    seed: int | None = None,
+    replications: int | None = None,
+    jobs: int | None = None,
+) -> ReportedResult:
+    """Which settings should I use? Rows for the answer, its confirmation, and the trade-off front.
+
+    `vary` is like the axes of `sweep`. `require` is like `[expect]`: {"latency_p95": "<2s", "lost": 0}.
+    """
+    if isinstance(require, Mapping):
+        require = [
+            f"{name}{bound}" if str(bound).startswith(("<", ">", "=")) else f"{name}={bound}"
+            for name, bound in require.items()
+        ]
+    if faults is not None:
+        in_range("faults", faults, 0, _core.MOST_TUNED_FAULTS)
+    question = axes(vary), as_list(require), as_list(minimize), as_list(maximize)
+    document = document_of(scenario, set, seed, replications)
+    return ReportedResult._found(
+        _core.tune(document, *question, faults, case_name(case), exhaustive, threads(jobs))
+    )
+
+
+def estimate(
+    scenario: ScenarioLike,
+    *,
+    theory_only: bool = False,
+    set: Settings | None = None,
+    seed: int | None = None,
+    replications: int | None = None,
+    jobs: int | None = None,
+) -> Result:
+    """What does queueing theory say? One row for each figure, beside the simulated one."""
+    return Result._found(
+        _core.estimate(document_of(scenario, set, seed, replications), not theory_only, threads(jobs))
+    )
 
 
 def topology(scenario: ScenarioLike, *, case: str | int | None = None, set: Settings | None = None) -> str:
     """The routes between tasks, queues and workers for Graphviz, as `check --format dot` prints them."""
-    return _core.topology(document_of(scenario, set, None), _named(case))
+    return _core.topology(document_of(scenario, set, None), case_name(case))
 
 
 def plan(
@@ -67,7 +127,7 @@ def plan(
     seed: int | None = None,
 ) -> list[dict[str, Any]]:
     """For each cell, every setting in force, and the messages and faults that its first runs would draw."""
-    return list(json.loads(_core.plan(document_of(scenario, set, seed), _named(case) or "", runs)))
+    return list(json.loads(_core.plan(document_of(scenario, set, seed), case_name(case) or "", runs)))
 
 
 def examples() -> pd.DataFrame:
@@ -78,7 +138,3 @@ def examples() -> pd.DataFrame:
 def schema() -> dict[str, Any]:
     """The JSON Schema of a scenario."""
     return dict(json.loads(_core.schema()))
-
-
-def _named(case: str | int | None) -> str | None:
-    return None if case is None else str(case)

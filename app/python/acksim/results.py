@@ -11,6 +11,7 @@ import pandas as pd
 
 from acksim import _core, frames
 from acksim.page import Page
+from acksim.scenario import Scenario
 
 
 class Result(pd.DataFrame):
@@ -51,7 +52,26 @@ class Result(pd.DataFrame):
         return pd.DataFrame, (pd.DataFrame(self),)
 
 
-class RunResult(Result):
+class ReportedResult(Result):
+    """The result of a command that has `--report`."""
+
+    def report(self) -> Page:
+        """The page of `--report`."""
+        return Page(self._source.html(False), self._source.inputs())
+
+    def timeline(self) -> Page:
+        """The page for a notebook: no heading, and of `run` only the timelines, with a lane for each slot."""
+        return Page(self._source.html(True), self._source.inputs())
+
+
+class Calibration(Result):
+    """The fitted settings, and the errors on measurements that the fit did not see."""
+
+    scenario: Scenario
+    """With the fitted settings."""
+
+
+class RunResult(ReportedResult):
     """One row for each cell. A metric's column holds its mean over the replications; times are seconds."""
 
     _source: _core.Study
@@ -66,20 +86,13 @@ class RunResult(Result):
         """The same rows, with the upper end of each interval."""
         return self._ends("high")
 
-    def timeline(self) -> Page:
-        """The cases side by side, with a lane for each worker's slot. Jupyter shows it."""
-        return Page(self._source.html(True), self._source.inputs())
-
-    def report(self) -> Page:
-        """The page of `--report`."""
-        return Page(self._source.html(False), self._source.inputs())
-
     def attempts(self) -> pd.DataFrame:
         """The attempts table: one row for each execution. It simulates the same runs again."""
         return frames.from_columns(self._source.attempts())
 
     def _ends(self, end: str) -> pd.DataFrame:
-        figures = self.loc[:, "replications":"ending"].select_dtypes(float).columns
+        first = list(self.columns).index("replications") + 1
+        figures = self.iloc[:, first:].select_dtypes(float).columns
         means = [name for name in figures if not name.endswith(("_low", "_high", "_missing"))]
         ends = self.reindex(columns=[f"{name}_{end}" for name in means]).set_axis(means, axis="columns")
-        return pd.concat([self.loc[:, :"replications"], ends], axis="columns")
+        return self.iloc[:, :first].join(ends)

@@ -12,7 +12,7 @@ import pandas as pd
 from acksim import _core, frames
 from acksim.errors import InputError, Interrupted
 from acksim.results import RunResult
-from acksim.scenario import Scenario, ScenarioLike, Settings, as_list, in_range, threads
+from acksim.scenario import Scenario, ScenarioLike, Settings, as_list, case_name, in_range, threads
 
 # Enough to keep a cluster of dozens busy to the end, and few enough that joining them costs little.
 _MOST_CHUNKS = 128
@@ -100,7 +100,7 @@ class _Request:
         self.cells = range(count) if shard is None else range(*_core.parse_shard(shard, count))
         self.jobs = jobs
         self.metrics = as_list(metrics)
-        self.baseline = None if baseline is None else str(baseline)
+        self.baseline = case_name(baseline)
         self.precision = as_list(precision)
         self.max_replications = max_replications
         if max_replications is not None:

@@ -115,6 +115,11 @@ def threads(jobs: int | None) -> int:
     return in_range("jobs", jobs, 1, 1024)
 
 
+def case_name(case: str | int | None) -> str | None:
+    """`--case`: a case or cell, by its name or its number from 1."""
+    return None if case is None else str(case)
+
+
 def in_range(name: str, number: int, least: int, most: int = 2**63 - 1) -> int:
     if not least <= number <= most:
         raise InputError(f"{name} must be from {least} to {most}, and is {number}")

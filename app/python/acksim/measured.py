@@ -1,0 +1,155 @@
+"""The commands that read measurements. Each argument is the command's option of that name."""
+
+from __future__ import annotations
+
+import tempfile
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal, TypeAlias, TypedDict, Unpack
+
+import pandas as pd
+
+from acksim import _core, frames
+from acksim.errors import InputError
+from acksim.results import Calibration, ReportedResult
+from acksim.scenario import (
+    FilePath,
+    Scenario,
+    ScenarioLike,
+    Settings,
+    as_json,
+    assignments,
+    case_name,
+    document_of,
+    in_range,
+    threads,
+)
+
+Measured: TypeAlias = "FilePath | pd.DataFrame"
+
+
+class ReadOptions(TypedDict, total=False):
+    """How to read a table that is not in acksim's own format."""
+
+    columns: Mapping[str, str]  # {"started": "Begin"}
+    outcomes: Mapping[str, str]  # {"DONE": "ok"}
+    time_unit: Literal["s", "ms", "us", "ns"]
+    dates: Literal["day-first", "month-first"]
+
+
+def validate(
+    scenario: ScenarioLike,
+    *measured: Measured,
+    case: str | int | None = None,
+    set: Settings | None = None,
+    seed: int | None = None,
+    replications: int | None = None,
+    jobs: int | None = None,
+    **read: Unpack[ReadOptions],
+) -> ReportedResult:
+    """Did the real run match the prediction? Given one folder alone, every recording below it."""
+    jittered = 0 if replications is None else in_range("replications", replications, 1)
+    options = case_name(case) or "", jittered, threads(jobs)
+    reading = _reading(**read)
+    if measured:
+        with _files(measured) as files:
+            return ReportedResult._found(
+                _core.validate(document_of(scenario, set, seed), files, reading, *options)
+            )
+    if isinstance(scenario, (Scenario, Mapping)):
+        raise InputError("validate needs measurements beside the scenario, or else a folder of recordings")
+    overrides = assignments(set) + ([] if seed is None else [("seed", as_json(seed))])
+    return ReportedResult._found(_core.validate_folder(scenario, overrides, *options))
+
+
+def calibrate(
+    scenario: ScenarioLike,
+    *measured: Measured,
+    case: str | int | None = None,
+    set: Settings | None = None,
+    seed: int | None = None,
+    **read: Unpack[ReadOptions],
+) -> Calibration:
+    """Which durations and overheads fit my system? The result's `scenario` has them."""
+    with _files(measured) as files:
+        findings, text = _core.calibrate(
+            document_of(scenario, set, seed), files, _reading(**read), case_name(case) or ""
+        )
+    return Calibration._found(findings, scenario=Scenario.from_toml(text, "calibrated"))
+
+
+def import_attempts(*measured: Measured, **read: Unpack[ReadOptions]) -> pd.DataFrame:
+    """Celery's events, worker logs, Flower's tasks or any table, as an attempts table."""
+    with _files(measured) as files:
+        return frames.from_csv(_noted(*_core.import_attempts(files, _reading(**read))))
+
+
+def import_scenario(
+    *sources: Measured,
+    output: FilePath | None = None,
+    workers: int | None = None,
+    concurrency: int | None = None,
+    prefetch: int | None = None,
+    prefetch_multiplier: int | None = None,
+    ack: Literal["late", "early", "auto"] | None = None,
+    vhost: str = "",
+    set: Settings | None = None,
+    **read: Unpack[ReadOptions],
+) -> Scenario:
+    """The scenario that settings and measurements describe. An InputError asks for what they leave out."""
+    answers = (
+        workers,
+        concurrency,
+        prefetch,
+        prefetch_multiplier,
+        _one_of("ack", ack, "late", "early", "auto"),
+        vhost,
+    )
+    with _files(sources) as files:
+        text = _noted(*_core.import_scenario(files, _reading(**read), *answers, assignments(set), output))
+    return Scenario.from_toml(text, "imported") if output is None else Scenario(output)
+
+
+def _reading(
+    columns: Mapping[str, str] | None = None,
+    outcomes: Mapping[str, str] | None = None,
+    time_unit: str | None = None,
+    dates: str | None = None,
+) -> _core.ReadOptions:
+    order = _one_of("dates", dates, "day-first", "month-first")
+    return _core.ReadOptions(
+        [f"{name}={heading}" for name, heading in (columns or {}).items()],
+        [f"{word}={outcome}" for word, outcome in (outcomes or {}).items()],
+        _one_of("time_unit", time_unit, "s", "ms", "us", "ns"),
+        order == "day-first" if order else None,
+    )
+
+
+def _one_of(name: str, given: str | None, *choices: str) -> str:
+    if given is not None and given not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}, and is {given!r}")
+    return given or ""
+
+
+@contextmanager
+def _files(sources: tuple[Measured, ...]) -> Iterator[list[FilePath]]:
+    """A frame goes through a file, and so through the same reader as any table."""
+    if not sources:
+        raise InputError("there is nothing to read: give files or frames")
+    with tempfile.TemporaryDirectory() as folder:
+        files: list[FilePath] = []
+        for source in sources:
+            if isinstance(source, pd.DataFrame):
+                files.append(Path(folder, f"frame-{len(files) + 1}.csv"))
+                source.to_csv(files[-1], index=False)
+            else:
+                files.append(source)
+        yield files
+
+
+def _noted(text: str, notes: list[str]) -> str:
+    for note in notes:
+        warnings.warn(note, stacklevel=3)
+    return text

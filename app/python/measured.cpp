@@ -1,0 +1,112 @@
+#include "app/python/findings.hpp"
+#include "validation/calibrate/calibrate.hpp"
+#include "validation/compare/validate.hpp"
+#include "validation/import/import.hpp"
+#include "validation/lab/plan.hpp"
+
+namespace acksim::python {
+namespace {
+
+using validation::ReadOptions;
+using Validations = std::shared_ptr<const std::vector<validation::Validation>>;
+using Count = std::optional<std::int64_t>;
+
+ReadOptions read_options(std::vector<std::string> columns, std::vector<std::string> outcomes,
+                         std::string time_unit, std::optional<bool> day_first) {
+  ReadOptions options{std::move(columns), std::move(outcomes), std::move(time_unit)};
+  if (day_first)
+    options.date_order = *day_first ? validation::DateOrder::DayFirst : validation::DateOrder::MonthFirst;
+  return options;
+}
+
+/// Also adds the files that it read to `inputs`.
+validation::Measurements read_noting(const Paths& files, const ReadOptions& read, Paths& inputs,
+                                     Interrupt interrupt) {
+  validation::Measurements measurements = read_measurements(files, read, interrupt);
+  inputs.insert(inputs.end(), measurements.files.begin(), measurements.files.end());
+  return measurements;
+}
+
+std::vector<Parameter> parameters_from(const std::vector<Assignment>& assignments) {
+  std::vector<Parameter> parameters;
+  for (const Assignment& assignment : assignments) parameters.push_back(parameter_from(assignment, "set"));
+  return parameters;
+}
+
+Findings verdict_of(const Validations& validations, Paths inputs) {
+  return findings_of(validations, std::move(inputs), overall(*validations) == validation::Verdict::Agrees);
+}
+
+Findings validate_files(const Document& document, const Paths& files, const ReadOptions& read,
+                        const std::string& only, std::int64_t replications, std::size_t jobs) {
+  Paths inputs = document.input_files();
+  const Validations validations = shared_outcome([&](Interrupt interrupt) {
+    return validate(document, read_noting(files, read, inputs, interrupt),
+                    {.cell = only, .replications = replications, .jobs = jobs}, interrupt);
+  });
+  return verdict_of(validations, inputs);
+}
+
+Findings validate_recordings(const std::filesystem::path& folder, const std::vector<Assignment>& overrides,
+                             const std::string& only, std::int64_t replications, std::size_t jobs) {
+  const Validations validations = shared_outcome([&](Interrupt interrupt) {
+    return validation::validate_folder(folder, parameters_from(overrides),
+                                       {.cell = only, .replications = replications, .jobs = jobs}, interrupt);
+  });
+  return verdict_of(validations, {});
+}
+
+/// With the text of the calibrated scenario.
+std::pair<Findings, std::string> find_calibration(const Document& document, const Paths& files,
+                                                  const ReadOptions& read, const std::string& only) {
+  Paths inputs = document.input_files();
+  const auto calibration = shared_outcome([&](Interrupt interrupt) {
+    return calibrate(document, read_noting(files, read, inputs, interrupt), {only}, interrupt);
+  });
+  Findings findings = findings_of(calibration, inputs);
+  findings.notes = calibration->notes;
+  return {findings, to_toml(*calibration)};
+}
+
+/// The text of the scenario or table, and the notes.
+py::tuple import_text(const Paths& files, validation::ImportOptions options,
+                      const std::optional<std::filesystem::path>& output) {
+  std::string text;
+  const auto notes = computed([&](Interrupt interrupt) {
+    if (output) aim_at(*output, options);
+    const validation::Imported imported = import_files(files, options, interrupt);
+    if (output && !*interrupt) save(imported, *output);
+    write(imported, [&](std::string_view part) { text += part; });
+    return imported.notes;
+  });
+  return py::make_tuple(python_text(text), notes);
+}
+
+}  // namespace
+
+void bind_measured(py::module_& module) {
+  py::class_<ReadOptions>(module, "ReadOptions").def(py::init(&read_options));
+  module.def("validate", &validate_files);
+  module.def("validate_folder", &validate_recordings);
+  module.def("calibrate", &find_calibration);
+  module.def("import_attempts", [](const Paths& files, const ReadOptions& read) {
+    return import_text(files, {.target = validation::ImportTarget::Attempts, .read = read}, std::nullopt);
+  });
+  module.def(
+      "import_scenario",
+      [](const Paths& files, const ReadOptions& read, Count workers, Count concurrency, Count prefetch,
+         Count prefetch_multiplier, const std::string& ack, const std::string& vhost,
+         const std::vector<Assignment>& overrides, const std::optional<std::filesystem::path>& output) {
+        return import_text(files,
+                           {.target = validation::ImportTarget::Scenario,
+                            .read = read,
+                            .answers = {workers, concurrency, prefetch, prefetch_multiplier, ack, vhost},
+                            .overrides = parameters_from(overrides)},
+                           output);
+      });
+  module.def("plan", [](const Document& document, const std::string& only, std::int64_t runs) {
+    return computed([&](Interrupt interrupt) { return lab::plan(document, {only, runs}, interrupt); });
+  });
+}
+
+}  // namespace acksim::python
