@@ -16,6 +16,9 @@ _from_blocks = getattr(getattr(pd.api, "internals", None), "create_dataframe_fro
 # What keeps a spreadsheet from reading a field of the CSV as a formula.
 _GUARD = re.compile(r"""((?:^|,)"?)'(?=[-+=@\t\r])""", re.MULTILINE)
 
+# The columns that hold users' names, which stay text even if they look like numbers.
+_NAMES = dict.fromkeys(("cell", "worker", "task", "queue", "task_id"), str)
+
 
 def from_blocks(names: tuple[str, ...], blocks: list[tuple[NDArray[Any], NDArray[Any]]]) -> pd.DataFrame:
     """Each block is a 2-D array of the columns of one type, with their positions."""
@@ -46,7 +49,9 @@ def from_csv(text: str) -> pd.DataFrame:
     """Only an empty field is missing, so that a queue may be called "null"."""
     if ",'" in text or "\n'" in text or "\"'" in text:
         text = _GUARD.sub(r"\1", text)
-    return pd.read_csv(io.StringIO(text), keep_default_na=False, na_values=[""], float_precision="round_trip")
+    return pd.read_csv(
+        io.StringIO(text), dtype=_NAMES, keep_default_na=False, na_values=[""], float_precision="round_trip"
+    )
 
 
 @lru_cache(maxsize=16)
