@@ -57,7 +57,7 @@ class Lane {
   }
 
   [[gnu::noinline]] bool overtake(Turn turn, Event event) {
-    constexpr std::ptrdiff_t kFarthest = 8;
+    constexpr std::ptrdiff_t kFarthest = 16;
     if (tail_ - head_ > kFarthest && turn < tail_[-kFarthest].turn) return false;
     Entry* place = &extend();
     for (; place != head_ && turn < place[-1].turn; --place) *place = place[-1];

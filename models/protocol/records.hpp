@@ -37,7 +37,6 @@ struct Job {
   Time published{};
   Time duration{};
   Time expires = kNever;
-  Time last_started{};
   Time last_ended{};
   std::uint32_t number = 0;
   std::uint32_t index = 0;  // Among its task's messages: the key of its draws.
@@ -48,15 +47,16 @@ struct Job {
   std::uint32_t most_retries = 0;
   std::int16_t priority = -1;  // -1 is none.
   std::uint8_t instant_laps = 0;
-  std::uint8_t fruitless_deliveries = 0;
+  std::uint8_t fruitless_deliveries : 7 = 0;
+  bool is_looping : 1 = false;
   Outcome last_outcome = Outcome::Pending;
   Reason last_ending = Reason::None;
   Reason last_return = Reason::None;
+  bool last_took_time = false;
   bool succeeded = false;
   bool dropped = false;  // Since its last delivery.
   bool has_effect = false;
   bool has_external_effect = false;
-  bool is_looping = false;
 };
 
 /// What one publish says.

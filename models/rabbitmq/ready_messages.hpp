@@ -18,7 +18,7 @@ struct Message : Link {
   Time expires = kNever;
   Time delivered{};
   Consumer* consumer = nullptr;
-  std::uint64_t order = 0;  // Its place among returned messages.
+  std::uint32_t order = 0;  // Its place among returned messages.
   Stamp ticket = 0;         // Of its delivery, while it is unacked.
   std::uint32_t returns = 0;
 
@@ -43,7 +43,8 @@ class ReadyMessages {
     for (List<Message>& level : levels_) level.clear();
     returned_.clear();
     size_ = top_ = 0;
-    order_ = served_ = 0;
+    order_ = 0;
+    served_ = 0;
   }
 
   [[nodiscard]] std::uint32_t size() const { return size_; }
@@ -92,8 +93,13 @@ class ReadyMessages {
   static constexpr int kUnsetQuorumPriority = 4;
   static constexpr std::size_t kQuorumLevels = 32;
 
+  /// The count may wrap around.
+  static bool is_older(const Message& left, const Message& right) {
+    return static_cast<std::int32_t>(left.order - right.order) < 0;
+  }
+
   static bool is_behind(const Message* left, const Message* right) {
-    return left->level != right->level ? left->level < right->level : left->order > right->order;
+    return left->level != right->level ? left->level < right->level : is_older(*right, *left);
   }
 
   [[nodiscard]] std::size_t level_count(const QueueSettings& queue) const {
@@ -116,8 +122,7 @@ class ReadyMessages {
   /// With two levels, every third message that a quorum queue serves is the oldest, high or not.
   [[nodiscard]] std::uint32_t next_level() const {
     const bool is_normals_turn = priorities_ == QuorumPriorities::TwoHighForOneNormal && served_ % 3 == 2 &&
-                                 !levels_[0].empty() &&
-                                 levels_[0].front().order < levels_[top_].front().order;
+                                 !levels_[0].empty() && is_older(levels_[0].front(), levels_[top_].front());
     return is_normals_turn ? 0 : top_;
   }
 
@@ -134,7 +139,7 @@ class ReadyMessages {
   std::uint32_t size_ = 0;
   std::uint32_t top_ = 0;     // The highest level that is not empty.
   std::uint64_t served_ = 0;  // Returns aside.
-  std::uint64_t order_ = 0;
+  std::uint32_t order_ = 0;
   std::vector<List<Message>> levels_;
   std::vector<Message*> returned_;  // A heap.
 };

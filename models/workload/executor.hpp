@@ -39,7 +39,6 @@ class Executor {
     if (job.executions > 1) [[unlikely]] {
       port_.on_repeat(delivery, failure_of(delivery));
     }
-    job.last_started = port_.now();
 
     const Time overhead = port_.cost(*worker.costs, Cost::JobOverhead, worker.slowed(work.progress));
     port_.work_until(port_.now() + overhead + worker.slowed(work.progress),
@@ -70,6 +69,7 @@ class Executor {
       job.last_outcome = outcome;
       job.last_ending = reason;
       job.last_ended = port_.now();
+      job.last_took_time = port_.now() > delivery.work.started;
     }
     const bool is_first_success = outcome == Outcome::Ok && !std::exchange(job.succeeded, true);
     port_.note(FactKind::Ended, delivery, {.reason = reason, .outcome = outcome, .first = is_first_success});

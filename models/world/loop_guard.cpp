@@ -18,6 +18,9 @@ std::int64_t finite(std::int64_t count) {
   return count == kUnlimited ? 0 : std::clamp<std::int64_t>(count, 0, INT32_MAX);
 }
 
+/// Since its last execution began.
+bool has_time_passed(const Job& job, Time now) { return job.last_took_time || now > job.last_ended; }
+
 }  // namespace
 
 LoopGuard::LoopGuard(const Scenario& scenario) : scenario_(scenario) {
@@ -54,7 +57,7 @@ bool LoopGuard::is_lap(const Delivery& delivery, const workload::Failure* failur
         failure->while_retries_below != kUnlimited && delivery.envelope.retries > job.most_retries;
     if (failure->times != kUnlimited || failure->probability < 1 || runs_out_of_retries) return false;
   }
-  if (now > job.last_started) {
+  if (has_time_passed(job, now)) {
     const Time ttl = scenario_.queues[delivery.envelope.queue].arguments.message_ttl;
     const bool will_expire =
         (job.expires != kNever && now <= job.expires) || (ttl != kNever && now <= job.published + ttl);
@@ -77,10 +80,10 @@ LoopGuard::Advice LoopGuard::on_repeat(const Delivery& delivery, const workload:
   // Where a great many messages take turns to loop, no single one gets far.
   const bool is_hopeless = laps_without_progress_ > kMostWasted;
   if (job.laps < allowance_ + (is_hopeless ? 1 : kPatience)) return Advice::GoOn;
-  if (!std::exchange(job.is_looping, true) && looping_.size() < kMostNamed)
-    looping_.emplace_back(job.number, &job);
+  if (!job.is_looping && looping_.size() < kMostNamed) looping_.emplace_back(job.number, &job);
+job.is_looping = true;
 
-  if (delivery.has_run) job.instant_laps = now == job.last_started ? job.instant_laps + 1 : 0;
+  if (delivery.has_run) job.instant_laps = has_time_passed(job, now) ? 0 : job.instant_laps + 1;
   const bool is_watched = scenario_.until != kNever;
   if (job.instant_laps >= kPatience || ++wasted_laps_ > (is_watched ? kMostObserved : kMostWasted))
     return Advice::Stop;

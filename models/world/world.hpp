@@ -270,29 +270,32 @@ class World : public Wiring<World<Listener>, Listener> {
     end_watch_.describe(ending);
     if (this->jobs_.in_use() == 0) return;
 
-    for (Delivery* running :
-         sorted(this->deliveries_, [](const Delivery& one) { return one.work.is_running ? one.id : 0; })) {
-      running->work.holds_resource = false;
-      end_work(*running, Outcome::Running, Reason::None);
-    }
+    const auto id_if_running = [](const Delivery& delivery) {
+      return delivery.work.is_running ? delivery.id : 0;
+    };
+    for_each_left(this->deliveries_, id_if_running, [&](Delivery& delivery) {
+      delivery.work.holds_resource = false;
+      end_work(delivery, Outcome::Running, Reason::None);
+    });
     this->is_redis_ ? this->redis_.finish() : this->rabbitmq_.finish();
     if (ending.stop == Stop::Stuck && this->jobs_.in_use() == 0) ending.stop = Stop::Done;
-    for (Job* left : sorted(this->jobs_, [](const Job& job) { return job.copies > 0 ? job.number : 0; })) {
-      this->settle(*left, true);
-      left->copies = 0;
-    }
+    const auto number_if_left = [](const Job& job) { return job.copies > 0 ? job.number : 0; };
+    for_each_left(this->jobs_, number_if_left, [&](Job& job) {
+      this->settle(job, true);
+      job.copies = 0;
+    });
   }
 
-  /// The records with a key other than 0, by key: where a record lies depends on earlier runs.
+  /// Visits the records whose key is not 0. Where one lies depends on earlier runs, so an observer gets them
+  /// by key.
   template <class Record>
-  static std::vector<Record*> sorted(Pool<Record>& pool, auto key) {
+  static void for_each_left(Pool<Record>& pool, auto key, auto visit) {
     std::vector<Record*> records;
     pool.for_each([&](Record& record) {
-      if (key(record) != 0) records.push_back(&record);
+      if (key(record) != 0) kIsObserved ? records.push_back(&record) : visit(record);
     });
-    const auto key_of = [&](const Record* record) { return key(*record); };
-    if (!std::ranges::is_sorted(records, {}, key_of)) std::ranges::sort(records, {}, key_of);
-    return records;
+    std::ranges::sort(records, {}, [&](const Record* record) { return key(*record); });
+    for (Record* record : records) visit(*record);
   }
 
   workload::Publisher<World> publisher_;

@@ -130,7 +130,10 @@ class Collector {
 
     switch (fact.fate) {
       case Fate::Succeeded: ++counter; return;
-      case Fate::Unfinished: return count(counter, examples_.unfinished, fact);
+      case Fate::Unfinished:
+        // These are settled at the end, in any order.
+        if (fact.message < examples_.unfinished) examples_.unfinished = 0;
+        return count(counter, examples_.unfinished, fact);
       case Fate::Dropped: return count(counter, examples_.dropped, fact);
       case Fate::Lost: return count(counter, examples_.lost, fact);
       case Fate::Failed:
