@@ -218,8 +218,8 @@ class ChildPool {
     store(delivery, end);
     Time trip = std::max(port_.cost(costs_, Cost::JobGap) - costs_[Cost::HandOver].values[0], Time{});
     // It has published its retry by then, so the new message is in the queue before the old one is acked.
-    if (end == TaskEnd::Retried) trip += costs_.of(Cost::PublishToQueue);
-    port_.soon(port_.now() + trip, port_.timer_for(delivery, EventKind::TaskTimer, Timer::Result));
+    if (end == TaskEnd::Retried) trip += port_.refused_for(id_) + costs_.of(Cost::PublishToQueue);
+    port_.after(trip, port_.timer_for(delivery, EventKind::TaskTimer, Timer::Result));
   }
 
   void store(const Delivery& delivery, TaskEnd end) {

@@ -13,6 +13,7 @@ Release release_for(Version version) {
     release.reduces_window_on_reconnect = true;
     release.can_retry_channel_errors = true;
     release.retries_expiring_tasks = true;
+    release.retry_waits_for_broker = false;  // Measured in 5.2 and 5.6; where between is not known.
   }
   if (version >= Version{5, 5}) {
     release.name = "5.5";

@@ -24,6 +24,7 @@ struct Release {
   bool can_disable_prefetch = false;
   bool requeues_on_hard_limit = false;  // With late acks and without task_acks_on_failure_or_timeout.
   bool notices_term_at_once = true;     // Otherwise at the next wake.
+  bool retry_waits_for_broker = true;   // Otherwise it gives up on a refused connection.
   bool notices_quit_at_once = true;
   bool heartbeats_while_draining = false;
   bool cancelled_task_is_retry = false;  // The state that a cold shutdown leaves; otherwise PENDING.

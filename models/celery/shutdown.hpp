@@ -24,6 +24,8 @@ class Shutdown {
 
   /// TERM to the main process: running tasks may finish.
   void warm(bool is_loop_asleep) {
+    // A handler that acts at once also breaks into the drain that it began.
+    if (stage_ == Stage::Draining && app_.release.notices_term_at_once) return cold(false);
     if (has_begun()) return;
     begin(Reason::WarmShutdown, Stage::Unnoticed);
     if (app_.release.notices_term_at_once || !is_loop_asleep) on_wake();
@@ -47,7 +49,7 @@ class Shutdown {
   /// QUIT: running tasks are ended, after the soft timeout if there is one.
   void cold(bool is_loop_asleep) {
     if (stage_ >= Stage::Cancelling) return;
-    if (stage_ == Stage::Sleeping) return pool_.cancel(Reason::ColdShutdown, false);
+    if (stage_ == Stage::Sleeping) return cold_without_children();
     if (!app_.release.notices_quit_at_once && is_loop_asleep && stage_ <= Stage::Unnoticed)
       return begin(Reason::ColdShutdown, Stage::Unnoticed);
     const Settings& settings = *app_.settings;
@@ -62,13 +64,14 @@ class Shutdown {
     step_after(settings.worker_soft_shutdown_timeout);
   }
 
-  /// QUIT to every process: the children die at once, and there is little left to tear down.
+  /// QUIT to every process, or a second one: the children die at once, and little is left to tear down.
   void cold_without_children() {
     pool_.cancel(Reason::ColdShutdown, false);
-    if (stage_ >= Stage::Sleeping) return;
+    if (stage_ > Stage::Sleeping) return;
+    const Time asleep = stage_ == Stage::Sleeping ? step_at_ - port_.now() : 0s;
     begin(Reason::ColdShutdown, Stage::Closing);
     worker_.cancel_consumers();
-    step_after(app_.release.quit_to_kill + kDrainLook);
+    step_after(asleep + app_.release.quit_to_kill + kDrainLook);
   }
 
   /// The main process has been woken, by a task's end or anything else.
@@ -105,7 +108,8 @@ class Shutdown {
 
   void step_after(Time delay) {
     timer_ = port_.new_stamp();
-    port_.at(port_.now() + delay, Event{EventKind::WorkerTimer, spec_.id, Timer::ShutdownStep, timer_});
+    step_at_ = port_.now() + delay;
+    port_.at(step_at_, Event{EventKind::WorkerTimer, spec_.id, Timer::ShutdownStep, timer_});
   }
 
   void fall_silent() {
@@ -155,6 +159,7 @@ class Shutdown {
   ChildPool<Port>& pool_;
   Worker& worker_;
   std::uint32_t running_at_quit_ = 0;
+  Time step_at_{};
   Time cancelled_{};
   Time teardown_{};
   Time silent_since_ = kNever;

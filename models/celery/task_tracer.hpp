@@ -28,6 +28,8 @@ class TaskTracer {
   }
 
  private:
+  static constexpr Time kPublishPatience = 600ms;
+
   TaskEnd fail(Delivery& delivery, Reason reason, TaskEnd end) {
     port_.end_work(delivery, Outcome::Failed, reason);
     return end;
@@ -48,7 +50,12 @@ class TaskTracer {
       return fail(delivery, Reason::RetriesUsedUp, TaskEnd::Failed);
     }
     const bool trips_over_expiry = delivery.job().expires != kNever && !app_.release.retries_expiring_tasks;
-    if (trips_over_expiry || !port_.can_publish(delivery.worker, next.queue, countdown)) {
+    const Time refused_for = port_.refused_for(delivery.worker);
+    const bool gives_up = refused_for > kPublishPatience && !app_.release.retry_waits_for_broker;
+    // A delay in the broker cannot be shorter than a second.
+    const bool is_too_short =
+        countdown > 0s && countdown < 1s && port_.layout().route(next.queue).delays_in_broker;
+    if (trips_over_expiry || gives_up || is_too_short) {
       return fail(delivery, Reason::RetryNotPublished, TaskEnd::RetryNotPublished);
     }
     ++next.retries;
@@ -56,7 +63,7 @@ class TaskTracer {
     delivery.job().last_return = Reason::RetryPublish;
     port_.note(FactKind::RetryPublished, delivery, {.until = port_.now() + countdown});
     port_.end_work(delivery, Outcome::Retry, Reason::RetryRequested);
-    port_.publish(next, Reason::RetryPublish);
+    port_.publish(next, Reason::RetryPublish, refused_for + app_.transport.round_trip / 2);
     return TaskEnd::Retried;
   }
 

@@ -191,7 +191,7 @@ class Worker {
 
   /// Its start is the moment after its first mingle.
   void connect(bool mingles) {
-    if (port_.now() < port_.refused_until(spec_.id)) {
+    if (port_.refused_for(spec_.id) > 0s) {
       if (++failed_connects_ > kMostReconnects) return shutdown_.after_error(Reason::ConnectionCut);
       return after(std::min(failed_connects_ * kReconnectStep, kLongestReconnectGap), Timer::Reconnect,
                    life_);

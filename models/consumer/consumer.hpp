@@ -132,7 +132,7 @@ class Consumer {
   }
 
   [[gnu::noinline]] void connect(Time opened) {
-    if (const Time allowed = port_.refused_until(id_); port_.now() < allowed) {
+    if (const Time allowed = port_.now() + port_.refused_for(id_); port_.now() < allowed) {
       const Time pause = settings_.reconnect_after;
       const bool has_pause = pause > 0s && pause < kNever;
       return reconnect_at(has_pause ? first_tick_from(allowed, port_.now(), pause) : allowed);

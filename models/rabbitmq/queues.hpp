@@ -93,8 +93,7 @@ class Queues {
   void send(Message& message, Time delay, Reason reason) {
     const Event event{EventKind::BrokerTimer, static_cast<std::uint32_t>(reason), Timer::Enqueue, 0,
                       &message};
-    if (delay < 1s) return port_.soon(port_.now() + delay, event);
-    port_.at(port_.now() + delay, event);
+    port_.after(delay, event);
   }
 
   /// False if the queue does not take it. Otherwise the caller delivers it or makes it ready.

@@ -8,23 +8,22 @@
 #include "models/protocol/fact.hpp"
 #include "models/protocol/worker_spec.hpp"
 #include "models/redis/client.hpp"
-#include "sim/pool.hpp"
+#include "models/redis/database.hpp"
 
 namespace acksim::redis {
 
 enum class Timer : std::uint8_t { Push, PopArrives, AnswerArrives, FirstSweep, Sweep };
 
-/// Redis together with Celery's transport for it, which plays the broker inside each worker: it pops one
-/// message at a time, enters it as unacked, and sweeps for messages that have been unacked too long.
+/// Celery's transport for Redis, which plays the broker inside each worker: it pops one message at a time,
+/// enters it as unacked, and sweeps for messages that have been unacked too long.
 template <class Port>
 class Broker {
  public:
-  Broker(Port& port, Time network_delay) : port_(port), round_trip_(2 * network_delay) {}
+  Broker(Port& port, Time network_delay) : port_(port), database_(port), round_trip_(2 * network_delay) {}
 
   /// Workers come group by group.
   void add_client(const WorkerSpec& worker, std::uint32_t group, const TransportOptions& options,
                   bool mingles, bool gossips) {
-    steps_ = options.priority_steps;
     pop_period_ = 1s + worker.costs->of(Cost::EmptyPopLateness) + round_trip_;
     clients_.push_back({.costs = worker.costs,
                         .options = &options,
@@ -37,21 +36,20 @@ class Broker {
 
   /// After the clients.
   void add_queues(std::size_t count) {
-    while (queues_.size() < count) queues_.emplace_back(std::max<std::size_t>(steps_.size(), 1));
+    database_.lay_out(
+        count, clients_.empty() ? std::span<const std::int64_t>{} : clients_[0].options->priority_steps);
+    groups_.resize(count);
     for (const Client& client : clients_) {
       for (const QueueId queue : port_.spec(client.waiter.worker).queues) {
-        std::vector<std::uint32_t>& groups = queues_[queue].groups;
+        std::vector<std::uint32_t>& groups = groups_[queue];
         if (groups.empty() || groups.back() != client.group) groups.push_back(client.group);
       }
     }
   }
 
   void reset() {
-    entries_.clear();
+    database_.reset();
     holds_.clear();
-    unacked_.clear();
-    listed_ = 0;
-    for (Queue& queue : queues_) queue.reset();
     for (WaitingPops& pops : waiting_) pops.reset();
     for (Client& client : clients_) {
       client.holds.clear();
@@ -61,32 +59,22 @@ class Broker {
     }
   }
 
-  void finish() {
-    for (Queue& queue : queues_) {
-      while (queue.ready() > 0) port_.leave_ready(*queue.pop().entry->envelope.job);
-    }
-  }
+  void finish() { database_.finish(); }
 
-  [[nodiscard]] const Queue& queue(QueueId id) const { return queues_[id]; }
-  [[nodiscard]] std::size_t copies() const { return std::max(entries_.in_use(), listed_); }
-  /// Whether any message is outside the lists: on its way, popped or unacked.
-  [[nodiscard]] bool has_unlisted() const { return !unacked_.empty() || entries_.in_use() > listed_; }
+  [[nodiscard]] const Database<Port>& database() const { return database_; }
 
   [[nodiscard]] bool has_only_loops_unacked() const {
-    return std::ranges::all_of(unacked_, [](const Entry& entry) { return entry.envelope.job->is_looping; });
+    return std::ranges::all_of(database_.unacked(),
+                               [](const Entry& entry) { return entry.envelope.job->is_looping; });
   }
 
   [[nodiscard]] bool is_due_to_sweep(const Event& event) const {
-    return !unacked_.empty() && clients_[event.who()].sweeper == event.stamp() &&
+    return !database_.unacked().empty() && clients_[event.who()].sweeper == event.stamp() &&
            !clients_[event.who()].is_frozen;
   }
 
   void publish(const Envelope envelope, Time delay, Reason reason) {
-    Entry& entry = *new (&entries_.take()) Entry;
-    entry.envelope.assign(envelope);
-    entry.ticket = port_.new_stamp();
-    entry.references = 1;
-    port_.hold(*envelope.job);
+    Entry& entry = database_.create(envelope);
     const Event push{EventKind::BrokerTimer, static_cast<std::uint32_t>(reason), Timer::Push, 0, &entry};
     port_.soon(port_.now() + delay, push);
   }
@@ -148,18 +136,17 @@ class Broker {
     ++entry.references;
     if (answer == Answer::Requeue) {
       restore(entry, delivery.worker, Reason::Rejected, false);
-    } else if (entry.fetched != kNever) {
+    } else if (database_.remove_unacked(entry)) {
       if (answer == Answer::Ack) {
         port_.note(FactKind::Acked, delivery);
       } else {
         port_.note(FactKind::Dropped, delivery, {.reason = Reason::Rejected});
       }
-      remove_unacked(entry);
-      note_depth(entry.envelope.queue);
-      unreference(entry);
+      database_.note_depth(entry.envelope.queue);
+      database_.unreference(entry);
     }
     if (Hold** const hold = find_hold(entry, delivery.worker); *hold != nullptr) release(hold);
-    unreference(entry);
+    database_.unreference(entry);
   }
 
   /// A worker that shuts down neither pops nor sweeps.
@@ -190,7 +177,7 @@ class Broker {
       } else {
         port_.note(FactKind::Forgotten, *entry.envelope.job,
                    {.reason = Reason::StalePop, .queue = entry.envelope.queue, .worker = worker});
-        unreference(entry);
+        database_.unreference(entry);
       }
     }
     while (!client.holds.empty()) {
@@ -218,17 +205,6 @@ class Broker {
     return Event{EventKind::BrokerTimer, worker, code, stamp};
   }
 
-  void note_depth(QueueId id) {
-    port_.note(FactKind::Depth, {.queue = id, .ready = queues_[id].ready(), .unacked = queues_[id].unacked});
-  }
-
-  void unreference(Entry& entry) {
-    if (--entry.references > 0) return;
-    entry.ticket = 0;
-    entries_.give_back(entry);
-    port_.release(*entry.envelope.job);
-  }
-
   void arrive(Entry& entry, Reason reason) {
     const Envelope& envelope = entry.envelope;
     port_.note(FactKind::Enqueued, *envelope.job,
@@ -237,40 +213,29 @@ class Broker {
   }
 
   void push(Copy copy, bool to_front) {
-    const Envelope& envelope = copy.entry->envelope;
-    Queue& queue = queues_[envelope.queue];
-    std::size_t level = 0;
-    while (level + 1 < steps_.size() && steps_[level + 1] <= envelope.job->priority) ++level;
-    queue.push(copy, level, to_front);
-    ++listed_;
+    const QueueId queue = copy.entry->envelope.queue;
+    database_.push(copy, to_front);
     while (Waiter* const waiter = oldest_pop(queue)) {
       Client& client = clients_[waiter->worker];
       withdraw(client);
-      if (client.pop_lapses > port_.now()) return send_answer(waiter->worker, envelope.queue);
+      if (client.pop_lapses > port_.now()) return send_answer(waiter->worker, queue);
     }
-    note_depth(envelope.queue);
+    database_.note_depth(queue);
   }
 
-  Waiter* oldest_pop(const Queue& queue) {
+  Waiter* oldest_pop(QueueId queue) {
     Waiter* oldest = nullptr;
-    for (const std::uint32_t group : queue.groups) {
+    for (const std::uint32_t group : groups_[queue]) {
       Waiter* const first = waiting_[group].first(port_.now(), pop_period_);
       if (first != nullptr && (oldest == nullptr || first->sent < oldest->sent)) oldest = first;
     }
     return oldest;
   }
 
-  /// A pop compares levels first, and within a level takes the queue that it names first.
   void serve_pop(WorkerId worker) {
     Client& client = clients_[worker];
-    QueueId best = kNone;
-    std::size_t best_level = listed_ == 0 ? 0 : SIZE_MAX;
-    for (auto id = client.queues.begin(); id != client.queues.end() && best_level > 0; ++id) {
-      if (queues_[*id].ready() == 0 || queues_[*id].first_level() >= best_level) continue;
-      best = *id;
-      best_level = queues_[best].first_level();
-    }
-    if (best != kNone) return send_answer(worker, best);
+    if (const QueueId queue = database_.choose(client.queues); queue != kNone)
+      return send_answer(worker, queue);
     client.pop = Client::Pop::Waiting;
     client.pop_began = port_.now();
     client.pop_lapses = client.is_reading ? kNever : port_.now() + pop_period_;
@@ -280,14 +245,14 @@ class Broker {
   void send_answer(WorkerId worker, QueueId queue) {
     Client& client = clients_[worker];
     client.pop = Client::Pop::Answered;
-    client.answer = queues_[queue].pop();
+    client.answer = database_.pop(queue);
     port_.note(FactKind::Popped, *client.answer.entry->envelope.job, {.queue = queue, .worker = worker});
-    --listed_;
+
     if (client.queues.size() > 1 && client.options->queue_order_strategy == QueueOrder::RoundRobin) {
       const auto served = std::ranges::find(client.queues, queue);
       *std::copy(served + 1, client.queues.end(), served) = queue;
     }
-    note_depth(queue);
+    database_.note_depth(queue);
     port_.soon(port_.now() + port_.trip(*client.costs, Cost::QueueToWorker),
                timer(worker, Timer::AnswerArrives, client.connection));
   }
@@ -299,20 +264,13 @@ class Broker {
     if (!client.is_reading) return;
     Entry& entry = *client.answer.entry;
     if (*find_hold(entry, worker) == nullptr) add_hold(entry, worker);
-    if (entry.fetched != kNever) {
-      remove_unacked(entry);
-      unreference(entry);
-    }
-    entry.fetched = port_.now();
-    unacked_.push_back(entry);
-    ++queues_[entry.envelope.queue].unacked;
-
+    database_.enter_unacked(entry);
     Delivery& delivery =
         port_.new_delivery(entry.envelope, worker, client.connection, client.answer.redelivered);
     delivery.tag = &entry;
     delivery.ticket = entry.ticket;
 
-    note_depth(entry.envelope.queue);
+    database_.note_depth(entry.envelope.queue);
     port_.hand_to_worker(delivery);
   }
 
@@ -349,20 +307,11 @@ class Broker {
     unlink(hold);
     --clients_[hold.worker].held;
     holds_.give_back(hold);
-    unreference(*hold.entry);
-  }
-
-  /// The caller takes over the index's reference.
-  void remove_unacked(Entry& entry) {
-    unlink(entry);
-    entry.fetched = kNever;
-    --queues_[entry.envelope.queue].unacked;
+    database_.unreference(*hold.entry);
   }
 
   void restore(Entry& entry, WorkerId worker, Reason reason, bool to_front) {
-    if (entry.fetched == kNever) return;
-    remove_unacked(entry);
-    put_back(entry, worker, reason, to_front);
+    if (database_.remove_unacked(entry)) put_back(entry, worker, reason, to_front);
   }
 
   [[gnu::noinline]] void put_back(Entry& entry, WorkerId worker, Reason reason, bool to_front) {
@@ -375,16 +324,17 @@ class Broker {
   /// Returns every entry of the database that is older than this worker's timeout, the newest first.
   [[gnu::noinline]] void sweep(WorkerId worker, bool is_first) {
     Client& client = clients_[worker];
+    List<Entry>& unacked = database_.unacked();
     const Time timeout = client.options->visibility_timeout;
     const Time lateness = port_.spec(worker).costs->of(Cost::SweepLateness);
     if (is_first) client.first_sweep = port_.now() + ticks_to_first_sweep(client) * kSweepTick + lateness;
     if (!client.is_frozen) {
       auto young = std::ranges::find_if(
-          unacked_, [&](const Entry& entry) { return entry.fetched + timeout > port_.now(); });
-      while (young != unacked_.begin()) restore(*std::prev(young), worker, Reason::VisibilityTimeout, true);
+          unacked, [&](const Entry& entry) { return entry.fetched + timeout > port_.now(); });
+      while (young != unacked.begin()) restore(*std::prev(young), worker, Reason::VisibilityTimeout, true);
     }
     // Sweeps that could find nothing are skipped.
-    const Time oldest = unacked_.empty() ? port_.now() : unacked_.front().fetched;
+    const Time oldest = unacked.empty() ? port_.now() : unacked.front().fetched;
     const Time earliest = std::max(oldest + timeout, port_.now() + 1ns);
     port_.at(first_tick_from(earliest, client.first_sweep, 10 * kSweepTick + lateness),
              timer(worker, Timer::Sweep, client.sweeper));
@@ -397,15 +347,12 @@ class Broker {
   }
 
   Port& port_;
+  Database<Port> database_;
   Time round_trip_;
   Time pop_period_ = 1s;
-  std::vector<std::int64_t> steps_;
-  std::vector<Queue> queues_;
   std::vector<Client> clients_;
-  std::vector<WaitingPops> waiting_;  // By group.
-  List<Entry> unacked_;               // In order of fetching.
-  std::size_t listed_ = 0;
-  Pool<Entry> entries_;
+  std::vector<WaitingPops> waiting_;                // By group.
+  std::vector<std::vector<std::uint32_t>> groups_;  // That consume each queue.
   Pool<Hold> holds_;
 };
 

@@ -57,7 +57,6 @@ class Queue {
   }
 
   std::uint32_t unacked = 0;
-  std::vector<std::uint32_t> groups;  // Of the workers that consume it.
 
  private:
   std::vector<Ring<Copy>> levels_;

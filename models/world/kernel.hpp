@@ -51,6 +51,9 @@ class Kernel {
   void work_until(Time time, Event event) { calendar_.schedule(time, event); }
   void soon(Time time, Event event) { calendar_.schedule_soon(time, event); }
 
+  /// For a delay that is mostly short. One long delay in the lane would have to be overtaken by all.
+  void after(Time delay, Event event) { delay < 100ms ? soon(now_ + delay, event) : at(now_ + delay, event); }
+
   void arrival_at(Time time) {
     if (time <= last_arrival_) calendar_.schedule_arrival(time);
   }

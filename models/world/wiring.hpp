@@ -35,9 +35,9 @@ class Wiring : public Kernel<Listener> {
 
   // From publishers.
 
-  void publish(const Envelope envelope, Reason reason) {
-    Time delay = this->cost(this->costs_of_queue(envelope.queue), Cost::PublishToQueue);
-    if (reason == Reason::RetryPublish) delay += this->scenario().broker.network_delay;
+  void publish(const Envelope envelope, Reason reason, Time delay = {}) {
+    delay += this->cost(this->costs_of_queue(envelope.queue), Cost::PublishToQueue);
+
     if (is_redis_) return redis_.publish(envelope, delay, reason);
     if (envelope.has_eta() && this->layout().route(envelope.queue).delays_in_broker) [[unlikely]] {
       delay += std::chrono::floor<std::chrono::seconds>(envelope.eta - now());
@@ -124,14 +124,15 @@ class Wiring : public Kernel<Listener> {
     std::uint32_t length = 0;
     for (auto queue = queues.begin(); queue != queues.end(); ++queue) {
       if (std::find(queues.begin(), queue, *queue) != queue) continue;
-      length += is_redis_ ? redis_.queue(*queue).ready() : rabbitmq_.queue(*queue).ready.size();
-      if (with_unacked) length += is_redis_ ? redis_.queue(*queue).unacked : rabbitmq_.queue(*queue).unacked;
+      length += is_redis_ ? redis_.database().queue(*queue).ready() : rabbitmq_.queue(*queue).ready.size();
+      if (with_unacked)
+        length += is_redis_ ? redis_.database().queue(*queue).unacked : rabbitmq_.queue(*queue).unacked;
     }
     return length;
   }
 
   [[nodiscard]] bool has_messages_for(WorkerId worker) const {
-    return this->deliveries_.in_use() > 0 || redis_.has_unlisted() ||
+    return this->deliveries_.in_use() > 0 || redis_.database().has_unlisted() ||
            backlog_of(this->scenario().workers[worker].group, true) > 0;
   }
 

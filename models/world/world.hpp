@@ -67,14 +67,6 @@ class World : public Wiring<World<Listener>, Listener> {
     return list[std::min<std::size_t>(delivery.envelope.retries, list.size() - 1)];
   }
 
-  /// Celery cannot express a delay in the broker of less than a second, and gives up on a refused connection.
-  [[nodiscard]] bool can_publish(WorkerId worker, QueueId queue, Time countdown) const {
-    constexpr Time kPublishPatience = 600ms;
-    const bool is_too_short =
-        countdown > 0s && countdown < 1s && this->layout().route(queue).delays_in_broker;
-    return !is_too_short && now() + kPublishPatience >= refused_until(worker);
-  }
-
   void send_answer(Delivery& delivery, Time slept) {
     const auto [answer, reason] = delivery.verdict;
     delivery.is_answered = true;
@@ -127,7 +119,11 @@ class World : public Wiring<World<Listener>, Listener> {
   void crash(WorkerId worker) { supervisor_.signal(worker, Signal::Kill, Target::Group, Reason::Crash); }
   void on_ready(WorkerId worker) { deployer_.on_settled(worker); }
   void on_exit(WorkerId worker, Reason reason) { supervisor_.on_exit(worker, reason); }
-  [[nodiscard]] Time refused_until(WorkerId worker) const { return supervisor_.refused_until(worker); }
+
+  /// How much longer the broker refuses this worker a new connection.
+  [[nodiscard]] Time refused_for(WorkerId worker) const {
+    return std::max(supervisor_.refused_until(worker), now()) - now();
+  }
 
   void on_refused(WorkerId worker) { end_watch_.on_refused(worker); }
 
@@ -135,7 +131,8 @@ class World : public Wiring<World<Listener>, Listener> {
 
   /// Stops the run if so. A delivery counts double, as it may have a timer too.
   bool is_overfull() {
-    const std::size_t in_broker = this->is_redis_ ? this->redis_.copies() : this->rabbitmq_.copies();
+    const std::size_t in_broker =
+        this->is_redis_ ? this->redis_.database().copies() : this->rabbitmq_.copies();
     if (in_broker + 2 * this->deliveries_.in_use() <= kMostCopies) [[likely]] {
       return false;
     }
