@@ -118,7 +118,6 @@ struct Front {
     double x = 0;
     double y = 0;
     bool feasible = false;
-    bool on_front = false;
     bool chosen = false;
   };
   MetricName x;

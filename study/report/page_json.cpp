@@ -167,8 +167,11 @@ Json json_of(const Grid& block) {
 Json json_of(const Front& block) {
   if (block.points.empty()) return nullptr;
   const auto json_of_point = [](const Front::Point& point) {
-    return Json{{"name", point.name},         {"x", rounded(point.x)},      {"y", rounded(point.y)},
-                {"feasible", point.feasible}, {"on_front", point.on_front}, {"chosen", point.chosen}};
+    return Json{{"name", point.name},
+                {"x", rounded(point.x)},
+                {"y", rounded(point.y)},
+                {"feasible", point.feasible},
+                {"chosen", point.chosen}};
   };
   return {{"kind", "front"},
           {"x", json_of(block.x)},

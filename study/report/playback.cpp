@@ -22,7 +22,8 @@ std::string_view how_it_ends(Outcome outcome) {
 
 class MoveRecorder final : public Observer {
  public:
-  MoveRecorder(const Scenario& scenario, std::size_t most) : scenario_(scenario), most_(most) {}
+  MoveRecorder(const Scenario& scenario, std::size_t most)
+      : scenario_(scenario), most_(most), depths_(scenario.queues.size()) {}
 
   void note(const Fact& fact) override {
     if (!playback_.complete) return;
@@ -30,6 +31,7 @@ class MoveRecorder final : public Observer {
     note_broker(fact);
     note_work(fact);
     note_worker(fact);
+    note_depth(fact);
   }
 
   [[nodiscard]] bool has_seen_enough() const override { return !playback_.complete; }
@@ -63,7 +65,6 @@ class MoveRecorder final : public Observer {
         if (fact.fate == Fate::Unfinished) return;
         return move(fmt::format("is settled: {}", name_of(fact.fate)), never_received(),
                     fmt::format("fate {}", name_of(fact.fate)));
-      case FactKind::Depth: return note_depth({fact.queue, fact.ready, fact.unacked, fact.time});
       default: return;
     }
   }
@@ -81,9 +82,11 @@ class MoveRecorder final : public Observer {
         return move(fmt::format("starts on {}{}", worker(), counts ? count : ""), {buffer()}, slot());
       }
       case FactKind::Blocked:
-        return move(fmt::format("waits for {}", scenario_.resources[fact.resource].name), {}, {}, false);
+        return move(fmt::format("waits for the lock on {}", scenario_.resources[fact.resource].name), {}, {},
+                    false);
       case FactKind::Unblocked:
-        return move(fmt::format("gets {}", scenario_.resources[fact.resource].name), {}, {}, false);
+        return move(fmt::format("gets the lock on {}", scenario_.resources[fact.resource].name), {}, {},
+                    false);
       case FactKind::Committed:
         return move(fact.first ? "commits its effect" : "commits its effect again", {}, "store");
       case FactKind::CommitRefused: return move("is refused a second effect by the unique key", {}, {});
@@ -91,7 +94,8 @@ class MoveRecorder final : public Observer {
         return move(fact.first ? "has its external effect" : "has its external effect again", {}, {});
       case FactKind::Ended:
         if (fact.outcome == Outcome::Running) return;
-        return move(fmt::format("{} on {}", how_it_ends(fact.outcome), worker()), {slot()}, {});
+        return move(fmt::format("{} on {}", how_it_ends(fact.outcome), worker()), {slot()}, {},
+                    fact.reason != Reason::RetryRequested);
       case FactKind::AckSent: return move(fmt::format("is acked by {}", worker()), {}, {});
       case FactKind::RejectSent: return move(fmt::format("is rejected by {}", worker()), {}, {});
       case FactKind::AckLost: return move("has its ack lost", {}, {});
@@ -116,10 +120,25 @@ class MoveRecorder final : public Observer {
     }
   }
 
-  /// A depth belongs to the move that caused it, which may be told just before or just after.
-  void note_depth(const Depth& depth) {
-    const bool follows = !playback_.moves.empty() && playback_.moves.back().time == depth.time;
-    (follows ? playback_.moves.back().depths : depths_ahead_).push_back(depth);
+  /// The broker states its depths once it has done all that an instant asks for. In between they follow the
+  /// moves, so that they match what the viewer sees.
+  void note_depth(const Fact& fact) {
+    if (fact.queue == kNone) return;
+    Depth& depth = depths_[fact.queue];
+    const auto less = [](std::uint32_t count) { return count - (count > 0 ? 1 : 0); };
+    switch (fact.kind) {
+      case FactKind::Enqueued: depth = {fact.queue, depth.ready + 1, depth.unacked}; break;
+      case FactKind::Delivered: depth = {fact.queue, less(depth.ready), depth.unacked + 1}; break;
+      case FactKind::Requeued: depth = {fact.queue, depth.ready + 1, less(depth.unacked)}; break;
+      case FactKind::Acked: depth = {fact.queue, depth.ready, less(depth.unacked)}; break;
+      case FactKind::Depth: depth = {fact.queue, fact.ready, fact.unacked}; break;
+      default: return;
+    }
+    if (playback_.complete && !playback_.moves.empty()) {
+      std::vector<Depth>& depths = playback_.moves.back().depths;
+      std::erase_if(depths, [&](const Depth& earlier) { return earlier.queue == fact.queue; });
+      depths.push_back(depth);
+    }
   }
 
   /// The buffers in which deliveries of the message are drawn although their workers never got them.
@@ -150,7 +169,6 @@ class MoveRecorder final : public Observer {
     playback_.complete = playback_.moves.size() < most_;
     if (!playback_.complete) return;
     move.time = std::max(fact_->time, Time{});
-    move.depths = std::exchange(depths_ahead_, {});
     playback_.moves.push_back(std::move(move));
   }
 
@@ -158,7 +176,7 @@ class MoveRecorder final : public Observer {
   std::size_t most_;
   Playback playback_;
   const Fact* fact_ = nullptr;  // The one being noted.
-  std::vector<Depth> depths_ahead_;
+  std::vector<Depth> depths_;
   std::map<std::uint64_t, std::pair<std::uint32_t, WorkerId>> on_the_way_;
 };
 

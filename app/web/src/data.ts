@@ -165,7 +165,7 @@ export interface FrontBlock {
   kind: "front";
   x: Quantity;
   y: Quantity;
-  points: { name: string; x: number; y: number; feasible: boolean; on_front: boolean; chosen: boolean }[];
+  points: { name: string; x: number; y: number; feasible: boolean; chosen: boolean }[];
 }
 
 export interface RangesBlock {

@@ -108,7 +108,7 @@ export function Bars({ block }: { block: BarsBlock }): JSX.Element {
 export function Front({ block }: { block: FrontBlock }): JSX.Element {
   const { points, x, y } = block;
   type Point = (typeof points)[number];
-  const front = points.filter((point) => point.on_front).sort((left, right) => left.x - right.x);
+  const front = points.toSorted((left, right) => left.x - right.x);
   const chosen = points.filter((point) => point.chosen);
   const place = { x: "x", y: "y" };
   const ys = points.map((point) => point.y);

@@ -59,7 +59,7 @@ export function Header({ opened, examples, onShare, onOpen }: Props): JSX.Elemen
           if (example) onOpen({ scenario: example.text, changes: {}, panel: 0 });
         }}
       >
-        <option value="">Examples…</option>
+        <option value="">Examples</option>
         {examples.map(({ name }) => (
           <option value={name}>{name}</option>
         ))}

@@ -104,7 +104,7 @@ export function Stage({ timeline, playback, step, onKill }: Props): JSX.Element 
         {tray("delay", "delayed")}
       </div>
       <div class="column">
-        <h3>Workers</h3>
+        <h3>Workers and their slots</h3>
         {timeline.workers.map(({ name, slots }, worker) => {
           const state = states.get(worker) ?? "down";
           return (
@@ -120,8 +120,9 @@ export function Stage({ timeline, playback, step, onKill }: Props): JSX.Element 
               >
                 <b>{name}</b> <span>{state || "✕ kill"}</span>
               </button>
-              <div class="buffer" title="Held: delivered, but waiting for a slot">
-                {tokens(`buffer ${worker}`, 12)}
+              <div class="holding" title="Delivered, but waiting for a slot">
+                <span class="more">held</span>
+                {tokens(`buffer ${worker}`, 9)}
               </div>
               <div class="slots">
                 {Array.from({ length: slots }, (_, slot) => {

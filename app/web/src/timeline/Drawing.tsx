@@ -49,8 +49,8 @@ function labelOf(item: Item, frame: Frame): JSX.Element | undefined {
   }
   if ((place !== "slot" && place !== "buffer") || item.kind === "blocked" || item.height < 10)
     return undefined;
-  const from = Math.max(frame.x(item.from) + (item.redelivered ? 11 : 0), frame.left);
-  const to = Math.min(frame.x(item.to), frame.right) - (glyph ? 6 : 0);
+  const from = Math.max(frame.x(item.clear[0]) + (item.redelivered ? 11 : 0), frame.left);
+  const to = Math.min(frame.x(item.clear[1]), frame.right) - (glyph ? 6 : 0);
   const text = String(item.message);
   if (to - from < text.length * 6 + 2) return undefined;
   return (

@@ -18,6 +18,8 @@ export interface Item extends Band {
   reason: number;
   /** An execution that opens with the glyph of a redelivery. */
   redelivered: boolean;
+  /** The longest part of a span that no wait for a lock covers. */
+  clear: [from: number, to: number];
 }
 
 export interface WorkerBand extends Band {
@@ -153,12 +155,18 @@ function layOutOne(timeline: Timeline, { rowOf, rows }: Packing, proportions: Pr
 
   const redeliveries = timeline.items.filter(([kind]) => kind === "redelivery");
   const again = new Set(redeliveries.map(([, , , message, execution]) => `${message} ${execution}`));
+  const waits = new Map(
+    timeline.items.filter(([kind]) => kind === "blocked").map((item) => [`${item[3]} ${item[4]}`, item]),
+  );
   const items: Item[] = [];
   for (const item of timeline.items) {
     const [kind, owner, slot, message, execution, from, to, reason] = item;
     const band = bandOf(kind, owner, looks[kind].place === "buffer" ? (rowOf.get(item) ?? -1) : slot);
     if (!band) continue;
-    const redelivered = looks[kind].place === "slot" && again.has(`${message} ${execution}`);
+    const key = looks[kind].place === "slot" ? `${message} ${execution}` : "";
+    const redelivered = again.has(key);
+    const [, , , , , waitFrom = to, waitTo = to] = waits.get(key) ?? [];
+    const clear: Item["clear"] = waitFrom - from >= to - waitTo ? [from, waitFrom] : [waitTo, to];
     items.push({
       kind,
       owner,
@@ -168,6 +176,7 @@ function layOutOne(timeline: Timeline, { rowOf, rows }: Packing, proportions: Pr
       to,
       reason,
       redelivered,
+      clear,
       y: band.y,
       height: band.height,
     });
