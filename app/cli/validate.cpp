@@ -3,22 +3,37 @@
 #include "app/cli/commands.hpp"
 #include "app/cli/common_options.hpp"
 #include "app/cli/measurement_options.hpp"
+#include "app/cli/report_option.hpp"
+#include "validation/report/validate_page.hpp"
 
 namespace acksim::cli {
 namespace {
 
+/// The scenarios and tables below a folder, which a report must not replace.
+std::vector<std::filesystem::path> recorded_files(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> files;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator{
+           folder, std::filesystem::directory_options::skip_permission_denied, error}) {
+    if (entry.path().extension() == ".toml" || entry.path().extension() == ".csv")
+      files.push_back(entry.path());
+  }
+  return files;
+}
+
 class ValidateCommand final : public Command {
  public:
   Usage usage() override {
-    return {"validate",
-            "Did the real run match the prediction? Given one folder, every recording below it",
-            common_.around(measured_.around(
-                {.name = "MEASURED",
-                 .help = "An attempts table or any CSV, Celery's events, worker logs, or Flower's tasks"},
-                {{"--case", "NAME", "The case or cell that was run, by its name or its number",
-                  &options_.cell}})),
-            {"acksim validate scenario.toml attempts.csv", "acksim validate scenario.toml events.jsonl",
-             "acksim validate validation/recorded"}};
+    return {
+        "validate",
+        "Did the real run match the prediction? Given one folder, every recording below it",
+        common_.around(measured_.around(
+            {.name = "MEASURED",
+             .help = "An attempts table or any CSV, Celery's events, worker logs, or Flower's tasks"},
+            {{"--case", "NAME", "The case or cell that was run, by its name or its number", &options_.cell},
+             report_.option()})),
+        {"acksim validate scenario.toml attempts.csv", "acksim validate scenario.toml events.jsonl",
+         "acksim validate validation/recorded"}};
   }
 
   Status execute(Console& console) override {
@@ -27,11 +42,13 @@ class ValidateCommand final : public Command {
     const std::vector<validation::Validation> validations =
         measured_.files().empty() ? of_folder(console) : of_files(console);
     console.print(render(validations, common_.format()));
+    report_.write(console, [&] { return validate_page(validations, console.interrupt()); });
     return overall(validations) == validation::Verdict::Agrees ? Status::Done : Status::Finding;
   }
 
  private:
-  [[nodiscard]] std::vector<validation::Validation> of_folder(const Console& console) const {
+  [[nodiscard]] std::vector<validation::Validation> of_folder(const Console& console) {
+    if (report_.wanted()) report_.open(recorded_files(common_.scenario()), console);
     std::vector<Parameter> overrides;
     for (const std::string& assignment : common_.overrides())
       overrides.push_back(parse_parameter(assignment));
@@ -39,14 +56,18 @@ class ValidateCommand final : public Command {
     return validate_folder(common_.scenario(), overrides, options_, console.interrupt());
   }
 
-  [[nodiscard]] std::vector<validation::Validation> of_files(const Console& console) const {
+  [[nodiscard]] std::vector<validation::Validation> of_files(const Console& console) {
     const Document scenario = common_.load();
-    return validate(scenario,
-                    read_measurements(measured_.files(), measured_.read_options(), console.interrupt()),
-                    options_, console.interrupt());
+    const validation::Measurements measurements =
+        read_measurements(measured_.files(), measured_.read_options(), console.interrupt());
+    std::vector<std::filesystem::path> inputs = scenario.input_files();
+    inputs.insert(inputs.end(), measurements.files.begin(), measurements.files.end());
+    report_.open(inputs, console);
+    return validate(scenario, measurements, options_, console.interrupt());
   }
 
   CommonOptions common_;
+  ReportOption report_;
   MeasurementOptions measured_;
   validation::ValidateOptions options_;
 };

@@ -1,0 +1,145 @@
+#include "validation/report/validate_page.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include <fmt/core.h>
+
+#include "study/simulation/simulation.hpp"
+#include "validation/compare/validate.hpp"
+#include "validation/compare/wording.hpp"
+#include "validation/report/measured_timeline.hpp"
+
+namespace acksim::validation {
+namespace {
+
+constexpr std::size_t kMostInFull = 4;
+constexpr std::size_t kMostRunsInChart = 3;
+
+report::Tone tone_of(Verdict verdict) {
+  if (verdict == Verdict::TooLittleData) return report::Tone::Plain;
+  return verdict == Verdict::Agrees ? report::Tone::Good : report::Tone::Bad;
+}
+
+report::Notes notes_of(const std::vector<Statement>& statements) {
+  report::Notes notes;
+  for (const auto& [label, text, advice] : statements) {
+    if (label != "Verdict") notes.notes.push_back({label + ":", advice.empty() ? text : text + " " + advice});
+  }
+  return notes;
+}
+
+report::Table table_of(std::vector<std::string> columns, const Rows& rows) {
+  report::Table table{std::move(columns)};
+  for (const std::vector<std::string>& cells : rows) {
+    if (cells.empty()) continue;
+    const bool differs = std::ranges::count(cells, "DIFFERS") > 0;
+    table.rows.push_back(
+        {cells, std::vector(cells.size(), differs ? report::Tone::Bad : report::Tone::Plain)});
+  }
+  return table;
+}
+
+report::Timelines timelines_of(const Validation& validation, const report::Allowance& allowance,
+                               const std::atomic<bool>* interrupt) {
+  const Timelines& runs = *validation.timelines;
+  report::Panel predicted =
+      panel_of(runs.scenario, {1, Simulation{runs.scenario, interrupt}.run(1)}, allowance, interrupt);
+  predicted.name = "Predicted";
+  report::Panel measured{
+      "Measured", "run " + validation.runs.front(),
+      measured_timeline(runs.scenario, runs.measured, runs.measured_workers, allowance.room)};
+  if (std::ranges::count(runs.measured, Outcome::Killed, &Attempt::outcome) > 0) {
+    measured.caption += " · a crash stands where its execution was last heard of";
+  }
+  return {.panels = {std::move(predicted), std::move(measured)}, .stacked = true};
+}
+
+report::Ranges ranges_of(const Validation& validation) {
+  report::Ranges ranges;
+  for (const Figure& figure : validation.figures) {
+    if (figure.measured.empty() || !(figure.predicted > 0) || figure.name.starts_with("split.")) continue;
+    const double mean = std::reduce(figure.measured.begin(), figure.measured.end()) /
+                        static_cast<double>(figure.measured.size());
+    const Range spread = measured_range(figure);
+    ranges.rows.push_back({label_of(figure.name),
+                           figure.unit,
+                           {figure.predicted, figure.expected.low, figure.expected.high},
+                           {mean, spread.low, spread.high},
+                           figure.judgement != Judgement::Differs});
+  }
+  return ranges;
+}
+
+report::Distributions distributions_of(const Curve& curve) {
+  report::Distributions block{"Distribution of " + label_of(curve.name)};
+  const auto add = [&](std::string name, const std::vector<double>& times) {
+    auto& points = block.series.emplace_back(report::Distributions::Series{std::move(name)}).points;
+    for (std::size_t at = 0; at < times.size(); ++at) {
+      if (times[at] >= 0) points.push_back({times[at], curve.shares[at]});
+    }
+  };
+  add("predicted", curve.predicted);
+  for (std::size_t run = 0; run < std::min(curve.measured.size(), kMostRunsInChart); ++run) {
+    add(curve.measured.size() > 1 ? fmt::format("measured {}", run + 1) : "measured", curve.measured[run]);
+  }
+  return block;
+}
+
+void add_in_full(report::Page& page, const Validation& validation, const std::string& prefix,
+                 const report::Allowance& allowance, const std::atomic<bool>* interrupt) {
+  page.sections.push_back({prefix + "Where they part", "", {notes_of(conclusion(validation))}});
+  if (validation.timelines) {
+    page.sections.push_back({prefix + "Timeline", "", {timelines_of(validation, allowance, interrupt)}});
+  }
+  report::Section charts{prefix + "Predicted against measured", "", {ranges_of(validation)}};
+  for (const Curve& curve : validation.curves) charts.blocks.emplace_back(distributions_of(curve));
+  page.sections.push_back(std::move(charts));
+  report::Notes checks;
+  for (const auto& row : check_rows(validation))
+    checks.notes.push_back({fmt::format("{}: {}.", row.at(0), row.at(1)), row.at(2)});
+  page.sections.push_back(
+      {prefix + "Figures",
+       "",
+       {table_of({"", "predicted", "with jitter", "measured", ""}, figure_rows(validation)), checks,
+        notes_of(caveats(validation))}});
+}
+
+}  // namespace
+
+report::Page validate_page(std::span<const Validation> validations, const std::atomic<bool>* interrupt) {
+  report::Page page{.command = "validate"};
+  const Verdict verdict = overall(validations);
+  if (validations.size() == 1) {
+    const Validation& only = validations.front();
+    page.title = only.name;
+    if (!only.runs.empty()) page.about = heading_of(only);
+    page.verdict = {tone_of(verdict), fmt::format("Verdict: {}: {}.", name_of(verdict), only.reason)};
+    add_in_full(page, only, "", report::Allowance{}.shared_by(2), interrupt);
+    return page;
+  }
+
+  page.title = fmt::format("{} validations", validations.size());
+  page.verdict = {
+      tone_of(verdict),
+      fmt::format("{} of {} agree.", std::ranges::count(validations, Verdict::Agrees, &Validation::verdict),
+                  validations.size())};
+  report::Table list{{"", "verdict"}};
+  std::vector<const Validation*> order;
+  for (const Validation& validation : validations) {
+    list.rows.push_back({{validation.name, std::string{name_of(validation.verdict)}},
+                         {report::Tone::Plain, tone_of(validation.verdict)}});
+    order.push_back(&validation);
+  }
+  page.sections.push_back({"Verdicts", "", {std::move(list)}});
+  std::ranges::stable_partition(
+      order, [](const Validation* validation) { return validation->verdict != Verdict::Agrees; });
+  order.resize(std::min(order.size(), kMostInFull));
+  for (const Validation* validation : order) {
+    add_in_full(page, *validation, validation->name + " · ", report::Allowance{}.shared_by(2 * order.size()),
+                interrupt);
+  }
+  return page;
+}
+
+}  // namespace acksim::validation
