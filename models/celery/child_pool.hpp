@@ -34,6 +34,7 @@ class ChildPool {
     std::ranges::fill(children_, Child{});
     idle_.clear();
     busy_ = 0;
+    origin_ = {};
     looks_from_ = kNever;
   }
 

@@ -30,7 +30,8 @@ class Worker {
     loop_ = Loop::Off;
     life_ = connection_ = 0;
     wake_ = {};
-    loop_free_at_ = -kNever;
+    loop_free_at_ = last_frame_ = -kNever;
+    origin_ = {};
     frozen_since_ = first_gossip_ = kNever;
   }
 

@@ -38,6 +38,9 @@ class Wiring : public Kernel<Listener> {
   void publish(const Envelope envelope, Reason reason, Time delay = {}) {
     delay += this->cost(this->costs_of_queue(envelope.queue), Cost::PublishToQueue);
 
+    if (this->has_jitter_ && reason == Reason::FirstPublish) [[unlikely]] {
+      delay = keep_order(delay);
+    }
     if (is_redis_) return redis_.publish(envelope, delay, reason);
     if (envelope.has_eta() && this->layout().route(envelope.queue).delays_in_broker) [[unlikely]] {
       delay += std::chrono::floor<std::chrono::seconds>(envelope.eta - now());
@@ -175,6 +178,7 @@ class Wiring : public Kernel<Listener> {
   void reset_models() {
     is_redis_ ? redis_.reset() : rabbitmq_.reset();
     gossip_.reset();
+    last_publish_ = {};
     for (WorkerId worker = 0; worker < ends_.size(); ++worker) {
       ends_[worker].last_arrival = -kNever;
       with_worker(worker, [](auto& model) { model.reset(); });
@@ -200,6 +204,13 @@ class Wiring : public Kernel<Listener> {
     this->soon(end.last_arrival, frame);
   }
 
+  /// However the costs vary, a publisher's messages arrive in the order in which it sent them.
+  Time keep_order(Time delay) {
+    last_publish_ = later(last_publish_, now() + delay);
+    return last_publish_ - now();
+  }
+
+  Time last_publish_{};
   celery::Gossip gossip_;
 };
 

@@ -93,6 +93,8 @@ std::size_t Invariants::room_of(WorkerId id) const {
 
 void Invariants::watch_window(const Fact& fact) {
   Worker& worker = workers_[fact.worker];
+  // Frames of its last life can still be on their way.
+  if (fact.kind == FactKind::WorkerReady) worker.window = std::max(worker.window, worker.previous_window);
   if (fact.kind == FactKind::WindowChanged)
     worker.previous_window = std::exchange(worker.window, fact.window);
   if (scenario_.broker.kind == BrokerKind::Redis) {

@@ -31,6 +31,11 @@ TEST_CASE("a burst waits for its publisher and a rate does not, yet numbers foll
   CHECK(run.times(FactKind::Published) == Times{0s, 0s, 500ms, 1s, 2s});
 }
 
+TEST_CASE("jitter does not reorder a burst", "[engine]") {
+  const Simulated run{kTwoJobs, {"tasks.job.count=200", "timing.overheads=measured", "timing.jitter=true"}};
+  CHECK(std::ranges::is_sorted(run.all(FactKind::Enqueued, &Fact::message)));
+}
+
 TEST_CASE("settings do not change the workload", "[engine]") {
   const auto published = [](const std::string& workers) {
     const Simulated run{kTwoJobs,
@@ -57,8 +62,8 @@ TEST_CASE("a failure keeps only the effects that came strictly before it", "[eng
 TEST_CASE("the unique key protects the store but not an external effect", "[engine]") {
   const Simulated run{
       kTwoJobs,
-      {"tasks.job.count=1", "tasks.job.unique_key=true", R"(tasks.job.external={at="100ms"})", "workers.w.restart_after=1s",
-       R"(faults=[{at={message=1,point="after_commit"},signal="KILL"}])"}};
+      {"tasks.job.count=1", "tasks.job.unique_key=true", R"(tasks.job.external={at="100ms"})",
+       "workers.w.restart_after=1s", R"(faults=[{at={message=1,point="after_commit"},signal="KILL"}])"}};
   CHECK(run[Metric::Executions] == 2);
   CHECK(run[Metric::DuplicateEffects] == 0);
   CHECK(run[Metric::DuplicateExternalEffects] == 1);
