@@ -12,7 +12,7 @@ from .processes import Process
 
 # From the boot gate to the start gate: connecting and declaring, and the second for which mingle listens.
 CONNECT_LEAD = 0.1
-MINGLE_LEAD = 1.02
+MINGLE_LEAD = 1.08
 
 JUST_BEFORE_ZERO = -0.005
 

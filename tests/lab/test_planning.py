@@ -1,0 +1,103 @@
+"""What the lab does before it starts anything."""
+
+import celery
+import pytest
+
+import acksim
+from acksim.lab.errors import LabError
+from acksim.lab.experiment import record
+from acksim.lab.plan_json import read_plan
+from acksim.lab.servers import users_broker
+
+RANDOM = {
+    "queues": {"a": {}, "b": {}},
+    "tasks": {
+        "burst": {"count": 20, "queue": "a", "duration": {"uniform": ["1ms", "9ms"]}},
+        "stream": {
+            "count": 50,
+            "queue": ["a", "b"],
+            "arrivals": {"poisson": "100/s"},
+            "duration": {"exponential": "5ms"},
+            "failures": [{"kind": "requeue", "probability": 0.4}],
+        },
+    },
+    "workers": {"w": {"queues": ["a", "b"]}},
+    "timing": {"overheads": "none"},
+}
+
+
+def test_each_real_run_gets_the_draws_of_its_replication():
+    predicted = acksim.attempts(RANDOM, replications=2)
+    runs = read_plan(acksim.plan(RANDOM, runs=2)[0]).runs
+    assert [len(run.messages) for run in runs] == [70, 70]
+    assert runs[0].messages != runs[1].messages
+    for run in runs:
+        for message in run.messages:
+            rows = predicted[(predicted.run == run.number) & (predicted.message == message.number)]
+            assert rows.published.iloc[0] == pytest.approx(message.arrival, abs=2e-6)
+            assert (rows.finished - rows.started).iloc[0] == pytest.approx(message.duration, abs=2e-6)
+            assert len(rows) == 1 + (message.chances[0].index("0") if message.chances else 0)
+
+
+def test_acksims_defaults_are_celerys():
+    """The lab passes every setting on, so a wrong default would otherwise go unseen."""
+    plan = read_plan(acksim.plan("profile-a")[0])
+    app = celery.Celery(set_as_current=False)
+    settings = dict(plan.workers["w1"].program.settings)
+    del settings["broker_transport_options"]
+    assert {key: value or None for key, value in settings.items()} == {
+        key: app.conf[key] or None for key in settings
+    }
+    options = plan.tasks["job"].options
+    assert options["max_retries"] == app.Task.max_retries
+    assert options["default_retry_delay"] == app.Task.default_retry_delay
+
+
+@pytest.mark.parametrize(
+    ("scenario", "options", "words"),
+    [
+        ("profile-c", {}, "poison: a message goes round without end"),
+        ("profile-d", {"set": {"faults.0.at.point": "ack_in_flight"}}, "ack_in_flight"),
+        ("profile-d", {"set": {"faults.0.at.point": "before_ack", "faults.0.target": "child"}}, "a child"),
+        ("profile-a", {"set": {"workers.w.version": "5.2"}}, "--set workers.w.version=5.6"),
+        ("profile-a", {"set": {"workers.plain": {}}}, "does not mix"),
+        ("profile-a", {"set": {"workers.w.autoscale": {"max": 2}}}, "workers.w.autoscale"),
+        ("profile-a", {"set": {"workers.w.concurrency": 200}}, "201 processes"),
+        ("profile-a", {"set": {"tasks.job.duration": "1h"}}, "raise --time-limit"),
+        ("profile-a", {"set": {"tasks.job.count": 10**9}}, "too large for the lab"),
+        ("profile-a", {"replications": 10**18}, "at most 1000 real runs"),
+        ("profile-a", {"set": {"resources.cpu": {"kind": "cpu", "capacity": 0.5}}}, "whole cores"),
+        ("profile-a", {"set": {"resources.cpu": {"kind": "cpu", "capacity": 9999}}}, "9999 cores"),
+        ("prefetch-matrix", {"set": {"workers.w.heartbeat": "1500ms"}}, "workers.w.heartbeat"),
+        ("profile-a", {"broker": "redis://broker.invalid"}, "--broker names redis"),
+        ("profile-a", {"broker": "amqp://user:se/cret@broker.invalid"}, "not the address"),
+        ("profile-a", {"broker": "amqp://broker.invalid", "set": {"queues.jobs.type": "quorum"}}, "share"),
+        ("profile-a", {"broker": "amqp://broker.invalid", "set": {"broker.consumer_timeout": "9s"}}, "whole"),
+    ],
+)
+def test_refusals_name_their_cause(tmp_path, monkeypatch, scenario, options, words):
+    monkeypatch.setattr("acksim.lab.experiment.Experiment", lambda *_: pytest.fail("it was not refused"))
+    with pytest.raises((LabError, acksim.InputError)) as refusal:
+        record(scenario, tmp_path / "out", **options)
+    assert words in str(refusal.value)
+    assert "fix: " in str(refusal.value)
+    assert "cret" not in str(refusal.value)
+
+
+def test_a_setting_that_the_lab_does_not_know_is_refused():
+    (cell,) = acksim.plan("profile-a")
+    cell["settings"]["tasks"]["job"]["batch_size"] = 10
+    with pytest.raises(LabError, match="batch_size"):
+        read_plan(cell)
+
+
+def test_an_output_folder_with_files_in_it_is_left_alone(tmp_path):
+    (tmp_path / "attempts.csv").write_text("mine")
+    with pytest.raises(LabError, match="not an empty folder"):
+        record("profile-a", tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+@pytest.mark.parametrize("url", ["amqp://u:p@host", "pyamqp://u:p@host//", " amqp://u:p@host/%2f\n"])
+def test_celerys_spellings_of_the_default_vhost(url):
+    assert users_broker(url).url == "amqp://u:p@host/%2F"
