@@ -2,6 +2,8 @@
 
 #include "app/cli/commands.hpp"
 #include "app/cli/common_options.hpp"
+#include "app/cli/report_option.hpp"
+#include "study/report/tune_page.hpp"
 #include "study/tune/render.hpp"
 
 namespace acksim::cli {
@@ -26,6 +28,7 @@ class TuneCommand final : public Command {
                  &options_.faults, 0, TuneOptions::kMostFaults},
                 {"--case", "NAME", "Only this case or cell, by its name or its number", &options_.only},
                 {"--exhaustive", "", "Run every setting in full, for the whole front", &options_.exhaustive},
+                report_.option(),
             }),
             {"acksim tune fleet",
              "acksim tune fleet --require 'latency_p99<3s' --vary workers.w.concurrency=1,2,4",
@@ -43,13 +46,16 @@ class TuneCommand final : public Command {
     options_.interrupt = console.interrupt();
     options_.progress = [&](double done, double total) { console.progress(done, total, "settings"); };
 
+    report_.open(document.input_files(), console);
     const std::vector<Tuning> tunings = tune(document, options_);
     console.print(render(tunings, common_.format()));
+    report_.write(console, [&] { return report::tune_page(document, tunings, console.interrupt()); });
     return all_feasible(tunings) ? Status::Done : Status::Finding;
   }
 
  private:
   CommonOptions common_;
+  ReportOption report_;
   TuneOptions options_;
   std::vector<std::string> vary_;
   std::vector<std::string> require_;

@@ -8,6 +8,7 @@
 #include "study/explain/cases.hpp"
 #include "study/explain/render.hpp"
 #include "study/report/check_page.hpp"
+#include "study/report/tune_page.hpp"
 #include "study/tune/render.hpp"
 
 namespace acksim::python {
@@ -60,7 +61,9 @@ Findings find_settings(const Document& document, const std::vector<Assignment>& 
     options.interrupt = interrupt;
     return tune(document, options);
   });
-  return findings_of(tunings, document.input_files(), all_feasible(*tunings));
+  Findings findings = findings_of(tunings, document.input_files(), all_feasible(*tunings));
+  findings.page = [=](Interrupt interrupt) { return report::tune_page(document, *tunings, interrupt); };
+  return findings;
 }
 
 std::string draw_topology(const Document& document, const CaseName& only) {

@@ -3,6 +3,7 @@
 #include "validation/compare/validate.hpp"
 #include "validation/import/import.hpp"
 #include "validation/lab/plan.hpp"
+#include "validation/report/validate_page.hpp"
 
 namespace acksim::python {
 namespace {
@@ -34,7 +35,10 @@ std::vector<Parameter> parameters_from(const std::vector<Assignment>& assignment
 }
 
 Findings verdict_of(const Validations& validations, Paths inputs) {
-  return findings_of(validations, std::move(inputs), overall(*validations) == validation::Verdict::Agrees);
+  Findings findings =
+      findings_of(validations, std::move(inputs), overall(*validations) == validation::Verdict::Agrees);
+  findings.page = [=](Interrupt interrupt) { return validate_page(*validations, interrupt); };
+  return findings;
 }
 
 Findings validate_files(const Document& document, const Paths& files, const ReadOptions& read,

@@ -17,6 +17,7 @@ def acksim(folder, *words):
     [
         ("run jobs.toml --report jobs.toml", "jobs.toml"),
         ("check jobs.toml --report jobs.toml", "jobs.toml"),
+        ("tune jobs.toml --vary workers.w.count=1,2 --report jobs.toml", "jobs.toml"),
         ("run jobs.toml --report missing/page.html", "missing"),
         ("run jobs.toml --report same --attempts same", "same file"),
         ("run jobs.toml --report page.html --resume sweep.csv", "cannot be resumed"),

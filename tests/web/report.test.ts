@@ -152,7 +152,7 @@ test("tune shows its front and its answer", async (context) => {
     "--vary",
     "workers.w.prefetch=2,10",
   ]);
-  assert.match(await page.locator(".verdict").innerText(), /workers.w.count = 3/);
+  assert.match(await page.locator(".verdict").innerText(), /workers.w.count=3/);
   await page.locator(".chart [aria-label=dot] circle").first().waitFor();
 });
 

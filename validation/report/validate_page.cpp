@@ -58,7 +58,9 @@ report::Timelines timelines_of(const Validation& validation, const report::Allow
 report::Ranges ranges_of(const Validation& validation) {
   report::Ranges ranges;
   for (const Figure& figure : validation.figures) {
-    if (figure.measured.empty() || !(figure.predicted > 0) || figure.name.starts_with("split.")) continue;
+    // As shares of the prediction, these would swamp the rest.
+    const bool minor = figure.name.starts_with("split.") || figure.name.starts_with("arrivals_");
+    if (figure.measured.empty() || !(figure.predicted > 0) || minor) continue;
     const double mean = std::reduce(figure.measured.begin(), figure.measured.end()) /
                         static_cast<double>(figure.measured.size());
     const Range spread = measured_range(figure);

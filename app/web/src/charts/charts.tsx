@@ -191,9 +191,10 @@ export function Ranges({ block }: { block: RangesBlock }): JSX.Element {
     height: 40 + 26 * predicted.length,
     marginLeft: 130,
     x: {
-      domain: [-Math.min(reach, 1), reach],
+      domain: [-Math.min(reach, 1), Math.min(reach, 3)],
+      clamp: true,
       nice: true,
-      tickFormat: "+~%",
+      tickFormat: (share: number) => (share ? `${share > 0 ? "+" : ""}${formatValue(share, "share")}` : "0"),
       ticks: width / 110,
       grid: true,
       label: null,
@@ -210,6 +211,10 @@ export function Ranges({ block }: { block: RangesBlock }): JSX.Element {
       Plot.ruleX([0], { stroke: "var(--series-0)" }),
       Plot.ruleY(measured, { ...span, stroke: colour, strokeWidth: 1.5 }),
       Plot.dot(measured, { y: "name", x: "mean", fill: colour, r: 4, title: "title", tip: true }),
+      Plot.dot(
+        measured.filter(({ agrees }) => !agrees),
+        { y: "name", x: "mean", stroke: colour, r: 8 },
+      ),
     ],
   });
   const legend = (
@@ -218,7 +223,15 @@ export function Ranges({ block }: { block: RangesBlock }): JSX.Element {
         <path d="M1,8h24" stroke="var(--series-0)" stroke-opacity={0.35} stroke-width={12} />
       </Key>
       <Key label="measured, with the spread of the runs">
-        <path d="M1,8h24M13,5a3,3 0 1 0 0.01,0" stroke="var(--ink)" fill="var(--ink)" stroke-width={1.5} />
+        <path
+          d="M1,8h24M13,5a3,3 0 1 0 0.01,0"
+          stroke="var(--ink)"
+          fill="var(--ink)"
+          stroke-width={1.5}
+        />{" "}
+      </Key>
+      <Key label="differs">
+        <circle cx={18} cy={8} r={6} fill="none" stroke="var(--bad)" stroke-width={1.5} />
       </Key>
     </ul>
   );

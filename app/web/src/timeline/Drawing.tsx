@@ -17,7 +17,8 @@ export function boxOf(item: Item, frame: Frame): string {
   const x = frame.x(item.from);
   const width = frame.x(item.to) - x;
   const gap = looks[item.kind].place === "buffer" && item.height > 3 ? 1.5 : 0;
-  const drawn = width > 3 ? width - 1 : Math.max(width, looks[item.kind].place === "slot" ? 0.6 : 0);
+  const drawn =
+    width > 3 ? width - (gap > 0 ? 2 : 1) : Math.max(width, looks[item.kind].place === "slot" ? 0.6 : 0);
   return `M${x},${item.y.toFixed(1)}h${drawn.toFixed(1)}v${(item.height - gap).toFixed(1)}H${x}z`;
 }
 

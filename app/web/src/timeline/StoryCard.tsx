@@ -6,8 +6,8 @@ import { formatTime } from "../format";
 interface Props {
   message: number;
   story: Story | undefined;
-  /** Shown in place of a story that the page does not carry. */
-  explain: string;
+  /** The command for a story that the page does not carry, if any; unset while the story is on its way. */
+  explain: string | undefined;
   onClose: () => void;
 }
 
@@ -51,6 +51,7 @@ export function StoryCard({ message, story, explain, onClose }: Props): JSX.Elem
         ×
       </button>
       {story ? <Telling story={story} /> : <h4>Message {message}</h4>}
+      {!story && explain === "" && <p>This timeline carries no story for it.</p>}
       {!story && explain && (
         <p>
           This page has no room for its story. For that, run{" "}

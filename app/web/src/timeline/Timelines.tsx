@@ -171,7 +171,7 @@ export function Timelines({ block, tell, playhead, onSeek }: Props): JSX.Element
                 story={
                   teller.stories[chosen.message] ?? (told?.message === chosen.message ? told : undefined)
                 }
-                explain={teller.explain}
+                explain={tell ? undefined : teller.explain}
                 onClose={() => {
                   setChosen({ panel: 0, message: 0, scroll: false });
                 }}
