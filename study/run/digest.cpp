@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 #include <functional>
-#include <unordered_set>
+#include <unordered_map>
 
 #include <fmt/core.h>
 
@@ -169,13 +169,18 @@ class Digester {
   }
 
   void add_chosen() {
-    std::unordered_set<std::string_view> seen;
-    for (const CellResult& owner : cells_) {
-      for (const std::size_t index : owner.metrics->shown) {
-        const std::string& name = owner.metrics->names[index].name;
-        if (!seen.insert(name).second) continue;
-        add_metric({Section::Speed, {}, name, name}, named(name, index));
-        if (compared()) add_metric({Section::Differences, {}, name, name}, named(name, index), difference_of);
+    const bool with_differences = compared();
+    const std::vector<std::string> blank(cells_.size());
+    std::unordered_map<std::string_view, std::size_t> row_of;
+    for (std::size_t column = 0; column < cells_.size(); ++column) {
+      const CellResult& cell = cells_[column];
+      for (const std::size_t metric : cell.metrics->shown) {
+        const std::string& name = cell.metrics->names[metric].name;
+        const auto [place, is_new] = row_of.try_emplace(name, rows_.size());
+        if (is_new) rows_.push_back({Section::Speed, {}, name, name, blank});
+        if (is_new && with_differences) rows_.push_back({Section::Differences, {}, name, name, blank});
+        rows_[place->second].figures[column] = figure_of(cell, metric);
+        if (with_differences) rows_[place->second + 1].figures[column] = difference_of(cell, metric);
       }
     }
   }
@@ -218,12 +223,8 @@ class Digester {
   static Locator total(Metric metric) {
     return [metric](const CellResult& /*cell*/) { return MetricLayout::of(metric); };
   }
-  /// `likely` is where to look first.
-  static Locator named(std::string name, std::size_t likely = 0) {
-    return [name = std::move(name), likely](const CellResult& cell) {
-      const std::vector<MetricName>& names = cell.metrics->names;
-      return likely < names.size() && names[likely].name == name ? likely : cell.metrics->find(name);
-    };
+  static Locator named(std::string name) {
+    return [name = std::move(name)](const CellResult& cell) { return cell.metrics->find(name); };
   }
 
   void add(DigestRow row, const std::function<std::string(const CellResult&)>& figure) {

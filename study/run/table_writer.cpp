@@ -1,6 +1,7 @@
 #include "study/run/table_writer.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include <fmt/core.h>
@@ -73,10 +74,18 @@ std::string by_subject(std::span<const DigestRow> rows) {
   return table.render();
 }
 
+/// Takes out the rows that pass the test, and keeps the order of both kinds.
+std::vector<DigestRow> take_out(std::vector<DigestRow>& rows, bool (*test)(const DigestRow&)) {
+  std::vector<DigestRow> taken;
+  std::ranges::copy_if(rows, std::back_inserter(taken), test);
+  std::erase_if(rows, test);
+  return taken;
+}
+
 std::string of_one_cell(std::vector<DigestRow> rows, bool in_sections) {
-  const auto parts =
-      std::ranges::stable_partition(rows, [](const DigestRow& row) { return row.subject.empty(); });
-  std::string out = in_columns({rows.begin(), parts.begin()}, {""}, in_sections);
+  const std::vector<DigestRow> parts =
+      take_out(rows, [](const DigestRow& row) { return !row.subject.empty(); });
+  std::string out = in_columns(rows, {""}, in_sections);
   for (auto first = parts.begin(); first != parts.end();) {
     const auto last =
         std::find_if(first, parts.end(), [&](const DigestRow& row) { return row.section != first->section; });
@@ -188,6 +197,12 @@ void TableWriter::write_page() {
   const DigestDepth depth = side_by_side_ ? DigestDepth::Full : DigestDepth::Brief;
   std::vector<DigestRow> rows = digest(parameters_, page_, chosen_ ? DigestDepth::Chosen : depth);
   std::string out = heading(rows);
+  if (chosen_ && side_by_side_) {
+    // On a line each difference follows its metric; below one another, they form a section.
+    std::ranges::move(
+        take_out(rows, [](const DigestRow& row) { return row.section == DigestSection::Differences; }),
+        std::back_inserter(rows));
+  }
   if (!side_by_side_) {
     out += line_by_line(std::move(rows));
   } else if (page_.size() == 1) {
@@ -197,7 +212,7 @@ void TableWriter::write_page() {
       if (row.section == DigestSection::Settings)
         row.label = short_label(row.label, parameters_.paths(), false);
     }
-    if (chosen_) std::ranges::stable_sort(rows, {}, &DigestRow::section);
+
     join_busy_and_utilization(rows);
     std::vector<std::string> names;
     names.reserve(page_.size());

@@ -25,6 +25,7 @@ duration = { exponential = "100ms" }
 count = 2
 prefetch = 1
 """
+SAMPLED = "jobs.toml --set 'tasks.job.duration={samples=\"samples.csv\"}'"
 ENDLESS = "jobs.toml --sweep seed=1..1000 --sweep workers.w.prefetch=1..10000"
 
 
@@ -108,7 +109,10 @@ def test_json_and_csv_agree():
     line = "jobs.toml --sweep workers.w.count=1,2 --baseline 1"
     table = rows(run(f"{line} --format csv").stdout)
     for cell, row in zip(cells(line), table, strict=True):
-        assert (row["cell"], int(row["workers.w.count"])) == (cell["name"], cell["parameters"]["workers.w.count"])
+        assert (row["cell"], int(row["workers.w.count"])) == (
+            cell["name"],
+            cell["parameters"]["workers.w.count"],
+        )
         for group, infix in [("metrics", ""), ("differences", "_diff")]:
             for name, estimate in cell.get(group, {}).items():
                 fields = [row[name + infix + suffix] for suffix in ["", "_low", "_high"]]
@@ -118,7 +122,9 @@ def test_json_and_csv_agree():
 
 
 def test_a_case_that_leaves_a_setting_alone_shows_the_files_value():
-    Path("jobs.toml").write_text(JOBS + '[[cases]]\nname = "a"\n[[cases]]\nname = "b"\nset.workers.w.count = 5')
+    Path("jobs.toml").write_text(
+        JOBS + '[[cases]]\nname = "a"\n[[cases]]\nname = "b"\nset.workers.w.count = 5'
+    )
     assert [row["workers.w.count"] for row in rows(run("jobs.toml --format csv").stdout)] == ["2", "5"]
 
 
@@ -154,14 +160,18 @@ def test_a_missed_expectation_is_status_1_unless_settings_are_overridden():
 def test_attempts_have_a_row_for_each_execution_and_each_message_without_one():
     run("jobs.toml --sweep workers.w.count=0,2 --attempts attempts.csv")
     text = Path("attempts.csv").read_text()
-    assert text.startswith("cell,run,message,worker,retries,redelivered,published,started,committed,finished,outcome,")
+    assert text.startswith(
+        "cell,run,message,worker,retries,redelivered,published,started,committed,finished,outcome,"
+    )
     table = rows(text)
     assert len({(row["cell"], row["run"], row["message"]) for row in table}) == len(table) == 2 * 3 * 20
     assert {(row["outcome"], row["worker"], row["retries"], row["started"]) for row in table[:60]} == {
         ("pending", "", "", "")
     }
     latencies = [float(row["finished"]) - float(row["published"]) for row in table[60:]]
-    assert sum(latencies) / 60 == pytest.approx(cells("jobs.toml")[0]["metrics"]["latency_mean"]["mean"], abs=1e-6)
+    assert sum(latencies) / 60 == pytest.approx(
+        cells("jobs.toml")[0]["metrics"]["latency_mean"]["mean"], abs=1e-6
+    )
 
 
 def test_names_cannot_become_formulas_or_steer_a_terminal():
@@ -212,7 +222,7 @@ def test_no_input_is_overwritten(option, name):
     Path("samples.csv").write_text("duration\n1\n")
     Path("soft-link").symlink_to("jobs.toml")
     Path("hard-link").hardlink_to("samples.csv")
-    line = f"jobs.toml --set 'tasks.job.duration={{samples=\"samples.csv\"}}' {option} {name}"
+    line = f"{SAMPLED} {option} {name}"
     assert "it is the input" in run(line, status=2).stderr
     assert (Path("jobs.toml").read_text(), Path("samples.csv").read_text()) == (JOBS, "duration\n1\n")
 
@@ -261,7 +271,9 @@ def test_a_sweep_goes_on_after_ctrl_c():
     kept = ""
     for _ in range(2):
         enough = len(kept) + 20_000
-        interrupt(f"{ENDLESS} --resume out.csv", lambda n=enough: results.exists() and results.stat().st_size > n)
+        interrupt(
+            f"{ENDLESS} --resume out.csv", lambda n=enough: results.exists() and results.stat().st_size > n
+        )
         assert results.read_text().startswith(kept)
         kept = results.read_text()
     assert [int(row["number"]) for row in rows(kept)] == list(range(1, kept.count("\n")))
@@ -278,7 +290,9 @@ def test_a_file_cut_off_anywhere_resumes_to_the_same_bytes(form):
         assert Path("out").read_text() == whole, size
 
     Path("out").unlink()
-    assert "is kept" in run(f"{line} --resume out", status=2, preexec_fn=limit_files_to(len(whole) - 200)).stderr
+    assert (
+        "is kept" in run(f"{line} --resume out", status=2, preexec_fn=limit_files_to(len(whole) - 200)).stderr
+    )
     Path("jobs.toml").write_text("# A comment changes no result.\n" + JOBS)
     run(f"{line} --resume out")
     assert Path("out").read_text() == whole
@@ -288,7 +302,7 @@ def test_a_file_cut_off_anywhere_resumes_to_the_same_bytes(form):
 @pytest.mark.parametrize("change", ["--seed 2", "--shard 2/2", "--metrics lost", "samples"])
 def test_results_of_another_run_are_not_resumed(name, change):
     Path("samples.csv").write_text("duration\n1\n")
-    line = f"jobs.toml --set 'tasks.job.duration={{samples=\"samples.csv\"}}' --sweep workers.w.count=1..4 --resume {name}"
+    line = f"{SAMPLED} --sweep workers.w.count=1..4 --resume {name}"
     run(line)
     before = Path(name).read_text()
     if change == "samples":
@@ -300,7 +314,7 @@ def test_results_of_another_run_are_not_resumed(name, change):
 
 
 def test_shards_join_to_the_rows_of_one_machine():
-    line = "jobs.toml --sweep workers.w.count=1..7 --sweep workers.w.prefetch=1..10 --baseline 25 --format csv"
+    line = "jobs.toml --sweep workers.w.count=1..7 --sweep seed=1..10 --baseline 25 --format csv"
     header, *whole = run(line).stdout.splitlines()
     shards = [run(f"{line} --shard {shard}/3").stdout.splitlines() for shard in (1, 2, 3)]
     assert [shard[0] for shard in shards] == [header] * 3
@@ -309,7 +323,9 @@ def test_shards_join_to_the_rows_of_one_machine():
 
 def test_a_terminal_gets_a_progress_bar():
     ours, theirs = pty.openpty()
-    with subprocess.Popen(command(f"{ENDLESS} --format csv"), stdout=subprocess.DEVNULL, stderr=theirs) as process:
+    with subprocess.Popen(
+        command(f"{ENDLESS} --format csv"), stdout=subprocess.DEVNULL, stderr=theirs
+    ) as process:
         os.close(theirs)
         try:
             shown = b""
