@@ -19,6 +19,9 @@ std::string unquote_fix(const Input& input) {
   return parse_number(text) ? "remove the quotes" : "";
 }
 
+/// As Celery takes None for a number of seconds such as `broker_heartbeat`.
+bool none_is_zero(const form::Span& form) { return form.bare == 1s && !form.or_never && form.least == 0s; }
+
 std::span<const std::string_view> words_of(const form::Choice& form) {
   return {form.words.begin(), std::ranges::find(form.words, std::string_view{})};
 }
@@ -59,6 +62,11 @@ const char* noun_of(form::Name form) {
 }  // namespace
 
 void read(form::Flag /*form*/, const Input& input, bool& flag) {
+  // Celery takes None as false, and has it as the default of some flags.
+  if (input.is_none()) {
+    flag = false;
+    return;
+  }
   if (!input->is(Value::Kind::Boolean))
     input.mismatch("true or false", "write true or false, without quotes");
   flag = input->boolean();
@@ -66,7 +74,7 @@ void read(form::Flag /*form*/, const Input& input, bool& flag) {
 
 Written write(form::Flag /*form*/, bool flag, const Output& /*output*/) { return flag; }
 
-Shape shape(form::Flag /*form*/) { return {"true or false", R"({"type": "boolean"})"}; }
+Shape shape(form::Flag /*form*/) { return {"true or false", R"({"enum": [true, false, "none"]})"}; }
 
 void read(form::Text /*form*/, const Input& input, std::string& text) {
   if (!input->is(Value::Kind::Text)) input.mismatch("text", "write it in quotes");
@@ -109,7 +117,8 @@ Shape shape(const form::Whole& form) {
 }
 
 void read(const form::Number& form, const Input& input, double& number) {
-  if (!input->is_number() || !(input->number() >= form.least && input->number() <= form.most)) {
+  if (!input->is_number() || std::isnan(input->number()) || input->number() < form.least ||
+      input->number() > form.most) {
     input.mismatch(shape(form).words, unquote_fix(input));
   }
   number = input->number();
@@ -126,7 +135,9 @@ Shape shape(const form::Number& form) {
 }
 
 void read(const form::Span& form, const Input& input, Time& time) {
-  if (input->is(Value::Kind::Text)) {
+  if (none_is_zero(form) && input.is_none()) {
+    time = 0s;
+  } else if (input->is(Value::Kind::Text)) {
     time =
         form.or_never && input.is_none() ? kNever : input.parsed([&] { return parse_time(input->text()); });
   } else if (!input->is_number() || !std::isfinite(input->number())) {
@@ -163,6 +174,7 @@ Shape shape(const form::Span& form) {
     words = form.bare == 1s ? "seconds or a time" : "milliseconds or a time";
     schema += R"(, {"type": "number", "minimum": 0})";
   }
+  if (none_is_zero(form)) schema += R"(, {"const": "none"})";
   if (form.or_never) {
     words += R"(, or "never")";
     schema += R"(, {"enum": ["never", "none"]})";

@@ -64,7 +64,7 @@ Quantity parse_quantity(std::string_view text) {
     const auto percent = parse_number(text.substr(0, text.size() - 1));
     if (percent) return {*percent / 100, Dimension::Share};
   }
-  if (text.empty() || !(is_digit(text[0]) || text[0] == '.') || text.ends_with('%')) {
+  if (text.empty() || (!is_digit(text[0]) && text[0] != '.') || text.ends_with('%')) {
     throw InputError(fmt::format("{} is not a number, a time or a rate", excerpt(text)),
                      R"(write a bound such as 0, "<2s", ">=10/s", "<80%" or "1s..2s")");
   }

@@ -185,9 +185,13 @@ Value bare_value(std::string_view word, Value::Place place) {
 /// Puts the quotes back that a shell has taken from [1s, 2s] or { exponential = 1s }.
 std::string with_quotes(std::string_view text) {
   std::string result;
+  std::string open;  // The brackets around this place. Directly in a list, "=" is part of a word.
   for (std::size_t at = 0; at < text.size();) {
+    if (text[at] == '[' || text[at] == '{') open += text[at];
+    if ((text[at] == ']' || text[at] == '}') && !open.empty()) open.pop_back();
+    const std::string_view marks = open.ends_with('[') ? "[]{},\"'" : "[]{},=\"'";
     const bool is_string = text[at] == '"' || text[at] == '\'';
-    const std::size_t stop = std::min(text.find_first_of("[]{},=\"'", at), text.size());
+    const std::size_t stop = std::min(text.find_first_of(marks, at), text.size());
     const std::size_t end = is_string ? end_of_string(text, at) : std::max(stop, at + 1);
     const std::string_view piece = trimmed(text.substr(at, end - at));
     const bool is_value =

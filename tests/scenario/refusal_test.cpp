@@ -140,7 +140,7 @@ TEST_CASE("what does not apply, or is not modelled, is refused by name", "[scena
       {celery + "workers.w.settings.task_serialiser=json", R"(did you mean "task_serializer"?)"},
       {celery + "workers.w.settings.broker_url=redis://host", "another broker"},
       {celery + "workers.w.flags=[--pool, gevent]", "--pool would change"},
-      {celery + "workers.w.flags=[-c4]", "concurrency"},
+      {celery + "workers.w.flags=[--concurrency=4]", "concurrency"},
       {celery + "workers.w.flags=[--without-mingel]", R"(did you mean "--without-mingle"?)"},
       {celery + "tasks.job.options.retry_kwargs={countdown=5}", "default_retry_delay"},
       {"broker.kind=redis", "only as Celery's broker"},
@@ -168,6 +168,8 @@ broker_url = "amqp://guest@host//"
 result_backend = "redis://host"
 task_always_eager = false
 task_time_limit = "None"
+task_reject_on_worker_lost = "none"
+broker_heartbeat = "none"
 worker_concurrency = 8
 broker_transport_options = { confirm_publish = true }
 [queues.jobs.arguments]
@@ -180,6 +182,7 @@ max_retries = "none"
                                 .cell(0)
                                 .scenario;
   CHECK(scenario.groups[0].concurrency == 8);
+  CHECK(scenario.groups[0].celery.broker_heartbeat == 0s);
   CHECK(scenario.groups[0].launch.without_gossip);
   CHECK(scenario.groups[0].celery.task_time_limit == kNever);
   CHECK(scenario.queues[0].type == rabbitmq::QueueType::Quorum);
