@@ -25,6 +25,8 @@ class CheckCommand final : public Command {
                  CheckOptions::kMostFaults},
                 {"--messages", "N", "The most messages of each task (default 3)", &messages_, 1,
                  CheckOptions::kMostMessagesOfTask},
+                {"--only", "KIND", "Try only this kind of fault, such as term_then_kill; may be repeated",
+                 &kinds_},
                 {"--case", "NAME", "Only this case or cell, by its name or its number", &options_.case_name},
                 {"--save", "DIR", "Save each counterexample there, as a scenario that run replays", &folder_},
                 {"--no-remedies", "", "Do not search for settings that remove the violations", &no_remedies_},
@@ -41,6 +43,7 @@ class CheckCommand final : public Command {
     report_.open(document.input_files(), console);
     options_.faults = faults_.value_or(options_.faults);
     options_.messages = messages_.value_or(options_.messages);
+    for (const std::string& kind : kinds_) options_.kinds.push_back(fault_kind_named(kind));
     options_.remedies = !no_remedies_;
     options_.jobs = common_.jobs();
     options_.interrupt = console.interrupt();
@@ -74,6 +77,7 @@ class CheckCommand final : public Command {
   ReportOption report_;
   std::optional<std::int64_t> faults_;
   std::optional<std::int64_t> messages_;
+  std::vector<std::string> kinds_;
   std::optional<std::string> folder_;
   bool no_remedies_ = false;
 };

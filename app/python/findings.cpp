@@ -25,10 +25,12 @@ Findings find_explanations(const Document& document, const std::vector<std::int6
 }
 
 Findings find_violations(const Document& document, std::int64_t faults, std::int64_t messages, bool remedies,
-                         const CaseName& only, std::size_t jobs,
+                         const std::vector<std::string>& kind_names, const CaseName& only, std::size_t jobs,
                          const std::optional<std::filesystem::path>& folder) {
+  std::vector<FaultKind> kinds(kind_names.size());
+  std::ranges::transform(kind_names, kinds.begin(), fault_kind_named);
   const auto reports = shared_outcome([&](Interrupt interrupt) {
-    return check(document, {faults, messages, remedies, only, jobs, interrupt});
+    return check(document, {faults, messages, remedies, only, jobs, kinds, interrupt});
   });
   Findings findings =
       findings_of(reports, document.input_files(), std::ranges::all_of(*reports, &CheckReport::passed));

@@ -30,6 +30,9 @@ void heal_and_shrink_workers(Scenario& scenario) {
     if (group.count) group.count = std::min(*group.count, kMostWorkersOfGroup);
     group.concurrency = std::min(group.concurrency, kMostConcurrency);
     group.restarts = kUnlimited;
+    // A Celery worker that is ready at time zero starts nothing for a moment, which would clutter every
+    // story.
+    if (group.kind == WorkerKind::Celery && !group.start) group.start = -1s;
     if (group.restart_after == kNever) group.restart_after = kHealingDelay;
     if (group.kind == WorkerKind::Amqp && group.consumer.reconnect_after == kNever) {
       group.consumer.reconnect_after = kHealingDelay;

@@ -69,6 +69,15 @@ std::string grace_bound(Time least) {
                      text::duration(least));
 }
 
+std::string kind_bound(const CheckOptions& options) {
+  std::vector<std::string> labels;
+  for (const FaultKind kind : kFaultKinds) {
+    if (options.tries(kind)) labels.emplace_back(label_of(kind));
+  }
+  return labels.size() == kFaultKinds.size() ? ""
+                                             : fmt::format("The only faults were: {}.", text::listed(labels));
+}
+
 std::string vacuity_bound(const SearchResult& result) {
   for (const Ledger& baseline : result.baselines) {
     if (std::ranges::count(baseline.entries(), Fate::Succeeded, &Ledger::Entry::fate) > 0) return {};
@@ -84,11 +93,12 @@ std::vector<std::string> bounds_of(const Scenario& scenario, std::span<const Ben
   const bool redis = scenario.broker.kind == BrokerKind::Redis;
   std::vector<std::string> bounds{
       reach(result, options),
+      kind_bound(options),
       workload_bound(scenario, benches),
       fleet_bound(scenario, benches[0].scenario),
       failure_bound(scenario),
       vacuity_bound(result),
-      grace_bound(benches[0].least_grace),
+      options.tries(FaultKind::TermThenKill) ? grace_bound(benches[0].least_grace) : "",
       fmt::format("Dead workers were restarted, and each run went on to its end or to {} of one message. The "
                   "scenario's own faults, deploys, crashing tasks and `until` were left out.",
                   tally(benches[0].patience, "execution")),

@@ -92,10 +92,10 @@ std::string set_apart_sentence(const Flaw& flaw, const Counterexample& example) 
 }
 
 std::vector<Verdicts> verdicts_of(const Scenario& scenario, const std::vector<Violation>& violations,
-                                  std::int64_t faults) {
+                                  std::int64_t faults, const CheckOptions& options) {
   std::vector<Verdicts> rows(1);
   for (const FaultKind kind : kFaultKinds) {
-    if (faults > 0 && applies(kind, scenario, kNone)) rows.push_back({.kind = kind});
+    if (faults > 0 && options.tries(kind) && applies(kind, scenario, kNone)) rows.push_back({.kind = kind});
   }
   for (Verdicts& row : rows) {
     for (const Violation& violation : violations) {
@@ -111,6 +111,12 @@ std::vector<Verdicts> verdicts_of(const Scenario& scenario, const std::vector<Vi
 
 CheckReport check_with(const Scenario& scenario, Searches& searches) {
   const CheckOptions& options = searches.options();
+  const auto can_strike = [&](FaultKind kind) { return applies(kind, scenario, kNone); };
+  if (!options.kinds.empty() && std::ranges::none_of(options.kinds, can_strike)) {
+    throw InputError{
+        fmt::format("the fault \"{}\" cannot be tried on this scenario", label_of(options.kinds.front())),
+        "child_killed and worker_poison need a Celery worker, and connection_lost needs RabbitMQ"};
+  }
   const std::vector<Bench> benches = benches_for(scenario, options.messages, options.faults);
   const SearchResult result = searches.of(benches);
   CheckReport report{.title = scenario.title,
@@ -128,12 +134,15 @@ CheckReport check_with(const Scenario& scenario, Searches& searches) {
       continue;
     }
     if (!remedies && options.remedies && result.complete) remedies.emplace(scenario, result, searches);
-    report.violations.push_back({*property, smallest_of(witnesses), std::move(example),
+    const std::string_view title = flaw.harm == Harm::ExternalDuplicate
+                                       ? "an external effect can be applied twice"
+                                       : broken_words(*property);
+    report.violations.push_back({*property, std::string{title}, smallest_of(witnesses), std::move(example),
                                  remedies ? remedies->for_flaw(flaw) : std::nullopt});
   }
   if (remedies) report.cure = remedies->for_all();
   report.sought_remedies = remedies.has_value();
-  report.verdicts = verdicts_of(scenario, report.violations, result.depth);
+  report.verdicts = verdicts_of(scenario, report.violations, result.depth, options);
   return report;
 }
 

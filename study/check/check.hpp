@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -23,10 +24,16 @@ struct CheckOptions {
   std::int64_t faults = 2;    // The most in one run.
   std::int64_t messages = 3;  // The most of each task.
   bool remedies = true;       // Search for settings that remove each violation: most of the time goes here.
+
   std::optional<std::string> case_name;  // Of a document. Unset: every case.
   std::size_t jobs = 1;
+  std::vector<FaultKind> kinds;  // Those to try. Empty: all.
   const std::atomic<bool>* interrupt = nullptr;
   std::function<void(double done, double total)> progress;  // Through one stage of one search.
+
+  [[nodiscard]] bool tries(FaultKind kind) const {
+    return kinds.empty() || std::ranges::count(kinds, kind) > 0;
+  }
 };
 
 /// One row of the table of verdicts.
@@ -53,6 +60,7 @@ struct Counterexample {
 /// One way in which a property is broken.
 struct Violation {
   Property property{};
+  std::string title;                      // "an external effect can be applied twice"
   std::vector<Combination> combinations;  // The smallest that bring it about; {} is no fault.
   Counterexample counterexample;
   std::optional<Remedy> remedy;

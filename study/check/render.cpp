@@ -51,11 +51,17 @@ std::string violation_text(const CheckReport& report, std::size_t index,
                            std::vector<std::string>& costs_told) {
   const Violation& violation = report.violations[index];
   const Counterexample& example = violation.counterexample;
-  std::string out =
-      render_heading(fmt::format("Violation {}: {}", index + 1, broken_words(violation.property)), '-');
+  std::string out = render_heading(fmt::format("Violation {}: {}", index + 1, violation.title), '-');
   out += text::paragraph(label_of(violation.combinations), "By:      ");
   if (!violation.combinations.front().empty()) out += text::paragraph(example.faults, "Example: ");
-  out += '\n' + text::paragraph(example.story.headline) + '\n' + render_steps(example.story);
+  const auto story_text = [](const Violation& one) {
+    return '\n' + text::paragraph(one.counterexample.story.headline) + '\n' +
+           render_steps(one.counterexample.story);
+  };
+  std::size_t first = 0;
+  while (story_text(report.violations[first]) != story_text(violation)) ++first;
+  out += first == index ? story_text(violation)
+                        : fmt::format("\nThe story is that of violation {}.\n", first + 1);
   if (violation.remedy)
     return out + '\n' +
            remedy_text("The smallest change that removes it, checked in the same way:", *violation.remedy,
@@ -171,15 +177,6 @@ std::string verdict_word(const Verdicts& row, Property property) {
   if (!fewest) return "holds";
   if (*fewest == 0 && row.kind) return "fails anyway";
   return *fewest <= 1 ? "FAILS" : fmt::format("FAILS with {} faults", *fewest);
-}
-
-std::string_view broken_words(Property property) {
-  switch (property) {
-    case Property::NoLoss: return "a task can be lost";
-    case Property::NoDuplicate: return "an effect can be applied twice";
-    case Property::Ends: break;
-  }
-  return "a task may never end";
 }
 
 std::string conclusion_of(const CheckReport& report) {

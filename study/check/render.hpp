@@ -15,9 +15,6 @@ namespace acksim {
 /// "holds", "FAILS", "FAILS with 2 faults"
 std::string verdict_word(const Verdicts& row, Property property);
 
-/// "a task can be lost"
-std::string_view broken_words(Property property);
-
 /// One sentence: "Passed: ...", "Failed: ..." or "Undecided: ...".
 std::string conclusion_of(const CheckReport& report);
 

@@ -15,6 +15,7 @@ std::uint32_t obscurity_of(const Trial& trial, const Finding& finding, const Led
     const bool at_commit = strike.point && (strike.point->point == Point::BeforeCommit ||
                                             strike.point->point == Point::AfterCommit);
     if (!at_commit && !strike.is_poison()) obscurity += strike.point ? 1 : 2;
+    if (strike.grace != kNever) ++obscurity;
   }
   // A loss after the commit is a lesser loss. A stale pop that lasts a second is likelier than one in
   // passing.
@@ -44,8 +45,8 @@ struct Harvest {
 /// Tries every next fault on a trial.
 class Expander {
  public:
-  Expander(std::span<const Bench> benches, std::span<const Ledger> baselines)
-      : benches_(benches), baselines_(baselines), runner_(benches) {}
+  Expander(std::span<const Bench> benches, std::span<const Ledger> baselines, const CheckOptions& options)
+      : benches_(benches), baselines_(baselines), options_(&options), runner_(benches) {}
 
   void expand(const Trial& parent) {
     runner_.run(parent, Runner::Seek::NextMoments);
@@ -80,7 +81,8 @@ class Expander {
         if ((moment.running >> message & 1U) != 0) attempt(with(FaultKind::ChildKilled, message));
       }
     }
-    terminate(with(FaultKind::TermThenKill), takes_latecomer(parent));
+    if (options_->tries(FaultKind::TermThenKill))
+      terminate(with(FaultKind::TermThenKill), takes_latecomer(parent));
     if (moment.point && moment.point->point == Point::AfterCommit) attempt(with(FaultKind::Exception));
   }
 
@@ -130,6 +132,7 @@ class Expander {
   }
 
   void attempt(const Trial& trial, Runner::Seek seek = Runner::Seek::Outcome) {
+    if (!options_->tries(trial.strikes.back().kind)) return;
     runner_.run(trial, seek);
     ++harvest_.runs;
     harvest_.facts += runner_.facts();
@@ -145,6 +148,7 @@ class Expander {
 
   std::span<const Bench> benches_;
   std::span<const Ledger> baselines_;
+  const CheckOptions* options_;
   Runner runner_;
   std::unordered_set<std::uint64_t> drains_seen_;
   Harvest harvest_;
@@ -187,7 +191,7 @@ class Search {
   void deepen() {
     const std::vector<Trial> parents = std::exchange(frontier_, {});
     seen_.clear();
-    std::vector<Expander> expanders(options_.jobs, Expander{benches_, result_.baselines});
+    std::vector<Expander> expanders(options_.jobs, Expander{benches_, result_.baselines, options_});
     run_in_order(parents.size(), options_.jobs, 16,
                  [&](std::size_t thread, std::size_t first, std::size_t last) {
                    std::vector<Harvest> harvests;

@@ -4,6 +4,8 @@
 
 #include <fmt/ranges.h>
 
+#include "models/scenario/input_error.hpp"
+#include "models/scenario/quantity.hpp"
 #include "study/explain/wording.hpp"
 #include "study/text/words.hpp"
 
@@ -13,13 +15,14 @@ namespace {
 struct Spelling {
   std::string_view name;
   std::string_view label;
+  std::string_view broken;
 };
 
 Spelling spelling_of(Property property) {
   switch (property) {
-    case Property::NoLoss: return {"no_loss", "nothing lost"};
-    case Property::NoDuplicate: return {"no_duplicate", "no effect twice"};
-    case Property::Ends: return {"ends", "every task ends"};
+    case Property::NoLoss: return {"no_loss", "nothing lost", "a task can be lost"};
+    case Property::NoDuplicate: return {"no_duplicate", "no effect twice", "an effect can be applied twice"};
+    case Property::Ends: return {"ends", "every task ends", "a task may never end"};
   }
   return {};
 }
@@ -54,6 +57,18 @@ std::string_view name_of(Property property) { return spelling_of(property).name;
 std::string_view name_of(FaultKind kind) { return spelling_of(kind).name; }
 std::string_view label_of(Property property) { return spelling_of(property).label; }
 std::string_view label_of(FaultKind kind) { return spelling_of(kind).label; }
+
+std::string_view broken_words(Property property) { return spelling_of(property).broken; }
+
+FaultKind fault_kind_named(std::string_view name) {
+  std::vector<std::string> names;
+  for (const FaultKind kind : kFaultKinds) {
+    if (same_letters(name, name_of(kind))) return kind;
+    names.emplace_back(name_of(kind));
+  }
+  throw InputError{fmt::format("there is no kind of fault called {}", excerpt(name)),
+                   "use " + text::listed(names, "or")};
+}
 
 std::string label_of(std::span<const Combination> combinations) {
   // Where some kinds do it in every pairing, the pairs are not spelled out.

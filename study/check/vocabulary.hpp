@@ -34,6 +34,12 @@ inline constexpr std::array kFaultKinds{
 std::string_view name_of(Property property);
 std::string_view name_of(FaultKind kind);
 
+/// The kind that `name_of` calls so. Throws InputError.
+FaultKind fault_kind_named(std::string_view name);
+
+/// "a task can be lost"
+std::string_view broken_words(Property property);
+
 /// "nothing lost", "child killed"
 std::string_view label_of(Property property);
 std::string_view label_of(FaultKind kind);

@@ -251,13 +251,15 @@ class Teller {
                            : worker() + " starts it";
     const Event* due = of_delivery(FactKind::Due);
     const Event* arrival = due != nullptr ? due : of_delivery(FactKind::Received);
+    const bool queued_up = arrival == nullptr || arrival->ahead > 0;
     if (event().waited >= kNoticeable) {
       text += ", after holding it for " + text::duration(event().waited);
-      if (arrival != nullptr && arrival->ahead == 0 && wording_.is_celery(fact().worker)) {
+      if (!queued_up && wording_.is_celery(fact().worker)) {
         text += due != nullptr ? " until its loop next woke" : " until its pool was ready";
       }
     }
-    if (event().peer.idle < kNoticeable) return say(text + '.');
+    if (follows(FactKind::ShuttingDown)) return say(text + ": a child had it already.");
+    if (!queued_up || event().peer.idle < kNoticeable) return say(text + '.');
     say(fmt::format(
             "{}. For {} of that, {} had nothing to do: the broker takes nothing back for an idle worker.",
             text, event().peer.idle == event().waited ? "all" : text::duration(event().peer.idle),

@@ -70,8 +70,8 @@ Page check_page(const std::string& title, std::span<const CheckReport> cases,
     page.sections.push_back(std::move(verdicts));
 
     for (std::size_t index = 0; index < report.violations.size(); ++index) {
-      const auto& [property, combinations, example, remedy] = report.violations[index];
-      Section section{fmt::format("{}Violation {}: {}", prefix, index + 1, broken_words(property)),
+      const auto& [property, what, combinations, example, remedy] = report.violations[index];
+      Section section{fmt::format("{}Violation {}: {}", prefix, index + 1, what),
                       fmt::format("For example, {}.", example.faults)};
       if (drawn++ < kMostCounterexamplesDrawn) {
         section.blocks.emplace_back(timeline_of(example, allowance, interrupt));

@@ -167,6 +167,17 @@ TEST_CASE("a stated grace period decides whether a deploy loses tasks", "[check]
   CHECK_FALSE(deploy_loses("60s"));
 }
 
+TEST_CASE("a check can be kept to some kinds of fault", "[check]") {
+  const Scenario scenario = settings_of_profile("profile-b");
+  const CheckReport report = check(scenario, {.faults = 1, .kinds = {FaultKind::TermThenKill}});
+  CHECK(report.verdicts.size() == 2);
+  CHECK(report.holds(Property::NoLoss));
+  CHECK(violation_named(report, "duplicate").combinations ==
+        std::vector<Combination>{{FaultKind::TermThenKill}});
+  CHECK(mentions(report.bounds, "The only faults were"));
+  CHECK_THROWS_AS(check(safe_but({"broker.kind=redis"}), {.kinds = {FaultKind::ConnectionLost}}), InputError);
+}
+
 TEST_CASE("a kill between a retry and the ack leaves both", "[check]") {
   const Scenario scenario =
       safe_but({"tasks.job.unique_key=false", "tasks.job.commit_at=600ms", "tasks.job.count=1",

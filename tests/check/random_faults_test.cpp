@@ -179,7 +179,7 @@ TEST_CASE("every counterexample reproduces from its file", "[check][long]") {
 }
 
 TEST_CASE("random faults on many set-ups", "[.][check-soak]") {
-  const Gamble result = gamble(500, 4000, 2);
+  const Gamble result = gamble(300, 5000, 2);
   WARN(result.trials << " trials, " << result.violations << " violations");
   for (const std::string& missed : result.missed) FAIL_CHECK(missed);
 }

@@ -68,6 +68,7 @@ def test_dot_draws_the_topology():
         (["explain", "profile-a", "--message", 9], "there is no message 9"),
         (["explain", "profile-d", "--case", "no kye"], "no key"),
         (["check", "profile-a", "--faults", 9], "--faults"),
+        (["check", "profile-a", "--only", "deploy"], "term_then_kill"),
     ],
 )
 def test_bad_input_is_refused(arguments, words):

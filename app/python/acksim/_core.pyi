@@ -92,6 +92,7 @@ def check(
     faults: int,
     messages: int,
     remedies: bool,
+    only: list[str],
     case: str | None,
     jobs: int,
     save: _Path | None,

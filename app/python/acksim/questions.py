@@ -48,6 +48,7 @@ def check(
     faults: int = 2,
     messages: int = 3,
     remedies: bool = True,
+    only: Iterable[str] | str | None = None,
     case: str | int | None = None,
     save: FilePath | None = None,
     set: Settings | None = None,
@@ -61,7 +62,7 @@ def check(
     )
     document = document_of(scenario, set, seed)
     return ReportedResult._found(
-        _core.check(document, *bounds, remedies, case_name(case), threads(jobs), save)
+        _core.check(document, *bounds, remedies, as_list(only), case_name(case), threads(jobs), save)
     )
 
 
