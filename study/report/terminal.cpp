@@ -164,7 +164,8 @@ class Sketch {
       } else if (item.kind == ItemKind::Down) {
         for (Strip& bar : bars) fill(bar, item, item.kind);
       } else if (item.kind != ItemKind::Commit || !successes.contains({item.message, item.from})) {
-        put(marks[slot], column(item.from), item.kind);
+        // A redelivery steps aside for the ack of the bar before it.
+        put(marks[slot], column(item.from) + (item.kind == ItemKind::Redelivery ? 1 : 0), item.kind);
       }
     }
     std::string drawn;

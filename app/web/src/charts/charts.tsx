@@ -117,7 +117,13 @@ export function Front({ block }: { block: FrontBlock }): JSX.Element {
     height: 340,
     marginLeft: 64,
     marginBottom: 40,
-    x: { ...axisOf(x.unit, Math.max(...points.map((point) => point.x)), width), label: x.name },
+    x: {
+      label: x.name,
+      inset: 24,
+      grid: true,
+      ticks: Math.min(points.length, width / 80),
+      tickFormat: (value: number) => formatValue(value, x.unit),
+    },
     y: steep
       ? {
           type: "log",
