@@ -177,7 +177,6 @@ class Broker {
   }
 
  private:
-  static constexpr std::uint32_t kUnlimitedQuorumWindow = 2000;
   static constexpr Time kHibernation = 1s;
   static constexpr double kReadyOvertakesRequeued = 2.0 / 556;
 

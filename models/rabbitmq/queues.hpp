@@ -5,6 +5,7 @@
 
 #include "models/protocol/costs.hpp"
 #include "models/protocol/fact.hpp"
+#include "models/rabbitmq/limits.hpp"
 #include "models/rabbitmq/rotation.hpp"
 #include "sim/pool.hpp"
 
@@ -22,12 +23,9 @@ struct Queue {
   Queue(const QueueSettings& queue, const Release& release)
       : arguments(queue.arguments),
         is_quorum(queue.type == QueueType::Quorum),
-        delivery_limit(is_quorum ? queue.arguments.delivery_limit.value_or(release.default_delivery_limit)
-                                 : -1),
+        delivery_limit(delivery_limit_of(queue, release)),
         ready(queue, release),
-        rotation(queue, release) {
-    if (delivery_limit < 0) delivery_limit = kUnlimited;
-  }
+        rotation(queue, release) {}
 
   /// What is dead-lettered here stays for good, unless the queue overflows.
   [[nodiscard]] bool is_dead_end() const { return !rotation.has_takers() && arguments.message_ttl == kNever; }

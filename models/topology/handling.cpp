@@ -4,12 +4,10 @@
 #include <limits>
 
 #include "models/celery/policy.hpp"
-#include "models/rabbitmq/release.hpp"
+#include "models/rabbitmq/limits.hpp"
 
 namespace acksim::topology {
 namespace {
-
-constexpr std::int64_t kQuorumWindowCap = 2000;
 
 bool is_celery(const WorkerGroup& group) { return group.kind == WorkerKind::Celery; }
 
@@ -63,7 +61,8 @@ bool is_blocking(const WorkerGroup& group) {
 
 std::int64_t window_on(const Scenario& scenario, const WorkerGroup& group, QueueId queue) {
   if (!acks_at_all(group)) return kUnlimited;
-  if (stated_window(group) == 0) return is_quorum(scenario, queue) ? kQuorumWindowCap : kUnlimited;
+  if (stated_window(group) == 0)
+    return is_quorum(scenario, queue) ? rabbitmq::kUnlimitedQuorumWindow : kUnlimited;
   if (shares_window(scenario, group)) return stated_window(group);
   return stated_window(group) * std::ranges::count(group.queues, queue);
 }
@@ -72,8 +71,10 @@ bool shares_window(const Scenario& scenario, const WorkerGroup& group) {
   if (scenario.broker.kind == BrokerKind::Redis) return true;
   if (!broker_release(scenario).global_qos) return false;
   if (!is_celery(group)) return group.consumer.global_qos;
+  // Celery looks at all queues of the application, also those that this worker leaves alone.
   return !celery::release_for(group.launch.version).knows_quorum_queues ||
-         std::ranges::none_of(group.queues, [&](QueueId queue) { return is_quorum(scenario, queue); });
+         std::ranges::count(scenario.queues, rabbitmq::QueueType::Quorum, &rabbitmq::QueueSettings::type) ==
+             0;
 }
 
 bool is_refused(const Scenario& scenario, const WorkerGroup& group, QueueId queue) {
@@ -81,10 +82,8 @@ bool is_refused(const Scenario& scenario, const WorkerGroup& group, QueueId queu
 }
 
 std::int64_t delivery_limit_of(const Scenario& scenario, QueueId queue) {
-  if (!is_quorum(scenario, queue)) return kUnlimited;
-  const std::int64_t limit = scenario.queues[queue].arguments.delivery_limit.value_or(
-      broker_release(scenario).default_delivery_limit);
-  return limit < 0 ? kUnlimited : limit;
+  return is_quorum(scenario, queue) ? delivery_limit_of(scenario.queues[queue], broker_release(scenario))
+                                    : kUnlimited;
 }
 
 double rate_limit_of(const Task& task, const WorkerGroup& group) {

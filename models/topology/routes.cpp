@@ -63,11 +63,10 @@ std::vector<std::vector<QueueId>> circles(const DeadLetterGraph& graph) {
 
 }  // namespace
 
-std::vector<QueueId> distinct(const std::vector<QueueId>& queues) {
-  std::vector<QueueId> sorted = queues;
-  std::ranges::sort(sorted);
-  sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
-  return sorted;
+std::vector<std::uint32_t> distinct(std::vector<std::uint32_t> ids) {
+  std::ranges::sort(ids);
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  return ids;
 }
 
 Routes trace_routes(const Scenario& scenario) {

@@ -20,7 +20,7 @@ struct Routes {
 };
 
 /// In ascending order.
-std::vector<QueueId> distinct(const std::vector<QueueId>& queues);
+std::vector<std::uint32_t> distinct(std::vector<std::uint32_t> ids);
 
 Routes trace_routes(const Scenario& scenario);
 

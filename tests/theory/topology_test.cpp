@@ -130,8 +130,12 @@ TEST_CASE("a timeout is a hazard where a countdown, a job or the buffer can outl
       Harm{{celery(), "tasks.job.countdown=1h", "queues.jobs={type='quorum', exchange_type='topic'}"}, ""},
       Harm{{celery("worker_prefetch_multiplier=20"), "tasks.job.options.rate_limit=20/h"}, timeout},
       Harm{{redis, celery(), "tasks.job.countdown=2h"}, "visibility_timeout"},
-      Harm{{redis, celery(), "tasks.job.countdown=50m"}, ""}, Harm{{"tasks.job.duration=4m"}, "heartbeat"},
-      Harm{{"tasks.job.duration=80s"}, ""}, Harm{{"tasks.job.duration=4m", "workers.w.heartbeat=0s"}, ""},
+      Harm{{redis, celery(), "tasks.job.countdown=50m"}, ""},
+      Harm{{threads, "tasks.job.duration=5m", "tasks.job.count=300", "tasks.job.arrivals={poisson='23/h'}",
+            "workers.w.prefetch=20"},
+           timeout},
+      Harm{{"tasks.job.duration=4m"}, "heartbeat"}, Harm{{"tasks.job.duration=80s"}, ""},
+      Harm{{"tasks.job.duration=4m", "workers.w.heartbeat=0s"}, ""},
       Harm{{"tasks.job.duration=50s", "workers.w.ack_batch=5"}, "heartbeat"}));
 }
 
