@@ -66,10 +66,10 @@ std::vector<std::string> Safety::account(Setting setting) const {
     return std::ranges::count(properties_, each.property) > 0;
   });
   if (violation == report.violations.end()) return {"The check ran out of its budget; give it fewer faults."};
-  std::vector<std::string> sentences{fmt::format("What check finds: {} {}", violation->counterexample.faults,
-                                                 violation->counterexample.story.headline)};
+  std::vector<std::string> sentences{"What check finds: " + violation->counterexample.story.headline};
   if (const std::optional<Remedy>& remedy = report.cure ? report.cure : violation->remedy) {
-    sentences.push_back(fmt::format("To allow it, set or vary {}.", text::listed(remedy->settings)));
+    sentences.push_back(
+        fmt::format("It passes that check with {}: set or vary those.", text::listed(remedy->settings)));
   }
   return sentences;
 }
