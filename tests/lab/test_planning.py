@@ -39,6 +39,11 @@ def test_each_real_run_gets_the_draws_of_its_replication():
             assert len(rows) == 1 + (message.chances[0].index("0") if message.chances else 0)
 
 
+def test_a_case_brings_its_whole_sweep_and_a_number_one_cell():
+    swept = acksim.Scenario("profile-d").changed(sweep={"workers.w.concurrency": [1, 2]})
+    assert [len(acksim.plan(swept, case=case)) for case in (None, "no key", 3)] == [4, 2, 1]
+
+
 def test_acksims_defaults_are_celerys():
     """The lab passes every setting on, so a wrong default would otherwise go unseen."""
     plan = read_plan(acksim.plan("profile-a")[0])

@@ -157,7 +157,9 @@ std::vector<Cell> chosen_cells(const Document& document, const PlanOptions& opti
   std::vector<Cell> cells;
   for (std::size_t index = first; index < document.cell_count(); ++index) {
     Cell cell = document.cell(index);
-    if (index > first && !options.only.empty() && !(is_case && cell.case_index == cells[0].case_index)) break;
+    const bool is_chosen =
+        index == first || options.only.empty() || (is_case && cell.case_index == cells[0].case_index);
+    if (!is_chosen) break;
     cells.push_back(std::move(cell));
     if (options.runs > kMostRuns / std::ssize(cells) || std::ssize(cells) > kMostRuns) {
       throw InputError(fmt::format("the lab makes at most {} real runs in one go", kMostRuns),
