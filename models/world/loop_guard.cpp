@@ -81,7 +81,7 @@ LoopGuard::Advice LoopGuard::on_repeat(const Delivery& delivery, const workload:
   const bool is_hopeless = laps_without_progress_ > kMostWasted;
   if (job.laps < allowance_ + (is_hopeless ? 1 : kPatience)) return Advice::GoOn;
   if (!job.is_looping && looping_.size() < kMostNamed) looping_.emplace_back(job.number, &job);
-job.is_looping = true;
+  job.is_looping = true;
 
   if (delivery.has_run) job.instant_laps = has_time_passed(job, now) ? 0 : job.instant_laps + 1;
   const bool is_watched = scenario_.until != kNever;

@@ -37,7 +37,7 @@ class Invariants final : public Observer {
   void watch_message(const Fact& fact);
   void watch_window(const Fact& fact);
   void watch_worker(const Fact& fact);
-  [[nodiscard]] std::size_t room_of(WorkerId worker) const;
+  [[nodiscard]] std::size_t room_of(WorkerId id) const;
 
   const Scenario& scenario_;
   std::vector<Worker> workers_;

@@ -77,7 +77,8 @@ class Inventor {
   }
 
   void queue() {
-    using namespace rabbitmq;
+    using rabbitmq::ExchangeType, rabbitmq::Overflow, rabbitmq::QueueArguments, rabbitmq::QueueSettings,
+        rabbitmq::QueueType;
     QueueSettings& queue =
         scenario_.queues.emplace_back(QueueSettings{"q" + std::to_string(scenario_.queues.size())});
     if (is_redis_) return;
