@@ -22,10 +22,11 @@ std::string with_error(double predicted, const HeldOutError& error) {
 
 std::string calibration_table(const Calibration& calibration, std::size_t width) {
   constexpr auto kLeft = text::Align::Left;
-  text::Table settings{{{"setting", kLeft}, {"stated", kLeft}, {"fitted", kLeft}, {"from", kLeft}}};
-  for (const Fitted& fitted : calibration.settings)
-    settings.add_row({fitted.path, fitted.stated, fitted.fitted == fitted.stated ? "the same" : fitted.fitted,
-                      fitted.basis});
+  text::Table settings{{{"setting", kLeft}, {"fitted", kLeft}, {"from", kLeft}}};
+  for (const Fitted& fitted : calibration.settings) {
+    const std::string before = fitted.fitted == fitted.stated ? "unchanged" : "was " + fitted.stated;
+    settings.add_row({fitted.path, fitted.fitted, fmt::format("{}; {}", fitted.basis, before)});
+  }
   std::string out = settings.render(width);
 
   text::Table errors{{{"held back", kLeft}, {"", kLeft}, {"measured"}, {"as stated"}, {"calibrated"}}};

@@ -17,7 +17,14 @@ constexpr std::uint32_t kMessagesDiagnosed = 3000;
 constexpr std::size_t kRunsDiagnosed = 3;
 constexpr std::size_t kCandidatesConfirmed = 6;
 constexpr std::size_t kConfirmingReplications = 16;
-constexpr double kPricePerChange = 0.004;  // Of two that fit alike, the plainer one.
+
+/// Of two changes that fit alike, the likelier is the commoner slip, and the one that all workers share.
+double price_of(const Cause& cause) {
+  constexpr double kPrice = 0.004;
+  const bool is_common = cause.kind == "prefetch" || cause.kind == "workers" ||
+                         (cause.kind == "ack" && !(cause.changes.front().value == Value{"auto"}));
+  return (is_common ? 0 : 2 * kPrice) + (cause.sentence.starts_with("the run") ? 0 : kPrice);
+}
 
 /// Looks for the changes that bring a scenario to its measurements. Those that the records show directly
 /// come first, and stay in force while nearby settings are tried.
@@ -65,9 +72,7 @@ class CauseFinder {
       for (Cause& cause : nearby) cause.explains = false;
     }
     // Waiting for a shared resource is part of a duration, so the number of workers may be the true cause.
-    const bool contends =
-        std::ranges::any_of(stated_.tasks, [](const Task& task) { return task.uses.has_value(); });
-    if (contends && !causes.empty()) {
+    if (has_contention(stated_) && !causes.empty()) {
       kept_.resize(count ? 1 : 0);
       std::vector<Cause> alone = best_nearby(stated_);
       if (!alone.empty() && alone.front().explains) return alone;
@@ -184,14 +189,24 @@ class CauseFinder {
       changes.insert(changes.end(), cause.changes.begin(), cause.changes.end());
       try {
         Candidate candidate{.cause = std::move(cause), .scenario = document_.cell(0, changes).scenario};
-        candidate.misfit = misfit_of(candidate.scenario) +
-                           (candidate.cause.sentence.starts_with("the run") ? 0 : kPricePerChange);
+        candidate.misfit = misfit_of(candidate.scenario) + price_of(candidate.cause);
         candidates.push_back(std::move(candidate));
       } catch (
           const InputError&) {  // NOLINT(bugprone-empty-catch): a scenario that cannot be is no neighbour.
       }
     }
+    const double base_misfit = misfit_of(base);
+    std::erase_if(candidates, [&](const Candidate& candidate) {
+      return candidate.misfit - price_of(candidate.cause) > base_misfit - 1e-6;
+    });
     std::ranges::stable_sort(candidates, {}, &Candidate::misfit);
+    for (std::size_t index = 0; index + 1 < candidates.size(); ++index) {
+      Cause& cause = candidates[index].cause;
+      const Candidate& next = candidates[index + 1];
+      if (cause.kind == "prefetch" && next.cause.kind == cause.kind &&
+          next.misfit == candidates[index].misfit)
+        cause.sentence += " (a larger one would look the same)";
+    }
 
     // Several values of one setting often fit alike; other settings deserve their turn.
     std::vector<Candidate> best;
@@ -200,7 +215,6 @@ class CauseFinder {
                                                   [](const Candidate& each) { return each.cause.kind; });
       if (best.size() < kCandidatesConfirmed && of_its_kind < 2) best.push_back(std::move(candidate));
     }
-    const double base_misfit = misfit_of(base);
     std::vector<Cause> causes;
     for (Candidate& candidate : best) {
       const bool is_runner_up = !causes.empty();

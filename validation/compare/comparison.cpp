@@ -13,7 +13,8 @@
 namespace acksim::validation {
 namespace {
 
-constexpr double kLoopShare = 0.3;  // How often a loop has gone round depends on the machine.
+constexpr double kTailLeeway = 0.5;  // One long backlog makes a run's waits far longer than most runs'.
+constexpr double kLoopShare = 0.3;   // How often a loop has gone round depends on the machine.
 
 /// How many real runs must differ. A machine's noise can spoil the times of any one.
 std::size_t runs_needed(Topic topic, std::size_t judged) { return is_exact(topic) ? 1 : judged * 2 / 3 + 1; }
@@ -22,12 +23,14 @@ std::size_t runs_needed(Topic topic, std::size_t judged) { return is_exact(topic
 struct Reference {
   std::vector<const Portrait*> members;
   bool random = false;  // They differ by more than jitter, so the real run is one more draw.
+  double leeway = 0;    // A further share of tolerance.
 };
 
 /// The values that a real run may take, given those of the simulations. NaN if they have none.
-Range allowed(const Sample& simulated, bool random, std::size_t runs_needed, Tolerance tolerance, Unit unit) {
+Range allowed(const Sample& simulated, const Reference& reference, std::size_t runs_needed,
+              Tolerance tolerance, Unit unit) {
   Range range = simulated.range();
-  if (random && !simulated.empty()) {
+  if (reference.random && !simulated.empty()) {
     // About one false alarm in a thousand, however many runs must differ together.
     constexpr std::array<double, 3> kDeviations{4.2, 2.9, 2.3};
     const double deviations = kDeviations.at(std::min(runs_needed, kDeviations.size()) - 1);
@@ -47,6 +50,7 @@ Range allowed(const Sample& simulated, bool random, std::size_t runs_needed, Tol
       range = {std::min(range.low, mean - margin), std::max(range.high, mean + margin)};
     }
   }
+  range = {range.low / (1 + reference.leeway), range.high * (1 + reference.leeway)};
   return {range.low - tolerance.share * std::abs(range.low) - tolerance.slack,
           range.high + tolerance.share * std::abs(range.high) + tolerance.slack};
 }
@@ -75,7 +79,7 @@ class RunJudge {
     const bool loose = loops_ && counts_rounds && gauge.name != "published" && gauge.name != "succeeded";
     const auto inside = [&](const Reference& reference) -> std::optional<bool> {
       const Range range = allowed(
-          over(reference, [&](const Portrait& member) { return gauge.read(member).low; }), reference.random,
+          over(reference, [&](const Portrait& member) { return gauge.read(member).low; }), reference,
           runs_needed(gauge.topic, runs_), loose ? Tolerance{kLoopShare, 1} : gauge.tolerance, gauge.unit);
       if (std::isnan(range.low) || std::isnan(real.low)) return std::nullopt;
       return real.high >= range.low && real.low <= range.high;
@@ -92,7 +96,7 @@ class RunJudge {
       const auto bound = [&](double share) {
         return allowed(
             over(reference, [&](const Portrait& member) { return spread.read(member).quantile(share); }),
-            reference.random, runs_needed(spread.topic, runs_), spread.tolerance, Unit::Seconds);
+            reference, runs_needed(spread.topic, runs_), spread.tolerance, Unit::Seconds);
       };
       if (std::isnan(bound(0).low)) return std::nullopt;
       // The last quarter holds the machine's pauses, so it may be longer, but not shorter.
@@ -166,7 +170,9 @@ class RunJudge {
   /// must give the predicted times too, not merely times that its replay explains.
   std::optional<bool> by_topic(Topic topic, const auto& inside) const {
     if (topic == Topic::Durations || topic == Topic::Arrivals) return inside(stated_);
-    if (topic == Topic::Timing && stated_.random && inside(stated_) == false) return false;
+    if (topic == Topic::Timing && stated_.random &&
+        inside(Reference{stated_.members, true, kTailLeeway}) == false)
+      return false;
     return inside(alike_);
   }
 

@@ -47,6 +47,10 @@ std::optional<Time> length_of_work(std::span<const Attempt> rows, const Task& ta
   return std::nullopt;
 }
 
+bool has_contention(const Scenario& scenario) {
+  return std::ranges::any_of(scenario.tasks, [](const Task& task) { return task.uses.has_value(); });
+}
+
 bool has_random_arrivals(const Scenario& scenario) {
   return std::ranges::any_of(scenario.tasks, [](const Task& task) {
     return std::ranges::count(task.arrivals, workload::ArrivalKind::Poisson, &workload::ArrivalStage::kind) >
@@ -104,10 +108,9 @@ std::optional<Scenario> with_real_arrivals(const Scenario& scenario, const RealR
 std::optional<Scenario> with_real_workload(const Scenario& scenario, const RealRun& run) {
   std::optional<Scenario> replay = with_real_arrivals(scenario, run);
   const std::optional<double> slowdown = common_slowdown(scenario);
-  // Waiting for a resource lengthens an execution, and a record does not say by how much.
-  const bool contends =
-      std::ranges::any_of(scenario.tasks, [](const Task& task) { return task.uses.has_value(); });
-  if (!replay || !slowdown || contends || !run.view.coverage.started || !run.view.coverage.finished)
+
+  if (!replay || !slowdown || has_contention(scenario) || !run.view.coverage.started ||
+      !run.view.coverage.finished)
     return replay;
 
   const Random draws{static_cast<std::uint64_t>(scenario.seed)};

@@ -16,6 +16,9 @@ std::optional<double> common_slowdown(const Scenario& scenario);
 /// The length of a message's first execution that did the whole of its work.
 std::optional<Time> length_of_work(std::span<const Attempt> rows, const Task& task);
 
+/// Whether waiting for a resource lengthens executions. A record does not say by how much.
+bool has_contention(const Scenario& scenario);
+
 bool has_random_arrivals(const Scenario& scenario);
 
 /// Whether arrivals or durations are drawn, so that no real run has the same ones.

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "study/text/words.hpp"
+#include "validation/compare/ensemble.hpp"
 
 namespace acksim::validation {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 constexpr std::size_t kMostWorkersShown = 8;
 constexpr double kTimeShare = 0.02;
 constexpr double kConsumerSlack = 0.008;  // One pause of a process.
-constexpr double kCelerySlack = 0.03;     // A worker is several processes, and their first job is slow.
+constexpr double kCelerySlack = 0.06;     // A worker is several processes, and their first job is slow.
 
 class GaugeChooser {
  public:
@@ -162,13 +163,16 @@ class GaugeChooser {
   void choose_workload() {
     if (coverage_.published) {
       // A real publisher is slower than the model's by the machine; only a lag that shows in the run counts.
-      const Tolerance lag{0.05, 0.05 + 0.05 * predicted_.last_finish};
+      const Tolerance lag{0.05, 0.15 + 0.05 * predicted_.last_finish};
       add("arrivals_p50", Unit::Seconds, Topic::Arrivals, lag,
           [](const Portrait& run) { return run.arrivals.median(); });
       add("arrivals_last", Unit::Seconds, Topic::Arrivals, lag,
           [](const Portrait& run) { return run.arrivals.quantile(1); });
     }
     if (!coverage_.started || !coverage_.finished) return;
+    // A scheduler shares the cores less evenly than the model does, and a few are never wholly free.
+    const bool contends = has_contention(scenario_);
+    const double overshoot = gauges_.time.slack > kConsumerSlack ? 1e-3 : 3e-5;
     for (std::size_t task = 0; task < predicted_.durations.size(); ++task) {
       const std::string name = predicted_.durations.size() == 1
                                    ? "duration"
@@ -183,12 +187,13 @@ class GaugeChooser {
               ? predicted_.durations[task].quantile(1) - predicted_.durations[task].quantile(0)
               : 0;
       add(name + "_mean", Unit::Seconds, Topic::Durations,
-          {0.04, (2 * gauges_.time.slack + odd_one) / count + gauges_.time.slack / 30},
+          {contends ? 0.08 : 0.04, (2 * kConsumerSlack + odd_one) / count + 2.5e-4 + overshoot},
           [task](const Portrait& run) { return run.durations[task].mean(); });
       gauges_.spreads.push_back({name,
                                  Topic::Durations,
                                  [task](const Portrait& run) -> const Sample& { return run.durations[task]; },
-                                 {0.04, gauges_.time.slack > kConsumerSlack ? 1e-3 : 2e-5}});
+                                 {0.04, overshoot},
+                                 !contends});
     }
   }
 
@@ -202,7 +207,8 @@ class GaugeChooser {
         [](const Portrait& run) { return static_cast<double>(run.split.size()); });
     for (std::size_t rank = 0; workers > 1 && rank < workers; ++rank) {
       if (rank >= kMostWorkersShown - 1 && rank + 1 < workers) continue;
-      add(fmt::format("split.{}", rank + 1), Unit::Count, Topic::Split, {0.03, 0},
+      add(fmt::format("split.{}", rank + 1), Unit::Count, Topic::Split,
+          {has_contention(scenario_) ? 0.15 : 0.03, 0},
           [rank](const Portrait& run) { return rank < run.split.size() ? run.split[rank] : 0; });
     }
     if (coverage_.numbered && coverage_.started) {

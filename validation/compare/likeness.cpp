@@ -64,6 +64,8 @@ double unlikeness(const RealRun& real, const Portrait& simulated) {
        {Metric::Executions, Metric::Throughput, Metric::LatencyP50, Metric::LatencyP95}) {
     total += contrast(run.result[metric], simulated.result[metric], 1e-3);
   }
+  if (run.ready_at_end && simulated.ready_at_end)
+    total += contrast(*run.ready_at_end, *simulated.ready_at_end, 1);
   total += contrast(run.overtaking, simulated.overtaking, 2) / 2;
   total += contrast(run.gaps.median(), simulated.gaps.median(), 1e-4) / 10;
   if (real.view.coverage.worker)

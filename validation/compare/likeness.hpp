@@ -17,8 +17,7 @@ struct DepthFit {
   std::size_t outside = 0;
   std::string detail;
 
-  /// A sample can catch a moment that lasts a millisecond.
-  [[nodiscard]] bool agrees() const { return outside <= 1 + samples / 4; }
+  [[nodiscard]] bool agrees() const { return outside <= samples / 4; }
 };
 
 DepthFit fit_depths(const Scenario& scenario, const RealRun& real,

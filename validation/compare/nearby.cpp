@@ -57,17 +57,20 @@ class Neighbourhood {
     causes_.push_back(std::move(cause));
   }
 
-  /// Round numbers, and those that the run itself suggests.
-  [[nodiscard]] std::set<std::int64_t> windows(std::int64_t stated, std::int64_t slots) const {
-    std::set<std::int64_t> values{0,  1,  2,  3,   4,   5,          8,          10,        16,
+  /// Round numbers, and those that the run itself suggests: the smallest first, and no limit last.
+  [[nodiscard]] std::vector<std::int64_t> windows(std::int64_t stated, std::int64_t slots) const {
+    std::set<std::int64_t> values{1,  2,  3,  4,   5,   8,          10,         16,
                                   20, 30, 50, 100, 250, stated + 1, stated * 2, stated / 2};
     // From a backlog, a worker's first messages are one window of consecutive numbers.
     const Portrait& run = evidence_.runs.front().portrait;
     const auto other = std::ranges::find_if(
         run.attempts, [&](const Attempt& row) { return row.worker != run.attempts.front().worker; });
     if (other != run.attempts.end()) values.insert((other->message - 1) / slots);
-    values.erase(stated);
-    return values;
+    values.erase(0);
+    std::vector<std::int64_t> ascending{values.begin(), values.end()};
+    ascending.push_back(0);
+    std::erase(ascending, stated);
+    return ascending;
   }
 
   void vary_settings(const Groups& groups, const std::string& who) {
@@ -189,12 +192,17 @@ class Neighbourhood {
                            fmt::format("{} behaves like a {} queue", queue.name, other)});
       }
     }
-    // A worker that has used up its window waits for one round trip.
+    // A worker that has used up its window waits for one round trip, less the jobs that it held.
     const Sample& gaps = evidence_.runs.front().portrait.gaps;
     std::set<Time> delays{0ns};
-    for (const double share : {0.5, 0.98}) {
-      if (gaps.quantile(share) > 2e-3)
-        delays.insert(rounded(gaps.quantile(share) / 2 - kUsualTurnaround / 2, 2));
+    const Sample& lengths = evidence_.runs.front().portrait.durations.front();
+    const auto held = static_cast<double>(
+        scenario_.groups.empty() ? 0
+                                 : std::max<std::int64_t>(0, scenario_.groups.front().consumer.prefetch - 1));
+    for (const double gap : {gaps.median(), gaps.quantile(0.9), gaps.quantile(0.98)}) {
+      if (!(gap > 2 * kUsualTurnaround) || lengths.empty()) continue;
+      for (const double hidden : {0.0, held * lengths.median()})
+        delays.insert(rounded((gap + hidden - kUsualTurnaround) / 2, 2));
     }
     for (const Time delay : delays) {
       if (abs(delay - scenario_.broker.network_delay) <= scenario_.broker.network_delay / 5) continue;

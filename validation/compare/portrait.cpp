@@ -97,6 +97,8 @@ void keep_what_shows(std::vector<Attempt>& rows, const View& view) {
 RunResult measure_any_workers(const Scenario& scenario, std::vector<Attempt> rows) {
   for (Attempt& row : rows) {
     row.queue = kNone;
+    // A table does not tell unfinished from lost, so on both sides `elapsed` ends at the last finish.
+    if (row.fate == Fate::Unfinished) row.fate = Fate::Lost;
     row.worker = ran(row) && !scenario.workers.empty() ? 0 : kNone;
     // `measure` counts an execution by its start, and a success by its finish.
     if (ran(row) && row.started == kNever)
@@ -106,7 +108,7 @@ RunResult measure_any_workers(const Scenario& scenario, std::vector<Attempt> row
   return measure(scenario, rows);
 }
 
-void portray_messages(Portrait& portrait) {
+void portray_messages(Portrait& portrait, bool in_any_order) {
   const std::vector<Attempt>& rows = portrait.attempts;
   portrait.messages.resize(rows.empty() ? 0 : rows.back().message);
   for (std::size_t index = 0; index < rows.size(); ++index) {
@@ -116,7 +118,7 @@ void portray_messages(Portrait& portrait) {
     const std::uint64_t step = (std::uint64_t{row.retries} << 8U) |
                                (static_cast<unsigned>(row.outcome) << 2U) | (row.redelivered ? 2U : 0U) |
                                (row.committed != kNever ? 1U : 0U);
-    message.history = extended(message.history, step);
+    message.history = in_any_order ? message.history + extended(0, step) : extended(message.history, step);
     if (message.rows <= kOpeningExecutions) message.opening = message.history;
   }
 }
@@ -243,7 +245,8 @@ Portrait portray(const Scenario& scenario, std::vector<Attempt> attempts, const 
   keep_what_shows(attempts, view);
   Portrait portrait{.attempts = std::move(attempts)};
   portrait.result = measure_any_workers(scenario, portrait.attempts);
-  portray_messages(portrait);
+  // Copies of a message on Redis fall due together, and without starts no order is known.
+  portray_messages(portrait, scenario.broker.kind == BrokerKind::Redis || !view.coverage.started);
   portray_times(portrait, view.by_task ? scenario.tasks.size() : 1);
   portray_order(portrait);
   portrait.split = split_of(portrait.attempts);

@@ -28,6 +28,7 @@ enum class Member : std::uint8_t {
   Eta,
   Runtime,
   Exception,
+  Traceback,
   Requeue,
   Terminated,
   Expired,
@@ -44,10 +45,10 @@ enum class Member : std::uint8_t {
   Other,
 };
 constexpr std::array<std::string_view, static_cast<std::size_t>(Member::Other)> kMemberNames{
-    "type",        "uuid",    "hostname", "timestamp", "local_received", "name",     "queue",
-    "routing_key", "retries", "eta",      "runtime",   "exception",      "requeue",  "terminated",
-    "expired",     "sw_ver",  "state",    "worker",    "sent",           "received", "started",
-    "succeeded",   "failed",  "retried",  "rejected"};
+    "type",        "uuid",      "hostname", "timestamp", "local_received", "name",      "queue",
+    "routing_key", "retries",   "eta",      "runtime",   "exception",      "traceback", "requeue",
+    "terminated",  "expired",   "sw_ver",   "state",     "worker",         "sent",      "received",
+    "started",     "succeeded", "failed",   "retried",   "rejected"};
 
 class JsonRecord {
  public:
@@ -199,7 +200,7 @@ bool is_flower_task(const JsonRecord& record) {
 void end_flower_row(DraftRow& row, const JsonRecord& task) {
   const std::array<std::pair<Member, Step>, 4> endings{
       {{Member::Succeeded, Step::Succeeded},
-       {Member::Failed, step_of_exception(task.text(Member::Exception))},
+       {Member::Failed, step_of_exception(task.text(Member::Exception), task.text(Member::Traceback))},
        {Member::Retried, Step::Retried},
        {Member::Rejected, Step::Killed}}};
   for (const auto& [member, step] : endings) {
@@ -225,6 +226,7 @@ void read_celery_events(const Source& source, TaskEvents& events) {
   const std::optional<JsonFault> fault = read_records(source, 1, [&](const JsonRecord& event) {
     const std::optional<Step> step = step_of({.type = event.text(Member::Type),
                                               .exception = event.text(Member::Exception),
+                                              .traceback = event.text(Member::Traceback),
                                               .requeue = event.flag(Member::Requeue),
                                               .terminated = event.flag(Member::Terminated),
                                               .expired = event.flag(Member::Expired)});

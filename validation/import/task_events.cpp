@@ -15,8 +15,11 @@ constexpr double kLongestSilence = 10;      // Five heartbeats.
 
 }  // namespace
 
-Step step_of_exception(std::string_view exception) {
+Step step_of_exception(std::string_view exception, std::string_view traceback) {
   const std::string_view type = exception.substr(0, exception.find('('));
+  // The pool wraps its own two exceptions, so that only the traceback tells them apart.
+  if (type == "ExceptionWithTraceback")
+    return traceback.find("TimeLimitExceeded") != std::string_view::npos ? Step::HardLimit : Step::Killed;
   if (type.ends_with("WorkerLostError")) return Step::Killed;
   if (type.ends_with("SoftTimeLimitExceeded")) return Step::SoftLimit;
   return type.ends_with("TimeLimitExceeded") ? Step::HardLimit : Step::Failed;
@@ -29,7 +32,7 @@ std::optional<Step> step_of(const EventType& event) {
   if (type == "task-started") return Step::Started;
   if (type == "task-succeeded") return Step::Succeeded;
   if (type == "task-retried") return Step::Retried;
-  if (type == "task-failed") return step_of_exception(event.exception);
+  if (type == "task-failed") return step_of_exception(event.exception, event.traceback);
   // Celery requeues by itself only after it has lost the child.
   if (type == "task-rejected") return event.requeue ? Step::Killed : Step::Failed;
   if (type == "task-cancelled") return Step::Killed;

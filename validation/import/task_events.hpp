@@ -45,6 +45,7 @@ struct Report {
 struct EventType {
   std::string_view type;  // "task-failed"
   std::string_view exception;
+  std::string_view traceback;
   bool requeue = false;
   bool terminated = false;
   bool expired = false;
@@ -54,7 +55,7 @@ struct EventType {
 std::optional<Step> step_of(const EventType& event);
 
 /// How an execution that raised this exception ended.
-Step step_of_exception(std::string_view exception);
+Step step_of_exception(std::string_view exception, std::string_view traceback = {});
 
 /// Sets the outcome and the finish of a row from the step that ended it.
 void end_row(DraftRow& row, Step step, double time);

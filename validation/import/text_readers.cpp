@@ -159,11 +159,15 @@ std::optional<DumpLine> split_dump_line(std::string_view line) {
   return known ? std::optional{parts} : std::nullopt;
 }
 
-std::optional<Step> step_of_dumped(const DumpLine& line) {
+/// `onward` is the text from this line to the file's end.
+std::optional<Step> step_of_dumped(const DumpLine& line, std::string_view onward) {
+  constexpr std::size_t kLongestPoolTraceback = 2000;
+  const std::string_view lines = onward.substr(0, line.type == "task failed" ? kLongestPoolTraceback : 0);
   if (!line.type.starts_with("task ")) return line.type == "started" ? Step::WorkerUp : Step::WorkerAlive;
   const std::string type = fmt::format("task-{}", line.type.substr(line.type.find(' ') + 1));
   return step_of({.type = type,
                   .exception = line.field("exception"),
+                  .traceback = lines.substr(0, lines.find(", utcoffset=")),
                   .requeue = line.field("requeue") == "True",
                   .terminated = line.field("terminated") == "True",
                   .expired = line.field("expired") == "True"});
@@ -220,7 +224,8 @@ void read_event_dump(const Source& source, TaskEvents& events) {
   std::size_t nameless = 0;
   for_each_line(source.text, [&](std::string_view text) {
     const std::optional<DumpLine> line = split_dump_line(text);
-    const std::optional<Step> step = line ? step_of_dumped(*line) : std::nullopt;
+    const std::string_view onward{text.data(), source.text.data() + source.text.size()};
+    const std::optional<Step> step = line ? step_of_dumped(*line, onward) : std::nullopt;
     if (!line || !step) return true;
     const auto number = [&](std::string_view name) {
       return parse_number(line->field(name)).value_or(kAbsent);

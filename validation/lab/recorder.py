@@ -24,6 +24,8 @@ def as_line(event: dict[str, Any]) -> str:
     kept = {key: value for key, value in event.items() if key not in PRIVATE_FIELDS}
     if "exception" in kept:
         name = re.match(r"[\w.]+(?=\()", str(kept["exception"]))
+        if name and name[0] == "ExceptionWithTraceback":  # The pool's wrapper around its own exceptions.
+            name = re.search(r"WorkerLostError|TimeLimitExceeded", str(event.get("traceback"))) or name
         kept["exception"] = f"{name[0]}()" if name else None
     return json.dumps(kept, default=str) + "\n"
 

@@ -129,7 +129,8 @@ def drain_errors(program: str, first: Recording, others: list[Recording]) -> Ite
         subprocess.run([*command, *unknown], capture_output=True, check=True)
         for real in others:
             scenario = tomllib.loads((real.folder / "scenario.toml").read_text())
-            load = [f"--set=workers.w.prefetch={scenario['workers']['w']['prefetch']}", f"--set=tasks.job.count={scenario['tasks']['job']['count']}"]
+            ((name, group),) = scenario["workers"].items()
+            load = [f"--set=workers.{name}.prefetch={group['prefetch']}", f"--set=tasks.job.count={scenario['tasks']['job']['count']}"]
             subprocess.run([program, "run", str(fitted), "--attempts", str(table), *load], capture_output=True, check=True)
             yield real, drain_rate(read_runs(table)["1"]) / statistics.median(map(drain_rate, real.runs)) - 1
 
