@@ -66,17 +66,17 @@ class CauseFinder {
       return causes;
     }
 
-    std::vector<Cause> nearby = best_nearby(base);
-    const bool explained = !nearby.empty() && nearby.front().explains;
-    if (!kept_.empty()) {
-      for (Cause& cause : nearby) cause.explains = false;
-    }
-    // Waiting for a shared resource is part of a duration, so the number of workers may be the true cause.
-    if (has_contention(stated_) && !causes.empty()) {
-      kept_.resize(count ? 1 : 0);
+    // Who ran a job, and beside what, is part of its length, so another setting may be the whole cause.
+    if (!causes.empty() && !count) {
+      const std::vector<Parameter> durations = std::exchange(kept_, {});
       std::vector<Cause> alone = best_nearby(stated_);
       if (!alone.empty() && alone.front().explains) return alone;
+      kept_ = durations;
     }
+
+    std::vector<Cause> nearby = best_nearby(base);
+    const bool explained = !nearby.empty() && nearby.front().explains;
+    for (Cause& cause : nearby) cause.explains = cause.explains && kept_.empty();
     if (causes.empty() || explained) causes.insert(causes.end(), nearby.begin(), nearby.end());
     if (count) causes.push_back(*count);
     if (!explained) add_arrivals_cause(causes);

@@ -95,7 +95,8 @@ DepthFit fit_depths(const Scenario& scenario, const RealRun& real,
     }
     ++fit.samples;
     const auto count = static_cast<double>(sample.count);
-    if ((count < range.low || count > range.high) && fit.outside++ == 0) {
+    fit.ends_outside = count < range.low || count > range.high;
+    if (fit.ends_outside && fit.outside++ == 0) {
       fit.detail =
           fmt::format("at {} of run {}, {} had {} {}, not {}", text::instant(time), real.source->name,
                       queue->name, sample.count, sample.unacked ? "Unacked" : "Ready",

@@ -15,9 +15,11 @@ double unlikeness(const RealRun& real, const Portrait& simulated);
 struct DepthFit {
   std::size_t samples = 0;
   std::size_t outside = 0;
+  bool ends_outside = false;
   std::string detail;
 
-  [[nodiscard]] bool agrees() const { return outside <= samples / 4; }
+  /// One sample may catch a passing moment, but the last one holds to the end.
+  [[nodiscard]] bool agrees() const { return outside <= samples / 4 || (outside == 1 && !ends_outside); }
 };
 
 DepthFit fit_depths(const Scenario& scenario, const RealRun& real,
