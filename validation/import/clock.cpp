@@ -40,24 +40,32 @@ constexpr auto setting(int& field, int value) {
   return [&field, value](auto& /*context*/) { field = value; };
 }
 
-/// "10:00", "10:00:00,250", "1:00:00 PM", "10:00:00.25+01:00", "10:00:00 UTC".
-bool take_time_of_day(const char*& position, const char* end, Stamp& stamp) {
-  double place = 1;
-  const auto add_digit = [&](auto& context) {
-    place /= 10;
-    stamp.fraction += place * (x3::_attr(context) - '0');
-  };
-  const auto fraction = (x3::lit('.') | ',') >> +x3::char_('0', '9')[add_digit];
+/// What may follow a time of day: " PM", "+01:00", "Z", " UTC".
+void take_half_day_and_zone(const char*& position, const char* end, Stamp& stamp) {
   const auto half_day =
       (x3::lit("AM") | "am")[setting(stamp.half_day, 0)] | (x3::lit("PM") | "pm")[setting(stamp.half_day, 1)];
   const auto sign = x3::lit('+')[setting(stamp.zone_sign, 1)] | x3::lit('-')[setting(stamp.zone_sign, -1)];
   const auto offset = sign >> digits_into<2, 2>(stamp.zone_hours) >>
                       -(-x3::lit(':') >> digits_into<2, 2>(stamp.zone_minutes));
-  return x3::parse(position, end,
-                   digits_into<1, 2>(stamp.hour) >> ':' >> digits_into<2, 2>(stamp.minute) >>
-                       -(':' >> digits_into<2, 2>(stamp.second) >> -fraction) >>
-                       -((x3::lit(' ') | "\u202f" | x3::eps) >> half_day) >>
-                       -(-x3::lit(' ') >> (offset | ((x3::lit('Z') | 'z' | "UTC" | "GMT") >> -offset))));
+  if (x3::parse(position, end, 'Z' >> x3::eoi) || x3::parse(position, end, offset)) return;
+  x3::parse(position, end, (x3::lit(' ') | "\u202f" | x3::eps) >> half_day);
+  x3::parse(position, end, -x3::lit(' ') >> (offset | ((x3::lit('Z') | 'z' | "UTC" | "GMT") >> -offset)));
+}
+
+/// "10:00", "10:00:00,250", "1:00:00 PM", "10:00:00.25+01:00".
+bool take_time_of_day(const char*& position, const char* end, Stamp& stamp) {
+  if (!x3::parse(position, end, digits_into<1, 2>(stamp.hour) >> ':' >> digits_into<2, 2>(stamp.minute)))
+    return false;
+  if (x3::parse(position, end, ':' >> digits_into<2, 2>(stamp.second))) {
+    double place = 1;
+    const auto add_digit = [&](auto& context) {
+      place *= 0.1;
+      stamp.fraction += place * (x3::_attr(context) - '0');
+    };
+    x3::parse(position, end, (x3::lit('.') | ',') >> +x3::char_('0', '9')[add_digit]);
+  }
+  if (position != end && *position != ':') take_half_day_and_zone(position, end, stamp);
+  return true;
 }
 
 std::optional<double> seconds_into_day(const Stamp& stamp) {
@@ -123,6 +131,7 @@ std::optional<double> take_iso_instant(std::string_view& text) {
 }
 
 std::optional<double> seconds_in_unit(std::string_view unit) {
+  if (unit == "d" || unit == "days") return 86'400;
   if (unit == "s" || unit == "sec" || unit == "seconds") return 1;
   if (unit == "ms" || unit == "millis" || unit == "milliseconds") return 1e-3;
   if (unit == "us" || unit == "µs" || unit == "micros" || unit == "microseconds") return 1e-6;
@@ -248,6 +257,7 @@ double TableClock::instant(std::string_view text, std::optional<double> unit) {
   }
   has_plain_hundreds_ = has_plain_hundreds_ || (text.size() == 3 && *count >= 100);
   if (unit) return *count * *unit;
+  earliest_bare_ = std::min(earliest_bare_, *count);
   constexpr double kYear5138 = 1e11;
   double time = *count;
   for (int step = 0; step < 3 && time > kYear5138; ++step) time /= 1000;
@@ -263,6 +273,13 @@ std::optional<DateOrder> TableClock::settle() const {
           fmt::format("the mark in {} may be a decimal one, or part thousands", excerpt(mark.doubtful)),
           "save the numbers with one decimal mark and no separator of thousands"};
     }
+  }
+  constexpr double kDayOf2009 = 40'000;  // As a spreadsheet counts days.
+  constexpr double kDayOf2064 = 60'000;
+  if (earliest_bare_ > kDayOf2009 && earliest_bare_ < kDayOf2064) {
+    throw InputError{
+        fmt::format("times from {} on may be seconds, or a spreadsheet's dates in days", earliest_bare_),
+        "add --time-unit s or --time-unit d"};
   }
   if (order_ == DateOrder::Unknown && !second_doubtful_date_.empty()) {
     throw InputError{fmt::format("{} may have its day or its month first", excerpt(second_doubtful_date_)),

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,7 +13,7 @@ namespace acksim::validation {
 /// Takes an ISO 8601 date and time off the front of the text: seconds since 1970, in UTC if it has no zone.
 std::optional<double> take_iso_instant(std::string_view& text);
 
-/// Seconds in "s", "ms", "us" or "ns".
+/// Seconds in "d", "s", "ms", "us" or "ns".
 std::optional<double> seconds_in_unit(std::string_view unit);
 
 /// Reads the numbers and dates of one table. How one value is meant can depend on the others (1,234 or
@@ -46,6 +47,7 @@ class TableClock {
   DateOrder order_;
   std::array<Mark, 2> marks_;  // The point and the comma.
   bool has_plain_hundreds_ = false;
+  double earliest_bare_ = INFINITY;  // Of the times that have no unit.
   std::optional<std::array<int, 2>> first_doubtful_date_;
   std::string second_doubtful_date_;
   bool misread_dates_ = false;

@@ -62,7 +62,8 @@ std::pair<std::string_view, std::string_view> split_assignment(std::string_view 
 
 Columns::Columns(const ReadOptions& options) : unit_(seconds_in_unit(options.time_unit)) {
   if (!unit_ && !options.time_unit.empty()) {
-    throw InputError{{"--time-unit"}, excerpt(options.time_unit) + " is not a unit", "use s, ms, us or ns"};
+    throw InputError{
+        {"--time-unit"}, excerpt(options.time_unit) + " is not a unit", "use d, s, ms, us or ns"};
   }
   std::vector<std::string_view> ours;
   ours.reserve(kHeadings.size());

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
-#include <unordered_set>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -40,6 +40,7 @@ double for_sorting(double time) { return is_given(time) ? time : std::numeric_li
 
 std::vector<Group> group_by_message(std::span<const DraftRow> rows) {
   std::vector<Group> groups;
+  groups.reserve(rows.size());
   while (!rows.empty()) {
     Group group{.number = rows.front().number};
     std::size_t size = 0;
@@ -71,37 +72,28 @@ Fate apparent_fate(std::span<const DraftRow> rows) {
 
 }  // namespace
 
-/// Holds positions in the list of names, so that each name is stored once.
-struct NameTable::Index {
-  struct Entry {
-    std::size_t hash;
-    std::uint32_t position;
-  };
-  struct Hash {
-    std::size_t operator()(const Entry& entry) const noexcept { return entry.hash; }
-  };
-  struct Equal {
-    const std::vector<std::string>* names;
-    bool operator()(const Entry& one, const Entry& other) const {
-      return one.hash == other.hash && (*names)[one.position] == (*names)[other.position];
-    }
-  };
-
-  explicit Index(const std::vector<std::string>& names) : entries(0, Hash{}, Equal{&names}) {}
-  std::unordered_set<Entry, Hash, Equal> entries;
-};
-
-NameTable::NameTable() : index_(std::make_unique<Index>(names_)) {}
-NameTable::~NameTable() = default;
+NameTable::Slot& NameTable::slot_of(std::uint32_t hash, const auto& is_match) {
+  for (std::size_t index = hash;; ++index) {
+    Slot& slot = slots_[index & (slots_.size() - 1)];
+    if (slot.position == kNone || (slot.hash == hash && is_match(slot))) return slot;
+  }
+}
 
 std::uint32_t NameTable::operator()(std::string_view name) {
   if (name.empty()) return kNone;
   if (last_ != kNone && names_[last_] == name) return last_;
-  const auto position = static_cast<std::uint32_t>(names_.size());
-  names_.emplace_back(name);
-  const auto [entry, is_new] = index_->entries.insert({std::hash<std::string_view>{}(name), position});
-  if (!is_new) names_.pop_back();
-  return last_ = entry->position;
+  if (2 * names_.size() >= slots_.size()) {
+    for (const Slot& old : std::exchange(slots_, std::vector<Slot>(4 * slots_.size()))) {
+      if (old.position != kNone) slot_of(old.hash, [](const Slot& /*taken*/) { return false; }) = old;
+    }
+  }
+  const auto hash = static_cast<std::uint32_t>(std::hash<std::string_view>{}(name));
+  Slot& slot = slot_of(hash, [&](const Slot& taken) { return names_[taken.position] == name; });
+  if (slot.position == kNone) {
+    slot = {hash, static_cast<std::uint32_t>(names_.size())};
+    names_.emplace_back(name);
+  }
+  return last_ = slot.position;
 }
 
 std::uint32_t Draft::run(std::string_view cell, std::string_view name) {
@@ -120,6 +112,10 @@ void Draft::add(const DraftRow& row) {
   }
   heed_interrupt();
   rows_.push_back(row);
+}
+
+void Draft::expect(std::size_t more_rows) {
+  if (rows_.empty()) rows_.reserve(std::min(more_rows, kMostDraftRows));
 }
 
 void Draft::heed_interrupt() const { stop_if_raised(interrupt_); }
@@ -165,7 +161,8 @@ void Draft::fill(MeasuredRun& run, std::span<const DraftRow> rows, std::vector<s
   std::vector<Group> groups = group_by_message(rows);
   const bool keep_numbers = bear_their_numbers(groups);
   if (!keep_numbers) {
-    std::ranges::stable_sort(groups, {}, [](const Group& group) { return for_sorting(group.first_seen); });
+    const auto arrival = [](const Group& group) { return for_sorting(group.first_seen); };
+    if (!std::ranges::is_sorted(groups, {}, arrival)) std::ranges::stable_sort(groups, {}, arrival);
     result_.coverage.numbered &= std::ranges::all_of(groups, is_given, &Group::published);
   }
 

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,22 +20,22 @@ inline bool is_given(double time) { return !std::isnan(time); }
 /// Numbers names in order of appearance.
 class NameTable {
  public:
-  NameTable();
-  NameTable(const NameTable&) = delete;
-  NameTable(NameTable&&) = delete;
-  NameTable& operator=(const NameTable&) = delete;
-  NameTable& operator=(NameTable&&) = delete;
-  ~NameTable();
-
   /// kNone for an empty name.
   std::uint32_t operator()(std::string_view name);
   [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
   std::vector<std::string> release() { return std::move(names_); }
 
  private:
-  struct Index;
+  struct Slot {
+    std::uint32_t hash = 0;
+    std::uint32_t position = kNone;
+  };
+
+  Slot& slot_of(std::uint32_t hash, const auto& is_match);
+
   std::vector<std::string> names_;
-  std::unique_ptr<Index> index_;
+  // Open addressing, since a map of nodes would take a third of the time of importing a million ids.
+  std::vector<Slot> slots_ = std::vector<Slot>(16);
   std::uint32_t last_ = kNone;
 };
 
@@ -70,6 +69,7 @@ class Draft {
   std::uint32_t run(std::string_view cell, std::string_view name);
   void add(const DraftRow& row);
   [[nodiscard]] std::size_t size() const { return rows_.size(); }
+  void expect(std::size_t more_rows);
   void keep_first(std::size_t rows) { rows_.resize(rows); }
   void note(std::string sentence) { result_.notes.push_back(std::move(sentence)); }
   void note_skew(double span, std::string sentence);

@@ -89,7 +89,7 @@ enum class DateOrder : std::uint8_t { Unknown, DayFirst, MonthFirst };
 struct ReadOptions {
   std::vector<std::string> columns;   // "started=Begin": the file's heading for one of ours.
   std::vector<std::string> outcomes;  // "DONE=ok": the outcome that one of the file's words means.
-  std::string time_unit;              // Of bare numbers: "s", "ms", "us" or "ns". Empty: as the file shows.
+  std::string time_unit;              // Of bare numbers: "d", "s", "ms", "us" or "ns". Empty: as it shows.
   DateOrder date_order = DateOrder::Unknown;
 };
 

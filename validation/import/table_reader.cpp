@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "models/scenario/csv.hpp"
+#include "models/scenario/quantity.hpp"
 #include "models/scenario/suggest.hpp"
 #include "validation/import/clock.hpp"
 #include "validation/import/columns.hpp"
@@ -80,8 +81,9 @@ class TablePass {
   }
 
  private:
-  /// A line of prose among or under the rows.
+  /// A line of prose among the rows, or their total.
   [[nodiscard]] bool is_remark() const {
+    if (same_letters(csv_[0], "total") && field(Column::Outcome).empty()) return true;
     for (std::size_t column = 1; column < csv_.width(); ++column) {
       if (!csv_[column].empty()) return csv_[0].starts_with("# ");
     }
@@ -200,6 +202,8 @@ bool has_table_header(std::string_view text) {
 
 void read_table(const Source& source, const ReadOptions& options, Draft& draft) {
   const std::size_t earlier_rows = draft.size();
+  constexpr std::size_t kShortRow = 40;
+  draft.expect(source.text.size() / kShortRow);
   if (const std::optional<DateOrder> order = TablePass{source, options, options.date_order, draft}.read()) {
     draft.keep_first(earlier_rows);
     TablePass{source, options, *order, draft}.read();

@@ -21,7 +21,7 @@ void for_each_line(std::string_view text, const auto& visit) {
   while (!text.empty()) {
     const std::size_t length = std::min(text.find(line_end), text.size());
     std::string_view line = text.substr(0, length);
-    if (line.ends_with('\r')) line.remove_suffix(1);
+    while (line.ends_with('\r') || line.ends_with(' ')) line.remove_suffix(1);
     if (!visit(line)) return;
     text.remove_prefix(std::min(length + 1, text.size()));
   }

@@ -40,21 +40,34 @@ def mismatches(scenario: dict[str, Any], chance: random.Random) -> Iterator[tupl
     first = next(iter(groups.values()))
     if first.get("kind") == "celery":
         settings = first.get("settings", {})
-        window_key, window = "settings.worker_prefetch_multiplier", settings.get("worker_prefetch_multiplier", 4)
+        window_key, window = (
+            "settings.worker_prefetch_multiplier",
+            settings.get("worker_prefetch_multiplier", 4),
+        )
         ack = f"settings.task_acks_late={str(not settings.get('task_acks_late', False)).lower()}"
     else:
         window_key, window = "prefetch", first.get("prefetch", 0)
-        ack = "ack=" + chance.choice([mode for mode in ("late", "early", "auto") if mode != first.get("ack", "late")])
+        ack = "ack=" + chance.choice(
+            [mode for mode in ("late", "early", "auto") if mode != first.get("ack", "late")]
+        )
     other = chance.choice([value for value in WINDOWS if value != window])
     yield "prefetch", [f"workers.{name}.{window_key}={other}" for name in groups]
     yield "ack", [f"workers.{name}.{ack}" for name in groups]
 
     name, group = list(groups.items())[-1]
     can_lose_one = sum(each.get("count", 1) for each in groups.values()) > 1
-    yield "workers", [f"workers.{name}.count={group.get('count', 1) + chance.choice([1, -1] if can_lose_one else [1, 2])}"]
+    yield (
+        "workers",
+        [
+            f"workers.{name}.count={group.get('count', 1) + chance.choice([1, -1] if can_lose_one else [1, 2])}"
+        ],
+    )
     for factor in (0.8, 1.2):
         tasks = scenario["tasks"].items()
-        yield "durations", [f"tasks.{task}.duration={stretched(keys['duration'], factor)}" for task, keys in tasks]
+        yield (
+            "durations",
+            [f"tasks.{task}.duration={stretched(keys['duration'], factor)}" for task, keys in tasks],
+        )
 
 
 def validate(program: str, real: Recording, options: list[str], *, bare: bool) -> dict[str, Any]:
@@ -110,28 +123,52 @@ def measure_rejection(program: str, recordings: list[Recording], seed: int, *, b
             rejected[kind] += result["verdict"] == "disagrees"
             named[kind] += cause["kind"] == kind
             if cause["kind"] != kind:
-                why = cause["text"] if result["verdict"] == "disagrees" else f"{result['verdict']} ({fault[:40]})"
+                why = (
+                    cause["text"]
+                    if result["verdict"] == "disagrees"
+                    else f"{result['verdict']} ({fault[:40]})"
+                )
                 print(f"  {real.entry['recording']} with {assignments[0][:60]}: {why}", flush=True)
     for kind in tried:
-        print(f"{kind}: rejection {share(rejected[kind], tried[kind])}, right cause {share(named[kind], rejected[kind])}")
-    print(f"all: rejection {share(rejected.total(), tried.total())}, right cause {share(named.total(), rejected.total())}")
+        print(
+            f"{kind}: rejection {share(rejected[kind], tried[kind])}, right cause {share(named[kind], rejected[kind])}"
+        )
+    print(
+        f"all: rejection {share(rejected.total(), tried.total())}, right cause {share(named.total(), rejected.total())}"
+    )
 
 
 def drain_rate(run: Run) -> float:
     return len(run) / (max(float(row["finished"]) for row in run) - float(run[0]["started"]))
 
 
-def drain_errors(program: str, first: Recording, others: list[Recording]) -> Iterator[tuple[Recording, float]]:
+def drain_errors(
+    program: str, first: Recording, others: list[Recording]
+) -> Iterator[tuple[Recording, float]]:
     with tempfile.TemporaryDirectory() as scratch:
         fitted, table = Path(scratch) / "fitted.toml", Path(scratch) / "attempts.csv"
         unknown = ["--set=timing.overheads=none", "--set=broker.network_delay=0s"]
-        command = [program, "calibrate", str(first.folder / "scenario.toml"), str(first.folder), "-o", str(fitted)]
+        command = [
+            program,
+            "calibrate",
+            str(first.folder / "scenario.toml"),
+            str(first.folder),
+            "-o",
+            str(fitted),
+        ]
         subprocess.run([*command, *unknown], capture_output=True, check=True)
         for real in others:
             scenario = tomllib.loads((real.folder / "scenario.toml").read_text())
             ((name, group),) = scenario["workers"].items()
-            load = [f"--set=workers.{name}.prefetch={group['prefetch']}", f"--set=tasks.job.count={scenario['tasks']['job']['count']}"]
-            subprocess.run([program, "run", str(fitted), "--attempts", str(table), *load], capture_output=True, check=True)
+            load = [
+                f"--set=workers.{name}.prefetch={group['prefetch']}",
+                f"--set=tasks.job.count={scenario['tasks']['job']['count']}",
+            ]
+            subprocess.run(
+                [program, "run", str(fitted), "--attempts", str(table), *load],
+                capture_output=True,
+                check=True,
+            )
             yield real, drain_rate(read_runs(table)["1"]) / statistics.median(map(drain_rate, real.runs)) - 1
 
 
@@ -149,22 +186,37 @@ def measure_calibration(program: str, recordings: list[Recording]) -> None:
             if abs(error) > 0.05:
                 print(f"  {real.entry['recording']}: {error:+.1%}")
     if errors:
-        print(f"drain rate: {len(errors)} predictions, median error {statistics.median(errors):.1%}, worst {max(errors):.1%}")
+        print(
+            f"drain rate: {len(errors)} predictions, median error {statistics.median(errors):.1%}, worst {max(errors):.1%}"
+        )
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("folder", type=Path)
     parser.add_argument("--sets", default="core", help="of the index, parted by commas")
     parser.add_argument("--measure", default="acceptance,rejection,calibration")
-    parser.add_argument("--every", type=int, default=1, help="take every Nth recording, from the one that --seed picks")
+    parser.add_argument(
+        "--every", type=int, default=1, help="take every Nth recording, from the one that --seed picks"
+    )
     parser.add_argument("--seed", type=int, default=1, help="picks the wrong values")
-    parser.add_argument("--bare", action="store_true", help="give validate only the first run, and no events.csv")
+    parser.add_argument(
+        "--bare", action="store_true", help="give validate only the first run, and no events.csv"
+    )
     parser.add_argument("--program", default=shutil.which("acksim") or "build/acksim")
     arguments = parser.parse_args()
 
-    entries = [entry for entry in read_rows(arguments.folder / "index.csv") if entry["set"] in arguments.sets.split(",")]
-    recordings = [Recording.load(arguments.folder, entry) for entry in entries[arguments.seed % arguments.every :: arguments.every]]
+    entries = [
+        entry
+        for entry in read_rows(arguments.folder / "index.csv")
+        if entry["set"] in arguments.sets.split(",")
+    ]
+    recordings = [
+        Recording.load(arguments.folder, entry)
+        for entry in entries[arguments.seed % arguments.every :: arguments.every]
+    ]
     if "acceptance" in arguments.measure:
         measure_acceptance(arguments.program, recordings, bare=arguments.bare)
     if "rejection" in arguments.measure:

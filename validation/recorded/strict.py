@@ -68,7 +68,11 @@ class Recording:
 def histories(run: Run, *, commits: bool) -> dict[str, list[tuple[str, ...]]]:
     steps: dict[str, list[tuple[str, ...]]] = defaultdict(list)
     for row in run:
-        marks = (row["retries"], row["redelivered"], str(commits and bool(row["committed"]))) if row["started"] else ()
+        marks = (
+            (row["retries"], row["redelivered"], str(commits and bool(row["committed"])))
+            if row["started"]
+            else ()
+        )
         steps[row["message"]].append((row["outcome"], *marks))
     return steps
 
@@ -80,7 +84,9 @@ def history_fault(predicted: Run, real: Recording) -> str | None:
     if mine.keys() != theirs[0].keys():
         return f"history: {len(mine)} messages, not {len(theirs[0])}"
     late = 0.75 * real.end - POOL_TICK * real.stalled
-    still_going = {row["message"] for run in real.runs for row in run if float(row["started"] or "-inf") > late}
+    still_going = {
+        row["message"] for run in real.runs for row in run if float(row["started"] or "-inf") > late
+    }
     for message, steps in mine.items():
         seen = [history[message] for history in theirs]
         fewest, most = min(map(len, seen)), max(map(len, seen))
@@ -122,18 +128,24 @@ def split_fault(predicted: Run, real: Recording) -> str | None:
 
     splits = set(map(split, real.runs))
     is_settled = len(real.runs) > 1 and len(splits) == 1
-    return f"split: {split(predicted)}, not {splits}" if is_settled and split(predicted) not in splits else None
+    return (
+        f"split: {split(predicted)}, not {splits}" if is_settled and split(predicted) not in splits else None
+    )
 
 
 def times_of(run: Run) -> dict[str, float]:
     latencies: dict[str, float] = {}
-    successes = sorted((float(row["finished"]), row["message"], row["published"]) for row in run if row["outcome"] == "ok")
+    successes = sorted(
+        (float(row["finished"]), row["message"], row["published"]) for row in run if row["outcome"] == "ok"
+    )
     for finished, message, published in successes:
         latencies.setdefault(message, finished - float(published))
     ordered = sorted(latencies.values())
     if not ordered:
         return {}
-    return {"last finish": successes[-1][0]} | {f"p{p}": ordered[math.ceil(len(ordered) * p / 100) - 1] for p in (50, 95)}
+    return {"last finish": successes[-1][0]} | {
+        f"p{p}": ordered[math.ceil(len(ordered) * p / 100) - 1] for p in (50, 95)
+    }
 
 
 def timing_fault(predicted: Run, real: Recording) -> str | None:
@@ -150,7 +162,15 @@ def first_fault(real: Recording, options: Sequence[str] = (), program: str = "ac
     """The first check that the recording's scenario fails under these options of `acksim run`."""
     with tempfile.TemporaryDirectory() as scratch:
         table = Path(scratch) / "attempts.csv"
-        command = [program, "run", str(real.folder / "scenario.toml"), "--attempts", str(table), "--format", "json"]
+        command = [
+            program,
+            "run",
+            str(real.folder / "scenario.toml"),
+            "--attempts",
+            str(table),
+            "--format",
+            "json",
+        ]
         done = subprocess.run([*command, *options], capture_output=True, text=True, check=True)
         predicted = read_runs(table)["1"]
     metrics = json.loads(done.stdout)["cells"][0]["metrics"]
@@ -162,4 +182,6 @@ def first_fault(real: Recording, options: Sequence[str] = (), program: str = "ac
     if "ready" in checks and metrics["ready"]["mean"] not in real.ready:
         return f"ready: {metrics['ready']['mean']}, not {real.ready}"
     others = {"order": order_fault, "split": split_fault, "timing": timing_fault}
-    return next(filter(None, (find(predicted, real) for name, find in others.items() if name in checks)), None)
+    return next(
+        filter(None, (find(predicted, real) for name, find in others.items() if name in checks)), None
+    )
