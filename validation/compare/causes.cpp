@@ -174,8 +174,7 @@ class CauseFinder {
       const DepthFit depths = fit_depths(scenario, run, std::array{&simulated});
       double misfit = unlikeness(run, simulated) +
                       static_cast<double>(depths.outside) / static_cast<double>(depths.samples + 1) / 2;
-      if (!run.source->consumers.empty() && run.source->consumers.size() != scenario.workers.size())
-        misfit += 0.5;
+      if (run.portrait.subscribers && run.portrait.subscribers != simulated.subscribers) misfit += 0.5;
       misfits.push_back(misfit);
     }
     const Sample sample{std::move(misfits)};

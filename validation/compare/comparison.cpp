@@ -75,7 +75,7 @@ class RunJudge {
   /// None where there is nothing to compare.
   [[nodiscard]] std::optional<bool> fits(const Gauge& gauge) const {
     const Range real = gauge.read(run_.portrait);
-    const bool counts_rounds = gauge.topic == Topic::Counts || gauge.topic == Topic::Split;
+    const bool counts_rounds = gauge.topic == Topic::Counts || gauge.name.starts_with("split.");
     const bool loose = loops_ && counts_rounds && gauge.name != "published" && gauge.name != "succeeded";
     const auto inside = [&](const Reference& reference) -> std::optional<bool> {
       const Range range = allowed(

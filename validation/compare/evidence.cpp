@@ -102,6 +102,8 @@ void add_records(RealRun& run) {
     message.fate = succeeded ? Fate::Succeeded : record.fate;
     message.state = record.state;
   }
+  if (run.source->complete && !run.source->consumers.empty())
+    run.portrait.subscribers = static_cast<double>(run.source->consumers.size());
   if (run.source->ready_at_end) run.portrait.ready_at_end = static_cast<double>(*run.source->ready_at_end);
 }
 

@@ -198,6 +198,10 @@ class GaugeChooser {
   }
 
   void choose_workers() {
+    if (any_run([](const RealRun& run) { return run.portrait.subscribers.has_value(); })) {
+      add("workers_subscribed", Unit::Count, Topic::Split, {},
+          [](const Portrait& run) { return run.subscribers.value_or(NAN); });
+    }
     if (!needs(coverage_.worker, "the split over workers, and each worker's order",
                "there is no worker column"))
       return;
@@ -212,7 +216,10 @@ class GaugeChooser {
           [rank](const Portrait& run) { return rank < run.split.size() ? run.split[rank] : 0; });
     }
     if (coverage_.numbered && coverage_.started) {
-      add("overtaking", Unit::Count, Topic::Order, {0.25, 0.5},
+      // Two workers can be a millisecond out of step, which is many places where jobs are very short.
+      const double cycle = predicted_.durations.front().median() + predicted_.gaps.median();
+      const double places = 0.5 + (cycle > 0 ? 1e-3 / cycle : 0);
+      add("overtaking", Unit::Count, Topic::Order, {0.25, places},
           [](const Portrait& run) { return run.overtaking; });
     }
   }

@@ -199,8 +199,10 @@ class Neighbourhood {
     const auto held = static_cast<double>(
         scenario_.groups.empty() ? 0
                                  : std::max<std::int64_t>(0, scenario_.groups.front().consumer.prefetch - 1));
-    for (const double gap : {gaps.median(), gaps.quantile(0.9), gaps.quantile(0.98)}) {
-      if (!(gap > 2 * kUsualTurnaround) || lengths.empty()) continue;
+    for (const double share : {0.5, 0.75, 0.9, 0.98}) {
+      const double gap = gaps.quantile(share);
+      const bool recurs = static_cast<double>(gaps.size()) * (1 - share) >= 3;  // One long gap is a restart.
+      if (!recurs || gap <= 2 * kUsualTurnaround || lengths.empty()) continue;
       for (const double hidden : {0.0, held * lengths.median()})
         delays.insert(rounded((gap + hidden - kUsualTurnaround) / 2, 2));
     }

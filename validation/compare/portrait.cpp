@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <numeric>
+#include <set>
 
 #include "sim/random.hpp"
 #include "study/simulation/simulation.hpp"
@@ -37,6 +37,7 @@ class Witness final : public Observer {
     recorder_.note(fact);
     if (fact.kind == FactKind::Started) ++executions_;
     if (fact.kind == FactKind::Published) ++published_;
+    if (fact.kind == FactKind::WorkerReady) subscribers.insert(fact.worker);
     if (fact.kind == FactKind::Stored) states.emplace_back(fact.message, fact.state);
     if (fact.kind == FactKind::Depth && view_.depths)
       depths[fact.queue].push_back({fact.time, fact.ready, fact.unacked});
@@ -50,6 +51,7 @@ class Witness final : public Observer {
   std::vector<Attempt> attempts;
   std::vector<std::pair<std::uint32_t, TaskState>> states;
   std::vector<std::vector<Depth>> depths;
+  std::set<WorkerId> subscribers;
 
  private:
   const View& view_;
@@ -262,6 +264,7 @@ Portrait simulate(const Scenario& scenario, std::int64_t replication, const View
 
   Portrait portrait = portray(scenario, std::move(witness.attempts), view);
   portrait.ready_at_end = result[Metric::Ready];
+  portrait.subscribers = static_cast<double>(witness.subscribers.size());
   portrait.depths = std::move(witness.depths);
   portrait.cut_short = witness.overflowed();
   for (MessagePortrait& message : portrait.messages) {

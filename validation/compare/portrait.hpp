@@ -58,6 +58,7 @@ struct Portrait {
   double overtaking = 0;          // How many places, on average, a message starts away from its turn.
   double last_finish = 0;
   std::optional<double> ready_at_end;
+  std::optional<double> subscribers;       // Workers that came up, with or without work.
   std::vector<std::vector<Depth>> depths;  // Of each queue, after every change; only when simulated.
   bool cut_short = false;
 

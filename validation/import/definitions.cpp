@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <array>
+#include <regex>
 #include <set>
 
 #include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/split.hpp>
-#include <boost/xpressive/xpressive_dynamic.hpp>
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
@@ -72,14 +72,14 @@ class VirtualHost {
  private:
   struct Policy {
     const Definition* definition;
-    boost::xpressive::sregex pattern;
+    std::regex pattern;
   };
 
-  static boost::xpressive::sregex compile(const Definition& policy) {
+  static std::regex compile(const Definition& policy) {
     const auto pattern = policy.at("pattern").get<std::string>();
     try {
-      if (pattern.size() <= limits::kNameBytes * 4) return boost::xpressive::sregex::compile(pattern);
-    } catch (const boost::xpressive::regex_error&) {  // NOLINT(bugprone-empty-catch): refused below.
+      if (pattern.size() <= limits::kNameBytes * 4) return std::regex{pattern};
+    } catch (const std::regex_error&) {  // NOLINT(bugprone-empty-catch): refused below.
     }
     throw InputError{fmt::format("the pattern {} of a policy cannot be read", excerpt(pattern)),
                      "write it as a plainer regular expression in a copy of the file"};
@@ -99,8 +99,7 @@ class VirtualHost {
     for (const Policy& policy : policies_) {
       const std::string target = policy.definition->value("apply-to", "all");
       const bool applies = target == "all" || target == "queues" || target == type + "_queues";
-      if (applies && boost::xpressive::regex_search(queue, policy.pattern))
-        return policy.definition->at("definition");
+      if (applies && std::regex_search(queue, policy.pattern)) return policy.definition->at("definition");
     }
     return Definition::object();
   }

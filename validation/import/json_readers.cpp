@@ -4,7 +4,15 @@
 
 #include <fmt/core.h>
 #include <rapidjson/error/en.h>
+
+// RapidJSON 1.1 adds an offset to its stack's pointer while that is still null.
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((no_sanitize("pointer-overflow"))), apply_to = function)
+#endif
 #include <rapidjson/reader.h>
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
 
 #include "models/scenario/csv.hpp"
 #include "models/scenario/quantity.hpp"

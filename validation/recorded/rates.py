@@ -56,12 +56,8 @@ def mismatches(scenario: dict[str, Any], chance: random.Random) -> Iterator[tupl
 
     name, group = list(groups.items())[-1]
     can_lose_one = sum(each.get("count", 1) for each in groups.values()) > 1
-    yield (
-        "workers",
-        [
-            f"workers.{name}.count={group.get('count', 1) + chance.choice([1, -1] if can_lose_one else [1, 2])}"
-        ],
-    )
+    count = group.get("count", 1) + chance.choice([1, -1] if can_lose_one else [1, 2])
+    yield "workers", [f"workers.{name}.count={count}"]
     for factor in (0.8, 1.2):
         tasks = scenario["tasks"].items()
         yield (
@@ -129,13 +125,11 @@ def measure_rejection(program: str, recordings: list[Recording], seed: int, *, b
                     else f"{result['verdict']} ({fault[:40]})"
                 )
                 print(f"  {real.entry['recording']} with {assignments[0][:60]}: {why}", flush=True)
+    for counts in (tried, rejected, named):
+        counts["all"] = counts.total()
     for kind in tried:
-        print(
-            f"{kind}: rejection {share(rejected[kind], tried[kind])}, right cause {share(named[kind], rejected[kind])}"
-        )
-    print(
-        f"all: rejection {share(rejected.total(), tried.total())}, right cause {share(named.total(), rejected.total())}"
-    )
+        rejection, right = share(rejected[kind], tried[kind]), share(named[kind], rejected[kind])
+        print(f"{kind}: rejection {rejection}, right cause {right}")
 
 
 def drain_rate(run: Run) -> float:
@@ -186,9 +180,8 @@ def measure_calibration(program: str, recordings: list[Recording]) -> None:
             if abs(error) > 0.05:
                 print(f"  {real.entry['recording']}: {error:+.1%}")
     if errors:
-        print(
-            f"drain rate: {len(errors)} predictions, median error {statistics.median(errors):.1%}, worst {max(errors):.1%}"
-        )
+        median = statistics.median(errors)
+        print(f"drain rate: {len(errors)} predictions, median error {median:.1%}, worst {max(errors):.1%}")
 
 
 def main() -> None:

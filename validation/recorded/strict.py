@@ -1,8 +1,8 @@
 """Holds one prediction without jitter against a recording, execution by execution.
 
-This shares no code with `acksim validate`, and forgives less. A recording's row in index.csv names its checks:
+This shares no code with `acksim validate`. A recording's row in index.csv names its checks:
 
-  history  each message's executions (outcome, retries, redelivered, committed or not) equal those of a real run
+  history  each message's executions (outcome, retries, redelivered, committed or not) equal a real run's
   copies   eases history: a message's executions may come in any order
   ready    as many messages are ready at the end as in a real run
   order    each worker starts the same messages in the same order as in a real run
