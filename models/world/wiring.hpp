@@ -58,7 +58,13 @@ class Wiring : public Kernel<Listener> {
 
   void send_subscribe(WorkerId worker, Stamp connection, Subscription& subscription) {
     if (is_redis_) return redis_.subscribe(worker, connection);
-    send(worker, Cost::Subscribe, Event{EventKind::Subscribe, worker, 0, connection, &subscription});
+    const Event frame{EventKind::Subscribe, worker, 0, connection, &subscription};
+    End& end = ends_[worker];
+    const Time usual = now() + end.costs->of(Cost::Subscribe) + this->scenario().broker.network_delay;
+    if (usual >= 0s) return send(worker, Cost::Subscribe, frame);
+    // Jitter must not make a worker that consumes by time zero miss the first burst.
+    end.last_arrival = later(end.last_arrival, usual);
+    this->soon(end.last_arrival, frame);
   }
 
   void send_qos(WorkerId worker, std::uint32_t window) {
