@@ -145,7 +145,7 @@ TEST_CASE("in random scenarios playback leaves no settled message behind") {
       if (move.to.starts_with("buffer") || move.to.starts_with("slot") || move.to == "delay")
         places.emplace(move.to, move.message);
     }
-    CHECK(places == decltype(places){});
+    CHECK(places.empty());
   }
 }
 
