@@ -92,7 +92,7 @@ bool GridMaker::is_thinned() const {
 
 Grid GridMaker::grid() const {
   Grid grid = grid_;
-  for (auto metric = std::ssize(grid.metrics); metric-- > 0;) {
+  for (auto metric = std::ssize(grid.metrics); metric-- > 1;) {
     const auto shows = [&](const Grid::Cell& cell) { return cell.values[metric].mean > 0; };
     if (std::ranges::any_of(grid.cells, shows)) continue;
     grid.metrics.erase(grid.metrics.begin() + metric);

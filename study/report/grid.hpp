@@ -14,7 +14,7 @@ class GridMaker {
 
   [[nodiscard]] bool is_thinned() const;
 
-  /// Leaves out the metrics that are zero, or have no sample, in every cell.
+  /// But for the first, it leaves out the metrics that are zero, or have no sample, in every cell.
   [[nodiscard]] Grid grid() const;
 
  private:
