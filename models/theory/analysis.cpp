@@ -16,6 +16,7 @@ void add_task(const Network& network, TaskId id, Analysis& analysis) {
   const std::optional<Journey>& journey = network.journeys[id];
   analysis.messages += network.rates[id];
   TaskTheory& theory = analysis.tasks.emplace_back();
+  if (network.supplies[id].messages == 0) return;
   if (!journey) {
     analysis.gaps.push_back(
         fmt::format("The retries and requeues of task {} have too many combinations to solve.", task.name));
@@ -49,6 +50,7 @@ double throughput_of(const Network& network, const Analysis& analysis, std::size
   double successes = 0;
   bool sheds = false;
   for (TaskId task = 0; task < analysis.tasks.size(); ++task) {
+    if (network.rates[task] == 0) continue;
     successes += network.rates[task] * analysis.tasks[task].succeeded;
     sheds = sheds || analysis.tasks[task].wait.overflow > 0;
   }

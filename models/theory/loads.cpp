@@ -52,7 +52,7 @@ std::string limit_name(const Network& network, std::uint32_t index, const Flow& 
   const WorkerGroup& group = network.scenario.groups[index];
   const Service service = network.service(group, flow);
   const bool starved =
-      service.held / network.window(index) > 1.05 * service.slot / static_cast<double>(group.concurrency);
+      service.held / network.windows[index] > 1.05 * service.slot / static_cast<double>(group.concurrency);
   return (starved ? "the prefetch of workers." : "workers.") + group.name;
 }
 
@@ -151,7 +151,7 @@ void add_prefetch(const Network& network, std::uint32_t index, GroupTheory& theo
   const auto slots = static_cast<double>(group.concurrency);
   const double cost = network.cost(index, flow);
   theory.most_utilization = service.work / (slots * cost);
-  if (const double window = network.window(index); std::isfinite(window)) {
+  if (const double window = network.windows[index]; std::isfinite(window)) {
     theory.buffer_wait = std::max(0.0, window * cost - service.held);
   }
   if (!topology::acks_at_all(group)) return;

@@ -62,13 +62,18 @@ Network::Network(const Scenario& of)
     const auto& journey = journeys.emplace_back(journey_of(scenario, routes, task, supplies[task].messages));
     if (rate == 0) continue;
     if (!journey) {
-      for (const QueueId queue : routes.reached[task]) pour(flows[queue], {kEndless, kEndless}, 1);
+      for (const QueueId queue : routes.reached[task]) pour(flows[queue], {kUnknown, kEndless}, 1);
       continue;
     }
     for (const auto& [queue, traffic] : journey->traffic)
       pour(flows[queue], flow_of(scenario.tasks[task], traffic), rate);
   }
   for (Flow& flow : flows) flow = with_means(flow);
+
+  for (std::uint32_t group = 0; group < scenario.groups.size(); ++group) {
+    const std::int64_t window = topology::fillable_window(scenario, routes, group);
+    windows.push_back(window == kUnlimited ? kEndless : static_cast<double>(window));
+  }
 }
 
 Service Network::service(const WorkerGroup& group, const Flow& flow) const {
@@ -104,15 +109,10 @@ double Network::active_workers(std::uint32_t group) const {
   return active;
 }
 
-double Network::window(std::uint32_t group) const {
-  const std::int64_t window = topology::fillable_window(scenario, routes, group);
-  return window == kUnlimited ? kEndless : static_cast<double>(window);
-}
-
 double Network::cost(std::uint32_t group, const Flow& flow) const {
   const WorkerGroup& settings = scenario.groups[group];
   const Service spent = service(settings, flow);
-  return std::max(spent.slot / static_cast<double>(settings.concurrency), spent.held / window(group));
+  return std::max(spent.slot / static_cast<double>(settings.concurrency), spent.held / windows[group]);
 }
 
 Flow Network::merged(const std::vector<QueueId>& queues) const {

@@ -39,9 +39,6 @@ struct Network {
   /// The workers that can take from the group's queues at one time.
   [[nodiscard]] double active_workers(std::uint32_t group) const;
 
-  /// The most unacked messages that one worker has from all its queues that get any; may be infinite.
-  [[nodiscard]] double window(std::uint32_t group) const;
-
   /// The seconds of one worker's whole capacity that an execution takes.
   [[nodiscard]] double cost(std::uint32_t group, const Flow& flow) const;
 
@@ -55,6 +52,7 @@ struct Network {
   std::vector<double> rates;                     // By task: messages a second, or in the batch.
   std::vector<std::optional<Journey>> journeys;  // By task.
   std::vector<Flow> flows;                       // By queue; infinite where it cannot be told.
+  std::vector<double> windows;  // By group: the most unacked messages of one worker; may be infinite.
 };
 
 /// Fills in the loads, the stability limit and what concerns the groups.

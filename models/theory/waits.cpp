@@ -167,7 +167,7 @@ class PoolWait {
     for (const std::uint32_t index : pool_.groups) {
       const WorkerGroup& group = scenario_.groups[index];
       const auto concurrency = static_cast<double>(group.concurrency);
-      double room = network_.window(index) + (flow_.late_share(group) < 0.5 ? concurrency : 0);
+      double room = network_.windows[index] + (flow_.late_share(group) < 0.5 ? concurrency : 0);
       if (scenario_.broker.kind == BrokerKind::Redis && group.celery.worker_disable_prefetch)
         room = concurrency;
       const double slots = std::min(room, concurrency);

@@ -37,7 +37,7 @@ std::vector<std::string> Safety::labels() const {
   return labels;
 }
 
-const std::string& Safety::objection(Setting setting) {
+const Safety::Objection& Safety::objection(Setting setting) {
   if (properties_.empty()) return verdicts_[""];
   const Scenario scenario = question_.cell(setting).scenario;
   const CheckOptions options{.faults = question_.faults, .remedies = false, .interrupt = interrupt_};
@@ -49,12 +49,14 @@ const std::string& Safety::objection(Setting setting) {
   if (!is_new) return verdict->second;
 
   const CheckReport report = check(scenario, options);
-  const auto broken =
-      std::ranges::find_if(properties_, [&](Property property) { return !report.holds(property); });
-  if (broken != properties_.end()) {
-    verdict->second = fmt::format("check refutes \"{}\"", label_of(*broken));
+  std::vector<std::string> broken;
+  for (const Property property : properties_) {
+    if (!report.holds(property)) broken.push_back(fmt::format("\"{}\"", label_of(property)));
+  }
+  if (!broken.empty()) {
+    verdict->second = {broken.size(), "check refutes " + text::listed(broken)};
   } else if (!report.complete) {
-    verdict->second = "check could not finish";
+    verdict->second = {properties_.size(), "check could not finish"};
   }
   return verdict->second;
 }

@@ -19,9 +19,13 @@ class Safety {
   /// "nothing lost", for each property that the requirements call for.
   [[nodiscard]] std::vector<std::string> labels() const;
 
-  /// Empty if the setting keeps them all. Settings that `check` cuts down to the same thing share one
-  /// verdict.
-  const std::string& objection(Setting setting);
+  struct Objection {
+    std::size_t properties = 0;  // That are broken, or that the check could not decide. None is no objection.
+    std::string text;
+  };
+
+  /// Settings that `check` cuts down to the same thing share one verdict.
+  const Objection& objection(Setting setting);
 
   /// What goes wrong with a setting that has an objection, and which change would cure it. Whole sentences.
   [[nodiscard]] std::vector<std::string> account(Setting setting) const;
@@ -30,7 +34,7 @@ class Safety {
   const Question& question_;
   const std::atomic<bool>* interrupt_;
   std::vector<Property> properties_;
-  std::map<std::string, std::string> verdicts_;
+  std::map<std::string, Objection> verdicts_;
 };
 
 }  // namespace acksim::tuner

@@ -186,10 +186,10 @@ class Search {
   }
 
   bool is_safe(Setting setting) {
-    const std::string& objection = safety_.objection(setting);
-    if (objection.empty()) return true;
+    const auto& [properties, objection] = safety_.objection(setting);
+    if (properties == 0) return true;
     check_has_failed_ = true;
-    trials_[setting].unsafe = true;
+    trials_[setting].refuted = properties;
     if (trials_[setting].is_feasible()) trials_[setting].objection = objection;
     return false;
   }
@@ -248,8 +248,7 @@ class Search {
     if (question_.goals.size() < 2) return;
     Settings more;
     for (std::size_t back = 1; back <= std::min<std::size_t>(level, 2); ++back) {
-      more.push_back(std::ranges::max(levels_[level - back], {},
-                                      [&](Setting setting) { return trials_[setting].lasted; }));
+      more.push_back(longest_lasting(levels_[level - back]));
     }
     survey_passed_over(std::exchange(more, {}));
     Settings alike;
@@ -263,14 +262,23 @@ class Search {
     simulate_in_full(std::move(more));
   }
 
+  /// Candidates for the closest miss: those that lasted longest, overall and in levels from end to end.
   void survey_failure() {
-    constexpr std::size_t kMostSurveyed = 8;
-    Settings longest(trials_.size());
-    std::iota(longest.rbegin(), longest.rend(), Setting{0});
-    std::ranges::stable_sort(longest, std::greater{},
+    constexpr std::size_t kSurveyed = 6;
+    Settings chosen(trials_.size());
+    std::iota(chosen.begin(), chosen.end(), Setting{0});
+    std::ranges::stable_sort(chosen, std::greater{},
                              [&](Setting setting) { return trials_[setting].lasted; });
-    longest.resize(std::min(longest.size(), kMostSurveyed));
-    survey_passed_over(longest);
+    chosen.resize(std::min(chosen.size(), kSurveyed));
+    for (std::size_t step = 1; step <= kSurveyed; ++step) {
+      const Setting setting = longest_lasting(levels_[(levels_.size() - 1) * step / kSurveyed]);
+      if (std::ranges::count(chosen, setting) == 0) chosen.push_back(setting);
+    }
+    survey_passed_over(chosen);
+  }
+
+  [[nodiscard]] Setting longest_lasting(const Settings& level) const {
+    return std::ranges::max(level, {}, [&](Setting setting) { return trials_[setting].lasted; });
   }
 
   [[nodiscard]] TunedSetting shown(const Trial& trial) const {
@@ -288,7 +296,7 @@ class Search {
     for (const Trial* trial : front) tuning_.front.push_back(shown(*trial));
     if (const Trial* const closest = closest_of(question_, trials_); !tuning_.answer && closest != nullptr) {
       tuning_.closest = shown(*closest);
-      if (closest->unsafe)
+      if (closest->refuted > 0)
         std::ranges::move(safety_.account(closest->setting), std::back_inserter(tuning_.notes));
     }
 

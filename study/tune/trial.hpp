@@ -22,7 +22,7 @@ struct Trial {
   std::string ailment;            // What is wrong with its runs whatever is required: "it gets stuck".
   std::string objection;          // The ailment, or a requirement that it misses.
 
-  bool unsafe = false;  // The objection is that of the check.
+  std::size_t refuted = 0;  // How many properties the check denies it.
 
   [[nodiscard]] bool is_feasible() const { return in_full && objection.empty(); }
 };

@@ -183,6 +183,13 @@ TEST_CASE("theory says where it does not apply", "[theory]") {
   CHECK(std::isnan(analysis.tasks.front().wait.mean));
 }
 
+TEST_CASE("too many retries to solve are not taken for a loop", "[theory][long]") {
+  const theory::Analysis analysis =
+      theory::analyse(scenario_with(kFailingTask, {"tasks.job.options.max_retries=1000000"}));
+  CHECK(says(analysis.gaps, "too many combinations"));
+  CHECK(std::isnan(analysis.queues.front().entries));
+}
+
 TEST_CASE("theory gives sane figures or none for any scenario", "[theory]") {
   for (std::uint64_t seed = 1; seed <= 60; ++seed) {
     CAPTURE(seed);

@@ -206,6 +206,16 @@ TEST_CASE("a setting that gets stuck or falls behind is no answer, whatever its 
   CHECK(behind.closest.value_or(TunedSetting{}).objection == "the backlog grows");
 }
 
+TEST_CASE("the closest miss is found even where every run is cut short", "[tune]") {
+  const Document document = document_with(kService, {"tasks.job.count=300"});
+  const Tuning tuning =
+      tune(document, asking({}, {"workers.w.count=1..40", "workers.w.prefetch=1,2"}, {"latency_p50<1ms"}))
+          .at(0);
+  const TunedSetting closest = tuning.closest.value_or(TunedSetting{});
+  CHECK(closest.objection == "misses latency_p50 < 1ms");
+  CHECK(closest.figures.at(0).mean < 0.3);  // No waiting: the median job takes 0.22 s.
+}
+
 TEST_CASE("each point of the front buys something", "[tune]") {
   const Document document = document_with(kService, {"tasks.job.count=300"});
   const Tuning tuning =
