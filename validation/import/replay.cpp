@@ -116,8 +116,8 @@ SampleFile sample_file_of(const TracedTask& task, std::string name) {
 Value::Table lists_of(const TracedTask& task, const std::string& file) {
   const auto list = [&](const char* column, const auto& values, bool may_be_one) -> Value {
     if (may_be_one && std::ranges::count(values, values.front()) == std::ssize(values)) return values.front();
-    return file.empty() ? Value::list({values.begin(), values.end()})
-                        : Value::table({{"file", file}, {"column", column}});
+    if (file.empty()) return Value::list({values.begin(), values.end()});
+    return Value::table({{"file", file}, {"column", column}});
   };
   Value::Table keys{{"queue", list("queue", task.queues, true)},
                     {"arrivals", Value::table({{"at", list("published", task.arrivals, false)}})},

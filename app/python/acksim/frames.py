@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import re
+from collections.abc import Hashable
 from functools import lru_cache
 from typing import Any
 
@@ -17,7 +18,7 @@ _from_blocks = getattr(getattr(pd.api, "internals", None), "create_dataframe_fro
 _GUARD = re.compile(r"""((?:^|,)"?)'(?=[-+=@\t\r])""", re.MULTILINE)
 
 # The columns that hold users' names, which stay text even if they look like numbers.
-_NAMES = dict.fromkeys(("cell", "worker", "task", "queue", "task_id"), str)
+_NAMES: dict[Hashable, type[str]] = dict.fromkeys(("cell", "worker", "task", "queue", "task_id"), str)
 
 
 def from_blocks(names: tuple[str, ...], blocks: list[tuple[NDArray[Any], NDArray[Any]]]) -> pd.DataFrame:
