@@ -119,9 +119,11 @@ Value::Table lists_of(const TracedTask& task, const std::string& file) {
     if (file.empty()) return Value::list({values.begin(), values.end()});
     return Value::table({{"file", file}, {"column", column}});
   };
-  Value::Table keys{{"queue", list("queue", task.queues, true)},
-                    {"arrivals", Value::table({{"at", list("published", task.arrivals, false)}})},
-                    {"duration", list("duration", task.durations, true)}};
+  const Value arrivals = list("published", task.arrivals, false);
+  Value::Table keys;
+  keys.push_back({"queue", list("queue", task.queues, true)});
+  keys.push_back({"arrivals", Value::table({{"at", arrivals}})});
+  keys.push_back({"duration", list("duration", task.durations, true)});
   if (std::ranges::max(task.countdowns) > 0ns)
     keys.push_back({"countdown", list("countdown", task.countdowns, true)});
   return keys;

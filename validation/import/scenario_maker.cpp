@@ -148,6 +148,8 @@ class ScenarioMaker {
       return keys;
     }
     keys.insert(keys.begin(), {"kind", "celery"});
+    if (trace_ != nullptr)
+      keys.push_back({"start", -5s});  // It was past its first wakes when the trace began.
     if (trace_ != nullptr && !trace_->celery_version.empty())
       keys.push_back({"version", release_of(trace_->celery_version)});
     Keys settings = worker.settings.value_or(Keys{});
