@@ -280,7 +280,8 @@ class PoolWait {
     };
     std::vector<std::string_view> found;
     if (!is_poisson()) found.emplace_back("arrivals are not Poisson");
-    if (!is_exponential() && !(station.slots() == 1 && std::ranges::all_of(tasks_, independent))) {
+    const bool any_work_will_do = station.slots() == 1 && std::ranges::all_of(tasks_, independent);
+    if (!is_exponential() && !any_work_will_do) {
       found.emplace_back("the work is not exponential, and only its mean and variance are used");
     }
     if (repeats()) found.emplace_back("retries and dead letters are taken for new arrivals");

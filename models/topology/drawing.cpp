@@ -33,12 +33,12 @@ std::string label_from(const std::vector<std::string>& lines) {
 }
 
 /// Flush left, in lines of about 60 letters.
-std::string note_from(std::string text) {
+std::string note_from(std::string_view text) {
   constexpr std::size_t kWidth = 60;
   std::string label;
   for (std::size_t begin = 0; begin < text.size();) {
     const std::size_t end = std::min(text.find(' ', begin + kWidth), text.size());
-    label += escaped(std::string_view{text}.substr(begin, end - begin)) + "\\l";
+    label += escaped(text.substr(begin, end - begin)) + "\\l";
     begin = end + 1;
   }
   return label;
