@@ -20,7 +20,7 @@ namespace py = pybind11;
 
 using Interrupt = const std::atomic<bool>*;
 
-/// Does the work without the GIL. If a signal's handler raises meanwhile, as Ctrl-C's does, the work is
+/// Does the work without the GIL. If Ctrl-C raises an exception meanwhile, the work is
 /// interrupted, and that exception is thrown once it has stopped.
 void without_gil(const std::function<void(Interrupt)>& work);
 

@@ -1,13 +1,9 @@
-#include <future>
-
 #include "acksim_version.hpp"
 #include "app/python/binding.hpp"
 #include "study/text/output.hpp"
 
 namespace acksim::python {
 namespace {
-
-constexpr auto kBetweenSignalChecks = 20ms;
 
 template <class... Arguments>
 void raise(const char* type, Arguments&&... arguments) {
@@ -29,23 +25,6 @@ void translate(std::exception_ptr thrown) {
 }
 
 }  // namespace
-
-// Python runs its signal handlers only when its main thread asks, so the work gets a thread of its own.
-void without_gil(const std::function<void(Interrupt)>& work) {
-  std::atomic<bool> interrupt{false};
-  std::future<void> done = std::async(std::launch::async, std::cref(work), &interrupt);
-  const auto ends_soon = [&] {
-    const py::gil_scoped_release released;
-    return done.wait_for(kBetweenSignalChecks) == std::future_status::ready;
-  };
-  while (!ends_soon()) {
-    if (PyErr_CheckSignals() == 0) continue;
-    interrupt = true;
-    while (!ends_soon()) continue;
-    throw py::error_already_set();
-  }
-  done.get();
-}
 
 }  // namespace acksim::python
 

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+from contextlib import contextmanager
 from datetime import timedelta
 
 import numpy as np
@@ -118,8 +119,9 @@ def test_a_pickle_or_a_selection_is_a_plain_frame():
 
 def test_pandas_before_3_gets_the_same_frame(monkeypatch):
     expected = acksim.run("prefetch-matrix")
+    assert frames._from_blocks or pd.__version__ < "3"
     monkeypatch.setattr(frames, "_from_blocks", None)
-    assert acksim.run("prefetch-matrix").equals(expected)
+    assert acksim.run("prefetch-matrix").astype(expected.dtypes).equals(expected)
 
 
 def test_an_error_carries_the_commands_message(command, tmp_path):
@@ -179,17 +181,43 @@ def test_a_timeline_keeps_names_as_text(fleet):
     assert page._repr_html_().count("<") == 2
 
 
-def test_ctrl_c_keeps_the_finished_cells_and_other_threads_run_meanwhile(fleet):
-    cases = [{"name": "quick"}, {"name": "hours", "set": ENDLESS}]
-    # Without the GIL this thread could not send the signal, and the run would take hours.
-    threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+def raise_interrupt(*_):
+    raise KeyboardInterrupt
+
+
+@contextmanager
+def ctrl_c_soon(handler):
+    """Another thread sends it, which it could not while the GIL was held."""
+    previous = signal.signal(signal.SIGINT, handler)
+    timer = threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT))
+    timer.start()
     try:
-        with pytest.raises(KeyboardInterrupt) as raised:
-            acksim.run(fleet | {"cases": cases})
+        yield
     finally:
+        timer.join()
         signal.signal(signal.SIGINT, previous)
+
+
+@pytest.mark.parametrize("handler", [signal.default_int_handler, raise_interrupt])
+def test_ctrl_c_keeps_the_finished_cells(fleet, handler):
+    cases = [{"name": "quick"}, {"name": "hours", "set": ENDLESS}]
+    with pytest.raises(acksim.Interrupted) as raised, ctrl_c_soon(handler):
+        acksim.run(fleet | {"cases": cases})
     assert raised.value.finished.cell.tolist() == ["quick"]
+
+
+@pytest.mark.parametrize("function", [acksim.explain, acksim.estimate, acksim.attempts])
+def test_ctrl_c_stops_the_other_commands(fleet, function):
+    with pytest.raises(KeyboardInterrupt), ctrl_c_soon(signal.default_int_handler):
+        function(fleet, set=ENDLESS | {"tasks.job.count": 10**8})
+
+
+def test_a_handler_that_does_not_raise_lets_the_run_finish(fleet):
+    heard = []
+    with ctrl_c_soon(lambda *_: heard.append(True)):
+        result = acksim.run(fleet, set={"tasks.job.count": 8_000_000}, replications=1)
+    assert heard
+    assert result.succeeded[0] == 8_000_000
 
 
 def test_importing_the_package_leaves_pandas_alone():

@@ -6,13 +6,16 @@ import io
 import re
 from collections.abc import Hashable
 from functools import lru_cache
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import pandas as pd
 from numpy.typing import NDArray
 
-# From pandas 3, which takes blocks as they are. That is most of what a small run would otherwise cost.
-_from_blocks = getattr(getattr(pd.api, "internals", None), "create_dataframe_from_blocks", None)
+# pandas 3 takes blocks as they are. Joining single columns is most of what a small run costs without it.
+_INTERNALS = "pandas.api.internals"
+_from_blocks = import_module(_INTERNALS).create_dataframe_from_blocks if find_spec(_INTERNALS) else None
 
 # What keeps a spreadsheet from reading a field of the CSV as a formula.
 _GUARD = re.compile(r"""((?:^|,)"?)'(?=[-+=@\t\r])""", re.MULTILINE)
