@@ -149,6 +149,14 @@ def test_missing_records_prove_nothing(tmp_path):
     assert "54 of 90" in result["reason"]
 
 
+def test_gaps_among_ids_are_too_little_data(tmp_path):
+    def with_ids(row):
+        return row | {"message": "job-" + row["message"]} if row["worker"] != "w3" else None
+
+    result = validation(MATRIX / "scenario.toml", edited(tmp_path, MATRIX, with_ids))
+    assert result["verdict"] == "too little data"
+
+
 def test_an_empty_table_is_too_little_data(tmp_path):
     (tmp_path / "empty.csv").write_text("message,started,finished\n")
     assert validation(MATRIX / "scenario.toml", tmp_path / "empty.csv")["verdict"] == "too little data"

@@ -190,8 +190,8 @@ class CauseFinder {
         Candidate candidate{.cause = std::move(cause), .scenario = document_.cell(0, changes).scenario};
         candidate.misfit = misfit_of(candidate.scenario) + price_of(candidate.cause);
         candidates.push_back(std::move(candidate));
-      } catch (
-          const InputError&) {  // NOLINT(bugprone-empty-catch): a scenario that cannot be is no neighbour.
+      } catch (const InputError&) {
+        continue;  // A scenario that cannot be is no neighbour.
       }
     }
     const double base_misfit = misfit_of(base);

@@ -171,8 +171,10 @@ class RunJudge {
   std::optional<bool> by_topic(Topic topic, const auto& inside) const {
     if (topic == Topic::Durations || topic == Topic::Arrivals) return inside(stated_);
     if (topic == Topic::Timing && stated_.random &&
-        inside(Reference{stated_.members, true, kTailLeeway}) == false)
+        !inside(Reference{stated_.members, true, kTailLeeway}).value_or(true))
       return false;
+    // Who gets which of many drawn jobs is chance, also in a replay.
+    if (topic == Topic::Split && stated_.random) return inside(Reference{alike_.members, true});
     return inside(alike_);
   }
 

@@ -86,6 +86,15 @@ std::vector<std::string> absent_columns(const Coverage& coverage) {
   return names;
 }
 
+/// With gaps in the records, messages can be matched only by numbers that the file itself gives. Of a
+/// random workload, records with publish times count as its beginning.
+bool cannot_be_matched(const Scenario& scenario, const Evidence& evidence) {
+  const bool needs_numbers = !evidence.view.coverage.numbered || !has_random_arrivals(scenario);
+  return needs_numbers && std::ranges::any_of(evidence.runs, [](const RealRun& run) {
+           return run.missing > 0 && run.source->renumbered;
+         });
+}
+
 /// Why agreement would mean little, if it would.
 std::optional<std::string> shortfall(const Scenario& scenario, const Evidence& evidence) {
   double messages = 0;
@@ -94,9 +103,11 @@ std::optional<std::string> shortfall(const Scenario& scenario, const Evidence& e
     messages += run.portrait.result[Metric::Published];
     missing += static_cast<double>(run.missing);
   }
-  if (missing > kMostMissing * (messages + missing)) {
-    return fmt::format("{} of {} have no record; the rest agree", text::number(missing),
-                       text::counted(messages + missing, "message"));
+  const bool unmatched = cannot_be_matched(scenario, evidence);
+  if (unmatched || missing > kMostMissing * (messages + missing)) {
+    return fmt::format(
+        "{} of {} have no record{}", text::number(missing), text::counted(messages + missing, "message"),
+        unmatched ? ", and without message numbers there is no telling which" : "; the rest agree");
   }
   if (has_random_workload(scenario) && messages < kFewestDraws) {
     return fmt::format("the workload is random, and {} cannot show its distribution; record at least {}",
@@ -169,6 +180,8 @@ Validation validate_cell(const Document& document, const Measurements& measureme
           ? static_cast<std::size_t>(options.replications)
           : std::clamp(kRowsSimulated / evidence.rows, kFewestReplications, kUsualReplications);
   Comparison comparison = compare(scenario, evidence, replications, interrupt);
+
+  if (cannot_be_matched(scenario, evidence)) comparison.aspects.clear();
 
   const bool random = is_random_without_jitter(scenario);
   for (const RealRun& run : evidence.runs) validation.runs.push_back(run.source->name);

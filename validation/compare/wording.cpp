@@ -53,7 +53,7 @@ std::string advice_on(const Cause& cause) {
 
 Range measured_range(const Figure& figure) { return Sample{figure.measured}.range(); }
 
-std::string label_of(std::string name) {
+std::string label_of(const std::string& name) {
   if (name == "split.1") return "executions on the busiest worker";
   if (name.starts_with("split.")) return "  on worker no. " + name.substr(name.find('.') + 1);
   if (name.starts_with("states.")) return "state " + name.substr(name.find('.') + 1);

@@ -19,7 +19,7 @@ struct Statement {
 Range measured_range(const Figure& figure);
 
 /// For people: "latency p95 of charge" for "tasks.charge.latency_p95".
-std::string label_of(std::string name);
+std::string label_of(const std::string& name);
 
 /// What was held against what.
 std::string heading_of(const Validation& validation);

@@ -160,6 +160,7 @@ void Draft::find_skew() {
 void Draft::fill(MeasuredRun& run, std::span<const DraftRow> rows, std::vector<std::string>& ids) {
   std::vector<Group> groups = group_by_message(rows);
   const bool keep_numbers = bear_their_numbers(groups);
+  run.renumbered = !keep_numbers;
   if (!keep_numbers) {
     const auto arrival = [](const Group& group) { return for_sorting(group.first_seen); };
     if (!std::ranges::is_sorted(groups, {}, arrival)) std::ranges::stable_sort(groups, {}, arrival);

@@ -57,6 +57,8 @@ struct MeasuredRun {
   std::vector<Attempt> attempts;        // By message, then by start. Ids index the names of `Measurements`.
   std::vector<MessageRecord> messages;  // By number, from 1.
 
+  bool renumbered = false;  // The file gave ids, or nothing; the numbers are those of arrival.
+
   // From events.csv.
   bool has_events = false;
   bool complete = false;  // It was recorded to its end, so a message without a row did not exist.

@@ -224,7 +224,8 @@ void read_event_dump(const Source& source, TaskEvents& events) {
   std::size_t nameless = 0;
   for_each_line(source.text, [&](std::string_view text) {
     const std::optional<DumpLine> line = split_dump_line(text);
-    const std::string_view onward{text.data(), source.text.data() + source.text.size()};
+    const std::string_view whole = source.text;
+    const std::string_view onward = whole.substr(static_cast<std::size_t>(text.data() - whole.data()));
     const std::optional<Step> step = line ? step_of_dumped(*line, onward) : std::nullopt;
     if (!line || !step) return true;
     const auto number = [&](std::string_view name) {
