@@ -106,6 +106,9 @@ class Document {
   /// Every path that is a parameter of some cell, in order of appearance: the columns of a tidy table.
   [[nodiscard]] std::vector<std::string> parameter_paths() const;
 
+  /// An equal document for another thread, whose cells do not contend for the same reference counts.
+  [[nodiscard]] Document unshared() const;
+
   /// At least 1. Cells go case by case; within a case the last axis changes fastest.
   [[nodiscard]] std::size_t cell_count() const;
   [[nodiscard]] Cell cell(std::size_t index, std::span<const Parameter> extra = {}) const;

@@ -20,6 +20,23 @@ void put_parameter(std::vector<Parameter>& parameters, const std::string& path, 
   }
 }
 
+/// Long lists stay shared, so that each is still converted only once. `last` keeps the copy of a file's name.
+Value deep_copy(const Value& value, Value::Place& last) {
+  constexpr std::size_t kLongList = 1000;
+  if (!value.place().file) return value;
+  if (!last.file || *last.file != *value.place().file) last = Value::Place::of(*value.place().file);
+  const Value::Place place{last.file, value.place().line};
+  if (value.is(Value::Kind::Table)) {
+    Value::Table entries = value.entries();
+    for (Value::Entry& entry : entries) entry.value = deep_copy(entry.value, last);
+    return Value::table(std::move(entries), place);
+  }
+  if (value.is(Value::Kind::List) && value.items().size() < kLongList)
+    return Value::list(value.items(), place);
+  if (value.is(Value::Kind::Integer)) return {value.integer(), place};
+  return value;
+}
+
 }  // namespace
 
 Value Document::State::of_case(const reading::Case& which) const {
@@ -148,6 +165,16 @@ void Document::check() const {
         std::ignore = cell(first + value * stride);
     }
   }
+}
+
+Document Document::unshared() const {
+  Document copy = *this;
+  copy.change([](State& state) {
+    Value::Place file;
+    state.base = deep_copy(state.base, file);
+    state.expect = std::make_shared<const std::vector<Expectation>>(*state.expect);
+  });
+  return copy;
 }
 
 Document Document::only(std::size_t index) const {

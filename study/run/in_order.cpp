@@ -30,9 +30,9 @@ class Worker {
 
   [[nodiscard]] std::size_t batch_size() const { return batch_size_; }
 
-  Delivery run(std::size_t first, std::size_t last) {
+  BatchDelivery run(std::size_t first, std::size_t last) {
     const auto began = std::chrono::steady_clock::now();
-    Delivery delivery;
+    BatchDelivery delivery;
     try {
       delivery = (*work_)(thread_, first, last);
     } catch (...) {
@@ -79,11 +79,11 @@ class Crew {
   }
 
   /// Empty after the last.
-  Delivery next_delivery() {
+  BatchDelivery next_delivery() {
     std::unique_lock lock{mutex_};
     ready_.wait(lock, [&] { return batches_.empty() ? next_ == count_ : batches_.front() != nullptr; });
     if (batches_.empty()) return nullptr;
-    Delivery delivery = std::move(batches_.front());
+    BatchDelivery delivery = std::move(batches_.front());
     batches_.pop_front();
     room_.notify_all();
     return delivery;
@@ -98,9 +98,9 @@ class Crew {
       const std::size_t first = next_;
       const std::size_t fair_share = (count_ - first + jobs_ - 1) / jobs_;
       const std::size_t last = next_ += std::min(worker.batch_size(), fair_share);
-      Delivery& place = batches_.emplace_back();
+      BatchDelivery& place = batches_.emplace_back();
       lock.unlock();
-      Delivery delivery = worker.run(first, last);
+      BatchDelivery delivery = worker.run(first, last);
       lock.lock();
       place = std::move(delivery);
       if (&place == &batches_.front()) ready_.notify_one();
@@ -110,7 +110,7 @@ class Crew {
   std::size_t count_;
   std::size_t jobs_;
   std::size_t next_ = 0;
-  std::deque<Delivery> batches_;  // Begun and not yet delivered; empty while being worked on.
+  std::deque<BatchDelivery> batches_;  // Begun and not yet delivered; empty while being worked on.
   std::mutex mutex_;
   std::condition_variable room_;
   std::condition_variable ready_;
@@ -122,7 +122,8 @@ class Crew {
 void run_in_order(std::size_t count, std::size_t jobs, std::size_t largest_batch, const BatchWork& work) {
   if (std::min(jobs, count) > 1) {
     if (Crew crew{count, std::min(jobs, count)}; crew.start(work, largest_batch)) {
-      for (Delivery deliver = crew.next_delivery(); deliver && deliver();) deliver = crew.next_delivery();
+      for (BatchDelivery deliver = crew.next_delivery(); deliver && deliver();)
+        deliver = crew.next_delivery();
       return;
     }
   }

@@ -6,10 +6,10 @@
 namespace acksim {
 
 /// Hands over the results of one batch. False ends the work: no later batch is delivered.
-using Delivery = std::function<bool()>;
+using BatchDelivery = std::function<bool()>;
 
 /// Does the items [first, last). `thread` is below `jobs`, and indexes whatever a thread keeps for itself.
-using BatchWork = std::function<Delivery(std::size_t thread, std::size_t first, std::size_t last)>;
+using BatchWork = std::function<BatchDelivery(std::size_t thread, std::size_t first, std::size_t last)>;
 
 /// Does `count` items on `jobs` threads, and makes the deliveries on the calling thread, in the items' order.
 /// Batches grow up to `largest_batch` while they are quick, so no result may depend on where they begin.

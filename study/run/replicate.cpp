@@ -175,7 +175,7 @@ class Replicator {
   void run_on_threads(std::int64_t goal) {
     const std::int64_t before = done_;
     of_threads_.resize(with_.jobs);
-    const auto work = [&](std::size_t thread, std::size_t first, std::size_t last) -> Delivery {
+    const auto work = [&](std::size_t thread, std::size_t first, std::size_t last) -> BatchDelivery {
       Simulation& simulation = simulation_of(of_threads_[thread]);
       std::vector<double> rows;
       rows.reserve((last - first) * width_);

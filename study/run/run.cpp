@@ -65,14 +65,24 @@ class CellRunner {
   RunSummary run(const std::function<std::unique_ptr<CellBatch>()>& make_batch) {
     if (options_.baseline && range_.size() > 0 && !run_baseline(*options_.baseline))
       return {.interrupted = true};
-    const auto work = [&](std::size_t /*thread*/, std::size_t first, std::size_t last) {
-      return run_batch(make_batch(), first, last);
+    std::vector<std::optional<Source>> sources(split_.across);
+    const auto work = [&](std::size_t thread, std::size_t first, std::size_t last) {
+      std::optional<Source>& own = sources[thread];
+      if (!own) own.emplace(range_.size() > kMostCellsInBatch ? document_.unshared() : document_, options_);
+      return run_batch(*own, make_batch(), first, last);
     };
     run_in_order(range_.size(), split_.across, kMostCellsInBatch, work);
     return std::move(summary_);
   }
 
  private:
+  /// What one thread makes its cells from. With small cells, threads that shared it would wait on each other.
+  struct Source {
+    Source(Document own, const RunOptions& options) : document(std::move(own)), sets(options.metrics) {}
+    Document document;
+    MetricSets sets;
+  };
+
   bool run_baseline(std::size_t index) {
     RunOptions quiet = options_;
     quiet.attempts = nullptr;
@@ -84,12 +94,13 @@ class CellRunner {
   }
 
   /// The cells before one that fails are delivered, as they would be in a batch of their own.
-  Delivery run_batch(std::shared_ptr<CellBatch> batch, std::size_t first, std::size_t last) {
+  BatchDelivery run_batch(Source& source, std::shared_ptr<CellBatch> batch, std::size_t first,
+                          std::size_t last) {
     RunSummary part;
     std::exception_ptr error;
     try {
       for (std::size_t position = first; position < last && !part.interrupted; ++position) {
-        std::optional<CellResult> result = run_one(position);
+        std::optional<CellResult> result = run_one(source, position);
         part.interrupted = !result;
         if (!result) continue;
         count(part, *result, document_.cell_count() > 1);
@@ -107,10 +118,10 @@ class CellRunner {
     };
   }
 
-  std::optional<CellResult> run_one(std::size_t position) {
+  std::optional<CellResult> run_one(Source& source, std::size_t position) {
     const std::size_t index = range_.first + position;
     if (baseline_ && baseline_->result.index == index && !options_.attempts) return baseline_->result;
-    CellResult result = blank_result(document_.cell(index), index, options_, sets_);
+    CellResult result = blank_result(source.document.cell(index), index, options_, source.sets);
     Replicating with{
         .options = &options_, .jobs = split_.within, .baseline = baseline_ ? &*baseline_ : nullptr};
     if (options_.progress && split_.across == 1) {

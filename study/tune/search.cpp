@@ -107,7 +107,7 @@ class Search {
 
   void simulate(std::span<const Setting> settings, std::span<const Ceiling> ceilings) {
     run_in_order(settings.size(), options_.jobs, 1,
-                 [&](std::size_t, std::size_t first, std::size_t) -> Delivery {
+                 [&](std::size_t, std::size_t first, std::size_t) -> BatchDelivery {
                    return [this, trial = lab_.run(settings[first], ceilings)] {
                      Trial& kept = trials_[trial.setting];
                      done_ += kept.messages == 0 && !kept.in_full ? 1 : 0;

@@ -276,7 +276,7 @@ std::vector<Validation> validate_folder(const std::filesystem::path& folder,
 
   std::vector<Validation> validations;
   run_in_order(recordings.size(), options.jobs, 1,
-               [&](std::size_t /*thread*/, std::size_t first, std::size_t /*last*/) -> Delivery {
+               [&](std::size_t /*thread*/, std::size_t first, std::size_t /*last*/) -> BatchDelivery {
                  return [&validations, cells = validate_recording(recordings[first])] {
                    validations.insert(validations.end(), cells.begin(), cells.end());
                    return true;
