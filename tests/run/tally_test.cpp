@@ -88,7 +88,7 @@ TEST_CASE("batches are delivered in order, up to a stop or an error", "[threads]
   std::vector<std::size_t> delivered;
   const auto run = [&](std::size_t stop_at, std::size_t throw_at) {
     run_in_order(kCount, jobs, 1,
-                 [&](std::size_t thread, std::size_t first, std::size_t /*last*/) -> Delivery {
+                 [&](std::size_t thread, std::size_t first, std::size_t /*last*/) -> BatchDelivery {
                    if (first == throw_at || thread >= jobs) throw std::runtime_error{"bad item"};
                    return [&delivered, first, stop_at] {
                      delivered.push_back(first);
