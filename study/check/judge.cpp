@@ -51,7 +51,9 @@ void Ledger::note(const Fact& fact) {
     case Started: ++entry.executions; break;
     case Committed: ++entry.effects; break;
     case ExternalEffect: ++entry.external_effects; break;
-    case Ended: entry.ending = fact.reason; break;
+    case Ended:
+      if (fact.outcome == Outcome::Failed || fact.outcome == Outcome::Timeout) entry.ending = fact.reason;
+      break;
     case Settled: entry.fate = fact.fate; break;
     case Delivered: entry.dead_lettered = false; break;
     case AckSent:

@@ -49,7 +49,7 @@ class Ledger {
     std::uint32_t executions = 0;
     std::uint32_t effects = 0;
     std::uint32_t external_effects = 0;
-    Reason ending = Reason::None;      // Of its last execution.
+    Reason ending = Reason::None;      // Of the last execution that gave up; an earlier one may end later.
     Reason letting_go = Reason::None;  // Why its last copy left the broker.
     bool dead_lettered = false;
     std::optional<Reason> loop;  // What brings it back for ever.

@@ -129,7 +129,8 @@ class Diagnosis {
   }
 
   [[nodiscard]] std::string failure() const {
-    const Event* end = last_of(events_, FactKind::Ended);
+    const Event* end = last_such(
+        events_, [](const Fact& f) { return f.outcome == Outcome::Failed || f.outcome == Outcome::Timeout; });
     if (end == nullptr) return "it gave up";
     std::string cause = end->fact.reason == Reason::Quarantined
                             ? fmt::format("it had been started {} already, so the quarantine rejected it",

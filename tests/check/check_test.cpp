@@ -109,7 +109,8 @@ TEST_CASE("check finds the flaws of profiles B, C and D", "[check]") {
 }
 
 TEST_CASE("late ack with requeue, a unique key and a generous quarantine passes", "[check][long]") {
-  const CheckReport report = check(safe_but({"workers.w.count=20", "workers.w.concurrency=8"}));
+  const CheckReport report = check(
+      safe_but({"workers.w.count=20", "workers.w.concurrency=8", "tasks.job.duration=[10s, 2s, 100s]"}));
   CHECK(report.passed());
   CHECK(report.faults == 2);
   CHECK(mentions(report.bounds, "cut down to 3 messages of 1,000"));
