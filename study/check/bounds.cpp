@@ -15,7 +15,7 @@ std::string tally(std::int64_t count, std::string_view noun) {
 }
 
 std::string reach(const SearchResult& result, const CheckOptions& options) {
-  const std::string tried =
+  std::string tried =
       fmt::format("{} tried up to {} at a time, at every distinct moment of a message's first {} executions.",
                   tally(result.runs, "run"), tally(result.depth, "fault"), kMostExecutions);
   if (result.complete) return tried;

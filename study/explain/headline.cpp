@@ -192,7 +192,7 @@ class Diagnosis {
           last_of(events_, FactKind::Deferred) != nullptr ? "until it was due" : "on its way to the worker");
       add(start->waited, "held by " + wording_.worker(ok.worker));
     }
-    const std::string outline =
+    std::string outline =
         fmt::format("{} after {}", ok.execution > 1 ? fmt::format(" at execution {},", ok.execution) : "",
                     text::duration(latency));
     if (parts.empty()) return outline;
@@ -250,7 +250,7 @@ class Diagnosis {
   [[nodiscard]] std::string taken_back(const Event& requeue) const {
     if (requeue.fact.reason == Reason::VisibilityTimeout) {
       const Event* exit = last_of(before(events_, requeue), FactKind::WorkerExited, FactKind::Delivered);
-      const std::string sweep =
+      std::string sweep =
           fmt::format("a sweep put it back at {}{}", text::instant(requeue.fact.time), setting_of(requeue));
       if (exit == nullptr || exit->fact.kind != FactKind::WorkerExited) return sweep;
       return worker_death(*exit) + " and " + sweep;

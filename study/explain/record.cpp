@@ -190,13 +190,14 @@ void Record::keep(const Event& event) {
 std::uint32_t Record::close_round() {
   const std::uint32_t closed = deliveries_++;
   const std::span round = std::span{events_}.subspan(round_begin_);
+  if (round.empty()) return 0;
   const std::size_t shape = shape_of(round);
   const bool retried = std::ranges::any_of(
       round, [](const Event& event) { return event.fact.kind == FactKind::RetryPublished; });
   const bool repeats = std::ranges::find(shapes_, shape) != shapes_.end() &&
                        closed > (retried ? kRetryRoundsInFull : kRoundsInFull);
-  if (round.empty() || !(repeats || shapes_.size() >= kMostRounds)) {
-    if (!round.empty()) shapes_.push_back(shape);
+  if (!repeats && shapes_.size() < kMostRounds) {
+    shapes_.push_back(shape);
     round_begin_ = events_.size();
     return 0;
   }

@@ -149,7 +149,7 @@ Gamble gamble(std::uint64_t set_ups, int trials_each, std::int64_t searched_faul
 TEST_CASE("random faults find no violation that the search missed", "[check][long]") {
   const Gamble result = gamble(8, 1500, 2);
   CHECK(result.violations > 500);
-  CHECK(result.missed == std::vector<std::string>{});
+  for (const std::string& missed : result.missed) FAIL_CHECK(missed);
 }
 
 TEST_CASE("random faults do find what a search with too few faults misses", "[check]") {
