@@ -100,7 +100,7 @@ void Moments::note_drain(const Fact& fact) {
   using enum FactKind;
   const FactKind kind = fact.kind;
   if (kind == WorkerExited || kind == Disconnected || kind == Committed || kind == ExternalEffect ||
-      kind == RetryPublished || kind == Ended || kind == Popped || kind == Acked) {
+      kind == RetryPublished || kind == Ended || kind == Popped || kind == Delivered || kind == Acked) {
     if (drain_.empty() || drain_.back() < fact.time) drain_.push_back(fact.time);
   }
   draining_ = kind != WorkerExited;

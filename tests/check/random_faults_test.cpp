@@ -180,7 +180,7 @@ TEST_CASE("every counterexample reproduces from its file", "[check][long]") {
 
 TEST_CASE("random faults on many set-ups", "[.][check-soak]") {
   const Gamble result = gamble(300, 5000, 2);
-  WARN(result.trials << " trials, " << result.violations << " violations");
+  CHECK(result.violations > result.trials / 10);
   for (const std::string& missed : result.missed) FAIL_CHECK(missed);
 }
 
