@@ -129,7 +129,7 @@ class Worker {
     auto& delivery = event.subject<Delivery>();
     if (code == Timer::CountdownOver || code == Timer::Token) {
       inbox_.on_timer(delivery, code);
-    } else if (!pool_.on_task_timer(code, delivery)) {
+    } else if (!pool_.on_task_timer(code, delivery) || (code == Timer::Accept && has_nothing_to_do())) {
       return;
     }
     wake();
@@ -269,6 +269,11 @@ class Worker {
     if (window_.has_changed()) [[unlikely]] {
       await_wake();
     }
+  }
+
+  /// Whatever a pass leaves undone sets a wake.
+  [[nodiscard]] bool has_nothing_to_do() const {
+    return owed_.empty() && !wake_.is_set() && loop_ == Loop::Asleep;
   }
 
   [[nodiscard]] bool can_hand_over() const { return inbox_.in_line() > 0 && pool_.has_idle_child(); }

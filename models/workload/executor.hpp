@@ -34,7 +34,7 @@ class Executor {
     work.has_stages = work.will_act_externally = work.will_use_resource = work.holds_resource =
         work.is_frozen = work.is_overdue = false;
     delivery.execution = ++job.executions;
-    if (draws.has_stages() || draws.can_fail()) plan(delivery, draws);
+    if (draws.has_stages() || draws.may_fail(job.index, job.executions)) plan(delivery, draws);
     port_.note(FactKind::Started, delivery, {.first = job.executions == 1});
     if (job.executions > 1) [[unlikely]] {
       port_.on_repeat(delivery, failure_of(delivery));
@@ -127,7 +127,7 @@ class Executor {
     work.will_use_resource = task.uses.has_value();
     if (delivery.execution > task.quarantine_after) {
       work = {.started = port_.now(), .end = WorkEnd::Quarantine, .is_running = true};
-    } else if (draws.can_fail()) {
+    } else {
       plan_failure(delivery, draws);
     }
     work.has_stages = draws.has_stages() || work.end != WorkEnd::Done;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "models/workload/arrivals.hpp"
@@ -33,7 +34,6 @@ class TaskDraws {
   // So that one test passes over all that a task does not use.
   [[nodiscard]] bool has_headers() const { return has_headers_; }
   [[nodiscard]] bool has_stages() const { return has_stages_; }
-  [[nodiscard]] bool can_fail() const { return can_fail_; }
 
   /// -1 is none.
   [[nodiscard]] std::int64_t priority(std::uint32_t index) const {
@@ -60,6 +60,14 @@ class TaskDraws {
   [[nodiscard]] bool strikes(std::uint32_t failure, const Random& chances) const {
     const double probability = task_->failures[failure].probability;
     return probability >= 1 || chances.nth(failure).chance(probability);
+  }
+
+  /// False if chance lets none of the task's failures strike this execution.
+  [[nodiscard]] bool may_fail(std::uint32_t index, std::uint32_t execution) const {
+    if (!can_fail_) return false;
+    const Random chances = for_execution(Draw::Failure, index, execution);
+    std::uint32_t failure = 0;
+    return std::ranges::any_of(task_->failures, [&](const Failure&) { return strikes(failure++, chances); });
   }
 
  private:
