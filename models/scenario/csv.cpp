@@ -95,6 +95,15 @@ bool CsvReader::next() {
 
 Origin CsvReader::origin() const { return {file_, line_at(text_, row_)}; }
 
+bool is_in_thousands(std::string_view whole, char mark) {
+  namespace x3 = boost::spirit::x3;
+  const char* position = whole.data();
+  const auto digit = x3::char_('0', '9');
+  return x3::parse(position, whole.data() + whole.size(),
+                   -x3::lit('-') >> x3::char_('1', '9') >> -digit >> -digit >>
+                       +(mark >> digit >> digit >> digit) >> x3::eoi);
+}
+
 std::string heading_key(std::string_view heading) {
   std::string key;
   for (const char letter : heading) {

@@ -51,6 +51,9 @@ class CsvReader {
   std::deque<std::string> unescaped_;
 };
 
+/// Whether the marks in "1,234,567" stand where thousands part.
+bool is_in_thousands(std::string_view whole, char mark);
+
 /// A heading without its case, blanks and punctuation: "Task ID" and "task_id" are both "taskid".
 std::string heading_key(std::string_view heading);
 

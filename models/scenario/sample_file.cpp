@@ -72,9 +72,7 @@ class DecimalCommas {
   std::string_view with_point(std::string_view field) {
     const std::size_t comma = field.find(',');
     if (comma == std::string_view::npos) return field;
-    const std::size_t decimals =
-        std::min(field.find_first_not_of("0123456789", comma + 1), field.size()) - comma - 1;
-    if (decimals != 3 || comma > 3 || field.starts_with('0')) {
+    if (!is_in_thousands(field.substr(0, field.find_first_not_of("0123456789", comma + 1)), ',')) {
       are_decimal_ = true;
     } else if (doubtful_.empty()) {
       doubtful_ = field;

@@ -8,6 +8,7 @@
 #include <boost/spirit/home/x3.hpp>
 #include <fmt/core.h>
 
+#include "models/scenario/csv.hpp"
 #include "models/scenario/input_error.hpp"
 #include "models/scenario/quantity.hpp"
 
@@ -103,15 +104,6 @@ bool take_worded_date(const char*& position, const char* end, Stamp& stamp) {
 }
 
 constexpr bool is_decimal_digit(char letter) { return letter >= '0' && letter <= '9'; }
-
-/// Whether the marks in "1,234,567" stand where thousands part.
-bool is_in_thousands(std::string_view whole, char mark) {
-  const char* position = whole.data();
-  const auto digit = x3::char_('0', '9');
-  return x3::parse(position, whole.data() + whole.size(),
-                   -x3::lit('-') >> x3::char_('1', '9') >> -digit >> -digit >>
-                       +(mark >> digit >> digit >> digit) >> x3::eoi);
-}
 
 }  // namespace
 
