@@ -71,6 +71,8 @@ class Calendar {
     return true;
   }
 
+  [[nodiscard]] std::size_t later_count() const { return later_.size(); }
+
   /// How many events were ever scheduled: a mark for `any_before`.
   [[nodiscard]] std::uint64_t scheduled() const { return order_ >> kSlotBits; }
 

@@ -32,6 +32,7 @@ class Tournament {
   Tournament() { grow(); }
 
   [[nodiscard]] Turn first() const { return first_; }
+  [[nodiscard]] std::size_t size() const { return in_use_; }
 
   /// The turn's slot bits must be 0.
   void push(Turn turn, Event event) {

@@ -129,11 +129,11 @@ class World : public Wiring<World<Listener>, Listener> {
 
   // Runs that would not end.
 
-  /// Stops the run if so. A delivery counts double, as it may have a timer too.
+  /// Stops the run if so.
   bool is_overfull() {
     const std::size_t in_broker =
         this->is_redis_ ? this->redis_.database().copies() : this->rabbitmq_.copies();
-    if (in_broker + 2 * this->deliveries_.in_use() <= kMostCopies) [[likely]] {
+    if (in_broker + this->deliveries_.in_use() + this->calendar_.later_count() <= kMostCopies) [[likely]] {
       return false;
     }
     stop(Stop::Backlog);

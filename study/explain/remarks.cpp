@@ -112,8 +112,10 @@ std::optional<Remark> limit_remark(const Ending& ending) {
   std::string cause;
   switch (ending.stop) {
     case Stop::Backlog:
-      cause = fmt::format("more than {} messages were waiting, so work arrives faster than it is done",
-                          text::number(kMostCopies));
+      cause = fmt::format(
+          "the broker and the workers held over {} copies of messages, the limit, as work "
+          "arrives faster than it is done",
+          text::number(kMostCopies));
       break;
     case Stop::TooMany:
       cause = fmt::format("it had published {} messages, the limit", text::number(kMostMessages));
