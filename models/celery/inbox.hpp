@@ -104,7 +104,9 @@ class Inbox {
   [[gnu::noinline]] void wait(Delivery& delivery, Time until, Timer code, Reason reason) {
     port_.note(FactKind::Deferred, delivery, {.reason = reason, .until = until});
     waiting_.push_back(delivery);
-    port_.at(until, port_.timer_for(delivery, EventKind::TaskTimer, code));
+    // Copies fall due at one instant, and then run in no fixed order.
+    port_.at(until + Time{port_.raced_choice(1000, 0)},
+             port_.timer_for(delivery, EventKind::TaskTimer, code));
   }
 
   Port& port_;

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "tests/engine/simulated.hpp"
 #include "tests/support/catch.hpp"
 
@@ -31,6 +33,19 @@ TEST_CASE("an autoscaler that counts only ready messages kills busy workers", "[
   };
   CHECK(scaled("ready").result.ending.stop == Stop::Loop);
   CHECK(scaled("ready_and_unacked")[Metric::Executions] == 3);
+}
+
+TEST_CASE("with jitter, copies that fall due together run in either order", "[engine]") {
+  std::set<bool> first_was_a_copy;
+  for (int seed = 1; seed <= 10; ++seed) {
+    const Simulated run{
+        kLongJobs,
+        {"seed=" + std::to_string(seed), "timing.jitter=true", "broker.kind=redis", "workers.w.count=1",
+         "tasks.job.count=1", "tasks.job.duration=1s", "tasks.job.countdown=150s",
+         "workers.w.settings.broker_transport_options.visibility_timeout=5"}};
+    first_was_a_copy.insert(run.all(FactKind::Started, &Fact::redelivered).at(0));
+  }
+  CHECK(first_was_a_copy.size() == 2);
 }
 
 TEST_CASE("with jitter, a dead child sometimes waits for the pool's tick", "[engine]") {
