@@ -52,9 +52,7 @@ set_source_files_properties(${engine_sources} PROPERTIES COMPILE_OPTIONS $<$<NOT
 file(GLOB loop_sources study/simulation/*.cpp)
 set_source_files_properties(${loop_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # The loop stores small fields and reads them straight back, which stalls if they are packed into vectors.
-# The processor guesses the next event better from a few branches than from one jump through a table.
-set_property(SOURCE ${loop_sources} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> -fno-tree-slp-vectorize
-                                                            -fno-jump-tables)
+set_property(SOURCE ${loop_sources} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> -fno-tree-slp-vectorize)
 
 if(EMSCRIPTEN)
   include(app/web/playground.cmake)

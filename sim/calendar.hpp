@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "sim/branchless.hpp"
 #include "sim/lane.hpp"
 #include "sim/tournament.hpp"
 
@@ -46,7 +47,9 @@ class Calendar {
     const Turn soon = lane_.first();
     const Turn busy = busy_.first();
     Event event;
-    if (soon < first_of(busy, aside_)) {
+    // The times alone decide nearly always, and sooner.
+    const Time other = earlier(time_of(busy), time_of(aside_));
+    if (time_of(soon) < other || (time_of(soon) == other && soon < first_of(busy, aside_))) {
       now = time_of(soon);
       event = lane_.pop();
     } else if (busy < aside_) {

@@ -56,7 +56,7 @@ class Lane {
     return *tail_++;
   }
 
-  [[gnu::noinline]] bool overtake(Turn turn, Event event) {
+  bool overtake(Turn turn, Event event) {
     constexpr std::ptrdiff_t kFarthest = 16;
     if (tail_ - head_ > kFarthest && turn < tail_[-kFarthest].turn) return false;
     Entry* place = &extend();

@@ -201,7 +201,7 @@ class Broker {
   }
 
   /// Everything that adds work or frees a window ends here.
-  [[gnu::noinline, gnu::flatten]] void dispatch(QueueId id) {
+  [[gnu::noinline, gnu::flatten, gnu::aligned(64)]] void dispatch(QueueId id) {
     Queue& queue = queues_[id];
     while (true) {
       if (queue.has_limits) [[unlikely]] {

@@ -169,8 +169,8 @@ class World : public Wiring<World<Listener>, Listener> {
     scaler_.reset();
   }
 
-  /// False once the run is over.
-  [[gnu::noinline, gnu::flatten]] bool handle_events(int count) {
+  /// False once the run is over. It is aligned so that its speed does not depend on what is linked before it.
+  [[gnu::noinline, gnu::flatten, gnu::aligned(64)]] bool handle_events(int count) {
     const auto arrive = [this] { publisher_.on_arrival(); };
     const auto end_work = [this](const Event event) { on_work_step(event); };
     const auto prefetch = [](const Event& event) { event.prefetch_delivery(); };
@@ -181,24 +181,26 @@ class World : public Wiring<World<Listener>, Listener> {
     return true;
   }
 
+  /// The commonest kinds come first. The processor guesses such branches better than one jump through a
+  /// table.
   void handle(const Event event) {
-    auto& rabbitmq = this->rabbitmq_;
-    switch (event.kind()) {
-      case EventKind::Answer:
-        return rabbitmq.on_answer(event.subject<rabbitmq::Message>(), event.stamp(), event.code<Answer>());
-
-      case EventKind::Deliver:
-        if (supervisor_.defers(event)) return;
-        return with_worker(event.who(), [&](auto& model) { model.receive(event.subject<Delivery>()); });
-      case EventKind::TaskTimer:
-        if (event.is_stale() || supervisor_.defers(event)) return;
-        return with_worker(event.who(), [&](auto& model) { model.on_task_timer(event); });
-      case EventKind::WorkerTimer:
-        if (supervisor_.defers(event)) return;
-        return with_worker(event.who(), [&](auto& model) { model.on_timer(event); });
-      case EventKind::BrokerTimer: return this->is_redis_ ? on_redis_timer(event) : rabbitmq.on_timer(event);
-      default: return handle_rare(event);
+    const EventKind kind = event.kind();
+    if (kind == EventKind::Answer) {
+      return this->rabbitmq_.on_answer(event.subject<rabbitmq::Message>(), event.stamp(),
+                                       event.code<Answer>());
     }
+    if (kind == EventKind::Deliver) {
+      if (supervisor_.defers(event)) return;
+      return with_worker(event.who(), [&](auto& model) { model.receive(event.subject<Delivery>()); });
+    }
+    if (kind == EventKind::TaskTimer) {
+      if (event.is_stale() || supervisor_.defers(event)) return;
+      return with_worker(event.who(), [&](auto& model) { model.on_task_timer(event); });
+    }
+    if (kind == EventKind::BrokerTimer)
+      return this->is_redis_ ? on_redis_timer(event) : this->rabbitmq_.on_timer(event);
+    if (kind != EventKind::WorkerTimer) return handle_rare(event);
+    if (!supervisor_.defers(event)) with_worker(event.who(), [&](auto& model) { model.on_timer(event); });
   }
 
   void on_work_step(const Event event) {

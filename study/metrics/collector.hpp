@@ -91,7 +91,9 @@ class Collector {
   [[gnu::always_inline]] void on_published(const Fact& fact) {
     TaskRecord& task = tasks_[fact.task];
     ++task.published;
-    task.first_published = earlier(task.first_published, fact.time);
+    if (fact.time < task.first_published) [[unlikely]] {
+      task.first_published = fact.time;
+    }
     if (trend_.is_due()) [[unlikely]] {
       sample_backlog();
     }
