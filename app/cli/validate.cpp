@@ -9,18 +9,6 @@
 namespace acksim::cli {
 namespace {
 
-/// The scenarios and tables below a folder, which a report must not replace.
-std::vector<std::filesystem::path> recorded_files(const std::filesystem::path& folder) {
-  std::vector<std::filesystem::path> files;
-  std::error_code error;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator{
-           folder, std::filesystem::directory_options::skip_permission_denied, error}) {
-    if (entry.path().extension() == ".toml" || entry.path().extension() == ".csv")
-      files.push_back(entry.path());
-  }
-  return files;
-}
-
 class ValidateCommand final : public Command {
  public:
   Usage usage() override {
@@ -48,7 +36,7 @@ class ValidateCommand final : public Command {
 
  private:
   [[nodiscard]] std::vector<validation::Validation> of_folder(const Console& console) {
-    if (report_.wanted()) report_.open(recorded_files(common_.scenario()), console);
+    if (report_.wanted()) report_.open(validation::recorded_files(common_.scenario()), console);
     std::vector<Parameter> overrides;
     for (const std::string& assignment : common_.overrides())
       overrides.push_back(parse_parameter(assignment));

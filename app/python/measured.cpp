@@ -57,7 +57,7 @@ Findings validate_recordings(const std::filesystem::path& folder, const std::vec
     return validation::validate_folder(folder, parameters_from(overrides),
                                        {.cell = only, .replications = replications, .jobs = jobs}, interrupt);
   });
-  return verdict_of(validations, {});
+  return verdict_of(validations, validation::recorded_files(folder));
 }
 
 /// With the text of the calibrated scenario.

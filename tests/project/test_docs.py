@@ -1,8 +1,8 @@
 """Runs what the docs tell their readers to type.
 
 A page's `sh` blocks run in order in a scratch copy of the checkout. So do its `python` blocks, as one
-program, if one of them imports acksim. `bash` blocks set a machine up; `.ci/run` and `./dev package`
-do that for real, so here only the names of their ./dev commands are checked.
+program, if one of them imports acksim. `bash` blocks set a machine up or take long, so only the names of
+their ./dev commands are checked.
 """
 
 import re

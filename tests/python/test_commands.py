@@ -1,5 +1,6 @@
 """Each function against its command."""
 
+import ast
 import io
 import json
 import warnings
@@ -83,6 +84,14 @@ def test_calibrate_gives_a_scenario_that_fits(fleet):
     assert acksim.run(calibrated)[busy][0] == pytest.approx(acksim.run(fleet, set=slower)[busy][0], rel=0.1)
 
 
+def test_no_output_replaces_a_measurement(recording):
+    measured = recording / "attempts.csv"
+    calibrated = acksim.calibrate(recording / "scenario.toml", measured).scenario
+    for output in (calibrated, acksim.validate(recording).report()):
+        with pytest.raises(acksim.OutputError):
+            output.save(measured)
+
+
 def test_import(command, tmp_path):
     events = SAMPLES / "events.jsonl"
     with warnings.catch_warnings():
@@ -101,6 +110,23 @@ def test_import(command, tmp_path):
 def test_examples_and_schema(command):
     assert "profile-a" in set(acksim.examples().name)
     assert acksim.schema() == json.loads(command("schema").stdout)
+
+
+def test_the_stub_has_the_names_of_the_compiled_module():
+    def declared(body):
+        names = {
+            getattr(node, "name", None) or getattr(getattr(node, "target", None), "id", "_") for node in body
+        }
+        return {name for name in names if not name.startswith("_")}
+
+    def public(thing):
+        return {name for name in vars(thing) if not name.startswith("_")}
+
+    stub = ast.parse(Path(acksim.__file__).with_name("_core.pyi").read_text()).body
+    assert declared(stub) == public(acksim._core)
+    for node in stub:
+        if isinstance(node, ast.ClassDef) and not node.bases:
+            assert declared(node.body) == public(getattr(acksim._core, node.name))
 
 
 def test_names_reach_a_frame_as_they_were_typed(fleet):

@@ -285,6 +285,17 @@ std::vector<Validation> validate_folder(const std::filesystem::path& folder,
   return validations;
 }
 
+std::vector<std::filesystem::path> recorded_files(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> files;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator{
+           folder, std::filesystem::directory_options::skip_permission_denied, error}) {
+    if (entry.path().extension() == ".toml" || entry.path().extension() == ".csv")
+      files.push_back(entry.path());
+  }
+  return files;
+}
+
 Verdict overall(std::span<const Validation> validations) {
   for (const Verdict verdict : {Verdict::Disagrees, Verdict::TooLittleData}) {
     if (std::ranges::count(validations, verdict, &Validation::verdict) > 0) return verdict;

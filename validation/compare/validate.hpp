@@ -34,6 +34,9 @@ std::vector<Validation> validate_folder(const std::filesystem::path& folder,
                                         const ValidateOptions& options = {},
                                         const std::atomic<bool>* interrupt = nullptr);
 
+/// The scenarios and tables below a folder, which a report must not replace.
+std::vector<std::filesystem::path> recorded_files(const std::filesystem::path& folder);
+
 /// Disagrees if one does; else too little data if one has.
 Verdict overall(std::span<const Validation> validations);
 

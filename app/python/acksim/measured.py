@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tempfile
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, TypeAlias, TypedDict, Unpack
@@ -77,7 +77,7 @@ def calibrate(
         findings, text = _core.calibrate(
             document_of(scenario, set, seed), files, _reading(**read), case_name(case) or ""
         )
-    return Calibration._found(findings, scenario=Scenario.from_toml(text, "calibrated"))
+    return Calibration._found(findings, scenario=_scenario(text, "calibrated", findings.inputs()))
 
 
 def import_attempts(*measured: Measured, **read: Unpack[ReadOptions]) -> pd.DataFrame:
@@ -109,7 +109,13 @@ def import_scenario(
     )
     with _files(sources) as files:
         text = _noted(*_core.import_scenario(files, _reading(**read), *answers, assignments(set), output))
-    return Scenario.from_toml(text, "imported") if output is None else Scenario(output)
+    return _scenario(text, "imported", files) if output is None else Scenario(output)
+
+
+def _scenario(text: str, name: str, inputs: Iterable[FilePath]) -> Scenario:
+    scenario = Scenario.from_toml(text, name)
+    scenario._made_from = tuple(inputs)
+    return scenario
 
 
 def _reading(

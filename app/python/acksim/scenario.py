@@ -30,6 +30,7 @@ class Scenario:
     _opening: _Opening
     _edits: tuple[_Edit, ...] = ()
     _document: _core.Document
+    _made_from: tuple[FilePath, ...] = ()  # The inputs of the command that wrote it.
 
     def __init__(self, source: ScenarioLike) -> None:
         if isinstance(source, Scenario):
@@ -79,8 +80,9 @@ class Scenario:
         return self._document.to_toml("")
 
     def save(self, path: FilePath) -> None:
-        """Writes the scenario to a file other than those that it was read from."""
-        _core.write_file(path, self._document.to_toml(Path(path).parent), self._document.input_files())
+        """Writes the scenario to a file other than those that it was read or made from."""
+        inputs = [*self._document.input_files(), *self._made_from]
+        _core.write_file(path, self._document.to_toml(Path(path).parent), inputs)
 
     def __repr__(self) -> str:
         return f"<acksim.Scenario {self._document.name()!r}, cells: {self._document.cell_count()}>"
