@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include <CLI/CLI.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "acksim_version.hpp"
 #include "models/scenario/input_error.hpp"

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <optional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "app/cli/commands.hpp"
 #include "app/cli/common_options.hpp"

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <limits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/forms.hpp"
 #include "models/scenario/quantity.hpp"

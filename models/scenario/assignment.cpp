@@ -2,7 +2,7 @@
 #include <tuple>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/document.hpp"
 

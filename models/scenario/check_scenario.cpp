@@ -1,6 +1,6 @@
 #include <unordered_set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/rabbitmq/release.hpp"
 #include "models/scenario/consistency.hpp"

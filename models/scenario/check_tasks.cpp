@@ -2,7 +2,7 @@
 #include <cmath>
 #include <limits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/celery/release.hpp"
 #include "models/scenario/consistency.hpp"

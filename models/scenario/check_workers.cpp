@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <functional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/celery/release.hpp"
 #include "models/scenario/consistency.hpp"

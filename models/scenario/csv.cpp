@@ -5,7 +5,7 @@
 
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/spirit/home/x3.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace acksim {
 namespace {

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <type_traits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/consistency.hpp"
 #include "models/scenario/limits.hpp"

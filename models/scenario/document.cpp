@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/document_state.hpp"
 #include "models/scenario/examples.hpp"

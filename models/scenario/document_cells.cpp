@@ -2,7 +2,7 @@
 #include <unordered_set>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/document_state.hpp"
 #include "models/scenario/section.hpp"

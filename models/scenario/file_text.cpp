@@ -4,7 +4,7 @@
 #include <fstream>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/input_error.hpp"
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <memory>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/forms.hpp"
 #include "models/scenario/sample_file.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/limits.hpp"
 #include "models/scenario/suggest.hpp"

@@ -4,7 +4,7 @@
 #include <array>
 #include <unordered_map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/quantity.hpp"
 #include "models/scenario/suggest.hpp"

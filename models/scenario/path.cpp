@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/limits.hpp"
 #include "models/scenario/quantity.hpp"

@@ -7,7 +7,7 @@
 #include <locale>
 #include <sstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/input_error.hpp"
 

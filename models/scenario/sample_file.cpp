@@ -4,7 +4,7 @@
 #include <cmath>
 #include <unordered_map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/csv.hpp"
 #include "models/scenario/file_text.hpp"

@@ -1,6 +1,6 @@
 #include "models/scenario/schema.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "models/scenario/pasted.hpp"

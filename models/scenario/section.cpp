@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include <boost/container/small_vector.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/pasted.hpp"
 #include "models/scenario/suggest.hpp"

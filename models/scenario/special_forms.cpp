@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/forms.hpp"
 #include "models/scenario/pasted.hpp"

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/limits.hpp"
 #include "models/scenario/quantity.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/quantity.hpp"
 #include "models/topology/handling.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "study/check/bounds.hpp"
 #include "study/check/remedies.hpp"

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/writer.hpp"
 #include "study/check/runner.hpp"

@@ -1,6 +1,6 @@
 #include "study/explain/cases.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace acksim {
 

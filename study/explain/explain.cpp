@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "study/explain/cases.hpp"
 #include "study/explain/narrator.hpp"

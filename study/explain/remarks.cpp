@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "study/explain/headline.hpp"
 #include "study/explain/narrator.hpp"

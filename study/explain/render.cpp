@@ -1,6 +1,6 @@
 #include "study/explain/render.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "study/explain/views.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "study/check/render.hpp"
 #include "study/simulation/simulation.hpp"

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "study/report/timeline.hpp"
 #include "study/text/words.hpp"

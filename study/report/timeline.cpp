@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "study/explain/explain.hpp"
 #include "study/report/worker_recorder.hpp"

@@ -6,7 +6,7 @@
 #include <functional>
 #include <unordered_map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "study/run/labels.hpp"
 #include "study/text/words.hpp"

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/celery/release.hpp"
 #include "models/rabbitmq/release.hpp"

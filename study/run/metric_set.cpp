@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/input_error.hpp"
 #include "models/scenario/suggest.hpp"

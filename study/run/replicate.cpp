@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "study/explain/remarks.hpp"
 #include "study/run/in_order.hpp"

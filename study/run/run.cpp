@@ -3,7 +3,7 @@
 #include <exception>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "study/run/in_order.hpp"
 #include "study/run/labels.hpp"

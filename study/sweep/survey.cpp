@@ -8,7 +8,7 @@
 #include <unordered_map>
 
 #include <boost/crc.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "acksim_version.hpp"
 #include "models/topology/hazards.hpp"

@@ -3,7 +3,7 @@
 #include <fstream>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "study/run/table_writer.hpp"
 #include "study/sweep/encoding.hpp"

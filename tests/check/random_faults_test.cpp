@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <string>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/writer.hpp"
 #include "sim/random.hpp"

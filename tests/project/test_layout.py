@@ -51,3 +51,8 @@ def test_code_includes_only_from_below():
     found = list(includes())
     assert found
     assert [pair for pair in found if not is_allowed(*pair)] == []
+
+
+def test_nothing_relies_on_the_core_header_of_fmt():
+    # In the newest fmt it no longer declares fmt::format, which a build on Debian would not show.
+    assert [source for source, header in includes() if header == "fmt/core.h"] == []

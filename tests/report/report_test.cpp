@@ -2,7 +2,7 @@
 #include <map>
 #include <numeric>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "study/report/playback.hpp"

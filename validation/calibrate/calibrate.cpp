@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "study/text/words.hpp"
 #include "validation/calibrate/fits.hpp"

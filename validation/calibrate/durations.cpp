@@ -5,7 +5,7 @@
 #include <Eigen/Cholesky>
 #include <Eigen/Core>
 #include <boost/math/special_functions/erf.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/path.hpp"
 #include "models/scenario/writer.hpp"

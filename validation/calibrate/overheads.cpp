@@ -4,7 +4,7 @@
 
 #include <Eigen/Cholesky>
 #include <Eigen/Core>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "validation/calibrate/fits.hpp"
 #include "validation/compare/ensemble.hpp"

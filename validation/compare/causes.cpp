@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/path.hpp"
 #include "models/scenario/writer.hpp"

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/path.hpp"
 #include "study/text/words.hpp"

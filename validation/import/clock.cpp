@@ -6,7 +6,7 @@
 
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/spirit/home/x3.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/csv.hpp"
 #include "models/scenario/input_error.hpp"

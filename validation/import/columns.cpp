@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/csv.hpp"
 #include "models/scenario/suggest.hpp"

@@ -4,7 +4,7 @@
 #include <tuple>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/input_error.hpp"
 #include "study/text/words.hpp"

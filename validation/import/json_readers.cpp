@@ -2,7 +2,7 @@
 #include <array>
 #include <functional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <rapidjson/error/en.h>
 
 // RapidJSON 1.1 adds an offset to its stack's pointer while that is still null.

@@ -4,7 +4,7 @@
 #include <array>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "study/text/fields.hpp"
 #include "study/text/words.hpp"

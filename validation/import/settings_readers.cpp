@@ -2,7 +2,7 @@
 #include <array>
 
 #include <boost/algorithm/string/case_conv.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "models/scenario/csv.hpp"

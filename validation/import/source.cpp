@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/file_text.hpp"
 #include "models/scenario/input_error.hpp"

@@ -2,7 +2,7 @@
 #include <charconv>
 #include <functional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/csv.hpp"
 #include "models/scenario/quantity.hpp"

@@ -2,7 +2,7 @@
 #include <array>
 
 #include <boost/spirit/home/x3.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/input_error.hpp"
 #include "models/scenario/quantity.hpp"

@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/scenario/csv.hpp"
 #include "models/scenario/suggest.hpp"
