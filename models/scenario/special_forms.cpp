@@ -182,7 +182,8 @@ void read(form::Environment /*form*/, const Input& input, celery::Launch& launch
 }
 
 Written write(form::Environment /*form*/, const celery::Launch& launch, const Output& /*output*/) {
-  return launch.term_means_quit ? Value::table({{"REMAP_SIGTERM", "SIGQUIT"}}) : Value{};
+  if (!launch.term_means_quit) return Value{};
+  return Value::table({{"REMAP_SIGTERM", "SIGQUIT"}});
 }
 
 Shape shape(form::Environment /*form*/) {
