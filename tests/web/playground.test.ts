@@ -37,6 +37,8 @@ const messagesAt = (page: Page, place: string) =>
   page.locator(`[data-place="${place}"] .token`).allInnerTexts();
 
 async function saved(page: Page, name: string): Promise<string> {
+  // Chromium silently drops downloads past ten in a second.
+  await page.waitForTimeout(200);
   const [download] = await Promise.all([
     page.waitForEvent("download"),
     page.getByRole("button", { name }).click(),
