@@ -28,11 +28,6 @@ class Receiver {
   void operator()(std::optional<std::string>* target) const { *target = chosen(); }
   void operator()(std::vector<std::string>* target) const { target->push_back(chosen()); }
 
-  void operator()(std::optional<double>* target) const {
-    *target = parse_number(*text_);
-    if (!*target) refuse("give a number");
-  }
-
   void operator()(std::optional<std::int64_t>* target) const {
     std::string digits = *text_;
     std::erase(digits, '_');

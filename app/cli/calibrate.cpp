@@ -4,6 +4,7 @@
 #include "app/cli/common_options.hpp"
 #include "app/cli/measurement_options.hpp"
 #include "study/text/output.hpp"
+#include "validation/compare/validate.hpp"
 
 namespace acksim::cli {
 namespace {
@@ -30,10 +31,11 @@ class CalibrateCommand final : public Command {
     const Document scenario = common_.load();
     const validation::Measurements measurements =
         read_measurements(measured_.files(), measured_.read_options(), console.interrupt());
-    std::vector<std::filesystem::path> inputs = scenario.input_files();
-    inputs.insert(inputs.end(), measurements.files.begin(), measurements.files.end());
     std::optional<OutputFile> file;
-    if (output_) file.emplace(*output_, inputs);
+    if (output_) {
+      Console::refuse_to_print_into(*output_);
+      file.emplace(*output_, input_files(scenario, measurements));
+    }
 
     const validation::Calibration calibration =
         calibrate(scenario, measurements, options_, console.interrupt());

@@ -40,7 +40,7 @@ class CheckCommand final : public Command {
   Status execute(Console& console) override {
     const Document document = common_.load();
     if (common_.format_name() == "dot") return draw(document, console);
-    report_.open(document.input_files(), console);
+    report_.open(document.input_files());
     options_.faults = faults_.value_or(options_.faults);
     options_.messages = messages_.value_or(options_.messages);
     for (const std::string& kind : kinds_) options_.kinds.push_back(fault_kind_named(kind));

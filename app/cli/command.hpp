@@ -22,7 +22,7 @@ enum class Status : std::uint8_t {
 struct Option {
   /// A bool is a flag. A vector may be repeated; as a positional argument it takes all that are left.
   using Target = std::variant<bool*, std::string*, std::optional<std::string>*, std::vector<std::string>*,
-                              std::optional<std::int64_t>*, std::optional<double>*>;
+                              std::optional<std::int64_t>*>;
 
   std::string name;   // "--attempts" or "-o,--output"; without dashes it is positional: "SCENARIO".
   std::string value;  // What the help calls its value: "FILE.csv".

@@ -4,11 +4,6 @@
 #include "study/text/words.hpp"
 
 namespace acksim::cli {
-namespace {
-
-constexpr std::int64_t kMostJobs = 1024;
-
-}  // namespace
 
 std::vector<Option> CommonOptions::around(std::vector<Option> own,
                                           const std::vector<std::string>& more_formats) {
@@ -32,8 +27,8 @@ std::vector<Option> CommonOptions::around(std::vector<Option> own,
   return own;
 }
 
-Document CommonOptions::load(const std::string& path_or_example) const {
-  Document document = Document::load(path_or_example);
+Document CommonOptions::load() const {
+  Document document = Document::load(scenario_);
   for (const std::string& assignment : overrides_) document.set(assignment);
   const auto put = [&](const std::string& key, std::optional<std::int64_t> number) {
     if (number) document.put(key, parse_value(std::to_string(*number), "--" + key));

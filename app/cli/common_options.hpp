@@ -19,8 +19,7 @@ class CommonOptions {
   std::vector<Option> around(std::vector<Option> own, const std::vector<std::string>& more_formats = {});
 
   /// The scenario with the overrides in force. Its `notes()` are for the command to pass on.
-  [[nodiscard]] Document load() const { return load(scenario_); }
-  [[nodiscard]] Document load(const std::string& path_or_example) const;
+  [[nodiscard]] Document load() const;
 
   [[nodiscard]] const std::string& scenario() const { return scenario_; }
   [[nodiscard]] const std::vector<std::string>& overrides() const { return overrides_; }

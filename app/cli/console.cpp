@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 #include <string>
 #include <utility>
 
@@ -19,14 +20,17 @@ constexpr auto kBetweenBars = 100ms;
 constexpr std::size_t kBarWidth = 24;
 constexpr std::string_view kEraseLine = "\r\x1b[K";
 
+void say(std::string_view text) {
+  // If this stream fails too, there is nowhere left to say so.
+  static_cast<void>(std::fwrite(text.data(), 1, text.size(), stderr));
+}
+
 }  // namespace
 
-Console::Console(std::FILE* results, std::FILE* messages, const std::atomic<bool>* interrupt)
-    : results_(results),
-      messages_(messages),
-      interrupt_(interrupt),
-      results_on_terminal_(isatty(fileno(results)) != 0),
-      messages_on_terminal_(isatty(fileno(messages)) != 0),
+Console::Console(const std::atomic<bool>* interrupt)
+    : interrupt_(interrupt),
+      results_on_terminal_(isatty(STDOUT_FILENO) != 0),
+      messages_on_terminal_(isatty(STDERR_FILENO) != 0),
       next_bar_(began_ + kBeforeBar) {}
 
 void Console::print(std::string_view text) {
@@ -35,29 +39,19 @@ void Console::print(std::string_view text) {
     // A bar would wipe out a line that is not finished.
     next_bar_ = text.ends_with('\n') ? Clock::now() + kBetweenBars : Clock::time_point::max();
   }
-  write_to_stream(results_, "to standard output", text);
+  write_to_stream(stdout, "to standard output", text);
 }
 
-void Console::refuse_to_print_into(const std::filesystem::path& file) const {
-  if (is_same_file(file, fmt::format("/dev/fd/{}", fileno(results_)))) {
+void Console::refuse_to_print_into(const std::filesystem::path& file) {
+  if (is_same_file(file, "/dev/fd/1")) {
     throw OutputError{fmt::format(
         "standard output goes to {}, which this command also uses. Choose another name", file.string())};
   }
 }
 
-void Console::note(std::string_view sentence) {
+void Console::tell(std::string_view label, std::string_view sentence) {
   erase_bar();
-  say(text::paragraph(sentence, "note: "));
-}
-
-void Console::warn(std::string_view sentence) {
-  erase_bar();
-  say(text::paragraph(sentence, "warning: "));
-}
-
-void Console::finding(std::string_view sentence) {
-  erase_bar();
-  say(text::paragraph(sentence, "missed: "));
+  say(text::paragraph(sentence, label));
 }
 
 void Console::error(std::string_view message) {
@@ -87,12 +81,6 @@ void Console::progress(double done, double total, std::string_view things) {
   }
   say(bar);
   bar_shows_ = true;
-}
-
-void Console::say(std::string_view text) {
-  // If this stream fails too, there is nowhere left to say so.
-  static_cast<void>(std::fwrite(text.data(), 1, text.size(), messages_));
-  static_cast<void>(std::fflush(messages_));
 }
 
 void Console::erase_bar() {

@@ -2,16 +2,15 @@
 
 #include <atomic>
 #include <chrono>
-#include <cstdio>
 #include <filesystem>
 #include <string_view>
 
 namespace acksim::cli {
 
-/// Where a command's words go: results to one stream, all else to the other.
+/// Where a command's words go: results to standard output, all else to standard error.
 class Console {
  public:
-  Console(std::FILE* results, std::FILE* messages, const std::atomic<bool>* interrupt);
+  explicit Console(const std::atomic<bool>* interrupt);
   Console(const Console&) = delete;
   Console(Console&&) = delete;
   Console& operator=(const Console&) = delete;
@@ -22,12 +21,12 @@ class Console {
   void print(std::string_view text);
 
   /// Throws OutputError if the shell has pointed the results at this file.
-  void refuse_to_print_into(const std::filesystem::path& file) const;
+  static void refuse_to_print_into(const std::filesystem::path& file);
 
   /// One sentence each, for standard error; it is labelled and wrapped here.
-  void note(std::string_view sentence);
-  void warn(std::string_view sentence);
-  void finding(std::string_view sentence);
+  void note(std::string_view sentence) { tell("note: ", sentence); }
+  void warn(std::string_view sentence) { tell("warning: ", sentence); }
+  void finding(std::string_view sentence) { tell("missed: ", sentence); }
   void error(std::string_view message);
 
   /// Moves the progress bar, which shows only on a terminal and only once the work has lasted a while.
@@ -40,11 +39,9 @@ class Console {
  private:
   using Clock = std::chrono::steady_clock;
 
-  void say(std::string_view text);
+  void tell(std::string_view label, std::string_view sentence);
   void erase_bar();
 
-  std::FILE* results_;
-  std::FILE* messages_;
   const std::atomic<bool>* interrupt_;
   bool results_on_terminal_;
   bool messages_on_terminal_;

@@ -12,7 +12,7 @@ class EstimateCommand final : public Command {
   Usage usage() override {
     return {"estimate",
             "What does queueing theory say? Loads, limits and waits, beside the simulated ones",
-            common_.around({{"--theory-only", "", "Simulate nothing.", &theory_only_}}),
+            common_.around({{"--theory-only", "", "Simulate nothing", &theory_only_}}),
             {"acksim estimate fleet", "acksim estimate fleet --set workers.w.count=12 --theory-only"}};
   }
 

@@ -20,10 +20,10 @@ class ReportOption {
   [[nodiscard]] std::string path() const { return path_.value_or(""); }
 
   /// Before the long work, so that a bad path or a build without the page fails at once.
-  void open(std::span<const std::filesystem::path> inputs, const Console& console) {
+  void open(std::span<const std::filesystem::path> inputs) {
     if (!path_) return;
     report::require_html();
-    console.refuse_to_print_into(*path_);
+    Console::refuse_to_print_into(*path_);
     file_.emplace(*path_, inputs);
   }
 

@@ -113,8 +113,7 @@ class RunCommand final : public Command {
     return command;
   }
 
-  std::optional<report::RunPage> open_page(const Document& document, const RunOptions& options,
-                                           Console& console) {
+  std::optional<report::RunPage> open_page(const Document& document, const RunOptions& options) {
     if (timeline_ && common_.format() != text::Format::Table) {
       throw InputError{"--timeline goes with the table, and would spoil JSON or CSV",
                        "use --report FILE.html"};
@@ -122,7 +121,7 @@ class RunCommand final : public Command {
     if (report_.wanted() && !attempts_.empty() && is_same_file(report_.path(), attempts_)) {
       throw InputError{"--report and --attempts name the same file", "give each its own"};
     }
-    report_.open(document.input_files(), console);
+    report_.open(document.input_files());
     if (!timeline_ && !report_.wanted()) return std::nullopt;
     return report::RunPage{document,
                            {.bare = !report_.wanted(),
@@ -132,12 +131,12 @@ class RunCommand final : public Command {
   }
 
   RunSummary write(const Document& document, RunOptions options, Console& console) {
-    for (const std::filesystem::path& input : document.input_files()) console.refuse_to_print_into(input);
-    std::optional<report::RunPage> page = open_page(document, options, console);
+    for (const std::filesystem::path& input : document.input_files()) Console::refuse_to_print_into(input);
+    std::optional<report::RunPage> page = open_page(document, options);
     const CellKeeper keep = [&](CellResult&& result) { page->add(result); };
     std::optional<AttemptsFile> attempts;
     if (!attempts_.empty()) {
-      console.refuse_to_print_into(attempts_);
+      Console::refuse_to_print_into(attempts_);
       options.attempts = attempts.emplace(attempts_, document).sink();
     }
     RunSummary summary = write_results(

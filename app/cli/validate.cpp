@@ -4,6 +4,7 @@
 #include "app/cli/common_options.hpp"
 #include "app/cli/measurement_options.hpp"
 #include "app/cli/report_option.hpp"
+#include "validation/compare/folder.hpp"
 #include "validation/report/validate_page.hpp"
 
 namespace acksim::cli {
@@ -21,7 +22,7 @@ class ValidateCommand final : public Command {
             {{"--case", "NAME", "The case or cell that was run, by its name or its number", &options_.cell},
              report_.option()})),
         {"acksim validate scenario.toml attempts.csv", "acksim validate scenario.toml events.jsonl",
-         "acksim validate validation/recorded"}};
+         "acksim validate recordings"}};
   }
 
   Status execute(Console& console) override {
@@ -36,21 +37,20 @@ class ValidateCommand final : public Command {
 
  private:
   [[nodiscard]] std::vector<validation::Validation> of_folder(const Console& console) {
-    if (report_.wanted()) report_.open(validation::recorded_files(common_.scenario()), console);
+    if (report_.wanted()) report_.open(validation::recorded_files(common_.scenario()));
     std::vector<Parameter> overrides;
     for (const std::string& assignment : common_.overrides())
       overrides.push_back(parse_parameter(assignment));
     if (const std::optional<std::int64_t> seed = common_.seed()) overrides.push_back({"seed", *seed});
-    return validate_folder(common_.scenario(), overrides, options_, console.interrupt());
+    return validate_folder(common_.scenario(), overrides, measured_.read_options(), options_,
+                           console.interrupt());
   }
 
   [[nodiscard]] std::vector<validation::Validation> of_files(const Console& console) {
     const Document scenario = common_.load();
     const validation::Measurements measurements =
         read_measurements(measured_.files(), measured_.read_options(), console.interrupt());
-    std::vector<std::filesystem::path> inputs = scenario.input_files();
-    inputs.insert(inputs.end(), measurements.files.begin(), measurements.files.end());
-    report_.open(inputs, console);
+    report_.open(input_files(scenario, measurements));
     return validate(scenario, measurements, options_, console.interrupt());
   }
 

@@ -6,8 +6,10 @@
 #include "app/python/binding.hpp"
 #include "models/scenario/examples.hpp"
 #include "models/scenario/limits.hpp"
+#include "models/scenario/path.hpp"
 #include "models/scenario/schema.hpp"
 #include "study/run/in_order.hpp"
+#include "study/text/fields.hpp"
 #include "study/text/output.hpp"
 
 namespace acksim::python {
@@ -76,8 +78,11 @@ void bind_document(py::module_& module) {
       .def("to_toml", &Document::to_toml);
 
   module.attr("MOST_VALUES") = limits::kAxisValues;
+  module.attr("MOST_JOBS") = kMostJobs;
   module.def("available_cores", &available_cores);
   module.def("spell_time", [](Time time) { return spell_time(time); });
+  module.def("toml_key", &toml_key);
+  module.def("csv_row", [](const std::vector<std::string>& fields) { return text::csv_row(fields); });
   module.def("schema", [] { return scenario_schema(); });
   module.def("examples", [] {
     std::vector<std::pair<std::string_view, std::string>> titles;

@@ -1,6 +1,6 @@
 #include "app/python/findings.hpp"
 #include "validation/calibrate/calibrate.hpp"
-#include "validation/compare/validate.hpp"
+#include "validation/compare/folder.hpp"
 #include "validation/import/import.hpp"
 #include "validation/lab/plan.hpp"
 #include "validation/report/validate_page.hpp"
@@ -20,11 +20,11 @@ ReadOptions read_options(std::vector<std::string> columns, std::vector<std::stri
   return options;
 }
 
-/// Also adds the files that it read to `inputs`.
-validation::Measurements read_noting(const Paths& files, const ReadOptions& read, Paths& inputs,
-                                     Interrupt interrupt) {
+/// Also notes the files that no output may replace.
+validation::Measurements read_noting(const Document& document, const Paths& files, const ReadOptions& read,
+                                     Paths& inputs, Interrupt interrupt) {
   validation::Measurements measurements = read_measurements(files, read, interrupt);
-  inputs.insert(inputs.end(), measurements.files.begin(), measurements.files.end());
+  inputs = input_files(document, measurements);
   return measurements;
 }
 
@@ -43,18 +43,19 @@ Findings verdict_of(const Validations& validations, Paths inputs) {
 
 Findings validate_files(const Document& document, const Paths& files, const ReadOptions& read,
                         const std::string& only, std::int64_t replications, std::size_t jobs) {
-  Paths inputs = document.input_files();
+  Paths inputs;
   const Validations validations = shared_outcome([&](Interrupt interrupt) {
-    return validate(document, read_noting(files, read, inputs, interrupt),
+    return validate(document, read_noting(document, files, read, inputs, interrupt),
                     {.cell = only, .replications = replications, .jobs = jobs}, interrupt);
   });
   return verdict_of(validations, inputs);
 }
 
 Findings validate_recordings(const std::filesystem::path& folder, const std::vector<Assignment>& overrides,
-                             const std::string& only, std::int64_t replications, std::size_t jobs) {
+                             const ReadOptions& read, const std::string& only, std::int64_t replications,
+                             std::size_t jobs) {
   const Validations validations = shared_outcome([&](Interrupt interrupt) {
-    return validation::validate_folder(folder, parameters_from(overrides),
+    return validation::validate_folder(folder, parameters_from(overrides), read,
                                        {.cell = only, .replications = replications, .jobs = jobs}, interrupt);
   });
   return verdict_of(validations, validation::recorded_files(folder));
@@ -63,9 +64,9 @@ Findings validate_recordings(const std::filesystem::path& folder, const std::vec
 /// With the text of the calibrated scenario.
 std::pair<Findings, std::string> find_calibration(const Document& document, const Paths& files,
                                                   const ReadOptions& read, const std::string& only) {
-  Paths inputs = document.input_files();
+  Paths inputs;
   const auto calibration = shared_outcome([&](Interrupt interrupt) {
-    return calibrate(document, read_noting(files, read, inputs, interrupt), {only}, interrupt);
+    return calibrate(document, read_noting(document, files, read, inputs, interrupt), {only}, interrupt);
   });
   Findings findings = findings_of(calibration, inputs);
   findings.notes = calibration->notes;

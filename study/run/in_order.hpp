@@ -16,6 +16,9 @@ using BatchWork = std::function<BatchDelivery(std::size_t thread, std::size_t fi
 /// Only a few are held at a time. An exception is thrown here, in its turn. One job starts no thread.
 void run_in_order(std::size_t count, std::size_t jobs, std::size_t largest_batch, const BatchWork& work);
 
+/// The most threads that a user may ask for.
+inline constexpr int kMostJobs = 1024;
+
 /// The cores that this process may use.
 std::size_t available_cores();
 

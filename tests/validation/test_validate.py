@@ -3,6 +3,7 @@
 import csv
 import importlib.util
 import json
+import shutil
 import subprocess
 import tomllib
 from pathlib import Path
@@ -195,6 +196,19 @@ def test_a_random_workload_is_judged_on_other_draws(simulated, truth, kind):
     result = validation(*simulated(truth))
     assert result["verdict"] == ("disagrees" if kind else "agrees")
     assert next((cause["kind"] for cause in result["causes"]), None) == kind
+
+
+def test_a_crash_that_the_scenario_lacks_is_named():
+    result = validation(REQUEUE / "scenario.toml", REQUEUE, "faults=[]")
+    assert result["causes"][0]["kind"] == "faults"
+    assert "message 2 was the first to be killed" in result["causes"][0]["text"]
+
+
+def test_a_folder_is_read_with_the_options_for_tables(tmp_path):
+    shutil.copy(MATRIX / "scenario.toml", tmp_path)
+    (tmp_path / "attempts.csv").write_text((MATRIX / "attempts.csv").read_text().replace(",ok", ",fine"))
+    assert acksim("validate", tmp_path).returncode == 2
+    assert acksim("validate", tmp_path, "--outcome", "fine=ok").returncode == 0
 
 
 def test_a_few_random_messages_are_too_little_data(simulated):

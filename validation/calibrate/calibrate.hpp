@@ -5,8 +5,6 @@
 #include <string>
 #include <vector>
 
-#include <nlohmann/json_fwd.hpp>
-
 #include "models/scenario/document.hpp"
 #include "study/text/fields.hpp"
 #include "validation/import/measurements.hpp"
@@ -48,9 +46,7 @@ Calibration calibrate(const Document& scenario, const Measurements& measurements
 /// The calibrated scenario as a file to be saved in `folder`, under its report as a comment.
 std::string to_toml(const Calibration& calibration, const std::filesystem::path& folder = {});
 
-/// {"settings": [...], "errors": [...], "notes": [...], "scenario": the text of the file}
-nlohmann::ordered_json to_json(const Calibration& calibration);
-
+/// The JSON also holds the text of the scenario.
 std::string render(const Calibration& calibration, text::Format format);
 
 }  // namespace acksim::validation

@@ -116,15 +116,9 @@ class DurationFitter {
   }
 
  private:
-  Sample over_work(const auto& read) const {
-    std::vector<double> values(work_.size());
-    std::ranges::transform(work_, values.begin(), read);
-    return Sample{std::move(values)};
-  }
-
   /// Whether nearly every execution lies close to this prediction of it.
   bool follows(const auto& predict) const {
-    const Sample misses = over_work([&](const Work& each) {
+    const Sample misses = Sample::of(work_, [&](const Work& each) {
       return std::abs(each.measured - predict(each)) /
              (kScatterOfAFixedTime * predict(each) + 2 * each.overhead + 1e-5);
     });
@@ -141,7 +135,7 @@ class DurationFitter {
   /// A small and steady excess is overhead, which is fitted with the other costs.
   bool keeps_stated() {
     const double excess =
-        over_work([](const Work& each) {
+        Sample::of(work_, [](const Work& each) {
           return (each.measured - each.stated) / (each.overhead + 0.002 * each.stated + 1e-5);
         }).median();
     return excess >= -1 && excess <= 1.5 && follows([](const Work& each) { return each.stated; }) &&
@@ -149,7 +143,7 @@ class DurationFitter {
   }
 
   bool stretches_stated() {
-    const double typical = over_work([](const Work& each) {
+    const double typical = Sample::of(work_, [](const Work& each) {
                              return each.stated > 0 ? each.measured / each.stated : NAN;
                            }).median();
     std::vector<Work> steady = work_;
@@ -183,7 +177,7 @@ class DurationFitter {
   }
 
   void fit_distribution() {
-    const Sample sample = over_work([](const Work& each) { return each.measured; });
+    const Sample sample = Sample::of(work_, &Work::measured);
     const double steady = sample.mean_below_top(kPauses);
     if (follows([&](const Work& /*each*/) { return steady; }) &&
         sample.mean() <= 1.05 * steady + work_.front().overhead) {

@@ -71,12 +71,9 @@ class OverheadFitter {
  public:
   OverheadFitter(const Scenario& scenario, std::span<const RealRun> runs, const std::atomic<bool>* interrupt)
       : usual_(costs_of(scenario)), stated_delay_(scenario.broker.network_delay), interrupt_(interrupt) {
-    const bool draws_durations =
-        std::ranges::any_of(scenario.tasks, [](const Task& task) { return task.duration.is_random(); });
+    const bool draws_durations = has_random_durations(scenario);
     for (const RealRun& whole : runs.first(std::min(runs.size(), kRunsFitted))) {
-      RealRun run = whole.portrait.messages.size() > kMessagesFitted
-                        ? narrowed(scenario, whole, 1, kMessagesFitted)
-                        : whole;
+      const RealRun run = opening_of(scenario, whole, kMessagesFitted);
       Scenario replay =
           (draws_durations ? with_real_workload(scenario, run) : with_real_arrivals(scenario, run))
               .value_or(scenario);

@@ -56,15 +56,6 @@ std::string calibration_csv(const Calibration& calibration) {
   return out;
 }
 
-}  // namespace
-
-std::string to_toml(const Calibration& calibration, const std::filesystem::path& folder) {
-  std::string text = "# Calibrated by acksim.\n#\n";
-  std::istringstream report{calibration_table(calibration, text::kPageWidth - 2)};
-  for (std::string line; std::getline(report, line);) text += (line.empty() ? "#" : "# " + line) + "\n";
-  return text + "\n" + calibration.scenario.to_toml(folder);
-}
-
 nlohmann::ordered_json to_json(const Calibration& calibration) {
   auto settings = nlohmann::ordered_json::array();
   for (const Fitted& fitted : calibration.settings) {
@@ -86,6 +77,15 @@ nlohmann::ordered_json to_json(const Calibration& calibration) {
           {"errors", errors},
           {"notes", calibration.notes},
           {"scenario", to_toml(calibration)}};
+}
+
+}  // namespace
+
+std::string to_toml(const Calibration& calibration, const std::filesystem::path& folder) {
+  std::string text = "# Calibrated by acksim.\n#\n";
+  std::istringstream report{calibration_table(calibration, text::kPageWidth - 2)};
+  for (std::string line; std::getline(report, line);) text += (line.empty() ? "#" : "# " + line) + "\n";
+  return text + "\n" + calibration.scenario.to_toml(folder);
 }
 
 std::string render(const Calibration& calibration, text::Format format) {

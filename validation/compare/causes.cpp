@@ -40,12 +40,8 @@ class CauseFinder {
     // The runs that differ, and only their opening if they are long.
     std::vector<std::size_t> runs = comparison.first_difference()->differing;
     runs.resize(std::min(runs.size(), kRunsDiagnosed));
-    for (const std::size_t index : runs) {
-      const RealRun& run = evidence.runs[index];
-      evidence_.runs.push_back(run.portrait.messages.size() > kMessagesDiagnosed
-                                   ? narrowed(stated_, run, 1, kMessagesDiagnosed)
-                                   : run);
-    }
+    for (const std::size_t index : runs)
+      evidence_.runs.push_back(opening_of(stated_, evidence.runs[index], kMessagesDiagnosed));
     published_ = evidence.runs[runs.front()].portrait.result[Metric::Published];
   }
 
@@ -79,7 +75,9 @@ class CauseFinder {
     for (Cause& cause : nearby) cause.explains = cause.explains && kept_.empty();
     if (causes.empty() || explained) causes.insert(causes.end(), nearby.begin(), nearby.end());
     if (count) causes.push_back(*count);
-    if (!explained) add_arrivals_cause(causes);
+    if (explained) return causes;
+    add_arrivals_cause(causes);
+    if (const std::optional<Cause> faults = faults_cause()) causes.insert(causes.begin(), *faults);
     return causes;
   }
 
@@ -109,6 +107,28 @@ class CauseFinder {
         fmt::format("the run had {}, not {}", text::counted(published_, "message"), text::number(predicted))};
   }
 
+  /// No setting makes up for a crash or a deploy that the scenario does not have.
+  [[nodiscard]] std::optional<Cause> faults_cause() const {
+    const auto shows_fault = [](const Attempt& row) {
+      return row.redelivered || row.outcome == Outcome::Killed;
+    };
+    const bool any_predicted = std::ranges::any_of(comparison_.stated, [&](const Portrait& member) {
+      return std::ranges::any_of(member.attempts, shows_fault);
+    });
+    if (any_predicted || !stated_.faults.empty() || !stated_.deploys.empty()) return std::nullopt;
+    const Attempt* first = nullptr;
+    for (const Attempt& row : evidence_.runs.front().portrait.attempts) {
+      if (shows_fault(row) && (first == nullptr || began(row) < began(*first))) first = &row;
+    }
+    if (first == nullptr) return std::nullopt;
+    return Cause{
+        .kind = "faults",
+        .sentence = fmt::format(
+            "the run had a crash, a deploy or a lost connection, and the scenario has none: message {} "
+            "was the first to be {}",
+            first->message, first->redelivered ? "redelivered" : "killed")};
+  }
+
   [[nodiscard]] std::vector<Cause> duration_causes() const {
     std::vector<Cause> causes;
     const Portrait& predicted = comparison_.stated.front();
@@ -116,19 +136,15 @@ class CauseFinder {
     const Value settings = to_value(stated_);
     for (std::size_t task = 0; task < predicted.durations.size(); ++task) {
       const std::string& name = stated_.tasks[task].name;
-      const std::string gauge =
-          predicted.durations.size() == 1 ? "duration" : fmt::format("tasks.{}.duration", name);
+      const std::string gauge = duration_name(stated_, predicted, task);
       if (comparison_.judgement_of(gauge) != Judgement::Differs &&
           comparison_.judgement_of(gauge + "_mean") != Judgement::Differs)
         continue;
 
       const auto typical = [&](const Portrait& run) { return run.durations[task].mean_below_top(0.03); };
-      std::vector<double> real;
-      for (const RealRun& run : evidence_.runs) real.push_back(typical(run.portrait));
-      std::vector<double> simulated;
-      for (const Portrait& member : comparison_.stated) simulated.push_back(typical(member));
-      const double measured = Sample{real}.median();
-      const double expected = Sample{simulated}.median();
+      const double measured =
+          Sample::of(evidence_.runs, [&](const RealRun& run) { return typical(run.portrait); }).median();
+      const double expected = Sample::of(comparison_.stated, typical).median();
       // A short job's length is partly overhead, which does not stretch.
       const double work =
           is_pooled ? expected : std::min(expected, stated_.tasks[task].duration.mean() * longest_slowdown());

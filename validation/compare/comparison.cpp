@@ -15,6 +15,8 @@ namespace {
 
 constexpr double kTailLeeway = 0.5;  // One long backlog makes a run's waits far longer than most runs'.
 constexpr double kLoopShare = 0.3;   // How often a loop has gone round depends on the machine.
+constexpr double kOutOfTurnShare = 0.01;
+constexpr double kOutOfTurnByRetry = 3;
 
 /// How many real runs must differ. A machine's noise can spoil the times of any one.
 std::size_t runs_needed(Topic topic, std::size_t judged) { return is_exact(topic) ? 1 : judged * 2 / 3 + 1; }
@@ -37,10 +39,8 @@ Range allowed(const Sample& simulated, const Reference& reference, std::size_t r
     const double mean = simulated.mean();
     if (unit == Unit::Seconds && range.low > 0) {
       // Times are skewed: their logarithms are not.
-      std::vector<double> logarithms(simulated.size());
-      std::ranges::transform(simulated.values(), logarithms.begin(),
-                             [](double value) { return std::log(value); });
-      const double factor = std::exp(deviations * Sample{logarithms}.deviation());
+      const Sample logarithms = Sample::of(simulated.values(), [](double value) { return std::log(value); });
+      const double factor = std::exp(deviations * logarithms.deviation());
       range = {std::min(range.low, simulated.median() / factor),
                std::max(range.high, simulated.median() * factor)};
     } else {
@@ -160,10 +160,7 @@ class RunJudge {
 
  private:
   static Sample over(const Reference& reference, const auto& read) {
-    std::vector<double> values;
-    values.reserve(reference.members.size());
-    for (const Portrait* member : reference.members) values.push_back(read(*member));
-    return Sample{std::move(values)};
+    return Sample::of(reference.members, [&](const Portrait* member) { return read(*member); });
   }
 
   /// A replay has the run's own workload, so only the stated scenario can judge that. And a drawn workload
@@ -215,12 +212,11 @@ class Scorecard {
 };
 
 void mark_messages(const RunJudge& judge, const RealRun& run, Scorecard& card) {
-  const auto mark = [&](const std::string& name, Topic topic, double share, const auto& token_of) {
+  const auto mark = [&](const std::string& name, Topic topic, double excused, const auto& token_of) {
     const RunJudge::Strangers strangers = judge.strangers(token_of);
     if (strangers.compared == 0) return;
     const auto number = [](std::size_t count) { return static_cast<double>(count); };
-    const double allowance =
-        2 * number(strangers.usual) + share * number(strangers.compared) + (judge.is_random() ? 2 : 0);
+    const double allowance = 2 * number(strangers.usual) + excused + (judge.is_random() ? 2 : 0);
     card.mark(name, topic, number(strangers.count) <= allowance,
               strangers.count == 0
                   ? fmt::format("as predicted for {}", text::counted(number(strangers.compared), "message"))
@@ -240,7 +236,11 @@ void mark_messages(const RunJudge& judge, const RealRun& run, Scorecard& card) {
   mark("final_states", Topic::States, 0,
        [&](const MessagePortrait& message, bool) { return token_of_ending(message.state); });
   if (run.view.coverage.worker && run.view.coverage.started) {
-    mark("order", Topic::Order, 0.01, [](const MessagePortrait& message, bool) { return message.order; });
+    // No record says when a retry was published. If it passed another message, the workers' turns change.
+    const RunResult& real = run.portrait.result;
+    const double retries = run.portrait.split.size() > 1 ? real[Metric::Retries] : 0;
+    mark("order", Topic::Order, kOutOfTurnShare * real[Metric::Published] + kOutOfTurnByRetry * retries,
+         [](const MessagePortrait& message, bool) { return message.order; });
   }
 }
 

@@ -34,7 +34,8 @@ class Walk {
         histories_(comparison.first_difference()->topic <= Topic::States),
         durations_(comparison.differs_in(Topic::Durations)),
         arrivals_(comparison.differs_in(Topic::Arrivals)),
-        orders_(comparison.differs_in(Topic::Order) || comparison.differs_in(Topic::Split)),
+        // Beside another history, two messages that changed places are noise.
+        orders_(!histories_ && (comparison.differs_in(Topic::Order) || comparison.differs_in(Topic::Split))),
         starts_(comparison.differs_in(Topic::Timing)) {}
 
   std::optional<Divergence> first() {

@@ -58,9 +58,12 @@ bool has_random_arrivals(const Scenario& scenario) {
   });
 }
 
+bool has_random_durations(const Scenario& scenario) {
+  return std::ranges::any_of(scenario.tasks, [](const Task& task) { return task.duration.is_random(); });
+}
+
 bool has_random_workload(const Scenario& scenario) {
-  return has_random_arrivals(scenario) ||
-         std::ranges::any_of(scenario.tasks, [](const Task& task) { return task.duration.is_random(); });
+  return has_random_arrivals(scenario) || has_random_durations(scenario);
 }
 
 bool is_random_without_jitter(Scenario scenario) {

@@ -20,6 +20,7 @@ std::optional<Time> length_of_work(std::span<const Attempt> rows, const Task& ta
 bool has_contention(const Scenario& scenario);
 
 bool has_random_arrivals(const Scenario& scenario);
+bool has_random_durations(const Scenario& scenario);
 
 /// Whether arrivals or durations are drawn, so that no real run has the same ones.
 bool has_random_workload(const Scenario& scenario);

@@ -198,4 +198,8 @@ RealRun narrowed(const Scenario& scenario, const RealRun& run, std::uint32_t fir
   return part;
 }
 
+RealRun opening_of(const Scenario& scenario, const RealRun& run, std::uint32_t messages) {
+  return run.portrait.messages.size() > messages ? narrowed(scenario, run, 1, messages) : run;
+}
+
 }  // namespace acksim::validation

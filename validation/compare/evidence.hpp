@@ -44,4 +44,7 @@ Evidence gather_evidence(const Scenario& scenario, const Measurements& measureme
 /// The same run with only the messages numbered from `first` to `last`.
 RealRun narrowed(const Scenario& scenario, const RealRun& run, std::uint32_t first, std::uint32_t last);
 
+/// The run, or its first `messages` if it has more.
+RealRun opening_of(const Scenario& scenario, const RealRun& run, std::uint32_t messages);
+
 }  // namespace acksim::validation

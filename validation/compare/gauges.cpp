@@ -174,9 +174,7 @@ class GaugeChooser {
     const bool contends = has_contention(scenario_);
     const double overshoot = gauges_.time.slack > kConsumerSlack ? 1e-3 : 3e-5;
     for (std::size_t task = 0; task < predicted_.durations.size(); ++task) {
-      const std::string name = predicted_.durations.size() == 1
-                                   ? "duration"
-                                   : fmt::format("tasks.{}.duration", scenario_.tasks[task].name);
+      const std::string name = duration_name(scenario_, predicted_, task);
       const auto count = static_cast<double>(std::max<std::size_t>(1, predicted_.durations[task].size()));
       // With one execution more or fewer, the mean moves by up to the longest over their number.
       const bool count_varies = any_run([&](const RealRun& run) {
@@ -233,6 +231,11 @@ class GaugeChooser {
 };
 
 }  // namespace
+
+std::string duration_name(const Scenario& scenario, const Portrait& predicted, std::size_t task) {
+  return predicted.durations.size() == 1 ? "duration"
+                                         : fmt::format("tasks.{}.duration", scenario.tasks[task].name);
+}
 
 Gauges choose_gauges(const Scenario& scenario, const Evidence& evidence, const Portrait& predicted) {
   return GaugeChooser{scenario, evidence, predicted}.choose();

@@ -27,12 +27,6 @@ enum class Topic : std::uint8_t {
 /// Noise changes no count, so one real run that differs in these is a disagreement.
 constexpr bool is_exact(Topic topic) { return topic <= Topic::States; }
 
-/// How far a real value may lie outside the simulated ones.
-struct Tolerance {
-  double share = 0;
-  double slack = 0;
-};
-
 /// One number of a run.
 struct Gauge {
   std::string name;
@@ -59,6 +53,9 @@ struct Gauges {
   Tolerance time;                       // Of any moment in a run.
   std::vector<std::string> not_judged;  // What cannot, and why.
 };
+
+/// What the distribution of a task's durations is called. Its mean has `_mean` after that.
+std::string duration_name(const Scenario& scenario, const Portrait& predicted, std::size_t task);
 
 Gauges choose_gauges(const Scenario& scenario, const Evidence& evidence, const Portrait& predicted);
 

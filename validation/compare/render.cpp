@@ -140,13 +140,13 @@ Json validation_json(const Validation& validation) {
   return json;
 }
 
-}  // namespace
-
 Json to_json(std::span<const Validation> validations) {
   Json list = Json::array();
   for (const Validation& validation : validations) list.push_back(validation_json(validation));
   return {{"verdict", name_of(overall(validations))}, {"validations", std::move(list)}};
 }
+
+}  // namespace
 
 std::string render(std::span<const Validation> validations, text::Format format) {
   if (format == text::Format::Json)

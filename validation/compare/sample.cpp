@@ -33,13 +33,14 @@ double Sample::deviation() const {
   return std::sqrt(squares / static_cast<double>(size() - 1));
 }
 
-double Sample::distance_to(const Sample& other, double share) const {
+double Sample::distance_to(const Sample& other, Tolerance tolerance) const {
   if (empty() || other.empty()) return std::numeric_limits<double>::quiet_NaN();
-  const auto lead = [share](const Sample& one, const Sample& two) {
+  const auto lead = [tolerance](const Sample& one, const Sample& two) {
     double most = 0;
     std::size_t passed = 0;
     for (std::size_t index = 0; index < one.size(); ++index) {
-      const double reach = one.values_[index] + share * std::abs(one.values_[index]);
+      const double reach =
+          one.values_[index] + tolerance.share * std::abs(one.values_[index]) + tolerance.slack;
       while (passed < two.size() && two.values_[passed] <= reach) ++passed;
       most = std::max(most, static_cast<double>(index + 1) / static_cast<double>(one.size()) -
                                 static_cast<double>(passed) / static_cast<double>(two.size()));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -7,11 +8,25 @@
 
 namespace acksim::validation {
 
+/// How far a real value may lie outside the simulated ones.
+struct Tolerance {
+  double share = 0;
+  double slack = 0;
+};
+
 /// Values in ascending order. A figure of an empty sample is NaN.
 class Sample {
  public:
   Sample() = default;
   explicit Sample(std::vector<double> values);
+
+  /// Of what `read` gives for each item.
+  static Sample of(const auto& items, const auto& read) {
+    std::vector<double> values;
+    values.reserve(items.size());
+    for (const auto& item : items) values.push_back(std::invoke(read, item));
+    return Sample{std::move(values)};
+  }
 
   [[nodiscard]] std::span<const double> values() const { return values_; }
   [[nodiscard]] std::size_t size() const { return values_.size(); }
@@ -26,8 +41,8 @@ class Sample {
   [[nodiscard]] double deviation() const;
   [[nodiscard]] Range range() const { return {quantile(0), quantile(1)}; }
 
-  /// The Kolmogorov-Smirnov distance, forgiving values that differ by no more than a `share` of themselves.
-  [[nodiscard]] double distance_to(const Sample& other, double share) const;
+  /// The Kolmogorov-Smirnov distance, forgiving values that differ by no more than the tolerance.
+  [[nodiscard]] double distance_to(const Sample& other, Tolerance tolerance) const;
 
  private:
   std::vector<double> values_;

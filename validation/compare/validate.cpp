@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 
-#include "study/run/in_order.hpp"
 #include "study/text/words.hpp"
 #include "validation/compare/diagnosis.hpp"
 
@@ -19,16 +18,9 @@ constexpr double kFewestDraws = 30;
 constexpr double kMostMissing = 0.02;
 constexpr int kCurvePoints = 40;
 
-Sample read_all(const Ensemble& members, const auto& read) {
-  std::vector<double> values;
-  values.reserve(members.size());
-  for (const Portrait& member : members) values.push_back(read(member));
-  return Sample{std::move(values)};
-}
-
 /// With nothing drawn, the first member is the prediction. Otherwise it is only one draw of many.
 double central(const Ensemble& members, bool random, const auto& read) {
-  return random ? read_all(members, read).mean() : read(members.front());
+  return random ? Sample::of(members, read).mean() : read(members.front());
 }
 
 void add_figures(Validation& validation, const Evidence& evidence, const Comparison& comparison,
@@ -38,7 +30,7 @@ void add_figures(Validation& validation, const Evidence& evidence, const Compari
     Figure figure{.name = gauge.name,
                   .unit = gauge.unit,
                   .predicted = central(comparison.stated, random, read),
-                  .expected = read_all(comparison.stated, read).range(),
+                  .expected = Sample::of(comparison.stated, read).range(),
                   .judgement = comparison.judgement_of(gauge.name)};
     for (const RealRun& run : evidence.runs) {
       const Range range = gauge.read(run.portrait);
@@ -58,14 +50,14 @@ void add_curves(Validation& validation, const Evidence& evidence, const Comparis
       const auto read = [&](const Portrait& run) { return spread.read(run).quantile(share); };
       curve.shares.push_back(share);
       curve.predicted.push_back(central(comparison.stated, random, read));
-      curve.expected.push_back(read_all(comparison.stated, read).range());
+      curve.expected.push_back(Sample::of(comparison.stated, read).range());
       for (std::size_t run = 0; run < evidence.runs.size(); ++run)
         curve.measured[run].push_back(read(evidence.runs[run].portrait));
     }
     for (const RealRun& run : evidence.runs) {
       curve.distance = std::fmin(
-          curve.distance, spread.read(run.portrait)
-                              .distance_to(spread.read(comparison.stated.front()), spread.tolerance.share));
+          curve.distance,
+          spread.read(run.portrait).distance_to(spread.read(comparison.stated.front()), spread.tolerance));
     }
     if (!std::isnan(curve.distance)) validation.curves.push_back(std::move(curve));
   }
@@ -154,7 +146,7 @@ void add_warnings(Validation& validation, const Evidence& evidence, const Compar
   // On one clock, some message finds a worker idle about as soon as predicted.
   const double least_wait = evidence.runs.front().portrait.wait.quantile(0);
   const double usual =
-      read_all(comparison.stated, [](const Portrait& run) { return run.wait.quantile(0); }).quantile(1);
+      Sample::of(comparison.stated, [](const Portrait& run) { return run.wait.quantile(0); }).quantile(1);
   if (evidence.view.coverage.published && least_wait > 2 * usual + 10 * comparison.gauges.time.slack) {
     validation.warnings.push_back(
         fmt::format("possible clock skew: no message started within {} of its publish, though the prediction "
@@ -199,8 +191,7 @@ Validation validate_cell(const Document& document, const Measurements& measureme
     validation.verdict = Verdict::Disagrees;
     validation.reason = list_differences(comparison);
     validation.divergence = find_divergence(scenario, evidence, comparison);
-    if (options.diagnose)
-      validation.causes = find_causes(document.only(runs.cell), evidence, comparison, interrupt);
+    validation.causes = find_causes(document.only(runs.cell), evidence, comparison, interrupt);
   } else if (const std::optional<std::string> reason = shortfall(scenario, evidence)) {
     validation.reason = *reason;
   } else {
@@ -210,29 +201,6 @@ Validation validate_cell(const Document& document, const Measurements& measureme
   validation.timelines = Timelines{scenario, std::move(comparison.stated.front().attempts),
                                    std::move(evidence.runs.front().portrait.attempts), measurements.workers};
   return validation;
-}
-
-std::vector<std::filesystem::path> find_recordings(const std::filesystem::path& folder) {
-  std::error_code error;
-  if (!is_directory(folder, error)) {
-    throw InputError{{folder.string()},
-                     "this is no folder of recordings",
-                     "give a scenario and its measurements, or one folder"};
-  }
-  std::vector<std::filesystem::path> recordings;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator{
-           folder, std::filesystem::directory_options::skip_permission_denied}) {
-    const std::filesystem::path parent = entry.path().parent_path();
-    if (entry.path().filename() == "scenario.toml" && exists(parent / "attempts.csv", error))
-      recordings.push_back(parent);
-  }
-  if (recordings.empty()) {
-    throw InputError{{folder.string()},
-                     "no folder here holds both a scenario.toml and an attempts.csv",
-                     "give a scenario and its measurements as two arguments"};
-  }
-  std::ranges::sort(recordings);
-  return recordings;
 }
 
 }  // namespace
@@ -256,43 +224,9 @@ std::vector<Validation> validate(const Document& scenario, const Measurements& m
   return validations;
 }
 
-std::vector<Validation> validate_folder(const std::filesystem::path& folder,
-                                        std::span<const Parameter> overrides, const ValidateOptions& options,
-                                        const std::atomic<bool>* interrupt) {
-  const std::vector<std::filesystem::path> recordings = find_recordings(folder);
-  const auto validate_recording = [&](const std::filesystem::path& recording) {
-    Document document = Document::load((recording / "scenario.toml").string());
-    for (const Parameter& parameter : overrides) document.set(parameter);
-    std::vector<Validation> cells =
-        validate(document, read_measurements({&recording, 1}, {}, interrupt), options, interrupt);
-    if (recordings.size() == 1) return cells;
-    const std::string name = recording.lexically_relative(folder).string();
-    for (Validation& cell : cells) {
-      cell.name = cells.size() == 1 ? name : fmt::format("{}: {}", name, cell.name);
-      cell.timelines.reset();
-    }
-    return cells;
-  };
-
-  std::vector<Validation> validations;
-  run_in_order(recordings.size(), options.jobs, 1,
-               [&](std::size_t /*thread*/, std::size_t first, std::size_t /*last*/) -> BatchDelivery {
-                 return [&validations, cells = validate_recording(recordings[first])] {
-                   validations.insert(validations.end(), cells.begin(), cells.end());
-                   return true;
-                 };
-               });
-  return validations;
-}
-
-std::vector<std::filesystem::path> recorded_files(const std::filesystem::path& folder) {
-  std::vector<std::filesystem::path> files;
-  std::error_code error;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator{
-           folder, std::filesystem::directory_options::skip_permission_denied, error}) {
-    if (entry.path().extension() == ".toml" || entry.path().extension() == ".csv")
-      files.push_back(entry.path());
-  }
+std::vector<std::filesystem::path> input_files(const Document& scenario, const Measurements& measurements) {
+  std::vector<std::filesystem::path> files = scenario.input_files();
+  files.insert(files.end(), measurements.files.begin(), measurements.files.end());
   return files;
 }
 

@@ -32,12 +32,7 @@ bool is_worth_a_row(const Figure& figure) {
 std::string options_of(const Cause& cause) {
   std::string options;
   for (const Parameter& change : cause.changes) {
-    const std::string assignment = fmt::format("{}={}", change.path, to_text(change.value));
-    const bool is_plain =
-        assignment.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.=-") ==
-        std::string::npos;
-    if (assignment.find('\'') != std::string::npos) return {};
-    options += is_plain ? fmt::format(" --set {}", assignment) : fmt::format(" --set '{}'", assignment);
+    options += " --set " + text::shell_word(fmt::format("{}={}", change.path, to_text(change.value)));
   }
   return options.size() <= kLongestSuggestion ? options : "";
 }
@@ -46,6 +41,7 @@ std::string advice_on(const Cause& cause) {
   const std::string options = options_of(cause);
   if (!options.empty())
     return fmt::format("It {} with{}", cause.explains ? "agrees" : "comes closer", options);
+  if (cause.kind == "faults") return "Add it under [[faults]] or [[deploys]].";
   return cause.kind == "durations" ? "`acksim calibrate` writes a scenario with the measured durations." : "";
 }
 

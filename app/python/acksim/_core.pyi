@@ -14,6 +14,7 @@ _Assignment: TypeAlias = Sequence[str]  # A path and JSON, or the one text that 
 
 __version__: str
 MOST_FAULTS: int
+MOST_JOBS: int
 MOST_MESSAGES: int
 MOST_TUNED_FAULTS: int
 MOST_VALUES: int
@@ -80,6 +81,8 @@ class ReadOptions:
 
 def available_cores() -> int: ...
 def spell_time(time: timedelta, /) -> str: ...
+def toml_key(key: str, /) -> str: ...
+def csv_row(fields: Sequence[str], /) -> str: ...
 def schema() -> str: ...
 def examples() -> list[tuple[str, str]]: ...
 def write_file(path: _Path, text: str, inputs: Sequence[_Path], /) -> None: ...
@@ -117,7 +120,13 @@ def validate(
     document: Document, files: Sequence[_Path], read: ReadOptions, case: str, replications: int, jobs: int, /
 ) -> Findings: ...
 def validate_folder(
-    folder: _Path, overrides: Sequence[_Assignment], case: str, replications: int, jobs: int, /
+    folder: _Path,
+    overrides: Sequence[_Assignment],
+    read: ReadOptions,
+    case: str,
+    replications: int,
+    jobs: int,
+    /,
 ) -> Findings: ...
 def calibrate(
     document: Document, files: Sequence[_Path], read: ReadOptions, case: str, /

@@ -35,7 +35,7 @@ class ReadOptions(TypedDict, total=False):
 
     columns: Mapping[str, str]  # {"started": "Begin"}
     outcomes: Mapping[str, str]  # {"DONE": "ok"}
-    time_unit: Literal["s", "ms", "us", "ns"]
+    time_unit: Literal["d", "s", "ms", "us", "ns"]
     dates: Literal["day-first", "month-first"]
 
 
@@ -61,7 +61,7 @@ def validate(
     if isinstance(scenario, (Scenario, Mapping)):
         raise InputError("validate needs measurements beside the scenario, or else a folder of recordings")
     overrides = assignments(set) + ([] if seed is None else [("seed", as_json(seed))])
-    return ReportedResult._found(_core.validate_folder(scenario, overrides, *options))
+    return ReportedResult._found(_core.validate_folder(scenario, overrides, reading, *options))
 
 
 def calibrate(
@@ -128,7 +128,7 @@ def _reading(
     return _core.ReadOptions(
         [f"{name}={heading}" for name, heading in (columns or {}).items()],
         [f"{word}={outcome}" for word, outcome in (outcomes or {}).items()],
-        _one_of("time_unit", time_unit, "s", "ms", "us", "ns"),
+        _one_of("time_unit", time_unit, "d", "s", "ms", "us", "ns"),
         order == "day-first" if order else None,
     )
 

@@ -114,7 +114,7 @@ def threads(jobs: int | None) -> int:
     """`--jobs`: every core, unless a number is given."""
     if jobs is None:
         return _core.available_cores()
-    return in_range("jobs", jobs, 1, 1024)
+    return in_range("jobs", jobs, 1, _core.MOST_JOBS)
 
 
 def case_name(case: str | int | None) -> str | None:
