@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -82,17 +83,18 @@ def test_a_large_prefetch_leaves_every_long_job_to_one_worker(short):
 
 
 @pytest.mark.parametrize(
-    ("cell", "executions", "state"),
+    ("cell", "executions", "state", "fates"),
     [
-        ("3-a", ["killed"], "PENDING"),
-        ("4-b", ["killed"], "FAILURE WorkerLostError"),
-        ("5-c", ["killed", "ok+redelivered+commit"], "SUCCESS"),
-        ("6-d", ["killed+commit", "ok+redelivered+commit"], "SUCCESS"),
+        ("3-a", ["killed"], "PENDING", ["lost"]),
+        ("4-b", ["killed"], "FAILURE WorkerLostError", ["lost"]),
+        ("5-c", ["killed", "ok+redelivered+commit"], "SUCCESS", []),
+        ("6-d", ["killed+commit", "ok+redelivered+commit"], "SUCCESS", []),
     ],
 )
-def test_the_crash_profiles(short, cell, executions, state):
+def test_the_crash_profiles(short, cell, executions, state, fates):
     assert history(short[0] / cell, 2) == executions
     assert events(short[0] / cell, "final_state")[1]["detail"] == state
+    assert [event["detail"] for event in events(short[0] / cell, "fate")] == fates
 
 
 def test_a_recording_says_what_was_run_and_samples_the_queue(short):
@@ -183,9 +185,8 @@ def test_on_the_users_redis_it_leaves_no_key_and_shows_no_password(tmp_path):
     assert urlsplit(server.url).password not in done.stdout + done.stderr + wrong.stderr + written
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_leaves_nothing_behind(tmp_path_factory, number):
-    folder, scratch = tmp_path_factory.mktemp("run"), tmp_path_factory.mktemp("t")
+@contextmanager
+def lab_at_work(folder, scratch):
     options = "--set", "broker.kind=redis", "--set", "tasks.job.duration=1m"
     command = ["acksim-lab", "run", "profile-b", *options]
     environment = {**os.environ, "TMPDIR": str(scratch)}
@@ -194,10 +195,27 @@ def test_an_interrupt_leaves_nothing_behind(tmp_path_factory, number):
             assert process.poll() is None
             time.sleep(0.1)
         assert len(processes_below(scratch)) == 4  # Redis, the publisher, the worker and its child.
+        yield process
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_leaves_nothing_behind(tmp_path_factory, number):
+    folder, scratch = tmp_path_factory.mktemp("run"), tmp_path_factory.mktemp("t")
+    with lab_at_work(folder, scratch) as process:
         process.send_signal(number)
         assert process.wait(60) == 130
     assert processes_below(scratch) == []
     assert list(scratch.iterdir()) + list(folder.iterdir()) == []
+
+
+def test_a_kill_leaves_no_process_behind(tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("t")
+    with lab_at_work(tmp_path_factory.mktemp("run"), scratch) as process:
+        process.kill()
+    deadline = time.monotonic() + 30
+    while processes_below(scratch):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
 
 
 def test_the_recorder_keeps_times_and_drops_the_applications_data(tmp_path):

@@ -158,8 +158,12 @@ class Conductor:
             idle = publisher.reached["ready"].is_set() and not running and depths == last
             if now >= self._clock.origin + end or (idle and self._has_settled(depths, quiet_for)):
                 self._running_at_end = {entry["execution"] for entry in running}
-                ready = sum(depths.ready.values())
-                self._journal.note("end", time=min(now, self._clock.origin + end), detail=f"ready={ready}")
+                self._journal.note(
+                    "end",
+                    time=min(now, self._clock.origin + end),
+                    ready=sum(depths.ready.values()),
+                    nothing_unacked=idle and depths.unacked is not None and not any(depths.unacked.values()),
+                )
                 return
             last = depths
 

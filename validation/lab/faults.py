@@ -44,9 +44,8 @@ class Saboteur:
             process = life.process
             self._strike(fault, life, fault.message or point.message)
             if process is not None and fault.signal == "KILL" and fault.target != "child":
-                await (
-                    process.exited.wait()
-                )  # A child outlives its parent by a moment, in which it could go on.
+                # A child outlives its parent by a moment, in which it could go on.
+                await process.exited.wait()
             elif fault.disconnect is not None:
                 await asyncio.sleep(CUT_DELAY)
         return any(fault.raises for fault in due)
@@ -99,4 +98,4 @@ class Saboteur:
         ]
         if message is None and life.process is not None:
             children += life.process.children()
-        return min(children[:1], default=None)
+        return next(iter(children), None)

@@ -104,7 +104,7 @@ class Life:
     def signal(self, name: str, target: str, child: int | None = None, message: int | None = None) -> None:
         process, hit = self.process, False
         if process is not None and (target != "child" or child is not None):
-            hit = process.send(
+            hit = process.group.send(
                 Signals[f"SIG{name}"], {"group": None, "main": process.pid, "child": child}[target]
             )
         detail = f"kind=signal signal={name} target={target} already_gone={str(not hit).lower()}"

@@ -1,9 +1,9 @@
 """One cell of a scenario, with the draws of each run. Times are seconds; None is never or no limit."""
 
-import json
-import re
 from dataclasses import dataclass, replace
 from typing import Any
+
+from acksim import _core
 
 
 @dataclass(frozen=True)
@@ -90,8 +90,7 @@ class Worker:
 
     def path(self, key: str) -> str:
         """Of one of its settings, as `--set` takes it."""
-        is_bare = re.fullmatch(r"[A-Za-z0-9_-]+", self.group)
-        return f"workers.{self.group if is_bare else json.dumps(self.group, ensure_ascii=False)}.{key}"
+        return f"workers.{_core.toml_key(self.group)}.{key}"
 
 
 @dataclass(frozen=True)
@@ -134,9 +133,8 @@ class Message:
     priority: int | None
     countdown: float | None
     expires: float | None
-    chances: list[
-        str
-    ]  # For each failure, a 1 for each execution that chance lets it strike. Empty is always.
+    # For each failure, a 1 for each execution that chance lets it strike. Empty is always.
+    chances: list[str]
 
 
 @dataclass(frozen=True)
@@ -183,6 +181,15 @@ class Plan:
     @property
     def consumed_queues(self) -> set[str]:
         return {queue for worker in self.workers.values() for queue in worker.queues}
+
+    @property
+    def queues_can_discard(self) -> bool:
+        """Whether one may let a message go by itself: by a time to live, a length or a delivery limit."""
+        limits = {"x-message-ttl", "x-max-length"}
+        return self.has_quorum_queue or any(
+            queue.dead_letter_queue is not None or limits & queue.arguments.keys()
+            for queue in self.queues.values()
+        )
 
     def needs_relay(self, worker: str) -> bool:
         """Other workers connect directly, since a relay adds to every trip."""

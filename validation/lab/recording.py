@@ -1,11 +1,12 @@
 """Turns the journal of a run into the attempts table and events.csv."""
 
-import csv
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+
+from acksim import _core
 
 from .journal import Entry
 from .stage import Stage
@@ -13,6 +14,9 @@ from .store import Store
 
 # A child that is replaced later than this after its death waited for the pool's tick.
 STALL = 0.6
+
+# Of a message that is gone, by the outcome of its last execution.
+FATES = {"killed": "lost", "failed": "failed", "timeout": "failed"}
 
 
 class Attempt(NamedTuple):
@@ -83,7 +87,11 @@ def observe(
     events += [
         Event(run, end, "in_dead_letter_queue", "", message, reason) for message, reason in dead_letters
     ]
-    events.append(Event(run, end, "end", detail=last["detail"]))
+    if last["ready"] == len(dead_letters) and last["nothing_unacked"]:
+        events += [
+            Event(run, end, "fate", "", message, fate) for message, fate in _fates(stage, attempts, events)
+        ]
+    events.append(Event(run, end, "end", detail=f"ready={last['ready']}"))
     logs = {log.name: text for log in stage.folder.glob("*.log") if (text := log.read_text(errors="replace"))}
     return Observed(origin + time.time() - time.monotonic(), attempts, events, logs)
 
@@ -122,19 +130,22 @@ def _attempts(
             task=messages[number - 1].task,
         )
     for number in sorted(published.keys() - {start["message"] for start in starts}):
-        yield Attempt(
-            run,
-            number,
-            "",
-            None,
-            None,
-            published[number],
-            None,
-            None,
-            None,
-            "pending",
-            messages[number - 1].task,
+        task = messages[number - 1].task
+        yield Attempt(run, number, "", None, None, published[number], None, None, None, "pending", task)
+
+
+def _fates(stage: Stage, attempts: list[Attempt], events: list[Event]) -> Iterator[tuple[int, str]]:
+    """What the broker's being empty proves of messages that did not succeed, unless a queue dropped them."""
+    acked = {event.message for event in events if event.event == "ack"}
+    told = {event.message for event in events if event.event == "in_dead_letter_queue"}
+    told |= {attempt.message for attempt in attempts if attempt.outcome == "ok"}
+    can_discard = stage.plan.queues_can_discard
+    for number, outcome in {attempt.message: attempt.outcome for attempt in attempts}.items():
+        could_drop = stage.run.messages[number - 1].expires is not None or (
+            can_discard and number not in acked
         )
+        if outcome in FATES and number not in told and not could_drop:
+            yield number, FATES[outcome]
 
 
 def _stalled(events: list[Event], end: float) -> bool:
@@ -157,16 +168,15 @@ def _stalled(events: list[Event], end: float) -> bool:
     return any(waiting and end - waiting[0] > STALL for waiting in deaths.values())
 
 
-def write_table(path: Path, columns: Iterable[str], rows: Iterable[tuple[object, ...]]) -> None:
+def write_table(path: Path, columns: tuple[str, ...], rows: Iterable[tuple[object, ...]]) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(columns)
-        writer.writerows(map(_field, row) for row in rows)
+        file.write(_core.csv_row(columns))
+        file.writelines(_core.csv_row([_field(value) for value in row]) for row in rows)
 
 
-def _field(value: object) -> object:
+def _field(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@")):
-        return f"'{value}"  # A spreadsheet would take it for a formula.
-    return f"{value:.6f}" if isinstance(value, float) else value
+    if isinstance(value, float):
+        return f"{value:.6f}"
+    return "" if value is None else str(value)

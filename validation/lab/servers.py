@@ -3,18 +3,17 @@
 import os
 import secrets
 import shutil
-import signal
 import socket
-import subprocess
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import quote, unquote, urlsplit
 
 from .errors import LabError
+from .group import Group
 
 LOOPBACK = "127.0.0.1"
 BOOT_LIMIT = 180.0
@@ -156,29 +155,15 @@ def _listens(port: int) -> bool:
 def _running(
     command: Sequence[str], home: Path, environment: Mapping[str, str], is_up: Callable[[str], bool]
 ) -> Iterator[None]:
-    """Runs a server in a process group of its own. Its data is thrown away, so it is simply killed."""
+    """Its data is thrown away, so the server is simply killed in the end."""
     name = Path(command[0]).name
-    log = home / f"{name}.log"
-    with log.open("wb") as output:
-        process = subprocess.Popen(
-            command,
-            cwd=home,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            process_group=0,
-        )
+    server = Group(command, home / f"{name}.log", environment, home)
     try:
         deadline = time.monotonic() + BOOT_LIMIT
-        while not is_up(text := log.read_text(errors="replace")):
-            if process.poll() is not None or time.monotonic() > deadline:
-                raise LabError(
-                    f"{name} did not start. Its last words:\n" + "\n".join(text.splitlines()[-15:])
-                )
+        while not is_up(server.output()):
+            if server.program.poll() is not None or time.monotonic() > deadline:
+                raise LabError(f"{name} did not start. {server.last_words()}")
             time.sleep(0.05)
         yield
     finally:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+        server.kill()
