@@ -9,12 +9,11 @@
 #include "models/scenario/schema.hpp"
 #include "models/scenario/writer.hpp"
 #include "tests/scenario/reading.hpp"
-#include "tests/scenario/round_trip.hpp"
 
 namespace acksim::test {
 namespace {
 
-const std::filesystem::path kScenarioTests = std::filesystem::path{ACKSIM_SOURCE_DIR} / "tests/scenario";
+constexpr const char* kEverything = ACKSIM_SOURCE_DIR "/tests/fuzz/inputs/scenarios/everything.toml";
 
 const std::string kVaried = kSmallScenario + R"(
 prefetch = 1
@@ -72,8 +71,7 @@ class SampleFolder {
 }  // namespace
 
 TEST_CASE("every kind of key reaches its member", "[scenario]") {
-  const Scenario scenario =
-      Document::load((kScenarioTests / "inputs/everything.toml").string()).cell(0).scenario;
+  const Scenario scenario = Document::load(kEverything).cell(0).scenario;
   CHECK(scenario.title == "everything");
   CHECK(scenario.broker.rabbitmq.version == Version{4, 1});
   CHECK(scenario.timing.costs[static_cast<std::size_t>(Cost::JobGap)].value().after(5ms) == 3ms);
@@ -183,7 +181,7 @@ TEST_CASE("a program can edit a document and save it", "[scenario]") {
 }
 
 TEST_CASE("a name with dots can be set, with or without quotes", "[scenario]") {
-  Document document = Document::load((kScenarioTests / "inputs/everything.toml").string());
+  Document document = Document::load(kEverything);
   document.set("tasks.app.send.count=5");
   document.set(R"(tasks."app.send".unique_key=false)");
   CHECK(document.cell(0).scenario.tasks[0].count == 5);
@@ -247,15 +245,6 @@ TEST_CASE("a bad sample file is refused at its line", "[scenario]") {
   CHECK(mentions(error("took\n"), "has no rows"));
   CHECK(mentions(error("1\n2\n", "{file=trace.csv}"), "no header"));
   CHECK(mentions(error("", "{file=other.csv}"), "cannot read it"));
-}
-
-TEST_CASE("each kept input is refused or reads back as it was written", "[scenario]") {
-  int accepted = 0;
-  for (const auto& file : std::filesystem::directory_iterator{kScenarioTests / "inputs"}) {
-    CAPTURE(file.path());
-    CHECK_NOTHROW(accepted += try_every_reader(read_file_text(file.path(), limits::kFileBytes)) ? 1 : 0);
-  }
-  CHECK(accepted > 0);
 }
 
 TEST_CASE("the reference page is up to date", "[scenario]") {

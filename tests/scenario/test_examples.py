@@ -48,7 +48,7 @@ def test_the_schema_accepts_real_scenarios_and_no_slip():
     schema = json.loads(acksim("schema").stdout)
     jsonschema.Draft7Validator.check_schema(schema)
     validator = jsonschema.Draft7Validator(schema)
-    for file in [*FILES, ROOT / "tests/scenario/inputs/everything.toml"]:
+    for file in [*FILES, ROOT / "tests/fuzz/inputs/scenarios/everything.toml"]:
         validator.validate(tomllib.loads(file.read_text()))
     for slip in [{"prefech": 1}, {"prefetch": -1}, {"ack": "never"}, {"restart_after": 5}, {"start": "5"}]:
         assert not validator.is_valid({"workers": {"w": slip}})
