@@ -7,18 +7,13 @@
 #include <boost/spirit/home/x3.hpp>
 #include <fmt/format.h>
 
+#include "models/scenario/quantity.hpp"
+
 namespace acksim {
 namespace {
 
 constexpr int kMostRowsAboveHeader = 30;
 constexpr std::size_t kMostCsvColumns = 16'384;  // As in a spreadsheet.
-
-std::string_view without_padding(std::string_view field) {
-  const auto is_blank = [](char letter) { return letter == ' ' || letter == '\t'; };
-  while (!field.empty() && is_blank(field.front())) field.remove_prefix(1);
-  while (!field.empty() && is_blank(field.back())) field.remove_suffix(1);
-  return field;
-}
 
 }  // namespace
 
@@ -53,7 +48,7 @@ bool CsvReader::read_row() {
     return std::string_view{x3::_attr(context).begin(), x3::_attr(context).end()};
   };
   const auto add = [&](std::string_view field) {
-    if (fields_.size() <= kMostCsvColumns) fields_.push_back(without_padding(field));
+    if (fields_.size() <= kMostCsvColumns) fields_.push_back(trimmed(field));
   };
   const auto add_bare = [&](auto& context) { add(text_of(context)); };
   const auto add_quoted = [&](auto& context) {
@@ -95,15 +90,6 @@ bool CsvReader::next() {
 
 Origin CsvReader::origin() const { return {file_, line_at(text_, row_)}; }
 
-bool is_in_thousands(std::string_view whole, char mark) {
-  namespace x3 = boost::spirit::x3;
-  const char* position = whole.data();
-  const auto digit = x3::char_('0', '9');
-  return x3::parse(position, whole.data() + whole.size(),
-                   -x3::lit('-') >> x3::char_('1', '9') >> -digit >> -digit >>
-                       +(mark >> digit >> digit >> digit) >> x3::eoi);
-}
-
 std::string heading_key(std::string_view heading) {
   std::string key;
   for (const char letter : heading) {
@@ -115,7 +101,11 @@ std::string heading_key(std::string_view heading) {
 
 std::int64_t line_at(std::string_view text, std::size_t offset) {
   const std::string_view before = text.substr(0, offset);
-  return 1 + std::max(std::ranges::count(before, '\n'), std::ranges::count(before, '\r'));
+  return 1 + std::ranges::count(before, before.find('\n') == std::string_view::npos ? '\r' : '\n');
+}
+
+std::size_t most_rows_in(std::string_view text) {
+  return static_cast<std::size_t>(line_at(text, text.find_last_not_of("\r\n")) - 1);
 }
 
 }  // namespace acksim

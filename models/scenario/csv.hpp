@@ -51,13 +51,13 @@ class CsvReader {
   std::deque<std::string> unescaped_;
 };
 
-/// Whether the marks in "1,234,567" stand where thousands part.
-bool is_in_thousands(std::string_view whole, char mark);
-
 /// A heading without its case, blanks and punctuation: "Task ID" and "task_id" are both "taskid".
 std::string heading_key(std::string_view heading);
 
 /// The number of the line that holds this offset, from 1.
 std::int64_t line_at(std::string_view text, std::size_t offset);
+
+/// The lines below the first: the most rows that a table can have.
+std::size_t most_rows_in(std::string_view text);
 
 }  // namespace acksim

@@ -12,6 +12,13 @@
 #include "models/scenario/syntax.hpp"
 
 namespace acksim {
+namespace {
+
+[[noreturn]] void refuse_set_and_swept(const reading::Override& change) {
+  throw InputError(change.value.origin(), change.name + " is both set and swept", "keep one of the two");
+}
+
+}  // namespace
 
 void Document::State::add_axis(const Axis& axis, bool is_from_the_file) {
   if (axis.values.empty()) throw InputError(axis.path + " has no values to sweep", "list at least one");
@@ -109,9 +116,7 @@ void Document::set(const Parameter& parameter) {
   change([&](State& state) {
     const reading::Override set{parameter.path, parameter.value};
     const auto axis = std::ranges::find(state.axes, set.name, &reading::SweptKey::name);
-    if (axis != state.axes.end() && !axis->is_from_the_file) {
-      throw InputError(set.value.origin(), set.name + " is both set and swept", "keep one of the two");
-    }
+    if (axis != state.axes.end() && !axis->is_from_the_file) refuse_set_and_swept(set);
     state.edit(set, true);
     state.expect_skipped_under = "--set";
   });
@@ -146,7 +151,7 @@ void Document::sweep(const Axis& axis) {
     const auto sets_it = [&](const reading::Edit& edit) { return edit.change.name == first.name; };
     if (std::ranges::any_of(state.edits,
                             [&](const reading::Edit& edit) { return edit.is_parameter && sets_it(edit); })) {
-      throw InputError(first.value.origin(), first.name + " is both set and swept", "keep one of the two");
+      refuse_set_and_swept(first);
     }
     std::erase_if(state.edits, sets_it);
     if (state.expect_skipped_under.empty()) state.expect_skipped_under = "--sweep";

@@ -1,31 +1,9 @@
 #include <utility>
 
 #include "models/scenario/document_state.hpp"
+#include "models/scenario/sample_file.hpp"
 
 namespace acksim {
-namespace {
-
-/// A copy in which `change` has been applied to the name of every sample file.
-template <class Change>
-Value with_sample_files(const Value& value, const Change& change, bool names_a_file = false) {
-  if (value.is(Value::Kind::Text) && names_a_file) return {change(value.text()), value.place()};
-  if (value.is(Value::Kind::List)) {
-    Value::List items = value.items();
-    for (Value& item : items) item = with_sample_files(item, change, names_a_file);
-    return Value::list(std::move(items), value.place());
-  }
-  if (!value.is(Value::Kind::Table)) return value;
-  Value::Table entries = value.entries();
-  for (auto& [key, item] : entries) {
-    const std::string_view last = std::string_view{key}.substr(key.rfind('.') + 1);
-    const bool is_swept = last.size() < key.size();
-    if (last == "samples" && item.is(Value::Kind::List) && !is_swept) continue;
-    item = with_sample_files(item, change, last == "file" || last == "samples");
-  }
-  return Value::table(std::move(entries), value.place());
-}
-
-}  // namespace
 
 Value Document::State::case_table(const reading::Case& which) const {
   const Value root = edited(of_case(which));
@@ -65,7 +43,7 @@ Value Document::tree() const {
 }
 
 std::string Document::to_toml(const std::filesystem::path& folder) const {
-  return acksim::to_toml(with_sample_files(tree(), [&](const std::string& file) {
+  return acksim::to_toml(reading::with_sample_files(tree(), [&](const std::string& file) {
     if (std::filesystem::path{file}.is_absolute()) return file;
     const std::filesystem::path from = std::filesystem::absolute(folder.empty() ? "." : folder);
     return std::filesystem::proximate(std::filesystem::absolute(state_->folder / file), from)
@@ -76,7 +54,7 @@ std::string Document::to_toml(const std::filesystem::path& folder) const {
 std::vector<std::filesystem::path> Document::input_files() const {
   std::vector<std::filesystem::path> files;
   if (state_->file) files.push_back(*state_->file);
-  with_sample_files(tree(), [&](const std::string& file) {
+  reading::with_sample_files(tree(), [&](const std::string& file) {
     files.push_back(state_->folder / file);
     return file;
   });

@@ -35,6 +35,7 @@ class Input {
   [[nodiscard]] Context& context() const { return *context_; }
   [[nodiscard]] const Scenario& scenario() const { return context_->scenario; }
   [[nodiscard]] const Input& parent() const { return *parent_; }
+  [[nodiscard]] const Input& root() const { return parent_ != nullptr ? parent_->root() : *this; }
   [[nodiscard]] std::string_view key() const { return key_; }
 
   /// "tasks.job.failures.0.kind", as `--set` takes it.
@@ -70,7 +71,7 @@ class Input {
   /// At the value that `below` leads to, or as far as that path exists.
   [[noreturn]] void fail_at(std::initializer_list<std::string_view> below, std::string_view cause,
                             std::string_view fix) const;
-  /// "... must be WANTED, not VALUE".
+  /// "expected WANTED, not VALUE".
   [[noreturn]] void mismatch(std::string_view wanted, std::string_view fix = {}) const;
   /// For an entry whose key is not among `known`.
   [[noreturn]] void unknown(std::span<const std::string_view> known) const;

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "models/scenario/quantity.hpp"
+#include "models/scenario/section.hpp"
 #include "models/scenario/suggest.hpp"
 #include "models/scenario/syntax.hpp"
 
@@ -21,8 +22,9 @@ constexpr std::string_view kRoute =
 
 constexpr auto kPastedKeys = std::to_array<PastedKeys>({
     {Pasted::Arguments,
-     "x-queue-mode x-queue-version x-queue-master-locator x-queue-leader-locator x-quorum-initial-group-size "
-     "x-quorum-target-group-size x-max-in-memory-length x-max-in-memory-bytes x-ha-policy",
+     "x-queue-mode x-queue-version x-queue-master-locator x-queue-leader-locator "
+     "x-quorum-initial-group-size x-quorum-target-group-size x-max-in-memory-length x-max-in-memory-bytes "
+     "x-ha-policy",
      "*"},
     {Pasted::Arguments, "x-dead-letter-strategy", "at-most-once", kRemove},
     {Pasted::Arguments, "x-max-length-bytes", "", "messages have no size here: state it as x-max-length"},
@@ -42,33 +44,27 @@ constexpr auto kPastedKeys = std::to_array<PastedKeys>({
 
     {Pasted::Settings,
      "accept_content enable_utc imports include timezone beat_* result_* cache_* cassandra_* s3_* "
-     "azureblockblob_* "
-     "gcs_* couchbase_* arangodb_* mongodb_* cosmosdbsql_* dynamodb_* redis_* elasticsearch_* database_* "
-     "security_* "
-     "control_* event_* override_backends deprecated_settings",
+     "azureblockblob_* gcs_* couchbase_* arangodb_* mongodb_* cosmosdbsql_* dynamodb_* redis_* "
+     "elasticsearch_* database_* security_* control_* event_* override_backends deprecated_settings",
      "*"},
     {Pasted::Settings,
      "broker_url broker_read_url broker_write_url broker_transport broker_host broker_port broker_user "
-     "broker_password "
-     "broker_vhost broker_use_ssl broker_login_method broker_pool_limit broker_failover_strategy "
-     "broker_connection_timeout "
-     "broker_connection_retry_on_startup broker_native_delayed_delivery_queue_type",
+     "broker_password broker_vhost broker_use_ssl broker_login_method broker_pool_limit "
+     "broker_failover_strategy broker_connection_timeout broker_connection_retry_on_startup "
+     "broker_native_delayed_delivery_queue_type",
      "*"},
     {Pasted::Settings,
      "task_serializer task_compression task_protocol task_track_started task_send_sent_event "
-     "task_ignore_result "
-     "task_store_errors_even_if_ignored task_store_eager_result task_eager_propagates task_remote_tracebacks "
-     "task_create_missing_queues task_inherit_parent_priority task_default_delivery_mode task_default_queue "
-     "task_default_exchange task_default_routing_key task_publish_retry task_publish_retry_policy "
-     "task_allow_error_cb_on_chord_header task_repr_maxlevels",
+     "task_ignore_result task_store_errors_even_if_ignored task_store_eager_result task_eager_propagates "
+     "task_remote_tracebacks task_create_missing_queues task_inherit_parent_priority "
+     "task_default_delivery_mode task_default_queue task_default_exchange task_default_routing_key "
+     "task_publish_retry task_publish_retry_policy task_allow_error_cb_on_chord_header task_repr_maxlevels",
      "*"},
     {Pasted::Settings,
      "worker_send_task_events worker_enable_remote_control worker_hijack_root_logger worker_log_color "
-     "worker_log_format "
-     "worker_task_log_format worker_redirect_stdouts worker_redirect_stdouts_level worker_lost_wait "
-     "worker_state_db "
-     "worker_direct worker_pool_restarts worker_pool_putlocks worker_proc_alive_timeout worker_autoscaler "
-     "worker_timer_precision",
+     "worker_log_format worker_task_log_format worker_redirect_stdouts worker_redirect_stdouts_level "
+     "worker_lost_wait worker_state_db worker_direct worker_pool_restarts worker_pool_putlocks "
+     "worker_proc_alive_timeout worker_autoscaler worker_timer_precision",
      "*"},
     {Pasted::Settings, "task_always_eager", "false", "an eager task never reaches a broker: remove it"},
     {Pasted::Settings, "task_routes task_queues", "none {} []", kRoute},
@@ -95,23 +91,19 @@ constexpr auto kPastedKeys = std::to_array<PastedKeys>({
 
     {Pasted::Transport,
      "body_encoding sep global_keyprefix unacked_key unacked_index_key unacked_mutex_key "
-     "unacked_mutex_expire "
-     "fanout_prefix fanout_patterns socket_* max_connections health_check_interval retry_on_timeout "
-     "client_name "
-     "master_name sentinel_kwargs min_other_sentinels confirm_publish max_retries interval_start "
-     "interval_step "
-     "interval_max retry_policy connect_retries_timeout client_properties read_timeout write_timeout",
+     "unacked_mutex_expire fanout_prefix fanout_patterns socket_* max_connections health_check_interval "
+     "retry_on_timeout client_name master_name sentinel_kwargs min_other_sentinels confirm_publish "
+     "max_retries interval_start interval_step interval_max retry_policy connect_retries_timeout "
+     "client_properties read_timeout write_timeout",
      "*"},
     {Pasted::Transport, "ack_emulation", "true", kRemove},
     {Pasted::Transport, "unacked_restore_limit deadletter_queue", "none", kRemove},
     {Pasted::Transport, "polling_interval", "1 1.0 none", kRemove},
 
     {Pasted::Flags,
-     "-A --app -b --broker --result-backend -n --hostname -l --loglevel -f --logfile --pidfile -S --statedb "
-     "-I --include "
-     "--uid --gid --umask --workdir --executable -s --schedule --scheduler -E --events --task-events -D "
-     "--detach "
-     "-B --beat -q --quiet -C --no-color",
+     "-A --app -b --broker --result-backend -n --hostname -l --loglevel -f --logfile --pidfile -S "
+     "--statedb -I --include --uid --gid --umask --workdir --executable -s --schedule --scheduler -E "
+     "--events --task-events -D --detach -B --beat -q --quiet -C --no-color",
      "*"},
     {Pasted::Flags, "-O --optimization", "fair default", kRemove},
     {Pasted::Flags, "-P --pool", "prefork processes",
@@ -158,6 +150,22 @@ const PastedKeys* find_pasted(Pasted table, std::string_view key) {
   return keys;
 }
 
+bool is_harmless(const PastedKeys& keys, std::string_view value) {
+  return keys.harmless == "*" || std::ranges::any_of(split_words(keys.harmless), [&](std::string_view word) {
+           return same_letters(word, value);
+         });
+}
+
+/// The section that takes these real keys: this one, or one below it.
+const Section* section_taking(Pasted table, const Section& section) {
+  if (section.pasted() == table) return &section;
+  for (const Field& field : section.fields()) {
+    if (const Section* found = field.section != nullptr ? section_taking(table, *field.section) : nullptr)
+      return found;
+  }
+  return nullptr;
+}
+
 /// A pasted address says which broker the real workers use. It may hold a password, so it is never shown.
 void check_broker_url(const Input& input, std::string_view url) {
   const bool is_redis = input.scenario().broker.kind == BrokerKind::Redis;
@@ -182,15 +190,28 @@ std::vector<std::string_view> split_words(std::string_view text) {
   return words;
 }
 
+bool is_modelled(Pasted table, std::string_view key) {
+  return std::ranges::any_of(section_taking(table, scenario_section())->fields(), [&](const Field& field) {
+    return field.key == key && field.original.empty() && field.section == nullptr;
+  });
+}
+
+bool is_real(Pasted table, std::string_view key) {
+  return is_modelled(table, key) || find_pasted(table, key) != nullptr;
+}
+
+bool changes_outcomes(Pasted table, std::string_view key, const Value& value) {
+  if (is_modelled(table, key)) return true;
+  const PastedKeys* keys = find_pasted(table, key);
+  return keys != nullptr && !is_harmless(*keys, to_text(value));
+}
+
 void check_pasted(Pasted table, const Input& input, std::string_view key, std::string_view value,
                   std::vector<std::string_view> modelled) {
   if (const PastedKeys* keys = find_pasted(table, key)) {
     if (is_among(key, syntax::words("broker_url", "CELERY_BROKER_URL", "--broker", "-b")))
       check_broker_url(input, value);
-    const auto is_given = [&](std::string_view harmless) {
-      return harmless == "*" || same_letters(harmless, value);
-    };
-    if (std::ranges::any_of(split_words(keys->harmless), is_given)) return;
+    if (is_harmless(*keys, value)) return;
     input.fail(
         fmt::format("{} would change the outcome, and is not modelled{}", key,
                     keys->fix.starts_with("use") || keys->fix.starts_with("move") ? " under this name" : ""),

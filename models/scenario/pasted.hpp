@@ -22,6 +22,13 @@ std::span<const PastedKeys> pasted_keys();
 /// The words of `names` or `harmless`.
 std::vector<std::string_view> split_words(std::string_view text);
 
+/// These three are for the tables of queue arguments, task options, settings and transport options. A key
+/// that only stands for another, or that holds a table, does not count as modelled.
+bool is_modelled(form::Pasted table, std::string_view key);
+bool is_real(form::Pasted table, std::string_view key);
+/// It is modelled, or it would have to be.
+bool changes_outcomes(form::Pasted table, std::string_view key, const Value& value);
+
 /// Fails at `input` unless the key is real and harmless with this value. `modelled` are the table's other
 /// keys.
 void check_pasted(form::Pasted table, const Input& input, std::string_view key, std::string_view value,

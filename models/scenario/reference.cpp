@@ -73,8 +73,7 @@ std::string scenario_reference() {
   describe_section(reading::scenario_section(), "", text);
   text +=
       "\n## Other real settings\n\nThese are not modelled. They may be pasted where they cannot change the "
-      "outcome, "
-      "and are refused by name\notherwise. A `*` stands for any ending.\n";
+      "outcome, and are refused by name\notherwise. A `*` stands for any ending.\n";
   using enum form::Pasted;
   for (const auto& [table, heading] : {std::pair{Arguments, "arguments"},
                                        {Options, "options"},

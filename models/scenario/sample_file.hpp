@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,9 @@
 // One column of a CSV file. `table` is { file = "trace.csv", column = "duration", unit = "ms" }, and `file`
 // is the entry of it that names the file.
 namespace acksim::reading {
+
+/// A copy of a document's table, with the name of every sample file passed through `rename`.
+Value with_sample_files(const Value& document, const std::function<std::string(const std::string&)>& rename);
 
 enum class Blanks : std::uint8_t { Refuse, Skip, Never };
 

@@ -30,9 +30,7 @@ std::vector<Flag> split_flags(const Input& list) {
   std::vector<Flag> flags;
   for (std::size_t item = 0; item < list->items().size(); ++item) {
     list.item(item).expect(Value::Kind::Text, R"(a flag such as "--without-mingle")");
-    for (std::string_view rest = trimmed(list->items()[item].text()); !rest.empty();) {
-      const std::string_view word = rest.substr(0, rest.find(' '));
-      rest = trimmed(rest.substr(word.size()));
+    for (const std::string_view word : split_words(list->items()[item].text())) {
       if (!word.starts_with('-') && !flags.empty() && flags.back().value.empty() &&
           takes_a_value(flags.back().name)) {
         flags.back().value = word;

@@ -85,7 +85,8 @@ std::string fingerprint_of(const Document& document, const RunOptions& options) 
   add(to_text(document.tree()));
   for (const std::filesystem::path& path : document.input_files()) {
     // The scenario itself is in by its content, so that a new comment changes nothing.
-    if (path == document.name()) continue;
+    // A pipe has been read already.
+    if (std::error_code unknown; path == document.name() || !is_regular_file(path, unknown)) continue;
     std::ifstream file{path, std::ios::binary};
     std::vector<char> piece(1 << 16);
     while (file.read(piece.data(), std::ssize(piece)).gcount() > 0)

@@ -4,11 +4,9 @@
 #include <chrono>
 #include <cmath>
 
-#include <boost/algorithm/string/replace.hpp>
 #include <boost/spirit/home/x3.hpp>
 #include <fmt/format.h>
 
-#include "models/scenario/csv.hpp"
 #include "models/scenario/input_error.hpp"
 #include "models/scenario/quantity.hpp"
 
@@ -103,8 +101,6 @@ bool take_worded_date(const char*& position, const char* end, Stamp& stamp) {
                        digits_into<2, 4>(stamp.year));
 }
 
-constexpr bool is_decimal_digit(char letter) { return letter >= '0' && letter <= '9'; }
-
 }  // namespace
 
 std::optional<double> take_iso_instant(std::string_view& text) {
@@ -131,63 +127,8 @@ std::optional<double> seconds_in_unit(std::string_view unit) {
   return std::nullopt;
 }
 
-void TableClock::weigh(std::string_view text, std::size_t mark) {
-  Mark& evidence = marks_.at(text[mark] == '.' ? 0 : 1);
-  if (evidence.is_decimal) return;
-  if (!is_in_thousands(text, text[mark])) {
-    evidence.is_decimal = true;
-  } else if (evidence.doubtful.empty()) {
-    evidence.doubtful = text;
-  }
-}
-
-std::optional<double> TableClock::grouped_number(std::string_view text) {
-  std::string digits{text};
-  boost::replace_all(digits, "\u2212", "-");
-  for (const std::string_view gap : {"\u00a0", "\u202f", "\u2019", "'"}) boost::replace_all(digits, gap, " ");
-
-  std::size_t decimal = digits.find_last_of(".,");
-  if (decimal != std::string::npos && digits.find(digits[decimal]) != decimal) decimal = std::string::npos;
-  std::string whole = digits.substr(0, decimal);
-  if (const std::size_t gap = whole.find_first_of("., "); gap != std::string::npos) {
-    const char mark = whole[gap];
-    if (!is_in_thousands(whole, mark)) return std::nullopt;
-    std::erase(whole, mark);
-  }
-  return parse_number(decimal == std::string::npos ? whole : whole + '.' + digits.substr(decimal + 1));
-}
-
-std::optional<double> TableClock::number(std::string_view text) {
-  std::size_t mark = 0;
-  int marks = 0;
-  bool plain = true;
-  for (std::size_t index = 0; index < text.size(); ++index) {
-    const char letter = text[index];
-    if (is_decimal_digit(letter)) continue;
-    if (letter == ':') return std::nullopt;
-    if (letter == '.' || letter == ',') {
-      mark = index;
-      ++marks;
-    } else if (letter != '-') {
-      plain = false;
-    }
-  }
-
-  std::optional<double> value;
-  if (marks == 1 && plain && text[mark] == ',') {
-    std::string pointed{text};
-    pointed[mark] = '.';
-    value = parse_number(pointed);
-  } else {
-    value = parse_number(text);
-    if (!value) value = grouped_number(text);
-  }
-  if (value && marks == 1) weigh(text, mark);
-  return value;
-}
-
 double TableClock::span(std::string_view text, std::optional<double> unit) {
-  if (const std::optional<double> count = number(text)) return *count * unit.value_or(1);
+  if (const std::optional<double> count = numbers_.read(text)) return *count * unit.value_or(1);
   Stamp stamp;
   const char* position = text.data();
   const char* const end = text.data() + text.size();
@@ -236,7 +177,7 @@ std::optional<double> TableClock::local_date(std::string_view text) {
 double TableClock::instant(std::string_view text, std::optional<double> unit) {
   std::string_view rest = text;
   if (const std::optional<double> time = take_iso_instant(rest); time && rest.empty()) return *time;
-  const std::optional<double> count = number(text);
+  const std::optional<double> count = numbers_.read(text);
   if (!count) {
     const std::optional<double> time = local_date(text);
     return time ? *time : span(text, unit);
@@ -257,15 +198,8 @@ double TableClock::instant(std::string_view text, std::optional<double> unit) {
 }
 
 std::optional<DateOrder> TableClock::settle() const {
-  for (std::size_t index = 0; index < marks_.size(); ++index) {
-    const Mark& mark = marks_.at(index);
-    if (mark.is_decimal || mark.doubtful.empty()) continue;
-    if (marks_.at(1 - index).is_decimal || has_plain_hundreds_) {
-      throw InputError{
-          fmt::format("the mark in {} may be a decimal one, or part thousands", excerpt(mark.doubtful)),
-          "save the numbers with one decimal mark and no separator of thousands"};
-    }
-  }
+  // Beside 250, a 1.250 may well be the next thousand.
+  numbers_.settle(has_plain_hundreds_ ? ".," : "");
   constexpr double kDayOf2009 = 40'000;  // As a spreadsheet counts days.
   constexpr double kDayOf2064 = 60'000;
   if (earliest_bare_ > kDayOf2009 && earliest_bare_ < kDayOf2064) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "models/scenario/csv_fields.hpp"
 #include "validation/import/measurements.hpp"
 
 namespace acksim::validation {
@@ -16,14 +17,11 @@ std::optional<double> take_iso_instant(std::string_view& text);
 /// Seconds in "d", "s", "ms", "us" or "ns".
 std::optional<double> seconds_in_unit(std::string_view unit);
 
-/// Reads the numbers and dates of one table. How one value is meant can depend on the others (1,234 or
+/// Reads the times of one table. How one value is meant can depend on the others (1,234 or
 /// 01/02/2026), so it keeps the evidence, and `settle` decides. Errors are InputErrors without a place.
 class TableClock {
  public:
   explicit TableClock(DateOrder order) : order_(order) {}
-
-  /// With either decimal mark, and perhaps in groups of three digits.
-  std::optional<double> number(std::string_view text);
 
   /// Seconds, from a number, "1.5s" or "0:00:01.5". Without a `unit`, a number is seconds.
   double span(std::string_view text, std::optional<double> unit);
@@ -35,17 +33,10 @@ class TableClock {
   [[nodiscard]] std::optional<DateOrder> settle() const;
 
  private:
-  struct Mark {
-    bool is_decimal = false;
-    std::string doubtful;  // The first value in which it may instead part thousands.
-  };
-
-  std::optional<double> grouped_number(std::string_view text);
-  void weigh(std::string_view text, std::size_t mark);
   std::optional<double> local_date(std::string_view text);
 
   DateOrder order_;
-  std::array<Mark, 2> marks_;  // The point and the comma.
+  TableNumbers numbers_;
   bool has_plain_hundreds_ = false;
   double earliest_bare_ = INFINITY;  // Of the times that have no unit.
   std::optional<std::array<int, 2>> first_doubtful_date_;

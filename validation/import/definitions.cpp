@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <regex>
 #include <set>
 
@@ -9,6 +8,8 @@
 #include <nlohmann/json.hpp>
 
 #include "models/scenario/limits.hpp"
+#include "models/scenario/pasted.hpp"
+#include "models/scenario/quantity.hpp"
 #include "models/scenario/suggest.hpp"
 #include "study/text/words.hpp"
 #include "validation/import/system.hpp"
@@ -17,6 +18,13 @@ namespace acksim::validation {
 namespace {
 
 using Definition = nlohmann::json;
+
+// By default libstdc++ backtracks, and takes years over a pattern such as (a*)*b. libc++ gives up by itself.
+#ifdef __GLIBCXX__
+constexpr auto kPolicySyntax = std::regex::ECMAScript | std::regex_constants::__polynomial;
+#else
+constexpr auto kPolicySyntax = std::regex::ECMAScript;
+#endif
 
 /// Celery's own queues for events, remote control and delays, and those that a broker names.
 bool is_plumbing(std::string_view name) {
@@ -56,9 +64,12 @@ class VirtualHost {
       if (binding->value("destination_type", "queue") == "queue")
         bindings_to_.emplace(binding->at("destination"), binding);
     }
-    for (const Definition* policy : own("policies")) policies_.push_back({policy, compile(*policy)});
-    std::ranges::stable_sort(policies_, std::greater{},
-                             [](const Policy& policy) { return policy.definition->value("priority", 0.0); });
+    for (const Definition* policy : own("policies")) {
+      const double priority =
+          parse_number(to_text(setting_from(policy->value("priority", Definition{})))).value_or(0);
+      policies_.push_back({policy, compile(*policy), priority});
+    }
+    std::ranges::stable_sort(policies_, std::greater{}, &Policy::priority);
     for (const Definition* queue : own("queues")) names_.insert(queue->at("name").get<std::string>());
   }
 
@@ -73,12 +84,13 @@ class VirtualHost {
   struct Policy {
     const Definition* definition;
     std::regex pattern;
+    double priority;
   };
 
   static std::regex compile(const Definition& policy) {
     const auto pattern = policy.at("pattern").get<std::string>();
     try {
-      if (pattern.size() <= limits::kNameBytes * 4) return std::regex{pattern};
+      if (pattern.size() <= limits::kNameBytes * 4) return std::regex{pattern, kPolicySyntax};
     } catch (const std::regex_error&) {  // NOLINT(bugprone-empty-catch): refused below.
     }
     throw InputError{fmt::format("the pattern {} of a policy cannot be read", excerpt(pattern)),
@@ -192,7 +204,9 @@ class VirtualHost {
     apply_policy(policy_for(name, type), type == "quorum", arguments);
     resolve_dead_letters(name, arguments, queue);
     for (const auto& [key, json] : arguments.items()) {
-      if (const Value value = setting_from(json); argument_matters(key, value))
+      // One that is not modelled is kept, so that the scenario is refused at its line.
+      if (const Value value = setting_from(json);
+          reading::changes_outcomes(form::Pasted::Arguments, key, value))
         queue.arguments.emplace(key, value);
     }
     for (auto [entry, end] = bindings_to_.equal_range(name); type == "quorum" && entry != end; ++entry) {

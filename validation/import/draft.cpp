@@ -72,30 +72,6 @@ Fate apparent_fate(std::span<const DraftRow> rows) {
 
 }  // namespace
 
-NameTable::Slot& NameTable::slot_of(std::uint32_t hash, const auto& is_match) {
-  for (std::size_t index = hash;; ++index) {
-    Slot& slot = slots_[index & (slots_.size() - 1)];
-    if (slot.position == kNone || (slot.hash == hash && is_match(slot))) return slot;
-  }
-}
-
-std::uint32_t NameTable::operator()(std::string_view name) {
-  if (name.empty()) return kNone;
-  if (last_ != kNone && names_[last_] == name) return last_;
-  if (2 * names_.size() >= slots_.size()) {
-    for (const Slot& old : std::exchange(slots_, std::vector<Slot>(4 * slots_.size()))) {
-      if (old.position != kNone) slot_of(old.hash, [](const Slot& /*taken*/) { return false; }) = old;
-    }
-  }
-  const auto hash = static_cast<std::uint32_t>(std::hash<std::string_view>{}(name));
-  Slot& slot = slot_of(hash, [&](const Slot& taken) { return names_[taken.position] == name; });
-  if (slot.position == kNone) {
-    slot = {hash, static_cast<std::uint32_t>(names_.size())};
-    names_.emplace_back(name);
-  }
-  return last_ = slot.position;
-}
-
 std::uint32_t Draft::run(std::string_view cell, std::string_view name) {
   const std::uint32_t index = runs_(fmt::format("{}\n{}", cell, name));
   if (index == kMostMeasuredRuns) {
@@ -106,16 +82,21 @@ std::uint32_t Draft::run(std::string_view cell, std::string_view name) {
   return index;
 }
 
-void Draft::add(const DraftRow& row) {
-  if (rows_.size() == kMostDraftRows) {
+void Draft::check_room(std::size_t more_rows) const {
+  if (more_rows > kMostDraftRows - rows_.size()) {
     throw InputError{{file_}, "there are more than 10,000,000 executions", "give a shorter stretch of time"};
   }
+}
+
+void Draft::add(const DraftRow& row) {
+  check_room(1);
   heed_interrupt();
   rows_.push_back(row);
 }
 
 void Draft::expect(std::size_t more_rows) {
-  if (rows_.empty()) rows_.reserve(std::min(more_rows, kMostDraftRows));
+  check_room(more_rows);
+  if (rows_.empty()) rows_.reserve(more_rows);
 }
 
 void Draft::heed_interrupt() const { stop_if_raised(interrupt_); }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "validation/import/measurements.hpp"
+#include "validation/import/name_table.hpp"
 
 namespace acksim::validation {
 
@@ -17,27 +18,10 @@ namespace acksim::validation {
 inline constexpr double kAbsent = std::numeric_limits<double>::quiet_NaN();
 inline bool is_given(double time) { return !std::isnan(time); }
 
-/// Numbers names in order of appearance.
-class NameTable {
- public:
-  /// kNone for an empty name.
-  std::uint32_t operator()(std::string_view name);
-  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
-  std::vector<std::string> release() { return std::move(names_); }
-
- private:
-  struct Slot {
-    std::uint32_t hash = 0;
-    std::uint32_t position = kNone;
-  };
-
-  Slot& slot_of(std::uint32_t hash, const auto& is_match);
-
-  std::vector<std::string> names_;
-  // Open addressing, since a map of nodes would take a third of the time of importing a million ids.
-  std::vector<Slot> slots_ = std::vector<Slot>(16);
-  std::uint32_t last_ = kNone;
-};
+/// None unless the number can be a count of retries.
+inline std::optional<std::uint32_t> retries_in(double number) {
+  return number >= 0 && number < 1e9 ? std::optional{static_cast<std::uint32_t>(number)} : std::nullopt;
+}
 
 /// An execution as a reader found it, or a message that has had none.
 struct DraftRow {
@@ -69,6 +53,7 @@ class Draft {
   std::uint32_t run(std::string_view cell, std::string_view name);
   void add(const DraftRow& row);
   [[nodiscard]] std::size_t size() const { return rows_.size(); }
+  /// Refuses too many at once, before they fill the memory.
   void expect(std::size_t more_rows);
   void keep_first(std::size_t rows) { rows_.resize(rows); }
   void note(std::string sentence) { result_.notes.push_back(std::move(sentence)); }
@@ -86,6 +71,7 @@ class Draft {
   Measurements finish();
 
  private:
+  void check_room(std::size_t more_rows) const;
   void find_coverage();
   void find_skew();
   void fill(MeasuredRun& run, std::span<const DraftRow> rows, std::vector<std::string>& ids);

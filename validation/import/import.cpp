@@ -1,70 +1,36 @@
 #include "validation/import/import.hpp"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <deque>
+#include <utility>
 
-#include "study/text/fields.hpp"
+#include "study/run/attempt_rows.hpp"
 #include "validation/import/scenario_maker.hpp"
 #include "validation/import/source.hpp"
 
 namespace acksim::validation {
 namespace {
 
-std::vector<std::string> as_csv_fields(const std::vector<std::string>& names) {
-  std::vector<std::string> fields(names.size());
-  std::ranges::transform(names, fields.begin(), text::csv_text);
-  return fields;
-}
-
 /// What the records do not show stays empty, so that it is not judged when the table is read again.
 void write_attempts(const Measurements& measurements, const TextSink& sink) {
-  constexpr std::size_t kPiece = 1 << 20;
-  const Coverage& coverage = measurements.coverage;
-  const bool has_cells =
-      std::ranges::any_of(measurements.runs, [](const MeasuredRun& run) { return !run.cell.empty(); });
-  const std::vector<std::string> workers = as_csv_fields(measurements.workers);
-  const std::vector<std::string> tasks = as_csv_fields(measurements.tasks);
-  const std::vector<std::string> queues = as_csv_fields(measurements.queues);
-
-  std::string out = has_cells ? "cell," : "";
-  out +=
-      "run,message,worker,retries,redelivered,published,started,committed,finished,outcome,task,queue,task_"
-      "id,fate\n";
-  std::array<char, text::kLongestNumber> digits{};
-  const auto put = [&](std::string_view field) { out.append(field) += ','; };
-  const auto put_name = [&](const std::vector<std::string>& names, std::uint32_t id) {
-    put(id == kNone ? std::string_view{} : names[id]);
+  const auto views = [](const std::vector<std::string>& names) {
+    return std::vector<std::string_view>{names.begin(), names.end()};
   };
-  const auto spell = [&](std::uint32_t number) {
-    return std::string_view{digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr};
-  };
-
+  const auto has_cell = [](const MeasuredRun& run) { return !run.cell.empty(); };
+  AttemptRows rows{sink,
+                   {.cell = std::ranges::any_of(measurements.runs, has_cell),
+                    .task_id = true,
+                    .retries = measurements.coverage.retries,
+                    .redelivered = measurements.coverage.redelivered}};
+  rows.set_names(views(measurements.workers), views(measurements.tasks), views(measurements.queues));
   for (const MeasuredRun& run : measurements.runs) {
-    const std::string opening = (has_cells ? text::csv_text(run.cell) + ',' : "") + text::csv_text(run.name);
+    rows.begin_run(run.cell, run.name);
     for (const Attempt& row : run.attempts) {
       const MessageRecord& record = run.messages[row.message - 1];
-      const bool ran = row.outcome != Outcome::Pending;
-      put(opening);
-      put(spell(row.message));
-      put_name(workers, row.worker);
-      put(ran && coverage.retries ? spell(row.retries) : "");
-      put(ran && coverage.redelivered ? (row.redelivered ? "true" : "false") : "");
-      for (const Time time : {row.published, row.started, row.committed, row.finished}) {
-        put({digits.data(), time == kNever ? digits.data() : text::write_seconds(digits.data(), time)});
-      }
-      put(name_of(row.outcome));
-      put_name(tasks, row.task);
-      put_name(queues, row.queue);
-      put(text::csv_text(record.id));
-      out.append(record.fate || row.fate == Fate::Succeeded ? name_of(row.fate) : "") += '\n';
-      if (out.size() < kPiece) continue;
-      sink(out);
-      out.clear();
+      rows.write(row, record.id, record.fate || row.fate == Fate::Succeeded);
     }
   }
-  sink(out);
+  rows.flush();
 }
 
 bool has_answers(const ImportOptions& options) {

@@ -152,6 +152,16 @@ std::vector<TracedMessage> messages_of(const MeasuredRun& run) {
   return messages;
 }
 
+/// A task's annotations, with those for all tasks.
+Keys options_of_task(const SystemFacts& facts, const std::string& task) {
+  Keys options;
+  for (const std::string& name : {std::string{"*"}, task}) {  // Celery applies those for all tasks last.
+    if (const auto found = facts.task_options.find(name); found != facts.task_options.end())
+      options.insert(found->second.begin(), found->second.end());
+  }
+  return options;
+}
+
 void add_notes(const Measurements& trace, const std::map<std::string, TracedTask>& tasks,
                std::vector<std::string>& notes) {
   double unmeasured = 0;
@@ -165,8 +175,7 @@ void add_notes(const Measurements& trace, const std::map<std::string, TracedTask
   if (!trace.coverage.published) {
     notes.emplace_back(
         "the trace has no publish times, so each message arrives when a worker first had it, and any backlog "
-        "in the broker is "
-        "missing; record events with task_send_sent_event for true arrivals");
+        "in the broker is missing; record events with task_send_sent_event for true arrivals");
   }
   if (unmeasured > 0)
     notes.push_back(fmt::format("{} had no execution with a start and a finish: each takes its task's median",
@@ -189,15 +198,6 @@ std::string queue_of_task(const SystemFacts& facts, const std::string& task) {
   }
   const bool is_the_only_one = facts.has_definitions && facts.queues.size() == 1;
   return is_the_only_one ? facts.queues.begin()->first : facts.default_queue;
-}
-
-Keys options_of_task(const SystemFacts& facts, const std::string& task) {
-  Keys options;
-  for (const std::string& name : {std::string{"*"}, task}) {  // Celery applies those for all tasks last.
-    if (const auto found = facts.task_options.find(name); found != facts.task_options.end())
-      options.insert(found->second.begin(), found->second.end());
-  }
-  return options;
 }
 
 Replay replay_of(const Measurements& trace, const SystemFacts& facts, bool celery,

@@ -24,7 +24,4 @@ Replay replay_of(const Measurements& trace, const SystemFacts& facts, bool celer
 /// Where the configuration sends a task.
 std::string queue_of_task(const SystemFacts& facts, const std::string& task);
 
-/// A task's annotations, with those for all tasks.
-Keys options_of_task(const SystemFacts& facts, const std::string& task);
-
 }  // namespace acksim::validation

@@ -1,11 +1,9 @@
 #include <algorithm>
 #include <map>
 
-#include <boost/algorithm/string/classification.hpp>
-#include <boost/algorithm/string/split.hpp>
-#include <boost/algorithm/string/trim.hpp>
-
 #include "models/scenario/csv.hpp"
+#include "models/scenario/quantity.hpp"
+#include "models/scenario/syntax.hpp"
 #include "validation/import/clock.hpp"
 #include "validation/import/readers.hpp"
 #include "validation/import/words.hpp"
@@ -22,70 +20,63 @@ struct RunEvent {
   std::string_view detail;
 };
 
-/// Adds what the events tell to one run.
-class RunEventReader {
- public:
-  void read(const RunEvent& event, MeasuredRun& run) {
-    run.has_events = true;
-    if (event.kind == "end") {
-      run.complete = true;
-      if (event.detail.starts_with("ready="))
-        run.ready_at_end = count(event.detail.substr(event.detail.find('=') + 1));
-    } else if (event.kind == "readycount" || event.kind == "unackedcount") {
-      read_depths(event, run);
-    } else if (event.kind == "subscribing" || event.kind == "ready") {
-      run.consumers.emplace_back(event.worker);
-    } else if (event.kind == "fate" || event.kind == "finalstate" || event.kind == "indeadletterqueue" ||
-               event.kind == "publishnacked") {
-      const auto number = static_cast<std::size_t>(count(event.message));
-      if (number >= 1 && number <= run.messages.size())
-        read_ending(event, run, static_cast<std::uint32_t>(number));
-    }
+std::uint32_t read_count(std::string_view text) {
+  const std::optional<std::uint32_t> count = whole_in_field(trimmed(text));
+  if (!count) throw InputError{excerpt(text) + " is not a count", "write a whole number"};
+  return *count;
+}
+
+/// "counts={jobs:3,dead:0}"
+void read_depths(const RunEvent& event, MeasuredRun& run) {
+  const double time = TableClock{DateOrder::Unknown}.span(event.time, std::nullopt);
+  if (!(std::abs(time) <= seconds(kLongestTime)))
+    throw InputError{excerpt(event.time) + " lies more than ten years from time zero",
+                     "count in seconds from the run's start"};
+  std::string_view list = event.detail.substr(event.detail.find('{') + 1);
+  for (list = trimmed(list.substr(0, list.rfind('}'))); !list.empty();) {
+    const std::string_view entry = list.substr(0, list.find(','));
+    const std::size_t colon = entry.rfind(':');
+    run.depths.push_back({.time = from_seconds(time),
+                          .queue = std::string{trimmed(entry.substr(0, colon))},
+                          .unacked = event.kind == "unackedcount",
+                          .count = read_count(entry.substr(colon + 1))});
+    list.remove_prefix(std::min(entry.size() + 1, list.size()));
   }
+}
 
- private:
-  std::int64_t count(std::string_view text) {
-    const std::optional<double> value = clock_.number(text);
-    if (!value || *value < 0 || *value > 1e15)
-      throw InputError{excerpt(text) + " is not a count", "write a whole number"};
-    return static_cast<std::int64_t>(*value);
+void read_ending(const RunEvent& event, MeasuredRun& run) {
+  const std::uint32_t number = read_count(event.message);
+  if (number < 1 || number > run.messages.size()) return;
+  MessageRecord& record = run.messages[number - 1];
+  const auto rows = std::ranges::equal_range(run.attempts, number, {}, &Attempt::message);
+  if (event.kind == "finalstate")
+    record.state = read_task_state(event.detail.substr(0, event.detail.find(' ')));
+  if (event.kind == "fate") record.fate = read_fate(event.detail);
+  if (record.fate || rows.empty() || rows.back().fate == Fate::Succeeded) return;
+
+  const bool gave_up = rows.back().fate == Fate::Failed;
+  if (event.kind == "publishnacked" || record.state == TaskState::Revoked) {
+    record.fate = Fate::Dropped;
+  } else if (event.kind == "indeadletterqueue") {
+    record.fate = gave_up && event.detail == "rejected" ? Fate::Failed : Fate::Dropped;
   }
+}
 
-  /// "counts={jobs:3,dead:0}"
-  void read_depths(const RunEvent& event, MeasuredRun& run) {
-    const double time = clock_.span(event.time, std::nullopt);
-    std::string list{event.detail.substr(event.detail.find('{') + 1)};
-    boost::trim_right_if(list, boost::is_any_of("} "));
-    std::vector<std::string> entries;
-    if (!list.empty()) boost::split(entries, list, boost::is_any_of(","));
-    for (const std::string& entry : entries) {
-      const std::size_t colon = entry.rfind(':');
-      run.depths.push_back({.time = from_seconds(time),
-                            .queue = boost::trim_copy(entry.substr(0, colon)),
-                            .unacked = event.kind == "unackedcount",
-                            .count = count(boost::trim_copy(entry.substr(colon + 1)))});
-    }
+void read_run_event(const RunEvent& event, MeasuredRun& run) {
+  run.has_events = true;
+  if (event.kind == "end") {
+    run.complete = true;
+    if (event.detail.starts_with("ready="))
+      run.ready_at_end = read_count(event.detail.substr(event.detail.find('=') + 1));
+  } else if (event.kind == "readycount" || event.kind == "unackedcount") {
+    read_depths(event, run);
+  } else if (event.kind == "subscribing" || event.kind == "ready") {
+    run.consumers.emplace_back(event.worker);
+  } else if (is_among(event.kind,
+                      syntax::words("fate", "finalstate", "indeadletterqueue", "publishnacked"))) {
+    read_ending(event, run);
   }
-
-  static void read_ending(const RunEvent& event, MeasuredRun& run, std::uint32_t number) {
-    MessageRecord& record = run.messages[number - 1];
-    const auto rows = std::ranges::equal_range(run.attempts, number, {}, &Attempt::message);
-    if (event.kind == "finalstate")
-      record.state = read_task_state(event.detail.substr(0, event.detail.find(' ')));
-    if (event.kind == "fate") record.fate = read_fate(event.detail);
-    if (record.fate || rows.empty()) return;
-
-    if (rows.back().fate == Fate::Succeeded) return;
-    const bool gave_up = rows.back().fate == Fate::Failed;
-    if (event.kind == "publishnacked" || record.state == TaskState::Revoked) {
-      record.fate = Fate::Dropped;
-    } else if (event.kind == "indeadletterqueue") {
-      record.fate = gave_up && event.detail == "rejected" ? Fate::Failed : Fate::Dropped;
-    }
-  }
-
-  TableClock clock_{DateOrder::Unknown};
-};
+}
 
 }  // namespace
 
@@ -109,13 +100,13 @@ void read_run_events(const Source& source, Measurements& measurements) {
 
   std::map<std::pair<std::string_view, std::string_view>, MeasuredRun*> runs;
   for (MeasuredRun& each : measurements.runs) runs[{each.cell, each.name}] = &each;
-  RunEventReader reader;
   while (csv.next()) {
-    const auto found = runs.find({csv[cell], run == SIZE_MAX ? "1" : csv[run]});
+    const auto found = runs.find({without_guard(without_null(csv[cell])), read_run_name(csv[run])});
     if (found == runs.end()) continue;
     try {
-      reader.read({csv[time], heading_key(csv[event]), csv[worker], csv[message], csv[detail]},
-                  *found->second);
+      read_run_event(
+          {csv[time], heading_key(csv[event]), without_guard(csv[worker]), csv[message], csv[detail]},
+          *found->second);
     } catch (const InputError& error) {
       throw error.at(csv.origin());
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include <boost/locale/encoding_utf.hpp>
 #include <fmt/format.h>
 
 #include "models/scenario/path.hpp"
@@ -17,6 +18,11 @@ struct Team {
   Value::Table keys;
   std::vector<std::string> names;
 };
+
+/// A value that the reader refuses is then blamed on the option, if that gave it.
+Value answered(std::optional<std::int64_t> answer, const char* option, std::int64_t otherwise) {
+  return answer ? Value{*answer, Value::Place::of(option)} : Value{otherwise};
+}
 
 class ScenarioMaker {
  public:
@@ -60,7 +66,10 @@ class ScenarioMaker {
       for (const std::string& line : text::lines_of(text::printable("Note: " + note + "."), text::kPageWidth))
         text += "# " + line + "\n";
     }
-    imported.scenario = text + (text.empty() ? "" : "\n") + to_toml(tree);
+    text += (text.empty() ? "" : "\n") + to_toml(tree);
+    if (boost::locale::conv::utf_to_utf<char>(text) != text)
+      throw InputError{"a name in these files is not UTF-8, which a scenario must be", "save them as UTF-8"};
+    imported.scenario = std::move(text);
     imported.samples = std::move(replay_.samples);
     imported.notes.insert(imported.notes.end(), notes_.begin(), notes_.end());
   }
@@ -141,10 +150,12 @@ class ScenarioMaker {
   Value::Table keys_of(const std::string& name, const WorkerFacts& worker) {
     const std::vector<std::string> queues = queues_of(name, worker);
     used_queues_.insert(queues.begin(), queues.end());
-    Value::Table keys{{"queues", Value::list({queues.begin(), queues.end()})},
-                      {"concurrency", worker.concurrency.value_or(1)}};
+    Value::Table keys{
+        {"queues", Value::list({queues.begin(), queues.end()})},
+        {"concurrency", answered(answers_.concurrency, "--concurrency", worker.concurrency.value_or(1))}};
     if (!celery_) {
-      keys.insert(keys.end(), {{"prefetch", answers_.prefetch.value_or(0)}, {"ack", answers_.ack}});
+      keys.insert(keys.end(),
+                  {{"prefetch", answered(answers_.prefetch, "--prefetch", 0)}, {"ack", answers_.ack}});
       return keys;
     }
     keys.insert(keys.begin(), {"kind", "celery"});
@@ -154,7 +165,8 @@ class ScenarioMaker {
       keys.push_back({"version", release_of(trace_->celery_version)});
     Keys settings = worker.settings.value_or(Keys{});
     if (answers_.prefetch_multiplier)
-      settings.insert_or_assign("worker_prefetch_multiplier", *answers_.prefetch_multiplier);
+      settings.insert_or_assign("worker_prefetch_multiplier",
+                                answered(answers_.prefetch_multiplier, "--prefetch-multiplier", 0));
     if (!answers_.ack.empty()) settings.insert_or_assign("task_acks_late", answers_.ack == "late");
     if (!settings.empty()) keys.push_back({"settings", table_of(settings)});
     return keys;
@@ -175,7 +187,8 @@ class ScenarioMaker {
       std::string name = teams.size() == 1 ? "w" : first.substr(0, first.find('@'));
       if (name.empty() || name == "celery") name = first.substr(first.find('@') + 1);
       const std::int64_t count = answers_.workers.value_or(std::ssize(team.names));
-      if (count > 1 || teams.size() == 1) team.keys.insert(team.keys.begin(), {"count", count});
+      if (count > 1 || teams.size() == 1)
+        team.keys.insert(team.keys.begin(), {"count", answered(answers_.workers, "--workers", count)});
       if (count > 1 && teams.size() > 1) name += '-';
       groups.emplace(groups.contains(name) ? first : name, Value::table(team.keys));
     }
@@ -236,16 +249,18 @@ class ScenarioMaker {
                                        to_text(table_of(options))));
       }
     }
-    const Value::Table& queues = tree.find("queues")->entries();
-    if ((!has_tasks || !replay_.samples.empty()) && !queues.empty()) {
+    const Value queues = *tree.find("queues");
+    if ((!has_tasks || !replay_.samples.empty()) && queues.is(Value::Kind::Table) &&
+        !queues.entries().empty()) {
       // The rest is checked with a stand-in, since there are no tasks or their files are not written yet.
-      tree = with_value(without_value(tree, Path{"tasks"}), Path{"tasks", "job"},
-                        Value::table({{"queue", queues.front().key}, {"count", 1}, {"duration", 1s}}));
+      tree =
+          with_value(without_value(tree, Path{"tasks"}), Path{"tasks", "job"},
+                     Value::table({{"queue", queues.entries().front().key}, {"count", 1}, {"duration", 1s}}));
     }
     try {
       Document{tree}.check();
     } catch (const InputError& error) {
-      if (error.file().starts_with("--set")) throw;
+      if (error.file().starts_with("--")) throw;
       notes_.push_back(
           fmt::format("the scenario needs an edit before it runs: {} ({})", error.cause(), error.fix()));
     }

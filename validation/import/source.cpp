@@ -7,6 +7,7 @@
 
 #include "models/scenario/file_text.hpp"
 #include "models/scenario/input_error.hpp"
+#include "models/scenario/quantity.hpp"
 #include "validation/import/readers.hpp"
 
 namespace acksim::validation {
@@ -16,6 +17,29 @@ constexpr std::size_t kMostSourceBytes = std::size_t{1} << 30;
 constexpr std::size_t kMostPipedBytes = 256 << 20;  // A pipe may never end.
 constexpr std::size_t kOpeningBytes = 1 << 20;
 constexpr int kMostLinesAboveJson = 10;
+
+std::string_view name_of(SourceKind kind) {
+  constexpr std::array<std::string_view, 6> kNames{"table",      "Celery events", "Celery event dump",
+                                                   "worker log", "Flower tasks",  "settings"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+/// Celery colours its logs and replies on a terminal, such as that of `docker exec -t`.
+void remove_colours(std::string& text) {
+  constexpr std::string_view kOpening = "\x1b[";
+  std::size_t kept = text.find(kOpening);
+  if (kept == std::string::npos) return;
+  for (std::size_t at = kept; at < text.size(); ++at) {
+    const bool opens = text.compare(at, kOpening.size(), kOpening) == 0;
+    const std::size_t end = opens ? text.find_first_not_of("0123456789;", at + kOpening.size()) : text.size();
+    if (end < text.size() && text[end] == 'm') {
+      at = end;
+    } else {
+      text[kept++] = text[at];
+    }
+  }
+  text.resize(kept);
+}
 
 std::string read_source_text(const std::filesystem::path& path) {
   std::error_code unreadable;
@@ -69,22 +93,15 @@ void require_one_kind_of_measurements(std::span<const Source> sources) {
 
 }  // namespace
 
-std::string_view name_of(SourceKind kind) {
-  constexpr std::array<std::string_view, 6> kNames{"table",      "Celery events", "Celery event dump",
-                                                   "worker log", "Flower tasks",  "settings"};
-  return kNames.at(static_cast<std::size_t>(kind));
-}
-
-Source make_source(std::filesystem::path path, std::string text) {
-  Source source{.path = std::move(path), .text = std::move(text)};
-  source.kind = tell_kind(source);
-  return source;
-}
-
 Source load_source(const std::filesystem::path& path) {
   std::error_code unreadable;
   const std::filesystem::path file = is_directory(path, unreadable) ? path / "attempts.csv" : path;
-  return make_source(file, read_source_text(file));
+  Source source{.path = file, .text = read_source_text(file)};
+  if (trimmed(source.text).empty())
+    throw InputError{{source.name()}, "the file is empty", "check the command that wrote it"};
+  remove_colours(source.text);
+  source.kind = tell_kind(source);
+  return source;
 }
 
 Measurements read_sources(std::span<const Source> sources, const ReadOptions& options,

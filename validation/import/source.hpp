@@ -23,10 +23,6 @@ struct Source {
   [[nodiscard]] std::string name() const { return path.string(); }
 };
 
-std::string_view name_of(SourceKind kind);
-
-Source make_source(std::filesystem::path path, std::string text);
-
 /// A folder stands for its attempts.csv.
 Source load_source(const std::filesystem::path& path);
 

@@ -49,16 +49,14 @@ void read_settings(const Source& source, const std::string& vhost, SystemFacts& 
 
 void read_definitions(const nlohmann::json& definitions, const std::string& vhost, SystemFacts& facts);
 
+bool is_celery_conf(const nlohmann::json& reply);
+
 /// One worker's reply to `inspect conf`, `stats` or `active_queues`. False if it is none of them.
 bool read_inspect_reply(const std::string& worker, const nlohmann::json& reply, SystemFacts& facts);
 
 /// A setting's value. One that is no plain number, flag, text or list of those is left out, since it may
 /// hold anything.
 Value setting_from(const nlohmann::json& json);
-
-/// Whether a queue's argument can change an outcome. One that is not modelled is kept, so that the
-/// scenario is refused at its line.
-bool argument_matters(std::string_view key, const Value& value);
 
 /// "4.2" for "4.2.5".
 std::string release_of(std::string_view version);

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <charconv>
 #include <functional>
 
 #include <fmt/format.h>
@@ -15,12 +14,9 @@
 namespace acksim::validation {
 namespace {
 
-bool means_nothing(std::string_view field) {
-  if (field.empty()) return true;
-  if (field.front() >= '0' && field.front() <= '9') return false;
-  constexpr std::array<std::string_view, 12> kWords{"NULL", "null", "None", "NaN",  "nan", "NaT",
-                                                    "NA",   "N/A",  "n/a",  "#N/A", "-",   "\\N"};
-  return std::ranges::find(kWords, field) != kWords.end();
+bool has_header(std::string_view text, const ReadOptions& options) {
+  Columns columns{options};
+  return !CsvReader{text, "", [&](auto row) { return columns.match(row); }}.header().empty();
 }
 
 [[noreturn]] void refuse_unknown_table(const Source& source, Columns& columns) {
@@ -91,45 +87,26 @@ class TablePass {
   }
 
   [[nodiscard]] std::string_view field(Column column) const {
-    const std::string_view text = csv_[columns_.position(column)];
-    return means_nothing(text) ? std::string_view{} : text;
+    return without_null(csv_[columns_.position(column)]);
   }
-
-  /// Without the apostrophe that keeps a spreadsheet from taking it for a formula.
-  [[nodiscard]] std::string_view name(Column column) const {
-    const std::string_view text = field(column);
-    const bool guarded = text.size() > 1 && text[0] == '\'' &&
-                         std::string_view{"=+-@"}.find(text[1]) != std::string_view::npos;
-    return text.substr(guarded ? 1 : 0);
-  }
+  [[nodiscard]] std::string_view name(Column column) const { return without_guard(field(column)); }
 
   double instant(Column column) {
     return field(column).empty() ? kAbsent : clock_.instant(field(column), columns_.unit(column));
   }
 
-  /// Spreadsheets and pandas may write 3 as "3.0" or "3,00".
-  static std::optional<std::uint32_t> whole_number(std::string_view text) {
-    std::uint32_t value = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    const std::string_view rest{end, text.data() + text.size()};
-    const bool only_zeros = rest.empty() || ((rest[0] == '.' || rest[0] == ',') && rest.size() != 4 &&
-                                             rest.find_first_not_of('0', 1) == std::string_view::npos);
-    return error == std::errc{} && only_zeros ? std::optional{value} : std::nullopt;
-  }
-
   std::uint32_t run() {
-    if (!run_ || name(Column::Run) != run_name_ || name(Column::Cell) != cell_name_) {
-      run_name_ = name(Column::Run);
-      cell_name_ = name(Column::Cell);
-      const std::optional<std::uint32_t> number = run_name_.empty() ? 1 : whole_number(run_name_);
-      run_ = draft_.run(cell_name_, number ? std::to_string(*number) : run_name_);
+    if (!run_ || field(Column::Run) != run_field_ || field(Column::Cell) != cell_field_) {
+      run_field_ = field(Column::Run);
+      cell_field_ = field(Column::Cell);
+      run_ = draft_.run(name(Column::Cell), read_run_name(run_field_));
     }
     return *run_;
   }
 
   void identify(DraftRow& row, std::size_t index) {
     const std::string_view message = name(Column::Message);
-    row.number = whole_number(message).value_or(0);
+    row.number = whole_in_field(message).value_or(0);
     row.id = draft_.ids()(row.number == 0 && !message.empty() ? message : name(Column::TaskId));
     if (row.number != 0 || row.id != kNone) return;
     if (columns_.has(Column::Message) || columns_.has(Column::TaskId)) {
@@ -165,7 +142,7 @@ class TablePass {
                  .redelivered = read_flag(field(Column::Redelivered))};
     identify(row, index);
     if (const std::string_view text = field(Column::Retries); !text.empty()) {
-      const std::optional<std::uint32_t> retries = whole_number(text);
+      const std::optional<std::uint32_t> retries = whole_in_field(text);
       if (!retries)
         throw InputError{excerpt(text) + " is not a number of retries", "write a whole number from 0"};
       row.retries = *retries;
@@ -186,8 +163,8 @@ class TablePass {
   OutcomeWords outcomes_;
   Draft& draft_;
   std::optional<std::uint32_t> run_;
-  std::string run_name_;
-  std::string cell_name_;
+  std::string run_field_;
+  std::string cell_field_;
   bool has_executions_ = false;
   bool has_retries_ = false;
   bool has_flags_ = false;
@@ -195,15 +172,11 @@ class TablePass {
 
 }  // namespace
 
-bool has_table_header(std::string_view text) {
-  Columns columns{{}};
-  return !CsvReader{text, "", [&](auto row) { return columns.match(row); }}.header().empty();
-}
+bool has_table_header(std::string_view text) { return has_header(text, {}); }
 
 void read_table(const Source& source, const ReadOptions& options, Draft& draft) {
   const std::size_t earlier_rows = draft.size();
-  constexpr std::size_t kShortRow = 40;
-  draft.expect(source.text.size() / kShortRow);
+  if (has_header(source.text, options)) draft.expect(most_rows_in(source.text));
   if (const std::optional<DateOrder> order = TablePass{source, options, options.date_order, draft}.read()) {
     draft.keep_first(earlier_rows);
     TablePass{source, options, *order, draft}.read();

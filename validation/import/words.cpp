@@ -1,13 +1,13 @@
 #include "validation/import/words.hpp"
 
-#include <algorithm>
-#include <array>
 #include <vector>
 
 #include <fmt/format.h>
 
 #include "models/scenario/csv.hpp"
+#include "models/scenario/csv_fields.hpp"
 #include "models/scenario/suggest.hpp"
+#include "models/scenario/syntax.hpp"
 #include "validation/import/columns.hpp"
 
 namespace acksim::validation {
@@ -66,14 +66,18 @@ Outcome OutcomeWords::operator()(std::string_view word) {
 bool read_flag(std::string_view word) {
   if (word.empty() || word == "false") return false;
   // Spreadsheets translate TRUE and FALSE.
-  constexpr std::array<std::string_view, 10> kYes{"true", "1",    "yes",       "y",    "t",
-                                                  "wahr", "vrai", "verdadero", "vero", "waar"};
-  constexpr std::array<std::string_view, 9> kNo{"false",  "0",    "no",    "n",     "f",
-                                                "falsch", "faux", "falso", "onwaar"};
+  constexpr auto kYes =
+      syntax::words("true", "1", "yes", "y", "t", "wahr", "vrai", "verdadero", "vero", "waar");
+  constexpr auto kNo = syntax::words("false", "0", "no", "n", "f", "falsch", "faux", "falso", "onwaar");
   const std::string key = heading_key(word);
-  if (std::ranges::find(kYes, key) != kYes.end()) return true;
-  if (std::ranges::find(kNo, key) != kNo.end()) return false;
+  if (is_among(key, kYes)) return true;
+  if (is_among(key, kNo)) return false;
   throw InputError{excerpt(word) + " is neither true nor false", "write true or false"};
+}
+
+std::string read_run_name(std::string_view field) {
+  const std::optional<std::uint32_t> number = without_null(field).empty() ? 1 : whole_in_field(field);
+  return number ? std::to_string(*number) : std::string{without_guard(field)};
 }
 
 Fate read_fate(std::string_view word) { return read_enumerator(word, Fate::Lost, "a fate"); }

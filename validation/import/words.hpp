@@ -23,6 +23,8 @@ class OutcomeWords {
 
 /// An empty field is false.
 bool read_flag(std::string_view word);
+/// A number loses its decimals, and an empty field is run 1.
+std::string read_run_name(std::string_view field);
 Fate read_fate(std::string_view word);
 TaskState read_task_state(std::string_view word);
 

@@ -1,0 +1,202 @@
+#include "validation/import/json.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include <nlohmann/json.hpp>
+#include <rapidjson/error/en.h>
+
+// RapidJSON 1.1 adds an offset to its stack's pointer while that is still null.
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((no_sanitize("pointer-overflow"))), apply_to = function)
+#endif
+#include <rapidjson/reader.h>
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
+
+#include "models/scenario/csv.hpp"
+#include "models/scenario/limits.hpp"
+#include "models/scenario/quantity.hpp"
+#include "validation/import/clock.hpp"
+
+namespace acksim::validation {
+namespace {
+
+constexpr unsigned kJsonFlags =
+    rapidjson::kParseStopWhenDoneFlag | rapidjson::kParseNanAndInfFlag | rapidjson::kParseTrailingCommasFlag;
+constexpr const char* kTooDeep = "It is nested too deeply.";
+
+constexpr std::array<std::string_view, JsonRecord::kMembers> kMemberNames{
+    "type",        "uuid",      "hostname", "timestamp", "local_received", "name",      "queue",
+    "routing_key", "retries",   "eta",      "runtime",   "exception",      "traceback", "requeue",
+    "terminated",  "expired",   "sw_ver",   "state",     "worker",         "sent",      "received",
+    "started",     "succeeded", "failed",   "retried",   "rejected"};
+
+// NOLINTBEGIN(readability-identifier-naming): RapidJSON fixes the names of a handler's members.
+class RecordHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, RecordHandler> {
+ public:
+  RecordHandler(int level, const RecordSink& sink) : level_(level), sink_(sink) {}
+
+  bool StartObject() {
+    if (++objects_ == level_) record_.clear();
+    return open();
+  }
+  bool EndObject(rapidjson::SizeType /*members*/) {
+    --depth_;
+    member_ = Member::Other;
+    return objects_-- != level_ || sink_(record_);
+  }
+  bool StartArray() { return open(); }
+  bool EndArray(rapidjson::SizeType /*items*/) { return --depth_ >= 0; }
+  bool Key(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+    const std::string_view key{text, length};
+    const auto* found = std::ranges::find_if(kMemberNames, [&](std::string_view name) {
+      return name.size() == key.size() && name.front() == key.front() && name == key;
+    });
+    member_ = objects_ == level_ ? static_cast<Member>(found - kMemberNames.begin()) : Member::Other;
+    return true;
+  }
+  bool String(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+    return take(std::string_view{text, length});
+  }
+  bool Double(double value) { return take(value); }
+  bool Bool(bool value) { return take(value ? 1.0 : 0.0); }
+  bool Int(int value) { return take(static_cast<double>(value)); }
+  bool Uint(unsigned value) { return take(static_cast<double>(value)); }
+  bool Int64(std::int64_t value) { return take(static_cast<double>(value)); }
+  bool Uint64(std::uint64_t value) { return take(static_cast<double>(value)); }
+
+  [[nodiscard]] bool too_deep() const { return depth_ > kDeepest; }
+
+ private:
+  static constexpr int kDeepest = 200;
+
+  bool open() {
+    member_ = Member::Other;
+    return ++depth_ <= kDeepest;
+  }
+  bool take(auto value) {
+    if (member_ != Member::Other) record_.set(member_, value);
+    return true;
+  }
+
+  int level_;
+  const RecordSink& sink_;
+  int objects_ = 0;
+  int depth_ = 0;
+  Member member_ = Member::Other;
+  JsonRecord record_;
+};
+
+/// Copying a tree recurses, so one that is too deep is given up while it is read.
+class TreeHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeHandler> {
+ public:
+  explicit TreeHandler(nlohmann::json& root) : next_(&root) {}
+
+  bool StartObject() { return open(nlohmann::json::object()); }
+  bool StartArray() { return open(nlohmann::json::array()); }
+  bool EndObject(rapidjson::SizeType /*members*/) { return close(); }
+  bool EndArray(rapidjson::SizeType /*items*/) { return close(); }
+  bool Key(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+    next_ = &(*open_.back())[std::string{text, length}];
+    return true;
+  }
+  bool String(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+    return put(std::string{text, length});
+  }
+  bool Null() { return put(nullptr); }
+  bool Bool(bool value) { return put(value); }
+  bool Int(int value) { return put(value); }
+  bool Uint(unsigned value) { return put(value); }
+  bool Int64(std::int64_t value) { return put(value); }
+  bool Uint64(std::uint64_t value) { return put(value); }
+  bool Double(double value) { return put(value); }
+
+ private:
+  bool put(nlohmann::json value) {
+    if (!open_.empty() && open_.back()->is_array()) next_ = &open_.back()->emplace_back();
+    *next_ = std::move(value);
+    return true;
+  }
+  bool open(nlohmann::json container) {
+    put(std::move(container));
+    open_.push_back(next_);
+    return open_.size() <= limits::kNesting;
+  }
+  bool close() {
+    open_.pop_back();
+    return true;
+  }
+
+  nlohmann::json* next_;
+  std::vector<nlohmann::json*> open_;
+};
+// NOLINTEND(readability-identifier-naming)
+
+rapidjson::StringStream stream_from(const Source& source, std::size_t offset) {
+  rapidjson::StringStream stream{source.text.c_str()};
+  stream.src_ += offset;
+  return stream;
+}
+
+}  // namespace
+
+double JsonRecord::number(Member member) const {
+  std::string_view spelled = text(member);
+  if (spelled.empty())
+    return std::isfinite(numbers_.at(index(member))) ? numbers_.at(index(member)) : kAbsent;
+  const std::optional<double> instant = take_iso_instant(spelled);
+  return instant ? *instant : parse_number(spelled).value_or(kAbsent);
+}
+
+std::optional<std::uint32_t> JsonRecord::retries() const { return retries_in(number(Member::Retries)); }
+
+std::optional<JsonFault> read_records(const Source& source, int level, const RecordSink& sink) {
+  rapidjson::Reader reader;
+  rapidjson::StringStream stream = stream_from(source, source.json_begins);
+  RecordHandler handler{level, sink};
+  try {
+    for (rapidjson::SkipWhitespace(stream); stream.Tell() < source.text.size();
+         rapidjson::SkipWhitespace(stream)) {
+      const std::size_t begin = stream.Tell();
+      const rapidjson::ParseResult result = reader.Parse<kJsonFlags>(stream, handler);
+      if (handler.too_deep()) return JsonFault{begin, kTooDeep};
+      if (result.Code() == rapidjson::kParseErrorTermination) break;
+      if (result.IsError()) return JsonFault{result.Offset(), rapidjson::GetParseError_En(result.Code())};
+    }
+  } catch (const InputError& error) {
+    throw error.at({source.name(), line_at(source.text, stream.Tell())});
+  }
+  return std::nullopt;
+}
+
+void refuse_json(const Source& source, const JsonFault& fault) {
+  throw InputError{{source.name(), line_at(source.text, fault.offset)},
+                   "this is not JSON. " + fault.cause,
+                   "repair or delete the line"};
+}
+
+bool opens_with_record(const Source& source, int level, bool (*test)(const JsonRecord&)) {
+  constexpr int kRecordsTried = 20;  // An application's own events may come first.
+  int tried = 0;
+  bool passed = false;
+  read_records(source, level, [&](const JsonRecord& record) {
+    passed = test(record);
+    return !passed && ++tried < kRecordsTried;
+  });
+  return passed;
+}
+
+nlohmann::json read_json_tree(const Source& source, std::size_t& offset) {
+  nlohmann::json tree;
+  TreeHandler handler{tree};
+  rapidjson::StringStream stream = stream_from(source, offset);
+  const rapidjson::ParseResult result = rapidjson::Reader{}.Parse<kJsonFlags>(stream, handler);
+  if (result.Code() == rapidjson::kParseErrorTermination) refuse_json(source, {result.Offset(), kTooDeep});
+  if (result.IsError()) refuse_json(source, {result.Offset(), rapidjson::GetParseError_En(result.Code())});
+  offset = stream.Tell();
+  return tree;
+}
+
+}  // namespace acksim::validation
