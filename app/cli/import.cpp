@@ -25,6 +25,10 @@ class ImportCommand final : public Command {
                   .help = "attempts or scenario (default: a scenario if there are settings)",
                   .target = &target_,
                   .choices = {"attempts", "scenario"}},
+                 {"--rates", "",
+                  "Give the trace's rates and distributions instead of replaying it, so that the load can be "
+                  "changed",
+                  &options_.rates},
                  {"--workers", "N", "How many workers there are, all alike", &answers.workers, 1},
                  {"--concurrency", "N", "The processes or threads of each worker", &answers.concurrency, 1},
                  {"--prefetch-multiplier", "N", "Of Celery workers", &answers.prefetch_multiplier, 0},

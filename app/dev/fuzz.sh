@@ -25,7 +25,7 @@ fuzz() {
       scenarios) seeds+=(scenarios) ;;
     esac
     mkdir -p "build/fuzz/$kind"
-    ACKSIM_FUZZ=$kind build/fuzz/fuzzer -max_total_time="$seconds" -max_len=$longest -timeout=60 \
+    ACKSIM_FUZZ=$kind build/fuzz/fuzzer -max_total_time="$seconds" -max_len=$longest -timeout=60 -entropic_scale_per_exec_time=1 \
       -artifact_prefix="build/fuzz/$kind-" "build/fuzz/$kind" "${seeds[@]}"
   done
 }

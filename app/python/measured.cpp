@@ -98,15 +98,16 @@ void bind_measured(py::module_& module) {
     return import_text(files, {.target = validation::ImportTarget::Attempts, .read = read}, std::nullopt);
   });
   module.def(
-      "import_scenario",
-      [](const Paths& files, const ReadOptions& read, Count workers, Count concurrency, Count prefetch,
-         Count prefetch_multiplier, const std::string& ack, const std::string& vhost,
-         const std::vector<Assignment>& overrides, const std::optional<std::filesystem::path>& output) {
+      "import_scenario", [](const Paths& files, const ReadOptions& read, Count workers, Count concurrency,
+                            Count prefetch, Count prefetch_multiplier, const std::string& ack,
+                            const std::string& vhost, const std::vector<Assignment>& overrides, bool rates,
+                            const std::optional<std::filesystem::path>& output) {
         return import_text(files,
                            {.target = validation::ImportTarget::Scenario,
                             .read = read,
                             .answers = {workers, concurrency, prefetch, prefetch_multiplier, ack, vhost},
-                            .overrides = parameters_from(overrides)},
+                            .overrides = parameters_from(overrides),
+                            .rates = rates},
                            output);
       });
   module.def("plan", [](const Document& document, const std::string& only, std::int64_t runs) {

@@ -140,7 +140,9 @@ bool try_import(std::string_view text) {
     return if_accepted([&] { return validation::import_files(files, options); }, check_imported);
   };
   const bool as_it_is = takes({});
-  return takes({.answers = {.concurrency = 2, .prefetch_multiplier = 1, .ack = "late"}}) || as_it_is;
+  return takes({.answers = {.concurrency = 2, .prefetch_multiplier = 1, .ack = "late"},
+                .rates = text.size() % 2 == 0}) ||
+         as_it_is;
 }
 
 bool try_tables(std::string_view text) {

@@ -214,6 +214,30 @@ TEST_CASE("sample files are read as people save them", "[scenario]") {
   CHECK(SampleFolder{csv}.durations("{file=trace.csv, column=duration}") == std::vector<Time>{1500ms, 250ms});
 }
 
+TEST_CASE("a sample file may group its digits and spell out what is missing", "[scenario]") {
+  const char* csv =
+      GENERATE("t\n\"1,200.5\"\nNaN\n0.25\n", "t\n\"1.200,5\"\nn/a\n\"0,25s\"\n", "t\n1 200.5\n0.25\n");
+  CHECK(SampleFolder{csv}.durations("{samples=trace.csv}") == std::vector<Time>{1'200'500ms, 250ms});
+}
+
+TEST_CASE("only a sweep lists sample files", "[scenario]") {
+  const Document document = Document::parse(kSmallScenario + R"(
+[[cases]]
+name = "listed"
+set.tasks.job.duration.samples = ["1s", "2s"]
+[tune.vary]
+tasks.job.duration.samples = ["a.csv", "b.csv"]
+)");
+  CHECK(document.input_files() == std::vector<std::filesystem::path>{"a.csv", "b.csv"});
+}
+
+TEST_CASE("too many rows in all are refused before the first is read", "[scenario]") {
+  const SampleFolder folder{"t\nunreadable" + std::string(limits::kSampleRows / 2, '\n') + "1"};
+  Document document = folder.with("tasks.job.duration={file=trace.csv}");
+  document.set("tasks.job.commit_at={file=trace.csv}");
+  CHECK(mentions(error_of([&] { document.check(); }), "past the limit"));
+}
+
 TEST_CASE("a trace gives each message its values", "[scenario]") {
   const SampleFolder folder{"at,took,queue,priority,wait\n0,10,jobs,1,\n2.5,20,jobs,9,7\n3,30,jobs,0,\n"};
   CHECK(folder.durations("{samples=trace.csv, column=wait, unit=ms}") == std::vector<Time>{7ms});
@@ -240,7 +264,9 @@ TEST_CASE("a bad sample file is refused at its line", "[scenario]") {
   CHECK(mentions(error("id,took\n1,\n"), "trace.csv:2: the value is missing"));
   CHECK(mentions(error("took\n-1\n"), "not between 0"));
   CHECK(mentions(error("id,took\n1,1,5\n"), "trace.csv:2: this row has 3 fields"));
-  CHECK(mentions(error("id;took\n1;1,234\n"), "decimals or thousands"));
+  CHECK(mentions(error("id;took\n1;1,234\n"), "part thousands"));
+  CHECK(mentions(error("id;took\n1;1,234ms\n"), "part thousands"));
+  CHECK(mentions(error("id;took\n1;0,25\n2;1.200\n"), "part thousands"));
   CHECK(mentions(error("id,tok\n1,1\n"), "did you mean \"tok\"?"));
   CHECK(mentions(error("took\n"), "has no rows"));
   CHECK(mentions(error("1\n2\n", "{file=trace.csv}"), "no header"));

@@ -200,8 +200,12 @@ def test_a_column_mapping_with_units_and_words(tmp_path):
         ("just words\n", "no table"),
         ('{"hello": 1}', "neither"),
         ("[" * 100_000, "nested too deeply"),
+        ("\n", "the file is empty"),
+        (TABLE + "1\n" * 10_000_000, "more than 10,000,000 executions"),
+        ('{"queues": [{"vhost": "/"}]}', "key 'name' not found"),
+        ('{"queues": []}\n{"queues": []}', "file.csv:2: this is not JSON. A second document"),
     ],
-    ids=range(12),
+    ids=range(16),
 )
 def test_what_is_unclear_is_refused_with_its_cause(tmp_path, text, said):
     done = acksim("import", saved(tmp_path, text))
@@ -337,3 +341,77 @@ def test_a_replay_agrees_with_its_trace(tmp_path, count):
     imported(trace, "--concurrency", 1, "--prefetch", 2, "--ack", "late", "-o", replay)
     assert (tmp_path / "replay-1.csv").exists() == (count > 2000)
     assert acksim("validate", replay, trace, "--replications", 4).returncode == 0
+
+
+def test_rates_give_a_load_that_can_be_changed(tmp_path):
+    source = saved(
+        tmp_path,
+        '[queues.q]\n[tasks.job]\ncount = 5000\narrivals = { poisson = "20/s" }\n'
+        'duration = { uniform = ["10ms", "90ms"] }\n'
+        'failures = [{ kind = "retry", probability = 0.2, countdown = "1s" },'
+        ' { kind = "raise", probability = 0.1 }]\n'
+        '[workers.w]\nkind = "celery"\nconcurrency = 4\n',
+        "s.toml",
+    )
+    trace, model = tmp_path / "trace.csv", tmp_path / "model.toml"
+
+    def means(*words):
+        metrics = json.loads(acksim("run", *words, "--format", "json").stdout)["cells"][0]["metrics"]
+        return [metrics[name]["mean"] for name in ("published", "retries", "failed")]
+
+    real = means(source, "--attempts", trace)
+    imported(trace, "--rates", "--concurrency", 4, "--prefetch-multiplier", 4, "--ack", "early", "-o", model)
+    assert means(model) == pytest.approx(real, rel=0.06)
+    doubled = means(model, "--set", "tasks.job.arrivals.poisson=40/s")
+    assert doubled == pytest.approx([2 * mean for mean in real], rel=0.06)
+
+
+@pytest.mark.parametrize(("offline", "outcome", "length"), [(True, "running", "8s"), (False, "killed", "1s")])
+def test_a_task_that_outlasts_its_workers_events(tmp_path, offline, outcome, length):
+    steps = [(0, "task-started", "a"), (1, "task-succeeded", "a"), (2, "task-started", "b")]
+    steps += [(10, "worker-offline", "")] * offline + [(20, "worker-online", "")]
+    events = [{"type": kind, "timestamp": time, "uuid": uuid, "hostname": "w"} for time, kind, uuid in steps]
+    file = saved(tmp_path, json.dumps(events))
+    assert [row["outcome"] for row in rows_of(file)] == ["ok", outcome]
+    text = imported(file, "--concurrency", 1, "--prefetch-multiplier", 1, "--ack", "late")
+    assert tomllib.loads(text)["tasks"]["job"]["duration"] in (length, ["1s", length])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text.replace("\n", "\r"),
+        lambda text: text.replace("->", "\x1b[1;36m->\x1b[0m").replace(" OK", " \x1b[1;32mOK\x1b[0m"),
+        lambda text: text.replace('"task_acks_late"', '"a": Infinity, "b": ["->", NaN,], "task_acks_late"'),
+    ],
+)
+def test_a_reply_reads_alike_however_it_was_captured(tmp_path, change):
+    clean = SAMPLES / "inspect-conf.txt"
+    changed = change(clean.read_text())
+    assert changed != clean.read_text()
+    assert imported(saved(tmp_path, changed), "--concurrency", 1) == imported(clean, "--concurrency", 1)
+
+
+def test_a_policy_that_would_backtrack_for_years(tmp_path):
+    policy = {"pattern": "^(a*)*b", "definition": {"max-length": 1}}
+    file = saved(tmp_path, json.dumps({"queues": [{"name": "a" * 200}], "policies": [policy]}))
+    assert tomllib.loads(imported(file))["queues"] == {"a" * 200: {}}
+
+
+def test_run_numbers_with_decimals_still_find_their_events(tmp_path):
+    recording = Path(__file__).parents[2] / "validation/recorded/celery/A-early-kill-group-5.6"
+    saved(tmp_path, (recording / "attempts.csv").read_text(), "attempts.csv")
+    saved(tmp_path, (recording / "events.csv").read_text().replace("\n1,", "\n1.0,"), "events.csv")
+    results = [
+        acksim("validate", recording / "scenario.toml", folder, "--format", "csv").stdout
+        for folder in (recording, tmp_path)
+    ]
+    assert results[0] == results[1] != ""
+
+
+@pytest.mark.parametrize("option", ["--workers", "--concurrency", "--prefetch"])
+def test_an_answer_past_its_limit_is_refused(tmp_path, option):
+    answers = {"--workers": 1, "--concurrency": 1, "--prefetch": 1, "--ack": "late", option: 10**18}
+    done = acksim("import", saved(tmp_path, TABLE), *(f"{key}={value}" for key, value in answers.items()))
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr.startswith(f"error: {option}")

@@ -168,8 +168,10 @@ void Draft::fill(MeasuredRun& run, std::span<const DraftRow> rows, std::vector<s
     const std::uint32_t number = keep_numbers ? group.number : ++position;
     const DraftRow& first = group.rows.front();
     MessageRecord& record = run.messages[number - 1];
-    record = {
-        .received = from_zero(group.received), .due = from_zero(first.due), .fate = group.rows.back().fate};
+    record = {.received = from_zero(group.received),
+              .due = from_zero(first.due),
+              .ran_until = from_zero(group.rows.back().ran_until),
+              .fate = group.rows.back().fate};
     if (first.id != kNone) {
       record.id = result_.runs.size() == 1 && !keep_numbers ? std::move(ids[first.id]) : ids[first.id];
     } else if (!keep_numbers && first.number != 0) {

@@ -41,6 +41,7 @@ struct DraftRow {
   double started = kAbsent;
   double committed = kAbsent;
   double finished = kAbsent;
+  double ran_until = kAbsent;  // Where its record breaks off.
 };
 
 /// Collects rows in any order, then numbers their messages and sets time zero.

@@ -45,7 +45,9 @@ std::optional<DumpLine> split_dump_line(std::string_view line) {
 std::optional<Step> step_of_dumped(const DumpLine& line, std::string_view onward) {
   constexpr std::size_t kLongestPoolTraceback = 2000;
   const std::string_view lines = onward.substr(0, line.type == "task failed" ? kLongestPoolTraceback : 0);
-  if (!line.type.starts_with("task ")) return line.type == "started" ? Step::WorkerUp : Step::WorkerAlive;
+  if (line.type == "started") return Step::WorkerUp;
+  if (line.type == "heartbeat") return Step::WorkerAlive;
+  if (line.type == "shutdown") return Step::WorkerLeaving;
   const std::string type = fmt::format("task-{}", line.type.substr(line.type.find(' ') + 1));
   return step_of({.type = type,
                   .exception = line.field("exception"),

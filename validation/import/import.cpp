@@ -36,7 +36,7 @@ void write_attempts(const Measurements& measurements, const TextSink& sink) {
 bool has_answers(const ImportOptions& options) {
   const Answers& answers = options.answers;
   return answers.workers || answers.concurrency || answers.prefetch || answers.prefetch_multiplier ||
-         !answers.ack.empty() || !options.overrides.empty();
+         !answers.ack.empty() || !options.overrides.empty() || options.rates;
 }
 
 }  // namespace

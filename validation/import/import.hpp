@@ -36,6 +36,7 @@ struct ImportOptions {
   ReadOptions read;
   Answers answers;
   std::vector<Parameter> overrides;  // Of the scenario that is made.
+  bool rates = false;                // The trace gives rates and distributions, instead of being replayed.
   std::string sample_stem;           // If set, long lists go to files whose names begin so; see `aim_at`.
 };
 

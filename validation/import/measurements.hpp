@@ -40,6 +40,7 @@ struct MessageRecord {
   std::string id;            // Empty where the file gave the number.
   Time received = kNever;    // When a worker first held it.
   Time due = kNever;         // The ETA of its first publish.
+  Time ran_until = kNever;   // Where the record of its last execution breaks off.
   std::optional<Fate> fate;  // Only where a record says so.
   std::optional<TaskState> state;
 };

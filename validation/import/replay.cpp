@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "models/scenario/quantity.hpp"
 #include "study/text/fields.hpp"
 #include "study/text/words.hpp"
 
@@ -30,18 +31,21 @@ struct TracedMessage {
   std::span<const Attempt> rows;
   Time arrival{};
   Time countdown{};
+  Time least_duration{};
 };
 
 /// One task's messages, in order of arrival.
 struct TracedTask {
   std::vector<Time> arrivals;
   std::vector<Time> durations;  // kNever where none was seen.
+  std::vector<Time> least_durations;
   std::vector<Time> countdowns;
   std::vector<std::string_view> queues;
   std::map<std::int64_t, Value::List> retried;  // Messages, by how often they did.
   Value::List failed;
   std::vector<Time> retry_lengths;
   std::vector<Time> retry_delays;  // The shortest seen, by `retries`: the rest is waiting for a worker.
+  std::int64_t all_retries = 0;
   std::size_t unmeasured = 0;
   std::size_t killed = 0;
 
@@ -50,6 +54,7 @@ struct TracedTask {
     countdowns.push_back(message.countdown);
     queues.push_back(queue);
     durations.push_back(kNever);
+    least_durations.push_back(message.least_duration);
     std::int64_t retries = message.rows.back().retries;
     for (const Attempt& row : message.rows) {
       killed += row.outcome == Outcome::Killed ? 1 : 0;
@@ -60,6 +65,7 @@ struct TracedTask {
         durations.back() = length_of(row);
       }
     }
+    all_retries += retries;
     if (retries > 0) retried[retries].emplace_back(number);
     if (message.rows.back().fate == Fate::Failed) failed.emplace_back(number);
   }
@@ -77,24 +83,43 @@ struct TracedTask {
   bool fill_durations() {
     std::vector<Time> seen = durations;
     unmeasured = std::erase(seen, kNever);
-    std::ranges::replace(durations, kNever, median_of(seen.empty() ? retry_lengths : seen));
+    const Time usual = median_of(seen.empty() ? retry_lengths : seen);
+    for (std::size_t index = 0; index < durations.size(); ++index) {
+      if (durations[index] == kNever) durations[index] = std::max(usual, least_durations[index]);
+    }
     return !seen.empty() || !retry_lengths.empty();
   }
 };
 
-Value failures_of(TracedTask& task, bool celery) {
+double in_three_digits(double number) { return parse_number(fmt::format("{:.3g}", number)).value_or(number); }
+
+/// By chance, or else the very messages that failed in the trace.
+Value failures_of(TracedTask& task, bool celery, bool by_chance) {
   Value::List failures;
   std::erase(task.retry_delays, kNever);
-  for (const auto& [times, messages] : task.retried) {
-    Value::Table failure{
-        {"kind", celery ? "retry" : "requeue"}, {"messages", Value::list(messages)}, {"times", times}};
+  const auto add_retries = [&](Value::Table failure) {
+    failure.insert(failure.begin(), {"kind", celery ? "retry" : "requeue"});
     if (!task.retry_lengths.empty()) failure.push_back({"after", median_of(task.retry_lengths)});
     if (celery && !task.retry_delays.empty())
       failure.push_back({"countdown", Value::list({task.retry_delays.begin(), task.retry_delays.end()})});
     failures.push_back(Value::table(std::move(failure)));
+  };
+  const auto chance = [](std::int64_t part, std::int64_t whole) {
+    return Value::Entry{"probability",
+                        in_three_digits(static_cast<double>(part) / static_cast<double>(whole))};
+  };
+  const std::int64_t count = std::ssize(task.arrivals);
+  if (!by_chance) {
+    for (const auto& [times, messages] : task.retried)
+      add_retries({{"messages", Value::list(messages)}, {"times", times}});
+  } else if (task.all_retries > 0) {
+    add_retries({chance(task.all_retries, count + task.all_retries)});
   }
-  if (!task.failed.empty())
-    failures.push_back(Value::table({{"kind", "raise"}, {"messages", Value::list(task.failed)}}));
+  if (!task.failed.empty()) {
+    failures.push_back(Value::table({{"kind", "raise"},
+                                     by_chance ? chance(std::ssize(task.failed), count)
+                                               : Value::Entry{"messages", Value::list(task.failed)}}));
+  }
   return Value::list(std::move(failures));
 }
 
@@ -112,21 +137,45 @@ SampleFile sample_file_of(const TracedTask& task, std::string name) {
   return file;
 }
 
-/// `file` is empty to write the lists in.
-Value::Table lists_of(const TracedTask& task, const std::string& file) {
-  const auto list = [&](const char* column, const auto& values, bool may_be_one) -> Value {
-    if (may_be_one && std::ranges::count(values, values.front()) == std::ssize(values)) return values.front();
-    if (file.empty()) return Value::list({values.begin(), values.end()});
-    return Value::table({{"file", file}, {"column", column}});
+/// `file` is empty to write the lists in. With `rates_over`, messages arrive at random, as many in that time
+/// as in the trace, and their times are drawn from the lists.
+Value::Table lists_of(const TracedTask& task, const std::string& file, std::optional<Time> rates_over) {
+  const auto in_order = [&](const char* column, const auto& values) {
+    return file.empty() ? Value::list({values.begin(), values.end()})
+                        : Value::table({{"file", file}, {"column", column}});
   };
-  const Value arrivals = list("published", task.arrivals, false);
-  Value::Table keys;
-  keys.push_back({"queue", list("queue", task.queues, true)});
-  keys.push_back({"arrivals", Value::table({{"at", arrivals}})});
-  keys.push_back({"duration", list("duration", task.durations, true)});
+  const auto is_uniform = [](const auto& values) {
+    return std::ranges::count(values, values.front()) == std::ssize(values);
+  };
+  const auto times = [&](const char* column, const std::vector<Time>& values) {
+    if (is_uniform(values)) return Value{values.front()};
+    if (!rates_over) return in_order(column, values);
+    return file.empty() ? Value::table({{"samples", in_order(column, values)}})
+                        : Value::table({{"samples", file}, {"column", column}});
+  };
+  const Value::Entry arrivals =
+      rates_over
+          ? Value::Entry{"poisson", spell_rate(in_three_digits(static_cast<double>(task.arrivals.size()) /
+                                                               seconds(*rates_over)))}
+          : Value::Entry{"at", in_order("published", task.arrivals)};
+  Value::Table keys{
+      {"queue", is_uniform(task.queues) ? Value{task.queues.front()} : in_order("queue", task.queues)},
+      {"arrivals", Value::table({arrivals})},
+      {"duration", times("duration", task.durations)}};
   if (std::ranges::max(task.countdowns) > 0ns)
-    keys.push_back({"countdown", list("countdown", task.countdowns, true)});
+    keys.push_back({"countdown", times("countdown", task.countdowns)});
   return keys;
+}
+
+/// From the first arrival to where the one after the last was due.
+Time length_for_rates(const Measurements& trace, std::span<const TracedMessage> messages) {
+  const Time last = messages.back().arrival;
+  if (last < 1s) {
+    throw InputError{{trace.files.front().string()},
+                     "its messages all arrive within a second, which shows no rate",
+                     "record a longer stretch, or leave out --rates"};
+  }
+  return last + last / (std::ssize(messages) - 1);
 }
 
 std::vector<TracedMessage> messages_of(const MeasuredRun& run) {
@@ -138,9 +187,12 @@ std::vector<TracedMessage> messages_of(const MeasuredRun& run) {
     const Time arrival = begin->published != kNever
                              ? begin->published
                              : std::min({record.received, begin->started, begin->finished});
+    const auto since = [](Time from, Time to) { return to == kNever ? 0ns : std::max(0ns, to - from); };
     if (arrival != kNever)
-      messages.push_back(
-          {{begin, end}, arrival, record.due == kNever ? 0ns : std::max(0ns, record.due - arrival)});
+      messages.push_back({{begin, end},
+                          arrival,
+                          since(arrival, record.due),
+                          since(std::prev(end)->started, record.ran_until)});
     begin = end;
   }
   std::ranges::stable_sort(messages, {}, &TracedMessage::arrival);
@@ -178,8 +230,10 @@ void add_notes(const Measurements& trace, const std::map<std::string, TracedTask
         "in the broker is missing; record events with task_send_sent_event for true arrivals");
   }
   if (unmeasured > 0)
-    notes.push_back(fmt::format("{} had no execution with a start and a finish: each takes its task's median",
-                                text::counted(unmeasured, "message")));
+    notes.push_back(
+        fmt::format("{} had no execution with a start and a finish: each takes its task's median, or the "
+                    "time that it is known to have run",
+                    text::counted(unmeasured, "message")));
   if (killed > 0)
     notes.push_back(fmt::format("{} killed in the trace; the replay has no faults until you add them",
                                 text::counted(killed, "execution was", "executions were")));
@@ -201,14 +255,14 @@ std::string queue_of_task(const SystemFacts& facts, const std::string& task) {
 }
 
 Replay replay_of(const Measurements& trace, const SystemFacts& facts, bool celery,
-                 const std::string& sample_stem) {
+                 const ImportOptions& options) {
   const std::vector<TracedMessage> messages =
       trace.runs.empty() ? std::vector<TracedMessage>{} : messages_of(trace.runs.front());
   if (messages.empty())
     throw InputError{{trace.files.front().string()},
                      "it holds no message with a time, so there is nothing to replay",
                      "record a longer stretch"};
-  if (sample_stem.empty() && messages.size() > kMostWithoutFiles) {
+  if (options.sample_stem.empty() && messages.size() > kMostWithoutFiles) {
     throw InputError{{trace.files.front().string()},
                      "it has too many messages for one scenario file",
                      "save it with --output FILE.toml, which puts the lists in files beside it"};
@@ -232,6 +286,7 @@ Replay replay_of(const Measurements& trace, const SystemFacts& facts, bool celer
   }
 
   Replay replay;
+  if (options.rates) replay.rates_over = length_for_rates(trace, messages);
   std::set<std::string_view> queues;
   for (const auto& [worker, queue] : served) {
     queues.insert(queue);
@@ -243,16 +298,16 @@ Replay replay_of(const Measurements& trace, const SystemFacts& facts, bool celer
       replay.notes.push_back(fmt::format(
           "no execution of {} shows its length: state its duration, which stands at 0s", excerpt(name)));
     std::string file;
-    if (!sample_stem.empty() && task.arrivals.size() > kMostInline) {
-      file = fmt::format("{}-{}.csv", sample_stem, replay.tasks.size() + 1);
+    if (!options.sample_stem.empty() && task.arrivals.size() > kMostInline) {
+      file = fmt::format("{}-{}.csv", options.sample_stem, replay.tasks.size() + 1);
       replay.samples.push_back(sample_file_of(task, file));
     }
-    Value::Table keys = lists_of(task, file);
-    Keys options = options_of_task(facts, name);
+    Value::Table keys = lists_of(task, file, replay.rates_over);
+    Keys its_options = options_of_task(facts, name);
     if (celery && !task.retried.empty())
-      options.emplace("max_retries", std::max<std::int64_t>(3, task.retried.rbegin()->first));
-    if (!options.empty()) keys.push_back({"options", table_of(options)});
-    if (const Value failures = failures_of(task, celery); !failures.items().empty())
+      its_options.emplace("max_retries", std::max<std::int64_t>(3, task.retried.rbegin()->first));
+    if (!its_options.empty()) keys.push_back({"options", table_of(its_options)});
+    if (const Value failures = failures_of(task, celery, options.rates); !failures.items().empty())
       keys.push_back({"failures", failures});
     replay.tasks.emplace(name, Value::table(std::move(keys)));
   }

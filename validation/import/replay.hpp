@@ -11,15 +11,16 @@ namespace acksim::validation {
 /// The tasks of a scenario that replays a trace.
 struct Replay {
   Keys tasks;
-  std::vector<std::string> queues;                                    // That its messages go to.
+  std::optional<Time> rates_over;   // The length of the trace, if the tasks have rates.
+  std::vector<std::string> queues;  // That its messages go to.
   std::map<std::string, std::vector<std::string>> queues_of_workers;  // That each was seen to serve.
   std::vector<SampleFile> samples;
   std::vector<std::string> notes;
 };
 
-/// Of the first run. With a `sample_stem`, long lists go to files whose names begin so.
+/// Of the first run.
 Replay replay_of(const Measurements& trace, const SystemFacts& facts, bool celery,
-                 const std::string& sample_stem);
+                 const ImportOptions& options);
 
 /// Where the configuration sends a task.
 std::string queue_of_task(const SystemFacts& facts, const std::string& task);

@@ -40,12 +40,18 @@ class ScenarioMaker {
   }
 
   void make(Imported& imported) {
-    if (trace_ != nullptr) replay_ = replay_of(*trace_, facts_, celery_, options_.sample_stem);
+    if (trace_ != nullptr) replay_ = replay_of(*trace_, facts_, celery_, options_);
+    if (trace_ == nullptr && options_.rates)
+      throw InputError{"--rates needs measurements", "import a trace too"};
     list_workers();
     ask_for_what_is_missing();
     const Value workers = workers_table();
 
     Value::Table root;
+    if (replay_.rates_over) {
+      root.push_back({"until", std::chrono::ceil<std::chrono::seconds>(*replay_.rates_over)});
+      root.push_back({"replications", 10});
+    }
     if (!facts_.broker.empty()) root.push_back({"broker", table_of(facts_.broker)});
     // The trace's times hold these two costs already.
     if (trace_ != nullptr)

@@ -96,6 +96,11 @@ void require_one_kind_of_measurements(std::span<const Source> sources) {
 Source load_source(const std::filesystem::path& path) {
   std::error_code unreadable;
   const std::filesystem::path file = is_directory(path, unreadable) ? path / "attempts.csv" : path;
+  if (file.extension() == ".py") {
+    throw InputError{{file.string()},
+                     "Python is not run here",
+                     "import the output of `celery -A APP inspect conf` instead"};
+  }
   Source source{.path = file, .text = read_source_text(file)};
   if (trimmed(source.text).empty())
     throw InputError{{source.name()}, "the file is empty", "check the command that wrote it"};

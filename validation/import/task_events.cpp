@@ -41,7 +41,8 @@ std::optional<Step> step_of(const EventType& event) {
     return event.expired ? Step::Expired : Step::Revoked;
   }
   if (type == "worker-online") return Step::WorkerUp;
-  if (type == "worker-heartbeat" || type == "worker-offline") return Step::WorkerAlive;
+  if (type == "worker-heartbeat") return Step::WorkerAlive;
+  if (type == "worker-offline") return Step::WorkerLeaving;
   return std::nullopt;
 }
 
@@ -72,10 +73,9 @@ class TaskEvents::History {
 
     for (Execution& execution : executions_) {
       DraftRow& row = execution.row;
-      if (row.outcome == Outcome::Running &&
-          (execution.replaced || events_.died_after(execution.host, row.started))) {
-        row.outcome = Outcome::Killed;
-      }
+      if (row.outcome == Outcome::Running && execution.replaced) row.outcome = Outcome::Killed;
+      if (row.outcome == Outcome::Running) events_.settle_open(row, events_.hosts_[execution.host]);
+      drained_ += is_given(row.ran_until) ? 1 : 0;
       row.published = message_.published;
       row.received = message_.received;
       row.due = message_.due;
@@ -84,6 +84,9 @@ class TaskEvents::History {
     }
     if (executions_.empty()) draft_.add(message_);
   }
+
+  /// How many executions were open when their workers began to shut down.
+  [[nodiscard]] std::size_t drained() const { return drained_; }
 
  private:
   struct Receipt {
@@ -198,6 +201,7 @@ class TaskEvents::History {
   std::vector<Receipt> receipts_;
   std::vector<Execution> executions_;
   std::uint32_t next_retries_ = 0;
+  std::size_t drained_ = 0;
 };
 
 void TaskEvents::add(const Report& report) {
@@ -207,9 +211,10 @@ void TaskEvents::add(const Report& report) {
   Host& host = hosts_[host_id];
   host.least_lag = std::fmin(host.least_lag, report.arrived - report.time);
   host.last_seen = std::fmax(host.last_seen, report.time);
-  if (report.step == Step::WorkerUp) host.last_up = std::fmax(host.last_up, report.time);
+  if (report.step == Step::WorkerUp || report.step == Step::WorkerLeaving)
+    host.changes[report.time] = report.step;
   if (report.step == Step::WorkerAlive) host.beats = true;
-  if (report.step == Step::WorkerUp || report.step == Step::WorkerAlive) {
+  if (report.step >= Step::WorkerUp) {
     draft_.workers()(report.worker);
     return;
   }
@@ -228,35 +233,37 @@ void TaskEvents::add(const Report& report) {
 }
 
 void TaskEvents::align_clocks() {
-  std::vector<double> shifts(hosts_.size());
   for (std::size_t index = 0; index < hosts_.size(); ++index) {
     Host& host = hosts_[index];
     const std::string name = text::printable(host_names_.names()[index]);
     // The receiver shifts a timestamp, already in UTC, by the difference between the two time zones.
     const double hours = std::round(host.least_lag / kHourInSeconds);
     if (std::abs(hours) >= 1 && std::abs(host.least_lag - hours * kHourInSeconds) < kLongestSilence) {
-      shifts[index] = hours * kHourInSeconds;
+      host.shift = hours * kHourInSeconds;
       draft_.note(
           fmt::format("clock skew: the times of {} were {} off, as Celery makes them across time zones; "
                       "that is corrected",
                       name, text::counted(std::abs(hours), "hour")));
     }
-    const double lag = host.least_lag - shifts[index];
+    const double lag = host.least_lag - host.shift;
     if (lag > kLongestEventTrip || lag < -kLongestEventTrip / 50) {
       draft_.note_skew(std::abs(lag),
                        fmt::format("{} is about {} {} the recorder", name, text::duration(std::abs(lag)),
                                    lag > 0 ? "behind" : "ahead of"));
     }
-    host.last_up += shifts[index];
-    host.last_seen += shifts[index];
+    host.last_seen += host.shift;
     end_ = std::fmax(end_, host.last_seen);
   }
-  for (Event& event : events_) event.time += shifts[event.host];
+  for (Event& event : events_) event.time += hosts_[event.host].shift;
 }
 
-bool TaskEvents::died_after(std::uint32_t host, double time) const {
-  return hosts_[host].last_up > time ||
-         (hosts_[host].beats && hosts_[host].last_seen + kLongestSilence < end_);
+void TaskEvents::settle_open(DraftRow& row, const Host& host) const {
+  const auto next = host.changes.upper_bound(row.started - host.shift);
+  if (next != host.changes.end() && next->second == Step::WorkerLeaving) {
+    row.ran_until = next->first + host.shift;
+  } else if (next != host.changes.end() || (host.beats && host.last_seen + kLongestSilence < end_)) {
+    row.outcome = Outcome::Killed;
+  }
 }
 
 void TaskEvents::finish() {
@@ -279,6 +286,12 @@ void TaskEvents::finish() {
         std::find_if(begin, events_.end(), [&](const Event& event) { return event.id != begin->id; });
     history.replay({begin, end});
     begin = end;
+  }
+  if (history.drained() > 0) {
+    draft_.note(
+        fmt::format("a worker sends no events once its shutdown begins, so it is not known how {} ended; "
+                    "the outcome stays `running`, and the worker's log tells the rest",
+                    text::counted(static_cast<double>(history.drained()), "execution")));
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -23,8 +24,9 @@ enum class Step : std::uint8_t {
   Killed,
   Expired,
   Revoked,
-  WorkerUp,  // These two are about no task.
+  WorkerUp,  // These three are about no task.
   WorkerAlive,
+  WorkerLeaving,  // Its shutdown begins. It sends no event after that, though its tasks may still finish.
 };
 
 /// One report. Arguments, results and tracebacks never get this far.
@@ -86,15 +88,17 @@ class TaskEvents {
   };
   /// A worker or a publisher.
   struct Host {
-    double least_lag = kAbsent;  // Of the recorder's clock behind this one.
-    double last_up = kAbsent;
+    double least_lag = kAbsent;      // Of the recorder's clock behind this one.
+    std::map<double, Step> changes;  // When it came up, and when it began to leave.
     double last_seen = kAbsent;
+    double shift = 0;  // What its times are corrected by; `changes` keeps them as they came.
     bool beats = false;
   };
   class History;
 
   void align_clocks();
-  [[nodiscard]] bool died_after(std::uint32_t host, double time) const;
+  /// For an execution that has no ending: kills it, or notes until when it is known to have run.
+  void settle_open(DraftRow& row, const Host& host) const;
 
   Draft& draft_;
   NameTable host_names_;

@@ -142,6 +142,7 @@ def import_scenario(
     ack: str,
     vhost: str,
     overrides: Sequence[_Assignment],
+    rates: bool,
     output: _Path | None,
     /,
 ) -> tuple[str, list[str]]: ...

@@ -95,6 +95,7 @@ def import_scenario(
     prefetch_multiplier: int | None = None,
     ack: Literal["late", "early", "auto"] | None = None,
     vhost: str = "",
+    rates: bool = False,
     set: Settings | None = None,
     **read: Unpack[ReadOptions],
 ) -> Scenario:
@@ -108,7 +109,8 @@ def import_scenario(
         vhost,
     )
     with _files(sources) as files:
-        text = _noted(*_core.import_scenario(files, _reading(**read), *answers, assignments(set), output))
+        made = _core.import_scenario(files, _reading(**read), *answers, assignments(set), rates, output)
+    text = _noted(*made)
     return _scenario(text, "imported", files) if output is None else Scenario(output)
 
 
