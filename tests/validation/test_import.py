@@ -415,3 +415,26 @@ def test_an_answer_past_its_limit_is_refused(tmp_path, option):
     done = acksim("import", saved(tmp_path, TABLE), *(f"{key}={value}" for key, value in answers.items()))
     assert (done.returncode, done.stdout) == (2, "")
     assert done.stderr.startswith(f"error: {option}")
+
+
+RETRY_IN_A_BACKLOG = [
+    {"type": "task-started", "timestamp": 100},
+    {"type": "task-received", "timestamp": 100.99, "retries": 1, "eta": "1970-01-01T00:01:43+00:00"},
+    {"type": "task-retried", "timestamp": 101},
+    {"type": "task-started", "timestamp": 130},
+]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps([{"uuid": "a", "name": "t", "hostname": "w", **event} for event in RETRY_IN_A_BACKLOG]),
+        "[2026-01-05 10:00:00,000: INFO/MainProcess] Task t[a] received\n"
+        "[2026-01-05 10:00:01,000: INFO/ForkPoolWorker-1] Task t[a] retry: Retry in 2s: OSError()\n"
+        "[2026-01-05 10:00:31,000: INFO/ForkPoolWorker-1] Task t[a] succeeded in 1.0s: None\n",
+    ],
+    ids=["events", "log"],
+)
+def test_a_retrys_countdown_leaves_out_its_wait_in_a_backlog(tmp_path, text):
+    made = imported(saved(tmp_path, text), "--concurrency", 1, "--prefetch-multiplier", 1, "--ack", "late")
+    assert tomllib.loads(made)["tasks"]["t"]["failures"][0]["countdown"] == ["2s"]

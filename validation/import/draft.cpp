@@ -182,6 +182,8 @@ void Draft::fill(MeasuredRun& run, std::span<const DraftRow> rows, std::vector<s
         std::ranges::any_of(group.rows, [](const DraftRow& row) { return row.outcome != Outcome::Pending; });
     for (const DraftRow& row : ran ? group.rows : group.rows.first(1)) {
       if (ran && row.outcome == Outcome::Pending) continue;
+      if (std::abs(row.countdown) <= seconds(kLongestTime))
+        run.countdowns.emplace(run.attempts.size(), from_seconds(row.countdown));
       run.attempts.push_back({.message = number,
                               .task = row.task,
                               .queue = row.queue,

@@ -41,6 +41,7 @@ struct DraftRow {
   double started = kAbsent;
   double committed = kAbsent;
   double finished = kAbsent;
+  double countdown = kAbsent;  // Of the retry that it ended in.
   double ran_until = kAbsent;  // Where its record breaks off.
 };
 

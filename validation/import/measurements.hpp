@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -57,6 +58,8 @@ struct MeasuredRun {
   std::string cell;                     // Empty without such a column.
   std::vector<Attempt> attempts;        // By message, then by start. Ids index the names of `Measurements`.
   std::vector<MessageRecord> messages;  // By number, from 1.
+  std::map<std::size_t, Time>
+      countdowns;  // Of retries, where the records state them. By index in `attempts`.
 
   bool renumbered = false;  // The file gave ids, or nothing; the numbers are those of arrival.
 

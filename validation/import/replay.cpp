@@ -34,6 +34,13 @@ struct TracedMessage {
   Time least_duration{};
 };
 
+struct RetryDelay {
+  std::vector<Time> stated;
+  Time least_gap = kNever;  // To the next start. What is longer is waiting for a worker.
+
+  [[nodiscard]] Time usual() const { return std::max(0ns, stated.empty() ? least_gap : median_of(stated)); }
+};
+
 /// One task's messages, in order of arrival.
 struct TracedTask {
   std::vector<Time> arrivals;
@@ -44,12 +51,13 @@ struct TracedTask {
   std::map<std::int64_t, Value::List> retried;  // Messages, by how often they did.
   Value::List failed;
   std::vector<Time> retry_lengths;
-  std::vector<Time> retry_delays;  // The shortest seen, by `retries`: the rest is waiting for a worker.
+  std::map<std::uint32_t, RetryDelay> retry_delays;  // By `retries`.
   std::int64_t all_retries = 0;
   std::size_t unmeasured = 0;
   std::size_t killed = 0;
 
-  void add(std::uint32_t number, const TracedMessage& message, std::string_view queue) {
+  void add(const MeasuredRun& run, std::uint32_t number, const TracedMessage& message,
+           std::string_view queue) {
     arrivals.push_back(message.arrival);
     countdowns.push_back(message.countdown);
     queues.push_back(queue);
@@ -60,7 +68,7 @@ struct TracedTask {
       killed += row.outcome == Outcome::Killed ? 1 : 0;
       if (row.outcome == Outcome::Retry) {
         retries = std::max<std::int64_t>(retries, row.retries + 1);
-        add_retry(row, &row == &message.rows.back() ? nullptr : &row + 1);
+        add_retry(run, row, &row == &message.rows.back() ? nullptr : &row + 1);
       } else if (length_of(row) != kNever && (durations.back() == kNever || row.outcome == Outcome::Ok)) {
         durations.back() = length_of(row);
       }
@@ -70,13 +78,17 @@ struct TracedTask {
     if (message.rows.back().fate == Fate::Failed) failed.emplace_back(number);
   }
 
-  void add_retry(const Attempt& row, const Attempt* next) {
+  void add_retry(const MeasuredRun& run, const Attempt& row, const Attempt* next) {
     constexpr std::uint32_t kMostDelays = 32;
     if (length_of(row) != kNever) retry_lengths.push_back(length_of(row));
-    if (next == nullptr || next->started == kNever || row.finished == kNever || row.retries >= kMostDelays)
-      return;
-    if (row.retries >= retry_delays.size()) retry_delays.resize(row.retries + 1, kNever);
-    retry_delays[row.retries] = std::clamp(next->started - row.finished, 0ns, retry_delays[row.retries]);
+    if (row.retries >= kMostDelays) return;
+    if (const auto stated = run.countdowns.find(static_cast<std::size_t>(&row - run.attempts.data()));
+        stated != run.countdowns.end()) {
+      retry_delays[row.retries].stated.push_back(stated->second);
+    } else if (next != nullptr && next->started != kNever && row.finished != kNever) {
+      Time& least = retry_delays[row.retries].least_gap;
+      least = std::min(least, next->started - row.finished);
+    }
   }
 
   /// False if no execution's length was seen at all.
@@ -94,14 +106,14 @@ struct TracedTask {
 double in_three_digits(double number) { return parse_number(fmt::format("{:.3g}", number)).value_or(number); }
 
 /// By chance, or else the very messages that failed in the trace.
-Value failures_of(TracedTask& task, bool celery, bool by_chance) {
+Value failures_of(const TracedTask& task, bool celery, bool by_chance) {
   Value::List failures;
-  std::erase(task.retry_delays, kNever);
+  Value::List delays;
+  for (const auto& [retries, delay] : task.retry_delays) delays.emplace_back(delay.usual());
   const auto add_retries = [&](Value::Table failure) {
     failure.insert(failure.begin(), {"kind", celery ? "retry" : "requeue"});
     if (!task.retry_lengths.empty()) failure.push_back({"after", median_of(task.retry_lengths)});
-    if (celery && !task.retry_delays.empty())
-      failure.push_back({"countdown", Value::list({task.retry_delays.begin(), task.retry_delays.end()})});
+    if (celery && !delays.empty()) failure.push_back({"countdown", Value::list(delays)});
     failures.push_back(Value::table(std::move(failure)));
   };
   const auto chance = [](std::int64_t part, std::int64_t whole) {
@@ -281,7 +293,7 @@ Replay replay_of(const Measurements& trace, const SystemFacts& facts, bool celer
     const Attempt& first = message.rows.front();
     const std::size_t task = std::min<std::size_t>(first.task, names.size() - 1);
     const std::string_view queue = first.queue != kNone ? trace.queues[first.queue] : routed[task];
-    tasks[names[task]].add(++number, message, queue);
+    tasks[names[task]].add(trace.runs.front(), ++number, message, queue);
     for (const Attempt& row : message.rows) served.emplace(row.worker, queue);
   }
 

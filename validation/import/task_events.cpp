@@ -68,6 +68,7 @@ class TaskEvents::History {
     message_ = {.id = events.front().id, .task = labels.task, .queue = labels.queue};
     executions_.clear();
     receipts_.clear();
+    etas_.clear();
     next_retries_ = 0;
     for (const Event& event : events) take(event);
 
@@ -76,6 +77,8 @@ class TaskEvents::History {
       if (row.outcome == Outcome::Running && execution.replaced) row.outcome = Outcome::Killed;
       if (row.outcome == Outcome::Running) events_.settle_open(row, events_.hosts_[execution.host]);
       drained_ += is_given(row.ran_until) ? 1 : 0;
+      if (const auto eta = etas_.find(row.retries + 1); eta != etas_.end() && row.outcome == Outcome::Retry)
+        row.countdown = eta->second - row.finished;
       row.published = message_.published;
       row.received = message_.received;
       row.due = message_.due;
@@ -111,6 +114,8 @@ class TaskEvents::History {
   }
 
   void take(const Event& event) {
+    if (event.step <= Step::Received && is_given(event.runtime_or_eta))
+      etas_.emplace(event.retries, event.runtime_or_eta);
     switch (event.step) {
       case Step::Sent:
         if (event.retries == 0 || event.retries == kNone) {
@@ -192,6 +197,7 @@ class TaskEvents::History {
       open->started = started;
     }
     end_row(*open, event.step, event.time);
+    open->countdown = event.countdown;
     if (event.step == Step::Retried) next_retries_ = open->retries + 1;
   }
 
@@ -200,6 +206,7 @@ class TaskEvents::History {
   DraftRow message_;
   std::vector<Receipt> receipts_;
   std::vector<Execution> executions_;
+  std::map<std::uint32_t, double> etas_;  // By `retries`.
   std::uint32_t next_retries_ = 0;
   std::size_t drained_ = 0;
 };
@@ -229,7 +236,8 @@ void TaskEvents::add(const Report& report) {
                      .retries = report.retries.value_or(kNone),
                      .step = report.step,
                      .time = report.time,
-                     .runtime_or_eta = has_eta ? report.eta : report.runtime});
+                     .runtime_or_eta = has_eta ? report.eta : report.runtime,
+                     .countdown = report.countdown});
 }
 
 void TaskEvents::align_clocks() {

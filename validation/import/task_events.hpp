@@ -41,6 +41,7 @@ struct Report {
   double arrived = kAbsent;  // At the recorder, by its clock.
   double runtime = kAbsent;
   double eta = kAbsent;
+  double countdown = kAbsent;  // Of a retry, as a log states it.
 };
 
 /// The fields of an event that decide its step.
@@ -81,6 +82,7 @@ class TaskEvents {
     Step step;
     double time;
     double runtime_or_eta;
+    double countdown;
   };
   struct Labels {
     TaskId task = kNone;

@@ -45,7 +45,11 @@ std::optional<Step> step_of_phrase(std::string_view phrase, Report& report) {
     report.runtime = parse_number(phrase.substr(0, phrase.find('s'))).value_or(kAbsent);
     return Step::Succeeded;
   }
-  if (phrase.starts_with("retry: ")) return Step::Retried;
+  if (phrase.starts_with("retry: ")) {
+    const std::string_view delay = text_after(phrase, "Retry in ").value_or("");
+    report.countdown = parse_number(delay.substr(0, delay.find('s'))).value_or(kAbsent);
+    return Step::Retried;
+  }
   if (phrase.starts_with("raised ")) return step_of_exception(text_after(phrase, ": ").value_or(""));
   if (phrase.starts_with("ignored")) return Step::Succeeded;
   if (phrase.starts_with("reject") || phrase.starts_with("INTERNAL ERROR")) return Step::Failed;
