@@ -5,9 +5,8 @@
 #include "app/cli/commands.hpp"
 #include "app/cli/common_options.hpp"
 #include "app/cli/report_option.hpp"
-#include "models/topology/drawing.hpp"
+#include "study/check/counterexample_file.hpp"
 #include "study/check/render.hpp"
-#include "study/explain/cases.hpp"
 #include "study/report/check_page.hpp"
 
 namespace acksim::cli {
@@ -66,9 +65,7 @@ class CheckCommand final : public Command {
     if (folder_ || report_.wanted())
       throw InputError{"--format dot draws the topology and tries no fault, so there is nothing to save",
                        "leave out one of the two"};
-    for (const Cell& cell : chosen_cases(document, options_.case_name)) {
-      console.print(topology::draw_dot(cell.scenario, document.cell_count() > 1 ? cell.name : ""));
-    }
+    console.print(draw_topology(document, options_.case_name));
     return Status::Done;
   }
 

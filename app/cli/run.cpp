@@ -110,6 +110,7 @@ class RunCommand final : public Command {
     for (const std::string& assignment : common_.overrides())
       command += " --set " + text::shell_word(assignment);
     if (const auto seed = common_.seed()) command += fmt::format(" --seed {}", *seed);
+    if (common_.replications() == 1) command += " --replications 1";
     return command;
   }
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "models/topology/drawing.hpp"
+#include "study/check/check.hpp"
+#include "study/check/counterexample_file.hpp"
 #include "study/check/render.hpp"
 #include "study/estimate/render.hpp"
-#include "study/explain/cases.hpp"
 #include "study/explain/render.hpp"
 #include "study/report/check_page.hpp"
 #include "study/report/tune_page.hpp"
@@ -66,14 +66,6 @@ Findings find_settings(const Document& document, const std::vector<Assignment>& 
   Findings findings = findings_of(tunings, document.input_files(), all_feasible(*tunings));
   findings.page = [=](Interrupt interrupt) { return report::tune_page(document, *tunings, interrupt); };
   return findings;
-}
-
-std::string draw_topology(const Document& document, const CaseName& only) {
-  std::string dot;
-  for (const Cell& cell : chosen_cases(document, only)) {
-    dot += topology::draw_dot(cell.scenario, document.cell_count() > 1 ? cell.name : "");
-  }
-  return dot;
 }
 
 py::str html_of(const Findings& findings, bool bare) {

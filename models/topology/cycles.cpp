@@ -60,8 +60,7 @@ struct Visit {
 std::optional<Hazard> loop_of_failure(const Visit& visit, const Failure& failure) {
   const Sequel sequel = visit.after(failure);
   if (!can_recur(failure, sequel)) return std::nullopt;
-  const bool crashes = failure.kind == FailureKind::Crash || failure.kind == FailureKind::CrashWorker;
-  if (!crashes) return visit.loop(sequel, "is requeued");
+  if (!is_crash(failure)) return visit.loop(sequel, "is requeued");
 
   // Any process may crash now and then; only a message that always does so is a cycle.
   const WorkerGroup& group = visit.group();
@@ -99,7 +98,7 @@ bool may_reject_for_ever(const Visit& visit) {
   return !stated;
 }
 
-/// The first hazard that `judge` sees in a visit of any task to the queue.
+/// The first hazard that `judge` sees in the task's visit to the queue, with any of its groups.
 std::optional<Hazard> first_at(const Scenario& scenario, const Routes& routes, TaskId task, QueueId queue,
                                auto judge) {
   for (const std::uint32_t group : routes.consumers[queue]) {

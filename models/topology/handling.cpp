@@ -9,8 +9,6 @@
 namespace acksim::topology {
 namespace {
 
-bool is_celery(const WorkerGroup& group) { return group.kind == WorkerKind::Celery; }
-
 bool is_quorum(const Scenario& scenario, QueueId queue) {
   return scenario.broker.kind == BrokerKind::RabbitMq &&
          scenario.queues[queue].type == rabbitmq::QueueType::Quorum;
@@ -37,6 +35,20 @@ Sequel celery_sequel(celery::TaskEnd end, const Task& task, const WorkerGroup& g
 }
 
 }  // namespace
+
+bool consumes(const WorkerGroup& group, QueueId queue) {
+  return std::ranges::find(group.queues, queue) != group.queues.end();
+}
+
+bool is_consumed(const Scenario& scenario, QueueId queue) {
+  return std::ranges::any_of(scenario.groups, [&](const WorkerGroup& group) {
+    return most_workers(group) > 0 && consumes(group, queue);
+  });
+}
+
+bool is_crash(const workload::Failure& failure) {
+  return failure.kind == workload::FailureKind::Crash || failure.kind == workload::FailureKind::CrashWorker;
+}
 
 std::int64_t most_workers(const WorkerGroup& group) {
   return group.autoscale ? group.autoscale->max : group.count.value_or(1);

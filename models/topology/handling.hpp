@@ -7,6 +7,16 @@
 // What the settings say about how a group of workers treats a task, for reasoning without a run.
 namespace acksim::topology {
 
+inline bool is_celery(const WorkerGroup& group) { return group.kind == WorkerKind::Celery; }
+
+bool consumes(const WorkerGroup& group, QueueId queue);
+
+/// Whether any worker takes from the queue.
+bool is_consumed(const Scenario& scenario, QueueId queue);
+
+/// Whether the failure kills the process that runs it, or the whole worker.
+bool is_crash(const workload::Failure& failure);
+
 /// How many workers the group can have at one time, and how few while it has work.
 std::int64_t most_workers(const WorkerGroup& group);
 std::int64_t fewest_workers(const WorkerGroup& group);

@@ -9,12 +9,11 @@ namespace acksim::topology {
 
 /// Where messages can go, by the settings alone.
 struct Routes {
-  std::vector<std::vector<QueueId>> published;  // By task: the queues it is published to.
-  std::vector<std::vector<QueueId>> reached;    // By task: those, and all that they dead-letter to.
-  std::vector<std::vector<TaskId>> visitors;    // By queue: the tasks that reach it.
-  std::vector<std::vector<std::uint32_t>>
-      consumers;                             // By queue: the groups with a worker that takes from it.
-  std::vector<std::vector<QueueId>> cycles;  // Of dead-letter routes, each in the order of travel.
+  std::vector<std::vector<QueueId>> published;        // By task: the queues it is published to.
+  std::vector<std::vector<QueueId>> reached;          // By task: those, and all that they dead-letter to.
+  std::vector<std::vector<TaskId>> visitors;          // By queue: the tasks that reach it.
+  std::vector<std::vector<std::uint32_t>> consumers;  // By queue: the groups that take from it.
+  std::vector<std::vector<QueueId>> cycles;           // Of dead-letter routes, each in the order of travel.
 
   [[nodiscard]] bool is_consumed(QueueId queue) const { return !consumers[queue].empty(); }
 };

@@ -1,12 +1,15 @@
 #include "study/check/bench.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 
+#include "models/scenario/writer.hpp"
 #include "models/topology/handling.hpp"
+#include "models/topology/part.hpp"
+#include "models/topology/routes.hpp"
 #include "sim/random.hpp"
 #include "study/check/check.hpp"
-#include "study/explain/wording.hpp"
 
 namespace acksim::checker {
 namespace {
@@ -14,7 +17,6 @@ namespace {
 using workload::ArrivalKind;
 using workload::ArrivalStage;
 using workload::Failure;
-using workload::FailureKind;
 
 /// Among this many, the longest draw lies near the 99.9th percentile.
 constexpr std::int64_t kCandidates = 1000;
@@ -22,25 +24,48 @@ constexpr std::int64_t kCandidates = 1000;
 bool is_selective(const Failure& failure) { return strikes_by_chance(failure) || !failure.messages.empty(); }
 
 void heal_and_shrink_workers(Scenario& scenario) {
-  scenario.workers.clear();
-  for (std::uint32_t index = 0; index < scenario.groups.size(); ++index) {
-    WorkerGroup& group = scenario.groups[index];
-    if (group.autoscale) group.count = group.autoscale->max;
-    group.autoscale.reset();
-    if (group.count) group.count = std::min(*group.count, kMostWorkersOfGroup);
+  for (WorkerGroup& group : scenario.groups) {
     group.concurrency = std::min(group.concurrency, kMostConcurrency);
     group.restarts = kUnlimited;
-    // A Celery worker that is ready at time zero starts nothing for a moment, which would clutter every
-    // story.
+    // A Celery worker that is ready at time zero starts nothing for a moment, which clutters a story.
     if (group.kind == WorkerKind::Celery && !group.start) group.start = -1s;
     if (group.restart_after == kNever) group.restart_after = kHealingDelay;
     if (group.kind == WorkerKind::Amqp && group.consumer.reconnect_after == kNever) {
       group.consumer.reconnect_after = kHealingDelay;
     }
-    for (std::int64_t number = 1; number <= group.count.value_or(1); ++number) {
-      scenario.workers.push_back({group.name + (group.count ? std::to_string(number) : ""), index});
-    }
   }
+}
+
+/// The groups that can meet these tasks. On Redis any worker sweeps for all, so the least patient one counts.
+std::vector<std::uint32_t> groups_around(const Scenario& scenario, const topology::Routes& routes,
+                                         std::span<const TaskId> tasks) {
+  std::vector<std::uint32_t> groups;
+  for (const TaskId task : tasks) {
+    for (const QueueId queue : routes.reached[task])
+      std::ranges::copy(routes.consumers[queue], std::back_inserter(groups));
+  }
+  if (scenario.groups.empty()) return groups;
+  // The first group also decides how a task that nobody consumes is published.
+  if (groups.empty()) groups.push_back(0);
+  if (scenario.broker.kind == BrokerKind::Redis) {
+    const auto patience = [](const WorkerGroup& group) {
+      return topology::most_workers(group) > 0 ? group.transport.visibility_timeout : kNever;
+    };
+    groups.push_back(static_cast<std::uint32_t>(std::ranges::min_element(scenario.groups, {}, patience) -
+                                                scenario.groups.begin()));
+  }
+  return topology::distinct(std::move(groups));
+}
+
+/// The shortest grace period that the scenario states; zero if it states none.
+Time shortest_grace(const Scenario& scenario) {
+  Time grace = kNever;
+  for (const Fault& fault : scenario.faults) grace = std::min(grace, fault.grace);
+  for (const Deploy& deploy : scenario.deploys) grace = std::min(grace, deploy.grace);
+  for (const WorkerGroup& group : scenario.groups) {
+    if (group.autoscale) grace = std::min(grace, group.autoscale->grace);
+  }
+  return grace == kNever ? 0s : grace;
 }
 
 /// Twice what the scenario's limits allow, beyond what the engine needs to name a loop.
@@ -53,7 +78,7 @@ std::int64_t patience_for(const Scenario& scenario) {
   };
   for (QueueId queue = 0; queue < scenario.queues.size(); ++queue) {
     allow(topology::delivery_limit_of(scenario, queue));
-    if (scenario.queues[queue].arguments.message_ttl != kNever && why::Wording{scenario}.is_consumed(queue))
+    if (scenario.queues[queue].arguments.message_ttl != kNever && topology::is_consumed(scenario, queue))
       allow(kMost);
   }
   for (const Task& task : scenario.tasks) {
@@ -167,8 +192,7 @@ Scenario without_faults(Scenario scenario) {
   scenario.deploys.clear();
   for (Task& task : scenario.tasks) {
     std::erase_if(task.failures, [](const Failure& failure) {
-      return failure.kind == FailureKind::Crash || failure.kind == FailureKind::CrashWorker ||
-             failure.probability == 0;
+      return topology::is_crash(failure) || failure.probability == 0;
     });
   }
   return scenario;
@@ -185,43 +209,49 @@ std::int64_t size_of(const Task& task) {
   return size;
 }
 
-Time shortest_grace(const Scenario& scenario) {
-  Time grace = kNever;
-  for (const Fault& fault : scenario.faults) grace = std::min(grace, fault.grace);
-  for (const Deploy& deploy : scenario.deploys) grace = std::min(grace, deploy.grace);
-  for (const WorkerGroup& group : scenario.groups) {
-    if (group.autoscale) grace = std::min(grace, group.autoscale->grace);
-  }
-  return grace == kNever ? 0s : grace;
-}
-
 std::vector<Bench> benches_for(const Scenario& scenario, std::int64_t messages, std::int64_t faults) {
-  Bench empty{
-      .scenario = without_faults(scenario), .faults = faults, .least_grace = shortest_grace(scenario)};
-  std::vector<Task> tasks = std::exchange(empty.scenario.tasks, {});
-  std::erase_if(tasks, [](const Task& task) { return size_of(task) == 0; });
-  empty.scenario.replications = 1;
-  empty.scenario.until = kNever;
-  empty.scenario.warmup = 0s;
-  empty.scenario.timing.jitter = false;
-  heal_and_shrink_workers(empty.scenario);
-  empty.patience = patience_for(scenario);
+  Scenario healthy = without_faults(scenario);
+  healthy.replications = 1;
+  healthy.until = kNever;
+  healthy.warmup = 0s;
+  healthy.timing.jitter = false;
+  heal_and_shrink_workers(healthy);
+  const topology::Routes routes = topology::trace_routes(healthy);
+  const Time least_grace = shortest_grace(scenario);
+  const std::int64_t patience = patience_for(scenario);
 
   std::vector<Bench> benches;
-  for (const Task& task : tasks) {
-    benches.push_back(empty);
-    benches.back().scenario.tasks = {cut_down_alone(task, messages, tasks.size() == 1)};
+  const auto add = [&](std::span<const TaskId> tasks, std::int64_t depth) -> std::vector<Task>& {
+    benches.push_back(
+        {topology::part_of(healthy, tasks, groups_around(healthy, routes, tasks), kMostWorkersOfGroup), depth,
+         least_grace, patience});
+    return benches.back().scenario.tasks;
+  };
+  std::vector<TaskId> tasks;
+  for (TaskId task = 0; task < healthy.tasks.size(); ++task) {
+    if (size_of(healthy.tasks[task]) > 0) tasks.push_back(task);
+  }
+  for (const TaskId& id : tasks) {
+    Task& task = add({&id, 1}, faults).front();
+    task = cut_down_alone(task, messages, tasks.size() == 1);
   }
   if (tasks.size() < 2) return benches;
 
-  Bench& together = benches.emplace_back(std::move(empty));
-  if (tasks.size() > kMostTasksTogetherInDepth) together.faults = std::min<std::int64_t>(faults, 1);
+  const std::int64_t depth =
+      tasks.size() > kMostTasksTogetherInDepth ? std::min<std::int64_t>(faults, 1) : faults;
   tasks.resize(std::min(tasks.size(), kMostTasksTogether));
-  for (Task& task : tasks) {
+  for (Task& task : add(tasks, depth)) {
     std::erase_if(task.failures, is_selective);
-    together.scenario.tasks.push_back(cut_down(task, 1, size_of(task) <= messages));
+    task = cut_down(task, 1, size_of(task) <= messages);
   }
   return benches;
+}
+
+std::string key_of(std::span<const Bench> benches) {
+  std::string key;
+  for (const Bench& bench : benches)
+    key += std::to_string(bench.least_grace.count()) + '\n' + to_toml(bench.scenario);
+  return key;
 }
 
 }  // namespace acksim::checker

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "models/world/scenario.hpp"
@@ -31,11 +33,11 @@ Scenario without_faults(Scenario scenario);
 /// How many messages the task publishes; kUnlimited if time decides that.
 std::int64_t size_of(const Task& task);
 
-/// The shortest grace period that the scenario states; zero if it states none.
-Time shortest_grace(const Scenario& scenario);
-
-/// A bench for each task alone and, with several, one for a message of each. So the work grows with the
-/// number of tasks, and not with its square.
+/// A bench for each task alone and, with several, one for a message of each. Each has only the workers that
+/// can meet its tasks. So the work grows with the number of tasks, and not with its square.
 std::vector<Bench> benches_for(const Scenario& scenario, std::int64_t messages, std::int64_t faults);
+
+/// The same for two sets of benches only if their searches are the same.
+std::string key_of(std::span<const Bench> benches);
 
 }  // namespace acksim::checker

@@ -4,24 +4,21 @@
 
 #include <fmt/format.h>
 
+#include "models/topology/handling.hpp"
 #include "study/check/moments.hpp"
 #include "study/text/words.hpp"
 
 namespace acksim::checker {
 namespace {
 
-std::string tally(std::int64_t count, std::string_view noun) {
-  return text::counted(static_cast<double>(count), noun);
-}
-
 std::string reach(const SearchResult& result, const CheckOptions& options) {
   std::string tried =
       fmt::format("{} tried up to {} at a time, at every distinct moment of a message's first {} executions.",
-                  tally(result.runs, "run"), tally(result.depth, "fault"), kMostExecutions);
+                  text::counted(result.runs, "run"), text::counted(result.depth, "fault"), kMostExecutions);
   if (result.complete) return tried;
   return fmt::format(
       "{} The search for {} stopped before its end; fewer --faults or --messages let it finish.", tried,
-      tally(options.faults, "fault"));
+      text::counted(options.faults, "fault"));
 }
 
 std::string workload_bound(const Scenario& scenario, std::span<const Bench> benches) {
@@ -31,7 +28,7 @@ std::string workload_bound(const Scenario& scenario, std::span<const Bench> benc
     for (const Bench& bench : benches) most = std::max(most, bench.scenario.tasks[0].count);
     return fmt::format(
         "The workload was cut down: each task alone with up to {}, then one message of each{} together{}.",
-        tally(most, "message"),
+        text::counted(most, "message"),
         benches.size() - 1 > kMostTasksTogether ? fmt::format(" of the first {}", kMostTasksTogether) : "",
         together.faults < benches[0].faults ? ", with one fault" : "");
   }
@@ -39,13 +36,16 @@ std::string workload_bound(const Scenario& scenario, std::span<const Bench> benc
   const std::int64_t size = size_of(*std::ranges::find(scenario.tasks, task.name, &Task::name));
   if (size <= task.count) return {};
   return fmt::format("The workload was cut down to {}{}, published at once, with the longest job among them.",
-                     tally(task.count, "message"),
-                     size == kUnlimited ? "" : " of " + text::number(static_cast<double>(size)));
+                     text::counted(task.count, "message"),
+                     size == kUnlimited ? "" : " of " + text::number(size));
 }
 
-std::string fleet_bound(const Scenario& scenario, const Scenario& bench) {
+std::string fleet_bound(const Scenario& scenario) {
   std::vector<std::string> cuts;
-  if (bench.workers.size() < scenario.workers.size()) cuts.push_back(tally(kMostWorkersOfGroup, "worker"));
+  if (std::ranges::any_of(scenario.groups, [](const WorkerGroup& group) {
+        return topology::most_workers(group) > kMostWorkersOfGroup;
+      }))
+    cuts.push_back(text::counted(kMostWorkersOfGroup, "worker"));
   if (std::ranges::any_of(scenario.groups,
                           [](const WorkerGroup& group) { return group.concurrency > kMostConcurrency; })) {
     cuts.push_back(fmt::format("concurrency {}", kMostConcurrency));
@@ -95,16 +95,15 @@ std::vector<std::string> bounds_of(const Scenario& scenario, std::span<const Ben
       reach(result, options),
       kind_bound(options),
       workload_bound(scenario, benches),
-      fleet_bound(scenario, benches[0].scenario),
+      fleet_bound(scenario),
       failure_bound(scenario),
       vacuity_bound(result),
       options.tries(FaultKind::TermThenKill) ? grace_bound(benches[0].least_grace) : "",
       fmt::format("Dead workers were restarted, and each run went on to its end or to {} of one message. The "
                   "scenario's own faults, deploys, crashing tasks and `until` were left out.",
-                  tally(benches[0].patience, "execution")),
+                  text::counted(benches[0].patience, "execution")),
       fmt::format("Not tried: {}QUIT, TERM to a worker's children, a frozen worker, a failure of the broker, "
-                  "races that "
-                  "go their unusual way, and further faults in a run that never ends.",
+                  "races that go their unusual way, and further faults in a run that never ends.",
                   redis ? "a lost connection, which is not modelled on Redis, " : "")};
   std::erase(bounds, "");
   return bounds;

@@ -1,28 +1,20 @@
 #include "study/check/changes.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include <fmt/format.h>
 
+#include "models/scenario/path.hpp"
 #include "models/scenario/quantity.hpp"
 #include "models/topology/handling.hpp"
 #include "models/topology/hazards.hpp"
-#include "study/text/fields.hpp"
 
 namespace acksim::checker {
 namespace {
 
 constexpr std::int64_t kLeastQuarantine = 5;
 
-std::string path_key(const std::string& name) {
-  const auto is_bare = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '_' || letter == '-';
-  };
-  return std::ranges::all_of(name, is_bare) ? name : text::json_text(name);
-}
-
-bool runs_celery(const WorkerGroup& group) { return group.kind == WorkerKind::Celery; }
+using topology::is_celery;
 
 class Proposals {
  public:
@@ -43,7 +35,7 @@ class Proposals {
   void set_each(std::string_view table, const std::vector<Item>& items, std::string_view assignment,
                 Applies applies) {
     for (const Item& item : items) {
-      if (applies(item)) settings_.push_back(fmt::format("{}.{}.{}", table, path_key(item.name), assignment));
+      if (applies(item)) settings_.push_back(fmt::format("{}.{}.{}", table, toml_key(item.name), assignment));
     }
   }
   void set_workers(std::string_view assignment, auto applies) {
@@ -62,7 +54,7 @@ class Proposals {
     const bool inherited =
         std::ranges::any_of(scenario_.tasks, [&](const Task& task) { return !(task.options.*own); });
     set_workers(fmt::format("settings.task_{}=true", option), [&](const WorkerGroup& group) {
-      return inherited && runs_celery(group) && !(group.celery.*setting);
+      return inherited && is_celery(group) && !(group.celery.*setting);
     });
     set_tasks(fmt::format("options.{}=true", option),
               [&](const Task& task) { return task.options.*own == false; });
@@ -78,7 +70,7 @@ class Proposals {
     using celery::TaskOptions;
     turn_on("acks_late", &Settings::task_acks_late, &TaskOptions::acks_late);
     set_workers("ack=late", [](const WorkerGroup& group) {
-      return !runs_celery(group) && group.consumer.ack != consumer::AckMode::Late;
+      return !is_celery(group) && group.consumer.ack != consumer::AckMode::Late;
     });
     propose(scenario_.broker.kind == BrokerKind::Redis ? "With late acks, an interrupted task starts again, "
                                                          "and a task must end within the visibility timeout."
@@ -98,8 +90,7 @@ class Proposals {
     set_tasks("unique_key=true", [](const Task& task) { return !task.unique_key; });
     propose(
         "The unique key is a change of code: the task must write its own id, under a unique constraint, in "
-        "the "
-        "same transaction as its effect.");
+        "the same transaction as its effect.");
     set_tasks("external.idempotent=true",
               [](const Task& task) { return task.external && !task.external->idempotent; });
     propose("The external service must take an idempotency key, and the task must send one.");
@@ -133,9 +124,9 @@ class Proposals {
                });
     propose("A queue's arguments cannot change once it is declared: use a policy.");
     set_workers("prefetch=1",
-                [](const WorkerGroup& group) { return !runs_celery(group) && group.consumer.prefetch != 1; });
+                [](const WorkerGroup& group) { return !is_celery(group) && group.consumer.prefetch != 1; });
     set_workers("settings.worker_prefetch_multiplier=1", [](const WorkerGroup& group) {
-      return runs_celery(group) && group.celery.worker_prefetch_multiplier != 1;
+      return is_celery(group) && group.celery.worker_prefetch_multiplier != 1;
     });
     propose("");
   }
@@ -165,7 +156,7 @@ class Proposals {
     }
     if (threatens(topology::HazardKind::VisibilityTimeout)) {
       set_workers(fmt::format("settings.broker_transport_options.visibility_timeout={}", ample / 1s),
-                  runs_celery);
+                  is_celery);
       propose("The messages of a killed worker then wait that long to come back.");
     }
     if (threatens(topology::HazardKind::Heartbeat)) {

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "models/topology/drawing.hpp"
+#include "sim/interrupt.hpp"
 #include "study/check/bounds.hpp"
 #include "study/check/remedies.hpp"
 #include "study/check/runner.hpp"
@@ -21,10 +23,9 @@ bool shows(const Bench& bench, Trial trial, const Finding& sought) {
   runner.run({});
   const Ledger baseline = runner.ledger();
   runner.run(trial);
-  const std::vector<Finding> findings =
-      trial.strikes.empty() ? baseline.findings() : runner.ledger().findings(trial, baseline);
-  return std::ranges::any_of(
-      findings, [&](const Finding& f) { return f.flaw == sought.flaw && f.message == sought.message; });
+  return std::ranges::any_of(runner.ledger().findings(trial, baseline), [&](const Finding& f) {
+    return f.flaw == sought.flaw && f.message == sought.message;
+  });
 }
 
 /// The witness's scenario, less the last messages for as long as the harm is done without them.
@@ -52,9 +53,8 @@ Scenario smallest_scenario(Bench bench, const Witness& witness, const Flaw& flaw
 }
 
 std::string file_name_of(const Flaw& flaw) {
-  constexpr std::array<std::string_view, 8> kHarms{"lost",    "duplicate",  "external_duplicate",
-                                                   "endless", "unfinished", "dead_lettered",
-                                                   "failed",  "set_apart"};
+  constexpr std::array kHarms{"lost",          "duplicate", "external_duplicate", "endless", "unfinished",
+                              "dead_lettered", "failed",    "set_apart"};
   std::string name{kHarms.at(static_cast<std::size_t>(flaw.harm))};
   if (flaw.cause != Reason::None) name += fmt::format("_{}", text_of(flaw.cause).key);
   if (!flaw.needs_fault) name += "_without_fault";
@@ -84,8 +84,7 @@ std::string set_apart_sentence(const Flaw& flaw, const Counterexample& example) 
   }
   if (flaw.harm == Harm::QuarantinedBesidePoison) {
     return "A healthy task that runs beside one that always kills the whole worker dies as often, and is "
-           "quarantined "
-           "with it. Give the quarantine a dead-letter queue, to keep both.";
+           "quarantined with it. Give the quarantine a dead-letter queue, to keep both.";
   }
   return fmt::format("A healthy task can end in a dead-letter queue, if {}. {}", example.faults,
                      example.story.headline);
@@ -160,8 +159,8 @@ void require_valid(const CheckOptions& options) {
 }  // namespace
 }  // namespace checker
 
-bool CheckReport::holds(Property property) const {
-  return complete && std::ranges::count(violations, property, &Violation::property) == 0;
+bool CheckReport::breaks(Property property) const {
+  return std::ranges::count(violations, property, &Violation::property) > 0;
 }
 
 CheckReport check(const Scenario& scenario, const CheckOptions& options) {
@@ -177,9 +176,17 @@ std::vector<CheckReport> check(const Document& document, const CheckOptions& opt
   for (const Cell& cell : chosen_cases(document, options.case_name)) {
     reports.push_back(checker::check_with(cell.scenario, searches));
     reports.back().title = cell.name;
-    if (options.interrupt != nullptr && *options.interrupt) break;
+    if (is_raised(options.interrupt)) break;
   }
   return reports;
+}
+
+std::string draw_topology(const Document& document, const std::optional<std::string>& case_name) {
+  std::string dot;
+  for (const Cell& cell : chosen_cases(document, case_name)) {
+    dot += topology::draw_dot(cell.scenario, document.cell_count() > 1 ? cell.name : "");
+  }
+  return dot;
 }
 
 }  // namespace acksim

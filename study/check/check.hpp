@@ -41,6 +41,12 @@ struct Verdicts {
   std::optional<FaultKind> kind;  // Unset: no fault at all.
   // By `Property`: the fewest faults that break it with this kind needed among them; unset if it holds.
   std::array<std::optional<std::int64_t>, kProperties.size()> broken_by;
+
+  [[nodiscard]] std::optional<std::int64_t> fewest_faults(Property property) const {
+    return broken_by.at(static_cast<std::size_t>(property));
+  }
+  [[nodiscard]] std::string_view name() const { return kind ? name_of(*kind) : "none"; }
+  [[nodiscard]] std::string_view label() const { return kind ? label_of(*kind) : "none"; }
 };
 
 /// A change of settings that was checked in its turn.
@@ -79,7 +85,8 @@ struct CheckReport {
   bool sought_remedies = false;
   bool complete = true;  // False if it was interrupted or ran out of its budget: then "holds" means "so far".
 
-  [[nodiscard]] bool holds(Property property) const;
+  [[nodiscard]] bool breaks(Property property) const;
+  [[nodiscard]] bool holds(Property property) const { return complete && !breaks(property); }
   [[nodiscard]] bool passed() const { return complete && violations.empty() && hazards.empty(); }
 };
 
@@ -88,5 +95,8 @@ CheckReport check(const Scenario& scenario, const CheckOptions& options = {});
 
 /// One report for each case.
 std::vector<CheckReport> check(const Document& document, const CheckOptions& options = {});
+
+/// A Graphviz graph for the case, or else for each.
+std::string draw_topology(const Document& document, const std::optional<std::string>& case_name);
 
 }  // namespace acksim

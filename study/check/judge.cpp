@@ -77,15 +77,6 @@ void Ledger::end(const Ending& ending) {
   if (cut_off_ != kNever) std::ranges::max_element(entries_, {}, &Entry::executions)->loop = Reason::None;
 }
 
-std::vector<Finding> Ledger::findings() const {
-  std::vector<Finding> found;
-  for (std::uint32_t message = 1; message <= entries_.size(); ++message) {
-    compare(message, {.fate = Fate::Failed}, {}, found);
-  }
-  for (Finding& finding : found) finding.flaw.needs_fault = false;
-  return found;
-}
-
 std::vector<Finding> Ledger::findings(const Trial& trial, const Ledger& baseline) const {
   std::vector<Finding> found;
   if (!trial.arrivals.empty()) {
@@ -94,7 +85,8 @@ std::vector<Finding> Ledger::findings(const Trial& trial, const Ledger& baseline
     return found;
   }
   for (std::uint32_t message = 1; message <= entries_.size(); ++message) {
-    compare(message, baseline.entries_[message - 1], trial, found);
+    compare(message, trial.strikes.empty() ? Entry{.fate = Fate::Failed} : baseline.entries_[message - 1],
+            trial, found);
   }
   return found;
 }
@@ -102,7 +94,10 @@ std::vector<Finding> Ledger::findings(const Trial& trial, const Ledger& baseline
 void Ledger::compare(std::uint32_t message, const Entry& before, const Trial& trial,
                      std::vector<Finding>& found) const {
   const Entry& entry = entries_[message - 1];
-  const auto add = [&](Flaw flaw) { found.push_back({flaw, message}); };
+  const auto add = [&](Flaw flaw) {
+    flaw.needs_fault = !trial.strikes.empty();
+    found.push_back({flaw, message});
+  };
   if (before.loop) return;
   if (entry.effects > std::max(before.effects, 1U)) add({Harm::Duplicate});
   if (entry.external_effects > std::max(before.external_effects, 1U)) add({Harm::ExternalDuplicate});

@@ -64,9 +64,8 @@ class Ledger {
   /// When the check's patience ended a run that the engine would have let go on; otherwise never.
   [[nodiscard]] Time cut_off() const { return cut_off_; }
 
-  /// What is wrong in a run without faults.
-  [[nodiscard]] std::vector<Finding> findings() const;
-  /// What is worse in this run, which is the trial's, than in the run of its bench without faults.
+  /// What is worse in this run, which is the trial's, than in the run of its bench without faults. For a
+  /// trial without faults, what is wrong in it anyway.
   [[nodiscard]] std::vector<Finding> findings(const Trial& trial, const Ledger& baseline) const;
 
  private:

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "models/scenario/writer.hpp"
+#include "sim/interrupt.hpp"
 #include "study/check/runner.hpp"
 #include "study/simulation/simulation.hpp"
 #include "study/text/words.hpp"
@@ -91,9 +92,7 @@ std::optional<std::string> change_of_speed(const RunResult& before, const RunRes
 
 SearchResult Searches::of(std::span<const Bench> benches,
                           const std::function<bool(const Flaw&)>& gives_up_at) {
-  std::string key;
-  for (const Bench& bench : benches)
-    key += fmt::format("{}\n{}", bench.least_grace.count(), to_toml(bench.scenario));
+  std::string key = key_of(benches);
   if (const auto found = known_.find(key); found != known_.end()) return found->second;
   SearchResult result = search(benches, *options_, gives_up_at);
   if (result.complete) known_.emplace(std::move(key), result);
@@ -136,20 +135,17 @@ std::optional<Remedy> Remedies::smallest_without(const Unwanted& unwanted, bool 
 
   const CheckOptions& options = searches_->options();
   for (const Choice choice : choices) {
-    if (options.interrupt != nullptr && *options.interrupt) break;
+    if (is_raised(options.interrupt)) break;
     const std::optional<Scenario> changed = changed_by(choice);
     if (!changed || (without_hazards && !topology::find_hazards(*changed).empty())) continue;
     const std::vector<Bench> benches = benches_for(*changed, options.messages, options.faults);
     if (is_refuted(benches, unwanted)) continue;
     const SearchResult result = searches_->of(benches, unwanted);
-    if (std::ranges::any_of(result.witnesses, [&](const auto& entry) { return unwanted(entry.first); })) {
-      remember_suspects(result);
-    } else if (result.complete) {
-      remember_suspects(result);
-      return Remedy{settings_of(choice), costs_of(choice, *changed, result)};
-    } else {
-      break;
-    }
+    remember_suspects(result);
+    if (std::ranges::any_of(result.witnesses, [&](const auto& entry) { return unwanted(entry.first); }))
+      continue;
+    if (!result.complete) break;
+    return Remedy{settings_of(choice), costs_of(choice, *changed, result)};
   }
   return std::nullopt;
 }
@@ -180,7 +176,9 @@ bool Remedies::is_refuted(std::span<const Bench> benches, const Unwanted& unwant
   std::map<std::size_t, Ledger> baselines;
   for (const auto& [flaw, trial] : suspects_) {
     const auto fits = [&bench = benches[trial.bench]](const Strike& strike) {
-      return applies(strike.kind, bench.scenario, kNone);
+      // A change of settings can change which workers a bench has.
+      return (strike.is_poison() || strike.worker < bench.scenario.workers.size()) &&
+             applies(strike.kind, bench.scenario, strike.worker);
     };
     if (!unwanted(flaw) || !std::ranges::all_of(trial.strikes, fits)) continue;
     const auto [baseline, is_new] = baselines.try_emplace(trial.bench);
@@ -189,10 +187,8 @@ bool Remedies::is_refuted(std::span<const Bench> benches, const Unwanted& unwant
       baseline->second = runner.ledger();
     }
     runner.run(trial);
-    const Ledger& ledger = runner.ledger();
-    const std::vector<Finding> findings =
-        trial.strikes.empty() ? ledger.findings() : ledger.findings(trial, baseline->second);
-    if (std::ranges::any_of(findings, unwanted, &Finding::flaw)) return true;
+    if (std::ranges::any_of(runner.ledger().findings(trial, baseline->second), unwanted, &Finding::flaw))
+      return true;
   }
   return false;
 }

@@ -5,10 +5,9 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "models/scenario/writer.hpp"
+#include "study/check/counterexample_file.hpp"
 #include "study/explain/render.hpp"
 #include "study/run/as_json.hpp"
-#include "study/text/output.hpp"
 #include "study/text/table.hpp"
 
 namespace acksim {
@@ -22,29 +21,24 @@ std::string verdict_table(const CheckReport& report) {
     columns.push_back({std::string{label_of(property)}, text::Align::Left});
   text::Table table{std::move(columns)};
   for (const Verdicts& row : report.verdicts) {
-    std::vector<std::string> fields{row.kind ? std::string{label_of(*row.kind)} : "none"};
+    std::vector<std::string> fields{std::string{row.label()}};
     for (const Property property : kProperties) fields.push_back(verdict_word(row, property));
     table.add_row(std::move(fields));
   }
   return table.render();
 }
 
-std::string bullets(std::span<const std::string> sentences, std::string_view lead = "- ") {
-  std::string out;
-  for (const std::string& sentence : sentences) out += text::paragraph(sentence, lead);
-  return out;
-}
-
 /// Costs that `told` has are not told again.
 std::string remedy_text(std::string_view heading, const Remedy& remedy, std::vector<std::string>& told) {
   std::string out = text::paragraph(heading);
-  for (const std::string& setting : remedy.settings) out += "    --set " + text::printable(setting) + '\n';
+  for (const std::string& setting : remedy.settings)
+    out += "    --set " + text::printable(text::shell_word(setting)) + '\n';
   std::vector<std::string> costs = remedy.costs;
   std::erase_if(costs, [&](const std::string& cost) { return std::ranges::count(told, cost) > 0; });
   const std::string_view lead =
       costs.size() < remedy.costs.size() ? "Beside the costs above:\n" : "What it costs:\n";
   told.insert(told.end(), costs.begin(), costs.end());
-  return costs.empty() ? out : out + std::string{lead} + bullets(costs);
+  return costs.empty() ? out : out + std::string{lead} + text::bullets(costs);
 }
 
 std::string violation_text(const CheckReport& report, std::size_t index,
@@ -80,8 +74,8 @@ std::string report_text(const CheckReport& report) {
   for (std::size_t index = 0; index < report.violations.size(); ++index) {
     out += '\n' + violation_text(report, index, costs_told);
   }
-  if (!report.set_apart.empty()) out += "\nNot counted as lost:\n" + bullets(report.set_apart);
-  out += "\nBounds:\n" + bullets(report.bounds) + '\n' + text::paragraph(conclusion_of(report));
+  if (!report.set_apart.empty()) out += "\nNot counted as lost:\n" + text::bullets(report.set_apart);
+  out += "\nBounds:\n" + text::bullets(report.bounds) + '\n' + text::paragraph(conclusion_of(report));
   return report.cure ? out + remedy_text("All three properties hold with:", *report.cure, costs_told) : out;
 }
 
@@ -105,10 +99,10 @@ std::string reports_csv(std::span<const CheckReport> reports) {
   for (const CheckReport& report : reports) {
     for (const Verdicts& row : report.verdicts) {
       for (const Property property : kProperties) {
-        const std::optional<std::int64_t> fewest = row.broken_by.at(static_cast<std::size_t>(property));
-        out += text::csv_row(std::vector<std::string>{
-            report.title, std::string{row.kind ? name_of(*row.kind) : "none"}, std::string{name_of(property)},
-            fewest ? "false" : "true", fewest ? std::to_string(*fewest) : ""});
+        const std::optional<std::int64_t> fewest = row.fewest_faults(property);
+        out += text::csv_row(
+            std::vector<std::string>{report.title, std::string{row.name()}, std::string{name_of(property)},
+                                     fewest ? "false" : "true", fewest ? std::to_string(*fewest) : ""});
       }
     }
   }
@@ -145,8 +139,8 @@ Json report_json(const CheckReport& report) {
   for (const char* list : {"verdicts", "hazards", "violations"}) json[list] = Json::array();
   for (const Verdicts& row : report.verdicts) {
     for (const Property property : kProperties) {
-      const std::optional<std::int64_t> fewest = row.broken_by.at(static_cast<std::size_t>(property));
-      json["verdicts"].push_back({{"fault", row.kind ? name_of(*row.kind) : "none"},
+      const std::optional<std::int64_t> fewest = row.fewest_faults(property);
+      json["verdicts"].push_back({{"fault", row.name()},
                                   {"property", name_of(property)},
                                   {"holds", !fewest},
                                   {"fewest_faults", fewest ? Json(*fewest) : Json{}}});
@@ -164,16 +158,10 @@ Json report_json(const CheckReport& report) {
   return json;
 }
 
-std::string comment(std::string_view sentences) {
-  std::string out;
-  for (const std::string& line : text::lines_of(sentences, text::kPageWidth - 2)) out += "# " + line + '\n';
-  return out;
-}
-
 }  // namespace
 
 std::string verdict_word(const Verdicts& row, Property property) {
-  const std::optional<std::int64_t> fewest = row.broken_by.at(static_cast<std::size_t>(property));
+  const std::optional<std::int64_t> fewest = row.fewest_faults(property);
   if (!fewest) return "holds";
   if (*fewest == 0 && row.kind) return "fails anyway";
   return *fewest <= 1 ? "FAILS" : fmt::format("FAILS with {} faults", *fewest);
@@ -182,13 +170,12 @@ std::string verdict_word(const Verdicts& row, Property property) {
 std::string conclusion_of(const CheckReport& report) {
   std::vector<std::string> broken;
   for (const Property property : kProperties) {
-    if (std::ranges::count(report.violations, property, &Violation::property) > 0)
-      broken.emplace_back(broken_words(property));
+    if (report.breaks(property)) broken.emplace_back(broken_words(property));
   }
   if (!report.hazards.empty())
-    broken.push_back("the topology has " + text::counted(static_cast<double>(report.hazards.size()), "flaw"));
+    broken.push_back("the topology has " + text::counted(report.hazards.size(), "flaw"));
   if (!broken.empty()) return fmt::format("Failed: {}.", text::listed(broken));
-  const std::string faults = text::counted(static_cast<double>(report.faults), "fault");
+  const std::string faults = text::counted(report.faults, "fault");
   if (!report.complete)
     return fmt::format("Undecided: nothing goes wrong with up to {}, but the search did not finish.", faults);
   return fmt::format(
@@ -204,39 +191,6 @@ Json to_json(std::span<const CheckReport> reports) {
 std::string render(std::span<const CheckReport> reports, text::Format format) {
   if (format == text::Format::Json) return json_page(to_json(reports));
   return format == text::Format::Csv ? reports_csv(reports) : reports_text(reports);
-}
-
-std::string counterexample_file(const Violation& violation) {
-  const Counterexample& example = violation.counterexample;
-  return comment(fmt::format("A counterexample from `acksim check`: {}.", example.faults)) +
-         comment(example.story.headline) + "#\n" +
-         comment(fmt::format(
-             "It differs from its source: the workload is cut down, the faults are those of the check, "
-             "dead workers are restarted, and `until` is ignored. `acksim run` replays it, and "
-             "`acksim explain --message {}` tells the story.",
-             example.story.message)) +
-         '\n' + to_toml(example.scenario);
-}
-
-std::vector<std::filesystem::path> save_counterexamples(std::span<const CheckReport> reports,
-                                                        const std::filesystem::path& folder,
-                                                        std::span<const std::filesystem::path> inputs) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error)
-    throw OutputError{fmt::format("cannot make the folder {}: {}", folder.string(), error.message())};
-  std::vector<std::filesystem::path> paths;
-  std::vector<std::string> texts;
-  for (std::size_t index = 0; index < reports.size(); ++index) {
-    const std::string prefix = reports.size() > 1 ? fmt::format("case-{}-", index + 1) : "";
-    for (const Violation& violation : reports[index].violations) {
-      paths.push_back(folder / (prefix + violation.counterexample.name + ".toml"));
-      texts.push_back(counterexample_file(violation));
-      refuse_to_overwrite(paths.back(), inputs);
-    }
-  }
-  for (std::size_t index = 0; index < paths.size(); ++index) write_file(paths[index], texts[index], inputs);
-  return paths;
 }
 
 }  // namespace acksim

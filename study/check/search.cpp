@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "models/topology/handling.hpp"
+#include "sim/interrupt.hpp"
 #include "study/check/runner.hpp"
 #include "study/run/in_order.hpp"
 
@@ -170,8 +172,7 @@ class Search {
 
  private:
   [[nodiscard]] bool goes_on() const {
-    return !given_up_ && result_.facts < kMostFacts &&
-           (options_.interrupt == nullptr || !*options_.interrupt);
+    return !given_up_ && result_.facts < kMostFacts && !is_raised(options_.interrupt);
   }
 
   void run_baselines() {
@@ -180,7 +181,7 @@ class Search {
       const Trial trial{.bench = bench};
       runner.run(trial);
       Harvest harvest{.runs = 1};
-      for (const Finding& finding : runner.ledger().findings())
+      for (const Finding& finding : runner.ledger().findings(trial, runner.ledger()))
         offer(harvest.witnesses, finding.flaw, {trial, finding.message});
       if (benches_[bench].faults > 0) harvest.successors.push_back({trial, runner.fingerprint()});
       result_.baselines.push_back(runner.ledger());
@@ -235,7 +236,7 @@ class Search {
 
 bool applies(FaultKind kind, const Scenario& scenario, WorkerId worker) {
   const auto is_celery = [&](const WorkerName& name) {
-    return scenario.groups[name.group].kind == WorkerKind::Celery;
+    return topology::is_celery(scenario.groups[name.group]);
   };
   if (kind == FaultKind::ConnectionLost) return scenario.broker.kind != BrokerKind::Redis;
   if (kind != FaultKind::ChildKilled && kind != FaultKind::WorkerPoison) return true;

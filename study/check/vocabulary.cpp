@@ -6,7 +6,6 @@
 
 #include "models/scenario/input_error.hpp"
 #include "models/scenario/quantity.hpp"
-#include "study/explain/wording.hpp"
 #include "study/text/words.hpp"
 
 namespace acksim {
@@ -43,10 +42,10 @@ Spelling spelling_of(FaultKind kind) {
 std::string label_of_one(const Combination& combination) {
   std::string label;
   for (const FaultKind kind : kFaultKinds) {
-    const auto count = static_cast<std::uint64_t>(std::ranges::count(combination, kind));
+    const auto count = std::ranges::count(combination, kind);
     if (count == 0) continue;
     label += (label.empty() ? "" : " + ") + std::string{label_of(kind)} +
-             (count > 1 ? ' ' + why::times(count) : "");
+             (count > 1 ? ' ' + text::times(count) : "");
   }
   return label.empty() ? "no fault" : label;
 }

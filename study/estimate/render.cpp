@@ -34,8 +34,7 @@ std::string theory_table(const CellTheory& cell) {
   }
   std::string out = text::paragraph(cell.name) + "\n" + table.render();
   const auto add_list = [&](std::string_view heading, const std::vector<std::string>& sentences) {
-    if (!sentences.empty()) out += fmt::format("\n{}\n", heading);
-    for (const std::string& sentence : sentences) out += text::paragraph(sentence, "- ");
+    if (!sentences.empty()) out += fmt::format("\n{}\n{}", heading, text::bullets(sentences));
   };
   add_list("Where theory does not apply", cell.gaps);
   add_list("Assumptions", cell.assumptions);
@@ -58,10 +57,7 @@ std::string theory_csv(std::span<const CellTheory> cells) {
 }
 
 nlohmann::ordered_json figure_json(const TheoryFigure& figure) {
-  const auto number = [](double value) {
-    return std::isfinite(value) ? nlohmann::ordered_json(value) : nullptr;
-  };
-  nlohmann::ordered_json json{{"theory", number(figure.theory)}};
+  nlohmann::ordered_json json{{"theory", finite_or_null(figure.theory)}};
   if (std::isinf(figure.theory)) json["endless"] = true;
   json["simulated"] = as_json(figure.simulated);
   json["basis"] = figure.basis;

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "sim/interrupt.hpp"
 #include "study/explain/cases.hpp"
 #include "study/explain/narrator.hpp"
 #include "study/explain/remarks.hpp"
@@ -87,14 +88,14 @@ std::vector<Explanation> explain(const Document& document, const ExplainOptions&
     explanations.push_back(explain(cell.scenario, options));
     explanations.back().name = cell.name;
     most = std::max(most, explanations.back().published);
-    if (options.interrupt != nullptr && *options.interrupt) return explanations;
+    if (is_raised(options.interrupt)) return explanations;
   }
   for (const std::int64_t message : options.messages) {
     if (message >= 1 && message <= most) continue;
-    throw InputError{{.file = document.name()},
-                     fmt::format("there is no message {}: it publishes {}", message,
-                                 text::counted(static_cast<double>(most), "message")),
-                     "messages are numbered from 1, in order of arrival"};
+    throw InputError{
+        {.file = document.name()},
+        fmt::format("there is no message {}: it publishes {}", message, text::counted(most, "message")),
+        "messages are numbered from 1, in order of arrival"};
   }
   return explanations;
 }

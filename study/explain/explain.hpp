@@ -13,10 +13,9 @@
 namespace acksim {
 
 struct ExplainOptions {
-  std::vector<std::int64_t> messages;  // Empty: those worth explaining.
-  std::optional<std::int64_t>
-      replication;                       // Unset: the most eventful, which is the one that `run` remarks on.
-  std::optional<std::string> case_name;  // Of a document. Unset: every case.
+  std::vector<std::int64_t> messages;       // Empty: those worth explaining.
+  std::optional<std::int64_t> replication;  // Unset: the most eventful, which `run` remarks on.
+  std::optional<std::string> case_name;     // Of a document. Unset: every case.
   const std::atomic<bool>* interrupt = nullptr;
 };
 

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "models/topology/handling.hpp"
 #include "study/text/words.hpp"
 
 namespace acksim::why {
@@ -74,8 +75,7 @@ class Diagnosis {
     }
     if (death == nullptr || delivery == nullptr) return "no copy of it was left";
     const std::string blow = misfortune(*death);
-    const consumer::AckMode mode = wording_.group_of(delivery->fact.worker).consumer.ack;
-    if (!wording_.is_celery(delivery->fact.worker) && mode == consumer::AckMode::Auto) {
+    if (!topology::acks_at_all(wording_.group_of(delivery->fact.worker))) {
       return "with auto ack the broker forgot it on sending it, and " + blow;
     }
     if (answer == nullptr || answer < delivery) return blow + ", and the broker had no copy left";
@@ -134,7 +134,7 @@ class Diagnosis {
     if (end == nullptr) return "it gave up";
     std::string cause = end->fact.reason == Reason::Quarantined
                             ? fmt::format("it had been started {} already, so the quarantine rejected it",
-                                          times(end->fact.execution - 1))
+                                          text::times(end->fact.execution - 1))
                             : clause_of(end->fact.reason);
     cause += fmt::format(" at {}{}", text::instant(end->fact.time), setting_of(*end));
     if (end->fact.reason == Reason::RequeueRequested) cause += ", in vain: it had been acked already";
@@ -145,7 +145,8 @@ class Diagnosis {
   [[nodiscard]] std::string standstill(const Ending& ending) const {
     const Views& views = events_.back().views;
     const std::string queue = wording_.queue(record_.queue());
-    if (views.ready > 0 && !wording_.is_consumed(record_.queue())) return "nobody consumes " + queue;
+    if (views.ready > 0 && !topology::is_consumed(wording_.scenario(), record_.queue()))
+      return "nobody consumes " + queue;
     if (std::string cause = views.ready > 0 ? blockage(ending) : ""; !cause.empty()) return cause;
     if (ending.stop == Stop::Stuck) return abandonment();
     if (const std::optional<Loop> loop = incipient_loop()) {
@@ -223,6 +224,7 @@ class Diagnosis {
     const std::string& worker = wording_.worker(event.fact.worker);
     const std::string when = text::instant(event.fact.time);
     switch (event.fact.reason) {
+      case Reason::None:
       case Reason::WorkerKilled:
       case Reason::SocketClosed: return worker_death(event);
       case Reason::ChildKilled:
@@ -241,7 +243,7 @@ class Diagnosis {
       case Reason::MissedHeartbeats:
         return fmt::format("the broker dropped {} at {} for missing its heartbeats{}", worker, when,
                            setting_of(event));
-      case Reason::None: return worker_death(event);
+
       default: return fmt::format("{} at {}", clause_of(event.fact.reason), when);
     }
   }
@@ -284,7 +286,7 @@ class Diagnosis {
     for (WorkerId id = 0; id < scenario.workers.size(); ++id) {
       const WorkerGroup& group = wording_.group_of(id);
       const consumer::Settings& plain = group.consumer;
-      if (!consumes(group, record_.queue())) continue;
+      if (!topology::consumes(group, record_.queue())) continue;
       if (std::ranges::find(ending.refused, id) != ending.refused.end()) {
         return fmt::format("the broker refuses {}, the consumer of {}", wording_.worker(id), queue);
       }
@@ -293,8 +295,7 @@ class Diagnosis {
         return fmt::format(
             "there is a deadlock. {} acks only after {} (ack_batch), and the broker sends no more than {} "
             "without an ack (prefetch)",
-            wording_.worker(id), text::counted(static_cast<double>(plain.ack_batch), "message"),
-            plain.prefetch);
+            wording_.worker(id), text::counted(plain.ack_batch, "message"), plain.prefetch);
       }
     }
     return {};
@@ -318,13 +319,12 @@ class Diagnosis {
 }  // namespace
 
 std::string loop_headline(const Loop& loop, const Wording& wording) {
-  const bool celery = std::ranges::any_of(
-      wording.scenario().groups, [](const WorkerGroup& group) { return group.kind == WorkerKind::Celery; });
-  std::string text = sentence(fmt::format("{} goes round without end: each time {}",
-                                          wording.message(loop.message, loop.task), way_round(loop)));
+  const bool celery = std::ranges::any_of(wording.scenario().groups, topology::is_celery);
+  std::string headline = text::sentence(fmt::format(
+      "{} goes round without end: each time {}", wording.message(loop.message, loop.task), way_round(loop)));
   if (celery && loop.cause != Reason::RetryPublish)
-    text += " A redelivery is not a retry, so max_retries does not stop it.";
-  return text;
+    headline += " A redelivery is not a retry, so max_retries does not stop it.";
+  return headline;
 }
 
 std::string headline_of(const Story& story, const Record& record, const Wording& wording,
@@ -336,22 +336,22 @@ std::string headline_of(const Story& story, const Record& record, const Wording&
   const std::string message = wording.message(story.message, record.events().front().fact.task);
   std::string repeated;
   if (story.views.effects > 1) {
-    repeated =
-        fmt::format("took effect {}: {}", times(story.views.effects), why.duplicate(FactKind::Committed));
+    repeated = fmt::format("took effect {}: {}", text::times(story.views.effects),
+                           why.duplicate(FactKind::Committed));
   } else if (story.views.external_effects > 1) {
-    repeated = fmt::format("had its external effect {}: {}", times(story.views.external_effects),
+    repeated = fmt::format("had its external effect {}: {}", text::times(story.views.external_effects),
                            why.duplicate(FactKind::ExternalEffect));
   }
   std::string fate;
   switch (story.fate) {
     case Fate::Succeeded:
-      return sentence(message + ' ' + (repeated.empty() ? "succeeded" + why.success() : repeated));
+      return text::sentence(message + ' ' + (repeated.empty() ? "succeeded" + why.success() : repeated));
     case Fate::Lost: fate = "was lost: " + why.loss(); break;
     case Fate::Dropped: fate = "was dropped: " + why.drop(); break;
     case Fate::Failed: fate = "failed: " + why.failure(); break;
     case Fate::Unfinished: fate = "is unfinished: " + why.standstill(ending); break;
   }
-  return sentence(message + ' ' + fate) + (repeated.empty() ? "" : " It " + repeated + '.');
+  return text::sentence(message + ' ' + fate) + (repeated.empty() ? "" : " It " + repeated + '.');
 }
 
 }  // namespace acksim::why

@@ -42,8 +42,6 @@ struct Narrator::State {
 
 Narrator::Narrator(const Scenario& scenario, std::span<const std::uint32_t> messages)
     : state_(std::make_unique<State>(scenario, messages)) {}
-Narrator::Narrator(Narrator&&) noexcept = default;
-Narrator& Narrator::operator=(Narrator&&) noexcept = default;
 Narrator::~Narrator() = default;
 
 void Narrator::note(const Fact& fact) {

@@ -20,9 +20,9 @@ class Narrator final : public Observer {
   /// The scenario must outlive the narrator.
   Narrator(const Scenario& scenario, std::span<const std::uint32_t> messages);
   Narrator(const Narrator&) = delete;
-  Narrator(Narrator&&) noexcept;
+  Narrator(Narrator&&) = delete;
   Narrator& operator=(const Narrator&) = delete;
-  Narrator& operator=(Narrator&&) noexcept;
+  Narrator& operator=(Narrator&&) = delete;
   ~Narrator() override;
 
   void note(const Fact& fact) override;

@@ -6,6 +6,8 @@
 
 #include <boost/container_hash/hash.hpp>
 
+#include "models/topology/handling.hpp"
+
 namespace acksim::why {
 namespace {
 
@@ -30,9 +32,9 @@ std::size_t shape_of(std::span<const Event> round) {
 }
 
 bool runs_on_celery(const Scenario& scenario, QueueId queue) {
-  const auto is_celery = [](const WorkerGroup& group) { return group.kind == WorkerKind::Celery; };
-  const auto consumer =
-      std::ranges::find_if(scenario.groups, [&](const WorkerGroup& group) { return consumes(group, queue); });
+  using topology::is_celery;
+  const auto consumer = std::ranges::find_if(
+      scenario.groups, [&](const WorkerGroup& group) { return topology::consumes(group, queue); });
   return consumer != scenario.groups.end() ? is_celery(*consumer)
                                            : std::ranges::any_of(scenario.groups, is_celery);
 }
@@ -123,7 +125,8 @@ void Record::track_worker(const Fact& fact) {
   }
 }
 
-// The broker's facts name no delivery, and on Redis one worker can settle another's: take the likeliest.
+// Not every fact of the broker names a delivery, and on Redis one worker can settle another's: take the
+// likeliest.
 void Record::release(WorkerId worker) {
   const auto likelihood = [&](const Hold& hold) {
     return std::tuple{hold.unacked, hold.worker == worker, hold.answered};
@@ -178,7 +181,8 @@ Event Record::describe(const Fact& fact, const Surroundings& surroundings) const
   const std::size_t in_hand = worker.running.size() + worker.line.size();
   if (std::cmp_greater_equal(in_hand, scenario_->groups[scenario_->workers[fact.worker].group].concurrency)) {
     event.ahead = static_cast<std::uint32_t>(in_hand);
-    event.behind = worker.running.empty() ? worker.line.front().message : worker.running.front();
+    event.behind =
+        worker.running.empty() ? worker.line.begin()->second.message : worker.running.begin()->second;
   }
   return event;
 }

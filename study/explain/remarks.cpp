@@ -200,13 +200,6 @@ Remark count_remark(const CountedRemark& what, const RunResult& result, const st
 
 }  // namespace
 
-std::string_view name_of(RemarkKind kind) {
-  constexpr std::array<std::string_view, 11> kNames{
-      "cut_short", "loop",   "refused_consumer", "lost",    "duplicate_effect", "duplicate_external_effect",
-      "dropped",   "failed", "unfinished",       "backlog", "parked_work"};
-  return kNames.at(static_cast<std::size_t>(kind));
-}
-
 std::vector<Remark> remarks_on(const Scenario& scenario, std::int64_t replication, const RunResult& result,
                                const std::atomic<bool>* interrupt) {
   const Ending& ending = result.ending;

@@ -3,7 +3,6 @@
 #include <atomic>
 #include <cstdint>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "models/world/scenario.hpp"
@@ -32,8 +31,6 @@ struct Remark {
   std::uint32_t message = 0;  // The one that `explain` should be asked about; 0 if none.
   std::string text;           // Whole sentences, not wrapped.
 };
-
-std::string_view name_of(RemarkKind kind);
 
 /// Whether its unfinished messages are news. A few in flight when `until` ends a steady run are not.
 inline bool leaves_work_undone(const RunResult& result) {

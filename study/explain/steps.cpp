@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "models/topology/handling.hpp"
 #include "study/text/words.hpp"
 
 namespace acksim::why {
@@ -185,8 +186,7 @@ class Teller {
     const bool queued = event().waited >= kNoticeable;
     if (queued) text += fmt::format(", after {} in the queue", text::duration(event().waited));
     const std::string wait = of_delivery(FactKind::Deferred) == nullptr ? place_in_line() : "";
-    const bool auto_ack = !wording_.is_celery(fact().worker) &&
-                          wording_.group_of(fact().worker).consumer.ack == consumer::AckMode::Auto;
+    const bool auto_ack = !topology::acks_at_all(wording_.group_of(fact().worker));
     say(text + '.' + wait, auto_ack || !wait.empty() ? wording_.window_setting(fact()) : "");
   }
 

@@ -2,21 +2,9 @@
 
 #include <algorithm>
 
+#include "models/topology/handling.hpp"
+
 namespace acksim::why {
-namespace {
-
-void leave_line(std::deque<Surroundings::Waiting>& line, std::uint64_t delivery) {
-  if (!line.empty() && line.back().delivery == delivery) return line.pop_back();
-  const auto found = std::ranges::find(line, delivery, &Surroundings::Waiting::delivery);
-  if (found != line.end()) line.erase(found);
-}
-
-}  // namespace
-
-bool consumes(const WorkerGroup& group, QueueId queue) {
-  return std::ranges::find(group.queues, queue) != group.queues.end();
-}
-
 Surroundings::Surroundings(const Scenario& scenario)
     : scenario_(&scenario), workers_(scenario.workers.size()), depths_(scenario.queues.size()) {}
 
@@ -32,18 +20,14 @@ void Surroundings::note_worker(Worker& worker, const Fact& fact) {
   using enum FactKind;
   switch (fact.kind) {
     case Received:
-    case Due: worker.line.push_back({fact.delivery, fact.message, fact.time}); break;
+    case Due: worker.line[fact.delivery] = {fact.message, fact.time}; break;
     case Deferred:
-    case Forgotten: leave_line(worker.line, fact.delivery); break;
+    case Forgotten: worker.line.erase(fact.delivery); break;
     case Started:
-      leave_line(worker.line, fact.delivery);
-      worker.running.push_back(fact.message);
+      worker.line.erase(fact.delivery);
+      worker.running[fact.delivery] = fact.message;
       break;
-    case Ended:
-      if (const auto found = std::ranges::find(worker.running, fact.message); found != worker.running.end()) {
-        worker.running.erase(found);
-      }
-      break;
+    case Ended: worker.running.erase(fact.delivery); break;
     case Signalled:
       if (fact.signal == Signal::Stop || fact.signal == Signal::Cont) {
         worker.serving = fact.signal == Signal::Cont;
@@ -65,9 +49,9 @@ void Surroundings::note_worker(Worker& worker, const Fact& fact) {
 }
 
 Time Surroundings::time_held(const Fact& start) const {
-  const std::deque<Waiting>& line = workers_[start.worker].line;
-  const auto found = std::ranges::find(line, start.delivery, &Waiting::delivery);
-  return found == line.end() ? Time{} : start.time - found->since;
+  const auto& line = workers_[start.worker].line;
+  const auto found = line.find(start.delivery);
+  return found == line.end() ? Time{} : start.time - found->second.since;
 }
 
 IdlePeer Surroundings::idle_peer(const Fact& start) const {
@@ -76,7 +60,8 @@ IdlePeer Surroundings::idle_peer(const Fact& start) const {
   const Time held = time_held(start);
   for (WorkerId id = 0; id < workers_.size() && peer.idle < held; ++id) {
     const Time idle = std::min(held, start.time - workers_[id].idle_since);
-    if (idle > peer.idle && consumes(scenario_->groups[scenario_->workers[id].group], start.queue)) {
+    if (idle > peer.idle &&
+        topology::consumes(scenario_->groups[scenario_->workers[id].group], start.queue)) {
       peer = {id, idle};
     }
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
+#include <map>
 #include <vector>
 
 #include "models/protocol/fact.hpp"
@@ -27,14 +27,14 @@ struct IdlePeer {
 class Surroundings {
  public:
   struct Waiting {
-    std::uint64_t delivery = 0;
     std::uint32_t message = 0;
     Time since{};
   };
 
+  /// Its messages go by their deliveries, so the oldest comes first.
   struct Worker {
-    std::deque<Waiting> line;            // Held, and free to run.
-    std::vector<std::uint32_t> running;  // Messages, in the order in which they started.
+    std::map<std::uint64_t, Waiting> line;  // Held, and free to run.
+    std::map<std::uint64_t, std::uint32_t> running;
     Blow blow;
     Time idle_since = kNever;
     bool serving = false;
@@ -64,7 +64,5 @@ class Surroundings {
   std::vector<Depth> depths_;
   std::size_t idle_workers_ = 0;
 };
-
-bool consumes(const WorkerGroup& group, QueueId queue);
 
 }  // namespace acksim::why

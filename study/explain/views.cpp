@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "models/topology/handling.hpp"
 #include "study/text/words.hpp"
 
 namespace acksim::why {
@@ -46,14 +47,14 @@ void compare_with_celery(Story& story, TaskState state, bool parked) {
   if (state == TaskState::Success && std::max(views.effects, views.external_effects) > 1) {
     add(fmt::format("Celery shows one SUCCESS, yet the {} was applied {}.",
                     views.effects > 1 ? "effect" : "external effect",
-                    times(std::max(views.effects, views.external_effects))));
+                    text::times(std::max(views.effects, views.external_effects))));
   }
   if (!waiting && !parked && views.ready + views.unacked > 0) {
     add(fmt::format("Celery says {}, yet the broker still has the message, so it can run again.", name));
   }
   if (views.executions > views.retries + 1) {
     add(fmt::format("Celery counts {}, yet the task was started {}: a redelivery is not a retry.",
-                    some(views.retries, "retry", "retries"), times(views.executions)));
+                    some(views.retries, "retry", "retries"), text::times(views.executions)));
   }
 }
 
@@ -91,7 +92,8 @@ void compare_views(Story& story, const Record& record, const Wording& wording) {
   if (!views.state) return compare_without_celery(story);
   story.celery = fmt::format("{}, with {} and {}", name_of(*views.state), some(views.executions, "execution"),
                              some(views.retries, "retry", "retries"));
-  compare_with_celery(story, *views.state, views.ready > 0 && !wording.is_consumed(record.queue()));
+  compare_with_celery(story, *views.state,
+                      views.ready > 0 && !topology::is_consumed(wording.scenario(), record.queue()));
 }
 
 }  // namespace acksim::why

@@ -1,14 +1,9 @@
 #include "study/explain/wording.hpp"
 
-#include <algorithm>
-#include <cctype>
-
 #include <fmt/format.h>
 
-#include "models/rabbitmq/release.hpp"
 #include "models/scenario/quantity.hpp"
-#include "study/explain/surroundings.hpp"
-#include "study/text/words.hpp"
+#include "models/topology/handling.hpp"
 
 namespace acksim::why {
 namespace {
@@ -35,19 +30,7 @@ std::string ack_mode(const consumer::Settings& settings) {
   return R"(ack = "late")";
 }
 
-std::string delivery_limit(const rabbitmq::QueueSettings& queue, Version version) {
-  if (queue.arguments.delivery_limit) return assignment("x-delivery-limit", *queue.arguments.delivery_limit);
-  return fmt::format("x-delivery-limit = {}, the default of this release",
-                     rabbitmq::release_for(version).default_delivery_limit);
-}
-
 }  // namespace
-
-bool Wording::is_consumed(QueueId queue) const {
-  return std::ranges::any_of(scenario_->workers, [&](const WorkerName& worker) {
-    return consumes(scenario_->groups[worker.group], queue);
-  });
-}
 
 std::string Wording::message(std::uint32_t number, TaskId task) const {
   if (scenario_->tasks.size() == 1 || task == kNone) return fmt::format("message {}", number);
@@ -97,14 +80,15 @@ std::string Wording::task_setting(Reason reason, const Fact& fact) const {
 
 std::string Wording::queue_setting(Reason reason, QueueId id) const {
   using enum Reason;
-  const rabbitmq::QueueSettings& queue = scenario_->queues[id];
-  const rabbitmq::QueueArguments& arguments = queue.arguments;
+  const rabbitmq::QueueArguments& arguments = scenario_->queues[id].arguments;
   switch (reason) {
     case Expired:
       return arguments.message_ttl == kNever ? "expires" : assignment("x-message-ttl", arguments.message_ttl);
     case MaxLength:
     case PublishRefused: return assignment("x-max-length", arguments.max_length);
-    case DeliveryLimit: return delivery_limit(queue, scenario_->broker.rabbitmq.version);
+    case DeliveryLimit:
+      return assignment("x-delivery-limit", topology::delivery_limit_of(*scenario_, id)) +
+             (arguments.delivery_limit ? "" : ", the default of this release");
     case BrokerDelay: return R"(type = "quorum", exchange_type = "topic")";
     case ConsumerTimeout:
       return arguments.consumer_timeout ? assignment("x-consumer-timeout", *arguments.consumer_timeout) : "";
@@ -147,23 +131,13 @@ std::string Wording::window_setting(const Fact& delivery) const {
   const std::int64_t multiplier = group.celery.worker_prefetch_multiplier;
   std::string setting = window("worker_prefetch_multiplier", multiplier);
   if (multiplier > 0 && (task.countdown || delivery.retries > 0) &&
-      scenario_->queues[delivery.queue].type == rabbitmq::QueueType::Classic) {
+      topology::shares_window(*scenario_, group)) {
     return setting + ", and each countdown widens the window";
   }
-  if (multiplier == 1 && !task.options.acks_late.value_or(group.celery.task_acks_late)) {
+  if (multiplier == 1 && !topology::acks_late(task, group)) {
     setting += ", and an early ack makes room for one more";
   }
   return setting;
-}
-
-std::string sentence(std::string text) {
-  if (!text.empty()) text.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(text.front())));
-  return text + '.';
-}
-
-std::string times(std::uint64_t count) {
-  if (count == 1) return "once";
-  return count == 2 ? "twice" : text::number(static_cast<double>(count)) + " times";
 }
 
 }  // namespace acksim::why

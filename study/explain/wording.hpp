@@ -19,7 +19,6 @@ class Wording {
   }
   [[nodiscard]] bool is_celery(WorkerId id) const { return group_of(id).kind == WorkerKind::Celery; }
   [[nodiscard]] bool on_redis() const { return scenario_->broker.kind == BrokerKind::Redis; }
-  [[nodiscard]] bool is_consumed(QueueId queue) const;
 
   /// "queue jobs"
   [[nodiscard]] std::string queue(QueueId id) const { return "queue " + scenario_->queues[id].name; }
@@ -38,11 +37,5 @@ class Wording {
 
   const Scenario* scenario_;
 };
-
-/// The text with a capital and a full stop. It must open with a word of ours: a name keeps its case.
-std::string sentence(std::string text);
-
-/// "once", "twice", "3 times"
-std::string times(std::uint64_t count);
 
 }  // namespace acksim::why

@@ -17,10 +17,10 @@ Table verdicts_of(const CheckReport& report) {
   Table table{.columns = {"fault"}};
   for (const Property property : kProperties) table.columns.emplace_back(label_of(property));
   for (const Verdicts& verdicts : report.verdicts) {
-    Table::Row row{{verdicts.kind ? std::string{label_of(*verdicts.kind)} : "none"}, {Tone::Plain}};
+    Table::Row row{{std::string{verdicts.label()}}, {Tone::Plain}};
     for (const Property property : kProperties) {
       row.cells.push_back(verdict_word(verdicts, property));
-      row.tones.push_back(verdicts.broken_by.at(static_cast<std::size_t>(property)) ? Tone::Bad : Tone::Good);
+      row.tones.push_back(verdicts.fewest_faults(property) ? Tone::Bad : Tone::Good);
     }
     table.rows.push_back(std::move(row));
   }

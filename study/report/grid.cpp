@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "study/run/labels.hpp"
-
 namespace acksim::report {
 namespace {
 
@@ -32,8 +30,7 @@ std::optional<double> seconds_in(const Value& value) {
   }
 }
 
-}  // namespace
-
+/// One of numbers if the values are all plain numbers, or all times.
 Grid::Axis axis_of(std::string name, const Value::List& values) {
   const bool plain = std::ranges::all_of(values, &Value::is_number);
   Grid::Axis axis{std::move(name), plain ? Unit::Count : Unit::Seconds};
@@ -44,6 +41,8 @@ Grid::Axis axis_of(std::string name, const Value::List& values) {
   if (axis.numbers.size() < values.size()) axis.numbers.clear();
   return axis;
 }
+
+}  // namespace
 
 GridMaker::GridMaker(const Document& document) {
   std::vector<Axis> axes = document.axes();
@@ -70,7 +69,8 @@ GridMaker::GridMaker(const Document& document) {
 }
 
 void GridMaker::add(const CellResult& result) {
-  Grid::Cell cell{.at = std::vector<std::size_t>(dimensions_.size()), .unsteady = is_unsteady(result)};
+  Grid::Cell cell{.at = std::vector<std::size_t>(dimensions_.size()),
+                  .unsteady = result.endings.is_unsteady()};
   std::size_t rest = result.index;
   for (std::size_t axis = dimensions_.size(); axis-- > 0;) {
     const auto [size, stride] = dimensions_[axis];

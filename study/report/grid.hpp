@@ -27,7 +27,4 @@ class GridMaker {
   Grid grid_;
 };
 
-/// The axis of these values; one of numbers if they are all plain numbers, or all times.
-Grid::Axis axis_of(std::string name, const Value::List& values);
-
 }  // namespace acksim::report

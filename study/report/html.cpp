@@ -4,6 +4,7 @@
 
 #include "models/scenario/input_error.hpp"
 #include "study/report/page.hpp"
+#include "study/text/fields.hpp"
 
 namespace acksim::report {
 
@@ -26,7 +27,7 @@ std::string to_html(const Page& page) {
   std::string html{frame.substr(0, place)};
   html += R"(<script type="application/json" id="page">)";
   // Without a "<", no name can end the script element.
-  for (const char letter : to_json(page).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)) {
+  for (const char letter : text::json_dump(to_json(page))) {
     if (letter == '<') {
       html += "\\u003c";
     } else {

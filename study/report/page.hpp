@@ -100,7 +100,7 @@ struct Grid {
     std::string name;
     Unit unit = Unit::Count;
     std::vector<std::string> values;
-    std::vector<double> numbers;  // Empty unless all values are numbers, times or rates.
+    std::vector<double> numbers;  // Empty unless all values are numbers, or all times.
   };
   struct Cell {
     std::vector<std::size_t> at;

@@ -5,14 +5,14 @@
 #include <fmt/format.h>
 
 #include "study/run/digest.hpp"
-#include "study/run/labels.hpp"
+#include "study/run/explain_hint.hpp"
 #include "study/sweep/survey.hpp"
 #include "study/text/words.hpp"
 
 namespace acksim::report {
 namespace {
 
-bool has_intervals(const CellResult& cell) { return cell.random && cell.replications > 1; }
+bool has_intervals(const CellResult& cell) { return cell.replication_to_name() > 0; }
 
 /// The figures that tell most about a timeline.
 std::string caption_of(const CellResult& cell) {
@@ -96,38 +96,31 @@ RunPage::RunPage(const Document& document, RunPageOptions options)
 }
 
 void RunPage::add(const CellResult& result) {
-  constexpr std::size_t kMostMisses = 20;
   ++cells_;
   if (std::ranges::count(to_draw_, result.index) > 0) drawn_.push_back(result);
   if (options_.bare) return;
   if (grid_) grid_->add(result);
   notes_.add(result);
-  for (std::size_t line = 0; line < result.expectations.size() && misses_.size() < kMostMisses; ++line) {
-    if (!result.expectations[line].met)
-      misses_.push_back(result.cell.name + ": " + describe_miss(result, line));
-  }
 }
 
 Timelines RunPage::timelines() const {
   Allowance allowance = Allowance{}.shared_by(drawn_.size());
   if (grid_) allowance.story_bytes /= 2;
   if (!options_.stories) allowance.story_bytes = 0;
+  const ExplainHint hint{document_, options_.explain};
   Timelines timelines;
   for (const CellResult& cell : drawn_) {
     Panel panel = panel_of(cell.cell.scenario, cell.endings.notable, allowance, options_.interrupt);
     panel.name = document_.cell_count() > 1 ? cell.cell.name : "";
     panel.caption = caption_of(cell);
-    if (!options_.explain.empty()) {
-      const std::string which = document_.cell_count() > 1 ? fmt::format(" --case {}", cell.index + 1) : "";
-      panel.explain = fmt::format("{}{} --message", options_.explain, which);
-    }
+    panel.explain = hint.for_run(cell.cell.case_index, cell.cell.parameters, cell.replication_to_name());
     timelines.panels.push_back(std::move(panel));
   }
   return timelines;
 }
 
 Section RunPage::sweep() const {
-  std::string lead = text::counted(static_cast<double>(cells_), "cell") + ".";
+  std::string lead = text::counted(cells_, "cell") + ".";
   if (std::ranges::any_of(drawn_, has_intervals))
     lead += " Bands and margins are 95% confidence intervals of the mean.";
   if (grid_->is_thinned())
@@ -144,7 +137,7 @@ Section RunPage::remarks() const {
       label += fmt::format("{}eplication {}", label.empty() ? "R" : ", r", told.replication);
     notes.notes.push_back({label.empty() ? "" : label + ":", told.remark.text});
   }
-  return {"Worth noticing", "", {notes_of(misses_, Tone::Bad), std::move(notes)}};
+  return {"Worth noticing", "", {notes_of(notes_.misses(), Tone::Bad), std::move(notes)}};
 }
 
 Page RunPage::page() const {
@@ -157,7 +150,7 @@ Page RunPage::page() const {
     return page;
   }
   for (const std::string& sentence : notes_.labels()) page.about += sentence + " ";
-  if (!misses_.empty()) page.verdict = {Tone::Bad, notes_.verdict()};
+  if (!notes_.misses().empty()) page.verdict = {Tone::Bad, notes_.verdict()};
   const Section spread{
       "How long messages take",
       std::ranges::any_of(drawn_, has_intervals) ? "In the replications that are drawn above." : "",

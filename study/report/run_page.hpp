@@ -48,7 +48,6 @@ class RunPage {
   std::optional<GridMaker> grid_;
   RunNotes notes_;
   std::size_t cells_ = 0;
-  std::vector<std::string> misses_;  // The first few.
 };
 
 /// Runs the cells that a page needs, and returns it as HTML. A bare one needs only those that it draws.

@@ -60,7 +60,7 @@ class Strip {
     for (const std::string& letter : letters_) drawn += letter.empty() ? " " : letter;
     if (name.empty() && drawn.find_first_not_of(' ') == std::string::npos) return {};
     const std::size_t room = kGutter - 2 - label.size();
-    const std::vector<std::string> pieces = text::lines_of(text::printable(name), room);
+    const std::vector<std::string> pieces = text::lines_of(name, room);
     std::string line = pieces.empty() ? "" : pieces.front();
     line +=
         std::string(room + 1 - std::min(room, text::width_of(line)), ' ') + std::string{label} + " " + drawn;
@@ -227,8 +227,8 @@ std::string draw_timelines(std::span<const CellResult> cells, const std::atomic<
     const Timeline& timeline = timelines[index];
     const Time until = std::min(end, timeline.windows.empty() ? timeline.end : timeline.windows.front().to);
     std::string heading = text::printable(cells[index].cell.name);
-    if (cells[index].random && cells[index].replications > 1)
-      heading += fmt::format(", replication {}", cells[index].endings.notable.replication);
+    if (const std::int64_t replication = cells[index].replication_to_name(); replication > 0)
+      heading += fmt::format(", replication {}", replication);
     if (until < timeline.end)
       heading += fmt::format(": the first {} of {}", text::duration(until), text::duration(timeline.end));
     if (timeline.workers_left_out > 0)

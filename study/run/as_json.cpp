@@ -4,13 +4,18 @@
 
 #include <nlohmann/json.hpp>
 
+#include "study/text/fields.hpp"
+
 namespace acksim {
 
+nlohmann::ordered_json finite_or_null(double value) {
+  return std::isfinite(value) ? nlohmann::ordered_json(value) : nullptr;
+}
+
 nlohmann::ordered_json as_json(const Estimate& estimate) {
-  const auto number = [](double value) {
-    return std::isfinite(value) ? nlohmann::ordered_json(value) : nullptr;
-  };
-  return {{"mean", number(estimate.mean)}, {"low", number(estimate.low)}, {"high", number(estimate.high)}};
+  return {{"mean", finite_or_null(estimate.mean)},
+          {"low", finite_or_null(estimate.low)},
+          {"high", finite_or_null(estimate.high)}};
 }
 
 nlohmann::ordered_json as_json(std::span<const Parameter> parameters) {
@@ -19,8 +24,6 @@ nlohmann::ordered_json as_json(std::span<const Parameter> parameters) {
   return json;
 }
 
-std::string json_page(const nlohmann::ordered_json& json) {
-  return json.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + '\n';
-}
+std::string json_page(const nlohmann::ordered_json& json) { return text::json_dump(json, 2) + '\n'; }
 
 }  // namespace acksim

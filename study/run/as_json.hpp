@@ -11,6 +11,8 @@
 // The pieces that the JSON of several commands shares.
 namespace acksim {
 
+nlohmann::ordered_json finite_or_null(double value);
+
 /// {"mean": 1.5, "low": null, "high": null}
 nlohmann::ordered_json as_json(const Estimate& estimate);
 

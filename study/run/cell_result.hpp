@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <vector>
 
@@ -30,6 +31,18 @@ struct Endings {
   std::int64_t backlog_grows = 0;
   NotableRun notable;
 
+  void count(const RunResult& run) {
+    ++stops.at(static_cast<std::size_t>(run.ending.stop));
+    looping += run.ending.loops.empty() ? 0 : 1;
+    refused += run.ending.refused.empty() ? 0 : 1;
+    backlog_grows += run.backlog_grows ? 1 : 0;
+  }
+
+  /// Whether the backlog grew in at least half of the runs, so that no latency or wait is a steady figure.
+  [[nodiscard]] bool is_unsteady() const {
+    return 2 * backlog_grows >= std::reduce(stops.begin(), stops.end());
+  }
+
   /// The gravest way in which any run stopped.
   [[nodiscard]] Stop stop() const {
     std::size_t gravest = kStopCount - 1;
@@ -54,14 +67,17 @@ struct CellResult {
   std::vector<Estimate> estimates;  // By `MetricLayout`.
   /// This cell less the baseline, run by run. Empty without a baseline, and for the baseline itself.
   std::vector<Estimate> differences;
-  bool baseline_unsteady =
-      false;  // Its backlog grew, so differences in latency and wait are not steady either.
+  bool baseline_unsteady = false;  // Then differences in latency and wait are not steady either.
   Endings endings;
   std::vector<ExpectationResult> expectations;  // One for each of `cell.expect`.
   std::optional<bool> precise;                  // Whether a stated precision was reached.
 
   [[nodiscard]] const Estimate& operator[](Metric metric) const {
     return estimates[MetricLayout::of(metric)];
+  }
+  /// The notable replication, where there are several that differ; otherwise 0.
+  [[nodiscard]] std::int64_t replication_to_name() const {
+    return random && replications > 1 ? endings.notable.replication : 0;
   }
   [[nodiscard]] bool meets_expectations() const {
     return std::ranges::all_of(expectations, &ExpectationResult::met);

@@ -39,7 +39,7 @@ bool is_delay(const CellResult& cell, std::size_t metric) {
 /// A percentile of a growing backlog says how long the run was, and no more. A task whose messages all
 /// started far sooner than the slowest of the run was not in that backlog.
 bool is_rising(const CellResult& cell, std::size_t metric) {
-  if (!is_unsteady(cell) || !is_delay(cell, metric)) return false;
+  if (!cell.endings.is_unsteady() || !is_delay(cell, metric)) return false;
   const std::size_t wait_max = metric - metric % MetricLayout::kPerTask + MetricLayout::of(Metric::WaitMax);
   return !std::isnan(cell.estimates[metric].mean) &&
          4 * cell.estimates[wait_max].mean >= cell[Metric::WaitMax].mean;
@@ -73,9 +73,8 @@ bool often_piles_up(const CellResult& cell) { return 5 * cell.endings.backlog_gr
 std::string ending_of(const CellResult& cell) {
   const Endings& endings = cell.endings;
   const auto in_runs = [&](std::string_view what, std::int64_t runs) {
-    return runs == cell.replications
-               ? std::string{what}
-               : fmt::format("{} in {}", what, text::counted(static_cast<double>(runs), "run"));
+    return runs == cell.replications ? std::string{what}
+                                     : fmt::format("{} in {}", what, text::counted(runs, "run"));
   };
   const Stop stop = endings.stop();
   const std::int64_t stopped = endings.stops.at(static_cast<std::size_t>(stop));
@@ -189,8 +188,7 @@ class Digester {
     if (any([](const CellResult& cell) { return cell.precise.has_value(); }) ||
         any([&](const CellResult& cell) { return cell.replications != cells_.front().replications; })) {
       add({Section::Runs, {}, "replications"}, [](const CellResult& cell) {
-        return text::number(static_cast<double>(cell.replications)) +
-               (cell.precise == false ? ", too few" : "");
+        return text::number(cell.replications) + (cell.precise == false ? ", too few" : "");
       });
     }
     const auto is_news = [](const CellResult& cell) {

@@ -28,11 +28,10 @@ std::string_view name_of(DigestSection section);
 /// One figure, across the cells.
 struct DigestRow {
   DigestSection section{};
-  std::string subject;  // The task, queue or worker, in those sections.
-  std::string label;    // "latency p95"
-  std::string metric;   // "tasks.job.latency_p95"; empty if the row is not one metric.
-  std::vector<std::string>
-      figures;  // For each cell, with its unit and margin; empty where it does not apply.
+  std::string subject;               // The task, queue or worker, in those sections.
+  std::string label;                 // "latency p95"
+  std::string metric;                // "tasks.job.latency_p95"; empty if the row is not one metric.
+  std::vector<std::string> figures;  // By cell, with unit and margin; empty where it does not apply.
 };
 
 enum class DigestDepth : std::uint8_t {

@@ -31,11 +31,6 @@ std::string_view kind_of_work(const Scenario& scenario);
 /// "done", "until", "stuck", "loop", "backlog", "too_many", "too_long" or "interrupted".
 std::string_view name_of(Stop stop);
 
-/// Whether the backlog grew in at least half of the runs, so that no latency or wait is a steady figure.
-inline bool is_unsteady(const CellResult& result) {
-  return 2 * result.endings.backlog_grows >= result.replications;
-}
-
 /// How many failed lines of `[expect]` are spelled out.
 inline constexpr std::size_t kMostMissesTold = 20;
 

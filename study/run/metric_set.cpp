@@ -93,12 +93,20 @@ bool matches(std::string_view pattern, std::string_view name) {
   return name.ends_with(pattern);
 }
 
+std::vector<std::string_view> split_trimmed(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (std::size_t begin = 0; begin <= text.size();) {
+    const std::size_t end = std::min(text.find(separator, begin), text.size());
+    parts.push_back(trimmed(text.substr(begin, end - begin)));
+    begin = end + 1;
+  }
+  return parts;
+}
+
 std::vector<std::string> parse_patterns(std::string_view list) {
   std::vector<std::string> patterns;
-  while (!list.empty()) {
-    const std::string_view part = list.substr(0, list.find(','));
-    list.remove_prefix(std::min(part.size() + 1, list.size()));
-    if (!trimmed(part).empty()) patterns.emplace_back(trimmed(part));
+  for (const std::string_view part : split_trimmed(list, ',')) {
+    if (!part.empty()) patterns.emplace_back(part);
   }
   return patterns;
 }

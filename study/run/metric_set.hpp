@@ -35,6 +35,9 @@ bool suits(const Bound& bound, Unit unit);
 /// In a pattern, * stands for any text.
 bool matches(std::string_view pattern, std::string_view name);
 
+/// What stands between the separators, without spaces around it. Parts may be empty.
+std::vector<std::string_view> split_trimmed(std::string_view text, char separator);
+
 /// "lost, latency_*" as its parts.
 std::vector<std::string> parse_patterns(std::string_view list);
 

@@ -11,10 +11,6 @@ namespace {
 
 constexpr std::size_t kMostTroublesTold = 4;
 
-std::string counted(std::size_t count, std::string_view noun) {
-  return text::counted(static_cast<double>(count), noun);
-}
-
 std::string_view on_work(std::string_view kind) {
   if (kind == "sleep") return "Work is a sleep, so jobs do not compete for CPU.";
   return kind == "cpu" ? "Work competes for CPU."
@@ -32,7 +28,7 @@ void RunNotes::add(const CellResult& result) {
     if (std::ranges::find(rules_, set) == rules_.end()) rules_.push_back(set);
   }
   warmup_ = std::max(warmup_, scenario.warmup);
-  rising_ = rising_ || is_unsteady(result);
+  rising_ = rising_ || result.endings.is_unsteady();
   imprecise_ += result.precise == false ? 1 : 0;
   expectations_ += result.expectations.size();
   for (std::size_t line = 0; line < result.expectations.size(); ++line) {
@@ -57,10 +53,10 @@ void RunNotes::add_remarks(const CellResult& result) {
     if (trouble == 0 || told || troubles_told_.size() == kMostTroublesTold) return;
     troubles_told_.push_back(trouble);
   }
-  const std::int64_t named = result.random && result.replications > 1 ? replication : 0;
+  const std::int64_t named = result.replication_to_name();
   for (Remark& remark : remarks_on(result.cell.scenario, replication, run, interrupt_)) {
     // In a few runs of many, a backlog grows by chance.
-    if (remark.kind == RemarkKind::Backlog && !is_unsteady(result)) continue;
+    if (remark.kind == RemarkKind::Backlog && !result.endings.is_unsteady()) continue;
     const auto same = [&](const CellRemark& known) {
       return known.remark.text == remark.text && known.replication == named;
     };
@@ -84,23 +80,23 @@ std::vector<std::string> RunNotes::misses() const {
 std::string RunNotes::verdict() const {
   if (expectations_ == 0) return {};
   if (missed_ > 0)
-    return fmt::format("Missed {} of {}.", text::number(static_cast<double>(missed_)),
-                       counted(expectations_, "expectation"));
+    return fmt::format("Missed {} of {}.", text::number(missed_),
+                       text::counted(expectations_, "expectation"));
   return expectations_ == 1 ? "Met the expectation."
-                            : fmt::format("Met all {}.", counted(expectations_, "expectation"));
+                            : fmt::format("Met all {}.", text::counted(expectations_, "expectation"));
 }
 
 std::vector<std::string> RunNotes::on_chance() const {
   if (random_cells_ == 0) return {"Nothing here is random, so one run tells all."};
   if (most_runs_ == 1)
     return {"This is one run of a random scenario; --replications 20 would add confidence intervals."};
-  const std::string most = text::number(static_cast<double>(most_runs_));
-  const std::string runs =
-      fewest_runs_ == most_runs_ ? most : text::number(static_cast<double>(fewest_runs_)) + " to " + most;
+  const std::string most = text::number(most_runs_);
+  const std::string runs = fewest_runs_ == most_runs_ ? most : text::number(fewest_runs_) + " to " + most;
   std::vector<std::string> sentences{
       fmt::format("Figures are means of {} runs, with 95% confidence intervals.", runs)};
   if (random_cells_ < cells_)
-    sentences.push_back(fmt::format("In {} nothing is random.", counted(cells_ - random_cells_, "cell")));
+    sentences.push_back(
+        fmt::format("In {} nothing is random.", text::counted(cells_ - random_cells_, "cell")));
   if (never_lost_ && fewest_runs_ > 1) {
     sentences.push_back(fmt::format("A count of 0 was never seen, but could still occur in up to {} of runs.",
                                     text::percent(unseen_bound(fewest_runs_))));
@@ -109,7 +105,7 @@ std::vector<std::string> RunNotes::on_chance() const {
     sentences.emplace_back("Runs in which nothing succeeded are left out of the latencies.");
   if (imprecise_ > 0) {
     sentences.push_back(fmt::format("In {} the precision was not reached; raise --max-replications.",
-                                    counted(imprecise_, "cell")));
+                                    text::counted(imprecise_, "cell")));
   }
   return sentences;
 }

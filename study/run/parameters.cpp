@@ -1,28 +1,11 @@
 #include "study/run/parameters.hpp"
 
 #include <algorithm>
-#include <charconv>
+
+#include "models/scenario/path.hpp"
 
 namespace acksim {
 namespace {
-
-/// A key may hold dots itself, so every dot is tried as the end of the first.
-const Value* value_at(const Value& root, std::string_view path) {
-  for (std::size_t end = 0; end != std::string_view::npos;) {
-    end = path.find('.', end + 1);
-    std::string_view key = path.substr(0, end);
-    if (key.size() > 2 && key.starts_with('"') && key.ends_with('"')) key = key.substr(1, key.size() - 2);
-    const Value* child = root.find(key);
-    if (root.is(Value::Kind::List)) {
-      std::size_t index = SIZE_MAX;
-      std::from_chars(key.data(), key.data() + key.size(), index);
-      if (index < root.items().size()) child = &root.items()[index];
-    }
-    if (child != nullptr)
-      return end == std::string_view::npos ? child : value_at(*child, path.substr(end + 1));
-  }
-  return nullptr;
-}
 
 bool lies_within(std::string_view path, std::string_view table) {
   return path.size() > table.size() && path.starts_with(table) && path[table.size()] == '.';
@@ -36,7 +19,7 @@ ParameterColumns::ParameterColumns(const Document& document)
   if (document.case_names().empty()) return;
   const Value tree = document.tree();
   for (std::size_t column = 0; column < paths_.size(); ++column) {
-    if (const Value* found = value_at(tree, paths_[column])) of_file_[column] = *found;
+    if (const Value* found = value_at(tree, parse_path(paths_[column]))) of_file_[column] = *found;
   }
 }
 
@@ -46,10 +29,31 @@ const Value* ParameterColumns::value(const Cell& cell, std::size_t column) const
   if (own != cell.parameters.end()) return &own->value;
   for (const Parameter& parameter : cell.parameters) {
     if (lies_within(path, parameter.path))
-      return value_at(parameter.value, std::string_view{path}.substr(parameter.path.size() + 1));
+      return value_at(parameter.value, parse_path(path.substr(parameter.path.size() + 1)));
   }
   const std::optional<Value>& inherited = of_file_[column];
   return inherited ? &*inherited : nullptr;
+}
+
+std::vector<std::string> swept_paths(const Document& document) {
+  std::vector<std::string> paths;
+  for (const Axis& axis : document.axes()) paths.push_back(axis.path);
+  return paths;
+}
+
+std::string short_label(const std::string& path, const std::vector<std::string>& paths, bool is_heading) {
+  const std::size_t dot = path.rfind('.');
+  if (dot == std::string::npos) return path;
+  const std::string_view table = std::string_view{path}.substr(0, dot);
+  const auto ends_alike = [&](const std::string& other) { return other.ends_with(path.substr(dot)); };
+  if (std::ranges::count_if(paths, ends_alike) > 1) return path;
+  if (table.ends_with(".settings") || table.ends_with(".options") || table.ends_with(".arguments") ||
+      table.ends_with("_options")) {
+    return path.substr(dot + 1);
+  }
+  if (!is_heading) return path;
+  // "count" alone would not say of what.
+  return path.ends_with(".count") ? path.substr(0, path.find('.')) + " count" : path.substr(dot + 1);
 }
 
 }  // namespace acksim

@@ -23,4 +23,10 @@ class ParameterColumns {
   std::vector<std::optional<Value>> of_file_;
 };
 
+std::vector<std::string> swept_paths(const Document& document);
+
+/// The path for a label among these others. Celery's own names need no path before them, and in a heading no
+/// name does, unless two would then be alike.
+std::string short_label(const std::string& path, const std::vector<std::string>& paths, bool is_heading);
+
 }  // namespace acksim

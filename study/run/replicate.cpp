@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "sim/interrupt.hpp"
 #include "study/explain/remarks.hpp"
 #include "study/run/in_order.hpp"
 #include "study/run/labels.hpp"
@@ -26,10 +27,7 @@ constexpr std::int64_t kLeastForPrecision = 20;
 class EndingCounter {
  public:
   void add(std::int64_t replication, const RunResult& run) {
-    ++endings_.stops.at(static_cast<std::size_t>(run.ending.stop));
-    endings_.looping += run.ending.loops.empty() ? 0 : 1;
-    endings_.refused += run.ending.refused.empty() ? 0 : 1;
-    endings_.backlog_grows += run.backlog_grows ? 1 : 0;
+    endings_.count(run);
     if (const std::int64_t score = eventfulness(run); score > highest_) {
       highest_ = score;
       endings_.notable = {replication, run};
@@ -146,9 +144,7 @@ class Replicator {
   }
 
  private:
-  [[nodiscard]] bool interrupted() const {
-    return options_.interrupt != nullptr && options_.interrupt->load(std::memory_order_relaxed);
-  }
+  [[nodiscard]] bool interrupted() const { return is_raised(options_.interrupt); }
 
   Simulation& simulation_of(std::optional<Simulation>& place) const {
     if (!place) place.emplace(result_.cell.scenario, options_.interrupt);
@@ -240,7 +236,7 @@ class Replicator {
       if (!result_.random) result_.estimates[i].missing *= result_.replications;
     }
     if (pairing_) result_.differences.resize(width_);
-    result_.baseline_unsteady = pairing_ && is_unsteady(with_.baseline->result);
+    result_.baseline_unsteady = pairing_ && with_.baseline->result.endings.is_unsteady();
     for (std::size_t i = 0; pairing_ && i < width_; ++i) {
       Estimate& difference = result_.differences[i] = pairing_->tally().difference(i, names[i].unit);
       if (!runs_differ)

@@ -44,8 +44,7 @@ struct RunOptions {
   std::size_t jobs = 1;
   const std::atomic<bool>* interrupt = nullptr;  // Once raised, the cells finished so far are kept.
   CellRange cells;
-  std::optional<std::size_t>
-      baseline;                      // The cell that differences are taken from; it may be outside `cells`.
+  std::optional<std::size_t> baseline;  // The cell that differences are from; it may be outside `cells`.
   std::vector<Precision> precision;  // Replicate until all are met. The scenario's number is then the least.
   std::int64_t most_replications = 10'000;  // Where `precision` gives up.
   std::vector<std::string> metrics;         // Patterns for `MetricSet::shown`.

@@ -15,29 +15,6 @@ constexpr std::size_t kMostCasesSideBySide = 12;
 constexpr std::size_t kMostSweptSideBySide = 4;
 constexpr std::size_t kCellsOnPage = 100;
 
-std::vector<std::string> swept_paths(const Document& document) {
-  std::vector<std::string> paths;
-  for (const Axis& axis : document.axes()) paths.push_back(axis.path);
-  return paths;
-}
-
-/// Celery's own names need no path before them, and in a heading no name does, unless two would then be
-/// alike.
-std::string short_label(const std::string& path, const std::vector<std::string>& paths, bool always) {
-  const std::size_t dot = path.rfind('.');
-  if (dot == std::string::npos) return path;
-  const std::string_view table = std::string_view{path}.substr(0, dot);
-  const auto ends_alike = [&](const std::string& other) { return other.ends_with(path.substr(dot)); };
-  if (std::ranges::count_if(paths, ends_alike) > 1) return path;
-  if (table.ends_with(".settings") || table.ends_with(".options") || table.ends_with(".arguments") ||
-      table.ends_with("_options")) {
-    return path.substr(dot + 1);
-  }
-  if (!always) return path;
-  // "count" alone would not say of what.
-  return path.ends_with(".count") ? path.substr(0, path.find('.')) + " count" : path.substr(dot + 1);
-}
-
 /// Sections below one another, and a column for each cell.
 std::string in_columns(std::span<const DigestRow> rows, const std::vector<std::string>& headings,
                        bool in_sections) {
@@ -115,7 +92,7 @@ void join_busy_and_utilization(std::vector<DigestRow>& rows) {
 TableWriter::TableWriter(const Document& document, const RunOptions& options, TextSink sink,
                          std::string explain_command)
     : sink_(std::move(sink)),
-      explain_command_(std::move(explain_command)),
+      hint_(document, std::move(explain_command)),
       parameters_(document),
       cases_(document.case_names()),
       swept_(swept_paths(document)),
@@ -235,20 +212,10 @@ std::string TableWriter::remarks() const {
     out += text::paragraph(place + (place.empty() ? "" : ": ") + about.remark.text, "- ");
     if (example == nullptr && about.remark.message > 0) example = &about;
   }
-  if (example == nullptr || explain_command_.empty()) return out;
-  return out + text::shell_lines(command_for(*example), "  Step by step: ");
-}
-
-/// Names the cell by its settings, since `explain` does not know a sweep from the command line.
-std::string TableWriter::command_for(const CellRemark& about) const {
-  std::string command = explain_command_;
-  if (!cases_.empty()) command += " --case " + text::shell_word(cases_[about.case_index]);
-  for (const Parameter& parameter : about.parameters) {
-    if (std::ranges::find(swept_, parameter.path) == swept_.end()) continue;
-    command += " --set " + text::shell_word(parameter.path + '=' + to_text(parameter.value));
-  }
-  if (about.replication > 0) command += fmt::format(" --replication {}", about.replication);
-  return command + fmt::format(" --message {}", about.remark.message);
+  if (example == nullptr) return out;
+  const std::string command = hint_.for_run(example->case_index, example->parameters, example->replication);
+  if (command.empty()) return out;
+  return out + text::shell_lines(fmt::format("{} {}", command, example->remark.message), "  Step by step: ");
 }
 
 void TableWriter::finish() {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "study/run/digest.hpp"
+#include "study/run/explain_hint.hpp"
 #include "study/run/notes.hpp"
 #include "study/run/run.hpp"
 #include "study/text/output.hpp"
@@ -29,11 +30,11 @@ class TableWriter {
   [[nodiscard]] std::string line_by_line(std::vector<DigestRow> rows) const;
   [[nodiscard]] text::Table lines_table(const std::vector<DigestRow>& rows) const;
   [[nodiscard]] std::string remarks() const;
-  [[nodiscard]] std::string command_for(const CellRemark& about) const;
+
   [[nodiscard]] bool is_swept(const DigestRow& row) const;
 
   TextSink sink_;
-  std::string explain_command_;
+  ExplainHint hint_;
   ParameterColumns parameters_;
   std::vector<std::string> cases_;
   std::vector<std::string> swept_;

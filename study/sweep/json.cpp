@@ -51,7 +51,7 @@ class JsonLine {
     } else if (value.is(Value::Kind::Text)) {
       text(value.text());
     } else {
-      raw(as_json(value).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+      raw(text::json_dump(as_json(value)));
     }
   }
 

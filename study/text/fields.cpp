@@ -55,7 +55,7 @@ std::string csv_row(std::span<const std::string> fields) {
 std::string json_text(std::string_view text) {
   const auto is_plain = [](char byte) { return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\'; };
   if (std::ranges::all_of(text, is_plain)) return std::string{'"'}.append(text) + '"';
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return json_dump(nlohmann::json(text));
 }
 
 char* write_number(char* out, double value) {

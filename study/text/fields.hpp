@@ -25,6 +25,12 @@ std::string csv_row(std::span<const std::string> fields);
 /// A JSON string with its quotes. Bytes that are not UTF-8 become U+FFFD.
 std::string json_text(std::string_view text);
 
+/// The same for any value of nlohmann-json: on one line, unless it has an indent.
+template <class Json>
+std::string json_dump(const Json& json, int indent = -1) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
 /// The most characters that `write_number` writes.
 inline constexpr std::size_t kLongestNumber = 32;
 

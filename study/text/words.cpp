@@ -132,6 +132,16 @@ std::string counted(double count, std::string_view noun, std::string_view plural
   return plural.empty() ? fmt::format("{} {}s", figure, noun) : fmt::format("{} {}", figure, plural);
 }
 
+std::string sentence(std::string text) {
+  if (!text.empty()) text.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(text.front())));
+  return text + '.';
+}
+
+std::string times(std::int64_t count) {
+  if (count == 1) return "once";
+  return count == 2 ? "twice" : number(count) + " times";
+}
+
 std::string listed(std::span<const std::string> items, std::string_view conjunction) {
   std::string list;
   for (std::size_t i = 0; i < items.size(); ++i) {
@@ -215,6 +225,12 @@ std::string paragraph(std::string_view text, std::string_view lead, std::size_t 
     wrapped += (wrapped.empty() ? std::string{lead} : std::string(indent, ' ')) + line + '\n';
   }
   return wrapped;
+}
+
+std::string bullets(std::span<const std::string> sentences) {
+  std::string out;
+  for (const std::string& each : sentences) out += paragraph(each, "- ");
+  return out;
 }
 
 }  // namespace acksim::text

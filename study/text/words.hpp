@@ -1,6 +1,8 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,6 +19,7 @@ inline constexpr std::size_t kPageWidth = 100;
 
 /// Whole numbers in full, others to three digits or more: "1,200,000", "29.5", "0.00123".
 std::string number(double value);
+std::string number(std::integral auto value) { return number(static_cast<double>(value)); }
 
 /// Three digits and a fitting unit: "350 us", "2 s", "21.1 s", "30 min".
 std::string duration(double seconds);
@@ -39,6 +42,15 @@ std::string with_margin(double value, double margin, Unit unit);
 
 /// "1 message", "1,200 messages". Without `plural`, it is the noun and an s.
 std::string counted(double count, std::string_view noun, std::string_view plural = {});
+std::string counted(std::integral auto count, std::string_view noun, std::string_view plural = {}) {
+  return counted(static_cast<double>(count), noun, plural);
+}
+
+/// "once", "twice", "3 times".
+std::string times(std::int64_t count);
+
+/// The text with a capital and a full stop. It must open with a word of ours: a name keeps its case.
+std::string sentence(std::string text);
 
 /// "a", "a and b", "a, b and c".
 std::string listed(std::span<const std::string> items, std::string_view conjunction = "and");
@@ -60,5 +72,8 @@ std::vector<std::string> lines_of(std::string_view text, std::size_t width);
 
 /// A paragraph that ends in a newline. `lead`, such as "- ", opens it, and later lines hang under its end.
 std::string paragraph(std::string_view text, std::string_view lead = {}, std::size_t width = kPageWidth);
+
+/// A paragraph for each sentence, after a dash.
+std::string bullets(std::span<const std::string> sentences);
 
 }  // namespace acksim::text

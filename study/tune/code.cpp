@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "models/scenario/path.hpp"
 #include "study/text/fields.hpp"
 #include "study/text/words.hpp"
 
@@ -42,7 +43,9 @@ std::string python(const Value& value, Time unit = 1s) {
 /// The varied keys below a path, without it.
 Value::Table below(std::span<const Parameter> varied, const std::string& prefix) {
   Value::Table found;
-  for (const auto& [path, value] : varied) {
+  for (const auto& [spelled, value] : varied) {
+    // Without the quotes that a name with dots may have.
+    const std::string path = fmt::to_string(fmt::join(parse_path(spelled), "."));
     if (path.starts_with(prefix)) found.push_back({path.substr(prefix.size()), value});
   }
   return found;
@@ -112,7 +115,7 @@ std::string code_for(const Scenario& scenario, std::span<const Parameter> varied
     add(fmt::format("workers.{}: {}", group.name,
                     group.autoscale
                         ? fmt::format("{} to {} {}s", group.autoscale->min, group.autoscale->max, noun)
-                        : text::counted(static_cast<double>(group.count.value_or(1)), noun)),
+                        : text::counted(group.count.value_or(1), noun)),
         celery ? celery_code(group, varied) : pika_code(scenario, group, keys));
   }
   for (const rabbitmq::QueueSettings& queue : scenario.queues) {

@@ -13,16 +13,6 @@
 namespace acksim::tuner {
 namespace {
 
-std::vector<std::string_view> parts_between(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  for (std::size_t begin = 0; begin <= text.size();) {
-    const std::size_t end = std::min(text.find(separator, begin), text.size());
-    parts.push_back(trimmed(text.substr(begin, end - begin)));
-    begin = end + 1;
-  }
-  return parts;
-}
-
 double as_number(const Value& value, const std::string& path) {
   if (value.is_number()) return value.number();
   if (value.is(Value::Kind::Boolean)) return value.boolean() ? 1 : 0;
@@ -152,9 +142,9 @@ void Question::add_goals(std::vector<TuneTable::Goal> stated) {
 
 Goal Question::key_goal(const std::string& name) {
   Goal goal{.name = name};
-  for (const std::string_view product : parts_between(name, '+')) {
+  for (const std::string_view product : split_trimmed(name, '+')) {
     Goal::Term& term = goal.terms.emplace_back();
-    for (const std::string_view factor : parts_between(product, '*')) {
+    for (const std::string_view factor : split_trimmed(product, '*')) {
       if (const auto number = parse_number(factor)) {
         term.weight *= *number;
         continue;

@@ -39,8 +39,7 @@ std::string tuning_table(const Tuning& tuning) {
   if (const tuner::Rows rows = tuner::front_rows(tuning); !rows.empty()) {
     out += "\n" + text::paragraph(tuner::front_heading(tuning)) + aligned(rows, rows.front().size() - 1);
   }
-  out += "\n";
-  for (const std::string& sentence : tuner::closing_sentences(tuning)) out += text::paragraph(sentence, "- ");
+  out += "\n" + text::bullets(tuner::closing_sentences(tuning));
   if (tuning.answer && !tuning.answer->code.empty()) out += "\n" + tuning.answer->code;
   return out;
 }

@@ -4,7 +4,6 @@
 
 #include <fmt/format.h>
 
-#include "models/scenario/writer.hpp"
 #include "study/check/bench.hpp"
 #include "study/check/check.hpp"
 #include "study/text/words.hpp"
@@ -41,17 +40,14 @@ const Safety::Objection& Safety::objection(Setting setting) {
   if (properties_.empty()) return verdicts_[""];
   const Scenario scenario = question_.cell(setting).scenario;
   const CheckOptions options{.faults = question_.faults, .remedies = false, .interrupt = interrupt_};
-  std::string cut_down;
-  for (const checker::Bench& bench : checker::benches_for(scenario, options.messages, options.faults)) {
-    cut_down += to_toml(bench.scenario) + spell_time(bench.least_grace);
-  }
-  const auto [verdict, is_new] = verdicts_.try_emplace(std::move(cut_down));
+  const auto [verdict, is_new] = verdicts_.try_emplace(
+      checker::key_of(checker::benches_for(scenario, options.messages, options.faults)));
   if (!is_new) return verdict->second;
 
   const CheckReport report = check(scenario, options);
   std::vector<std::string> broken;
   for (const Property property : properties_) {
-    if (!report.holds(property)) broken.push_back(fmt::format("\"{}\"", label_of(property)));
+    if (report.breaks(property)) broken.push_back(fmt::format("\"{}\"", label_of(property)));
   }
   if (!broken.empty()) {
     verdict->second = {broken.size(), "check refutes " + text::listed(broken)};

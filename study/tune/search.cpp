@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "sim/interrupt.hpp"
 #include "sim/random.hpp"
 #include "study/run/in_order.hpp"
 #include "study/simulation/simulation.hpp"
@@ -51,7 +52,7 @@ class Search {
       : question_(question),
         options_(options),
         progress_(progress),
-        lab_(question, options.interrupt),
+        runner_(question, options.interrupt),
         safety_(question, options.interrupt),
         exhaustive_(options.exhaustive || question.settings() <= kFewSettings),
         trials_(question.settings()) {
@@ -80,9 +81,7 @@ class Search {
   }
 
  private:
-  [[nodiscard]] bool interrupted() const {
-    return options_.interrupt != nullptr && options_.interrupt->load();
-  }
+  [[nodiscard]] bool interrupted() const { return is_raised(options_.interrupt); }
 
   void form_levels() {
     const std::span leading{question_.goals.data(), question_.leading_goals};
@@ -108,7 +107,7 @@ class Search {
   void simulate(std::span<const Setting> settings, std::span<const Ceiling> ceilings) {
     run_in_order(settings.size(), options_.jobs, 1,
                  [&](std::size_t, std::size_t first, std::size_t) -> BatchDelivery {
-                   return [this, trial = lab_.run(settings[first], ceilings)] {
+                   return [this, trial = runner_.run(settings[first], ceilings)] {
                      Trial& kept = trials_[trial.setting];
                      done_ += kept.messages == 0 && !kept.in_full ? 1 : 0;
                      tuning_.effort.messages += trial.messages;
@@ -206,7 +205,7 @@ class Search {
           (static_cast<std::uint64_t>(scenario.seed) + kFreshSeedOffset) & INT64_MAX);
       answer.fresh_replications = std::max(scenario.replications, kLeastFreshRuns);
       const Trial fresh =
-          lab_.confirm(candidate.setting, answer.fresh_seed, answer.fresh_replications, options_.jobs);
+          runner_.confirm(candidate.setting, answer.fresh_seed, answer.fresh_replications, options_.jobs);
       tuning_.effort.messages += fresh.messages;
       if (!fresh.is_feasible()) {
         if (fresh.in_full) reject_as_lucky(candidate, fresh);
@@ -316,7 +315,7 @@ class Search {
   const Question& question_;
   const TuneOptions& options_;
   const std::function<void(std::size_t)>& progress_;
-  Trials lab_;
+  TrialRunner runner_;
   Safety safety_;
   bool exhaustive_;
   std::vector<Trial> trials_;  // By setting.

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "sim/interrupt.hpp"
 #include "study/run/run.hpp"
 #include "study/simulation/simulation.hpp"
 
@@ -19,17 +20,17 @@ std::vector<std::optional<std::size_t>> places_of(const Question& question, cons
   return places;
 }
 
-std::string_view ailment_of(const Endings& endings, std::int64_t replications, bool may_leave_work) {
+std::string_view ailment_of(const Endings& endings, bool may_leave_work) {
   const Stop stop = endings.stop();
-  if (stop == Stop::Loop) return "a message loops without end";
+  if (stop == Stop::Loop || endings.looping > 0) return "a message loops without end";
   if (stop == Stop::TooMany || stop == Stop::TooLong) return "it does not end";
-  if (stop == Stop::Backlog || 2 * endings.backlog_grows >= replications) return "the backlog grows";
+  if (stop == Stop::Backlog || endings.is_unsteady()) return "the backlog grows";
   return stop == Stop::Stuck && !may_leave_work ? "it gets stuck with messages left" : "";
 }
 
 }  // namespace
 
-Trial Trials::run(Setting setting, std::span<const Ceiling> ceilings) const {
+Trial TrialRunner::run(Setting setting, std::span<const Ceiling> ceilings) const {
   const Scenario scenario = question_.cell(setting).scenario;
   const std::int64_t replications = is_random(scenario) ? scenario.replications : 1;
   const auto places = places_of(question_, *sets_.of(scenario));
@@ -44,7 +45,6 @@ Trial Trials::run(Setting setting, std::span<const Ceiling> ceilings) const {
     trial.messages += static_cast<std::int64_t>(result[Metric::Published]);
     return result;
   };
-  const auto interrupted = [&] { return interrupt_ != nullptr && interrupt_->load(); };
 
   // Every run above a ceiling puts their mean above it. One run that stays below calls for all in full.
   std::int64_t whole_run = 0;
@@ -56,7 +56,7 @@ Trial Trials::run(Setting setting, std::span<const Ceiling> ceilings) const {
       const RunResult& result = counted(simulation.run(replication, referee));
       lasted += referee.progress();
       trial.lasted = lasted / static_cast<double>(replication);
-      if (interrupted()) return trial;
+      if (is_raised(interrupt_)) return trial;
       if (!referee.has_seen_enough()) {
         whole_run = replication;
         whole = result;
@@ -69,26 +69,26 @@ Trial Trials::run(Setting setting, std::span<const Ceiling> ceilings) const {
   Tally tally{places.size()};
   Endings endings;
   std::vector<double> row(places.size());
-  for (std::int64_t replication = 1; replication <= replications && !interrupted(); ++replication) {
+  for (std::int64_t replication = 1; replication <= replications && !is_raised(interrupt_); ++replication) {
     const RunResult& result = replication == whole_run ? whole : counted(simulation.run(replication));
     std::ranges::transform(places, row.begin(),
                            [&](const auto& place) { return place ? result.values[*place] : kNoSample; });
     tally.add(row);
     trial.published += static_cast<std::int64_t>(result[Metric::Published]);
-    ++endings.stops.at(static_cast<std::size_t>(result.ending.stop));
-    endings.backlog_grows += result.backlog_grows ? 1 : 0;
+    endings.count(result);
   }
-  if (interrupted()) return trial;
+  if (is_raised(interrupt_)) return trial;
   for (std::size_t metric = 0; metric < places.size(); ++metric) {
     trial.figures.push_back(tally.estimate(metric, question_.metrics[metric].unit));
   }
-  judge(trial, endings, replications);
+  judge(trial, endings);
   return trial;
 }
 
-Trial Trials::confirm(Setting setting, std::int64_t seed, std::int64_t replications, std::size_t jobs) const {
+Trial TrialRunner::confirm(Setting setting, std::int64_t seed, std::int64_t replications,
+                           std::size_t jobs) const {
   Cell cell = question_.cell(setting);
-  cell.expect = std::make_shared<const std::vector<Expectation>>();
+  cell.expect = nullptr;
   cell.scenario.seed = seed;
   cell.scenario.replications = replications;
   Trial trial{.setting = setting};
@@ -97,17 +97,17 @@ Trial Trials::confirm(Setting setting, std::int64_t seed, std::int64_t replicati
   trial.messages = std::llround((*result)[Metric::Published].mean * static_cast<double>(replications));
   for (const auto& place : places_of(question_, *result->metrics))
     trial.figures.push_back(place ? result->estimates[*place] : Estimate{});
-  judge(trial, result->endings, replications);
+  judge(trial, result->endings);
   return trial;
 }
 
-void Trials::judge(Trial& trial, const Endings& endings, std::int64_t replications) const {
+void TrialRunner::judge(Trial& trial, const Endings& endings) const {
   const bool may_leave_work = std::ranges::any_of(question_.requirements, [](const Requirement& requirement) {
     return requirement.line.metric == "unfinished";
   });
   trial.in_full = true;
   trial.lasted = 1;
-  trial.objection = trial.ailment = ailment_of(endings, replications, may_leave_work);
+  trial.objection = trial.ailment = ailment_of(endings, may_leave_work);
   for (const auto& [metric, line] : question_.requirements) {
     if (!trial.objection.empty() || line.bound.holds(trial.figures[metric].mean)) continue;
     trial.objection = fmt::format("misses {} {}", line.metric, line.bound.text);

@@ -28,9 +28,9 @@ struct Trial {
 };
 
 /// Simulates settings, on any number of threads at once.
-class Trials {
+class TrialRunner {
  public:
-  Trials(const Question& question, const std::atomic<bool>* interrupt)
+  TrialRunner(const Question& question, const std::atomic<bool>* interrupt)
       : question_(question), interrupt_(interrupt) {}
 
   /// `ceilings` name the question's metrics. It is cut short only where the mean of its runs must pass one.
@@ -42,7 +42,7 @@ class Trials {
 
  private:
   /// Fills in the objections.
-  void judge(Trial& trial, const Endings& endings, std::int64_t replications) const;
+  void judge(Trial& trial, const Endings& endings) const;
 
   const Question& question_;
   const std::atomic<bool>* interrupt_;

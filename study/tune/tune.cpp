@@ -34,8 +34,7 @@ std::vector<CellToTune> cells_to_tune(const Document& document, const TuneTable&
   if (document.cell_count() > TuneOptions::kMostCells) {
     throw InputError{
         {document.name()},
-        fmt::format("{} are too many to tune one by one",
-                    text::counted(static_cast<double>(document.cell_count()), "cell")),
+        fmt::format("{} are too many to tune one by one", text::counted(document.cell_count(), "cell")),
         fmt::format("sweep at most {}, or pick one with --case", text::number(TuneOptions::kMostCells))};
   }
   std::vector<CellToTune> cells;

@@ -14,16 +14,6 @@ namespace {
 
 constexpr std::ptrdiff_t kMostFrontRows = 12;
 
-std::string_view last_key(std::string_view path) { return path.substr(path.rfind('.') + 1); }
-
-/// Paths are long, and their last key mostly tells them apart.
-std::string heading_of(const Parameter& parameter, const std::vector<Parameter>& all) {
-  const auto is_namesake = [&](const Parameter& other) {
-    return last_key(other.path) == last_key(parameter.path);
-  };
-  return std::ranges::count_if(all, is_namesake) > 1 ? parameter.path : std::string{last_key(parameter.path)};
-}
-
 void drop_constant_columns(Rows& rows) {
   for (std::size_t column = rows.front().size() - 1; column-- > 0;) {
     const auto same = [&](const std::vector<std::string>& row) { return row[column] == rows.back()[column]; };
@@ -33,8 +23,8 @@ void drop_constant_columns(Rows& rows) {
 }
 
 std::string effort_sentence(const TuneEffort& effort) {
-  const auto number = [](auto count) { return text::number(static_cast<double>(count)); };
-  const std::string settings = text::counted(static_cast<double>(effort.settings), "setting");
+  using text::number;
+  const std::string settings = text::counted(effort.settings, "setting");
   if (effort.in_full == effort.settings) return fmt::format("Ran {} in full.", settings);
   return fmt::format(
       "Of {}, {} ran in full, {} stopped once they could not win, and {} needed no run: {} messages, {} of "
@@ -59,8 +49,7 @@ Rows figure_rows(const Tuning& tuning) {
   const std::optional<TunedAnswer>& answer = tuning.answer;
   const TunedSetting* const setting = answer ? &answer->setting : tuning.closest ? &*tuning.closest : nullptr;
   if (setting == nullptr || tuning.metrics.empty()) return {};
-  Rows rows{{"", tuning.require.empty() ? "" : "required",
-             text::counted(static_cast<double>(tuning.replications), "run")}};
+  Rows rows{{"", tuning.require.empty() ? "" : "required", text::counted(tuning.replications, "run")}};
   for (std::size_t index = 0; index < tuning.metrics.size(); ++index) {
     const auto& [name, unit] = tuning.metrics[index];
     const auto line = std::ranges::find(tuning.require, name, &Expectation::metric);
@@ -68,7 +57,7 @@ Rows figure_rows(const Tuning& tuning) {
                     describe(setting->figures[index], unit)});
   }
   if (!answer || answer->confirmation.empty()) return rows;
-  rows.front().push_back(text::counted(static_cast<double>(answer->fresh_replications), "fresh run"));
+  rows.front().push_back(text::counted(answer->fresh_replications, "fresh run"));
   for (std::size_t index = 0; index < tuning.metrics.size(); ++index) {
     rows[index + 1].push_back(describe(answer->confirmation[index], tuning.metrics[index].unit));
   }
@@ -88,8 +77,9 @@ std::string front_heading(const Tuning& tuning) {
 Rows front_rows(const Tuning& tuning) {
   if (tuning.front.size() < 2) return {};
   Rows rows(1);
-  const std::vector<Parameter>& varied = tuning.front.front().parameters;
-  for (const Parameter& parameter : varied) rows.front().push_back(heading_of(parameter, varied));
+  std::vector<std::string> paths;
+  for (const Parameter& parameter : tuning.front.front().parameters) paths.push_back(parameter.path);
+  for (const std::string& path : paths) rows.front().push_back(short_label(path, paths, true));
   for (const MetricName& metric : tuning.metrics) rows.front().push_back(metric.name);
   rows.front().emplace_back();
 
@@ -119,7 +109,7 @@ std::vector<std::string> closing_sentences(const Tuning& tuning) {
   if (const auto& answer = tuning.answer; answer && !answer->checked.empty()) {
     sentences.push_back(fmt::format("check confirms it: {}, with up to {} at any point.",
                                     text::listed(answer->checked),
-                                    text::counted(static_cast<double>(answer->checked_faults), "fault")));
+                                    text::counted(answer->checked_faults, "fault")));
   }
   sentences.insert(sentences.end(), tuning.notes.begin(), tuning.notes.end());
   sentences.push_back(effort_sentence(tuning.effort));

@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "study/check/bench.hpp"
+#include "study/check/counterexample_file.hpp"
 #include "study/check/render.hpp"
 #include "tests/engine/random_scenario.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/scenarios.hpp"
 
-namespace acksim {
+namespace acksim::testing {
 namespace {
 
 using Settings = std::vector<std::string>;
@@ -34,12 +36,7 @@ duration = "600ms"
 prefetch = 5
 )";
 
-Scenario with_settings(Document document, const Settings& settings) {
-  for (const std::string& setting : settings) document.set(setting);
-  return document.cell(0).scenario;
-}
-
-Scenario safe_but(const Settings& settings) { return with_settings(Document::parse(kSafeSetUp), settings); }
+Scenario safe_but(const Settings& settings) { return scenario_with(kSafeSetUp, settings); }
 
 /// A bundled profile without the fault that it shows.
 Scenario settings_of_profile(const std::string& name) {
@@ -53,7 +50,7 @@ std::optional<std::int64_t> broken_by(const CheckReport& report, std::optional<F
                                       Property property) {
   const auto row = std::ranges::find(report.verdicts, kind, &Verdicts::kind);
   REQUIRE(row != report.verdicts.end());
-  return row->broken_by.at(static_cast<std::size_t>(property));
+  return row->fewest_faults(property);
 }
 
 const Violation& violation_named(const CheckReport& report, std::string_view name) {
@@ -65,11 +62,6 @@ const Violation& violation_named(const CheckReport& report, std::string_view nam
 }
 
 Settings settings_in(const std::optional<Remedy>& remedy) { return remedy.value_or(Remedy{}).settings; }
-
-bool mentions(const std::vector<std::string>& sentences, std::string_view words) {
-  return std::ranges::any_of(sentences,
-                             [&](const std::string& text) { return text.find(words) != std::string::npos; });
-}
 
 }  // namespace
 
@@ -84,11 +76,12 @@ TEST_CASE("check finds the loss of profile A, and what its remedy costs", "[chec
   CHECK(loss.counterexample.scenario.tasks[0].count == 1);
   CHECK(settings_in(loss.remedy) == Settings{"workers.w.settings.task_acks_late=true",
                                              "workers.w.settings.task_reject_on_worker_lost=true"});
-  CHECK(mentions(loss.remedy.value_or(Remedy{}).costs, "an effect to be applied twice"));
-  CHECK(mentions(loss.remedy.value_or(Remedy{}).costs, "go round without end"));
+  CHECK(says(loss.remedy.value_or(Remedy{}).costs, "an effect to be applied twice"));
+  CHECK(says(loss.remedy.value_or(Remedy{}).costs, "go round without end"));
 
   CHECK(settings_in(report.cure).size() == 4);
-  CHECK(check(with_settings(Document::load("profile-a"), settings_in(report.cure)), {.faults = 1}).passed());
+  CHECK(check(scenario_with(Document::load("profile-a").source(), settings_in(report.cure)), {.faults = 1})
+            .passed());
 }
 
 TEST_CASE("check finds the flaws of profiles B, C and D", "[check]") {
@@ -113,9 +106,9 @@ TEST_CASE("late ack with requeue, a unique key and a generous quarantine passes"
       safe_but({"workers.w.count=20", "workers.w.concurrency=8", "tasks.job.duration=[10s, 2s, 100s]"}));
   CHECK(report.passed());
   CHECK(report.faults == 2);
-  CHECK(mentions(report.bounds, "cut down to 3 messages of 1,000"));
-  CHECK(mentions(report.bounds, "at most 2 workers and concurrency 2"));
-  CHECK(mentions(report.set_apart, "exception after the commit"));
+  CHECK(says(report.bounds, "cut down to 3 messages of 1,000"));
+  CHECK(says(report.bounds, "at most 2 workers and concurrency 2"));
+  CHECK(says(report.set_apart, "exception after the commit"));
 }
 
 TEST_CASE("a quarantine of two is enough for one fault but not for two", "[check]") {
@@ -143,7 +136,7 @@ TEST_CASE("a delivery limit loses bystanders, unless they are dead-lettered", "[
                                    "queues.jobs.arguments.x-dead-letter-routing-key=dead"});
   const CheckReport kept = check(safe_but(settings), {.faults = 1});
   CHECK(kept.passed());
-  CHECK(mentions(kept.set_apart, "dead-letter queue"));
+  CHECK(says(kept.set_apart, "dead-letter queue"));
 }
 
 TEST_CASE("on Redis a pop under way loses a message", "[check]") {
@@ -151,7 +144,7 @@ TEST_CASE("on Redis a pop under way loses a message", "[check]") {
   CHECK(broken_by(report, FaultKind::WorkerKilled, Property::NoLoss) == 1);
   CHECK(broken_by(report, FaultKind::TermThenKill, Property::NoLoss) == 1);
   CHECK(violation_named(report, "lost-stale-pop").counterexample.story.message == 4);
-  CHECK(mentions(report.bounds, "not modelled on Redis"));
+  CHECK(says(report.bounds, "not modelled on Redis"));
   CHECK(settings_in(report.cure) == Settings{"broker.kind=rabbitmq"});
 }
 
@@ -175,7 +168,7 @@ TEST_CASE("a check can be kept to some kinds of fault", "[check]") {
   CHECK(report.holds(Property::NoLoss));
   CHECK(violation_named(report, "duplicate").combinations ==
         std::vector<Combination>{{FaultKind::TermThenKill}});
-  CHECK(mentions(report.bounds, "The only faults were"));
+  CHECK(says(report.bounds, "The only faults were"));
   CHECK_THROWS_AS(check(safe_but({"broker.kind=redis"}), {.kinds = {FaultKind::ConnectionLost}}), InputError);
 }
 
@@ -188,8 +181,7 @@ TEST_CASE("a kill between a retry and the ack leaves both", "[check]") {
 }
 
 TEST_CASE("check treats plain consumers too", "[check]") {
-  const CheckReport report =
-      check(with_settings(Document::parse(kPlainSetUp), {"workers.w.ack=auto"}), {.faults = 1});
+  const CheckReport report = check(scenario_with(kPlainSetUp, {"workers.w.ack=auto"}), {.faults = 1});
   CHECK(std::ranges::count(report.verdicts, FaultKind::ChildKilled, &Verdicts::kind) == 0);
   CHECK(settings_in(violation_named(report, "lost-auto-ack").remedy) == Settings{"workers.w.ack=late"});
 }
@@ -199,12 +191,12 @@ TEST_CASE("what goes wrong without any fault is a violation too", "[check]") {
       check(safe_but({"queues.other={}", "tasks.job.queue=other", "workers.w.queues=['jobs']"}));
   CHECK(broken_by(unconsumed, std::nullopt, Property::Ends) == 0);
   CHECK(unconsumed.hazards.size() == 1);
-  CHECK(mentions(unconsumed.bounds, "No task succeeds"));
+  CHECK(says(unconsumed.bounds, "No task succeeds"));
 
   const CheckReport slow =
       check(safe_but({"tasks.job.duration=2h", "tasks.job.unique_key=false"}), {.faults = 0});
   CHECK(broken_by(slow, std::nullopt, Property::NoDuplicate) == 0);
-  CHECK(mentions(settings_in(slow.cure), "broker.consumer_timeout"));
+  CHECK(says(settings_in(slow.cure), "broker.consumer_timeout"));
 }
 
 TEST_CASE("every task is checked, and the work grows only with their number", "[check]") {
@@ -220,6 +212,28 @@ TEST_CASE("every task is checked, and the work grows only with their number", "[
   const CheckReport report = check(scenario, {.faults = 1});
   CHECK(violation_named(report, "duplicate").counterexample.story.task == "unsafe");
   CHECK(settings_in(report.cure) == Settings{"tasks.unsafe.unique_key=true"});
+}
+
+TEST_CASE("a task is checked with the workers and queues that it can meet, and no others", "[check]") {
+  const Scenario scenario = scenario_with(R"(
+    queues = { a = {}, b = { arguments = { x-dead-letter-exchange = "", x-dead-letter-routing-key = "c" } }, c = {} }
+    resources = { cpu = { kind = "cpu" }, db = {} }
+    tasks.a = { queue = "a", count = 2, duration = "1s", unique_key = true, quarantine_after = 6 }
+    tasks.b = { queue = "b", count = 2, duration = "1s", uses = { resource = "db" }, quarantine_after = 6 }
+    workers = { a = { queues = ["a"], count = 9 }, b = { queues = ["b"] }, c = { queues = ["c"] } }
+  )");
+  const Scenario part = checker::benches_for(scenario, 3, 1).at(1).scenario;
+  REQUIRE(part.queues.size() == 2);
+  CHECK(part.queues[part.tasks.at(0).queue.at(0)].name == "b");
+  CHECK(part.queues[part.queues[0].arguments.dead_letter_queue].name == "c");
+  CHECK(part.resources.size() == 1);
+  CHECK(part.workers.size() == 2);
+
+  const CheckReport report = check(scenario, {.faults = 1});
+  const Violation& duplicate = violation_named(report, "duplicate");
+  CHECK(duplicate.counterexample.faults == "b is killed just after message 1 commits");
+  CHECK(settings_in(duplicate.remedy) == Settings{"tasks.b.unique_key=true"});
+  CHECK(Document::parse(counterexample_file(duplicate)).cell(0).scenario.groups.size() == 2);
 }
 
 TEST_CASE("a rare failure is among those that are tried", "[check]") {
@@ -256,12 +270,11 @@ TEST_CASE("a check gives the same report on any number of threads", "[check][thr
 
 TEST_CASE("check takes any scenario", "[check][long]") {
   const auto seed = GENERATE(range<std::uint64_t>(1, 16));
-  const CheckReport report =
-      check(testing::random_scenario(seed), {.faults = 1, .messages = 2, .remedies = false});
+  const CheckReport report = check(random_scenario(seed), {.faults = 1, .messages = 2, .remedies = false});
   INFO("seed " << seed);
   CHECK(report.complete);
   for (const Violation& violation : report.violations)
     CHECK_FALSE(violation.counterexample.story.steps.empty());
 }
 
-}  // namespace acksim
+}  // namespace acksim::testing

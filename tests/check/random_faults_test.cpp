@@ -5,6 +5,7 @@
 
 #include "models/scenario/writer.hpp"
 #include "sim/random.hpp"
+#include "study/check/counterexample_file.hpp"
 #include "study/check/moments.hpp"
 #include "study/check/render.hpp"
 #include "study/check/runner.hpp"

@@ -9,8 +9,9 @@
 #include "study/simulation/simulation.hpp"
 #include "tests/engine/random_scenario.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/scenarios.hpp"
 
-namespace acksim {
+namespace acksim::testing {
 namespace {
 
 using Lines = std::vector<std::string>;
@@ -21,9 +22,7 @@ Scenario example(const std::string& name, std::size_t cell = 0) {
 
 /// Ten jobs of a second for one plain consumer, but for the settings.
 Scenario ten_jobs(const Lines& settings) {
-  Document document = Document::parse("[queues.jobs]\n[tasks.job]\ncount = 10\nduration = '1s'\n[workers.w]");
-  for (const std::string& setting : settings) document.set(setting);
-  return document.cell(0).scenario;
+  return scenario_with("[queues.jobs]\n[tasks.job]\ncount = 10\nduration = '1s'\n[workers.w]", settings);
 }
 
 Story story_of(const Scenario& scenario, std::int64_t message) {
@@ -35,11 +34,6 @@ std::string all_remarks(const Scenario& scenario) {
   for (const Remark& remark : remarks_on(scenario, 1, Simulation{scenario}.run(1)))
     text += remark.text + '\n';
   return text;
-}
-
-bool says(const std::string& text, std::string_view words) {
-  UNSCOPED_INFO(text);
-  return text.find(words) != std::string::npos;
 }
 
 }  // namespace
@@ -157,7 +151,7 @@ TEST_CASE("a healthy run draws no remark", "[explain]") {
 TEST_CASE("the stories of a run add up to its metrics", "[explain][long]") {
   for (std::uint64_t seed = 1; seed <= 150; ++seed) {
     INFO("seed " << seed);
-    const Scenario scenario = testing::random_scenario(seed);
+    const Scenario scenario = random_scenario(seed);
     Simulation simulation{scenario};
     const RunResult result = simulation.run(1);
     if (result[Metric::Executions] > 2000) continue;
@@ -181,4 +175,4 @@ TEST_CASE("the stories of a run add up to its metrics", "[explain][long]") {
   }
 }
 
-}  // namespace acksim
+}  // namespace acksim::testing

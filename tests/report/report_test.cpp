@@ -12,6 +12,7 @@
 #include "study/text/words.hpp"
 #include "tests/engine/random_scenario.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/scenarios.hpp"
 #include "validation/report/measured_timeline.hpp"
 
 namespace acksim::report {
@@ -44,7 +45,7 @@ at = { message = 2000, point = "before_commit" }
 signal = "KILL"
 )";
 
-Scenario scenario_in(std::string_view text) { return Document::parse(text).cell(0).scenario; }
+using testing::scenario_with;
 
 NotableRun first_run(const Scenario& scenario) { return {1, Simulation{scenario}.run(1)}; }
 
@@ -73,7 +74,7 @@ std::vector<std::string> spans(const Timeline& timeline, ItemKind kind) {
 }
 
 TEST_CASE("a timeline shows what is held behind a long job") {
-  const Timeline timeline = timeline_with(scenario_in(kParked), 1000);
+  const Timeline timeline = timeline_with(scenario_with(kParked), 1000);
   CHECK(spans(timeline, ItemKind::Ok) ==
         std::vector<std::string>{"1 w1 0-1", "2 w2 0-4", "3 w1 1-2", "4 w2 4-8"});
   CHECK(spans(timeline, ItemKind::Held) == std::vector<std::string>{"3 w1 0-1", "4 w2 0-4"});
@@ -86,7 +87,7 @@ TEST_CASE("a timeline shows what is held behind a long job") {
 }
 
 TEST_CASE("a long run keeps windows in full, around what deserves attention") {
-  const Scenario scenario = scenario_in(kLongRun);
+  const Scenario scenario = scenario_with(kLongRun);
   const Timeline whole = timeline_with(scenario, 100'000);
   const Timeline excerpt = timeline_with(scenario, 2400);
   REQUIRE(whole.windows.empty());
@@ -150,7 +151,7 @@ TEST_CASE("in random scenarios playback leaves no settled message behind") {
 }
 
 TEST_CASE("an attempts table draws as its run does") {
-  const Scenario scenario = scenario_in(kParked);
+  const Scenario scenario = scenario_with(kParked);
   const std::vector<std::string> names{"w1", "w2"};
   const Timeline measured = validation::measured_timeline(scenario, attempts_in(scenario), names, 1000);
   CHECK(spans(measured, ItemKind::Ok) == spans(timeline_with(scenario, 1000), ItemKind::Ok));
@@ -194,6 +195,17 @@ TEST_CASE("the grid of a huge sweep keeps evenly spaced cells, each in its place
     return cell.values[0].mean ==
            (grid.axes[0].numbers[cell.at[0]] - 1) * 2000 + grid.axes[1].numbers[cell.at[1]] - 1;
   }));
+}
+
+TEST_CASE("a page names a swept cell to explain by its settings") {
+  Document document = Document::parse(kLongRun);
+  document.put("replications", 2);
+  document.put("tasks.job.count", 5);
+  document.sweep("workers.w.prefetch=1,7");
+  RunPage page{document, {.explain = "acksim explain x"}};
+  for (const CellResult& cell : run(document).cells) page.add(cell);
+  CHECK(testing::says(to_json(page.page()).dump(),
+                      "acksim explain x --set workers.w.prefetch=7 --replication 1 --message"));
 }
 
 TEST_CASE("a page carries its data as text, or is refused by a build without Node") {

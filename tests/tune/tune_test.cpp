@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "sim/random.hpp"
-#include "study/run/labels.hpp"
 #include "study/run/run.hpp"
 #include "study/simulation/simulation.hpp"
 #include "study/tune/code.hpp"
@@ -13,7 +12,7 @@
 #include "study/tune/render.hpp"
 #include "tests/engine/random_scenario.hpp"
 #include "tests/support/catch.hpp"
-#include "tests/theory/scenarios.hpp"
+#include "tests/support/scenarios.hpp"
 
 namespace acksim::testing {
 namespace {
@@ -48,7 +47,7 @@ Enumeration enumerate(Document document, const TuneOptions& options) {
       return result.estimates[result.metrics->index_of(name)].mean;
     };
     const auto holds = [&](const Expectation& line) { return line.bound.holds(mean_of(line.metric)); };
-    if (is_unsteady(result) || !std::ranges::all_of(options.require, holds)) return;
+    if (result.endings.is_unsteady() || !std::ranges::all_of(options.require, holds)) return;
     const std::vector<Parameter>& parameters = result.cell.parameters;
     std::vector<double> scores;
     for (const TuneTable::Goal& goal : options.goals) {
@@ -204,6 +203,21 @@ TEST_CASE("a setting that gets stuck or falls behind is no answer, whatever its 
       tune(Document::parse(kService), asking({}, {"workers.w.count=1..3"}, {"latency_p95<1h"})).at(0);
   CHECK(answer_of(behind) == "none");
   CHECK(behind.closest.value_or(TunedSetting{}).objection == "the backlog grows");
+}
+
+TEST_CASE("a loop rules a setting out even where observation ends first", "[tune]") {
+  const Document document =
+      document_with(kService, {"until=5m", "tasks.job.count=20", "tasks.job.duration=10ms",
+                               "tasks.job.failures=[{kind='requeue', messages=[2]}]"});
+  const Tuning tuning = tune(document, asking({}, {"workers.w.count=2,3"}, {})).at(0);
+  CHECK(tuning.closest.value_or(TunedSetting{}).objection == "a message loops without end");
+}
+
+TEST_CASE("the code has the options of a task whose name has dots", "[tune]") {
+  const Document document = document_with(kCeleryService, {R"(tasks."app.send"={count=1, duration="1s"})"});
+  const Tuning tuning =
+      tune(document, asking({"elapsed"}, {R"(tasks."app.send".options.max_retries=5)"}, {})).at(0);
+  CHECK(says(tuning.answer.value_or(TunedAnswer{}).code, "max_retries=5"));
 }
 
 TEST_CASE("the closest miss is found even where every run is cut short", "[tune]") {

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "study/text/fields.hpp"
 #include "study/text/table.hpp"
 #include "study/text/words.hpp"
 #include "validation/calibrate/calibrate.hpp"
@@ -89,8 +90,7 @@ std::string to_toml(const Calibration& calibration, const std::filesystem::path&
 }
 
 std::string render(const Calibration& calibration, text::Format format) {
-  if (format == text::Format::Json)
-    return to_json(calibration).dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + "\n";
+  if (format == text::Format::Json) return text::json_dump(to_json(calibration)) + "\n";
   return format == text::Format::Csv ? calibration_csv(calibration)
                                      : calibration_table(calibration, text::kPageWidth);
 }

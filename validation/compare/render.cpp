@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "study/text/fields.hpp"
 #include "study/text/table.hpp"
 #include "study/text/words.hpp"
 #include "validation/compare/validate.hpp"
@@ -149,8 +150,7 @@ Json to_json(std::span<const Validation> validations) {
 }  // namespace
 
 std::string render(std::span<const Validation> validations, text::Format format) {
-  if (format == text::Format::Json)
-    return to_json(validations).dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+  if (format == text::Format::Json) return text::json_dump(to_json(validations)) + "\n";
   if (format == text::Format::Csv) return csv_of(validations);
   return validations.size() == 1 ? full_text(validations.front()) : summary_text(validations);
 }
