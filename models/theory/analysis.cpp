@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "models/theory/network.hpp"
+#include "models/topology/handling.hpp"
 #include "models/topology/hazards.hpp"
 
 namespace acksim::theory {
@@ -16,6 +17,7 @@ void add_task(const Network& network, TaskId id, Analysis& analysis) {
   const std::optional<Journey>& journey = network.journeys[id];
   analysis.messages += network.rates[id];
   TaskTheory& theory = analysis.tasks.emplace_back();
+  theory.messages = network.rates[id];
   if (network.supplies[id].messages == 0) return;
   if (!journey) {
     analysis.gaps.push_back(
@@ -70,10 +72,7 @@ void add_omissions(const Scenario& scenario, Analysis& analysis) {
     analysis.assumptions.emplace_back("An autoscaled group counts with its most workers.");
   }
   const auto crashes = [](const Task& task) {
-    return std::ranges::any_of(task.failures, [](const workload::Failure& failure) {
-      return failure.kind == workload::FailureKind::Crash ||
-             failure.kind == workload::FailureKind::CrashWorker;
-    });
+    return std::ranges::any_of(task.failures, topology::is_crash);
   };
   if (std::ranges::any_of(scenario.tasks, crashes)) {
     analysis.assumptions.emplace_back("A crash harms only its own message, and the process is back at once.");

@@ -34,6 +34,7 @@ struct QueueTheory {
 };
 
 struct TaskTheory {
+  double messages = 0;           // A second, or in the batch.
   double executions = kUnknown;  // For each message published; infinite in an endless loop.
   double succeeded = kUnknown;   // The share of its messages.
   Wait wait;

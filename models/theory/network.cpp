@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "models/topology/handling.hpp"
 #include "models/world/layout.hpp"
@@ -11,12 +12,39 @@ namespace {
 
 constexpr double kEndless = std::numeric_limits<double>::infinity();
 
-/// The rate of the busiest stage. A long list of times counts with its mean rate.
-double steady_rate(const topology::Supply& supply) {
-  constexpr std::size_t kLongList = 100;
-  if (supply.peak_rate > 0 || supply.steps.size() < kLongList) return supply.peak_rate;
-  const double span = supply.steps.back().time - supply.steps.front().time;
-  return span > 0 ? supply.messages / span : 0;
+/// From the first of these arrivals to the last.
+double span_of(std::span<const topology::Supply> supplies) {
+  double first = kEndless;
+  double last = 0;
+  for (const topology::Supply& supply : supplies) {
+    if (supply.steps.empty()) continue;
+    first = std::min(first, supply.steps.front().time);
+    last = std::max(last, supply.steps.back().time);
+  }
+  return last - first;
+}
+
+/// So many listed times are a rate, and no longer a batch.
+constexpr std::size_t kLongList = 100;
+
+bool is_steady(std::span<const topology::Supply> supplies) {
+  std::size_t steps = 0;
+  for (const topology::Supply& supply : supplies) {
+    if (supply.peak_rate > 0) return true;
+    steps += supply.steps.size();
+  }
+  return steps >= kLongList && span_of(supplies) > 0;
+}
+
+/// The rate of the busiest stage, or the mean rate of listed times. A few of those say little about their own
+/// span, so they count over that of all tasks.
+double steady_rate(const Task& task, const topology::Supply& supply, double whole_span) {
+  if (supply.peak_rate > 0) return supply.peak_rate;
+  if (const double span = span_of({&supply, 1}); supply.steps.size() >= kLongList && span > 0)
+    return supply.messages / span;
+  const bool listed =
+      std::ranges::count(task.arrivals, workload::ArrivalKind::At, &workload::ArrivalStage::kind) > 0;
+  return listed && whole_span > 0 ? supply.messages / whole_span : 0;
 }
 
 /// Adds `times` the part to a flow whose means are still sums.
@@ -54,11 +82,11 @@ double Flow::late_share(const WorkerGroup& group) const {
 Network::Network(const Scenario& of)
     : scenario(of), routes(topology::trace_routes(of)), flows(of.queues.size()) {
   for (const Task& task : scenario.tasks) supplies.push_back(topology::supply_of(task, scenario.until));
-  steady =
-      std::ranges::any_of(supplies, [](const topology::Supply& supply) { return steady_rate(supply) > 0; });
-
+  steady = is_steady(supplies);
+  const double span = span_of(supplies);
   for (TaskId task = 0; task < scenario.tasks.size(); ++task) {
-    const double rate = rates.emplace_back(steady ? steady_rate(supplies[task]) : supplies[task].messages);
+    const double rate = rates.emplace_back(steady ? steady_rate(scenario.tasks[task], supplies[task], span)
+                                                  : supplies[task].messages);
     const auto& journey = journeys.emplace_back(journey_of(scenario, routes, task, supplies[task].messages));
     if (rate == 0) continue;
     if (!journey) {

@@ -1,10 +1,15 @@
 #include "study/estimate/estimate.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <iterator>
+#include <memory>
 
 #include <fmt/format.h>
 
 #include "models/theory/analysis.hpp"
+#include "sim/interrupt.hpp"
+#include "study/estimate/backlog.hpp"
 #include "study/run/run.hpp"
 #include "study/text/words.hpp"
 
@@ -14,8 +19,9 @@ namespace {
 /// Lists the figures of one cell, subject by subject.
 class FigureList {
  public:
-  FigureList(const Scenario& scenario, const theory::Analysis& analysis, const CellResult* run)
-      : scenario_(scenario), analysis_(analysis), run_(run) {}
+  FigureList(const Scenario& scenario, const theory::Analysis& analysis, const CellResult* run,
+             const BacklogFigures* backlog)
+      : scenario_(scenario), analysis_(analysis), run_(run), backlog_(backlog) {}
 
   std::vector<TheoryFigure> list() && {
     add_totals();
@@ -57,6 +63,7 @@ class FigureList {
          .label = "stability limit",
          .unit = Unit::PerSecond,
          .theory = analysis_.top_rate,
+         .simulated = backlog_ != nullptr ? backlog_->top_rate : Estimate{},
          .basis = basis});
     add({.name = "throughput",
          .label = "throughput",
@@ -78,21 +85,18 @@ class FigureList {
     const theory::QueueTheory& theory = analysis_.queues[queue];
     if (theory.entries == 0) return;
     begin("queues", "queue", scenario_.queues[queue].name);
-    const std::string basis = "of " + theory.limited_by;
-    if (analysis_.steady) {
-      add({.name = "arrival_rate",
-           .label = "arrivals",
-           .unit = Unit::PerSecond,
-           .theory = theory.entries,
-           .basis = "with retries and dead letters"});
-      add({.name = "load", .label = "load", .unit = Unit::Share, .theory = theory.load, .basis = basis});
-    } else {
-      add({.name = "arrivals",
-           .label = "arrivals",
-           .theory = theory.entries,
-           .basis = "with retries and dead letters"});
-      add({.name = "work", .label = "load", .unit = Unit::Seconds, .theory = theory.load, .basis = basis});
-    }
+    const bool steady = analysis_.steady;
+    add({.name = steady ? "arrival_rate" : "arrivals",
+         .label = "arrivals",
+         .unit = steady ? Unit::PerSecond : Unit::Count,
+         .theory = theory.entries,
+         .basis = "with retries and dead letters"});
+    add({.name = steady ? "load" : "work",
+         .label = "load",
+         .unit = steady ? Unit::Share : Unit::Seconds,
+         .theory = theory.load,
+         .simulated = backlog_ != nullptr ? backlog_->loads[queue] : Estimate{},
+         .basis = "of " + theory.limited_by});
   }
 
   void add_task(TaskId task) {
@@ -111,14 +115,12 @@ class FigureList {
     const std::string basis = std::isnan(wait.mean) ? "does not apply"
                                                     : fmt::format("{}, {}", name_of(wait.method),
                                                                   wait.exact ? "exact" : "approximate");
-    add({"wait_mean",
-         {},
-         "mean wait",
-         Unit::Seconds,
-         wait.mean,
-
-         simulated(MetricLayout::of(task, Metric::WaitMean)),
-         basis});
+    add({.name = "wait_mean",
+         .label = "mean wait",
+         .unit = Unit::Seconds,
+         .theory = wait.mean,
+         .simulated = simulated(MetricLayout::of(task, Metric::WaitMean)),
+         .basis = basis});
     if (std::isnan(theory.latency)) return;
     add({.name = "latency_mean",
          .label = "mean latency",
@@ -151,6 +153,7 @@ class FigureList {
     add({.name = celery ? "least_prefetch_multiplier" : "least_prefetch",
          .label = celery ? "least multiplier" : "least prefetch",
          .theory = theory.least_prefetch,
+         .simulated = {backlog_ != nullptr ? backlog_->least_prefetches[index] : kNoSample},
          .basis = fmt::format("hides the round trip; now {}", now == 0 ? "unlimited" : fmt::to_string(now))});
   }
 
@@ -158,9 +161,10 @@ class FigureList {
     const MetricLayout layout{scenario_};
     double sum = 0;
     double workers = 0;
-    for (WorkerId worker = 0; worker < scenario_.workers.size(); ++worker) {
-      if (scenario_.workers[worker].group != group) continue;
-      sum += simulated(layout.of(worker, WorkerMetric::Utilization)).mean;
+    for (const WorkerName& worker :
+         std::ranges::equal_range(scenario_.workers, group, {}, &WorkerName::group)) {
+      const auto id = static_cast<WorkerId>(&worker - scenario_.workers.data());
+      sum += simulated(layout.of(id, WorkerMetric::Utilization)).mean;
       ++workers;
     }
     return sum / workers;
@@ -168,40 +172,65 @@ class FigureList {
 
   const Scenario& scenario_;
   const theory::Analysis& analysis_;
-  const CellResult* run_;
+  const CellResult* run_;  // Null if nothing was simulated, as is the next.
+  const BacklogFigures* backlog_;
   std::string prefix_;
   std::string subject_;
   std::vector<TheoryFigure> figures_;
 };
 
-CellTheory theory_of(const Cell& cell, const CellResult* run) {
+CellTheory theory_of(const Cell& cell, const CellResult* run, const std::atomic<bool>* interrupt) {
   theory::Analysis analysis = theory::analyse(cell.scenario);
+  BacklogFigures backlog;
+  if (run != nullptr) {
+    backlog = simulate_backlog(cell.scenario, analysis, interrupt);
+    analysis.assumptions.emplace_back(
+        "The stability limit, the loads and the least prefetch are simulated on a standing backlog, without "
+        "faults, countdowns, expiry or timeouts. There, a prefetch is enough at 99% of the best throughput.");
+  }
   return {.name = cell.name,
           .parameters = cell.parameters,
           .replications = run != nullptr ? run->replications : 0,
-          .figures = FigureList{cell.scenario, analysis, run}.list(),
+          .figures = FigureList{cell.scenario, analysis, run, run != nullptr ? &backlog : nullptr}.list(),
           .assumptions = std::move(analysis.assumptions),
           .gaps = std::move(analysis.gaps)};
 }
+
+/// Works out the theory and the backlog of each cell on the thread that ran it.
+class TheoryBatch final : public CellBatch {
+ public:
+  TheoryBatch(std::vector<CellTheory>& all, const std::atomic<bool>* interrupt)
+      : all_(&all), interrupt_(interrupt) {}
+
+  void add(CellResult&& result) override { cells_.push_back(theory_of(result.cell, &result, interrupt_)); }
+  void deliver() override {
+    if (!is_raised(interrupt_)) std::ranges::move(cells_, std::back_inserter(*all_));
+  }
+
+ private:
+  std::vector<CellTheory>* all_;
+  const std::atomic<bool>* interrupt_;
+  std::vector<CellTheory> cells_;
+};
 
 }  // namespace
 
 std::vector<CellTheory> estimate(const Document& document, const EstimateOptions& options) {
   if (document.cell_count() > kMostEstimatedCells) {
     throw InputError{{document.name()},
-                     fmt::format("{} are too many to estimate",
-                                 text::counted(static_cast<double>(document.cell_count()), "cell")),
+                     fmt::format("{} are too many to estimate", text::counted(document.cell_count(), "cell")),
                      fmt::format("sweep at most {}, or use acksim run", text::number(kMostEstimatedCells))};
   }
   std::vector<CellTheory> cells;
   if (options.simulate) {
-    run_cells(document, {.jobs = options.jobs, .interrupt = options.interrupt, .progress = options.progress},
-              [&](const CellResult& result) { cells.push_back(theory_of(result.cell, &result)); });
+    run_batches(document,
+                {.jobs = options.jobs, .interrupt = options.interrupt, .progress = options.progress},
+                [&] { return std::make_unique<TheoryBatch>(cells, options.interrupt); });
     return cells;
   }
   for (std::size_t index = 0; index < document.cell_count(); ++index) {
-    if (options.interrupt != nullptr && options.interrupt->load()) break;
-    cells.push_back(theory_of(document.cell(index), nullptr));
+    if (is_raised(options.interrupt)) break;
+    cells.push_back(theory_of(document.cell(index), nullptr, options.interrupt));
     if (options.progress) options.progress(static_cast<double>(cells.size()));
   }
   return cells;

@@ -3,21 +3,18 @@
 #include <cmath>
 
 #include "models/theory/station.hpp"
+#include "study/estimate/backlog.hpp"
 #include "study/simulation/simulation.hpp"
 #include "tests/engine/random_scenario.hpp"
 #include "tests/support/catch.hpp"
-#include "tests/theory/scenarios.hpp"
+#include "tests/support/scenarios.hpp"
+#include "tests/theory/textbook_queue.hpp"
 
 namespace acksim::testing {
 namespace {
 
 theory::Analysis analysis_with(const std::vector<std::string>& overrides) {
   return theory::analyse(scenario_with(kTextbookQueue, overrides));
-}
-
-bool says(const std::vector<std::string>& sentences, std::string_view words) {
-  return std::ranges::any_of(
-      sentences, [&](const std::string& sentence) { return sentence.find(words) != std::string::npos; });
 }
 
 constexpr std::string_view kFailingTask = R"(
@@ -123,6 +120,40 @@ TEST_CASE("the stability limit is the rate at which an overloaded run finishes m
   CHECK(analysis.bottleneck.starts_with(row.bottleneck));
   CHECK(analysis.top_rate == Approx(Simulation{scenario}.run(1)[Metric::Throughput]).epsilon(0.03));
   CHECK(std::isnan(analysis.tasks.front().wait.mean));
+
+  const BacklogFigures backlog = simulate_backlog(scenario, analysis, nullptr);
+  CHECK(backlog.top_rate.mean == Approx(analysis.top_rate).epsilon(0.03));
+  CHECK(backlog.loads.front().mean == Approx(analysis.queues.front().load).epsilon(0.03));
+}
+
+TEST_CASE("a backlog shows each queue's load, whatever its retries wait for and its queue would drop",
+          "[theory]") {
+  const Scenario scenario = scenario_with(
+      kFailingTask,
+      {"timing.overheads=none", "tasks.job.options.default_retry_delay=180",
+       "queues.jobs.arguments={x-max-length=50, x-message-ttl=900}", "queues.mail={}",
+       "tasks.mail={queue='mail', count=900, arrivals={every='500ms'}, duration='400ms', countdown='1h'}",
+       "workers.m={kind='celery', queues=['mail']}"});
+  const theory::Analysis analysis = theory::analyse(scenario);
+  const BacklogFigures backlog = simulate_backlog(scenario, analysis, nullptr);
+  CHECK(backlog.loads[0].mean == Approx(analysis.queues[0].load).epsilon(0.03));
+  CHECK(backlog.loads[1].mean == Approx(0.8).epsilon(0.01));
+  CHECK(backlog.top_rate.mean == Approx(22 / 0.8).epsilon(0.01));
+}
+
+TEST_CASE("a backlog shows what theory leaves out", "[theory]") {
+  const auto on_backlog = [](const std::vector<std::string>& overrides) {
+    const Scenario scenario = scenario_with(kTextbookQueue, overrides);
+    return simulate_backlog(scenario, theory::analyse(scenario), nullptr);
+  };
+  // Without a prefetch the slow worker gets every second message, though the two could do 125 a second.
+  CHECK(on_backlog({"tasks.job.duration=10ms", "workers.w.prefetch=0", "workers.slow={slowdown=4}"})
+            .top_rate.mean == Approx(50).epsilon(0.01));
+  // Little's law asks for 3, which is enough only for jobs of one length.
+  CHECK(on_backlog({"broker.network_delay=10ms", "tasks.job.duration=10ms"}).least_prefetches.front() == 3);
+  CHECK(on_backlog({"broker.network_delay=10ms"}).least_prefetches.front() > 4);
+  CHECK(on_backlog({"workers.w.ack_batch=5"}).least_prefetches.front() == 5);
+  CHECK(std::isnan(on_backlog({"tasks.job.failures=[{kind='requeue', messages=[2]}]"}).top_rate.mean));
 }
 
 TEST_CASE("a group that takes from two queues helps where help is needed", "[theory]") {
@@ -138,6 +169,12 @@ TEST_CASE("a group that takes from two queues helps where help is needed", "[the
   CHECK(analysis.queues[0].load == Approx(0.75));
   CHECK(analysis.queues[1].load == Approx(0.3));
   CHECK(analysis.top_rate == Approx(240));
+}
+
+TEST_CASE("a rare task at listed times counts in the load", "[theory]") {
+  const theory::Analysis analysis =
+      analysis_with({"tasks.job.count=5000", "tasks.export={arrivals={at=[10s, 11s, 70s]}, duration='10s'}"});
+  CHECK(analysis.queues[0].load == Approx(0.5 + 0.3));
 }
 
 TEST_CASE("each wait comes by the method that fits", "[theory]") {
@@ -193,8 +230,10 @@ TEST_CASE("too many retries to solve are not taken for a loop", "[theory][long]"
 TEST_CASE("theory gives sane figures or none for any scenario", "[theory]") {
   for (std::uint64_t seed = 1; seed <= 60; ++seed) {
     CAPTURE(seed);
-    const theory::Analysis analysis = theory::analyse(random_scenario(seed));
+    const Scenario scenario = random_scenario(seed);
+    const theory::Analysis analysis = theory::analyse(scenario);
     REQUIRE_FALSE(analysis.top_rate <= 0);
+    if (seed <= 20) REQUIRE_FALSE(simulate_backlog(scenario, analysis, nullptr).top_rate.mean <= 0);
     for (const theory::TaskTheory& task : analysis.tasks) {
       REQUIRE_FALSE(
           (task.succeeded < -1e-9 || task.succeeded > 1 + 1e-9 || task.succeeded > task.executions + 1e-9));

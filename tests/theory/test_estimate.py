@@ -32,6 +32,9 @@ def test_theory_stands_beside_the_simulated_figure(queue):
     figures = cell["figures"]
     assert figures["stability_limit"]["theory"] == pytest.approx(300)
     assert figures["queues.jobs.load"]["theory"] == pytest.approx(2 / 3)
+    assert figures["stability_limit"]["simulated"]["mean"] == pytest.approx(300, rel=0.03)
+    assert figures["queues.jobs.load"]["simulated"]["mean"] == pytest.approx(2 / 3, rel=0.03)
+    assert figures["workers.w.least_prefetch"]["simulated"]["mean"] == 1
     wait = figures["tasks.job.wait_mean"]
     assert wait["theory"] == pytest.approx(4 / 900)
     assert wait["simulated"]["mean"] == pytest.approx(4 / 900, rel=0.15)

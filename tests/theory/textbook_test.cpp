@@ -7,9 +7,11 @@
 
 #include "models/theory/analysis.hpp"
 #include "sim/random.hpp"
+#include "study/estimate/backlog.hpp"
 #include "study/simulation/simulation.hpp"
 #include "tests/support/catch.hpp"
-#include "tests/theory/scenarios.hpp"
+#include "tests/support/scenarios.hpp"
+#include "tests/theory/textbook_queue.hpp"
 
 namespace acksim::testing {
 namespace {
@@ -25,15 +27,22 @@ class StartLog final : public Observer {
   std::vector<Time> started;
 };
 
-/// The mean of a metric over runs, with its 99.9% interval.
+constexpr int kModels = 20;
+constexpr int kLeastRuns = 30;
+
+/// The chance that a right chain fails the test. Bonferroni: the models and their sum share it equally.
+constexpr double kFalseAlarm = 0.001;
+constexpr double kEachTail = kFalseAlarm / (kModels + 1) / 2;
+
+/// The mean of a metric over runs, with its standard error and its interval.
 struct Interval {
   double mean = 0;
+  double error = 0;
   double margin = 0;
 };
 
 /// Replicates until the whole interval is narrower than `width` of the mean.
 Interval measure_until(const Scenario& scenario, Metric metric, double width) {
-  constexpr int kLeastRuns = 30;
   Simulation simulation{scenario};
   double sum = 0;
   double squares = 0;
@@ -44,8 +53,8 @@ Interval measure_until(const Scenario& scenario, Metric metric, double width) {
     if (runs < kLeastRuns) continue;
     const double mean = sum / runs;
     const double error = std::sqrt((squares - sum * mean) / (runs - 1) / runs);
-    const double margin = error * quantile(boost::math::students_t{runs - 1.0}, 0.9995);
-    if (!(2 * margin >= width * mean)) return {mean, margin};
+    const double margin = error * quantile(boost::math::students_t{runs - 1.0}, 1 - kEachTail);
+    if (!(2 * margin >= width * mean)) return {mean, error, margin};
   }
 }
 
@@ -56,7 +65,7 @@ std::string random_model(Random& random) {
   const bool bounded = !quorum && random.chance(0.4);
   std::string text =
       fmt::format("timing.overheads = 'none'\nwarmup = '2s'\nseed = {}\n[queues.jobs]\ntype = '{}'\n",
-                  between(1, 1000), quorum ? "quorum" : "classic");
+                  between(1, 1'000'000'000), quorum ? "quorum" : "classic");
   if (bounded)
     text +=
         fmt::format("arguments = {{ x-max-length = {}, x-overflow = 'reject-publish' }}\n", between(1, 6));
@@ -75,6 +84,30 @@ std::string random_model(Random& random) {
                     "[tasks.job]\ncount = 15000\narrivals = {{ poisson = '{}/s' }}\nduration = {{ "
                     "exponential = '10ms' }}\n",
                     load * capacity);
+}
+
+void hold_chain_against_runs(std::uint64_t seed) {
+  Random random{seed};
+  double deviations = 0;
+  for (int model = 1; model <= kModels; ++model) {
+    const std::string text = random_model(random);
+    INFO(text);
+    Scenario scenario = scenario_with(text);
+    const theory::TaskTheory chain = theory::analyse(scenario).tasks.front();
+    REQUIRE(chain.wait.method == theory::WaitMethod::Chain);
+    REQUIRE(chain.wait.exact);
+
+    const auto [mean, error, margin] = measure_until(scenario, Metric::LatencyMean, 0.02);
+    CHECK(chain.latency == Approx(mean).epsilon(0).margin(margin));
+    deviations += (chain.latency - mean) / error;
+
+    // The interval is narrow enough to refuse the chain of workers that are 2% slower.
+    for (WorkerGroup& group : scenario.groups) group.slowdown *= 1.02;
+    CHECK(theory::analyse(scenario).tasks.front().latency > mean + margin);
+  }
+  // An error that all models share shows in their sum, though it is too small for any one interval.
+  CHECK(std::abs(deviations) / std::sqrt(kModels) <
+        quantile(boost::math::students_t{kLeastRuns - 1}, 1 - kEachTail));
 }
 
 }  // namespace
@@ -107,10 +140,12 @@ TEST_CASE("one consumer on a standing backlog follows the published arithmetic e
     REQUIRE(log.started[message + prefetch] - log.started[message] == scaled(windows * job, 1 / busy));
   }
 
-  const theory::GroupTheory group = theory::analyse(scenario).groups.front();
+  const theory::Analysis analysis = theory::analyse(scenario);
+  const theory::GroupTheory& group = analysis.groups.front();
   CHECK(group.most_utilization == Approx(busy));
   CHECK(group.buffer_wait == Approx(seconds(buffer_wait)).margin(1e-12));
   CHECK(group.least_prefetch == (job == 4ms ? 26 : 4));
+  CHECK(simulate_backlog(scenario, analysis, nullptr).least_prefetches.front() == group.least_prefetch);
 }
 
 TEST_CASE("one worker is an M/M/1 queue within 1%", "[theory][long]") {
@@ -140,21 +175,15 @@ TEST_CASE("three workers at prefetch 1 follow Erlang C within 1%", "[theory][lon
   CHECK(theory::analyse(scenario).tasks.front().wait.mean == Approx(waits / 100));
 }
 
-TEST_CASE("the Markov chain lies inside the simulation's 99.9% interval on random models", "[theory][long]") {
-  // An interval misses once in a thousand, so one seed in fifty fails although nothing is wrong.
-  Random random{1};
-  for (int model = 1; model <= 20; ++model) {
-    const std::string text = random_model(random);
-    INFO(text);
-    const Scenario scenario = scenario_with(text);
-    const theory::TaskTheory chain = theory::analyse(scenario).tasks.front();
-    REQUIRE(chain.wait.method == theory::WaitMethod::Chain);
-    REQUIRE(chain.wait.exact);
+TEST_CASE("the Markov chain lies inside the simulation's 99.9% intervals on random models",
+          "[theory][long]") {
+  hold_chain_against_runs(1);
+}
 
-    const auto [mean, margin] = measure_until(scenario, Metric::LatencyMean, 0.02);
-    CHECK(2 * margin < 0.02 * mean);
-    CHECK(chain.latency == Approx(mean).epsilon(0).margin(margin));
-  }
+TEST_CASE("the Markov chain on other seeds", "[.][chain-soak]") {
+  const auto seed = GENERATE(range<std::uint64_t>(2, 52));
+  CAPTURE(seed);
+  hold_chain_against_runs(seed);
 }
 
 }  // namespace acksim::testing

@@ -4,7 +4,7 @@
 #include "models/topology/hazards.hpp"
 #include "study/simulation/simulation.hpp"
 #include "tests/support/catch.hpp"
-#include "tests/theory/scenarios.hpp"
+#include "tests/support/scenarios.hpp"
 
 namespace acksim::testing {
 namespace {
