@@ -3,7 +3,7 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 install(TARGETS acksim COMPONENT program)
-install(FILES README.md LICENSE CHANGELOG.md TYPE DOC COMPONENT program)
+install(FILES README.md LICENSE NOTICE CHANGELOG.md TYPE DOC COMPONENT program)
 install(DIRECTORY docs scenarios TYPE DOC COMPONENT program FILES_MATCHING REGEX "\\.(md|png|svg|toml|csv)$")
 
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/acksim)

@@ -25,20 +25,18 @@ const common = {
 };
 
 /**
- * The licences of the libraries in a bundle, which must travel with it.
+ * The licences that must travel with a bundle: ours, and those of the libraries in it.
  * @param {import("esbuild").Metafile} metafile
  */
 function licences(metafile) {
   const inputs = Object.values(metafile.outputs).flatMap((output) => Object.keys(output.inputs));
   const folders = new Set(inputs.flatMap((input) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(input) ?? []));
-  return [...folders]
-    .sort()
-    .map((folder) => {
-      const file = readdirSync(path.join(here, folder)).find((name) => /^licen[cs]e/i.test(name));
-      if (!file) throw new Error(`${folder} has no licence file`);
-      return `${folder.replace(/.*node_modules\//, "")}\n\n${readFileSync(path.join(here, folder, file), "utf8")}`;
-    })
-    .join("\n\n");
+  const libraries = [...folders].sort().map((folder) => {
+    const file = readdirSync(path.join(here, folder)).find((name) => /^licen[cs]e/i.test(name));
+    if (!file) throw new Error(`${folder} has no licence file`);
+    return `${folder.replace(/.*node_modules\//, "")}\n\n${readFileSync(path.join(here, folder, file), "utf8")}`;
+  });
+  return [`acksim\n\n${readFileSync(path.join(here, "../../LICENSE"), "utf8")}`, ...libraries].join("\n\n");
 }
 
 /** @param {string} file */
@@ -70,7 +68,8 @@ async function playground(outdir, program) {
   for (const name of ["program.js", "program.wasm"])
     copyFileSync(path.join(program, name), path.join(outdir, name));
   copyFileSync(path.join(here, "src/playground/index.html"), path.join(outdir, "index.html"));
-  writeFileSync(path.join(outdir, "licences.txt"), licences(metafile));
+  const ofProgram = readFileSync(path.join(program, "program-licences.txt"), "utf8");
+  writeFileSync(path.join(outdir, "licences.txt"), `${licences(metafile)}\n\n${ofProgram}`);
 }
 
 /**

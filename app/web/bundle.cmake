@@ -14,7 +14,7 @@ if(ACKSIM_NODE AND bundler AND NOT EMSCRIPTEN)
   add_custom_command(
     OUTPUT ${page}
     COMMAND ${ACKSIM_NODE} ${web}/build.js report ${page}
-    DEPENDS ${page_inputs} ${web}/build.js ${web}/package-lock.json
+    DEPENDS ${page_inputs} ${web}/build.js ${web}/package-lock.json ${PROJECT_SOURCE_DIR}/LICENSE
     COMMENT "Bundling the report's page"
     VERBATIM)
 elseif(EXISTS ${web}/dist/report.html AND NOT EMSCRIPTEN)

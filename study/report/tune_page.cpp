@@ -44,7 +44,7 @@ Section timeline_of(const Document& document, const Tuning& tuning, const TunedS
                     const Allowance& allowance, const std::atomic<bool>* interrupt) {
   const Scenario scenario = document.cell(tuning.cell, setting.parameters).scenario;
   Panel panel = panel_of(scenario, {1, Simulation{scenario, interrupt}.run(1)}, allowance, interrupt);
-  panel.name = tuner::as_assignments(setting.parameters);
+  panel.name = tuning.answer ? "The answer" : "The closest setting";
   if (is_random(scenario)) panel.caption = "replication 1";
   return {"Timeline", "", {Timelines{{std::move(panel)}}}};
 }

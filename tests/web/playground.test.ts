@@ -9,7 +9,7 @@ import {
   acksim,
   hasInjectedElement,
   markup,
-  overflowsSideways,
+  hidesAnythingSideways,
   scratch,
   servePlayground,
   visit,
@@ -134,6 +134,14 @@ test("a click on a slot kills only that child", async (context) => {
   await page.locator(".story").getByText("task_reject_on_worker_lost").first().waitFor();
 });
 
+test("the site carries the licences of what is in it", async (context) => {
+  const page = await open(context);
+  await page.getByRole("link", { name: "Licences" }).waitFor();
+  const licences = await (await page.request.get(`${home}licences.txt`)).text();
+  for (const part of ["acksim", "preact", "toml++", "Boost", "Emscripten authors", "musl", "LLVM"])
+    assert.ok(licences.includes(part), part);
+});
+
 test("a damaged link says so", async (context) => {
   const page = await open(context, "#scenario=C4S2BsFMAIF5oCIAq");
   await page.getByText("This link is damaged").waitFor();
@@ -202,5 +210,5 @@ test("it fits a phone", async (context) => {
     colorScheme: "dark",
   });
   await page.locator(".chart svg[class^=plot]").first().waitFor();
-  assert.equal(await overflowsSideways(page), false);
+  assert.equal(await hidesAnythingSideways(page), false);
 });

@@ -6,7 +6,7 @@ import { pathToFileURL } from "node:url";
 
 import type { BrowserContextOptions, Page } from "playwright-core";
 
-import { acksim, barOf, hasInjectedElement, markup, overflowsSideways, scratch, visit } from "./support";
+import { acksim, barOf, hasInjectedElement, markup, hidesAnythingSideways, scratch, visit } from "./support";
 
 const file = path.join(scratch, "report.html");
 const prefetch = "app/web/lessons/prefetch.toml";
@@ -166,11 +166,19 @@ test("validate draws the prediction over the measurement", async (context) => {
   assert.match(await page.locator(".verdict").innerText(), /disagree/i);
 });
 
-test("a report fits a phone", async (context) => {
-  const page = await report(context, ["run", prefetch], 0, {
-    viewport: { width: 360, height: 700 },
-    colorScheme: "dark",
+for (const [line, status] of [
+  ["run prefetch-matrix", 0],
+  ["run fleet", 0],
+  ["check profile-b --faults 1", 1],
+] as const) {
+  test(`the report of ${line} fits a phone`, async (context) => {
+    const page = await report(context, line.split(" "), status, {
+      viewport: { width: 360, height: 700 },
+      colorScheme: "dark",
+    });
+    await page.locator(".canvas .span, .canvas .mean-busy").first().waitFor({ state: "attached" });
+    if (status === 0) await page.locator(".chart svg[class^=plot]").nth(2).waitFor();
+    assert.equal(await hidesAnythingSideways(page), false);
+    assert.ok((await ticks(page, 0)).length > 1);
   });
-  await page.locator(".chart svg[class^=plot]").nth(2).waitFor();
-  assert.equal(await overflowsSideways(page), false);
-});
+}

@@ -71,8 +71,11 @@ export async function barOf(panel: Locator, message: number): Promise<[x: number
   return [box.x + box.width / 2, box.y + box.height / 2];
 }
 
-export async function overflowsSideways(page: Page): Promise<boolean> {
-  return page.evaluate(() => document.documentElement.scrollWidth > innerWidth);
+/** Whether the page, a table or some code is wider than the room that it has. */
+export async function hidesAnythingSideways(page: Page): Promise<boolean> {
+  return page
+    .locator("html, .table, pre")
+    .evaluateAll((parts) => parts.some((part) => part.scrollWidth > part.clientWidth));
 }
 
 /** A scenario whose every name would be markup if it were not kept as text. */

@@ -12,6 +12,7 @@
 #include "study/report/run_page.hpp"
 #include "study/run/attempts_writer.hpp"
 #include "study/sweep/write.hpp"
+#include "study/text/fields.hpp"
 
 namespace acksim::web {
 namespace {
@@ -185,7 +186,7 @@ std::string answer(const std::string& question) {
   } catch (const std::exception& error) {
     reply = {{"problem", {{"line", 0}, {"cause", error.what()}, {"fix", ""}}}};
   }
-  return reply.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return text::json_dump(reply);
 }
 
 }  // namespace

@@ -1,9 +1,14 @@
-import type { JSX } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 
 import { Bars, Distribution, Front, Ranges } from "./charts/charts";
 import { Sweep } from "./charts/Sweep";
 import type { Block, NotesBlock, Section, TableBlock } from "./data";
 import { Timelines } from "./timeline/Timelines";
+
+/** On a narrow screen, the path of a setting then breaks between its words. */
+export function breakable(text: string): ComponentChildren {
+  return text.split(/(?<=[a-z][._])/).map((piece) => [piece, <wbr />]);
+}
 
 /** Each heading begins a table of its own, so that a long one can flow into columns. */
 function Table({ block }: { block: TableBlock }): JSX.Element {
@@ -14,7 +19,13 @@ function Table({ block }: { block: TableBlock }): JSX.Element {
     else parts.at(-1)?.rows.push(row);
   }
   return (
-    <div class="tables" style={parts.length > 2 ? { columnWidth: `${200 + 130 * columns.length}px` } : {}}>
+    <div
+      class={columns.length > 3 ? "tables wide" : "tables"}
+      style={{
+        "--columns": columns.length,
+        columnWidth: parts.length > 2 ? `${200 + 130 * columns.length}px` : "auto",
+      }}
+    >
       {parts.map(
         ({ heading, rows }) =>
           rows.length > 0 && (
@@ -23,14 +34,14 @@ function Table({ block }: { block: TableBlock }): JSX.Element {
                 <thead>
                   <tr>
                     {[heading, ...columns].map((column) => (
-                      <th scope="col">{column}</th>
+                      <th scope="col">{breakable(column)}</th>
                     ))}
                   </tr>
                 </thead>
                 <tbody>
                   {rows.map(({ cells: [name, ...cells], tones }) => (
                     <tr>
-                      <th scope="row">{name}</th>
+                      <th scope="row">{breakable(name ?? "")}</th>
                       {cells.map((cell, index) => (
                         <td class={tones[index + 1]}>{cell}</td>
                       ))}
@@ -70,7 +81,7 @@ function draw(block: Block): JSX.Element {
       return (
         <figure class="code">
           <figcaption>{block.label}</figcaption>
-          <pre tabIndex={0}>{block.text}</pre>
+          <pre tabIndex={0}>{breakable(block.text)}</pre>
         </figure>
       );
     case "distribution":

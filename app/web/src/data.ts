@@ -94,7 +94,7 @@ export interface Story {
   disagreements: string[];
 }
 
-export interface Panel {
+interface Panel {
   name: string;
   caption: string;
   timeline: Timeline;
@@ -104,7 +104,7 @@ export interface Panel {
 }
 
 export type Unit = "count" | "seconds" | "per_second" | "share";
-export type Tone = "plain" | "good" | "bad";
+type Tone = "plain" | "good" | "bad";
 
 export type Estimate = [mean: number | null, low: number | null, high: number | null];
 
@@ -128,7 +128,7 @@ export interface NotesBlock {
   notes: { label: string; text: string }[];
 }
 
-export interface CodeBlock {
+interface CodeBlock {
   kind: "code";
   label: string;
   text: string;

@@ -48,12 +48,8 @@ export function formatValue(value: number, unit: Unit): string {
 
 export function formatEstimate([mean, low, high]: Estimate, unit: Unit): string {
   if (mean === null) return "no sample";
-  const interval = low === null || high === null || low === high ? "" : ` (${formatRange(low, high, unit)})`;
-  return formatValue(mean, unit) + interval;
-}
-
-export function formatRange(low: number, high: number, unit: Unit): string {
-  return `${formatValue(low, unit)} to ${formatValue(high, unit)}`;
+  if (low === null || high === null || low === high) return formatValue(mean, unit);
+  return `${formatValue(mean, unit)} (${formatValue(low, unit)} to ${formatValue(high, unit)})`;
 }
 
 export function shorten(text: string, most: number): string {

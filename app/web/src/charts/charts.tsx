@@ -59,6 +59,8 @@ export function Bars({ block }: { block: BarsBlock }): JSX.Element {
   const names = [...new Set(bars.map(({ name }) => name))];
   const options = (width: number): Plot.PlotOptions => {
     const step = (width - 50) / (names.length * block.series.length);
+    const stride = Math.ceil((6.5 * Math.min(Math.max(...names.map(({ length }) => length)), 4) + 6) / step);
+    const fits = block.series.every(({ name }) => 6.5 * name.length <= step * names.length);
     const place = { fx: "series", x: "name" };
     return {
       height: 230,
@@ -66,15 +68,16 @@ export function Bars({ block }: { block: BarsBlock }): JSX.Element {
       marginTop: 28,
       fx: {
         label: null,
-        axis: block.series.length > 1 ? "top" : null,
-        tickFormat: (series: number) =>
-          shorten(block.series[series]?.name ?? "", Math.floor((step * names.length) / 6.5)),
+        axis: block.series.length > 1 && fits ? "top" : null,
+        tickFormat: (series: number) => block.series[series]?.name ?? "",
       },
       x: {
         domain: names,
         label: null,
         tickSize: 0,
-        ticks: names.filter((_, index) => index % Math.ceil(26 / step) === 0),
+        ticks: names.filter(
+          (_, index) => index % stride === 0 && (index === 0 || index + stride <= names.length),
+        ),
         tickFormat: (name: string) => shorten(name, Math.max(4, Math.floor(step / 6.5))),
         padding: step > 90 ? 1 - 70 / step : 0.15,
       },
@@ -102,7 +105,16 @@ export function Bars({ block }: { block: BarsBlock }): JSX.Element {
       ].filter((mark) => mark !== false),
     };
   };
-  return <Chart title={block.label} inputs={[block]} options={options} />;
+  const legend = block.series.length > 1 && (
+    <ul class="legend">
+      {block.series.map(({ name }, series) => (
+        <Key label={name}>
+          <path d="M13,2h12v12H13z" fill={strokeOf(series).stroke} />
+        </Key>
+      ))}
+    </ul>
+  );
+  return <Chart title={block.label} inputs={[block]} options={options} legend={legend} />;
 }
 
 export function Front({ block }: { block: FrontBlock }): JSX.Element {
@@ -229,12 +241,7 @@ export function Ranges({ block }: { block: RangesBlock }): JSX.Element {
         <path d="M1,8h24" stroke="var(--series-0)" stroke-opacity={0.35} stroke-width={12} />
       </Key>
       <Key label="measured, with the spread of the runs">
-        <path
-          d="M1,8h24M13,5a3,3 0 1 0 0.01,0"
-          stroke="var(--ink)"
-          fill="var(--ink)"
-          stroke-width={1.5}
-        />{" "}
+        <path d="M1,8h24M13,5a3,3 0 1 0 0.01,0" stroke="var(--ink)" fill="var(--ink)" stroke-width={1.5} />
       </Key>
       <Key label="differs">
         <circle cx={18} cy={8} r={6} fill="none" stroke="var(--bad)" stroke-width={1.5} />

@@ -235,6 +235,9 @@ export function App({ engine }: { engine: Engine }): JSX.Element {
         present={present}
         notice={opened.state ? undefined : damagedLink}
       />
+      <footer class="hint">
+        <a href="licences.txt">Licences</a>
+      </footer>
     </div>
   );
 }

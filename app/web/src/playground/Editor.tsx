@@ -60,6 +60,7 @@ const colours = HighlightStyle.define([
 ]);
 
 interface Props {
+  /** To begin with. From then on the editor holds the text. */
   text: string;
   problem: Problem | undefined;
   onEdit: (text: string) => void;
@@ -68,14 +69,12 @@ interface Props {
 export function Editor({ text, problem, onEdit }: Props): JSX.Element {
   const holder = useRef<HTMLDivElement>(null);
   const editor = useRef<EditorView>(null);
-  const known = useRef({ text, onEdit });
-  known.current.onEdit = onEdit;
+  const latest = useRef(onEdit);
+  latest.current = onEdit;
 
   useLayoutEffect(() => {
-    const listener = EditorView.updateListener.of(({ docChanged, state, transactions }) => {
-      if (!docChanged || transactions.some((change) => change.isUserEvent("load"))) return;
-      known.current.text = state.doc.toString();
-      known.current.onEdit(known.current.text);
+    const listener = EditorView.updateListener.of(({ docChanged, state }) => {
+      if (docChanged) latest.current(state.doc.toString());
     });
     const view = new EditorView({
       parent: holder.current ?? undefined,
@@ -97,13 +96,6 @@ export function Editor({ text, problem, onEdit }: Props): JSX.Element {
       view.destroy();
     };
   }, []);
-
-  useLayoutEffect(() => {
-    if (text === known.current.text) return;
-    known.current.text = text;
-    const view = editor.current;
-    view?.dispatch({ changes: { from: 0, to: view.state.doc.length, insert: text }, userEvent: "load" });
-  }, [text]);
 
   useEffect(() => editor.current?.dispatch({ effects: showProblem.of(problem) }), [problem]);
 

@@ -51,7 +51,7 @@ export interface Playback {
   has_children: boolean[];
 }
 
-export interface Run {
+interface Run {
   /** That of `run --report`, without the stories. */
   page: Page;
   panel: number;

@@ -1,7 +1,7 @@
 import type { Step } from "./protocol";
 
 /** Where everything is after some steps. */
-export interface Scene {
+interface Scene {
   places: Map<string, number[]>;
   depths: Map<number, [ready: number, unacked: number]>;
   states: Map<number, string>;

@@ -3,7 +3,7 @@ import "../style.css";
 import { type JSX, render } from "preact";
 
 import type { Page } from "../data";
-import { Sections } from "../Sections";
+import { breakable, Sections } from "../Sections";
 import { Patterns } from "../timeline/Legend";
 
 function Report({ page }: { page: Page }): JSX.Element {
@@ -17,7 +17,9 @@ function Report({ page }: { page: Page }): JSX.Element {
           </p>
           <h1>{page.title}</h1>
           <p class="lead">{page.about}</p>
-          {page.verdict.text && <p class={`note verdict ${page.verdict.tone}`}>{page.verdict.text}</p>}
+          {page.verdict.text && (
+            <p class={`note verdict ${page.verdict.tone}`}>{breakable(page.verdict.text)}</p>
+          )}
         </header>
       )}
       <Sections sections={page.sections} />

@@ -181,7 +181,8 @@ export function Timelines({ block, tell, playhead, onSeek }: Props): JSX.Element
         ))}
       </div>
       <p class="hint">
-        Click a message for its story. To zoom, drag across a stretch, or hold Ctrl and scroll.
+        Click a message for its story. To zoom, drag across a stretch
+        <span class="with-keyboard">, or hold Ctrl and scroll</span>.
       </p>
     </div>
   );

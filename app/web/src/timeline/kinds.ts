@@ -1,9 +1,9 @@
 import type { ItemKind } from "../data";
 
 /** Where an item lies. `top` and `bottom` are the edges of a slot's bar. */
-export type Place = "slot" | "buffer" | "worker" | "top" | "middle" | "bottom" | "signal" | "queue";
+type Place = "slot" | "buffer" | "worker" | "top" | "middle" | "bottom" | "signal" | "queue";
 
-export interface Look {
+interface Look {
   place: Place;
   /** In the legend. */
   label: string;

@@ -4,7 +4,7 @@ import type { Item, Layout } from "./layout";
 import { detailedParts, type Frame } from "./view";
 
 /** What lies under the pointer, and the lines of its tooltip. */
-export interface Pointed {
+interface Pointed {
   message: number;
   lines: string[];
 }

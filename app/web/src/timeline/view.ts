@@ -52,7 +52,8 @@ export function pan(view: View, share: number): View {
 
 /** Round times with their labels: decimal up to minutes, then as a clock has them. */
 export function ticksOf({ from, to }: View, pixels: number): { time: number; label: string }[] {
-  const count = Math.max(2, Math.floor(pixels / (to > 120 ? 110 : 80)));
+  // With fewer than three, a clock's steps can leave only the one at zero.
+  const count = Math.max(3, Math.floor(pixels / (to > 120 ? 110 : 80)));
   const step = (to - from) / count;
   const times =
     step < 10
