@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <vector>
 
 #include "sim/branchless.hpp"
 #include "sim/lane.hpp"
@@ -24,48 +26,47 @@ class Calendar {
 
   /// For timers that seldom ring. Kept apart, they do not slow the others.
   [[gnu::noinline]] void schedule_later(Time time, Event event) {
-    later_.push(next_turn(time), event);
-    barrier_ = first_of(barrier_, later_.first());
-    aside_ = first_of(aside_, barrier_);
+    const bool is_in_order = later_.empty() || later_[(later_.size() - 1) / 2].turn.time <= time;
+    later_.emplace_back(next_turn(time), event);
+    if (!is_in_order) std::ranges::push_heap(later_, is_after);
+    move_barrier();
   }
 
-  /// The next arrival needs no event, as only one is pending at a time.
+  /// The next arrival needs no event, as only one is pending at a time. Whoever handles one has to schedule
+  /// the next, if only for `Time::max()`.
   void schedule_arrival(Time time) {
     arrival_ = next_turn(time);
-    aside_ = first_of(arrival_, barrier_);
+    aside_ = earlier(time, barrier_.time);
   }
 
   /// No event after this time is handed out.
   void set_horizon(Time horizon) {
-    horizon_ = make_turn(horizon, UINT64_MAX);
-    raise_barrier();
+    horizon_ = horizon;
+    move_barrier();
   }
 
   /// Sets `now` to the time of the first event, and calls the handler for its kind. False if there is none by
-  /// the horizon. `prefetch` sees the next end of work, or an old one, ahead of time.
+  /// the horizon. Where many are busy, `prefetch` sees the next end of work, or an old one, ahead of time.
   bool step(Time& now, auto arrive, auto end_work, auto handle, auto prefetch) {
-    const Turn soon = lane_.first();
-    const Turn busy = busy_.first();
+    const Turn& soon = lane_.first();
+    const Turn& busy = busy_.first();
     Event event;
-    // The times alone decide nearly always, and sooner.
-    const Time other = earlier(time_of(busy), time_of(aside_));
-    if (time_of(soon) < other || (time_of(soon) == other && soon < first_of(busy, aside_))) {
-      now = time_of(soon);
+    if (const Time other = earlier(busy.time, aside_);
+        comes_first(soon.time, other, [&] { return soon < first_of(busy, aside()); })) {
+      now = soon.time;
       event = lane_.pop();
-    } else if (busy < aside_) {
-      now = time_of(busy);
+    } else if (comes_first(busy.time, aside_, [&] { return busy < aside(); })) {
+      now = busy.time;
       end_work(busy_.pop());
       busy_.settle();
-      prefetch(busy_.first_event());
+      if (busy_.is_large()) prefetch(busy_.first_event());
       return true;
-    } else if (arrival_ < barrier_) [[likely]] {
-      now = time_of(arrival_);
-      arrival_ = kNoTurn;
-      aside_ = barrier_;
+    } else if (__builtin_expect(aside_ < barrier_.time, true) || arrival_ < barrier_) [[likely]] {
+      now = aside_;
       arrive();
       return true;
-    } else if (later_.first() < horizon_) {
-      now = time_of(later_.first());
+    } else if (barrier_.order != kHorizonOrder) {
+      now = barrier_.time;
       event = pop_later();
     } else {
       return false;
@@ -77,50 +78,70 @@ class Calendar {
   [[nodiscard]] std::size_t later_count() const { return later_.size(); }
 
   /// How many events were ever scheduled: a mark for `any_before`.
-  [[nodiscard]] std::uint64_t scheduled() const { return order_ >> kSlotBits; }
+  [[nodiscard]] std::uint64_t scheduled() const { return order_ >> Turn::kSlotBits; }
 
   /// Whether an event that was scheduled by the mark is pending and passes the test.
   [[nodiscard]] bool any_before(std::uint64_t mark, auto test) const {
-    const auto passes = [&](Turn turn, const Event& event) {
-      return turn != kNoTurn && static_cast<std::uint64_t>(turn) >> kSlotBits <= mark && test(event);
+    const auto passes = [&](const Entry& entry) {
+      return entry.turn.time != Time::max() && entry.turn.order >> Turn::kSlotBits <= mark &&
+             test(entry.event);
     };
-    return std::ranges::any_of(lane_.entries(),
-                               [&](const auto& entry) { return passes(entry.turn, entry.event); }) ||
-           busy_.any_of(passes) || later_.any_of(passes);
+    return std::ranges::any_of(lane_.entries(), passes) || busy_.any_of(passes) ||
+           std::ranges::any_of(later_, passes);
   }
 
-  void clear() {
+  void clear(Time horizon) {
     busy_.clear();
     later_.clear();
     lane_.clear();
-    arrival_ = kNoTurn;
+    arrival_ = {};
     order_ = 0;
-    raise_barrier();
+    set_horizon(horizon);
   }
 
  private:
-  Turn next_turn(Time time) { return make_turn(time, order_ += 1U << kSlotBits); }
+  using Entry = Appointment<Event>;
 
-  void raise_barrier() {
-    barrier_ = first_of(later_.first(), horizon_);
-    aside_ = first_of(arrival_, barrier_);
+  static constexpr std::uint64_t kHorizonOrder = UINT64_MAX;
+  static constexpr auto is_after = [](const Entry& left, const Entry& right) {
+    return right.turn < left.turn;
+  };
+
+  /// The times alone decide nearly always.
+  static bool comes_first(Time time, Time other, auto wins_tie) {
+    if (time < other) return true;
+    if (time != other) [[likely]] {
+      return false;
+    }
+    return wins_tie();
+  }
+
+  Turn next_turn(Time time) { return {order_ += 1U << Turn::kSlotBits, time}; }
+  [[nodiscard]] Turn aside() const { return first_of(arrival_, barrier_); }
+
+  void move_barrier() {
+    const bool is_horizon = later_.empty() || later_.front().turn.time > horizon_;
+    barrier_.order = is_horizon ? kHorizonOrder : later_.front().turn.order;
+    barrier_.time = is_horizon ? horizon_ : later_.front().turn.time;
+    aside_ = earlier(arrival_.time, barrier_.time);
   }
 
   [[gnu::noinline]] Event pop_later() {
-    const Event event = later_.pop();
-    later_.settle();
-    raise_barrier();
+    const Event event = later_.front().event;
+    std::ranges::pop_heap(later_, is_after);
+    later_.pop_back();
+    move_barrier();
     return event;
   }
 
-  Turn arrival_ = kNoTurn;
-  Turn horizon_ = make_turn(kNever, 0);
-  Turn barrier_ = horizon_;  // The horizon, or the first of the later timers.
-  Turn aside_ = barrier_;    // The barrier, or the arrival.
+  Turn arrival_;
+  Time horizon_ = kNever;
+  Turn barrier_{kHorizonOrder, horizon_};  // The horizon, or the first of the later timers.
+  Time aside_ = barrier_.time;             // Of the barrier or the arrival.
   std::uint64_t order_ = 0;
   Lane<Event> lane_;
   Tournament<Event> busy_;
-  Tournament<Event> later_;
+  std::vector<Entry> later_;  // A heap.
 };
 
 }  // namespace acksim

@@ -4,7 +4,9 @@
 #include <numeric>
 #include <utility>
 
+#include "sim/logarithm.hpp"
 #include "sim/random.hpp"
+#include "sim/wide_vectors.hpp"
 
 namespace acksim {
 namespace {
@@ -12,7 +14,21 @@ namespace {
 constexpr double kNormalP95 = 1.6448536269514722;
 constexpr double kNormalP999 = 3.090232306167813;
 
+/// By inversion. Boost's ziggurat branches, and so cannot draw several at a time.
+template <std::size_t kCount>
+void fill_exponential(double mean, std::uint64_t first, Random stream, std::array<Time, kCount>& values) {
+  // Step by step for all, so that the processor has independent work at hand.
+  std::array<double, kCount> steps;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled at once.
+  for (std::size_t place = 0; place < kCount; ++place) steps[place] = stream.nth(first + place).above_zero();
+  for (double& step : steps) step = -mean * logarithm(step);
+  for (std::size_t place = 0; place < kCount; ++place) values[place] = span_from_nanoseconds(steps[place]);
+}
+
 }  // namespace
+
+[[gnu::noinline]] void draw_exponentials(double mean, std::uint64_t first, Random stream, TimeBlock& values) {
+  with_wide_vectors([=, &values] { fill_exponential(mean, first, stream, values); });
+}
 
 Distribution::Distribution(Kind kind, Table table)
     : kind_(kind), table_(std::make_shared<const Table>(std::move(table))) {}
@@ -52,11 +68,22 @@ Distribution Distribution::mixture(std::vector<Distribution> parts, std::vector<
   const auto scale = static_cast<double>(scale_.count());
   switch (kind_) {
     case Kind::Fixed: return scale_;
-    case Kind::Exponential: return span_from_nanoseconds(scale * stream.nth(index).exponential());
+    case Kind::Exponential: {
+      std::array<Time, 1> value{};
+      fill_exponential(scale, index, stream, value);
+      return value[0];
+    }
     case Kind::Uniform: return scale_ + from_nanoseconds(shape_ * stream.nth(index).uniform());
     case Kind::Lognormal: return span_from_nanoseconds(scale * std::exp(shape_ * stream.nth(index).normal()));
     default: return draw_from_table(index, stream);
   }
+}
+
+[[gnu::flatten]] void Distribution::draw(std::uint64_t first, std::size_t count, Random stream,
+                                         TimeBlock& values) const {
+  if (kind_ == Kind::Exponential)
+    return draw_exponentials(static_cast<double>(scale_.count()), first, stream, values);
+  for (std::size_t place = 0; place < count; ++place) values[place] = draw(first + place, stream);
 }
 
 [[gnu::noinline]] Time Distribution::draw_from_table(std::uint64_t index, const Random& stream) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -11,6 +12,12 @@
 namespace acksim {
 
 class Random;
+
+/// Drawing for many messages at once is quicker than for one between every two events.
+using TimeBlock = std::array<Time, 32>;
+
+/// Exponential times, with this mean in nanoseconds, for the messages from `first` on.
+void draw_exponentials(double mean, std::uint64_t first, Random stream, TimeBlock& values);
 
 /// A time that may differ from one message to the next. Copies are cheap: long lists are shared.
 class Distribution {
@@ -33,6 +40,9 @@ class Distribution {
 
   /// The value for the message with this index, counted from 0. `stream` is keyed by the index here.
   [[nodiscard]] Time draw(std::uint64_t index, const Random& stream) const;
+
+  /// The same for at least `count` messages from `first` on.
+  void draw(std::uint64_t first, std::size_t count, Random stream, TimeBlock& values) const;
 
   [[nodiscard]] Kind kind() const { return kind_; }
   [[nodiscard]] bool is_random() const;

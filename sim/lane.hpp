@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "sim/tournament.hpp"
+#include "sim/turn.hpp"
 
 namespace acksim {
 
@@ -13,10 +13,7 @@ namespace acksim {
 template <class Event>
 class Lane {
  public:
-  struct Entry {
-    Turn turn = kNoTurn;
-    Event event;
-  };
+  using Entry = Appointment<Event>;
 
   Lane() { make_room(); }
   Lane(const Lane&) = delete;
@@ -25,25 +22,26 @@ class Lane {
   Lane& operator=(Lane&&) = delete;
   ~Lane() = default;
 
-  [[nodiscard]] Turn first() const { return head_->turn; }
+  [[nodiscard]] const Turn& first() const { return head_->turn; }
   [[nodiscard]] std::span<const Entry> entries() const { return {head_, tail_}; }
   Event pop() { return head_++->event; }
 
   /// The turn must be the latest given out. False if it would have to overtake too many.
   bool push(Turn turn, Event event) {
-    if (time_of(turn) < latest_) [[unlikely]] {
+    if (turn.time < latest_) [[unlikely]] {
       return overtake(turn, event);
     }
-    latest_ = time_of(turn);
+    latest_ = turn.time;
     Entry& entry = extend();
-    entry.turn = turn;
+    entry.turn.order = turn.order;
+    entry.turn.time = turn.time;
     entry.event = event;
     return true;
   }
 
   void clear() {
     head_ = tail_ = entries_.data();
-    tail_->turn = kNoTurn;
+    tail_->turn.time = Time::max();
     latest_ = Time::min();
   }
 
@@ -52,11 +50,11 @@ class Lane {
     if (tail_ == last_) [[unlikely]] {
       make_room();
     }
-    tail_[1].turn = kNoTurn;
+    tail_[1].turn.time = Time::max();
     return *tail_++;
   }
 
-  bool overtake(Turn turn, Event event) {
+  [[gnu::noinline]] bool overtake(Turn turn, Event event) {
     constexpr std::ptrdiff_t kFarthest = 16;
     if (tail_ - head_ > kFarthest && turn < tail_[-kFarthest].turn) return false;
     Entry* place = &extend();
@@ -72,7 +70,7 @@ class Lane {
     entries_.resize(std::max({entries_.size(), std::size_t{128}, 4 * static_cast<std::size_t>(count)}));
     head_ = entries_.data();
     tail_ = head_ + count;
-    tail_->turn = kNoTurn;
+    tail_->turn.time = Time::max();
     last_ = &entries_.back();
   }
 

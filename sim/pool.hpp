@@ -12,53 +12,41 @@ template <class Record>
 class Pool {
  public:
   Record& take() {
-    if (free_ == nullptr) [[unlikely]] {
+    if (next_ == free_.end()) [[unlikely]] {
       grow();
     }
-    Place& place = *free_;
-    free_ = place.next_free;
-    ++in_use_;
-    return place;
+    return **next_++;
   }
 
-  void give_back(Record& record) {
-    auto& place = static_cast<Place&>(record);
-    place.next_free = free_;
-    free_ = &place;
-    --in_use_;
-  }
+  void give_back(Record& record) { *--next_ = &record; }
 
-  [[nodiscard]] std::size_t in_use() const { return in_use_; }
+  [[nodiscard]] std::size_t in_use() const { return static_cast<std::size_t>(next_ - free_.begin()); }
 
   /// Takes every record back.
   void clear() {
-    if (in_use_ == 0) return;
-    free_ = nullptr;
+    if (in_use() == 0) return;
+    next_ = free_.end();
     for_each([&](Record& record) { give_back(record); });
-    in_use_ = 0;
   }
 
   /// Visits every record, in use or not.
   void for_each(auto visit) {
-    for (std::vector<Place>& block : blocks_) std::ranges::for_each(block, visit);
+    for (std::vector<Record>& block : blocks_) std::ranges::for_each(block, visit);
   }
 
  private:
-  struct Place : Record {
-    Place* next_free = nullptr;
-  };
-
-  [[gnu::noinline]] void grow() {
+  [[gnu::noinline, gnu::cold]] void grow() {
     constexpr std::size_t kSmallestBlock = 16;
     constexpr std::size_t kLargestBlock = 16'384;
-    std::vector<Place>& block = blocks_.emplace_back(std::clamp(in_use_, kSmallestBlock, kLargestBlock));
-    for (std::size_t index = 1; index < block.size(); ++index) block[index - 1].next_free = &block[index];
-    free_ = block.data();
+    const std::size_t taken = in_use();
+    for (Record& record : blocks_.emplace_back(std::clamp(taken, kSmallestBlock, kLargestBlock)))
+      free_.push_back(&record);
+    next_ = free_.begin() + static_cast<std::ptrdiff_t>(taken);
   }
 
-  Place* free_ = nullptr;
-  std::size_t in_use_ = 0;
-  std::vector<std::vector<Place>> blocks_;
+  std::vector<Record*> free_;  // From `next_` on. There is a place for every record.
+  typename std::vector<Record*>::iterator next_ = free_.begin();
+  std::vector<std::vector<Record>> blocks_;
 };
 
 }  // namespace acksim

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
-#include <boost/random/exponential_distribution.hpp>
 #include <boost/random/normal_distribution.hpp>
 #include <boost/random/uniform_int_distribution.hpp>
 
@@ -32,7 +32,12 @@ class Random {
 
   /// In [0, 1). Converting all 64 bits would branch on the top one.
   double uniform() { return static_cast<double>(static_cast<std::int64_t>((*this)() >> 11)) * 0x1p-53; }
-  double exponential() { return boost::random::exponential_distribution<double>{}(*this); }
+
+  /// In (0, 1], with no conversion that would keep a loop from vectorising.
+  double above_zero() {
+    return 2 - std::bit_cast<double>(std::bit_cast<std::uint64_t>(1.0) | (*this)() >> 12);
+  }
+
   double normal() { return boost::random::normal_distribution<double>{}(*this); }
   bool chance(double probability) { return uniform() < probability; }
   std::uint64_t up_to(std::uint64_t most) {

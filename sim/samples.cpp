@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <limits>
+
+#include "sim/wide_vectors.hpp"
 
 namespace acksim {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 /// One value each for p50, p95, p99 and the maximum.
 using Quantiles = std::array<std::uint64_t, 4>;
 
-constexpr std::size_t kFew = 32;
+constexpr std::size_t kFew = Samples::kFirstBlock;
 constexpr std::size_t kMany = 8192;
 
 Quantiles places_among(std::uint64_t count) {
@@ -19,36 +20,44 @@ Quantiles places_among(std::uint64_t count) {
   return {place(50), place(95), place(99), count - 1};
 }
 
+Summary summary_of(std::size_t count, double sum, const Quantiles& found) {
+  const auto size = static_cast<double>(static_cast<std::int64_t>(count));
+  const auto in_seconds = [&](std::size_t which) { return seconds(Time{found[which]}); };
+  return {size, sum / size / 1e9, in_seconds(0), in_seconds(1), in_seconds(2), in_seconds(3)};
+}
+
 /// Counts, for each value, those that sort before it. That is quadratic, but it vectorises and never
-/// branches. The values must be below 2^31 or 2^63, as the type has it.
-template <class Value>
-Quantiles select_among_few(const Quantiles& places, auto for_each) {
-  // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init): clearing them would double the time.
-  std::array<Value, kFew> values;
-  std::array<Value, kFew> sorted;
+/// branches. `values` has room for `kFew`.
+Summary summarize_few(const std::uint32_t* values, std::uint32_t count) {
+  const Quantiles places = places_among(count);
+  // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init): clearing them first takes a third of the time.
+  std::array<std::uint32_t, kFew> padded;
+  std::array<std::uint32_t, kFew> below;
   // NOLINTEND(cppcoreguidelines-pro-type-member-init)
-  std::size_t count = 0;
-  for_each([&](std::uint64_t value) { values[count++] = static_cast<Value>(value); });
-  std::fill(values.begin() + static_cast<std::ptrdiff_t>(count), values.end(), 0);
-  std::array<Value, kFew> below;
+  const auto all_if_less = [](std::uint32_t left, std::uint32_t right) {
+    return static_cast<std::uint32_t>(static_cast<std::int32_t>(left - right) >> 31);
+  };
+  std::uint64_t total = 0;
+#pragma GCC unroll 4
+  for (std::uint32_t index = 0; index < kFew; ++index) {
+    padded[index] = values[index] & all_if_less(index, count);
+    below[index] = (values[0] - padded[index]) >> 31;
+    total += padded[index];
+  }
+  for (std::uint32_t other = 1; other < count; ++other) {
+    for (std::size_t index = 0; index < kFew; ++index) below[index] += (values[other] - padded[index]) >> 31;
+  }
+  std::array<std::uint32_t, 4> largest{};
+#pragma GCC unroll 4
   for (std::size_t index = 0; index < kFew; ++index) {
-    below[index] = values[0] < values[index] ? 1 : 0;
-    sorted[index] = values[index] | -1;
+    for (std::size_t which = 0; which < largest.size(); ++which) {
+      const std::uint32_t is_within =
+          all_if_less(below[index], static_cast<std::uint32_t>(places[which]) + 1);
+      largest[which] = std::max(largest[which], padded[index] & is_within);
+    }
   }
-  for (std::size_t other = 1; other < count; ++other) {
-#pragma GCC unroll 8
-    for (std::size_t index = 0; index < kFew; ++index) below[index] += values[other] < values[index] ? 1 : 0;
-  }
-  // Equal values share a place, and leave the places after it empty.
-  for (std::size_t index = 0; index < count; ++index)
-    sorted[static_cast<std::size_t>(below[index])] = values[index];
-  Quantiles found{};
-  for (std::size_t which = 0; which < found.size(); ++which) {
-    std::uint64_t place = places[which];
-    while (sorted[place] < 0) --place;
-    found[which] = static_cast<std::uint64_t>(sorted[place]);
-  }
-  return found;
+  return summary_of(count, static_cast<double>(static_cast<std::int64_t>(total)),
+                    {largest[0], largest[1], largest[2], largest[3]});
 }
 
 /// The places must ascend.
@@ -97,23 +106,23 @@ Quantiles select_among_many(Quantiles places, auto for_each) {
 
 Summary Samples::summarize(std::span<const Samples* const> sets) {
   std::size_t count = 0;
-  std::size_t long_count = 0;
-  for (const Samples* set : sets) {
-    count += set->size();
-    long_count += set->long_.size();
+  for (const Samples* set : sets) count += set->size();
+  if (count == 0) return {};
+  if (count <= kFew && count == sets.front()->short_.size()) {
+    const std::uint32_t* const values = sets.front()->short_.first_block();
+    return with_wide_vectors([=] { return summarize_few(values, static_cast<std::uint32_t>(count)); });
   }
-  if (count == 0) {
-    constexpr double kNull = std::numeric_limits<double>::quiet_NaN();
-    return {0, kNull, kNull, kNull, kNull, kNull};
-  }
+  return summarize_any(sets, count);
+}
 
+[[gnu::noinline]] Summary Samples::summarize_any(std::span<const Samples* const> sets, std::size_t count) {
   const auto for_each = [&](auto visit) {
     const auto visit_block = [&](auto block) {
       for (const std::uint64_t value : block) visit(value);
     };
     for (const Samples* set : sets) {
       set->short_.for_each_block(visit_block);
-      if (long_count > 0) set->long_.for_each_block(visit_block);
+      set->long_.for_each_block(visit_block);
     }
   };
 
@@ -126,10 +135,7 @@ Summary Samples::summarize(std::span<const Samples* const> sets) {
   });
 
   Quantiles found = places_among(count);
-  if (count <= kFew) {
-    found = high_sum == 0 ? select_among_few<std::int32_t>(found, for_each)
-                          : select_among_few<std::int64_t>(found, for_each);
-  } else if (count < kMany) {
+  if (count < kMany) {
     std::vector<std::uint64_t> values;
     values.reserve(count);
     for_each([&](std::uint64_t value) { values.push_back(value); });
@@ -138,10 +144,7 @@ Summary Samples::summarize(std::span<const Samples* const> sets) {
     found = select_among_many(found, for_each);
   }
 
-  const auto size = static_cast<double>(count);
-  const double sum = static_cast<double>(high_sum) * 0x1p31 + static_cast<double>(low_sum);
-  const auto in_seconds = [&](std::size_t which) { return seconds(Time{found[which]}); };
-  return {size, sum / size / 1e9, in_seconds(0), in_seconds(1), in_seconds(2), in_seconds(3)};
+  return summary_of(count, static_cast<double>(high_sum) * 0x1p31 + static_cast<double>(low_sum), found);
 }
 
 }  // namespace acksim

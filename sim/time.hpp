@@ -28,8 +28,7 @@ constexpr Time from_nanoseconds(double count) {
 /// The same, quicker, for a count that is not negative.
 constexpr Time span_from_nanoseconds(double count) {
   constexpr auto kMost = static_cast<double>(kNever.count());
-  // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is right for such counts, and lround is a call.
-  return count < kMost ? Time{static_cast<Time::rep>(count + 0.5)} : kNever;
+  return Time{static_cast<Time::rep>(count + 0.5 < kMost ? count + 0.5 : kMost)};
 }
 
 constexpr Time from_seconds(double count) { return from_nanoseconds(count * 1e9); }

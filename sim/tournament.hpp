@@ -1,28 +1,14 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
 #include <numeric>
 #include <utility>
 #include <vector>
 
-#include "sim/time.hpp"
+#include "sim/turn.hpp"
 
 namespace acksim {
-
-/// A place in the calendar: the time, then the count of events scheduled so far, then a slot. As one
-/// integer, two of them compare without a branch.
-__extension__ using Turn = __int128;
-
-inline constexpr int kSlotBits = 25;
-
-constexpr Turn make_turn(Time time, std::uint64_t order) { return Turn{time.count()} << 64 | order; }
-constexpr Time time_of(Turn turn) { return Time{static_cast<Time::rep>(turn >> 64)}; }
-
-constexpr Turn first_of(Turn left, Turn right) { return right < left ? right : left; }
-
-inline constexpr Turn kNoTurn = make_turn(Time::max(), 0);
 
 /// A priority queue as a tournament tree. Each change replays the matches from one leaf to the root, which
 /// takes the same steps whatever the keys are, so the processor has nothing to guess.
@@ -31,8 +17,8 @@ class Tournament {
  public:
   Tournament() { grow(); }
 
-  [[nodiscard]] Turn first() const { return first_; }
-  [[nodiscard]] std::size_t size() const { return in_use_; }
+  [[nodiscard]] const Turn& first() const { return first_; }
+  [[nodiscard]] bool is_large() const { return leaves_ > 32; }
 
   /// The turn's slot bits must be 0.
   void push(Turn turn, Event event) {
@@ -44,7 +30,7 @@ class Tournament {
       slot = slots_[in_use_++];
     }
     events_[slot] = event;
-    replay(slot, turn | slot);
+    replay(slot, {turn.order | slot, turn.time});
   }
 
   /// An event often schedules another, which then takes its leaf at the cost of one replay instead of two.
@@ -57,22 +43,22 @@ class Tournament {
   void settle() {
     if (vacated_ == kNoSlot) return;
     slots_[--in_use_] = vacated_;
-    replay(std::exchange(vacated_, kNoSlot), kNoTurn);
+    replay(std::exchange(vacated_, kNoSlot), Turn{});
   }
 
   [[nodiscard]] const Event& first_event() const { return events_[first_slot()]; }
 
   [[nodiscard]] bool any_of(auto test) const {
     for (std::size_t slot = 0; slot < leaves_; ++slot) {
-      if (slot != vacated_ && test(at(leaves_ + slot), events_[slot])) return true;
+      if (slot != vacated_ && test({at(leaves_ + slot), events_[slot]})) return true;
     }
     return false;
   }
 
   void clear() {
     if (in_use_ == 0) return;
-    first_ = kNoTurn;
-    for (std::size_t node = 0; node < 2 * leaves_; ++node) put(node, kNoTurn);
+    first_ = Turn{};
+    for (std::size_t node = 0; node < 2 * leaves_; ++node) put(node, Turn{});
     std::iota(slots_.begin(), slots_.end(), 0);
     in_use_ = 0;
   }
@@ -81,35 +67,37 @@ class Tournament {
   static constexpr std::uint32_t kNoSlot = UINT32_MAX;
 
   [[nodiscard]] std::uint32_t first_slot() const {
-    return static_cast<std::uint32_t>(first_) & ((1U << kSlotBits) - 1);
+    return static_cast<std::uint32_t>(first_.order) & ((1U << Turn::kSlotBits) - 1);
   }
 
-  [[nodiscard]] Turn at(std::size_t node) const { return make_turn(times_[node], orders_[node]); }
+  [[nodiscard]] Turn at(std::size_t node) const { return {orders_[node], times_[node]}; }
 
   void put(std::size_t node, Turn turn) {
-    times_[node] = time_of(turn);
-    orders_[node] = static_cast<std::uint64_t>(turn);
+    times_[node] = turn.time;
+    orders_[node] = turn.order;
   }
 
   void replay(std::uint32_t slot, Turn turn) {
     std::size_t node = leaves_ + slot;
-    for (std::size_t level = levels_; level > 0; --level) {
+    const auto play = [&] {
       put(node, turn);
-      node ^= 1;
-      turn = first_of(turn, at(node));
+      turn = first_of(turn, at(node ^ 1));
       node /= 2;
-    }
+    };
+    // The two last rounds are always there.
+    while (node >= 8) play();
+    play();
+    play();
     first_ = turn;
   }
 
   [[gnu::noinline]] void grow() {
     const std::size_t old_leaves = leaves_;
     leaves_ = std::max<std::size_t>(4, 2 * leaves_);
-    levels_ = static_cast<std::size_t>(std::countr_zero(leaves_));
     times_.resize(2 * leaves_);
     orders_.resize(2 * leaves_);
     for (std::size_t slot = 0; slot < leaves_; ++slot)
-      put(leaves_ + slot, slot < old_leaves ? at(old_leaves + slot) : kNoTurn);
+      put(leaves_ + slot, slot < old_leaves ? at(old_leaves + slot) : Turn{});
     for (std::size_t node = leaves_ - 1; node > 1; --node)
       put(node, first_of(at(2 * node), at(2 * node + 1)));
     events_.resize(leaves_);
@@ -117,7 +105,7 @@ class Tournament {
     std::iota(slots_.begin() + static_cast<std::ptrdiff_t>(old_leaves), slots_.end(), old_leaves);
   }
 
-  Turn first_ = kNoTurn;
+  Turn first_;
   std::uint32_t vacated_ = kNoSlot;
   // The children of node n are 2n and 2n + 1, and the second half holds the leaves.
   std::vector<Time> times_;
@@ -125,7 +113,6 @@ class Tournament {
   std::vector<Event> events_;
   std::vector<std::uint32_t> slots_;  // Those from `in_use_` on are free.
   std::size_t leaves_ = 0;
-  std::size_t levels_ = 0;
   std::size_t in_use_ = 0;
 };
 

@@ -90,7 +90,7 @@ class ChildPool {
   }
 
   /// True if the main process hears of it.
-  [[gnu::noinline]] bool on_child_timer(const Event& event) {
+  [[gnu::noinline]] bool on_child_timer(const Event event) {
     auto& child = event.subject<Child>();
     if (event.stamp() != child.life) return false;
     const auto slot = static_cast<std::uint32_t>(&child - children_.data());

@@ -22,7 +22,7 @@ class Worker {
         shutdown_(port, spec, app, pool_, *this),
         gossip_(gossip) {}
 
-  void reset() {
+  [[gnu::noinline]] void reset() {
     inbox_.reset();
     pool_.reset();
     shutdown_.reset();
@@ -83,7 +83,7 @@ class Worker {
   }
   [[nodiscard]] Delivery* delivery_in(std::uint32_t slot) const { return pool_.delivery_in(slot); }
 
-  void receive(Delivery& delivery) {
+  [[gnu::noinline, gnu::flatten]] void receive(Delivery& delivery) {
     if (delivery.connection != connection_) [[unlikely]] {
       return port_.abandon(delivery, Reason::SocketClosed);
     }
@@ -122,9 +122,9 @@ class Worker {
     after(port_.cost(*spec_.costs, Cost::Reconnect), Timer::Reconnect, life_);
   }
 
-  void on_work_end(Delivery& delivery) { pool_.on_work_end(delivery); }
+  [[gnu::noinline, gnu::flatten]] void on_work_end(Delivery& delivery) { pool_.on_work_end(delivery); }
 
-  void on_task_timer(const Event& event) {
+  [[gnu::noinline, gnu::flatten]] void on_task_timer(const Event event) {
     const auto code = event.code<Timer>();
     auto& delivery = event.subject<Delivery>();
     if (code == Timer::CountdownOver || code == Timer::Token) {
@@ -135,7 +135,7 @@ class Worker {
     wake();
   }
 
-  [[gnu::noinline]] void on_timer(const Event& event) {
+  [[gnu::noinline]] void on_timer(const Event event) {
     switch (event.code<Timer>()) {
       case Timer::Wake:
         if (event.stamp() == life_ && wake_.rings(port_.now())) wake();

@@ -18,15 +18,21 @@ enum class Timer : std::uint8_t { Begin, Answer, SlotFree, Flush, Reconnect };
 template <class Port>
 class Consumer {
  public:
-  Consumer(Port& port, const WorkerSpec& spec, const Settings& settings)
-      : port_(port),
-        id_(spec.id),
+  Consumer(const WorkerSpec& spec, const Settings& settings, bool watches_points)
+      : id_(spec.id),
         ack_(settings.ack),
         is_batched_(settings.ack_batch > 1),
+        acks_plainly_(ack_ == AckMode::Late && !is_batched_ && !watches_points),
         is_blocking_(settings.blocking.value_or(spec.concurrency == 1)),
         slots_(spec.concurrency),
+        job_gap_(spec.costs->charge(Cost::JobGap)),
         spec_(spec),
-        settings_(settings) {}
+        settings_(settings),
+        subscription_{.heartbeat = settings.heartbeat,
+                      .window = static_cast<std::uint32_t>(settings.prefetch),
+                      .is_window_shared = settings.global_qos,
+                      .auto_ack = ack_ == AckMode::Auto,
+                      .requeues_by_nack = true} {}
 
   void reset() {
     buffer_.clear();
@@ -41,24 +47,24 @@ class Consumer {
     last_ack_ = -kNever;
   }
 
-  void start(bool is_first_start) {
-    life_ = port_.new_stamp();
-    connect(is_first_start ? settings_.connect.value_or(port_.now()) : port_.now());
+  void start(Port& port, bool is_first_start) {
+    life_ = port.new_stamp();
+    connect(port, is_first_start ? settings_.connect.value_or(port.now()) : port.now());
   }
 
-  [[gnu::noinline]] void die(Reason reason) {
+  [[gnu::noinline]] void die(Port& port, Reason reason) {
     for (const Slot& slot : slots_) {
-      if (slot.delivery != nullptr) port_.abandon(*slot.delivery, Reason::WorkerKilled);
+      if (slot.delivery != nullptr) port.abandon(*slot.delivery, Reason::WorkerKilled);
     }
-    port_.abandon_all(buffer_, Reason::WorkerKilled);
-    port_.abandon_all(owed_, Reason::WorkerKilled);
-    if (connection_ != 0) port_.send_close(id_, Reason::SocketClosed);
+    port.abandon_all(buffer_, Reason::WorkerKilled);
+    port.abandon_all(owed_, Reason::WorkerKilled);
+    if (connection_ != 0) port.send_close(id_, Reason::SocketClosed);
     reset();
-    port_.on_exit(id_, reason);
+    port.on_exit(id_, reason);
   }
 
-  void set_frozen(bool is_frozen) {
-    frozen_since_ = is_frozen ? std::min(silence().since, port_.now()) : kNever;
+  void set_frozen(Port& port, bool is_frozen) {
+    frozen_since_ = is_frozen ? std::min(silence().since, port.now()) : kNever;
   }
 
   [[nodiscard]] Silence silence() const {
@@ -67,51 +73,52 @@ class Consumer {
 
   [[nodiscard]] Delivery* delivery_in(std::uint32_t slot) const { return slots_[slot].delivery; }
 
-  void receive(Delivery& delivery) {
+  void receive(Port& port, Delivery& delivery) {
     if (delivery.connection != connection_) [[unlikely]] {
-      return port_.abandon(delivery, Reason::SocketClosed);
+      return port.abandon(delivery, Reason::SocketClosed);
     }
-    port_.note(FactKind::Received, delivery);
+    port.note(FactKind::Received, delivery);
     if (first_free_ == kNone) return buffer_.push_back(delivery);
     const std::uint32_t slot = std::exchange(first_free_, slots_[first_free_].next_free);
-    last_served_ = port_.now();
+    last_served_ = port.now();
     ++busy_;
-    assign(slot, delivery);
+    assign(port, slot, delivery);
   }
 
-  void on_closed(Stamp connection, Reason reason) {
+  void on_closed(Port& port, Stamp connection, Reason reason) {
     if (connection != connection_) return;
     closed_for_ = reason;
-    if (!is_blocking_ || busy_ == 0) notice_close();
+    if (!is_blocking_ || busy_ == 0) notice_close(port);
   }
 
-  void on_work_end(Delivery& delivery) {
+  void on_work_end(Port& port, Delivery& delivery) {
     if (delivery.work.end == WorkEnd::Done) [[likely]] {
-      port_.end_work(delivery, Outcome::Ok, Reason::None);
+      port.end_work(delivery, Outcome::Ok, Reason::None);
       delivery.verdict = {Answer::Ack, Reason::LateAck};
     } else if (delivery.work.end == WorkEnd::Crash || delivery.work.end == WorkEnd::CrashWorker) {
-      return port_.crash(id_);
+      return port.crash(id_);
     } else {
       delivery.verdict = verdict_on_failure(delivery.work.end);
-      port_.end_work(delivery, Outcome::Failed, delivery.verdict.reason);
+      port.end_work(delivery, Outcome::Failed, delivery.verdict.reason);
     }
-    conclude(delivery);
+    conclude(port, delivery);
   }
 
-  [[gnu::noinline]] void on_task_timer(const Event& event) {
+  [[gnu::noinline]] void on_task_timer(Port& port, const Event event) {
     auto& delivery = event.subject<Delivery>();
-    event.code<Timer>() == Timer::Begin ? begin(delivery) : conclude(delivery);
+    event.code<Timer>() == Timer::Begin ? begin(port, delivery) : conclude(port, delivery);
   }
 
-  void on_timer(const Event& event) {
+  void on_timer(Port& port, const Event event) {
     const auto code = event.code<Timer>();
     if (code == Timer::Flush) {
       if (event.stamp() != flush_timer_) return;
       is_flush_due_ = true;
-      if (!is_blocking_ || busy_ == 0) flush({});
+      if (!is_blocking_ || busy_ == 0) flush(port, {});
     } else if (event.stamp() == life_) {
-      code == Timer::SlotFree ? refill(static_cast<std::uint32_t>(&event.subject<Slot>() - slots_.data()))
-                              : connect(port_.now());
+      code == Timer::SlotFree
+          ? refill(port, static_cast<std::uint32_t>(&event.subject<Slot>() - slots_.data()))
+          : connect(port, port.now());
     }
   }
 
@@ -131,137 +138,142 @@ class Consumer {
     }
   }
 
-  [[gnu::noinline]] void connect(Time opened) {
-    if (const Time allowed = port_.now() + port_.refused_for(id_); port_.now() < allowed) {
+  [[gnu::noinline, gnu::flatten]] void connect(Port& port, Time opened) {
+    if (const Time allowed = port.now() + port.refused_for(id_); port.now() < allowed) {
       const Time pause = settings_.reconnect_after;
       const bool has_pause = pause > 0s && pause < kNever;
-      return reconnect_at(has_pause ? first_tick_from(allowed, port_.now(), pause) : allowed);
+      return reconnect_at(port, has_pause ? first_tick_from(allowed, port.now(), pause) : allowed);
     }
-    connection_ = port_.new_stamp();
-    last_served_ = last_ack_ = port_.now();
-    subscription_ = {.opened = opened,
-                     .heartbeat = settings_.heartbeat,
-                     .window = static_cast<std::uint32_t>(settings_.prefetch),
-                     .is_window_shared = settings_.global_qos,
-                     .auto_ack = ack_ == AckMode::Auto,
-                     .requeues_by_nack = true};
-    port_.send_subscribe(id_, connection_, subscription_);
+    connection_ = port.new_stamp();
+    last_served_ = last_ack_ = port.now();
+    subscription_.opened = opened;
+    port.send_subscribe(id_, connection_, subscription_);
   }
 
-  void reconnect_at(Time time) {
-    port_.at(time, Event{EventKind::WorkerTimer, id_, Timer::Reconnect, life_});
+  void reconnect_at(Port& port, Time time) {
+    port.at(time, Event{EventKind::WorkerTimer, id_, Timer::Reconnect, life_});
   }
 
   /// A blocking consumer's buffer goes with its channel. A pool works off what it has been given.
-  [[gnu::noinline]] void notice_close() {
+  [[gnu::noinline]] void notice_close(Port& port) {
     const Reason reason = std::exchange(closed_for_, Reason::None);
     connection_ = 0;
-    port_.send_close(id_, Reason::ChannelClosed);
-    if (is_blocking_) port_.abandon_all(buffer_, reason);
-    flush({});
-    if (reason == Reason::GlobalQosOnQuorum) return port_.on_refused(id_);
-    if (settings_.reconnect_after != kNever) reconnect_at(port_.now() + settings_.reconnect_after);
+    port.send_close(id_, Reason::ChannelClosed);
+    if (is_blocking_) port.abandon_all(buffer_, reason);
+    flush(port, {});
+    if (reason == Reason::GlobalQosOnQuorum) return port.on_refused(id_);
+    if (settings_.reconnect_after != kNever) reconnect_at(port, port.now() + settings_.reconnect_after);
   }
 
-  void assign(std::uint32_t slot, Delivery& delivery) {
+  void assign(Port& port, std::uint32_t slot, Delivery& delivery) {
     slots_[slot].delivery = &delivery;
     delivery.slot = slot;
-    begin(delivery);
+    begin(port, delivery);
   }
 
-  void begin(Delivery& delivery) {
-    if (port_.pauses_before_start(delivery, ack_ == AckMode::Early))
-      return resume_later(delivery, Timer::Begin);
-    if (ack_ == AckMode::Early) [[unlikely]] {
-      if (closed_for_ != Reason::None) return give_up(delivery);
-      delivery.verdict = {Answer::Ack, Reason::EarlyAck};
-      delivery.is_shared = true;
-      owe(delivery, {});
+  void begin(Port& port, Delivery& delivery) {
+    if (!acks_plainly_) [[unlikely]] {
+      if (port.pauses_before_start(delivery, ack_ == AckMode::Early))
+        return resume_later(port, delivery, Timer::Begin);
+      if (ack_ == AckMode::Early) {
+        if (closed_for_ != Reason::None) return give_up(port, delivery);
+        delivery.verdict = {Answer::Ack, Reason::EarlyAck};
+        delivery.is_shared = true;
+        owe(port, delivery, {});
+      }
     }
-    port_.begin_work(delivery, spec_);
+    port.begin_work(delivery, spec_);
   }
 
   /// The early ack raised an error, so the work never begins.
-  [[gnu::noinline]] void give_up(Delivery& delivery) {
+  [[gnu::noinline]] void give_up(Port& port, Delivery& delivery) {
     const std::uint32_t slot = delivery.slot;
     slots_[slot].delivery = nullptr;
-    port_.abandon(delivery, closed_for_);
-    notice_close();
-    free(slot);
+    port.abandon(delivery, closed_for_);
+    notice_close(port);
+    free(port, slot);
   }
 
   /// After the work: the answer, and the gap before this slot's next job.
-  void conclude(Delivery& delivery) {
-    const bool answers = ack_ == AckMode::Late;
-    if (answers && port_.pauses_at(Point::BeforeAck, delivery)) return resume_later(delivery, Timer::Answer);
+  void conclude(Port& port, Delivery& delivery) {
+    if (!acks_plainly_ && ack_ == AckMode::Late && port.pauses_at(Point::BeforeAck, delivery)) [[unlikely]] {
+      return resume_later(port, delivery, Timer::Answer);
+    }
     const std::uint32_t slot = delivery.slot;
-    const Time slept = port_.now() - delivery.work.started;
+    const Time slept = port.now() - delivery.work.started;
     slots_[slot].delivery = nullptr;
-    answers ? owe(delivery, slept) : port_.let_go(delivery);
-    const Time gap = port_.cost(*spec_.costs, Cost::JobGap, slept);
-    if (gap == 0s) return refill(slot);
-    port_.soon(port_.now() + gap, Event{EventKind::WorkerTimer, id_, Timer::SlotFree, life_, &slots_[slot]});
+    if (acks_plainly_) [[likely]] {
+      send(port, delivery, slept);
+      serve_socket(port);
+    } else {
+      ack_ == AckMode::Late ? owe(port, delivery, slept) : port.let_go(delivery);
+    }
+    const Time gap = port.cost(job_gap_, slept);
+    if (gap == 0s) return refill(port, slot);
+    port.soon(port.now() + gap, Event{EventKind::WorkerTimer, id_, Timer::SlotFree, life_, &slots_[slot]});
   }
 
-  void refill(std::uint32_t slot) { buffer_.empty() ? free(slot) : assign(slot, take_front(buffer_)); }
+  void refill(Port& port, std::uint32_t slot) {
+    buffer_.empty() ? free(port, slot) : assign(port, slot, take_front(buffer_));
+  }
 
-  void free(std::uint32_t slot) {
+  void free(Port& port, std::uint32_t slot) {
     slots_[slot].next_free = std::exchange(first_free_, slot);
     --busy_;
     if (is_flush_due_) [[unlikely]] {
-      flush({});
+      flush(port, {});
     }
-    serve_socket();
+    serve_socket(port);
   }
 
-  void serve_socket() {
+  void serve_socket(Port& port) {
     if (closed_for_ != Reason::None) [[unlikely]] {
-      notice_close();
+      notice_close(port);
     }
   }
 
-  void owe(Delivery& delivery, Time slept) {
+  void owe(Port& port, Delivery& delivery, Time slept) {
     if (is_batched_ && delivery.verdict.answer == Answer::Ack && delivery.connection == connection_)
         [[unlikely]] {
-      return add_to_batch(delivery, slept);
+      return add_to_batch(port, delivery, slept);
     }
-    send(delivery, slept);
-    serve_socket();
+    send(port, delivery, slept);
+    serve_socket(port);
   }
 
-  [[gnu::noinline]] void add_to_batch(Delivery& delivery, Time slept) {
+  [[gnu::noinline]] void add_to_batch(Port& port, Delivery& delivery, Time slept) {
     if (ack_ == AckMode::Late) delivery.verdict.reason = Reason::BatchAck;
     owed_.push_back(delivery);
     if (++owed_count_ >= settings_.ack_batch) {
-      flush(slept);
-      serve_socket();
+      flush(port, slept);
+      serve_socket(port);
     } else if (owed_count_ == 1 && settings_.ack_flush_after != kNever) {
-      flush_timer_ = port_.new_stamp();
-      port_.at(port_.now() + settings_.ack_flush_after,
-               Event{EventKind::WorkerTimer, id_, Timer::Flush, flush_timer_});
+      flush_timer_ = port.new_stamp();
+      port.at(port.now() + settings_.ack_flush_after,
+              Event{EventKind::WorkerTimer, id_, Timer::Flush, flush_timer_});
     }
   }
 
-  [[gnu::noinline]] void flush(Time slept) {
+  [[gnu::noinline]] void flush(Port& port, Time slept) {
     owed_count_ = flush_timer_ = 0;
     is_flush_due_ = false;
-    while (!owed_.empty()) send(take_front(owed_), slept);
+    while (!owed_.empty()) send(port, take_front(owed_), slept);
   }
 
-  void send(Delivery& delivery, Time slept) {
-    last_served_ = last_ack_ = port_.now();
-    port_.send_answer(delivery, slept);
-    port_.let_go(delivery);
+  void send(Port& port, Delivery& delivery, Time slept) {
+    last_served_ = last_ack_ = port.now();
+    port.send_answer(delivery, slept);
+    port.let_go(delivery);
   }
 
-  [[gnu::noinline]] void resume_later(Delivery& delivery, Timer code) {
-    port_.soon(port_.now(), port_.timer_for(delivery, EventKind::TaskTimer, code));
+  [[gnu::noinline]] void resume_later(Port& port, Delivery& delivery, Timer code) {
+    port.soon(port.now(), port.timer_for(delivery, EventKind::TaskTimer, code));
   }
 
-  Port& port_;
   WorkerId id_;
   AckMode ack_;
   bool is_batched_;
+  bool acks_plainly_;
   bool is_blocking_;
   bool is_flush_due_ = false;
   Reason closed_for_ =
@@ -274,6 +286,7 @@ class Consumer {
   Time last_served_{};
   Time last_ack_{};
   boost::container::small_vector<Slot, 1> slots_;
+  Charge job_gap_;
   WorkerSpec spec_;
 
   const Settings& settings_;

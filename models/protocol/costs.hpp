@@ -93,6 +93,12 @@ struct TimingSettings {
   }
 };
 
+/// One cost, for keeping beside what pays it for every message.
+struct Charge {
+  Time constant{};  // Negative if sleep or jitter changes it.
+  const CostCurve* curve = nullptr;
+};
+
 /// The costs in force for one profile.
 class Costs {
  public:
@@ -106,8 +112,9 @@ class Costs {
   /// The usual cost after a sleep of this length.
   [[nodiscard]] Time of(Cost cost, Time sleep = {}) const { return (*this)[cost].after(sleep); }
 
-  /// The cost if neither sleep nor jitter changes it; otherwise negative.
-  [[nodiscard]] Time if_constant(Cost cost) const { return constants_[static_cast<std::size_t>(cost)]; }
+  [[nodiscard]] Charge charge(Cost cost) const {
+    return {constants_[static_cast<std::size_t>(cost)], &(*this)[cost]};
+  }
 
  private:
   std::array<Time, kCostCount> constants_{};

@@ -29,11 +29,9 @@ enum class EventKind : std::uint8_t {
   WorldTimer,
 };
 
-/// A frame on its way, or a timer. It fits two registers.
+/// A frame on its way, or a timer. It fits two registers, which leaves 20 bits for `who`.
 class Event {
  public:
-  static constexpr std::uint32_t kMostAddresses = 1U << 20;
-
   Event() = default;
 
   template <class Code = std::uint8_t>

@@ -47,8 +47,9 @@ struct Job {
   std::uint32_t most_retries = 0;
   std::int16_t priority = -1;  // -1 is none.
   std::uint8_t instant_laps = 0;
-  std::uint8_t fruitless_deliveries : 7 = 0;
+  std::uint8_t fruitless_deliveries : 6 = 0;
   bool is_looping : 1 = false;
+  bool has_external_effect : 1 = false;
   Outcome last_outcome = Outcome::Pending;
   Reason last_ending = Reason::None;
   Reason last_return = Reason::None;
@@ -56,7 +57,7 @@ struct Job {
   bool succeeded = false;
   bool dropped = false;  // Since its last delivery.
   bool has_effect = false;
-  bool has_external_effect = false;
+  bool needs_plan = false;  // Its work may be more than a sleep and a commit.
 };
 
 /// What one publish says.

@@ -16,8 +16,14 @@ struct WorkerSpec {
   const Costs* costs = nullptr;
   std::span<const QueueId> queues;
   bool is_slowed = false;
+  Charge job_overhead;
 
-  [[nodiscard]] Time slowed(Time time) const { return is_slowed ? scaled(time, slowdown) : time; }
+  [[nodiscard]] Time slowed(Time time) const {
+    if (is_slowed) [[unlikely]] {
+      return scaled(time, slowdown);
+    }
+    return time;
+  }
 };
 
 }  // namespace acksim

@@ -14,10 +14,7 @@ template <class Port>
 class Broker {
  public:
   Broker(Port& port, const BrokerSettings& settings, std::span<const QueueSettings> queues)
-      : port_(port),
-        settings_(settings),
-        release_(release_for(settings.version)),
-        queues_(port, queues, release_) {}
+      : settings_(settings), release_(release_for(settings.version)), queues_(port, queues, release_) {}
 
   /// Lays out a channel for each worker. `priority_of` gives a worker's consumer priority.
   void wire(std::span<const WorkerSpec> workers, std::size_t queue_count, auto priority_of) {
@@ -25,11 +22,12 @@ class Broker {
     std::vector<std::vector<std::int64_t>> priorities(queue_count);
     for (const WorkerSpec& worker : workers) {
       Channel& channel = channels_[worker.id];
-      channel.costs = worker.costs;
+      channel.to_worker = worker.costs->charge(Cost::QueueToWorker);
       channel.first_consumer = static_cast<std::uint32_t>(consumers_.size());
       channel.consumer_count = static_cast<std::uint32_t>(worker.queues.size());
       for (const QueueId queue : worker.queues) {
-        consumers_.push_back({.channel = &channel, .worker = worker.id, .queue = queue});
+        consumers_.push_back(
+            {.channel = &channel, .source = &queues_[queue], .worker = worker.id, .queue = queue});
         const std::int64_t priority = priority_of(worker.id);
         if (std::ranges::count(priorities[queue], priority) == 0) priorities[queue].push_back(priority);
         queues_[queue].rotation.set_rank_count(priorities[queue].size());
@@ -58,6 +56,8 @@ class Broker {
     }
   }
 
+  static Broker& around(const Queues<Port>& queues) { return owner_of(queues, &Broker::queues_); }
+
   void finish() { queues_.finish(); }
 
   [[nodiscard]] const Queue& queue(QueueId id) const { return queues_[id]; }
@@ -77,20 +77,21 @@ class Broker {
     enqueue(message, reason);
   }
 
-  [[gnu::noinline]] void on_subscribe(WorkerId worker, Stamp connection, const Subscription& subscription) {
-    close(worker, Reason::SocketClosed);
+  [[gnu::noinline, gnu::flatten]] void on_subscribe(WorkerId worker, Stamp connection,
+                                                    const Subscription& subscription) {
     Channel& channel = channels_[worker];
+    if (channel.state != Channel::State::Closed) close(worker, Reason::SocketClosed);
     channel.state = Channel::State::Open;
     channel.connection = connection;
     channel.subscription = subscription;
     channel.tick_origin = subscription.opened;
-    channel.last_heard = port_.now();
+    channel.last_heard = port().now();
     const bool is_limited = subscription.window > 0 && !subscription.auto_ack;
     const bool is_shared = subscription.is_window_shared && release_.global_qos;
     channel.shared_window = is_limited && is_shared ? subscription.window : kNoLimit;
     channel.shares_among_several = channel.shared_window != kNoLimit && channel.consumer_count > 1;
     channel.watch_period = subscription.heartbeat > 0s ? subscription.heartbeat : kNever;
-    port_.note(FactKind::Connected, {.worker = worker});
+    port().note(FactKind::Connected, {.worker = worker});
     for (Consumer& consumer : consumers_of(channel)) {
       Queue& queue = queues_[consumer.queue];
       if (queue.is_quorum && channel.shared_window != kNoLimit)
@@ -100,7 +101,7 @@ class Broker {
       consumer.window = is_limited && !is_shared ? subscription.window : widest;
       channel.watch_period = std::min(channel.watch_period, timeout_of(queue));
       queue.rotation.subscribe(consumer);
-      dispatch(consumer.queue);
+      if (!queue.ready.empty() || Port::kIsObserved) dispatch(consumer.queue);
     }
   }
 
@@ -113,23 +114,26 @@ class Broker {
       channel.shared_window = window;
       if (grows) reopen_shared_window(channel);
     }
-    send(channel, port_.now(), Event{EventKind::QosOk, worker, 0, channel.connection});
+    send(channel, port().now(), Event{EventKind::QosOk, worker, 0, channel.connection});
   }
 
   void on_answer(Message& message, Stamp ticket, Answer answer) {
-    if (message.ticket != ticket) return;
+    if (message.ticket != ticket || message.consumer->channel->state != Channel::State::Open) [[unlikely]] {
+      return;
+    }
     Consumer& consumer = *message.consumer;
-    if (consumer.channel->state != Channel::State::Open) return;
-    consumer.channel->last_heard = port_.now();
+    Channel& channel = *consumer.channel;
+    Queue& queue = *consumer.source;
+    channel.last_heard = port().now();
     const Holder holder = unhold(message, consumer);
     if (answer == Answer::Ack) [[likely]] {
-      port_.note(FactKind::Acked, *message.envelope.job,
-                 {.queue = consumer.queue, .worker = holder.worker, .delivery = holder.delivery});
+      port().note(FactKind::Acked, *message.envelope.job,
+                  {.queue = consumer.queue, .worker = holder.worker, .delivery = holder.delivery});
       queues_.destroy(message);
     } else {
       on_reject(message, holder, answer);
     }
-    reopen(consumer);
+    reopen(consumer, channel, queue);
   }
 
   void on_cancel(WorkerId worker) {
@@ -142,7 +146,7 @@ class Broker {
     Channel& channel = channels_[worker];
     if (channel.state == Channel::State::Closed) return;
     if (channel.state == Channel::State::Open) {
-      port_.note(FactKind::Disconnected, {.reason = reason, .worker = worker});
+      port().note(FactKind::Disconnected, {.reason = reason, .worker = worker});
     } else if (release_.timeout_closes_channel) {
       reason = Reason::ConsumerTimeout;
     }
@@ -151,27 +155,27 @@ class Broker {
   }
 
   /// Closes the connection, and lets the worker know.
-  void hang_up(WorkerId worker, Reason reason) {
+  [[gnu::noinline]] void hang_up(WorkerId worker, Reason reason) {
     Channel& channel = channels_[worker];
     if (channel.state == Channel::State::Closed) return;
-    send(channel, port_.now(), Event{EventKind::Closed, worker, reason, channel.connection});
+    send(channel, port().now(), Event{EventKind::Closed, worker, reason, channel.connection});
     close(worker, reason);
   }
 
   /// Makes sure that the broker will look at this channel in time.
-  [[gnu::noinline]] void watch(WorkerId worker) {
+  [[gnu::noinline, gnu::flatten]] void watch(WorkerId worker) {
     Channel& channel = channels_[worker];
-    if (channel.state != Channel::State::Closed) set_watch(worker, port_.now() + channel.watch_period);
+    if (channel.state != Channel::State::Closed) set_watch(worker, port().now() + channel.watch_period);
   }
 
-  void on_timer(const Event& event) {
+  void on_timer(const Event event) {
     switch (event.code<Timer>()) {
       case Timer::Enqueue: return enqueue(event.subject<Message>(), static_cast<Reason>(event.who()));
       case Timer::Expiry:
-        if (queues_[event.who()].expiry.rings(port_.now())) dispatch(event.who());
+        if (queues_[event.who()].expiry.rings(port().now())) dispatch(event.who());
         return;
       case Timer::Watch:
-        if (channels_[event.who()].watch.rings(port_.now())) inspect(event.who());
+        if (channels_[event.who()].watch.rings(port().now())) inspect(event.who());
         return;
     }
   }
@@ -187,15 +191,27 @@ class Broker {
   void enqueue(Message& message, Reason reason) {
     const QueueId id = message.envelope.queue;
     Queue& queue = queues_[id];
-    if (!queues_.admit(queue, message, reason)) return queues_.note_depth(queue, id);
-    if (queue.ready.empty() && !queue.has_limits) {
+    if (queues_.needs_screening(queue, message)) [[unlikely]] {
+      return screen_and_enqueue(message, reason);
+    }
+    queues_.admit(queue, message, reason);
+    if (queue.ready.empty()) [[likely]] {
       // With nothing ahead of it, it need not stand in line.
-      if (Consumer* const consumer = queue.rotation.take_turn()) {
+      if (Consumer* const consumer = queue.rotation.take_turn()) [[likely]] {
         queue.ready.count_served();
         deliver(queue, message, *consumer);
-        return queues_.note_depth(queue, id);
+        return port().note(FactKind::Depth, {.queue = id, .ready = 0, .unacked = queue.unacked});
       }
     }
+    queue.ready.push_back(message);
+    dispatch(id);
+  }
+
+  [[gnu::noinline]] void screen_and_enqueue(Message& message, Reason reason) {
+    const QueueId id = message.envelope.queue;
+    Queue& queue = queues_[id];
+    if (!queues_.screen(message)) return queues_.note_depth(queue, id);
+    queues_.admit(queue, message, reason);
     queue.ready.push_back(message);
     dispatch(id);
   }
@@ -205,12 +221,12 @@ class Broker {
     Queue& queue = queues_[id];
     while (true) {
       if (queue.has_limits) [[unlikely]] {
-        queues_.drop_expired(queue, port_.now() - 1ns);
+        queues_.drop_expired(queue, port().now() - 1ns);
       }
       Consumer* const consumer = queue.ready.empty() ? nullptr : queue.rotation.take_turn();
       if (consumer == nullptr) break;
       deliver(queue, queue.ready.pop(), *consumer);
-      if (queue.ready.empty() || port_.is_overfull()) break;
+      if (queue.ready.empty() || port().is_overfull()) break;
     }
     queues_.settle(queue, id);
   }
@@ -219,42 +235,42 @@ class Broker {
     Channel& channel = *consumer.channel;
     const WorkerId worker = consumer.worker;
     Delivery& delivery =
-        port_.new_delivery(message.envelope, worker, channel.connection, message.redelivered);
+        port().new_delivery(message.envelope, worker, channel.connection, message.redelivered);
     delivery.tag = &message;
-    delivery.ticket = delivery.id;
+    delivery.ticket = message.ticket = delivery.id;
+    message.delivered = port().now();
+    message.consumer = &consumer;
 
-    const Time leaves = later(port_.now(), queue.free_at);
+    const Time leaves = later(port().now(), queue.free_at);
     queue.free_at = leaves + queue.service;
     send(channel, leaves, Event{EventKind::Deliver, worker, 0, 0, &delivery});
     // A channel that has idled with nothing unacked hibernates, and its tick starts anew when it wakes.
-    if (port_.now() - channel.last_heard > kHibernation && channel.held == 1)
-      channel.tick_origin = port_.now();
+    if (port().now() - channel.last_heard > kHibernation && channel.held == 1) [[unlikely]] {
+      channel.tick_origin = port().now();
+    }
     if (!channel.watch.is_set()) [[unlikely]] {
       watch(worker);
     }
 
     if (channel.subscription.auto_ack) [[unlikely]] {
       consumer.hold(-1);
-      port_.note(FactKind::Acked, delivery, {.reason = Reason::AutoAck});
+      message.ticket = 0;
+      port().note(FactKind::Acked, delivery, {.reason = Reason::AutoAck});
       return queues_.destroy(message);
     }
-    message.ticket = delivery.id;
-    message.delivered = port_.now();
-    message.consumer = &consumer;
     channel.unacked.push_back(message);
     ++queue.unacked;
   }
 
   void send(Channel& channel, Time leaves, Event frame) {
-    channel.last_arrival =
-        later(channel.last_arrival, leaves + port_.trip(*channel.costs, Cost::QueueToWorker));
-    port_.soon(channel.last_arrival, frame);
+    channel.last_arrival = later(channel.last_arrival, leaves + port().trip(channel.to_worker));
+    port().soon(channel.last_arrival, frame);
   }
 
   Holder unhold(Message& message, Consumer& consumer) {
     unlink(message);
     consumer.hold(-1);
-    --queues_[consumer.queue].unacked;
+    --consumer.source->unacked;
     return {consumer.worker, std::exchange(message.ticket, 0)};
   }
 
@@ -264,18 +280,17 @@ class Broker {
     Queue& queue = queues_[consumer.queue];
     const bool counts = release_.nack_counts_as_delivery || !consumer.channel->subscription.requeues_by_nack;
     if (!queues_.accept_return(message, holder, Reason::Rejected, counts)) return;
-    if (!queue.is_quorum && port_.race(kReadyOvertakesRequeued)) reopen(consumer);
+    if (!queue.is_quorum && port().race(kReadyOvertakesRequeued)) reopen(consumer, *consumer.channel, queue);
     if (!queue.is_quorum || queue.delivery_limit != kUnlimited) return queue.ready.put_back(message);
     // With no limit to end a loop, a quorum queue at least lets the others go first.
     queue.ready.number(message);
     queue.ready.push_back(message);
   }
 
-  void reopen(Consumer& consumer) {
-    Channel& channel = *consumer.channel;
-    if (channel.shares_among_several && channel.held + 1 >= channel.shared_window)
+  void reopen(Consumer& consumer, Channel& channel, Queue& queue) {
+    if (channel.shares_among_several && channel.held + 1 >= channel.shared_window) [[unlikely]] {
       reopen_shared_window(channel);
-    Queue& queue = queues_[consumer.queue];
+    }
     queue.rotation.readmit(consumer);
     if (!queue.ready.empty() || Port::kIsObserved) dispatch(consumer.queue);
   }
@@ -283,7 +298,7 @@ class Broker {
   /// All the channel's consumers may go on, and their queues take turns to go first.
   [[gnu::noinline]] void reopen_shared_window(Channel& channel) {
     const std::span<Consumer> consumers = consumers_of(channel);
-    channel.turn = port_.raced_choice(channel.consumer_count, (channel.turn + 1) % channel.consumer_count);
+    channel.turn = port().raced_choice(channel.consumer_count, (channel.turn + 1) % channel.consumer_count);
     for (Consumer& consumer : consumers) queues_[consumer.queue].rotation.readmit(consumer);
     for (const std::span<Consumer> part : {consumers.subspan(channel.turn), consumers.first(channel.turn)}) {
       for (const Consumer& consumer : part) {
@@ -339,12 +354,12 @@ class Broker {
   [[gnu::noinline]] void inspect(WorkerId worker) {
     Channel& channel = channels_[worker];
     if (channel.state == Channel::State::Closed) return;
-    const Time too_silent = heartbeat_deadline(channel.subscription, port_.silence_of(worker));
+    const Time too_silent = heartbeat_deadline(channel.subscription, port().silence_of(worker));
     const Time too_old = timeout_deadline(channel);
-    if (too_silent <= port_.now()) return hang_up(worker, Reason::MissedHeartbeats);
-    if (too_old <= port_.now()) time_out(worker);
+    if (too_silent <= port().now()) return hang_up(worker, Reason::MissedHeartbeats);
+    if (too_old <= port().now()) time_out(worker);
     const Time deadline = std::min(too_silent, timeout_deadline(channel));
-    if (deadline < kNever) set_watch(worker, std::min(deadline, port_.now() + channel.watch_period));
+    if (deadline < kNever) set_watch(worker, std::min(deadline, port().now() + channel.watch_period));
   }
 
   /// A quorum queue gets its messages back only when the client has agreed to close the channel. One that
@@ -352,21 +367,22 @@ class Broker {
   void time_out(WorkerId worker) {
     Channel& channel = channels_[worker];
     const Reason notice = release_.timeout_closes_channel ? Reason::ConsumerTimeout : Reason::ChannelClosed;
-    port_.note(FactKind::Disconnected, {.reason = Reason::ConsumerTimeout, .worker = worker});
-    send(channel, port_.now(), Event{EventKind::Closed, worker, notice, channel.connection});
+    port().note(FactKind::Disconnected, {.reason = Reason::ConsumerTimeout, .worker = worker});
+    send(channel, port().now(), Event{EventKind::Closed, worker, notice, channel.connection});
     channel.state = Channel::State::Closing;
     take_back(channel, Reason::ConsumerTimeout, [&](const Message& message) {
       const Queue& queue = queues_[message.envelope.queue];
       return release_.timeout_closes_channel ? !queue.is_quorum
-                                             : message.delivered + timeout_of(queue) <= port_.now();
+                                             : message.delivered + timeout_of(queue) <= port().now();
     });
   }
 
   void set_watch(WorkerId worker, Time time) {
-    port_.set(channels_[worker].watch, time, Event{EventKind::BrokerTimer, worker, Timer::Watch});
+    port().set(channels_[worker].watch, time, Event{EventKind::BrokerTimer, worker, Timer::Watch});
   }
 
-  Port& port_;
+  Port& port() const { return Port::around(*this); }
+
   BrokerSettings settings_;
   Release release_;
   Queues<Port> queues_;

@@ -30,15 +30,18 @@ struct Channel {
   Time watch_period{};          // No deadline comes sooner than this after the broker has looked.
   Time last_heard{};
   Time tick_origin{};
-  const Costs* costs = nullptr;
+  Charge to_worker;
   Subscription subscription;
   std::uint32_t first_consumer = 0;
   std::uint32_t consumer_count = 0;
   std::uint32_t turn = 0;  // Which consumer goes first when the shared window opens.
 };
 
+struct Queue;
+
 struct Consumer {
   Channel* channel = nullptr;
+  Queue* source = nullptr;
   Consumer* next = nullptr;  // In its queue's rotation, while it is there.
   Consumer* previous = nullptr;
   WorkerId worker = 0;

@@ -7,9 +7,13 @@
 #include "models/protocol/fact.hpp"
 #include "models/rabbitmq/limits.hpp"
 #include "models/rabbitmq/rotation.hpp"
+#include "sim/owner_of.hpp"
 #include "sim/pool.hpp"
 
 namespace acksim::rabbitmq {
+
+template <class Port>
+class Broker;
 
 enum class Timer : std::uint8_t { Enqueue, Expiry, Watch };
 
@@ -49,7 +53,7 @@ template <class Port>
 class Queues {
  public:
   Queues(Port& port, std::span<const QueueSettings> settings, const Release& release)
-      : port_(port), keeps_redelivered_(release.dead_letter_keeps_redelivered) {
+      : keeps_redelivered_(release.dead_letter_keeps_redelivered) {
     queues_.reserve(settings.size());
     for (const QueueSettings& queue : settings) {
       const Time service = port.costs_of_queue(static_cast<QueueId>(queues_.size())).of(Cost::QueueService);
@@ -75,32 +79,54 @@ class Queues {
   [[nodiscard]] std::size_t copies() const { return messages_.in_use(); }
 
   Message& create(const Envelope envelope) {
-    Message& message = *new (&messages_.take()) Message;
+    port().hold(*envelope.job);
+    Message& message = messages_.take();
     message.envelope.assign(envelope);
     message.expires = envelope.job->expires;
-    port_.hold(*envelope.job);
+    static_cast<History&>(message) = {};
     return message;
   }
 
   void destroy(Message& message) {
     messages_.give_back(message);
-    port_.release(*message.envelope.job);
+    port().release(*message.envelope.job);
   }
 
   /// It reaches its queue after the delay.
   void send(Message& message, Time delay, Reason reason) {
     const Event event{EventKind::BrokerTimer, static_cast<std::uint32_t>(reason), Timer::Enqueue, 0,
                       &message};
-    port_.after(delay, event);
+    port().after(delay, event);
   }
 
-  /// False if the queue does not take it. Otherwise the caller delivers it or makes it ready.
-  bool admit(Queue& queue, Message& message, Reason reason) {
-    const bool needs_a_look = queue.has_limits || message.was_dead_lettered || message.expires != kNever;
-    if (needs_a_look && !screen(message)) return false;
+  [[nodiscard]] static bool needs_screening(const Queue& queue, const Message& message) {
+    return queue.has_limits || message.was_dead_lettered || message.expires != kNever;
+  }
+
+  /// False if it is refused, or parked for good.
+  bool screen(Message& message) {
+    Queue& queue = queues_[message.envelope.queue];
+    if (queue.arguments.max_length != kUnlimited && refuses(queue)) {
+      drop(message, Reason::PublishRefused);
+      return false;
+    }
+    if (message.was_dead_lettered && queue.is_dead_end() && queue.arguments.max_length == kUnlimited) {
+      note_enqueued(message, Reason::DeadLettered);
+      ++queue.parked;
+      port().leave_ready(*message.envelope.job);
+      destroy(message);
+      return false;
+    }
+    if (queue.arguments.message_ttl != kNever)
+      message.expires = std::min(message.expires, port().now() + queue.arguments.message_ttl);
+    queue.has_limits |= message.expires != kNever;
+    return true;
+  }
+
+  /// The caller delivers it or makes it ready.
+  void admit(Queue& queue, Message& message, Reason reason) {
     note_enqueued(message, reason);
     queue.ready.number(message);
-    return true;
   }
 
   /// An unacked message comes back, which `counts` toward the delivery limit. False if it has passed that;
@@ -113,11 +139,11 @@ class Queues {
       return false;
     }
     job.last_return = reason;
-    port_.note(FactKind::Requeued, job,
-               {.reason = reason,
-                .queue = message.envelope.queue,
-                .worker = holder.worker,
-                .delivery = holder.delivery});
+    port().note(FactKind::Requeued, job,
+                {.reason = reason,
+                 .queue = message.envelope.queue,
+                 .worker = holder.worker,
+                 .delivery = holder.delivery});
     return true;
   }
 
@@ -135,12 +161,12 @@ class Queues {
     }
     Job& job = *message.envelope.job;
     job.dropped |= reason != Reason::Rejected || (to != kNone && job.last_outcome == Outcome::Killed);
-    port_.note(FactKind::Dropped, job,
-               {.reason = reason,
-                .queue = from,
-                .target_queue = to,
-                .worker = holder.worker,
-                .delivery = holder.delivery});
+    port().note(FactKind::Dropped, job,
+                {.reason = reason,
+                 .queue = from,
+                 .target_queue = to,
+                 .worker = holder.worker,
+                 .delivery = holder.delivery});
     if (to == kNone) return destroy(message);
 
     job.last_return = Reason::DeadLettered;
@@ -151,7 +177,7 @@ class Queues {
     message.expires = kNever;
     message.returns = 0;
     message.was_dead_lettered = true;
-    send(message, port_.cost(port_.costs_of_queue(from), Cost::DeadLetter), Reason::DeadLettered);
+    send(message, port().cost(port().costs_of_queue(from), Cost::DeadLetter), Reason::DeadLettered);
   }
 
   /// Only the message at the head can expire.
@@ -169,8 +195,8 @@ class Queues {
   }
 
   void note_depth(const Queue& queue, QueueId id) {
-    port_.note(FactKind::Depth,
-               {.queue = id, .ready = queue.ready.size() + queue.parked, .unacked = queue.unacked});
+    port().note(FactKind::Depth,
+                {.queue = id, .ready = queue.ready.size() + queue.parked, .unacked = queue.unacked});
   }
 
   /// At the end of observation. What is parked in a dead-letter queue is not unfinished.
@@ -178,7 +204,7 @@ class Queues {
     for (Queue& queue : queues_) {
       while (!queue.ready.empty()) {
         Message& message = queue.ready.pop();
-        port_.leave_ready(*message.envelope.job);
+        port().leave_ready(*message.envelope.job);
         if (message.was_dead_lettered && queue.is_dead_end()) destroy(message);
       }
     }
@@ -187,28 +213,8 @@ class Queues {
  private:
   void note_enqueued(const Message& message, Reason reason) {
     const Envelope& envelope = message.envelope;
-    port_.note(FactKind::Enqueued, *envelope.job,
-               {.reason = reason, .queue = envelope.queue, .retries = envelope.retries});
-  }
-
-  /// False if it is refused, or parked for good.
-  [[gnu::noinline]] bool screen(Message& message) {
-    Queue& queue = queues_[message.envelope.queue];
-    if (queue.arguments.max_length != kUnlimited && refuses(queue)) {
-      drop(message, Reason::PublishRefused);
-      return false;
-    }
-    if (message.was_dead_lettered && queue.is_dead_end() && queue.arguments.max_length == kUnlimited) {
-      note_enqueued(message, Reason::DeadLettered);
-      ++queue.parked;
-      port_.leave_ready(*message.envelope.job);
-      destroy(message);
-      return false;
-    }
-    if (queue.arguments.message_ttl != kNever)
-      message.expires = std::min(message.expires, port_.now() + queue.arguments.message_ttl);
-    queue.has_limits |= message.expires != kNever;
-    return true;
+    port().note(FactKind::Enqueued, *envelope.job,
+                {.reason = reason, .queue = envelope.queue, .retries = envelope.retries});
   }
 
   /// A quorum queue admits one message over its limit, and then none until it is down to 80% of it.
@@ -228,9 +234,9 @@ class Queues {
     } else if (queue.is_quorum && queue.ready.size() > queue.arguments.max_length) {
       queue.is_refusing = true;
     }
-    drop_expired(queue, port_.now());
+    drop_expired(queue, port().now());
     if (queue.ready.empty() || queue.ready.front().expires == kNever) return;
-    port_.set(queue.expiry, queue.ready.front().expires, Event{EventKind::BrokerTimer, id, Timer::Expiry});
+    port().set(queue.expiry, queue.ready.front().expires, Event{EventKind::BrokerTimer, id, Timer::Expiry});
   }
 
   /// Each queue has one dead-letter route, so the way that a message came can be walked again.
@@ -241,7 +247,8 @@ class Queues {
     }
   }
 
-  Port& port_;
+  Port& port() const { return Port::around(Broker<Port>::around(*this)); }
+
   bool keeps_redelivered_;
   std::vector<Queue> queues_;
   Pool<Message> messages_;

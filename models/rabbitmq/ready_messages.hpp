@@ -12,22 +12,24 @@ namespace acksim::rabbitmq {
 
 struct Consumer;
 
+/// What has happened to a message in the broker.
+struct History {
+  Stamp ticket = 0;  // Of its delivery, while it is unacked.
+  std::uint32_t returns = 0;
+  QueueId circle_start = kNone;  // The first queue that dead-lettered it since a worker rejected it.
+  bool redelivered = false;
+  bool was_dead_lettered = false;
+  bool flagged_on_quorum = false;  // Its headers make any quorum queue call it redelivered.
+};
+
 /// The broker's copy of a message. It is linked into its queue while ready, and into a channel while unacked.
-struct Message : Link {
+struct Message : Link, History {
   Envelope envelope;
   Time expires = kNever;
   Time delivered{};
   Consumer* consumer = nullptr;
   std::uint32_t order = 0;  // Its place among returned messages.
-  Stamp ticket = 0;         // Of its delivery, while it is unacked.
-  std::uint32_t returns = 0;
-
-  QueueId circle_start = kNone;  // The first queue that dead-lettered it since a worker rejected it.
   std::uint16_t level = 0;
-  bool redelivered = false;
-
-  bool was_dead_lettered = false;
-  bool flagged_on_quorum = false;  // Its headers make any quorum queue call it redelivered.
 };
 
 /// The ready messages of one queue, in the order in which it serves them.

@@ -16,13 +16,17 @@ class Rotation {
         has_single_active_(queue.arguments.single_active_consumer),
         priority_displaces_(is_quorum_ && release.priority_displaces_active_consumer) {}
 
-  void set_rank_count(std::size_t count) { fronts_.resize(count); }
+  void set_rank_count(std::size_t count) {
+    rank_count_ = count;
+    lower_.resize(count - 1);
+  }
 
   /// Whether any worker of the scenario consumes the queue, now or later.
-  [[nodiscard]] bool has_takers() const { return !fronts_.empty(); }
+  [[nodiscard]] bool has_takers() const { return rank_count_ > 0; }
 
   void reset() {
-    std::ranges::fill(fronts_, nullptr);
+    top_ = nullptr;
+    std::ranges::fill(lower_, nullptr);
     candidates_.clear();
     active_ = nullptr;
   }
@@ -44,7 +48,9 @@ class Rotation {
 
   /// After its window has gained room. One that has kept its place stays there.
   void readmit(Consumer& consumer) {
-    if (consumer.is_in_rotation()) return;
+    if (consumer.is_in_rotation()) [[likely]] {
+      return;
+    }
     if (consumer.is_active) return join(consumer);
     if (has_single_active_) elect();
   }
@@ -52,25 +58,32 @@ class Rotation {
   /// Gives the turn to the first consumer with room, if any, and counts the delivery to come. Full ones that
   /// it passes leave. So does the one that it fills, on a quorum queue; a classic queue notices later.
   Consumer* take_turn() {
-    for (Consumer*& front : fronts_) {
-      while (front != nullptr) {
-        Consumer& consumer = *front;
-        if (!consumer.has_room()) {
-          leave(consumer);
-          continue;
-        }
-        consumer.hold(1);
-        front = consumer.next;
-        if (consumer.held == consumer.window && is_quorum_) leave(consumer);
-        return &consumer;
+    if (top_ != nullptr && top_->has_room()) [[likely]] {
+      return &give_turn(top_);
+    }
+    for (std::uint32_t rank = 0; rank < rank_count_; ++rank) {
+      for (Consumer*& front = front_of(rank); front != nullptr; leave(*front)) {
+        if (front->has_room()) return &give_turn(front);
       }
     }
     return nullptr;
   }
 
  private:
+  Consumer*& front_of(std::uint32_t rank) { return rank == 0 ? top_ : lower_[rank - 1]; }
+
+  Consumer& give_turn(Consumer*& front) {
+    Consumer& consumer = *front;
+    consumer.hold(1);
+    front = consumer.next;
+    if (consumer.held == consumer.window && is_quorum_) [[unlikely]] {
+      leave(consumer);
+    }
+    return consumer;
+  }
+
   void join(Consumer& consumer) {
-    Consumer*& front = fronts_[consumer.rank];
+    Consumer*& front = front_of(consumer.rank);
     if (front == nullptr) front = consumer.previous = &consumer;
     consumer.next = front;
     consumer.previous = front->previous;
@@ -78,7 +91,7 @@ class Rotation {
   }
 
   void leave(Consumer& consumer) {
-    Consumer*& front = fronts_[consumer.rank];
+    Consumer*& front = front_of(consumer.rank);
     if (front == &consumer) front = consumer.next == &consumer ? nullptr : consumer.next;
     consumer.previous->next = consumer.next;
     consumer.next->previous = consumer.previous;
@@ -110,7 +123,9 @@ class Rotation {
     if (chosen != nullptr && !chosen->is_active) activate(*chosen);
   }
 
-  std::vector<Consumer*> fronts_;  // By rank.
+  Consumer* top_ = nullptr;       // The front of the highest rank.
+  std::vector<Consumer*> lower_;  // Those of the others.
+  std::size_t rank_count_ = 0;
   bool is_quorum_;
   bool has_single_active_;
   bool priority_displaces_;

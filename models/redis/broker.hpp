@@ -47,7 +47,7 @@ class Broker {
     }
   }
 
-  void reset() {
+  [[gnu::noinline]] void reset() {
     database_.reset();
     holds_.clear();
     for (WaitingPops& pops : waiting_) pops.reset();
@@ -73,14 +73,14 @@ class Broker {
            !clients_[event.who()].is_frozen;
   }
 
-  void publish(const Envelope envelope, Time delay, Reason reason) {
+  [[gnu::noinline, gnu::flatten]] void publish(const Envelope envelope, Time delay, Reason reason) {
     Entry& entry = database_.create(envelope);
     const Event push{EventKind::BrokerTimer, static_cast<std::uint32_t>(reason), Timer::Push, 0, &entry};
     port_.soon(port_.now() + delay, push);
   }
 
   /// A worker connects, and sweeps, a little before it is ready.
-  void expect(WorkerId worker, Time ready) {
+  [[gnu::noinline]] void expect(WorkerId worker, Time ready) {
     Client& client = clients_[worker];
     client.sweeper = port_.new_stamp();
     const Time lead =
@@ -88,7 +88,7 @@ class Broker {
     port_.at(std::max(ready - lead, port_.now()), timer(worker, Timer::FirstSweep, client.sweeper));
   }
 
-  void subscribe(WorkerId worker, Stamp connection) {
+  [[gnu::noinline]] void subscribe(WorkerId worker, Stamp connection) {
     Client& client = clients_[worker];
     client.connection = connection;
     const std::span<const QueueId> queues = port_.spec(worker).queues;
@@ -113,7 +113,7 @@ class Broker {
     }
     if (client.pop == Client::Pop::None) {
       client.pop = Client::Pop::Sent;
-      port_.soon(from + port_.trip(*client.costs, Cost::PopToRedis),
+      port_.soon(from + port_.trip(client.costs->charge(Cost::PopToRedis)),
                  timer(worker, Timer::PopArrives, client.connection));
     } else if (client.pop == Client::Pop::Unread) {
       client.pop = Client::Pop::Answered;
@@ -187,7 +187,7 @@ class Broker {
     }
   }
 
-  void on_timer(const Event& event) {
+  void on_timer(const Event event) {
     const auto code = event.code<Timer>();
     if (code == Timer::Push) return arrive(event.subject<Entry>(), static_cast<Reason>(event.who()));
     Client& client = clients_[event.who()];
@@ -253,7 +253,7 @@ class Broker {
       *std::copy(served + 1, client.queues.end(), served) = queue;
     }
     database_.note_depth(queue);
-    port_.soon(port_.now() + port_.trip(*client.costs, Cost::QueueToWorker),
+    port_.soon(port_.now() + port_.trip(client.costs->charge(Cost::QueueToWorker)),
                timer(worker, Timer::AnswerArrives, client.connection));
   }
 

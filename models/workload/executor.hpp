@@ -14,8 +14,7 @@ namespace acksim::workload {
 template <class Port>
 class Executor {
  public:
-  Executor(Port& port, std::span<const ResourceSettings> resources)
-      : port_(port), resources_(port, resources) {}
+  Executor(Port& port, std::span<const ResourceSettings> resources) : resources_(port, resources) {}
 
   void reset() {
     resources_.reset();
@@ -24,35 +23,36 @@ class Executor {
 
   void begin(Delivery& delivery, const WorkerSpec& worker) {
     Job& job = delivery.job();
-    const TaskDraws& draws = port_.draws(job.task);
     Work& work = delivery.work;
-    work.started = port_.now();
-    work.progress = work.length = job.duration;
-    work.failure = kNone;
-    work.end = WorkEnd::Done;
-    work.is_running = work.will_commit = delivery.has_run = true;
-    work.has_stages = work.will_act_externally = work.will_use_resource = work.holds_resource =
-        work.is_frozen = work.is_overdue = false;
-    delivery.execution = ++job.executions;
-    if (draws.has_stages() || draws.may_fail(job.index, job.executions)) plan(delivery, draws);
-    port_.note(FactKind::Started, delivery, {.first = job.executions == 1});
-    if (job.executions > 1) [[unlikely]] {
-      port_.on_repeat(delivery, failure_of(delivery));
+    const std::uint32_t execution = delivery.execution = ++job.executions;
+    Time progress = job.duration;
+    work = {.started = port().now(),
+            .length = progress,
+            .progress = progress,
+            .is_running = true,
+            .will_commit = true};
+    delivery.has_run = true;
+    if (job.needs_plan) [[unlikely]] {
+      progress = plan(delivery);
     }
-
-    const Time overhead = port_.cost(*worker.costs, Cost::JobOverhead, worker.slowed(work.progress));
-    port_.work_until(port_.now() + overhead + worker.slowed(work.progress),
-                     port_.timer_for(delivery, EventKind::WorkStep));
+    // The next event is chosen by this time, so it is worked out before all that can wait.
+    const Time stretch = worker.slowed(progress);
+    port().work_until(port().now() + port().cost(worker.job_overhead, stretch) + stretch,
+                      port().timer_for(delivery, EventKind::WorkStep));
+    port().note(FactKind::Started, delivery, {.first = execution == 1});
+    if (execution != 1) [[unlikely]] {
+      port().on_repeat(delivery, failure_of(delivery));
+    }
   }
 
   /// Does what is due at this stage of the work, and sleeps until the next.
   void step(Delivery& delivery) {
-    if (delivery.work.has_stages || port_.watches_points()) [[unlikely]] {
+    if (delivery.work.has_stages || port().watches_points()) [[unlikely]] {
       if (!take_stage(delivery)) return;
     } else {
       commit(delivery);
     }
-    port_.on_work_end(delivery);
+    port().on_work_end(delivery);
   }
 
   /// States how the execution ended, and stops its work if it is cut short.
@@ -68,11 +68,11 @@ class Executor {
     if (delivery.execution == job.executions) [[likely]] {
       job.last_outcome = outcome;
       job.last_ending = reason;
-      job.last_ended = port_.now();
-      job.last_took_time = port_.now() > delivery.work.started;
+      job.last_ended = port().now();
+      job.last_took_time = port().now() > delivery.work.started;
     }
     const bool is_first_success = outcome == Outcome::Ok && !std::exchange(job.succeeded, true);
-    port_.note(FactKind::Ended, delivery, {.reason = reason, .outcome = outcome, .first = is_first_success});
+    port().note(FactKind::Ended, delivery, {.reason = reason, .outcome = outcome, .first = is_first_success});
   }
 
   /// Makes the execution raise an exception where it stands.
@@ -109,7 +109,7 @@ class Executor {
 
  private:
   [[nodiscard]] const TaskSettings& task_of(const Delivery& delivery) const {
-    return port_.draws(delivery.job().task).settings();
+    return port().draws(delivery.job().task).settings();
   }
 
   [[nodiscard]] ResourceId resource_of(const Delivery& delivery) const {
@@ -120,13 +120,21 @@ class Executor {
     return delivery.work.holds_resource && resources_.is_cpu(resource_of(delivery));
   }
 
-  [[gnu::noinline]] void plan(Delivery& delivery, const TaskDraws& draws) {
+  /// Returns how far the work will be when something is first due.
+  Time plan(Delivery& delivery) {
+    const Job& job = delivery.job();
+    const TaskDraws& draws = port().draws(job.task);
+    if (draws.has_stages() || draws.may_fail(job.index, job.executions)) plan_stages(delivery, draws);
+    return delivery.work.progress;
+  }
+
+  [[gnu::noinline]] void plan_stages(Delivery& delivery, const TaskDraws& draws) {
     const TaskSettings& task = draws.settings();
     Work& work = delivery.work;
     work.will_act_externally = task.external.has_value();
     work.will_use_resource = task.uses.has_value();
     if (delivery.execution > task.quarantine_after) {
-      work = {.started = port_.now(), .end = WorkEnd::Quarantine, .is_running = true};
+      work = {.started = port().now(), .end = WorkEnd::Quarantine, .is_running = true};
     } else {
       plan_failure(delivery, draws);
     }
@@ -137,7 +145,7 @@ class Executor {
   /// True if the work has come to its end.
   [[gnu::noinline]] bool take_stage(Delivery& delivery) {
     Work& work = delivery.work;
-    const TaskDraws& draws = port_.draws(delivery.job().task);
+    const TaskDraws& draws = port().draws(delivery.job().task);
     if (work.is_frozen) {
       work.is_overdue = true;
     } else if (!apply_effects(delivery, draws)) {
@@ -171,7 +179,7 @@ class Executor {
 
   [[nodiscard]] bool covers(const Failure& failure, const Delivery& delivery) const {
     return delivery.execution <= failure.times && delivery.envelope.retries < failure.while_retries_below &&
-           failure.from <= port_.now() && port_.now() <= failure.to &&
+           failure.from <= port().now() && port().now() <= failure.to &&
            (failure.messages.empty() || std::ranges::binary_search(failure.messages, delivery.job().number));
   }
 
@@ -207,9 +215,9 @@ class Executor {
       if (!resources_.acquire(resource_of(delivery), delivery)) return;
     }
     const Time next = next_stage(delivery, draws);
-    const Time stretch = port_.spec(delivery.worker).slowed(next - std::exchange(work.progress, next));
+    const Time stretch = port().spec(delivery.worker).slowed(next - std::exchange(work.progress, next));
     if (is_computing(delivery)) return resources_.compute(resource_of(delivery), delivery, stretch);
-    port_.work_until(port_.now() + stretch, port_.timer_for(delivery, EventKind::WorkStep));
+    port().work_until(port().now() + stretch, port().timer_for(delivery, EventKind::WorkStep));
   }
 
   /// False if a fault is to strike first.
@@ -219,9 +227,9 @@ class Executor {
       act_externally(delivery, draws.settings());
     }
     if (work.will_commit && commit_time(delivery, draws) <= work.progress) {
-      if (port_.pauses_at(Point::BeforeCommit, delivery)) return false;
+      if (port().pauses_at(Point::BeforeCommit, delivery)) return false;
       commit(delivery);
-      if (port_.pauses_at(Point::AfterCommit, delivery)) return false;
+      if (port().pauses_at(Point::AfterCommit, delivery)) return false;
     }
     return true;
   }
@@ -229,26 +237,28 @@ class Executor {
   void commit(Delivery& delivery) {
     delivery.work.will_commit = false;
     const bool is_first = !std::exchange(delivery.job().has_effect, true);
-    if (is_first || !task_of(delivery).unique_key) {
-      port_.note(FactKind::Committed, delivery, {.first = is_first});
+    if (is_first || !task_of(delivery).unique_key) [[likely]] {
+      port().note(FactKind::Committed, delivery, {.first = is_first});
     } else {
-      port_.note(FactKind::CommitRefused, delivery);
+      port().note(FactKind::CommitRefused, delivery);
     }
   }
 
   void act_externally(Delivery& delivery, const TaskSettings& task) {
     delivery.work.will_act_externally = false;
-    const bool is_first = !std::exchange(delivery.job().has_external_effect, true);
+    const bool is_first = !delivery.job().has_external_effect;
+    delivery.job().has_external_effect = true;
     if (is_first || !task.external.value_or(ExternalEffect{}).idempotent) {
-      port_.note(FactKind::ExternalEffect, delivery, {.first = is_first});
+      port().note(FactKind::ExternalEffect, delivery, {.first = is_first});
     }
   }
 
   void resume_later(Delivery& delivery) {
-    port_.soon(port_.now(), port_.timer_for(delivery, EventKind::WorkStep));
+    port().soon(port().now(), port().timer_for(delivery, EventKind::WorkStep));
   }
 
-  Port& port_;
+  Port& port() const { return Port::around(*this); }
+
   Resources<Port> resources_;
   std::vector<std::pair<Stamp, Time>> thawing_;  // The processor time that frozen executions still need.
 };

@@ -3,7 +3,7 @@
 #include "models/protocol/costs.hpp"
 #include "models/protocol/event.hpp"
 #include "models/protocol/fact.hpp"
-#include "models/workload/task_draws.hpp"
+#include "models/workload/arrivals.hpp"
 #include "sim/ring.hpp"
 
 namespace acksim::workload {
@@ -13,8 +13,6 @@ namespace acksim::workload {
 template <class Port>
 class Publisher {
  public:
-  explicit Publisher(Port& port) : port_(port) {}
-
   void add(const TaskSettings& task) { arrivals_.add(task); }
 
   void reset(const Random& run) {
@@ -43,14 +41,14 @@ class Publisher {
   /// Sends what the publisher has time for, and sets a timer for the rest.
   [[gnu::noinline]] void send_paced() {
     while (!outbox_.empty()) {
-      if (free_at_ > port_.now()) return port_.soon(free_at_, Event{EventKind::PublisherTimer});
-      if (port_.is_overfull()) return;
+      if (free_at_ > port().now()) return port().soon(free_at_, Event{EventKind::PublisherTimer});
+      if (port().is_overfull()) return;
       auto& [batch, number] = outbox_.front();
       const QueueId queue = publish(batch.task, batch.index++, number++);
-      free_at_ = port_.now() + port_.cost(port_.costs_of_queue(queue), Cost::PublishGap);
+      free_at_ = port().now() + port().cost(port().costs_of_queue(queue), Cost::PublishGap);
       if (--batch.count == 0) outbox_.pop_front();
     }
-    if (is_done()) port_.on_all_published();
+    if (is_done()) port().on_all_published();
   }
 
  private:
@@ -68,33 +66,33 @@ class Publisher {
   }
 
   void await_arrival() {
-    if (const Time due = arrivals_.next().due; due != kNever) return port_.arrival_at(due);
-    if (outbox_.empty()) port_.on_all_published();
+    if (!port().arrival_at(arrivals_.next().due) && is_done()) port().on_all_published();
   }
 
   QueueId publish(TaskId task, std::uint32_t index, std::uint32_t number) {
-    const TaskDraws& draws = port_.draws(task);
+    TaskDraws& draws = port().draws(task);
+    const QueueId queue = draws.queue(index);
     ++published_;
-    Job& job = port_.new_job(number, task, index);
-    job.duration = draws.duration(index);
-    Envelope envelope{.job = &job, .queue = draws.queue(index)};
+    Job& job = port().new_job(number, task, index, draws.duration(index), draws.needs_plan());
+    port().note(FactKind::Published, job, {.queue = queue});
     if (draws.has_headers()) [[unlikely]] {
-      envelope.eta = add_headers(job, draws);
+      publish_with_headers(job, queue, draws);
+    } else {
+      port().publish({.job = &job, .queue = queue}, Reason::FirstPublish);
     }
-    port_.note(FactKind::Published, job, {.queue = envelope.queue});
-    port_.publish(envelope, Reason::FirstPublish);
-    return envelope.queue;
+    return queue;
   }
 
-  /// Returns the time at which it is due.
-  [[gnu::noinline]] static Time add_headers(Job& job, const TaskDraws& draws) {
+  [[gnu::noinline]] void publish_with_headers(Job& job, QueueId queue, const TaskDraws& draws) {
     job.expires = std::min(job.published + draws.expires(job.index), kNever);
     job.priority = static_cast<std::int16_t>(draws.priority(job.index));
     const Time countdown = draws.countdown(job.index);
-    return countdown > 0s ? job.published + countdown : -kNever;
+    const Time eta = countdown > 0s ? job.published + countdown : -kNever;
+    port().publish({.job = &job, .eta = eta, .queue = queue}, Reason::FirstPublish);
   }
 
-  Port& port_;
+  Port& port() const { return Port::around(*this); }
+
   Arrivals arrivals_;
   Ring<Unsent> outbox_;
   std::uint64_t numbered_ = 0;

@@ -3,9 +3,17 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "models/workload/arrivals.hpp"
+#include "models/workload/settings.hpp"
+#include "sim/random.hpp"
 
 namespace acksim::workload {
+
+/// The purposes of draws. Each has a stream of its own for every task.
+enum class Draw : std::uint8_t { Arrival, Duration, CommitAt, Countdown, Expires, Failure, Backoff };
+
+inline Random stream_for(const Random& run, TaskId task, Draw purpose) {
+  return run.keyed(std::uint64_t{task} << 8 | static_cast<std::uint64_t>(purpose));
+}
 
 /// The values of one task's messages, by their index. Each is keyed, so it is the same whenever it is asked.
 class TaskDraws {
@@ -16,11 +24,12 @@ class TaskDraws {
         only_queue_(task.queue.size() == 1 ? task.queue[0] : kNone),
         has_headers_(!task.priority.empty() || task.countdown || task.expires),
         has_stages_(task.commit_at || task.external || task.uses || task.quarantine_after != kUnlimited),
-        can_fail_(!task.failures.empty()) {}
+        can_fail_(!task.failures.empty()),
+        needs_plan_(has_stages_ || can_fail_) {}
 
   void reset(const Random& run) {
     run_ = run;
-
+    drawn_count_ = 0;
     durations_ = stream(Draw::Duration);
     if (can_fail_) failures_ = stream(Draw::Failure);
   }
@@ -28,11 +37,15 @@ class TaskDraws {
   [[nodiscard]] const TaskSettings& settings() const { return *task_; }
 
   [[nodiscard]] QueueId queue(std::uint32_t index) const {
-    return only_queue_ != kNone ? only_queue_ : repeating(task_->queue, index);
+    if (only_queue_ != kNone) [[likely]] {
+      return only_queue_;
+    }
+    return repeating(task_->queue, index);
   }
 
   // So that one test passes over all that a task does not use.
   [[nodiscard]] bool has_headers() const { return has_headers_; }
+  [[nodiscard]] bool needs_plan() const { return needs_plan_; }
   [[nodiscard]] bool has_stages() const { return has_stages_; }
 
   /// -1 is none.
@@ -40,7 +53,14 @@ class TaskDraws {
     return task_->priority.empty() ? -1 : repeating(task_->priority, index);
   }
 
-  [[nodiscard]] Time duration(std::uint32_t index) const { return task_->duration.draw(index, durations_); }
+  /// Quickest when asked in order.
+  [[nodiscard]] Time duration(std::uint32_t index) {
+    if (index - drawn_from_ >= drawn_count_) [[unlikely]] {
+      draw_durations(index);
+    }
+    return drawn_[index - drawn_from_];
+  }
+
   [[nodiscard]] Time commit_at(std::uint32_t index) const {
     return draw(task_->commit_at, Draw::CommitAt, index, kNever);
   }
@@ -76,6 +96,13 @@ class TaskDraws {
     return values[index % values.size()];
   }
 
+  [[gnu::noinline]] void draw_durations(std::uint32_t first) {
+    drawn_from_ = first;
+    drawn_count_ =
+        static_cast<std::uint32_t>(std::clamp<std::int64_t>(task_->count - first, 1, std::ssize(drawn_)));
+    task_->duration.draw(first, drawn_count_, durations_, drawn_);
+  }
+
   [[nodiscard]] Random stream(Draw purpose) const { return stream_for(run_, id_, purpose); }
 
   [[nodiscard]] Time draw(const std::optional<Distribution>& distribution, Draw purpose, std::uint32_t index,
@@ -89,9 +116,13 @@ class TaskDraws {
   bool has_headers_;
   bool has_stages_;
   bool can_fail_;
+  bool needs_plan_;
+  std::uint32_t drawn_from_ = 0;
+  std::uint32_t drawn_count_ = 0;
   Random run_;
   Random durations_;
   Random failures_;
+  TimeBlock drawn_{};  // Durations.
 };
 
 }  // namespace acksim::workload

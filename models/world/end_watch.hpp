@@ -22,7 +22,8 @@ class EndWatch {
   void reset() {
     guard_.reset();
     refused_.clear();
-    loop_ = quiet_ = {};
+    loop_ = {};
+    quiet_ = {};
   }
 
   void on_refused(WorkerId worker) { refused_.insert(worker); }
@@ -55,7 +56,7 @@ class EndWatch {
   }
 
   void describe(Ending& ending) const {
-    ending.loops = guard_.loops();
+    guard_.list_loops(ending.loops);
     ending.refused.assign(refused_.begin(), refused_.end());
   }
 

@@ -46,7 +46,7 @@ class FaultInjector {
     return strikes;
   }
 
-  void on_timer(const Event& event) {
+  void on_timer(const Event event) {
     const Fault& fault = faults_[event.who()];
     const std::int64_t message =
         fault.message == 0 && fault.at_point ? fault.at_point->message : fault.message;

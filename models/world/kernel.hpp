@@ -54,8 +54,14 @@ class Kernel {
   /// For a delay that is mostly short. One long delay in the lane would have to be overtaken by all.
   void after(Time delay, Event event) { delay < 100ms ? soon(now_ + delay, event) : at(now_ + delay, event); }
 
-  void arrival_at(Time time) {
-    if (time <= last_arrival_) calendar_.schedule_arrival(time);
+  /// False if that is after the end of observation, or never.
+  bool arrival_at(Time time) {
+    if (time > last_arrival_) [[unlikely]] {
+      calendar_.schedule_arrival(Time::max());
+      return false;
+    }
+    calendar_.schedule_arrival(time);
+    return true;
   }
 
   void set(Alarm& alarm, Time time, Event event) {
@@ -69,7 +75,7 @@ class Kernel {
   template <class Code = std::uint8_t>
   Event timer_for(Delivery& delivery, EventKind kind, Code code = {}) {
     delivery.timer = new_stamp();
-    return Event{kind, delivery.worker, code, delivery.timer, &delivery};
+    return Event{kind, kind == EventKind::WorkStep ? 0 : delivery.worker, code, delivery.timer, &delivery};
   }
 
   /// Ends the run after the event at hand.
@@ -81,22 +87,24 @@ class Kernel {
   // Draws.
 
   [[nodiscard]] const Random& run_draws() const { return run_; }
-  [[nodiscard]] const workload::TaskDraws& draws(TaskId task) const { return draws_[task]; }
+  [[nodiscard]] workload::TaskDraws& draws(TaskId task) { return draws_[task]; }
 
   [[nodiscard]] Random backoff_draws(const Delivery& delivery) const {
     return draws_[delivery.job().task].for_execution(workload::Draw::Backoff, delivery.job().index,
                                                      delivery.execution);
   }
 
-  Time cost(const Costs& costs, Cost cost, Time sleep = {}) {
-    const Time constant = costs.if_constant(cost);
-    return constant >= 0s ? constant : varying(costs[cost], sleep);
+  Time cost(const Charge& charge, Time sleep = {}) {
+    if (charge.constant >= 0s) [[likely]] {
+      return charge.constant;
+    }
+    return varying(*charge.curve, sleep);
   }
 
+  Time cost(const Costs& costs, Cost which) { return cost(costs.charge(which)); }
+
   /// A cost, and the way over the network.
-  Time trip(const Costs& costs, Cost leg, Time sleep = {}) {
-    return cost(costs, leg, sleep) + network_delay_;
-  }
+  Time trip(const Charge& leg, Time sleep = {}) { return cost(leg, sleep) + network_delay_; }
 
   [[nodiscard]] Time round_trip() const { return 2 * network_delay_; }
 
@@ -111,8 +119,13 @@ class Kernel {
 
   // Records.
 
-  Job& new_job(std::uint32_t number, TaskId task, std::uint32_t index) {
-    return *new (&jobs_.take()) Job{.published = now_, .number = number, .index = index, .task = task};
+  Job& new_job(std::uint32_t number, TaskId task, std::uint32_t index, Time duration, bool needs_plan) {
+    return *new (&jobs_.take()) Job{.published = now_,
+                                    .duration = duration,
+                                    .number = number,
+                                    .index = index,
+                                    .task = task,
+                                    .needs_plan = needs_plan};
   }
 
   static void hold(Job& job) { ++job.copies; }
@@ -183,17 +196,16 @@ class Kernel {
     fact.redelivered = delivery.redelivered;
     fact.execution = delivery.execution;
     fact.slot = delivery.slot;
-    fact.started = delivery.has_run ? delivery.work.started : now_;
+    fact.started = kind == FactKind::Ended || delivery.has_run ? delivery.work.started : now_;
     note(kind, delivery.job(), fact);
   }
 
  protected:
   void begin_run(std::int64_t replication) {
-    calendar_.clear();
+    calendar_.clear(std::min(scenario_.until, kLongestTime));
     jobs_.clear();
     deliveries_.clear();
     now_ = -kNever;
-    calendar_.set_horizon(std::min(scenario_.until, kLongestTime));
     last_change_ = {};
     stop_.reset();
     stamp_ = 1;
@@ -225,7 +237,9 @@ class Kernel {
 
  private:
   static Fate fate_of(const Job& job, bool has_copy) {
-    if (job.succeeded) return Fate::Succeeded;
+    if (job.succeeded) [[likely]] {
+      return Fate::Succeeded;
+    }
     if (has_copy) return Fate::Unfinished;
     if (job.dropped) return Fate::Dropped;
     return job.last_outcome == Outcome::Failed || job.last_outcome == Outcome::Timeout ? Fate::Failed

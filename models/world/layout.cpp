@@ -70,12 +70,14 @@ Layout::Layout(const Scenario& scenario) : first_workers_(scenario.groups.size()
   workers_.reserve(scenario.workers.size());
   for (const WorkerName& worker : scenario.workers) {
     const WorkerGroup& group = scenario.groups[worker.group];
+    const Costs& costs = costs_for(scenario, cost_profile(scenario, group));
     workers_.push_back({.id = static_cast<WorkerId>(workers_.size()),
                         .concurrency = static_cast<std::uint32_t>(group.concurrency),
                         .slowdown = group.slowdown,
-                        .costs = &costs_for(scenario, cost_profile(scenario, group)),
+                        .costs = &costs,
                         .queues = group.queues,
-                        .is_slowed = group.slowdown != 1});
+                        .is_slowed = group.slowdown != 1,
+                        .job_overhead = costs.charge(Cost::JobOverhead)});
     ++first_workers_[worker.group + 1];
   }
   for (std::size_t group = 0; group < scenario.groups.size(); ++group) {
@@ -84,8 +86,8 @@ Layout::Layout(const Scenario& scenario) : first_workers_(scenario.groups.size()
     apps_.push_back(is_celery ? celery_app(scenario, scenario.groups[group]) : celery::App{});
   }
   for (QueueId queue = 0; queue < scenario.queues.size(); ++queue) {
-    routes_.push_back(
-        {&costs_for(scenario, cost_profile(scenario, queue)), delays_in_broker(scenario, queue)});
+    const Costs& costs = costs_for(scenario, cost_profile(scenario, queue));
+    routes_.push_back({costs.charge(Cost::PublishToQueue), &costs, delays_in_broker(scenario, queue)});
   }
 }
 

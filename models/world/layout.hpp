@@ -33,6 +33,7 @@ celery::App celery_app(const Scenario& scenario, const WorkerGroup& group);
 class Layout {
  public:
   struct Route {
+    Charge to_queue;
     const Costs* costs;
     bool delays_in_broker;
   };

@@ -92,13 +92,12 @@ LoopGuard::Advice LoopGuard::on_repeat(const Delivery& delivery, const workload:
   return wasted_laps_ % kPatience == 1 ? Advice::StopIfAlone : Advice::GoOn;
 }
 
-std::vector<Loop> LoopGuard::loops() const {
-  std::vector<Loop> loops;
+void LoopGuard::list_loops(std::vector<Loop>& loops) const {
+  loops.clear();
   for (const auto& [number, job] : looping_) {
     if (job->number != number || job->copies == 0) continue;
     loops.push_back({number, job->task, job->executions, job->last_ending, job->last_return});
   }
-  return loops;
 }
 
 }  // namespace acksim

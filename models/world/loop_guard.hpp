@@ -29,7 +29,7 @@ class LoopGuard {
                    std::uint64_t progress);
 
   /// The loops found, of messages that have not come to an end after all.
-  [[nodiscard]] std::vector<Loop> loops() const;
+  void list_loops(std::vector<Loop>& loops) const;
 
  private:
   [[nodiscard]] bool is_lap(const Delivery& delivery, const workload::Failure* failure, Time now) const;

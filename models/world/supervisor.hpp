@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -13,19 +14,21 @@ namespace acksim {
 template <class World>
 class Supervisor {
  public:
-  explicit Supervisor(World& world) : world_(world), processes_(world.scenario().workers.size()) {}
+  explicit Supervisor(World& world)
+      : world_(world), processes_(world.scenario().workers.size()), deferred_(processes_.size()) {
+    for (WorkerId worker = 0; worker < processes_.size(); ++worker)
+      first_starts_.push_back(first_start_of(worker));
+  }
 
   void reset() {
-    stopped_ = 0;
+    if (std::exchange(stopped_, 0) > 0) {
+      for (std::vector<Event>& events : deferred_) events.clear();
+    }
     for (WorkerId worker = 0; worker < processes_.size(); ++worker) {
       Process& process = processes_[worker];
-      process.deferred.clear();
-      process = {.deferred = std::move(process.deferred)};
-      const WorkerGroup& group = group_of(worker);
-      const std::int64_t place =
-          worker - world_.layout().first_worker(world_.scenario().workers[worker].group);
-      process.is_retired = place >= group.count.value_or(1);
-      if (!process.is_retired) launch(worker, group.start.value_or(just_before_zero(worker)), Reason::None);
+      process = {};
+      process.is_retired = first_starts_[worker] == kNever;
+      if (!process.is_retired) launch(worker, first_starts_[worker], Reason::None);
     }
   }
 
@@ -34,15 +37,14 @@ class Supervisor {
   [[nodiscard]] Time refused_until(WorkerId worker) const { return processes_[worker].refused_until; }
 
   /// Keeps an event for a stopped main process until it continues.
-  bool defers(const Event& event) {
-    if (stopped_ == 0 || !processes_[event.who()].is_stopped) [[likely]] {
+  bool defers(const Event event) {
+    if (stopped_ == 0) [[likely]] {
       return false;
     }
-    processes_[event.who()].deferred.push_back(event);
-    return true;
+    return defers_if_stopped(event);
   }
 
-  void on_timer(const Event& event) {
+  void on_timer(const Event event) {
     const WorkerId worker = event.who();
     Process& process = processes_[worker];
     if (event.stamp() != process.stamp) return;
@@ -50,7 +52,9 @@ class Supervisor {
       return signal(worker, Signal::Kill, Target::Group, Reason::GraceOver);
     process.state = State::Up;
     world_.note(FactKind::WorkerReady, {.reason = process.launched_for, .worker = worker});
-    world_.with_worker(worker, [&](auto& model) { model.start(process.launched_for == Reason::None); });
+    world_.with_worker(worker, [&](auto& model, auto&... port) {
+      model.start(port..., process.launched_for == Reason::None);
+    });
     world_.on_ready(worker);
   }
 
@@ -79,7 +83,8 @@ class Supervisor {
     if (grace != kNever)
       world_.at(world_.now() + grace, world_timer(WorldTimer::GraceOver, worker, process.stamp));
     switch (signal) {
-      case Signal::Kill: return world_.with_worker(worker, [&](auto& model) { model.die(reason); });
+      case Signal::Kill:
+        return world_.with_worker(worker, [&](auto& model, auto&... port) { model.die(port..., reason); });
       case Signal::Stop: return freeze(worker, target, true);
       case Signal::Cont: return freeze(worker, target, false);
       default:
@@ -142,7 +147,6 @@ class Supervisor {
   };
 
   struct Process {
-    std::vector<Event> deferred;
     State state = State::Down;
     bool is_stopped = false;
     bool is_retired = false;
@@ -158,8 +162,19 @@ class Supervisor {
     return world_.scenario().groups[world_.scenario().workers[worker].group];
   }
 
-  [[nodiscard]] Time just_before_zero(WorkerId worker) const {
-    return -world_.spec(worker).costs->of(Cost::Subscribe) - world_.scenario().broker.network_delay - 1ns;
+  /// By default, just in time to consume by time zero. Never, for one that waits for its autoscaler.
+  [[nodiscard]] Time first_start_of(WorkerId worker) const {
+    const WorkerGroup& group = group_of(worker);
+    const std::int64_t place = worker - world_.layout().first_worker(world_.scenario().workers[worker].group);
+    if (place >= group.count.value_or(1)) return kNever;
+    return group.start.value_or(-world_.spec(worker).costs->of(Cost::Subscribe) -
+                                world_.scenario().broker.network_delay - 1ns);
+  }
+
+  [[gnu::noinline]] bool defers_if_stopped(const Event event) {
+    if (!processes_[event.who()].is_stopped) return false;
+    deferred_[event.who()].push_back(event);
+    return true;
   }
 
   void launch(WorkerId worker, Time ready, Reason reason) {
@@ -191,8 +206,8 @@ class Supervisor {
     Process& process = processes_[worker];
     if (!std::exchange(process.is_stopped, false)) return;
     --stopped_;
-    for (const Event& event : process.deferred) world_.soon(world_.now(), event);
-    process.deferred.clear();
+    for (const Event event : deferred_[worker]) world_.soon(world_.now(), event);
+    deferred_[worker].clear();
   }
 
   void deliver_pending(WorkerId worker) {
@@ -204,6 +219,8 @@ class Supervisor {
   World& world_;
   std::uint32_t stopped_ = 0;
   std::vector<Process> processes_;
+  std::vector<Time> first_starts_;
+  std::vector<std::vector<Event>> deferred_;  // By worker.
 };
 
 }  // namespace acksim

@@ -30,17 +30,19 @@ class Wiring : public Kernel<Listener> {
   /// Calls `act` with the model of this worker.
   decltype(auto) with_worker(WorkerId worker, auto act) const {
     const End& end = ends_[worker];
-    return end.plain ? act(*end.plain) : act(*end.celery);
+    if (!end.celery) [[likely]] {
+      return act(*end.plain, world());
+    }
+    return act(*end.celery);
   }
 
   // From publishers.
 
   void publish(const Envelope envelope, Reason reason, Time delay = {}) {
-    delay += this->cost(this->costs_of_queue(envelope.queue), Cost::PublishToQueue);
-
-    if (this->has_jitter_ && reason == Reason::FirstPublish) [[unlikely]] {
-      delay = keep_order(delay);
-    }
+    const Charge& to_queue = this->layout().route(envelope.queue).to_queue;
+    const bool varies = to_queue.constant < 0s;
+    delay += this->cost(to_queue);
+    if (varies && this->has_jitter_ && reason == Reason::FirstPublish) delay = keep_order(delay);
     if (is_redis_) return redis_.publish(envelope, delay, reason);
     if (envelope.has_eta() && this->layout().route(envelope.queue).delays_in_broker) [[unlikely]] {
       delay += std::chrono::floor<std::chrono::seconds>(envelope.eta - now());
@@ -60,7 +62,7 @@ class Wiring : public Kernel<Listener> {
     if (is_redis_) return redis_.subscribe(worker, connection);
     const Event frame{EventKind::Subscribe, worker, 0, connection, &subscription};
     End& end = ends_[worker];
-    const Time usual = now() + end.costs->of(Cost::Subscribe) + this->scenario().broker.network_delay;
+    const Time usual = now() + this->spec(worker).costs->of(Cost::Subscribe) + this->network_delay_;
     if (usual >= 0s) return send(worker, Cost::Subscribe, frame);
     // Jitter must not make a worker that consumes by time zero miss the first burst.
     end.last_arrival = later(end.last_arrival, usual);
@@ -94,13 +96,13 @@ class Wiring : public Kernel<Listener> {
   void hand_to_worker(Delivery& delivery) { ends_[delivery.worker].celery->receive(delivery); }
 
   [[nodiscard]] Silence silence_of(WorkerId worker) const {
-    return with_worker(worker, [](const auto& model) { return model.silence(); });
+    return with_worker(worker, [](const auto& model, auto&...) { return model.silence(); });
   }
 
   // From operations.
 
   [[nodiscard]] Delivery* delivery_in(WorkerId worker, std::uint32_t slot) const {
-    return with_worker(worker, [&](const auto& model) { return model.delivery_in(slot); });
+    return with_worker(worker, [&](const auto& model, auto&...) { return model.delivery_in(slot); });
   }
 
   void on_launch(WorkerId worker, Time ready) {
@@ -110,16 +112,16 @@ class Wiring : public Kernel<Listener> {
   /// A plain consumer has no handler for TERM or QUIT, and so dies of them.
   void ask_to_leave(WorkerId worker, Signal signal, Target target, Reason reason) {
     const End& end = ends_[worker];
-    end.plain ? end.plain->die(reason) : end.celery->on_signal(signal, target);
+    end.plain ? end.plain->die(world(), reason) : end.celery->on_signal(signal, target);
   }
 
   void signal_child(WorkerId worker, std::uint32_t slot, Signal signal) {
     const End& end = ends_[worker];
-    end.plain ? end.plain->die(Reason::Fault) : end.celery->signal_child(slot, signal);
+    end.plain ? end.plain->die(world(), Reason::Fault) : end.celery->signal_child(slot, signal);
   }
 
   void freeze_main(WorkerId worker, bool is_frozen) {
-    with_worker(worker, [&](auto& model) { model.set_frozen(is_frozen); });
+    with_worker(worker, [&](auto& model, auto&... port) { model.set_frozen(port..., is_frozen); });
     is_redis_ ? redis_.set_frozen(worker, is_frozen) : rabbitmq_.watch(worker);
   }
 
@@ -151,10 +153,10 @@ class Wiring : public Kernel<Listener> {
  protected:
   /// A worker's end of its connection.
   struct End {
-    std::unique_ptr<Plain> plain;
-    std::unique_ptr<Celery> celery;
-    const Costs* costs = nullptr;
+    Charge to_broker;
     Time last_arrival{};  // Of its frames at the broker.
+    std::unique_ptr<Celery> celery;
+    mutable std::optional<Plain> plain;
   };
 
   void wire(World& world) {
@@ -165,9 +167,9 @@ class Wiring : public Kernel<Listener> {
     ends_.resize(scenario.workers.size());
     for (const WorkerSpec& spec : this->layout().workers()) {
       const WorkerGroup& group = group_of(spec.id);
-      ends_[spec.id].costs = spec.costs;
+      ends_[spec.id].to_broker = spec.costs->charge(Cost::AckToBroker);
       if (group.kind == WorkerKind::Amqp) {
-        ends_[spec.id].plain = std::make_unique<Plain>(world, spec, group.consumer);
+        ends_[spec.id].plain.emplace(spec, group.consumer, world.watches_points());
       } else {
         const celery::App& app = this->layout().app(scenario.workers[spec.id].group);
         ends_[spec.id].celery = std::make_unique<Celery>(world, spec, app, gossip_);
@@ -185,15 +187,16 @@ class Wiring : public Kernel<Listener> {
     is_redis_ ? redis_.reset() : rabbitmq_.reset();
     gossip_.reset();
     last_publish_ = {};
-    for (WorkerId worker = 0; worker < ends_.size(); ++worker) {
-      ends_[worker].last_arrival = -kNever;
-      with_worker(worker, [](auto& model) { model.reset(); });
+    for (End& end : ends_) {
+      end.last_arrival = -kNever;
+      end.celery ? end.celery->reset() : end.plain->reset();
     }
   }
 
   void transmit_answer(const Delivery& delivery, Time slept) {
     if (is_redis_) return redis_.answer(delivery, delivery.verdict.answer);
-    send(delivery.worker, Cost::AckToBroker,
+    End& end = ends_[delivery.worker];
+    send(end, end.to_broker,
          Event{EventKind::Answer, delivery.worker, delivery.verdict.answer, delivery.ticket, delivery.tag},
          slept + this->round_trip());
   }
@@ -204,9 +207,14 @@ class Wiring : public Kernel<Listener> {
   redis::Broker<World> redis_;
 
  private:
-  void send(WorkerId worker, Cost cost, Event frame, Time slept = {}) {
-    End& end = ends_[worker];
-    end.last_arrival = later(end.last_arrival, now() + this->trip(*end.costs, cost, slept));
+  World& world() const { return const_cast<World&>(static_cast<const World&>(*this)); }
+
+  void send(WorkerId worker, Cost cost, Event frame) {
+    send(ends_[worker], this->spec(worker).costs->charge(cost), frame, {});
+  }
+
+  void send(End& end, const Charge& charge, Event frame, Time slept) {
+    end.last_arrival = later(end.last_arrival, now() + this->trip(charge, slept));
     this->soon(end.last_arrival, frame);
   }
 

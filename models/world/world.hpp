@@ -26,7 +26,6 @@ class World : public Wiring<World<Listener>, Listener> {
 
   World(const Scenario& scenario, Listener listener)
       : Base(*this, scenario, std::move(listener)),
-        publisher_(*this),
         executor_(*this, scenario.resources),
         supervisor_(*this),
         faults_(*this, supervisor_),
@@ -48,6 +47,14 @@ class World : public Wiring<World<Listener>, Listener> {
     finish(ending);
   }
 
+  // Its parts find it from their own addresses, so the compiler knows that all of them mean one object.
+
+  static World& around(const workload::Publisher<World>& part) { return owner_of(part, &World::publisher_); }
+  static World& around(const workload::Executor<World>& part) { return owner_of(part, &World::executor_); }
+  static World& around(const rabbitmq::Broker<World>& part) {
+    return static_cast<World&>(owner_of(part, &World::rabbitmq_));
+  }
+
   // The work.
 
   void begin_work(Delivery& delivery, const WorkerSpec& worker) { executor_.begin(delivery, worker); }
@@ -57,7 +64,7 @@ class World : public Wiring<World<Listener>, Listener> {
   void raise_in(Delivery& delivery) { executor_.raise(delivery); }
 
   void on_work_end(Delivery& delivery) {
-    with_worker(delivery.worker, [&](auto& model) { model.on_work_end(delivery); });
+    with_worker(delivery.worker, [&](auto& model, auto&... port) { model.on_work_end(port..., delivery); });
   }
 
   /// The countdown that the failure which struck asks for, if it names one.
@@ -75,7 +82,9 @@ class World : public Wiring<World<Listener>, Listener> {
     if (kIsObserved && !this->is_redis_ && !this->rabbitmq_.awaits(delivery)) {
       note(FactKind::AckLost, delivery, {.reason = Reason::ChannelClosed});
     }
-    if (watches_points() && delivery.execution > 0) reach(Point::AckInFlight, delivery);
+    if (watches_points() && delivery.execution > 0) [[unlikely]] {
+      reach(Point::AckInFlight, delivery);
+    }
     this->transmit_answer(delivery, slept);
   }
 
@@ -157,7 +166,7 @@ class World : public Wiring<World<Listener>, Listener> {
   }
 
  private:
-  void reset(std::int64_t replication) {
+  [[gnu::noinline, gnu::flatten]] void reset(std::int64_t replication) {
     this->begin_run(replication);
     this->reset_models();
     executor_.reset();
@@ -191,23 +200,29 @@ class World : public Wiring<World<Listener>, Listener> {
     }
     if (kind == EventKind::Deliver) {
       if (supervisor_.defers(event)) return;
-      return with_worker(event.who(), [&](auto& model) { model.receive(event.subject<Delivery>()); });
+      return with_worker(event.who(), [&](auto& model, auto&... port) {
+        model.receive(port..., event.subject<Delivery>());
+      });
     }
     if (kind == EventKind::TaskTimer) {
       if (event.is_stale() || supervisor_.defers(event)) return;
-      return with_worker(event.who(), [&](auto& model) { model.on_task_timer(event); });
+      return with_worker(event.who(),
+                         [&](auto& model, auto&... port) { model.on_task_timer(port..., event); });
     }
     if (kind == EventKind::BrokerTimer)
       return this->is_redis_ ? on_redis_timer(event) : this->rabbitmq_.on_timer(event);
     if (kind != EventKind::WorkerTimer) return handle_rare(event);
-    if (!supervisor_.defers(event)) with_worker(event.who(), [&](auto& model) { model.on_timer(event); });
+    if (!supervisor_.defers(event))
+      with_worker(event.who(), [&](auto& model, auto&... port) { model.on_timer(port..., event); });
   }
 
   void on_work_step(const Event event) {
-    if (!event.is_stale()) executor_.step(event.subject<Delivery>());
+    if (!event.is_stale()) [[likely]] {
+      executor_.step(event.subject<Delivery>());
+    }
   }
 
-  void on_redis_timer(const Event event) {
+  [[gnu::noinline, gnu::flatten]] void on_redis_timer(const Event event) {
     this->redis_.on_timer(event);
     if (event.code<redis::Timer>() == redis::Timer::Sweep) end_watch_.on_periodic();
   }
@@ -226,7 +241,9 @@ class World : public Wiring<World<Listener>, Listener> {
         return;
       case EventKind::Closed:
         if (supervisor_.defers(event)) return;
-        return with_worker(who, [&](auto& model) { model.on_closed(event.stamp(), event.code<Reason>()); });
+        return with_worker(who, [&](auto& model, auto&... port) {
+          model.on_closed(port..., event.stamp(), event.code<Reason>());
+        });
       case EventKind::WorkStep: return on_work_step(event);
       case EventKind::PublisherTimer: return publisher_.send_paced();
       case EventKind::ResourceTimer: return executor_.on_resource_timer(who);
@@ -267,8 +284,10 @@ class World : public Wiring<World<Listener>, Listener> {
     this->now_ = std::max(this->now_, Time{});
     ending.time = ending.stop == Stop::Stuck && !is_watched_out ? this->last_change_ : now();
     end_watch_.describe(ending);
-    if (this->jobs_.in_use() == 0) return;
+    if (this->jobs_.in_use() > 0) settle_the_rest(ending);
+  }
 
+  [[gnu::noinline]] void settle_the_rest(Ending& ending) {
     const auto id_if_running = [](const Delivery& delivery) {
       return delivery.work.is_running ? delivery.id : 0;
     };

@@ -102,8 +102,12 @@ class Collector {
   [[gnu::always_inline]] void on_started(const Fact& fact) {
     TaskRecord& task = tasks_[fact.task];
     ++task.executions;
-    task.redeliveries += fact.redelivered ? 1 : 0;
-    if (fact.first && fact.published >= warmup_) task.waits.add(fact.time - fact.published);
+    if (fact.redelivered) [[unlikely]] {
+      ++task.redeliveries;
+    }
+    if (fact.first && fact.published >= warmup_) [[likely]] {
+      task.waits.add(fact.time - fact.published);
+    }
   }
 
   [[gnu::always_inline]] void on_ended(const Fact& fact) {
@@ -114,7 +118,9 @@ class Collector {
     last = later(last, fact.time);
     worker.completed += fact.outcome == Outcome::Ok ? 1 : 0;
     task.retries += fact.outcome == Outcome::Retry ? 1 : 0;
-    if (!fact.first) return;
+    if (!fact.first) [[unlikely]] {
+      return;
+    }
     if (fact.published < warmup_) [[unlikely]] {
       task.successes_begun_in_warmup += fact.time >= warmup_ ? 1 : 0;
       return;

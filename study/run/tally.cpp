@@ -7,6 +7,8 @@
 #include <boost/math/distributions/students_t.hpp>
 #include <boost/math/special_functions/beta.hpp>
 
+#include "sim/wide_vectors.hpp"
+
 namespace acksim {
 namespace {
 
@@ -69,7 +71,8 @@ void Tally::add(std::span<const double> row) {
     std::ranges::transform(row, parts_.begin(), [](double value) { return std::isnan(value) ? 0.0 : value; });
   }
   const auto part = [&](Part which) { return parts_.data() + which * metrics_; };
-  accumulate(metrics_, row.data(), part(Origin), part(Sum), part(Squares), part(Samples));
+  with_wide_vectors(
+      [&] { accumulate(metrics_, row.data(), part(Origin), part(Sum), part(Squares), part(Samples)); });
 }
 
 Estimate Tally::student(std::size_t metric) const {

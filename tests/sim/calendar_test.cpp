@@ -19,9 +19,11 @@ TEST_CASE("events come in order of time, then of scheduling, wherever they are k
   const auto handle = [&](int event) {
     mismatches += expected.extract(expected.begin()).value() == std::pair{now, event} ? 0 : 1;
   };
-  const auto step = [&] {
-    return calendar.step(now, [&] { handle(std::exchange(arrival, -1)); }, handle, handle, [](int) {});
+  const auto arrive = [&] {
+    handle(std::exchange(arrival, -1));
+    calendar.schedule_arrival(Time::max());
   };
+  const auto step = [&] { return calendar.step(now, arrive, handle, handle, [](int) {}); };
   for (int event = 0; event < 20'000; ++event) {
     const Time time = now + Time{random.up_to(random.chance(0.9) ? 5 : 5000)};
     expected.emplace(time, event);

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "models/scenario/writer.hpp"
-#include "models/workload/task_draws.hpp"
+#include "models/workload/arrivals.hpp"
 #include "models/world/layout.hpp"
 #include "study/simulation/simulation.hpp"
 
@@ -81,7 +81,7 @@ Json messages_of(const Scenario& scenario, const Random& run, const Forecast& fo
   const auto wants_more = [&] { return std::ssize(messages) < forecast.messages; };
   for (arrivals.reset(run); wants_more(); arrivals.advance()) {
     const workload::Batch& batch = arrivals.next();
-    const workload::TaskDraws& draws = tasks[batch.task];
+    workload::TaskDraws& draws = tasks[batch.task];
     for (std::uint32_t index = batch.index; index < batch.index + batch.count && wants_more(); ++index) {
       const std::size_t number = messages.size() + 1;
       const Time countdown = draws.countdown(index);
