@@ -178,7 +178,7 @@ Event Record::describe(const Fact& fact, const Surroundings& surroundings) const
   if (fact.kind == FactKind::Ended && fact.reason == Reason::ChildKilled && worker.blow.time != fact.time) {
     event.blow = {fact.time, Signal::Kill, Target::Child, Reason::Crash};
   }
-  const std::size_t in_hand = worker.running.size() + worker.line.size();
+  const std::size_t in_hand = worker.running.size() + worker.line.size() - worker.line.count(fact.delivery);
   if (std::cmp_greater_equal(in_hand, scenario_->groups[scenario_->workers[fact.worker].group].concurrency)) {
     event.ahead = static_cast<std::uint32_t>(in_hand);
     event.behind =

@@ -157,6 +157,7 @@ class Teller {
       case Received: return received();
       case Deferred: return deferred();
       case Due:
+        if (of_delivery(Deferred) == nullptr) return;  // It was due on arrival.
         if (const std::string wait = place_in_line(); !wait.empty()) say("It is due." + wait, "");
         return;
       case AckSent: return ack_sent();

@@ -114,6 +114,13 @@ TEST_CASE("the round that differs is told, however long the loop around it", "[e
   CHECK(says(render_steps(story), "w is killed"));
 }
 
+TEST_CASE("a message that is due on arrival stands in the worker's line once", "[explain]") {
+  const Story story =
+      story_of(ten_jobs({"workers.w={kind='celery', start='5s'}", "tasks.job.countdown=1s"}), 10);
+  CHECK(says(story.steps.at(1).text, "behind message 5 and 4 others"));
+  CHECK(says(story.steps.at(2).text, "w starts it"));
+}
+
 TEST_CASE("a message that was never published is refused", "[explain]") {
   CHECK_THROWS_AS(explain(Document::load("profile-a"), {.messages = {5}}), InputError);
 }

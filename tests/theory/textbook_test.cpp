@@ -74,10 +74,13 @@ std::string random_model(Random& random) {
     const std::uint64_t count = name[0] == 'a' ? between(1, 2) : 1;
     const std::uint64_t concurrency = between(1, 2);
     const double slowdown = name[0] == 'a' ? 1 : 1.25 + random.uniform();
-    capacity += 100 * static_cast<double>(count * concurrency) / slowdown;
+    const std::uint64_t prefetch = between(1, 4);
+    const bool early = random.chance(0.3);
+    capacity +=
+        100 * static_cast<double>(count * (early ? concurrency : std::min(concurrency, prefetch))) / slowdown;
     text +=
         fmt::format("[workers.{}]\ncount = {}\nconcurrency = {}\nslowdown = {}\nprefetch = {}\nack = '{}'\n",
-                    name, count, concurrency, slowdown, between(1, 4), random.chance(0.3) ? "early" : "late");
+                    name, count, concurrency, slowdown, prefetch, early ? "early" : "late");
   }
   const double load = bounded ? 0.7 + 0.5 * random.uniform() : 0.35 + 0.3 * random.uniform();
   return text + fmt::format(
