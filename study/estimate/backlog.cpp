@@ -19,6 +19,8 @@ constexpr double kRounds = 100;
 constexpr double kLeastMessages = 4'000;
 constexpr double kMostExecutions = 400'000;
 constexpr std::int64_t kReplications = 5;
+/// One run longer than this is precise enough by itself.
+constexpr double kMostMessagesReplicated = 80'000;
 /// A prefetch that gives this much of the throughput of an ample one hides the round trip.
 constexpr double kNearlyAll = 0.99;
 
@@ -164,7 +166,9 @@ void add_loads(const Scenario& whole, const topology::Routes& routes, const theo
   std::vector<double> row(whole.queues.size() +
                           1);  // The seconds that a message takes of each queue, and in all.
   Tally tally{row.size()};
-  for (std::int64_t replication = is_random(scenario) ? kReplications : 1; replication > 0; --replication) {
+  const std::int64_t replications =
+      is_random(scenario) && messages <= kMostMessagesReplicated ? kReplications : 1;
+  for (std::int64_t replication = 1; replication <= replications; ++replication) {
     Stopwatch stopwatch{scenario};
     const RunResult& run = simulation.run(replication, stopwatch);
     if (run[Metric::Unfinished] > 0 || run.ending.stop > Stop::Stuck) return;
