@@ -62,7 +62,11 @@ def test_acksims_defaults_are_celerys():
     ("scenario", "options", "words"),
     [
         ("profile-c", {}, "poison: a message goes round without end"),
-        ("profile-d", {"set": {"faults.0.at.point": "ack_in_flight"}}, "ack_in_flight"),
+        (
+            "profile-d",
+            {"set": "faults=[{at={message=2,point=ack_in_flight},disconnect=0s}]"},
+            "ack_in_flight",
+        ),
         ("profile-d", {"set": {"faults.0.at.point": "before_ack", "faults.0.target": "child"}}, "a child"),
         ("profile-a", {"set": {"workers.w.version": "5.2"}}, "--set workers.w.version=5.6"),
         ("profile-a", {"set": {"workers.plain": {}}}, "does not mix"),

@@ -185,6 +185,27 @@ def test_on_the_users_redis_it_leaves_no_key_and_shows_no_password(tmp_path):
     assert urlsplit(server.url).password not in done.stdout + done.stderr + wrong.stderr + written
 
 
+def test_signals_at_the_points_around_a_start_and_an_ack(tmp_path):
+    """Counterexamples of `check` strike there."""
+
+    def case(point, **signal):
+        return {"name": point, "set": {"faults": [{"at": {"message": 1, "point": point}, **signal}]}}
+
+    scenario = {
+        "until": "2s",
+        "broker": {"kind": "redis"},
+        "queues": {"jobs": {}},
+        "tasks": {"job": {"count": 1, "duration": "500ms"}},
+        "workers": {"w": QUIET_CELERY},
+        "cases": [case("before_start", signal="TERM", target="main"), case("ack_in_flight", signal="KILL")],
+    }
+    drained, killed = sorted(record(scenario, tmp_path / "out", replications=1).iterdir())
+    assert history(drained, 1) == ["ok+commit"]
+    assert len(events(killed, "fault")) == 1
+    assert events(killed, "unacked_count")[-1]["detail"] == "counts={jobs:0}"
+    assert history(killed, 1) in (["killed"], ["pending"])  # The child may not have noted its start.
+
+
 @contextmanager
 def lab_at_work(folder, scratch):
     options = "--set", "broker.kind=redis", "--set", "tasks.job.duration=1m"

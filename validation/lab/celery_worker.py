@@ -1,5 +1,7 @@
 """A Celery prefork worker, started through Celery's own command line."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from celery import bootsteps, signals
@@ -79,19 +81,41 @@ def request_class(jobs: Jobs) -> type:
 
 
 def watch_points(jobs: Jobs, pool: Any) -> None:
-    """Stops the main process before it gives a message to a child, and once it has the child's result."""
+    """Stops the main process where it hands a message over, has its result, and has answered for it."""
     apply_async = pool.apply_async
+    # At `before_start` a child has the message already, and runs it unless the fault ends that child too.
+    ending_children = {
+        (fault.point.message, fault.point.execution)
+        for fault in jobs.part.stage.plan.faults
+        if fault.point and fault.signal and (fault.signal == "KILL" or fault.target != "main")
+    }
 
-    def watched(target: Any, args: Any, callback: Any, **options: Any) -> Any:
+    def watched(target: Any, args: Any, callback: Any, accept_callback: Any, **options: Any) -> Any:
         message, acks_late = callback.__self__.number, callback.__self__.task.acks_late
+        execution = jobs.next_execution(message)
+        held_back = (message, execution) in ending_children
+
+        def on_accepted(*child: Any) -> Any:
+            if not held_back:
+                jobs.before_start(message, execution, not acks_late)
+            return accept_callback(*child)
 
         def on_result(*result: Any) -> Any:
             if acks_late and message in jobs.watched:
                 jobs.reach("before_ack", message, jobs.store.executions(message))
             return callback(*result)
 
-        jobs.before_start(message, not acks_late)
-        return apply_async(target, args=args, callback=on_result, **options)
+        def after_sending(answer: Callable[..., None], *arguments: Any, **keywords: Any) -> None:
+            answer(*arguments, **keywords)
+            jobs.reach("ack_in_flight", message, execution)
+
+        if message in jobs.watched:
+            delivery = callback.__self__.message
+            delivery.ack = partial(after_sending, delivery.ack)
+            delivery.reject = partial(after_sending, delivery.reject)
+        if held_back:
+            jobs.before_start(message, execution, not acks_late)
+        return apply_async(target, args=args, callback=on_result, accept_callback=on_accepted, **options)
 
     pool.apply_async = watched
 

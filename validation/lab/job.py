@@ -48,9 +48,11 @@ class Jobs:
         ):
             raise JobError("raise")
 
-    def before_start(self, message: int, acks_early: bool) -> None:
+    def next_execution(self, message: int) -> int:
+        return self.store.executions(message) + 1 if message in self.watched else 0
+
+    def before_start(self, message: int, execution: int, acks_early: bool) -> None:
         if message in self.watched:
-            execution = self.store.executions(message) + 1
             self.reach("before_start", message, execution)
             if acks_early:
                 self.reach("before_ack", message, execution)

@@ -25,6 +25,7 @@ class Session:
         self._settings = settings
         self._pool = pool
         self._unsettled: set[int] = set()
+        self._executions: dict[int, tuple[int, int]] = {}  # By tag: the message, and which execution of it.
         self._owed: list[int] = []
         self._flush_timer: object | None = None
         parameters = pika.URLParameters(jobs.part.url)
@@ -62,7 +63,10 @@ class Session:
             self._pool.submit(delivery).add_done_callback(lambda done: done.result())
 
     def _handle(self, tag: int, message: int, redelivered: bool) -> None:
-        self._jobs.before_start(message, self._settings.ack == "early")
+        number = self._jobs.next_execution(message)
+        if message in self._jobs.watched:
+            self._executions[tag] = message, number
+        self._jobs.before_start(message, number, self._settings.ack == "early")
         if self._settings.ack == "early":
             self._on_connection(partial(self._ack, tag))
         execution = Execution(self._jobs, message, 0, redelivered)
@@ -106,10 +110,17 @@ class Session:
         else:
             for tag in owed:
                 self._channel.basic_ack(tag)
+        self._answered(owed)
 
     def _reject(self, tag: int, requeue: bool) -> None:
         self._unsettled.discard(tag)
         self._channel.basic_nack(tag, requeue=requeue)
+        self._answered([tag])
+
+    def _answered(self, tags: list[int]) -> None:
+        for tag in tags:
+            if tag in self._executions:
+                self._jobs.reach("ack_in_flight", *self._executions.pop(tag))
 
 
 def main() -> None:

@@ -55,18 +55,15 @@ def _of_scenario(plan: Plan) -> Iterator[Problem]:
         if isinstance(worker.program, Consumer) and worker.program.heartbeat % 1:
             yield f"AMQP can state {worker.path('heartbeat')} only in whole seconds", "round it"
     for index, fault in enumerate(plan.faults):
-        if fault.point is not None and fault.point.point == "ack_in_flight":
+        point = fault.point and fault.point.point
+        if point == "ack_in_flight" and fault.signal is None:
             yield (
-                f"faults.{index} strikes at ack_in_flight, and a real ack cannot be held on the wire",
+                f"faults.{index} is no signal and strikes at ack_in_flight, where a real ack cannot be held",
                 "use before_ack",
             )
-        elif (
-            fault.point is not None
-            and fault.point.point in ("before_start", "before_ack")
-            and fault.target == "child"
-        ):
+        elif point in ("before_start", "before_ack", "ack_in_flight") and fault.target == "child":
             yield (
-                f"faults.{index} strikes a child at {fault.point.point}, where the lab cannot hold one",
+                f"faults.{index} strikes a child at {point}, where the lab cannot hold one",
                 'use before_commit or after_commit, or target = "main"',
             )
     for run in plan.runs:
