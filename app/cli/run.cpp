@@ -18,8 +18,7 @@ namespace {
 void tell_misses(const RunSummary& summary, Console& console) {
   for (const std::string& miss : summary.misses) console.finding(miss);
   if (summary.unmet > summary.misses.size()) {
-    console.finding(fmt::format("in all, {} missed an expectation",
-                                text::counted(static_cast<double>(summary.unmet), "cell")));
+    console.finding(fmt::format("in all, {} missed an expectation", text::counted(summary.unmet, "cell")));
   }
 }
 
@@ -174,9 +173,8 @@ class RunCommand final : public Command {
                    ? "a run with --resume FILE.csv can be stopped and continued"
                    : "if they went to a file, the same command with --resume FILE goes on from there";
     }
-    console.note(fmt::format("{} of {} cells are finished and written; {}",
-                             text::number(static_cast<double>(summary.finished)), text::number(cells),
-                             advice));
+    console.note(fmt::format("{} of {} cells are finished and written; {}", text::number(summary.finished),
+                             text::number(cells), advice));
   }
 
   CommonOptions common_;

@@ -121,7 +121,7 @@ std::string in_brief(const Value& value) {
   std::string text = to_text(value);
   std::erase(text, '"');
   if (text.size() <= kLongest || !list.is(Value::Kind::List)) return text.substr(0, 4 * kLongest);
-  return text::counted(static_cast<double>(list.items().size()), samples != nullptr ? "sample" : "time");
+  return text::counted(list.items().size(), samples != nullptr ? "sample" : "time");
 }
 
 }  // namespace

@@ -106,7 +106,7 @@ class DurationFitter {
         work_(std::move(work)),
         numbered_(numbered),
         fit_(std::move(fit)),
-        executions_(text::counted(static_cast<double>(work_.size()), "execution")) {}
+        executions_(text::counted(work_.size(), "execution")) {}
 
   Fit fit() {
     const bool has_pattern =

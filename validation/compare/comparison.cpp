@@ -215,15 +215,13 @@ void mark_messages(const RunJudge& judge, const RealRun& run, Scorecard& card) {
   const auto mark = [&](const std::string& name, Topic topic, double excused, const auto& token_of) {
     const RunJudge::Strangers strangers = judge.strangers(token_of);
     if (strangers.compared == 0) return;
-    const auto number = [](std::size_t count) { return static_cast<double>(count); };
-    const double allowance = 2 * number(strangers.usual) + excused + (judge.is_random() ? 2 : 0);
-    card.mark(name, topic, number(strangers.count) <= allowance,
+    const double allowance = 2 * static_cast<double>(strangers.usual) + excused + (judge.is_random() ? 2 : 0);
+    const std::string compared = text::counted(strangers.compared, "message");
+    card.mark(name, topic, static_cast<double>(strangers.count) <= allowance,
               strangers.count == 0
-                  ? fmt::format("as predicted for {}", text::counted(number(strangers.compared), "message"))
+                  ? "as predicted for " + compared
                   : fmt::format("{} of {} in run {} are like no simulation, first message {}",
-                                text::number(number(strangers.count)),
-                                text::counted(number(strangers.compared), "message"), run.source->name,
-                                strangers.first));
+                                text::number(strangers.count), compared, run.source->name, strangers.first));
   };
   const auto token_of_ending = [](const auto& ending) {
     return ending ? 1 + static_cast<Token>(*ending) : 0;

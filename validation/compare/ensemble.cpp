@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <utility>
 
 #include "sim/random.hpp"
 #include "study/simulation/simulation.hpp"
@@ -20,9 +22,37 @@ constexpr std::array<Machine, 8> kMachines{
     {{0.6, 0}, {2.2, 0.25}, {1, {}}, {1.4, 1}, {0.8, {}}, {1.7, 0.5}, {1, 0.25}, {1.2, {}}}};
 
 constexpr Time kLongestPause = 50ms;
+constexpr std::size_t kMostFailuresTimed = 500;  // Every execution looks through them all.
 
 void set_cost(Scenario& scenario, Cost cost, Time value) {
   scenario.timing.costs.at(static_cast<std::size_t>(cost)) = CostCurve::flat(value);
+}
+
+/// A scenario states one `after` where each real failure has its own, and a retry that comes a little sooner
+/// changes the workers' turns. So failures of named messages get their real times, if the stated is typical.
+void time_failures(Task& task, const Portrait& run, double slowdown) {
+  std::vector<workload::Failure> failures;
+  std::vector<double> ratios;
+  for (const workload::Failure& stated : task.failures) {
+    if (stated.messages.size() > kMostFailuresTimed) return;
+    for (const std::int64_t number : stated.messages) {
+      if (!stated.after || std::cmp_greater(number, run.messages.size())) continue;
+      for (std::int64_t execution = 0; const Attempt& row : run.rows_of(static_cast<std::uint32_t>(number))) {
+        const bool failed = row.outcome == Outcome::Retry || row.outcome == Outcome::Failed;
+        if (++execution > stated.times || !failed || row.started == kNever || row.finished == kNever)
+          continue;
+        if (ratios.size() == kMostFailuresTimed) return;
+        const Time length = scaled(std::max(0ns, row.finished - row.started), 1 / slowdown);
+        ratios.push_back(seconds(length) / seconds(*stated.after));
+        workload::Failure& timed = failures.emplace_back(stated);
+        timed.messages = {number};
+        timed.times = execution;
+        timed.after = length;
+      }
+    }
+    failures.push_back(stated);
+  }
+  if (std::abs(Sample{std::move(ratios)}.median() - 1) < 0.25) task.failures = std::move(failures);
 }
 
 }  // namespace
@@ -129,6 +159,7 @@ std::optional<Scenario> with_real_workload(const Scenario& scenario, const RealR
   set_cost(*replay, Cost::JobOverhead, 0ns);
   for (std::size_t task = 0; task < lengths.size(); ++task) {
     if (!lengths[task].empty()) replay->tasks[task].duration = Distribution::list(std::move(lengths[task]));
+    time_failures(replay->tasks[task], run.portrait, *slowdown);
   }
   return replay;
 }

@@ -104,7 +104,7 @@ DepthFit fit_depths(const Scenario& scenario, const RealRun& real,
                                               : text::number(range.low) + " to " + text::number(range.high));
     }
   }
-  const std::string samples_text = text::counted(static_cast<double>(fit.samples), "sample");
+  const std::string samples_text = text::counted(fit.samples, "sample");
   fit.detail = fit.agrees() ? fmt::format("{} of {} as predicted", fit.samples - fit.outside, samples_text)
                             : fmt::format("{} of {} differ: {}", fit.outside, samples_text, fit.detail);
   return fit;

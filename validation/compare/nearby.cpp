@@ -135,8 +135,8 @@ class Neighbourhood {
 
     for (const std::int64_t total : totals) {
       if (total < 1 || total == stated) continue;
-      const std::string sentence = fmt::format("the run behaves like {}, not {}",
-                                               text::counted(static_cast<double>(total), "worker"), stated);
+      const std::string sentence =
+          fmt::format("the run behaves like {}, not {}", text::counted(total, "worker"), stated);
       // The difference falls on one group, and on those before it if that has too few.
       for (std::size_t last = scenario_.groups.size();
            last > 0 && last + kMostGroupsTriedAlone > scenario_.groups.size(); --last) {

@@ -136,7 +136,7 @@ void add_warnings(Validation& validation, const Evidence& evidence, const Compar
     validation.warnings.push_back(
         fmt::format("run {} has no record of {} that the prediction runs. That is no proof that they never "
                     "ran, so both sides are compared without them",
-                    gappy->source->name, text::counted(static_cast<double>(gappy->missing), "message")));
+                    gappy->source->name, text::counted(gappy->missing, "message")));
   }
   if (comparison.stated.front().cut_short) {
     validation.warnings.emplace_back(

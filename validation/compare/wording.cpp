@@ -67,10 +67,10 @@ std::string label_of(const std::string& name) {
 }
 
 std::string heading_of(const Validation& validation) {
-  const std::string runs = text::counted(static_cast<double>(validation.runs.size()), "real run");
+  const std::string runs = text::counted(validation.runs.size(), "real run");
   if (validation.runs.empty()) return fmt::format("{}: {} ({})", validation.name, runs, validation.format);
   return fmt::format("{}: {} ({}) against {}", validation.name, runs, validation.format,
-                     text::counted(static_cast<double>(validation.replications), "jittered replication"));
+                     text::counted(validation.replications, "jittered replication"));
 }
 
 Rows figure_rows(const Validation& validation) {

@@ -104,7 +104,7 @@ class _Request:
         self.precision = as_list(precision)
         self.max_replications = max_replications
         if max_replications is not None:
-            in_range("max_replications", max_replications, 2)
+            in_range("max_replications", max_replications, 2, 10**9)
             if not self.precision:
                 raise InputError("max_replications needs a precision; for a fixed number, give replications")
 
