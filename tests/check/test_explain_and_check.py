@@ -3,15 +3,11 @@
 import csv
 import io
 import json
-import subprocess
 
 import pytest
+from program import acksim
 
 CURE = ["--set", "tasks.job.unique_key=true", "--set", "tasks.job.quarantine_after=5"]
-
-
-def acksim(*arguments):
-    return subprocess.run(["acksim", *map(str, arguments)], capture_output=True, text=True, check=False)
 
 
 def test_check_exits_with_1_on_a_violation_and_0_once_it_is_cured():

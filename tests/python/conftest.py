@@ -1,16 +1,11 @@
-import subprocess
-
 import pytest
+from program import acksim
 
 
 @pytest.fixture
 def command():
-    """Runs the program, which the package must agree with."""
-
-    def run(*words):
-        return subprocess.run(["acksim", *map(str, words)], capture_output=True, text=True)
-
-    return run
+    """The program, which the package must agree with."""
+    return acksim
 
 
 @pytest.fixture

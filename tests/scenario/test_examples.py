@@ -1,20 +1,16 @@
 """The bundled scenarios, and the commands that hand them and the schema out."""
 
 import json
-import subprocess
 import tomllib
 from pathlib import Path
 
 import jsonschema
 import pytest
+from program import acksim
 
 ROOT = Path(__file__).parents[2]
 FILES = sorted((ROOT / "scenarios").rglob("*.toml"))
 NAMES = [str(file.relative_to(ROOT / "scenarios").with_suffix("")) for file in FILES]
-
-
-def acksim(*arguments, cwd=None):
-    return subprocess.run(["acksim", *arguments], capture_output=True, text=True, cwd=cwd, check=False)
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -3,9 +3,9 @@
 import csv
 import io
 import json
-import subprocess
 
 import pytest
+from program import acksim
 
 QUEUE = """
 timing.overheads = "none"
@@ -14,10 +14,6 @@ queues.jobs = {}
 tasks.job = { count = 20000, arrivals = { poisson = "200/s" }, duration = { exponential = "10ms" } }
 workers.w = { count = 3, prefetch = 1 }
 """
-
-
-def acksim(*arguments):
-    return subprocess.run(["acksim", *map(str, arguments)], capture_output=True, text=True, check=False)
 
 
 @pytest.fixture

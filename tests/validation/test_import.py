@@ -3,13 +3,13 @@
 import csv
 import io
 import json
-import subprocess
 import tomllib
 from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+from program import acksim
 
 SAMPLES = Path(__file__).parent / "samples"
 INSPECTED = [
@@ -21,10 +21,6 @@ message,worker,published,started,finished,outcome
 2,w2,0.125,0.375,2.125,failed
 3,,0.500,,,pending
 """
-
-
-def acksim(*words):
-    return subprocess.run(["acksim", *map(str, words)], capture_output=True, text=True)
 
 
 def imported(*words):

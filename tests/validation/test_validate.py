@@ -1,14 +1,14 @@
 """`acksim validate` and `acksim calibrate`, on recorded runs and on simulated ones of known truth."""
 
 import csv
-import importlib.util
 import json
 import shutil
-import subprocess
 import tomllib
 from pathlib import Path
 
 import pytest
+import strict
+from program import acksim
 
 RECORDED = Path(__file__).parents[2] / "validation" / "recorded"
 MATRIX = RECORDED / "amqp" / "matrix-X-w3-p10-4.2-classic"
@@ -24,14 +24,7 @@ count = 3
 prefetch = 1
 """
 
-specification = importlib.util.spec_from_file_location("strict", RECORDED / "strict.py")
-strict = importlib.util.module_from_spec(specification)
-specification.loader.exec_module(strict)
 INDEX = strict.read_rows(RECORDED / "index.csv")
-
-
-def acksim(*words):
-    return subprocess.run(["acksim", *map(str, words)], capture_output=True, text=True)
 
 
 def validation(scenario, measured, *assignments):
