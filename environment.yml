@@ -11,6 +11,7 @@ dependencies:
   - clang-format=19
   - clang-tools=19
   - nodejs
+  - graphviz
   - catch2
   - cli11
   - eigen

@@ -18,7 +18,7 @@ import acksim
 print(acksim.estimate("fleet").text)
 
 # %% [markdown]
-# Twelve workers are 67% busy, so eight is the floor. How many more it takes depends on the tail: under
+# Twelve workers are 67% busy, so nine is the floor. How many more it takes depends on the tail: under
 # Celery's defaults each worker holds a line of its own, in which quick tasks wait behind a slow one.
 #
 # ## Sweep

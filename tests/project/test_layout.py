@@ -56,3 +56,10 @@ def test_code_includes_only_from_below():
 def test_nothing_relies_on_the_core_header_of_fmt():
     # In the newest fmt it no longer declares fmt::format, which a build on Debian would not show.
     assert [source for source, header in includes() if header == "fmt/core.h"] == []
+
+
+def test_the_design_page_names_the_folders():
+    table = "".join(re.findall(r"^\| `[a-z/]+/`[^|]*", (ROOT / "docs/design.md").read_text(), re.MULTILINE))
+    named = set(re.findall(r"([a-z]+)/", table))
+    models = {path.name for path in (ROOT / "models").iterdir() if path.is_dir()}
+    assert named == {*LAYERS, *models, "scenarios", "notebooks", "docs"}
