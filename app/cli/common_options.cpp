@@ -1,5 +1,6 @@
 #include "app/cli/common_options.hpp"
 
+#include "app/cli/console.hpp"
 #include "study/run/in_order.hpp"
 #include "study/text/words.hpp"
 
@@ -35,6 +36,7 @@ Document CommonOptions::load() const {
   };
   put("seed", seed_);
   put("replications", replications_);
+  for (const std::filesystem::path& input : document.input_files()) Console::refuse_to_print_into(input);
   return document;
 }
 

@@ -1,5 +1,7 @@
 #include "app/cli/measurement_options.hpp"
 
+#include "app/cli/console.hpp"
+
 namespace acksim::cli {
 
 std::vector<Option> MeasurementOptions::around(Option files, std::vector<Option> own) {
@@ -22,6 +24,11 @@ std::vector<Option> MeasurementOptions::around(Option files, std::vector<Option>
                           .target = &dates_,
                           .choices = {"day-first", "month-first"}}});
   return own;
+}
+
+std::vector<std::filesystem::path> MeasurementOptions::files() const {
+  for (const std::string& file : files_) Console::refuse_to_print_into(file);
+  return {files_.begin(), files_.end()};
 }
 
 validation::ReadOptions MeasurementOptions::read_options() const {

@@ -15,7 +15,7 @@ class MeasurementOptions {
   /// The files as a positional argument, then the command's own options, then those for reading a table.
   std::vector<Option> around(Option files, std::vector<Option> own);
 
-  [[nodiscard]] std::vector<std::filesystem::path> files() const { return {files_.begin(), files_.end()}; }
+  [[nodiscard]] std::vector<std::filesystem::path> files() const;
   [[nodiscard]] validation::ReadOptions read_options() const;
 
  private:

@@ -131,7 +131,6 @@ class RunCommand final : public Command {
   }
 
   RunSummary write(const Document& document, RunOptions options, Console& console) {
-    for (const std::filesystem::path& input : document.input_files()) Console::refuse_to_print_into(input);
     std::optional<report::RunPage> page = open_page(document, options);
     const CellKeeper keep = [&](CellResult&& result) { page->add(result); };
     std::optional<AttemptsFile> attempts;

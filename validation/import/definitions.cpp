@@ -34,6 +34,7 @@ bool is_plumbing(std::string_view name) {
 
 /// In a topic binding, * stands for one word and # for any number.
 bool topic_matches(const std::string& pattern, const std::string& key) {
+  if (pattern.find_first_of("*#") == std::string::npos) return pattern == key;
   std::vector<std::string> parts;
   std::vector<std::string> words;
   boost::split(parts, pattern, boost::is_any_of("."));
@@ -52,6 +53,36 @@ bool topic_matches(const std::string& pattern, const std::string& key) {
   return reached.back();
 }
 
+struct Policy {
+  const Definition* settings;
+  std::string target;
+  double priority;
+  std::regex pattern;
+  std::regex_constants::match_flag_type where;
+
+  [[nodiscard]] bool applies_to(const std::string& queue, const std::string& type) const {
+    return (target == "all" || target == "queues" || target == type + "_queues") &&
+           std::regex_search(queue, pattern, where);
+  }
+};
+
+Policy read_policy(const Definition& policy) {
+  const auto pattern = policy.at("pattern").get<std::string>();
+  // The library would try even an anchored pattern at every place in the name.
+  const bool is_anchored = pattern.starts_with('^') && pattern.find('|') == std::string::npos;
+  try {
+    if (pattern.size() <= limits::kNameBytes * 4) {
+      return {&policy.at("definition"), policy.value("apply-to", "all"),
+              parse_number(to_text(setting_from(policy.value("priority", Definition{})))).value_or(0),
+              std::regex{pattern, kPolicySyntax},
+              is_anchored ? std::regex_constants::match_continuous : std::regex_constants::match_default};
+    }
+  } catch (const std::regex_error&) {  // NOLINT(bugprone-empty-catch): refused below.
+  }
+  throw InputError{fmt::format("the pattern {} of a policy cannot be read", excerpt(pattern)),
+                   "write it as a plainer regular expression in a copy of the file"};
+}
+
 /// The queues, exchanges, bindings and policies of one virtual host.
 class VirtualHost {
  public:
@@ -60,15 +91,11 @@ class VirtualHost {
     for (const Definition* exchange : own("exchanges"))
       exchange_types_[exchange->at("name")] = exchange->value("type", "direct");
     for (const Definition* binding : own("bindings")) {
-      bindings_from_.emplace(binding->at("source"), binding);
+      bindings_from_[binding->at("source")].emplace(binding->value("routing_key", ""), binding);
       if (binding->value("destination_type", "queue") == "queue")
         bindings_to_.emplace(binding->at("destination"), binding);
     }
-    for (const Definition* policy : own("policies")) {
-      const double priority =
-          parse_number(to_text(setting_from(policy->value("priority", Definition{})))).value_or(0);
-      policies_.push_back({policy, compile(*policy), priority});
-    }
+    for (const Definition* policy : own("policies")) policies_.push_back(read_policy(*policy));
     std::ranges::stable_sort(policies_, std::greater{}, &Policy::priority);
     for (const Definition* queue : own("queues")) names_.insert(queue->at("name").get<std::string>());
   }
@@ -81,21 +108,7 @@ class VirtualHost {
   }
 
  private:
-  struct Policy {
-    const Definition* definition;
-    std::regex pattern;
-    double priority;
-  };
-
-  static std::regex compile(const Definition& policy) {
-    const auto pattern = policy.at("pattern").get<std::string>();
-    try {
-      if (pattern.size() <= limits::kNameBytes * 4) return std::regex{pattern, kPolicySyntax};
-    } catch (const std::regex_error&) {  // NOLINT(bugprone-empty-catch): refused below.
-    }
-    throw InputError{fmt::format("the pattern {} of a policy cannot be read", excerpt(pattern)),
-                     "write it as a plainer regular expression in a copy of the file"};
-  }
+  using Bindings = std::multimap<std::string, const Definition*>;
 
   [[nodiscard]] std::vector<const Definition*> own(const char* list) const {
     std::vector<const Definition*> items;
@@ -109,9 +122,7 @@ class VirtualHost {
   /// Of the policies that match, only the one with the highest priority applies.
   [[nodiscard]] Definition policy_for(const std::string& queue, const std::string& type) const {
     for (const Policy& policy : policies_) {
-      const std::string target = policy.definition->value("apply-to", "all");
-      const bool applies = target == "all" || target == "queues" || target == type + "_queues";
-      if (applies && std::regex_search(queue, policy.pattern)) return policy.definition->at("definition");
+      if (policy.applies_to(queue, type)) return *policy.settings;
     }
     return Definition::object();
   }
@@ -130,6 +141,24 @@ class VirtualHost {
     }
   }
 
+  [[nodiscard]] std::vector<const Definition*> bindings_that_take(const std::string& exchange,
+                                                                  const std::string& key) const {
+    const auto bound = bindings_from_.find(exchange);
+    if (bound == bindings_from_.end()) return {};
+    const auto declared = exchange_types_.find(exchange);
+    // An export leaves out amq.topic and its like.
+    const std::string type =
+        declared != exchange_types_.end() ? declared->second : exchange.substr(exchange.find('.') + 1);
+    const bool is_direct = type != "fanout" && type != "headers" && type != "topic";
+    std::vector<const Definition*> bindings;
+    for (auto [entry, end] = is_direct ? bound->second.equal_range(key)
+                                       : std::pair{bound->second.begin(), bound->second.end()};
+         entry != end; ++entry) {
+      if (type != "topic" || topic_matches(entry->first, key)) bindings.push_back(entry->second);
+    }
+    return bindings;
+  }
+
   [[nodiscard]] std::set<std::string> route(const std::string& exchange, const std::string& key) const {
     if (exchange.empty()) return names_.contains(key) ? std::set{key} : std::set<std::string>{};
     std::set<std::string> queues;
@@ -137,17 +166,9 @@ class VirtualHost {
     for (std::vector<std::string> open{exchange}; !open.empty();) {
       const std::string source = std::move(open.back());
       open.pop_back();
-      const auto found = exchange_types_.find(source);
-      const std::string type =
-          found != exchange_types_.end() ? found->second : source.substr(source.find('.') + 1);  // amq.topic
-      for (auto [entry, end] = bindings_from_.equal_range(source); entry != end; ++entry) {
-        const Definition& binding = *entry->second;
-        const std::string bound = binding.value("routing_key", "");
-        if (type != "fanout" && type != "headers" &&
-            !(type == "topic" ? topic_matches(bound, key) : bound == key))
-          continue;
-        const auto destination = binding.at("destination").get<std::string>();
-        if (binding.value("destination_type", "queue") == "queue") {
+      for (const Definition* binding : bindings_that_take(source, key)) {
+        const auto destination = binding->at("destination").get<std::string>();
+        if (binding->value("destination_type", "queue") == "queue") {
           if (names_.contains(destination)) queues.insert(destination);
         } else if (seen.insert(destination).second) {
           open.push_back(destination);
@@ -221,8 +242,8 @@ class VirtualHost {
   std::string name_;
   std::set<std::string> names_;
   std::map<std::string, std::string> exchange_types_;
-  std::multimap<std::string, const Definition*> bindings_from_;
-  std::multimap<std::string, const Definition*> bindings_to_;
+  std::map<std::string, Bindings> bindings_from_;  // By exchange, and then by routing key.
+  Bindings bindings_to_;                           // By queue.
   std::vector<Policy> policies_;
 };
 

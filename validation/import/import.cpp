@@ -44,8 +44,8 @@ bool has_answers(const ImportOptions& options) {
 void aim_at(const std::filesystem::path& output, ImportOptions& options) {
   options.sample_stem = output.stem().string();
   if (options.target != ImportTarget::Natural) return;
-  if (output.extension() == ".toml") options.target = ImportTarget::Scenario;
-  if (output.extension() == ".csv") options.target = ImportTarget::Attempts;
+  if (same_letters(output.extension().string(), ".toml")) options.target = ImportTarget::Scenario;
+  if (same_letters(output.extension().string(), ".csv")) options.target = ImportTarget::Attempts;
 }
 
 Imported import_files(std::span<const std::filesystem::path> files, const ImportOptions& options,
