@@ -13,14 +13,15 @@ namespace acksim {
 namespace {
 
 constexpr int kMostRowsAboveHeader = 30;
+constexpr std::size_t kMostBytesToHeader = 1 << 20;
 constexpr std::size_t kMostCsvColumns = 16'384;  // As in a spreadsheet.
 
 }  // namespace
 
 CsvReader::CsvReader(std::string_view text, std::string file, const IsHeader& is_header)
-    : text_(text), file_(std::move(file)) {
+    : text_(text.substr(0, kMostBytesToHeader)), file_(std::move(file)) {
   char best_separator = ',';
-  std::size_t body = text_.size();
+  std::size_t body = text.size();
   for (const char separator : {',', ';', '\t', '|'}) {
     separator_ = separator;
     next_row_ = 0;
@@ -34,6 +35,7 @@ CsvReader::CsvReader(std::string_view text, std::string file, const IsHeader& is
       break;
     }
   }
+  text_ = text;
   separator_ = best_separator;
   next_row_ = body;
 }
@@ -47,14 +49,15 @@ bool CsvReader::read_row() {
   const auto text_of = [](auto& context) {
     return std::string_view{x3::_attr(context).begin(), x3::_attr(context).end()};
   };
-  const auto add = [&](std::string_view field) {
-    if (fields_.size() <= kMostCsvColumns) fields_.push_back(trimmed(field));
+  const auto add = [&](auto& context, std::string_view field) {
+    fields_.push_back(trimmed(field));
+    x3::_pass(context) = fields_.size() <= kMostCsvColumns;
   };
-  const auto add_bare = [&](auto& context) { add(text_of(context)); };
+  const auto add_bare = [&](auto& context) { add(context, text_of(context)); };
   const auto add_quoted = [&](auto& context) {
     const std::string_view field = text_of(context);
-    if (field.find('"') == std::string_view::npos) return add(field);
-    add(unescaped_.emplace_back(boost::replace_all_copy(std::string{field}, "\"\"", "\"")));
+    if (field.find('"') == std::string_view::npos) return add(context, field);
+    add(context, unescaped_.emplace_back(boost::replace_all_copy(std::string{field}, "\"\"", "\"")));
   };
   const auto blanks = *x3::lit(' ');
   const auto quoted = blanks >> '"' >> x3::raw[*(~x3::char_('"') | "\"\"")][add_quoted] >> '"' >> blanks;
@@ -63,14 +66,18 @@ bool CsvReader::read_row() {
   const char* position = text_.data() + row_;
   const bool whole =
       x3::parse(position, text_.data() + text_.size(), (bare | quoted) % separator_ >> (x3::eol | x3::eoi));
-  next_row_ = whole ? static_cast<std::size_t>(position - text_.data())
-                    : std::min(text_.find_first_of("\r\n", row_), text_.size() - 1) + 1;
+  const auto is_line_end = [](char letter) { return letter == '\n' || letter == '\r'; };
+  if (!whole) position = std::find_if(text_.data() + row_, &text_.back(), is_line_end) + 1;
+  next_row_ = static_cast<std::size_t>(position - text_.data());
   return whole;
 }
 
 bool CsvReader::next() {
   while (next_row_ < text_.size()) {
     if (!read_row()) {
+      if (fields_.size() > kMostCsvColumns)
+        throw InputError{origin(), fmt::format("this row has more than {} fields", kMostCsvColumns),
+                         "check its line ends"};
       throw InputError{origin(), "a quoted field is not closed, or has text after its closing quote",
                        "close the quote, and double any quote inside the field"};
     }

@@ -197,11 +197,12 @@ def test_a_column_mapping_with_units_and_words(tmp_path):
         ('{"hello": 1}', "neither"),
         ("[" * 100_000, "nested too deeply"),
         ("\n", "the file is empty"),
+        (TABLE + "," * 20_000 + "x\n", "file.csv:5: this row has more than 16384 fields"),
         (TABLE + "1\n" * 10_000_000, "more than 10,000,000 executions"),
         ('{"queues": [{"vhost": "/"}]}', "key 'name' not found"),
         ('{"queues": []}\n{"queues": []}', "file.csv:2: this is not JSON. A second document"),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_what_is_unclear_is_refused_with_its_cause(tmp_path, text, said):
     done = acksim("import", saved(tmp_path, text))

@@ -79,9 +79,10 @@ class TablePass {
  private:
   /// A line of prose among the rows, or their total.
   [[nodiscard]] bool is_remark() const {
-    if (same_letters(csv_[0], "total") && field(Column::Outcome).empty()) return true;
+    if ((same_letters(csv_[0], "total") || csv_[0].starts_with("# ")) && field(Column::Outcome).empty())
+      return true;
     for (std::size_t column = 1; column < csv_.width(); ++column) {
-      if (!csv_[column].empty()) return csv_[0].starts_with("# ");
+      if (!csv_[column].empty()) return false;
     }
     return csv_[0].front() < '0' || csv_[0].front() > '9';
   }
