@@ -51,10 +51,9 @@ file(GLOB engine_sources CONFIGURE_DEPENDS sim/*.cpp models/workload/*.cpp study
 set_source_files_properties(${engine_sources} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Release,Debug>>:-O2>)
 file(GLOB loop_sources study/simulation/*.cpp)
 set_source_files_properties(${loop_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-# The loop stores small fields and reads them straight back, which stalls if they are packed into vectors.
-set_property(SOURCE ${loop_sources} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2> -fno-tree-slp-vectorize)
-# At GCC's usual 90%, a path through forty likely branches counts as a rare one.
-set_property(SOURCE ${loop_sources} APPEND PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:--param=builtin-expect-probability=99>)
+# -O3 makes the loop no faster. At GCC's usual 90%, a path through forty likely branches counts as a rare one.
+set_property(SOURCE ${loop_sources} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>
+                                                    $<$<CXX_COMPILER_ID:GNU>:--param=builtin-expect-probability=99>)
 
 if(EMSCRIPTEN)
   include(app/web/playground.cmake)

@@ -26,8 +26,11 @@ class Calendar {
 
   /// For timers that seldom ring. Kept apart, they do not slow the others.
   [[gnu::noinline]] void schedule_later(Time time, Event event) {
+    // One that is later than its parent stays where it is.
     const bool is_in_order = later_.empty() || later_[(later_.size() - 1) / 2].turn.time <= time;
-    later_.emplace_back(next_turn(time), event);
+    Entry& entry = later_.emplace_back();
+    entry.turn = next_turn(time);
+    entry.event = event;
     if (!is_in_order) std::ranges::push_heap(later_, is_after);
     move_barrier();
   }
@@ -61,7 +64,7 @@ class Calendar {
       busy_.settle();
       if (busy_.is_large()) prefetch(busy_.first_event());
       return true;
-    } else if (__builtin_expect(aside_ < barrier_.time, true) || arrival_ < barrier_) [[likely]] {
+    } else if (comes_first(aside_, barrier_.time, [&] { return arrival_ < barrier_; })) [[likely]] {
       now = aside_;
       arrive();
       return true;

@@ -17,9 +17,10 @@ constexpr double kNormalP999 = 3.090232306167813;
 /// By inversion. Boost's ziggurat branches, and so cannot draw several at a time.
 template <std::size_t kCount>
 void fill_exponential(double mean, std::uint64_t first, Random stream, std::array<Time, kCount>& values) {
-  // Step by step for all, so that the processor has independent work at hand.
+  const Random from = stream.nth(first - 1);
+  // In steps, as only the newest processors can do the last one for several at a time.
   std::array<double, kCount> steps;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled at once.
-  for (std::size_t place = 0; place < kCount; ++place) steps[place] = stream.nth(first + place).above_zero();
+  for (std::size_t place = 0; place < kCount; ++place) steps[place] = from.nth(place).above_zero();
   for (double& step : steps) step = -mean * logarithm(step);
   for (std::size_t place = 0; place < kCount; ++place) values[place] = span_from_nanoseconds(steps[place]);
 }

@@ -54,7 +54,7 @@ class Lane {
     return *tail_++;
   }
 
-  [[gnu::noinline]] bool overtake(Turn turn, Event event) {
+  bool overtake(Turn turn, Event event) {
     constexpr std::ptrdiff_t kFarthest = 16;
     if (tail_ - head_ > kFarthest && turn < tail_[-kFarthest].turn) return false;
     Entry* place = &extend();
@@ -64,7 +64,7 @@ class Lane {
   }
 
   /// Slides the entries back to the start of an array that they fill to a quarter at most.
-  [[gnu::noinline]] void make_room() {
+  [[gnu::noinline, gnu::cold]] void make_room() {
     const std::ptrdiff_t count = tail_ - head_;
     if (count > 0) std::copy(head_, tail_, entries_.data());
     entries_.resize(std::max({entries_.size(), std::size_t{128}, 4 * static_cast<std::size_t>(count)}));

@@ -6,7 +6,7 @@
 
 namespace acksim {
 
-/// The natural logarithm of a positive, normal number, to 13 digits. Unlike `std::log`, it vectorises, and
+/// The natural logarithm of a positive, normal number, to 8 digits. Unlike `std::log`, it vectorises, and
 /// gives the same bits on every platform.
 constexpr double logarithm(double value) {
   // value = 2^exponent * near_one, with near_one within a factor of sqrt(2) of 1.
@@ -22,10 +22,7 @@ constexpr double logarithm(double value) {
   // log(x) = 2 atanh((x - 1) / (x + 1))
   const double ratio = (near_one - 1) / (near_one + 1);
   const double square = ratio * ratio;
-  const double fourth = square * square;
-  const auto terms_from = [&](double power) { return 2 / power + 2 / (power + 2) * square; };
-  const double series =
-      terms_from(1) + terms_from(5) * fourth + (terms_from(9) + terms_from(13) * fourth) * (fourth * fourth);
+  const double series = 2 + square * (2.0 / 3 + square * (2.0 / 5 + square * (2.0 / 7 + square * (2.0 / 9))));
   return exponent * std::numbers::ln2 + series * ratio;
 }
 

@@ -38,7 +38,7 @@ class Ring {
     }
   }
 
-  [[gnu::noinline]] void grow() {
+  [[gnu::noinline, gnu::cold]] void grow() {
     std::vector<Item> larger(capacity_ == 0 ? 8 : 2 * capacity_);
     for (std::size_t index = 0; index < size(); ++index) larger[index] = (*this)[index];
     tail_ = size();

@@ -94,7 +94,7 @@ class Samples {
       return kFirstBlock << std::min<std::size_t>(2 * block + 2, 14);
     }
 
-    [[gnu::noinline]] void grow() {
+    [[gnu::noinline, gnu::cold]] void grow() {
       if (in_use_ == blocks_.size())
         blocks_.push_back(std::make_unique_for_overwrite<Value[]>(size_of(in_use_)));
       next_ = blocks_[in_use_].get();

@@ -91,7 +91,7 @@ class Tournament {
     first_ = turn;
   }
 
-  [[gnu::noinline]] void grow() {
+  [[gnu::noinline, gnu::cold]] void grow() {
     const std::size_t old_leaves = leaves_;
     leaves_ = std::max<std::size_t>(4, 2 * leaves_);
     times_.resize(2 * leaves_);

@@ -27,6 +27,7 @@ struct Turn {
   [[nodiscard]] constexpr Key key() const { return Key{time.count()} << 64 | order; }
 };
 
+/// An event and its turn.
 template <class Event>
 struct Appointment {
   Turn turn;

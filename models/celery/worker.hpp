@@ -204,10 +204,10 @@ class Worker {
     window_.open(running_at_loss_);
     pool_.open(origin_);
     join_gossip();
-    subscription_ = {.opened = origin_,
-                     .heartbeat = app_.heartbeat(),
+    subscription_ = {.heartbeat = app_.heartbeat(),
                      .window = window_.size(),
-                     .is_window_shared = app_.shares_window()};
+                     .is_window_shared = app_.shares_window(),
+                     .opened = origin_};
     port_.note(FactKind::WindowChanged, {.worker = spec_.id, .window = window_.size()});
     port_.send_subscribe(spec_.id, connection_, subscription_);
     app_.transport.loop_delay > 0s ? after(app_.transport.loop_delay, Timer::LoopBegins, connection_)

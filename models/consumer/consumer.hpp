@@ -52,7 +52,7 @@ class Consumer {
     connect(port, is_first_start ? settings_.connect.value_or(port.now()) : port.now());
   }
 
-  [[gnu::noinline]] void die(Port& port, Reason reason) {
+  [[gnu::noinline, gnu::cold]] void die(Port& port, Reason reason) {
     for (const Slot& slot : slots_) {
       if (slot.delivery != nullptr) port.abandon(*slot.delivery, Reason::WorkerKilled);
     }
@@ -155,7 +155,7 @@ class Consumer {
   }
 
   /// A blocking consumer's buffer goes with its channel. A pool works off what it has been given.
-  [[gnu::noinline]] void notice_close(Port& port) {
+  [[gnu::noinline, gnu::cold]] void notice_close(Port& port) {
     const Reason reason = std::exchange(closed_for_, Reason::None);
     connection_ = 0;
     port.send_close(id_, Reason::ChannelClosed);
@@ -186,7 +186,7 @@ class Consumer {
   }
 
   /// The early ack raised an error, so the work never begins.
-  [[gnu::noinline]] void give_up(Port& port, Delivery& delivery) {
+  [[gnu::noinline, gnu::cold]] void give_up(Port& port, Delivery& delivery) {
     const std::uint32_t slot = delivery.slot;
     slots_[slot].delivery = nullptr;
     port.abandon(delivery, closed_for_);
@@ -266,7 +266,7 @@ class Consumer {
     port.let_go(delivery);
   }
 
-  [[gnu::noinline]] void resume_later(Port& port, Delivery& delivery, Timer code) {
+  [[gnu::noinline, gnu::cold]] void resume_later(Port& port, Delivery& delivery, Timer code) {
     port.soon(port.now(), port.timer_for(delivery, EventKind::TaskTimer, code));
   }
 

@@ -76,12 +76,12 @@ class Event {
 
 /// A new connection, with its qos and a consumer on each of the worker's queues.
 struct Subscription {
-  Time opened{};  // The phase of the broker's checks.
   Time heartbeat{};
   std::uint32_t window = 0;  // 0 is no limit.
   bool is_window_shared = false;
   bool auto_ack = false;
   bool requeues_by_nack = false;  // Otherwise by basic.reject.
+  Time opened{};                  // The phase of the broker's checks.
 };
 
 /// What the broker can tell from a client's socket.

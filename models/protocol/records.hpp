@@ -37,15 +37,18 @@ struct Job {
   Time published{};
   Time duration{};
   Time expires = kNever;
-  Time last_ended{};
   std::uint32_t number = 0;
   std::uint32_t index = 0;  // Among its task's messages: the key of its draws.
   TaskId task = 0;
+  std::int16_t priority = -1;  // -1 is none.
+  bool needs_plan = false;     // Its work may be more than a sleep and a commit.
+  bool dropped = false;        // Since its last delivery.
+
+  Time last_ended{};
   std::uint32_t copies = 0;  // In the broker and in workers. At 0 its fate is settled.
   std::uint32_t executions = 0;
   std::uint32_t laps = 0;  // Executions that brought its end no nearer.
   std::uint32_t most_retries = 0;
-  std::int16_t priority = -1;  // -1 is none.
   std::uint8_t instant_laps = 0;
   std::uint8_t fruitless_deliveries : 6 = 0;
   bool is_looping : 1 = false;
@@ -55,9 +58,7 @@ struct Job {
   Reason last_return = Reason::None;
   bool last_took_time = false;
   bool succeeded = false;
-  bool dropped = false;  // Since its last delivery.
   bool has_effect = false;
-  bool needs_plan = false;  // Its work may be more than a sleep and a commit.
 };
 
 /// What one publish says.

@@ -13,7 +13,7 @@ namespace acksim::rabbitmq {
 template <class Port>
 class Broker {
  public:
-  Broker(Port& port, const BrokerSettings& settings, std::span<const QueueSettings> queues)
+  Broker(const Port& port, const BrokerSettings& settings, std::span<const QueueSettings> queues)
       : settings_(settings), release_(release_for(settings.version)), queues_(port, queues, release_) {}
 
   /// Lays out a channel for each worker. `priority_of` gives a worker's consumer priority.
@@ -103,6 +103,7 @@ class Broker {
       queue.rotation.subscribe(consumer);
       if (!queue.ready.empty() || Port::kIsObserved) dispatch(consumer.queue);
     }
+    watch(worker);
   }
 
   /// A new window reaches existing consumers only if it is shared.
@@ -165,7 +166,8 @@ class Broker {
   /// Makes sure that the broker will look at this channel in time.
   [[gnu::noinline, gnu::flatten]] void watch(WorkerId worker) {
     Channel& channel = channels_[worker];
-    if (channel.state != Channel::State::Closed) set_watch(worker, port().now() + channel.watch_period);
+    if (channel.state == Channel::State::Closed || channel.watch_period == kNever) return;
+    set_watch(worker, port().now() + channel.watch_period);
   }
 
   void on_timer(const Event event) {
@@ -381,7 +383,7 @@ class Broker {
     port().set(channels_[worker].watch, time, Event{EventKind::BrokerTimer, worker, Timer::Watch});
   }
 
-  Port& port() const { return Port::around(*this); }
+  [[nodiscard]] Port& port() const { return Port::around(*this); }
 
   BrokerSettings settings_;
   Release release_;

@@ -52,7 +52,7 @@ struct Queue {
 template <class Port>
 class Queues {
  public:
-  Queues(Port& port, std::span<const QueueSettings> settings, const Release& release)
+  Queues(const Port& port, std::span<const QueueSettings> settings, const Release& release)
       : keeps_redelivered_(release.dead_letter_keeps_redelivered) {
     queues_.reserve(settings.size());
     for (const QueueSettings& queue : settings) {
@@ -247,7 +247,7 @@ class Queues {
     }
   }
 
-  Port& port() const { return Port::around(Broker<Port>::around(*this)); }
+  [[nodiscard]] Port& port() const { return Port::around(Broker<Port>::around(*this)); }
 
   bool keeps_redelivered_;
   std::vector<Queue> queues_;

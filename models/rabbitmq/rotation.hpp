@@ -84,10 +84,15 @@ class Rotation {
 
   void join(Consumer& consumer) {
     Consumer*& front = front_of(consumer.rank);
-    if (front == nullptr) front = consumer.previous = &consumer;
-    consumer.next = front;
-    consumer.previous = front->previous;
-    consumer.previous->next = front->previous = &consumer;
+    if (front == nullptr) {
+      front = consumer.next = consumer.previous = &consumer;
+      return;
+    }
+    Consumer& first = *front;
+    Consumer& last = *first.previous;
+    consumer.next = &first;
+    consumer.previous = &last;
+    last.next = first.previous = &consumer;
   }
 
   void leave(Consumer& consumer) {

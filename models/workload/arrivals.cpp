@@ -91,10 +91,11 @@ void Arrivals::reset(const Random& run) {
   has_several_ = heap_.size() > 1;
 }
 
-void Arrivals::choose_first() {
+Time Arrivals::choose_first() {
   std::ranges::pop_heap(heap_, is_later);
   std::ranges::push_heap(heap_, is_later);
   first_ = heap_.front();
+  return next().due;
 }
 
 }  // namespace acksim::workload

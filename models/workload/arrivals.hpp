@@ -27,12 +27,12 @@ class Source {
   /// Due at kNever when there are no more.
   [[nodiscard]] const Batch& batch() const { return batch_; }
 
-  void advance() {
+  Time advance() {
     batch_.index += batch_.count;
     if (next_ == filled_) [[unlikely]] {
       refill();
     }
-    batch_.due = dues_[next_++];
+    return batch_.due = dues_[next_++];
   }
 
  private:
@@ -64,13 +64,17 @@ class Arrivals {
   /// There must be a task.
   [[nodiscard]] const Batch& next() const { return first_->batch(); }
 
-  void advance() {
-    first_->advance();
-    if (has_several_) choose_first();
+  /// Returns when the next is due.
+  Time advance() {
+    const Time due = first_->advance();
+    if (has_several_) [[unlikely]] {
+      return choose_first();
+    }
+    return due;
   }
 
  private:
-  void choose_first();
+  Time choose_first();
 
   Source* first_ = nullptr;
   bool has_several_ = false;

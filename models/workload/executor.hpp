@@ -257,7 +257,7 @@ class Executor {
     port().soon(port().now(), port().timer_for(delivery, EventKind::WorkStep));
   }
 
-  Port& port() const { return Port::around(*this); }
+  [[nodiscard]] Port& port() const { return Port::around(*this); }
 
   Resources<Port> resources_;
   std::vector<std::pair<Stamp, Time>> thawing_;  // The processor time that frozen executions still need.

@@ -18,13 +18,14 @@ class Publisher {
   void reset(const Random& run) {
     arrivals_.reset(run);
     outbox_.clear();
-    numbered_ = published_ = 0;
+    numbered_ = unsent_ = 0;
     free_at_ = -kNever;
-    await_arrival();
   }
 
+  void start() { await(arrivals_.next().due); }
+
   [[nodiscard]] bool is_done() const { return arrivals_.next().due == kNever && outbox_.empty(); }
-  [[nodiscard]] std::uint64_t published() const { return published_; }
+  [[nodiscard]] std::uint64_t published() const { return numbered_ - unsent_; }
 
   void on_arrival() {
     const Batch& batch = arrivals_.next();
@@ -33,8 +34,7 @@ class Publisher {
     const TaskId task = batch.task;
     const std::uint32_t index = batch.index;
     ++numbered_;
-    arrivals_.advance();
-    await_arrival();
+    await(arrivals_.advance());
     publish(task, index, number);
   }
 
@@ -44,6 +44,7 @@ class Publisher {
       if (free_at_ > port().now()) return port().soon(free_at_, Event{EventKind::PublisherTimer});
       if (port().is_overfull()) return;
       auto& [batch, number] = outbox_.front();
+      --unsent_;
       const QueueId queue = publish(batch.task, batch.index++, number++);
       free_at_ = port().now() + port().cost(port().costs_of_queue(queue), Cost::PublishGap);
       if (--batch.count == 0) outbox_.pop_front();
@@ -59,20 +60,20 @@ class Publisher {
 
   [[gnu::noinline]] void take_on(Batch batch, std::uint32_t number) {
     numbered_ += batch.count;
-    arrivals_.advance();
+    unsent_ += batch.count;
+    const Time next = arrivals_.advance();
     outbox_.push_back({batch, number});
     if (outbox_.size() == 1) send_paced();
-    await_arrival();
+    await(next);
   }
 
-  void await_arrival() {
-    if (!port().arrival_at(arrivals_.next().due) && is_done()) port().on_all_published();
+  void await(Time due) {
+    if (!port().arrival_at(due) && is_done()) port().on_all_published();
   }
 
   QueueId publish(TaskId task, std::uint32_t index, std::uint32_t number) {
     TaskDraws& draws = port().draws(task);
     const QueueId queue = draws.queue(index);
-    ++published_;
     Job& job = port().new_job(number, task, index, draws.duration(index), draws.needs_plan());
     port().note(FactKind::Published, job, {.queue = queue});
     if (draws.has_headers()) [[unlikely]] {
@@ -91,12 +92,12 @@ class Publisher {
     port().publish({.job = &job, .eta = eta, .queue = queue}, Reason::FirstPublish);
   }
 
-  Port& port() const { return Port::around(*this); }
+  [[nodiscard]] Port& port() const { return Port::around(*this); }
 
   Arrivals arrivals_;
   Ring<Unsent> outbox_;
   std::uint64_t numbered_ = 0;
-  std::uint64_t published_ = 0;
+  std::uint64_t unsent_ = 0;
   Time free_at_{};
 };
 

@@ -29,9 +29,9 @@ class TaskDraws {
 
   void reset(const Random& run) {
     run_ = run;
-    drawn_count_ = 0;
     durations_ = stream(Draw::Duration);
     if (can_fail_) failures_ = stream(Draw::Failure);
+    draw_durations(0);
   }
 
   [[nodiscard]] const TaskSettings& settings() const { return *task_; }

@@ -134,12 +134,12 @@ class Kernel {
     if (--job.copies > 0) return;
     settle(job, false);
     jobs_.give_back(job);
-    if (jobs_.in_use() == 0 && is_all_published_) [[unlikely]] {
+    if (jobs_.in_use() == jobs_when_done_) [[unlikely]] {
       stop(Stop::Done);
     }
   }
 
-  void on_all_published() { is_all_published_ = true; }
+  void on_all_published() { jobs_when_done_ = 0; }
   void leave_ready(const Job& job) { listener_.count_ready(job.task); }
 
   Delivery& new_delivery(const Envelope& envelope, WorkerId worker, Stamp connection, bool redelivered) {
@@ -210,7 +210,7 @@ class Kernel {
     stop_.reset();
     stamp_ = 1;
     deliveries_made_ = 0;
-    is_all_published_ = false;
+    jobs_when_done_ = SIZE_MAX;
     run_ = draws_of_run(scenario_, replication);
     jitter_ = run_.keyed(~std::uint64_t{1});
     for (workload::TaskDraws& task : draws_) task.reset(run_);
@@ -228,7 +228,7 @@ class Kernel {
   Stamp stamp_ = 1;
   Stamp deliveries_made_ = 0;
   bool has_jitter_;
-  bool is_all_published_ = false;
+  std::size_t jobs_when_done_ = SIZE_MAX;  // 0 once all are published. One test is guessed better than two.
   std::optional<Stop> stop_;
   Calendar<Event> calendar_;
   Pool<Job> jobs_;

@@ -171,7 +171,7 @@ class Supervisor {
                                 world_.scenario().broker.network_delay - 1ns);
   }
 
-  [[gnu::noinline]] bool defers_if_stopped(const Event event) {
+  [[gnu::noinline, gnu::cold]] bool defers_if_stopped(const Event event) {
     if (!processes_[event.who()].is_stopped) return false;
     deferred_[event.who()].push_back(event);
     return true;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "models/celery/worker.hpp"
@@ -27,9 +28,10 @@ class Wiring : public Kernel<Listener> {
         rabbitmq_(world, scenario.broker.rabbitmq, scenario.queues),
         redis_(world, scenario.broker.network_delay) {}
 
-  /// Calls `act` with the model of this worker.
-  decltype(auto) with_worker(WorkerId worker, auto act) const {
-    const End& end = ends_[worker];
+  /// Calls `act` with the model of this worker. A plain consumer does so little for each event that it pays
+  /// to be given the port, so for one of those `act` gets that too.
+  decltype(auto) with_worker(WorkerId worker, auto act) {
+    End& end = ends_[worker];
     if (!end.celery) [[likely]] {
       return act(*end.plain, world());
     }
@@ -95,13 +97,13 @@ class Wiring : public Kernel<Listener> {
 
   void hand_to_worker(Delivery& delivery) { ends_[delivery.worker].celery->receive(delivery); }
 
-  [[nodiscard]] Silence silence_of(WorkerId worker) const {
+  [[nodiscard]] Silence silence_of(WorkerId worker) {
     return with_worker(worker, [](const auto& model, auto&...) { return model.silence(); });
   }
 
   // From operations.
 
-  [[nodiscard]] Delivery* delivery_in(WorkerId worker, std::uint32_t slot) const {
+  [[nodiscard]] Delivery* delivery_in(WorkerId worker, std::uint32_t slot) {
     return with_worker(worker, [&](const auto& model, auto&...) { return model.delivery_in(slot); });
   }
 
@@ -111,12 +113,12 @@ class Wiring : public Kernel<Listener> {
 
   /// A plain consumer has no handler for TERM or QUIT, and so dies of them.
   void ask_to_leave(WorkerId worker, Signal signal, Target target, Reason reason) {
-    const End& end = ends_[worker];
+    End& end = ends_[worker];
     end.plain ? end.plain->die(world(), reason) : end.celery->on_signal(signal, target);
   }
 
   void signal_child(WorkerId worker, std::uint32_t slot, Signal signal) {
-    const End& end = ends_[worker];
+    End& end = ends_[worker];
     end.plain ? end.plain->die(world(), Reason::Fault) : end.celery->signal_child(slot, signal);
   }
 
@@ -156,7 +158,7 @@ class Wiring : public Kernel<Listener> {
     Charge to_broker;
     Time last_arrival{};  // Of its frames at the broker.
     std::unique_ptr<Celery> celery;
-    mutable std::optional<Plain> plain;
+    std::optional<Plain> plain;
   };
 
   void wire(World& world) {
@@ -207,7 +209,7 @@ class Wiring : public Kernel<Listener> {
   redis::Broker<World> redis_;
 
  private:
-  World& world() const { return const_cast<World&>(static_cast<const World&>(*this)); }
+  World& world() { return static_cast<World&>(*this); }
 
   void send(WorkerId worker, Cost cost, Event frame) {
     send(ends_[worker], this->spec(worker).costs->charge(cost), frame, {});

@@ -10,6 +10,7 @@
 #include "models/world/fault_injector.hpp"
 #include "models/world/scaler.hpp"
 #include "models/world/wiring.hpp"
+#include "sim/owner_of.hpp"
 
 namespace acksim {
 
@@ -89,7 +90,7 @@ class World : public Wiring<World<Listener>, Listener> {
   }
 
   /// The worker will do no more about this delivery.
-  [[gnu::noinline]] void abandon(Delivery& delivery, Reason reason) {
+  [[gnu::noinline, gnu::cold]] void abandon(Delivery& delivery, Reason reason) {
     if (delivery.work.is_running) {
       end_work(delivery, Outcome::Killed, reason);
     } else if (!delivery.has_run) {
@@ -168,11 +169,12 @@ class World : public Wiring<World<Listener>, Listener> {
  private:
   [[gnu::noinline, gnu::flatten]] void reset(std::int64_t replication) {
     this->begin_run(replication);
+    publisher_.reset(this->run_draws());
     this->reset_models();
     executor_.reset();
     end_watch_.reset();
     supervisor_.reset();
-    publisher_.reset(this->run_draws());
+    publisher_.start();
     faults_.reset();
     deployer_.reset();
     scaler_.reset();

@@ -37,7 +37,7 @@ Collector::Collector(const Scenario& scenario)
 
 void Collector::reset() {
   for (TaskRecord& task : tasks_) {
-    static_cast<TaskTally&>(task) = {};
+    static_cast<TaskTally&>(task) = blank_;
     task.latencies.clear();
     task.waits.clear();
     task.failure_latencies.clear();
@@ -47,7 +47,8 @@ void Collector::reset() {
 
   trend_.reset();
   examples_ = {};
-  last_cut_off_ = longest_latency_ = -kNever;
+  last_cut_off_ = -kNever;
+  slowest_ = 0;
 }
 
 /// What the workers could be running is no backlog.
@@ -131,6 +132,7 @@ void Collector::finish(RunResult& result) const {
   }
 
   result.examples = examples_;
+  result.examples.slowest = slowest_ == 0 ? 0 : ~static_cast<std::uint32_t>(slowest_);
   result.backlog_grows = result.ending.stop == Stop::Backlog || (has_rate_ && trend_.grows());
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <vector>
 
@@ -83,6 +84,11 @@ class Collector {
     double busy = 0;  // In nanoseconds.
   };
 
+  /// Orders messages by their latency, to seven digits, and then puts the earlier above the later.
+  static std::uint64_t slowness_of(Time latency, std::uint32_t message) {
+    return std::uint64_t{std::bit_cast<std::uint32_t>(static_cast<float>(latency.count()))} << 32 | ~message;
+  }
+
   [[gnu::always_inline]] static void count(std::uint64_t& counter, std::uint32_t& example, const Fact& fact) {
     ++counter;
     if (example == 0) example = fact.message;
@@ -127,10 +133,9 @@ class Collector {
     }
     const Time latency = fact.time - fact.published;
     task.latencies.add(latency);
+    const std::uint64_t slowness = slowness_of(latency, fact.message);
     // Early in a run a new record is a coin toss, so this must not branch.
-    examples_.slowest +=
-        (fact.message - examples_.slowest) * static_cast<std::uint32_t>(latency > longest_latency_);
-    longest_latency_ = later(longest_latency_, latency);
+    slowest_ = slowness > slowest_ ? slowness : slowest_;
   }
 
   [[gnu::always_inline]] void on_settled(const Fact& fact) {
@@ -156,9 +161,10 @@ class Collector {
   Time write(const TaskTally& tally, std::size_t first, std::size_t count, Time end_of_observation,
              double* values) const;
 
+  TaskTally blank_;  // Copying it is quicker than the instruction with which GCC would clear one.
   Time warmup_;
   Time last_cut_off_{};
-  Time longest_latency_{};
+  std::uint64_t slowest_ = 0;
   std::vector<TaskRecord> tasks_;
   std::array<std::vector<const Samples*>, 3> distributions_;  // Of every task, in the order of the metrics.
   std::vector<QueueTally> queues_;

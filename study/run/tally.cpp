@@ -67,10 +67,10 @@ double unseen_bound(std::int64_t runs) {
 
 void Tally::add(std::span<const double> row) {
   if (runs_++ == 0) {
-    parts_.assign(PartCount * metrics_, 0.0);
+    parts_.assign(PartCount * stride(), 0.0);
     std::ranges::transform(row, parts_.begin(), [](double value) { return std::isnan(value) ? 0.0 : value; });
   }
-  const auto part = [&](Part which) { return parts_.data() + which * metrics_; };
+  const auto part = [&](Part which) { return parts_.data() + which * stride(); };
   with_wide_vectors(
       [&] { accumulate(metrics_, row.data(), part(Origin), part(Sum), part(Squares), part(Samples)); });
 }

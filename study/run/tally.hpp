@@ -5,6 +5,8 @@
 #include <span>
 #include <vector>
 
+#include <boost/align/aligned_allocator.hpp>
+
 #include "study/metrics/metric.hpp"
 
 namespace acksim {
@@ -37,13 +39,17 @@ class Tally {
   [[nodiscard]] Estimate difference(std::size_t metric, Unit unit) const;
 
  private:
+  static constexpr std::size_t kLine = 8;  // Values in a cache line. A vector that straddles two is slow.
+
   enum Part : std::uint8_t { Origin, Sum, Squares, Samples, PartCount };
-  [[nodiscard]] double at(Part part, std::size_t metric) const { return parts_[part * metrics_ + metric]; }
+  [[nodiscard]] std::size_t stride() const { return (metrics_ + kLine - 1) / kLine * kLine; }
+  [[nodiscard]] double at(Part part, std::size_t metric) const { return parts_[part * stride() + metric]; }
   [[nodiscard]] Estimate student(std::size_t metric) const;
 
   std::size_t metrics_;
   std::int64_t runs_ = 0;
-  std::vector<double> parts_;  // Sums are of the distance from the first row, so that they lose no digits.
+  std::vector<double, boost::alignment::aligned_allocator<double, kLine * sizeof(double)>>
+      parts_;  // Sums are of the distance from the first row, so that they lose no digits.
 };
 
 /// With 95% confidence, an event that none of these runs had happens in a smaller share of runs than this.
