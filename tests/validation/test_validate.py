@@ -191,6 +191,15 @@ def test_a_random_workload_is_judged_on_other_draws(simulated, truth, kind):
     assert next((cause["kind"] for cause in result["causes"]), None) == kind
 
 
+def test_a_real_trace_with_retries_agrees_with_its_replay_but_not_at_multiplier_1(tmp_path):
+    # Celery 5.6 on RabbitMQ 4.2: two workers, three tasks, 22 retries, on a busy machine.
+    trace, replay = Path(__file__).with_name("real-trace.csv"), tmp_path / "replay.toml"
+    acksim("import", trace, "--concurrency", 2, "--prefetch-multiplier", 4, "--ack", "early", "-o", replay)
+    assert validation(replay, trace)["verdict"] == "agrees"
+    wrong = validation(replay, trace, "workers.w.settings.worker_prefetch_multiplier=1")
+    assert (wrong["verdict"], wrong["causes"][0]["kind"]) == ("disagrees", "prefetch")
+
+
 def test_a_crash_that_the_scenario_lacks_is_named():
     result = validation(REQUEUE / "scenario.toml", REQUEUE, "faults=[]")
     assert result["causes"][0]["kind"] == "faults"
