@@ -11,7 +11,10 @@ find build/package/packed -maxdepth 1 -type f -exec mv {} dist \;
 # The sdist carries the report's page, so that its users need no Node. The wheel is built from the sdist.
 npm run --silent --prefix app/web dist
 need_python
-CMAKE_BUILD_PARALLEL_LEVEL=$jobs python -m build --no-isolation --skip-dependency-check
+# Unpacked below the checkout and built in a folder of the same name, it finds the library's objects in ccache.
+if have ccache; then export CMAKE_CXX_COMPILER_LAUNCHER=ccache; fi
+CXX=${CXX:-c++} TMPDIR=$root/build SKBUILD_BUILD_DIR=build/package CMAKE_BUILD_PARALLEL_LEVEL=$jobs \
+  python -m build --no-isolation --skip-dependency-check
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
