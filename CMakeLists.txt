@@ -52,8 +52,8 @@ set_source_files_properties(${engine_sources} PROPERTIES COMPILE_OPTIONS $<$<NOT
 file(GLOB loop_sources study/simulation/*.cpp)
 set_source_files_properties(${loop_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # -O3 makes the loop no faster. At GCC's usual 90%, a path through forty likely branches counts as a rare one.
-set_property(SOURCE ${loop_sources} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>
-                                                    $<$<CXX_COMPILER_ID:GNU>:--param=builtin-expect-probability=99>)
+set(loop_options -O2 $<$<CXX_COMPILER_ID:GNU>:--param=builtin-expect-probability=99>)
+set_property(SOURCE ${loop_sources} APPEND PROPERTY COMPILE_OPTIONS "$<$<CONFIG:Release>:${loop_options}>")
 
 if(EMSCRIPTEN)
   include(app/web/playground.cmake)

@@ -31,7 +31,7 @@ class Calendar {
     Entry& entry = later_.emplace_back();
     entry.turn = next_turn(time);
     entry.event = event;
-    if (!is_in_order) std::ranges::push_heap(later_, is_after);
+    if (!is_in_order) std::ranges::push_heap(later_, kIsAfter);
     move_barrier();
   }
 
@@ -106,7 +106,7 @@ class Calendar {
   using Entry = Appointment<Event>;
 
   static constexpr std::uint64_t kHorizonOrder = UINT64_MAX;
-  static constexpr auto is_after = [](const Entry& left, const Entry& right) {
+  static constexpr auto kIsAfter = [](const Entry& left, const Entry& right) {
     return right.turn < left.turn;
   };
 
@@ -131,7 +131,7 @@ class Calendar {
 
   [[gnu::noinline]] Event pop_later() {
     const Event event = later_.front().event;
-    std::ranges::pop_heap(later_, is_after);
+    std::ranges::pop_heap(later_, kIsAfter);
     later_.pop_back();
     move_barrier();
     return event;

@@ -27,7 +27,7 @@ Summary summary_of(std::size_t count, double sum, const Quantiles& found) {
 }
 
 /// Counts, for each value, those that sort before it. That is quadratic, but it vectorises and never
-/// branches. `values` has room for `kFew`.
+/// branches. `values` has room for `kFew`, and they are below 2^31, so a difference shows which is less.
 Summary summarize_few(const std::uint32_t* values, std::uint32_t count) {
   const Quantiles places = places_among(count);
   // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init): clearing them first takes a third of the time.

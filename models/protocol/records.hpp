@@ -93,8 +93,7 @@ enum class WorkEnd : std::uint8_t { Raise, Retry, Requeue, Reject, Crash, CrashW
 /// The progress of the work. Its times count from the start, as the scenario states them.
 struct Work {
   Time started{};
-  Time length{};  // Until it ends or fails.
-
+  Time length{};                  // Until it ends or fails.
   Time progress{};                // What it will have done when its timer rings.
   std::uint32_t failure = kNone;  // Which of its task's failures strikes.
   WorkEnd end = WorkEnd::Done;

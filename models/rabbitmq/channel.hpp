@@ -46,7 +46,6 @@ struct Consumer {
   Consumer* previous = nullptr;
   WorkerId worker = 0;
   QueueId queue = 0;
-
   std::uint32_t rank = 0;  // Of its priority among those of its queue, from the highest.
   std::uint32_t held = 0;
   std::uint32_t window = kNoLimit;

@@ -7,7 +7,7 @@
 namespace acksim::workload {
 namespace {
 
-constexpr auto is_later = [](const Source* left, const Source* right) {
+constexpr auto kIsLater = [](const Source* left, const Source* right) {
   return std::pair{left->batch().due, left->batch().task} >
          std::pair{right->batch().due, right->batch().task};
 };
@@ -86,14 +86,14 @@ void Arrivals::reset(const Random& run) {
     source.reset(run);
     heap_.push_back(&source);
   }
-  std::ranges::make_heap(heap_, is_later);
+  std::ranges::make_heap(heap_, kIsLater);
   first_ = heap_.front();
   has_several_ = heap_.size() > 1;
 }
 
 Time Arrivals::choose_first() {
-  std::ranges::pop_heap(heap_, is_later);
-  std::ranges::push_heap(heap_, is_later);
+  std::ranges::pop_heap(heap_, kIsLater);
+  std::ranges::push_heap(heap_, kIsLater);
   first_ = heap_.front();
   return next().due;
 }

@@ -221,7 +221,6 @@ class Kernel {
   }
 
   Time now_{};
-
   Time last_change_{};
   Time network_delay_;
   Time last_arrival_;  // Nothing is published at the very end of observation.

@@ -20,7 +20,6 @@ bool arrives_at_a_rate(const Task& task) {
 Collector::Collector(const Scenario& scenario)
     : warmup_(scenario.warmup > 0s ? scenario.warmup : -kNever),
       tasks_(scenario.tasks.size()),
-
       queues_(scenario.queues.size()),
       workers_(scenario.workers.size() + 1),
       scenario_(scenario),
@@ -44,7 +43,6 @@ void Collector::reset() {
   }
   std::ranges::fill(queues_, QueueTally{});
   std::ranges::fill(workers_, WorkerTally{});
-
   trend_.reset();
   examples_ = {};
   last_cut_off_ = -kNever;

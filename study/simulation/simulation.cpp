@@ -36,7 +36,6 @@ Simulation::Simulation(const Scenario& scenario, const std::atomic<bool>* interr
     : engines_(std::make_unique<Engines>(Engines{.scenario = &scenario, .interrupt = interrupt})) {}
 
 Simulation::Simulation(Simulation&&) noexcept = default;
-Simulation& Simulation::operator=(Simulation&&) noexcept = default;
 Simulation::~Simulation() = default;
 
 const RunResult& Simulation::run(std::int64_t replication) {

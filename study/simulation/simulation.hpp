@@ -18,7 +18,7 @@ class Simulation {
   Simulation(const Simulation&) = delete;
   Simulation(Simulation&&) noexcept;
   Simulation& operator=(const Simulation&) = delete;
-  Simulation& operator=(Simulation&&) noexcept;
+  Simulation& operator=(Simulation&&) = delete;
   ~Simulation();
 
   /// Replications count from 1. The result is valid until the next run.
