@@ -51,10 +51,8 @@ void Document::State::count_cells() {
 }
 
 void Document::State::edit(reading::Override change, bool is_parameter) {
-  if (change.action != reading::Override::Action::Append) {
-    std::erase_if(axes, [&](const reading::SweptKey& axis) { return axis.name == change.name; });
-    count_cells();
-  }
+  std::erase_if(axes, [&](const reading::SweptKey& axis) { return axis.name == change.name; });
+  count_cells();
   edits.push_back({std::move(change), is_parameter});
 }
 
@@ -124,10 +122,6 @@ void Document::set(const Parameter& parameter) {
 
 void Document::put(std::string_view path, const Value& value) {
   change([&](State& state) { state.edit({path, value}, false); });
-}
-
-void Document::append(std::string_view path, const Value& item) {
-  change([&](State& state) { state.edit({path, item, reading::Override::Action::Append}, false); });
 }
 
 void Document::erase(std::string_view path) {

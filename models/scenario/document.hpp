@@ -81,8 +81,6 @@ class Document {
   void set(std::string_view assignment) { set(parse_parameter(assignment)); }
   /// Like `set`, but no parameter, and `[expect]` stays on: for `--seed`, and for programs that edit.
   void put(std::string_view path, const Value& value);
-  /// Adds to a list in every cell: append("faults", Value::table({{"at", 1s}, {"signal", "KILL"}})).
-  void append(std::string_view path, const Value& item);
   /// Takes a key out of every cell, if it is there. Also "cases", "sweep" and "expect".
   void erase(std::string_view path);
   /// `--sweep`: a further dimension, or new values for one that is there. Switches `[expect]` off.

@@ -134,14 +134,7 @@ Override::Override(std::string_view path_text, Value new_value, Action what)
 }
 
 Value Override::apply(const Value& root) const {
-  if (action == Action::Set) return with_value(root, path, value);
-  if (action == Action::Erase) return without_value(root, path);
-  const Value* list = value_at(root, path);
-  if (list != nullptr && !list->is(Value::Kind::List))
-    refuse_value(*list, name, "expected a list", "head each entry with [[double brackets]]");
-  Value::List items = list != nullptr ? list->items() : Value::List{};
-  items.push_back(value);
-  return with_value(root, path, Value::list(std::move(items), (list != nullptr ? *list : value).place()));
+  return action == Action::Set ? with_value(root, path, value) : without_value(root, path);
 }
 
 void check_name_exists(const Value& root, const Path& path, const Value& value) {

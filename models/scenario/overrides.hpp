@@ -13,7 +13,7 @@ namespace acksim::reading {
 
 /// A change to a scenario's table.
 struct Override {
-  enum class Action : std::uint8_t { Set, Append, Erase };
+  enum class Action : std::uint8_t { Set, Erase };
 
   Override(std::string_view path_text, Value new_value, Action what = Action::Set);
 

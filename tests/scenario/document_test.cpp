@@ -10,7 +10,7 @@
 #include "models/scenario/writer.hpp"
 #include "tests/scenario/reading.hpp"
 
-namespace acksim::test {
+namespace acksim::testing {
 namespace {
 
 constexpr const char* kEverything = ACKSIM_SOURCE_DIR "/tests/fuzz/inputs/scenarios/everything.toml";
@@ -162,8 +162,7 @@ TEST_CASE("--set is stronger than cases and the sweep, and skips [expect]", "[sc
 
 TEST_CASE("a program can edit a document and save it", "[scenario]") {
   Document document = Document::parse(kVaried);
-  document.append("faults",
-                  Value::table({{"at", Value::table({{"point", "before_ack"}})}, {"signal", "KILL"}}));
+  document.put("faults", parse_value("[{at={point=before_ack}, signal=KILL}]", "test"));
   document.put("faults[0].signal", "TERM");
   document.erase("workers.w.count");
   document.sweep("broker.version=3.10,4.2");
@@ -280,4 +279,4 @@ TEST_CASE("the reference page is up to date", "[scenario]") {
   CHECK(is_current);
 }
 
-}  // namespace acksim::test
+}  // namespace acksim::testing

@@ -6,7 +6,7 @@
 #include "sim/random.hpp"
 #include "tests/scenario/reading.hpp"
 
-namespace acksim::test {
+namespace acksim::testing {
 
 TEST_CASE("times are read exactly", "[scenario]") {
   CHECK(parse_time("200ms") == 200ms);
@@ -103,4 +103,4 @@ TEST_CASE("a slip is matched to the nearest name", "[scenario]") {
   CHECK(suggest("zebra", known) == "use one of prefetch, count, concurrency, task_acks_late");
 }
 
-}  // namespace acksim::test
+}  // namespace acksim::testing

@@ -3,10 +3,9 @@
 #include <string>
 #include <string_view>
 
-#include "models/scenario/document.hpp"
-#include "tests/support/catch.hpp"
+#include "tests/support/scenarios.hpp"
 
-namespace acksim::test {
+namespace acksim::testing {
 
 /// Five lines, and the last table is the worker's.
 inline const std::string kSmallScenario =
@@ -34,9 +33,6 @@ InputError error_of(Action action) {
   return {"", ""};
 }
 
-inline bool mentions(const InputError& error, std::string_view words) {
-  UNSCOPED_INFO(error.what());
-  return std::string_view{error.what()}.find(words) != std::string_view::npos;
-}
+inline bool mentions(const InputError& error, std::string_view words) { return says(error.what(), words); }
 
-}  // namespace acksim::test
+}  // namespace acksim::testing

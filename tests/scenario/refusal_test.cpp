@@ -3,7 +3,7 @@
 #include "models/scenario/limits.hpp"
 #include "tests/scenario/reading.hpp"
 
-namespace acksim::test {
+namespace acksim::testing {
 namespace {
 
 InputError error_in(const std::string& text) {
@@ -210,4 +210,4 @@ TEST_CASE("input past a limit is refused", "[scenario]") {
       Document::parse(fmt::format("# {0}\ntitle = '{0}'\n{1}", repeated("[.", 200), kSmallScenario)).check());
 }
 
-}  // namespace acksim::test
+}  // namespace acksim::testing

@@ -131,8 +131,8 @@ void Draft::find_skew() {
       worst = std::fmax(worst, lead);
     }
     if (count == 0) return;
-    note_skew(worst, fmt::format("{} {}, by up to {}", text::counted(static_cast<double>(count), "execution"),
-                                 what, text::duration(worst)));
+    note_skew(worst, fmt::format("{} {}, by up to {}", text::counted(count, "execution"), what,
+                                 text::duration(worst)));
   };
   look(&DraftRow::published, &DraftRow::started, "started before the message was published");
   look(&DraftRow::started, &DraftRow::finished, "finished before starting");

@@ -95,7 +95,7 @@ void read_event_dump(const Source& source, TaskEvents& events) {
     events.draft().note(
         fmt::format("{} of {} named no task and were left out: the dump forgets all but the "
                     "last 4,095 ids, and never knew those from before it began",
-                    text::counted(static_cast<double>(nameless), "event"), source.name()));
+                    text::counted(nameless, "event"), source.name()));
   }
 }
 

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <stdexcept>
 
+#include "sim/interrupt.hpp"
+
 namespace acksim::validation {
 
 /// Thrown once the caller's interrupt is raised, since half a comparison or half a table is worth nothing.
@@ -12,7 +14,7 @@ class Interrupted : public std::runtime_error {
 };
 
 inline void stop_if_raised(const std::atomic<bool>* interrupt) {
-  if (interrupt != nullptr && interrupt->load(std::memory_order_relaxed)) throw Interrupted{};
+  if (is_raised(interrupt)) throw Interrupted{};
 }
 
 }  // namespace acksim::validation

@@ -228,11 +228,11 @@ Keys options_of_task(const SystemFacts& facts, const std::string& task) {
 
 void add_notes(const Measurements& trace, const std::map<std::string, TracedTask>& tasks,
                std::vector<std::string>& notes) {
-  double unmeasured = 0;
-  double killed = 0;
+  std::size_t unmeasured = 0;
+  std::size_t killed = 0;
   for (const auto& [name, task] : tasks) {
-    unmeasured += static_cast<double>(task.unmeasured);
-    killed += static_cast<double>(task.killed);
+    unmeasured += task.unmeasured;
+    killed += task.killed;
   }
   if (trace.runs.size() > 1)
     notes.push_back(fmt::format("the scenario replays the first of the {} runs", trace.runs.size()));

@@ -299,7 +299,7 @@ void TaskEvents::finish() {
     draft_.note(
         fmt::format("a worker sends no events once its shutdown begins, so it is not known how {} ended; "
                     "the outcome stays `running`, and the worker's log tells the rest",
-                    text::counted(static_cast<double>(history.drained()), "execution")));
+                    text::counted(history.drained(), "execution")));
   }
 }
 
