@@ -4,9 +4,10 @@
 
 #include "tests/fuzz/readers.hpp"
 
+namespace acksim::fuzz {
+
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
-  using namespace acksim::fuzz;
   static const auto kRead = [] {
     const char* name = std::getenv("ACKSIM_FUZZ");  // NOLINT(concurrency-mt-unsafe)
     const auto* kind = std::ranges::find(kKinds, std::string_view{name != nullptr ? name : ""}, &Kind::name);
@@ -16,3 +17,5 @@ extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
   kRead({bytes, size});
   return 0;
 }
+
+}  // namespace acksim::fuzz

@@ -35,6 +35,9 @@ bool same_message(const DraftRow& one, const DraftRow& other) {
   return one.number == other.number && (one.number != 0 || one.id == other.id);
 }
 
+/// A double holds an epoch time no finer.
+Time to_the_microsecond(double span) { return std::chrono::microseconds{std::llround(span * 1e6)}; }
+
 /// Absent times come last.
 double for_sorting(double time) { return is_given(time) ? time : std::numeric_limits<double>::infinity(); }
 
@@ -158,7 +161,7 @@ void Draft::fill(MeasuredRun& run, std::span<const DraftRow> rows, std::vector<s
                        "the times lie more than ten years apart",
                        "give every column on one clock and in one unit, and leave unknown times empty"};
     }
-    return Time{std::chrono::microseconds{std::llround((time - zero) * 1e6)}};
+    return to_the_microsecond(time - zero);
   };
 
   run.attempts.reserve(rows.size());
@@ -183,7 +186,7 @@ void Draft::fill(MeasuredRun& run, std::span<const DraftRow> rows, std::vector<s
     for (const DraftRow& row : ran ? group.rows : group.rows.first(1)) {
       if (ran && row.outcome == Outcome::Pending) continue;
       if (std::abs(row.countdown) <= seconds(kLongestTime))
-        run.countdowns.emplace(run.attempts.size(), from_seconds(row.countdown));
+        run.countdowns.emplace(run.attempts.size(), to_the_microsecond(row.countdown));
       run.attempts.push_back({.message = number,
                               .task = row.task,
                               .queue = row.queue,
