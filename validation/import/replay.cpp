@@ -153,8 +153,8 @@ SampleFile sample_file_of(const TracedTask& task, std::string name) {
 /// as in the trace, and their times are drawn from the lists.
 Value::Table lists_of(const TracedTask& task, const std::string& file, std::optional<Time> rates_over) {
   const auto in_order = [&](const char* column, const auto& values) {
-    return file.empty() ? Value::list({values.begin(), values.end()})
-                        : Value::table({{"file", file}, {"column", column}});
+    if (file.empty()) return Value::list({values.begin(), values.end()});
+    return Value::table({{"file", file}, {"column", column}});
   };
   const auto is_uniform = [](const auto& values) {
     return std::ranges::count(values, values.front()) == std::ssize(values);
@@ -162,8 +162,8 @@ Value::Table lists_of(const TracedTask& task, const std::string& file, std::opti
   const auto times = [&](const char* column, const std::vector<Time>& values) {
     if (is_uniform(values)) return Value{values.front()};
     if (!rates_over) return in_order(column, values);
-    return file.empty() ? Value::table({{"samples", in_order(column, values)}})
-                        : Value::table({{"samples", file}, {"column", column}});
+    if (file.empty()) return Value::table({{"samples", in_order(column, values)}});
+    return Value::table({{"samples", file}, {"column", column}});
   };
   const Value::Entry arrivals =
       rates_over
