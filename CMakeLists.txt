@@ -44,13 +44,14 @@ include(app/web/bundle.cmake)
 file(GLOB_RECURSE examples CONFIGURE_DEPENDS scenarios/*.toml)
 acksim_embed(acksim_examples.inc ${PROJECT_SOURCE_DIR}/scenarios ${examples})
 
-# The event loop is optimised in every build, since tests run long simulations. Its files stay apart, so
-# that each has the whole of the compiler's budget for inlining.
-file(GLOB engine_sources CONFIGURE_DEPENDS sim/*.cpp models/workload/*.cpp study/simulation/*.cpp study/metrics/*.cpp
-     models/theory/chain.cpp)
-set_source_files_properties(${engine_sources} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Release,Debug>>:-O2>)
+# The engine is optimised in every build, since tests run long simulations. Its files stay apart, so that each
+# has the whole of the compiler's budget for inlining, and aligned, so that other code does not move its speed.
+file(GLOB engine_sources CONFIGURE_DEPENDS sim/*.cpp models/workload/*.cpp study/simulation/*.cpp
+     study/metrics/*.cpp models/theory/chain.cpp)
+set_source_files_properties(
+  ${engine_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                               COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Release,Debug>>:-O2>;-falign-functions=64")
 file(GLOB loop_sources study/simulation/*.cpp)
-set_source_files_properties(${loop_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # -O3 makes the loop no faster. At GCC's usual 90%, a path through forty likely branches counts as a rare one.
 set(loop_options -O2 $<$<CXX_COMPILER_ID:GNU>:--param=builtin-expect-probability=99>)
 set_property(SOURCE ${loop_sources} APPEND PROPERTY COMPILE_OPTIONS "$<$<CONFIG:Release>:${loop_options}>")

@@ -47,7 +47,8 @@ Summary summarize_few(const std::uint32_t* values, std::uint32_t count) {
   for (std::uint32_t other = 1; other < count; ++other) {
     for (std::size_t index = 0; index < kFew; ++index) below[index] += (values[other] - padded[index]) >> 31;
   }
-  std::array<std::uint32_t, 4> largest{};
+  std::array<std::uint32_t, 2> largest{};
+  std::uint32_t maximum = 0;  // Which is also p99, with under a hundred values.
 #pragma GCC unroll 4
   for (std::size_t index = 0; index < kFew; ++index) {
     for (std::size_t which = 0; which < largest.size(); ++which) {
@@ -55,9 +56,10 @@ Summary summarize_few(const std::uint32_t* values, std::uint32_t count) {
           all_if_less(below[index], static_cast<std::uint32_t>(places[which]) + 1);
       largest[which] = std::max(largest[which], padded[index] & is_within);
     }
+    maximum = std::max(maximum, padded[index]);
   }
   return summary_of(count, static_cast<double>(static_cast<std::int64_t>(total)),
-                    {largest[0], largest[1], largest[2], largest[3]});
+                    {largest[0], largest[1], maximum, maximum});
 }
 
 /// The places must ascend.
