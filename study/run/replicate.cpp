@@ -17,7 +17,7 @@ namespace acksim {
 namespace {
 
 constexpr std::size_t kMostBaselineValues = 4'000'000;
-constexpr std::size_t kValuesInBatch = 32'768;
+constexpr std::size_t kValuesInBatch = 65'536;
 constexpr std::int64_t kProgressSteps = 500;
 
 /// With fewer, the interval is itself so uncertain that stopping on it would flatter it.
