@@ -67,22 +67,23 @@ class Crew {
     for (std::thread& thread : threads_) thread.join();
   }
 
-  /// False if the system has no thread to give. Fewer than asked for only take longer.
-  bool start(const BatchWork& work, std::size_t largest_batch) {
+  /// The caller is thread 0. If the system has fewer others to give, the work only takes longer.
+  void start(const BatchWork& work, std::size_t largest_batch) {
     try {
-      while (threads_.size() < jobs_)
-        threads_.emplace_back(&Crew::serve, this, Worker{work, threads_.size(), largest_batch});
+      while (threads_.size() + 1 < jobs_)
+        threads_.emplace_back(&Crew::serve, this, Worker{work, threads_.size() + 1, largest_batch});
     } catch (const std::system_error&) {
-      return !threads_.empty();
+      return;
     }
-    return true;
   }
 
-  /// Empty after the last.
-  BatchDelivery next_delivery() {
+  /// Empty after the last. The caller works while it has nothing to deliver, as waking it would cost more.
+  BatchDelivery next_delivery(Worker& own) {
     std::unique_lock lock{mutex_};
-    ready_.wait(lock, [&] { return batches_.empty() ? next_ == count_ : batches_.front() != nullptr; });
-    if (batches_.empty()) return nullptr;
+    while (batches_.empty() || batches_.front() == nullptr) {
+      if (batches_.empty() && next_ == count_) return nullptr;
+      next_ < count_&& has_room() ? run_next(own, lock) : ready_.wait(lock);
+    }
     BatchDelivery delivery = std::move(batches_.front());
     batches_.pop_front();
     room_.notify_all();
@@ -90,21 +91,27 @@ class Crew {
   }
 
  private:
+  [[nodiscard]] bool has_room() const { return batches_.size() < kBatchesAheadPerJob * jobs_; }
+
   void serve(Worker worker) {
     std::unique_lock lock{mutex_};
     while (true) {
-      room_.wait(lock, [&] { return next_ == count_ || batches_.size() < kBatchesAheadPerJob * jobs_; });
+      room_.wait(lock, [&] { return next_ == count_ || has_room(); });
       if (next_ == count_) return;
-      const std::size_t first = next_;
-      const std::size_t fair_share = (count_ - first + jobs_ - 1) / jobs_;
-      const std::size_t last = next_ += std::min(worker.batch_size(), fair_share);
-      BatchDelivery& place = batches_.emplace_back();
-      lock.unlock();
-      BatchDelivery delivery = worker.run(first, last);
-      lock.lock();
-      place = std::move(delivery);
-      if (&place == &batches_.front()) ready_.notify_one();
+      run_next(worker, lock);
     }
+  }
+
+  void run_next(Worker& worker, std::unique_lock<std::mutex>& lock) {
+    const std::size_t first = next_;
+    const std::size_t fair_share = (count_ - first + jobs_ - 1) / jobs_;
+    const std::size_t last = next_ += std::min(worker.batch_size(), fair_share);
+    BatchDelivery& place = batches_.emplace_back();
+    lock.unlock();
+    BatchDelivery delivery = worker.run(first, last);
+    lock.lock();
+    place = std::move(delivery);
+    if (&place == &batches_.front()) ready_.notify_one();
   }
 
   std::size_t count_;
@@ -120,18 +127,11 @@ class Crew {
 }  // namespace
 
 void run_in_order(std::size_t count, std::size_t jobs, std::size_t largest_batch, const BatchWork& work) {
-  if (std::min(jobs, count) > 1) {
-    if (Crew crew{count, std::min(jobs, count)}; crew.start(work, largest_batch)) {
-      for (BatchDelivery deliver = crew.next_delivery(); deliver && deliver();)
-        deliver = crew.next_delivery();
-      return;
-    }
-  }
-  Worker worker{work, 0, largest_batch};
-  for (std::size_t next = 0; next < count;) {
-    const std::size_t first = std::exchange(next, std::min(count, next + worker.batch_size()));
-    if (!worker.run(first, next)()) return;
-  }
+  Crew crew{count, std::max<std::size_t>(std::min(jobs, count), 1)};
+  crew.start(work, largest_batch);
+  Worker own{work, 0, largest_batch};
+  for (BatchDelivery deliver = crew.next_delivery(own); deliver && deliver();)
+    deliver = crew.next_delivery(own);
 }
 
 std::size_t available_cores() {
