@@ -67,23 +67,22 @@ class Crew {
     for (std::thread& thread : threads_) thread.join();
   }
 
-  /// The caller is thread 0. If the system has fewer others to give, the work only takes longer.
-  void start(const BatchWork& work, std::size_t largest_batch) {
+  /// False if the system has no thread to give. Fewer than asked for only take longer.
+  bool start(const BatchWork& work, std::size_t largest_batch) {
     try {
-      while (threads_.size() + 1 < jobs_)
-        threads_.emplace_back(&Crew::serve, this, Worker{work, threads_.size() + 1, largest_batch});
+      while (threads_.size() < jobs_)
+        threads_.emplace_back(&Crew::serve, this, Worker{work, threads_.size(), largest_batch});
     } catch (const std::system_error&) {
-      return;
+      return !threads_.empty();
     }
+    return true;
   }
 
-  /// Empty after the last. The caller works while it has nothing to deliver, as waking it would cost more.
-  BatchDelivery next_delivery(Worker& own) {
+  /// Empty after the last.
+  BatchDelivery next_delivery() {
     std::unique_lock lock{mutex_};
-    while (batches_.empty() || batches_.front() == nullptr) {
-      if (batches_.empty() && next_ == count_) return nullptr;
-      next_ < count_&& has_room() ? run_next(own, lock) : ready_.wait(lock);
-    }
+    ready_.wait(lock, [&] { return batches_.empty() ? next_ == count_ : batches_.front() != nullptr; });
+    if (batches_.empty()) return nullptr;
     BatchDelivery delivery = std::move(batches_.front());
     batches_.pop_front();
     room_.notify_all();
@@ -91,27 +90,21 @@ class Crew {
   }
 
  private:
-  [[nodiscard]] bool has_room() const { return batches_.size() < kBatchesAheadPerJob * jobs_; }
-
   void serve(Worker worker) {
     std::unique_lock lock{mutex_};
     while (true) {
-      room_.wait(lock, [&] { return next_ == count_ || has_room(); });
+      room_.wait(lock, [&] { return next_ == count_ || batches_.size() < kBatchesAheadPerJob * jobs_; });
       if (next_ == count_) return;
-      run_next(worker, lock);
+      const std::size_t first = next_;
+      const std::size_t fair_share = (count_ - first + jobs_ - 1) / jobs_;
+      const std::size_t last = next_ += std::min(worker.batch_size(), fair_share);
+      BatchDelivery& place = batches_.emplace_back();
+      lock.unlock();
+      BatchDelivery delivery = worker.run(first, last);
+      lock.lock();
+      place = std::move(delivery);
+      if (&place == &batches_.front()) ready_.notify_one();
     }
-  }
-
-  void run_next(Worker& worker, std::unique_lock<std::mutex>& lock) {
-    const std::size_t first = next_;
-    const std::size_t fair_share = (count_ - first + jobs_ - 1) / jobs_;
-    const std::size_t last = next_ += std::min(worker.batch_size(), fair_share);
-    BatchDelivery& place = batches_.emplace_back();
-    lock.unlock();
-    BatchDelivery delivery = worker.run(first, last);
-    lock.lock();
-    place = std::move(delivery);
-    if (&place == &batches_.front()) ready_.notify_one();
   }
 
   std::size_t count_;
@@ -127,11 +120,18 @@ class Crew {
 }  // namespace
 
 void run_in_order(std::size_t count, std::size_t jobs, std::size_t largest_batch, const BatchWork& work) {
-  Crew crew{count, std::max<std::size_t>(std::min(jobs, count), 1)};
-  crew.start(work, largest_batch);
-  Worker own{work, 0, largest_batch};
-  for (BatchDelivery deliver = crew.next_delivery(own); deliver && deliver();)
-    deliver = crew.next_delivery(own);
+  if (std::min(jobs, count) > 1) {
+    if (Crew crew{count, std::min(jobs, count)}; crew.start(work, largest_batch)) {
+      for (BatchDelivery deliver = crew.next_delivery(); deliver && deliver();)
+        deliver = crew.next_delivery();
+      return;
+    }
+  }
+  Worker worker{work, 0, largest_batch};
+  for (std::size_t next = 0; next < count;) {
+    const std::size_t first = std::exchange(next, std::min(count, next + worker.batch_size()));
+    if (!worker.run(first, next)()) return;
+  }
 }
 
 std::size_t available_cores() {
