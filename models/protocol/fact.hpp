@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "models/protocol/listener_notes.hpp"
 #include "models/protocol/names.hpp"
 #include "models/protocol/reason.hpp"
 #include "models/protocol/vocabulary.hpp"
@@ -15,12 +16,13 @@ namespace acksim {
 /// `execution`, `slot` and `started`.
 enum class FactKind : std::uint8_t {
   // About a message. RabbitMQ also names the `delivery` and `worker` when it lets go of an unacked copy.
+  // For Enqueued and Requeued, `until` is when the copy's countdown ends, and -kNever if it has none.
   Published,  // The first publish: queue.
-  Enqueued,   // A copy became ready: queue, retries, reason.
+  Enqueued,   // A copy became ready: queue, retries, reason, until, delivered_at_once.
   Delayed,    // The broker holds a copy back: queue, until, reason.
   Popped,     // On Redis, a copy left its list; until it is delivered it is nowhere: queue, worker.
   Acked,      // The broker has forgotten a copy: queue, worker.
-  Requeued,   // An unacked copy is ready again: queue, worker (who had it, or who swept), reason.
+  Requeued,   // An unacked copy is ready again: queue, worker (who had it, or who swept), reason, until.
   Dropped,    // A queue let a copy go: queue, reason, target_queue (kNone if it was discarded).
   Stored,     // Celery wrote to its result backend: worker, state.
   Settled,    // No copy is left, or observation has ended: fate, until (when its last execution ended).
@@ -74,7 +76,8 @@ struct Fact {
   bool first = false;
   bool redelivered = false;
   bool requeue = false;
-  std::uint32_t message = 0;  // Its number, from 1; 0 for a fact about no message.
+  bool delivered_at_once = false;  // If false, it still may be.
+  std::uint32_t message = 0;       // Its number, from 1; 0 for a fact about no message.
   TaskId task = kNone;
   QueueId queue = kNone;
   QueueId target_queue = kNone;
@@ -91,6 +94,9 @@ struct Fact {
   Time published{};
   Time started{};
   Time until = kNever;
+  // Of the message and of the delivery. They are valid only while the fact is being stated.
+  MessageNotes* message_notes = nullptr;
+  DeliveryNotes* delivery_notes = nullptr;
 };
 
 /// Whether the execution that has ended here has a time in the attempts table's `finished` column.

@@ -4,6 +4,7 @@
 
 #include <boost/intrusive/list.hpp>
 
+#include "models/protocol/listener_notes.hpp"
 #include "models/protocol/names.hpp"
 #include "models/protocol/reason.hpp"
 #include "models/protocol/vocabulary.hpp"
@@ -59,6 +60,7 @@ struct Job {
   bool last_took_time = false;
   bool succeeded = false;
   bool has_effect = false;
+  mutable MessageNotes notes;
 };
 
 /// What one publish says.
@@ -125,6 +127,7 @@ struct Delivery : Link {
   bool is_answered = false;
   bool is_shared = false;  // With an early ack, both its slot and the list of answers owed have it.
   std::uint16_t points_passed = 0;
+  mutable DeliveryNotes notes{};
   Work work;
 
   [[nodiscard]] Job& job() const { return *envelope.job; }

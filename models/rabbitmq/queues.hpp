@@ -111,7 +111,7 @@ class Queues {
       return false;
     }
     if (message.was_dead_lettered && queue.is_dead_end() && queue.arguments.max_length == kUnlimited) {
-      note_enqueued(message, Reason::DeadLettered);
+      note_enqueued(message, Reason::DeadLettered, false);
       ++queue.parked;
       port().leave_ready(*message.envelope.job);
       destroy(message);
@@ -124,8 +124,8 @@ class Queues {
   }
 
   /// The caller delivers it or makes it ready.
-  void admit(Queue& queue, Message& message, Reason reason) {
-    note_enqueued(message, reason);
+  void admit(Queue& queue, Message& message, Reason reason, bool delivered_at_once = false) {
+    note_enqueued(message, reason, delivered_at_once);
     queue.ready.number(message);
   }
 
@@ -143,7 +143,8 @@ class Queues {
                 {.reason = reason,
                  .queue = message.envelope.queue,
                  .worker = holder.worker,
-                 .delivery = holder.delivery});
+                 .delivery = holder.delivery,
+                 .until = message.envelope.eta});
     return true;
   }
 
@@ -211,10 +212,14 @@ class Queues {
   }
 
  private:
-  void note_enqueued(const Message& message, Reason reason) {
+  void note_enqueued(const Message& message, Reason reason, bool delivered_at_once) {
     const Envelope& envelope = message.envelope;
     port().note(FactKind::Enqueued, *envelope.job,
-                {.reason = reason, .queue = envelope.queue, .retries = envelope.retries});
+                {.reason = reason,
+                 .delivered_at_once = delivered_at_once,
+                 .queue = envelope.queue,
+                 .retries = envelope.retries,
+                 .until = envelope.eta});
   }
 
   /// A quorum queue admits one message over its limit, and then none until it is down to 80% of it.

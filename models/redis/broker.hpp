@@ -207,8 +207,9 @@ class Broker {
 
   void arrive(Entry& entry, Reason reason) {
     const Envelope& envelope = entry.envelope;
-    port_.note(FactKind::Enqueued, *envelope.job,
-               {.reason = reason, .queue = envelope.queue, .retries = envelope.retries});
+    port_.note(
+        FactKind::Enqueued, *envelope.job,
+        {.reason = reason, .queue = envelope.queue, .retries = envelope.retries, .until = envelope.eta});
     push({&entry, false}, false);
   }
 
@@ -317,7 +318,9 @@ class Broker {
   [[gnu::noinline]] void put_back(Entry& entry, WorkerId worker, Reason reason, bool to_front) {
     Job& job = *entry.envelope.job;
     job.last_return = reason;
-    port_.note(FactKind::Requeued, job, {.reason = reason, .queue = entry.envelope.queue, .worker = worker});
+    port_.note(
+        FactKind::Requeued, job,
+        {.reason = reason, .queue = entry.envelope.queue, .worker = worker, .until = entry.envelope.eta});
     push({&entry, true}, to_front);
   }
 

@@ -184,6 +184,7 @@ class Kernel {
     fact.message = job.number;
     fact.task = job.task;
     fact.published = job.published;
+    fact.message_notes = &job.notes;
     note(kind, fact);
   }
 
@@ -196,6 +197,7 @@ class Kernel {
     fact.redelivered = delivery.redelivered;
     fact.execution = delivery.execution;
     fact.slot = delivery.slot;
+    fact.delivery_notes = &delivery.notes;
     fact.started = kind == FactKind::Ended || delivery.has_run ? delivery.work.started : now_;
     note(kind, delivery.job(), fact);
   }
