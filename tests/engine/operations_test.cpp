@@ -62,4 +62,18 @@ TEST_CASE("with jitter, a dead child sometimes waits for the pool's tick", "[eng
   CHECK(stalls / 2000 == Approx(7.0 / 316).margin(0.008));
 }
 
+TEST_CASE("an ack in flight survives a kill but not a cut connection", "[engine]") {
+  const auto executions = [](const std::string& fault) {
+    return Simulated{
+        R"(
+      broker.network_delay = "5ms"
+      queues.jobs = {}
+      tasks.job = { count = 1, duration = "1s" }
+      workers.w = { restart_after = "1s", reconnect_after = "1s" })",
+        {R"(faults=[{at={message=1,point="ack_in_flight"},)" + fault + "}]"}}[Metric::Executions];
+  };
+  CHECK(executions(R"(signal="KILL")") == 1);
+  CHECK(executions(R"(disconnect="0s")") == 2);
+}
+
 }  // namespace acksim::testing
