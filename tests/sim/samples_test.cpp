@@ -10,14 +10,20 @@
 namespace acksim {
 
 TEST_CASE("percentiles are exact and nearest-rank at every size", "[sim][property]") {
-  const std::size_t count = GENERATE(1, 2, 20, 32, 33, 1000, 9000, 30'000);
-  const std::uint64_t most = GENERATE(0ULL, 3ULL, 4'000'000'000ULL, 1ULL << 45);
+  const std::size_t count = GENERATE(1, 2, 3, 19, 20, 21, 31, 32, 33, 1000, 9000, 30'000);
+  const std::uint64_t most = GENERATE(0ULL, 3ULL, (1ULL << 31) - 1, 4'000'000'000ULL, 1ULL << 45);
+  // A few short times that are all in the first set take a path of their own.
+  const std::size_t sets_used = GENERATE(1, 2);
+  CAPTURE(count, most, sets_used);
   Random random{count + most};
   std::array<Samples, 2> sets;
+  // What an earlier run left behind must not count.
+  for (std::size_t index = 0; index < Samples::kFirstBlock; ++index) sets[0].add(2s);
+  sets[0].clear();
   std::vector<double> sorted;
   for (std::size_t index = 0; index < count; ++index) {
     const Time time{random.up_to(most) >> random.up_to(1) * 15};
-    sets[index % 2].add(time);
+    sets[index % sets_used].add(time);
     sorted.push_back(seconds(time));
   }
   std::ranges::sort(sorted);
