@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <sys/file.h>
 
 namespace acksim {
 namespace {
@@ -112,6 +113,11 @@ GrowingFile::GrowingFile(const fs::path& path, std::span<const fs::path> inputs)
   if (fs::is_other(path, ignored)) throw failure_to_write(path.string(), "it is not a plain file");
   stream_.reset(std::fopen(path.string().c_str(), "a+b"));
   if (!stream_) throw failure_to_write(path.string(), cause_of(errno));
+  // The system frees the lock when the process ends, so a killed run leaves none behind.
+  if (flock(fileno(stream_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw failure_to_write(path.string(),
+                           "it is in use by another run. Wait for that one to end, or name another file");
+  }
 }
 
 void GrowingFile::keep_only(std::uintmax_t bytes) {

@@ -56,7 +56,7 @@ class OutputFile {
 };
 
 /// A file that grows in place, so that what is written outlasts a full disk or a kill. It is created if need
-/// be.
+/// be. It is locked while open: a second writer gets an OutputError.
 class GrowingFile {
  public:
   GrowingFile(const std::filesystem::path& path, std::span<const std::filesystem::path> inputs);
