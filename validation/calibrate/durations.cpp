@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -9,6 +10,7 @@
 
 #include "models/scenario/path.hpp"
 #include "models/scenario/writer.hpp"
+#include "models/topology/handling.hpp"
 #include "models/world/layout.hpp"
 #include "study/text/words.hpp"
 #include "validation/calibrate/fits.hpp"
@@ -21,7 +23,9 @@ namespace {
 constexpr std::size_t kFewestForAFamily = 20;
 constexpr Eigen::Index kMostQuantiles = 1000;
 constexpr double kScatterOfAFixedTime = 0.06;
-constexpr double kPauses = 0.03;  // The share of executions that a machine's pauses may lengthen.
+constexpr double kPauses = 0.03;       // The share of executions that a machine's pauses may lengthen.
+constexpr double kMachinePause = 0.1;  // In seconds.
+constexpr double kErrorOfMean = 0.02;  // The load follows from the mean, so no fit may miss it by more.
 
 /// The work of one message: its measured length, less the usual overhead.
 struct Work {
@@ -43,7 +47,22 @@ Eigen::VectorXd least_squares(const Eigen::MatrixXd& design, const Eigen::Vector
 
 double normal_quantile(double share) { return std::numbers::sqrt2 * boost::math::erf_inv(2 * share - 1); }
 
-/// Fits each family by least squares of the sample's quantiles on its own.
+/// Whether the sample has about as many long executions as a distribution expects. `share_below` is its
+/// cumulative distribution. The Kolmogorov-Smirnov test is blind to a few executions, however long they are.
+bool has_tail_of(const Sample& sample, const auto& share_below) {
+  const auto size = static_cast<double>(sample.size());
+  return std::ranges::all_of(std::array{1.0, std::ceil(size / 100), std::ceil(size / 20)}, [&](double seen) {
+    const double time = sample.values()[sample.size() - static_cast<std::size_t>(seen)];
+    const auto expected_above = [&](double factor) { return size * (1 - share_below(factor * time)); };
+    // Three deviations of a count, with some room in time; a single execution may be a 1 in 100 chance.
+    const double spread = 3 * std::sqrt(seen);
+    return expected_above(1 - kScatterOfAFixedTime) >= std::max(0.01 * seen, seen - spread) &&
+           expected_above(1 + kScatterOfAFixedTime) <= seen + spread + 3;
+  });
+}
+
+/// Fits each family by least squares of the sample's quantiles on its own. Leaves out those that miss its
+/// mean or its tail.
 std::vector<Family> fit_families(const Sample& sample) {
   const Eigen::Index count = std::min(kMostQuantiles, static_cast<Eigen::Index>(sample.size()));
   const double half_step = 0.5 / static_cast<double>(count);
@@ -57,23 +76,23 @@ std::vector<Family> fit_families(const Sample& sample) {
   };
 
   std::vector<Family> families;
-  const auto add = [&](std::string name, const Value& parameters, const Eigen::ArrayXd& fitted_shares,
-                       double mean) {
-    // The load follows from the mean, so a family that misses it is no fit however like its shape is.
-    const double error_of_mean = 2 * sample.deviation() / std::sqrt(static_cast<double>(sample.size()));
-    if (!(std::abs(mean - sample.mean()) <= std::max(0.02 * mean, error_of_mean))) return;
-    families.push_back(
-        {Value::table({{name, parameters}}), name, (fitted_shares - shares).abs().maxCoeff() + half_step});
+  const auto add = [&](std::string name, const Value& parameters, const auto& share_below, double mean) {
+    if (!(std::abs(mean - sample.mean()) <= kErrorOfMean * mean) || !has_tail_of(sample, share_below)) return;
+    const double distance = (times.unaryExpr(share_below) - shares).abs().maxCoeff() + half_step;
+    families.push_back({Value::table({{name, parameters}}), name, distance});
   };
 
   // The exponential has one parameter, its mean.
-  add("exponential", rounded(sample.mean()), 1 - (-times / sample.mean()).exp(), sample.mean());
+  add(
+      "exponential", rounded(sample.mean()),
+      [mean = sample.mean()](double time) { return 1 - std::exp(-time / mean); }, sample.mean());
 
   const Eigen::VectorXd uniform = line(shares, times);
   const double low = std::max(0.0, uniform[0]);
   const double high = uniform[0] + uniform[1];
-  add("uniform", Value::list({rounded(low), rounded(high)}), ((times - low) / (high - low)).max(0).min(1),
-      (low + high) / 2);
+  add(
+      "uniform", Value::list({rounded(low), rounded(high)}),
+      [&](double time) { return std::clamp((time - low) / (high - low), 0.0, 1.0); }, (low + high) / 2);
 
   const Eigen::VectorXd logs = line(shares.unaryExpr(&normal_quantile), times.log());
   const auto lognormal_share = [&](double time) {
@@ -82,7 +101,7 @@ std::vector<Family> fit_families(const Sample& sample) {
   add("lognormal",
       Value::table({{"median", rounded(std::exp(logs[0]))},
                     {"p95", rounded(std::exp(logs[0] + logs[1] * normal_quantile(0.95)))}}),
-      times.unaryExpr(lognormal_share), std::exp(logs[0] + logs[1] * logs[1] / 2));
+      lognormal_share, std::exp(logs[0] + logs[1] * logs[1] / 2));
   return families;
 }
 
@@ -116,13 +135,21 @@ class DurationFitter {
   }
 
  private:
-  /// Whether nearly every execution lies close to this prediction of it.
+  /// Whether the executions lie close to this prediction of them: the bulk, the tail and the mean. A
+  /// machine's pauses may lengthen a few, but only by a little.
   bool follows(const auto& predict) const {
-    const Sample misses = Sample::of(work_, [&](const Work& each) {
-      return std::abs(each.measured - predict(each)) /
-             (kScatterOfAFixedTime * predict(each) + 2 * each.overhead + 1e-5);
-    });
-    return misses.quantile(0.8) <= 1;
+    const auto misses = [&](double scatter, double pause) {
+      return Sample::of(work_, [&](const Work& each) {
+        return std::abs(each.measured - predict(each)) /
+               (scatter * predict(each) + 2 * each.overhead + pause);
+      });
+    };
+    const double mean = Sample::of(work_, &Work::measured).mean();
+    const double overhead = Sample::of(work_, &Work::overhead).mean();
+    return misses(kScatterOfAFixedTime, 1e-5).quantile(0.8) <= 1 &&
+           misses(kScatterOfAFixedTime, kMachinePause / 10).quantile(1 - kPauses) <= 1 &&
+           misses(4 * kScatterOfAFixedTime, kMachinePause).quantile(1) <= 1 &&
+           std::abs(Sample::of(work_, predict).mean() - mean) <= kErrorOfMean * mean + 2 * overhead + 1e-5;
   }
 
   bool decide(Value value, std::string_view how) {
@@ -179,8 +206,7 @@ class DurationFitter {
   void fit_distribution() {
     const Sample sample = Sample::of(work_, &Work::measured);
     const double steady = sample.mean_below_top(kPauses);
-    if (follows([&](const Work& /*each*/) { return steady; }) &&
-        sample.mean() <= 1.05 * steady + work_.front().overhead) {
+    if (follows([&](const Work& /*each*/) { return steady; })) {
       decide(rounded(steady), "all about alike");
       return;
     }
@@ -219,6 +245,18 @@ std::optional<double> slowdown_of(const Scenario& scenario, const Measurements& 
                                           : std::optional{scenario.groups[worker->group].slowdown};
 }
 
+/// A little more than the time limit, if that ended one of the message's executions: its work takes at least
+/// so long.
+std::optional<Time> length_past_limit(const Scenario& scenario, const Task& task,
+                                      std::span<const Attempt> rows) {
+  if (std::ranges::count(rows, Outcome::Timeout, &Attempt::outcome) == 0) return std::nullopt;
+  Time limit{};
+  for (const WorkerGroup& group : scenario.groups) {
+    if (const Time own = topology::time_limit_of(task, group); own != kNever) limit = std::max(limit, own);
+  }
+  return limit > 0s ? std::optional{scaled(limit, 1 + kScatterOfAFixedTime)} : std::nullopt;
+}
+
 }  // namespace
 
 Costs costs_of(const Scenario& scenario) {
@@ -235,6 +273,7 @@ std::vector<Fit> fit_durations(const Scenario& scenario, const Measurements& mea
   }
   const Costs costs = costs_of(scenario);
   std::vector<std::vector<Work>> work(scenario.tasks.size());
+  std::vector<std::size_t> timed_out(scenario.tasks.size());
   bool numbered = measurements.coverage.numbered;
   for (const RealRun& run : runs) {
     std::vector<std::size_t> counts(scenario.tasks.size());
@@ -243,7 +282,11 @@ std::vector<Fit> fit_durations(const Scenario& scenario, const Measurements& mea
       numbered = numbered && (!rows.empty() || scenario.tasks.size() == 1);
       const TaskId id = rows.empty() ? 0 : rows.front().task;
       const std::size_t index = counts[id]++;
-      const std::optional<Time> length = length_of_work(rows, scenario.tasks[id]);
+      std::optional<Time> length = length_of_work(rows, scenario.tasks[id]);
+      if (!length) {
+        length = length_past_limit(scenario, scenario.tasks[id], rows);
+        timed_out[id] += length ? 1 : 0;
+      }
       const std::optional<double> slowdown =
           length ? slowdown_of(scenario, measurements, rows.back()) : std::nullopt;
       if (!length || !slowdown) continue;
@@ -263,6 +306,11 @@ std::vector<Fit> fit_durations(const Scenario& scenario, const Measurements& mea
                                   task.uses ? "its executions include waiting for a resource"
                                             : "no whole execution of it shows its length on a known worker"));
       continue;
+    }
+    if (timed_out[id] > 0) {
+      notes.push_back(fmt::format(
+          "the time limit ended {} of {}; the fit puts that work just past the limit, and it may be longer",
+          text::counted(timed_out[id], "message"), task.name));
     }
     const Value* stated = value_at(settings, path);
     fits.push_back(
