@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "models/scenario/conflict_error.hpp"
 #include "models/scenario/consistency.hpp"
 #include "models/scenario/limits.hpp"
 #include "models/scenario/section.hpp"
@@ -35,7 +36,7 @@ void check_name(const Input& entry) {
 template <class Struct>
 void read(form::Table /*form*/, const Input& input, Struct& object) {
   section_of<Struct>().read(input, &object);
-  finish(input, object);
+  check_for_conflict([&] { finish(input, object); });
 }
 
 template <class Struct>

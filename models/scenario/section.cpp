@@ -5,6 +5,7 @@
 #include <boost/container/small_vector.hpp>
 #include <fmt/format.h>
 
+#include "models/scenario/conflict_error.hpp"
 #include "models/scenario/pasted.hpp"
 #include "models/scenario/suggest.hpp"
 #include "models/scenario/syntax.hpp"
@@ -128,7 +129,7 @@ void Section::read(const Input& table, void* object) const {
     }
     const Input entry = table.entry(*found);
     if (!applies(field.scope, table.scenario(), table.context().group))
-      refuse_out_of_scope(field.scope, entry);
+      check_for_conflict([&] { refuse_out_of_scope(field.scope, entry); });
     if (field.original.empty()) {
       field.read(entry, member_of(object, field));
     } else {

@@ -55,7 +55,7 @@ Page tune_page(const Document& document, std::span<const Tuning> tunings,
                const std::atomic<bool>* interrupt) {
   Page page{.command = "tune"};
   if (tunings.empty()) return page;
-  page.title = document.cell(tunings.front().cell).scenario.title;
+  page.title = tunings.front().title;
   page.about = tuner::question_sentence(tunings.front());
   const auto answered =
       std::ranges::count_if(tunings, [](const Tuning& tuning) { return tuning.answer.has_value(); });

@@ -1,4 +1,4 @@
-#include "study/tune/referee.hpp"
+#include "study/tune/early_stop.hpp"
 
 #include <algorithm>
 #include <array>
@@ -11,7 +11,7 @@
 namespace acksim::tuner {
 namespace {
 
-/// Bounds forgive this much rounding, so a ceiling is broken only beyond it.
+/// A bound tolerates this much rounding error, so a ceiling does too.
 constexpr double kForgiven = 1 + 1e-6;
 
 /// Where time ends Poisson arrivals, their number is random: this lies eight deviations above its mean.
@@ -74,7 +74,7 @@ constexpr std::array kPercentiles{Percentile{Metric::LatencyP50, Metric::WaitP50
 
 }  // namespace
 
-Referee::Referee(const Scenario& scenario, std::span<const Ceiling> ceilings)
+EarlyStop::EarlyStop(const Scenario& scenario, std::span<const Ceiling> ceilings)
     : warmup_(scenario.warmup), all_will_succeed_(nothing_can_fail(scenario)) {
   for (const Task& task : scenario.tasks)
     most_messages_ += most_of_task_.emplace_back(most_messages_of(task, scenario.until));
@@ -83,7 +83,7 @@ Referee::Referee(const Scenario& scenario, std::span<const Ceiling> ceilings)
   }
 }
 
-std::optional<Referee::Watch> Referee::watch_for(const Scenario& scenario, const Ceiling& ceiling) const {
+std::optional<EarlyStop::Watch> EarlyStop::watch_for(const Scenario& scenario, const Ceiling& ceiling) const {
   const double most = ceiling.most * kForgiven;
   const std::size_t block = ceiling.metric / MetricLayout::kPerTask;
   if (block > scenario.tasks.size()) {
@@ -118,7 +118,7 @@ std::optional<Referee::Watch> Referee::watch_for(const Scenario& scenario, const
   return std::nullopt;
 }
 
-void Referee::next_run() {
+void EarlyStop::next_run() {
   if (broken_) std::erase_if(watches_, [](const Watch& watch) { return !watch.broken; });
   for (Watch& watch : watches_) {
     watch.seen = watch.open_messages = watch.open_since = 0;
@@ -130,14 +130,14 @@ void Referee::next_run() {
   broken_ = false;
 }
 
-bool Referee::has_ruled_out(std::int64_t replications) const {
+bool EarlyStop::has_ruled_out(std::int64_t replications) const {
   return std::ranges::any_of(watches_, [&](const Watch& watch) {
     return watch.measure == Measure::Count && watch.seen > watch.allowed * static_cast<double>(replications);
   });
 }
 
-void Referee::note(const Fact& fact) {
-  // What follows the verdict includes the facts of a run cut short, which prove nothing.
+void EarlyStop::note(const Fact& fact) {
+  // The facts after the stop describe a run that was cut short, so they must not count.
   if (broken_) return;
   if (fact.kind == FactKind::Published) ++published_;
   for (Watch& watch : watches_) {
@@ -161,7 +161,7 @@ void Referee::note(const Fact& fact) {
   }
 }
 
-void Referee::note_time(Watch& watch, const Fact& fact) const {
+void EarlyStop::note_time(Watch& watch, const Fact& fact) const {
   const bool is_sample = fact.first && fact.kind == (watch.is_wait ? FactKind::Started : FactKind::Ended);
   if (!is_sample && fact.kind != FactKind::Published) return;
   const bool counts = fact.published >= warmup_ && (watch.subject == kNone || watch.subject == fact.task);

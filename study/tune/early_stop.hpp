@@ -19,10 +19,10 @@ struct Ceiling {
 
 /// Stops a run as soon as a metric is sure to end above its ceiling, whatever the rest of the run brings.
 /// A count never falls, and a percentile is too high once too many of all the messages to come are late.
-class Referee final : public Observer {
+class EarlyStop final : public Observer {
  public:
   /// It passes over the ceilings that it cannot judge before the end, such as one on throughput.
-  Referee(const Scenario& scenario, std::span<const Ceiling> ceilings);
+  EarlyStop(const Scenario& scenario, std::span<const Ceiling> ceilings);
 
   [[nodiscard]] bool has_work() const { return !watches_.empty(); }
 

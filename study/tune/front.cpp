@@ -44,7 +44,7 @@ std::vector<const Trial*> front_of(const Question& question, std::span<const Tri
   std::vector<const Trial*> front;
   if (question.goals.size() < 2) return front;
   for (const Trial& trial : trials) {
-    if (trial.in_full && trial.ailment.empty() && trial.refuted == 0) front.push_back(&trial);
+    if (trial.in_full && trial.defect.empty() && trial.refuted == 0) front.push_back(&trial);
   }
   std::ranges::sort(front,
                     [&](const Trial* one, const Trial* other) { return is_better(question, *one, *other); });
@@ -63,7 +63,7 @@ std::vector<const Trial*> front_of(const Question& question, std::span<const Tri
 
 const Trial* closest_of(const Question& question, std::span<const Trial> trials) {
   const auto miss = [&](const Trial& trial) {
-    return std::tuple{!trial.ailment.empty(), shortfall(question, trial), trial.refuted};
+    return std::tuple{!trial.defect.empty(), shortfall(question, trial), trial.refuted};
   };
   const Trial* closest = nullptr;
   for (const Trial& trial : trials) {

@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "models/scenario/conflict_error.hpp"
+#include "models/scenario/path.hpp"
 #include "models/scenario/suggest.hpp"
+#include "sim/random.hpp"
 #include "study/run/metric_set.hpp"
 #include "study/text/words.hpp"
 
@@ -23,6 +27,12 @@ double as_number(const Value& value, const std::string& path) {
                                  excerpt(to_text(value))),
                      "choose a key whose values have an order, or a metric"};
   }
+}
+
+InputError not_a_size(const std::string& count) {
+  return {fmt::format("{} is only where the autoscaler starts, and not the size of the fleet", count),
+          fmt::format("vary {}.autoscale.max instead, or take the autoscaler out of the scenario",
+                      count.substr(0, count.rfind('.')))};
 }
 
 template <class Entry, class Name>
@@ -86,15 +96,16 @@ Question::Question(const Document& document, std::size_t cell, const TuneTable& 
     }
     settings_ *= values;
   }
-  // So that a value which the reader refuses shows before the search, and even if that never gets to it.
+  find_valid_settings();
+  // So that a malformed value shows before the search, even if the search would never come to it.
   constexpr std::size_t kMostTried = 100;
   for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+    const Setting others = first_valid_ - position(first_valid_, axis) * strides_[axis];
     const std::size_t last = axes_[axis].values.size() - 1;
     for (std::size_t value = 0; value < std::min(last, kMostTried); ++value)
-      (void)this->cell(value * strides_[axis]);
-    (void)this->cell(last * strides_[axis]);
+      (void)refusal(others + value * strides_[axis]);
+    (void)refusal(others + last * strides_[axis]);
   }
-
   add_goals(table.goals);
   for (const Expectation& line : table.require) {
     try {
@@ -114,18 +125,50 @@ Question::Question(const Document& document, std::size_t cell, const TuneTable& 
   while (leading_goals < goals.size() && !goals[leading_goals].metric) ++leading_goals;
 }
 
+void Question::find_valid_settings() {
+  // A mistyped key spoils every setting, and reading a million to learn that would take minutes.
+  constexpr std::size_t kMostRead = 5000;
+  std::vector<Setting> candidates(std::min(settings_, kMostRead));
+  std::iota(candidates.begin(), candidates.end(), Setting{0});
+  if (settings_ > kMostRead) {
+    for (Setting& setting : std::span{candidates}.subspan(2)) setting = Random{setting}() % settings_;
+    candidates[1] = settings_ - 1;
+    std::ranges::sort(candidates);
+  }
+  const auto is_valid = [&](Setting setting) { return refusal(setting).empty(); };
+  const auto first = std::ranges::find_if(candidates, is_valid);
+  if (first == candidates.end()) (void)cell(0);  // Throws the reader's own error.
+  first_valid_ = *first;
+  last_valid_ = *std::find_if(candidates.rbegin(), candidates.rend(), is_valid);
+}
+
+bool Question::is_starting_count(std::string_view path) const {
+  const std::string keys = fmt::to_string(fmt::join(parse_path(path), "."));
+  const auto starts_group = [&](const WorkerGroup& group) {
+    return group.autoscale && keys == fmt::format("workers.{}.count", group.name);
+  };
+  return keys.ends_with(".count") && (std::ranges::any_of(cell(first_valid_).scenario.groups, starts_group) ||
+                                      std::ranges::any_of(cell(last_valid_).scenario.groups, starts_group));
+}
+
 void Question::add_goals(std::vector<TuneTable::Goal> stated) {
   if (stated.empty()) {
-    std::vector<std::string> counts;
+    std::vector<std::string> sizes;
     for (const Axis& axis : axes_) {
-      if (matches("workers.*.count", axis.path)) counts.push_back(axis.path);
+      if (matches("workers.*.autoscale.max", axis.path) ||
+          (matches("workers.*.count", axis.path) && !is_starting_count(axis.path))) {
+        sizes.push_back(axis.path);
+      }
     }
-    if (counts.empty()) {
+    if (sizes.empty()) {
+      for (const Axis& axis : axes_) {
+        if (is_starting_count(axis.path)) throw not_a_size(axis.path).at({document_.name()});
+      }
       throw InputError{{document_.name()},
                        "tune needs a goal, since no count of workers is varied",
                        "name a metric or a varied key, as in --minimize latency_p95"};
     }
-    stated.push_back({fmt::to_string(fmt::join(counts, " + "))});
+    stated.push_back({fmt::to_string(fmt::join(sizes, " + "))});
   }
   for (const TuneTable::Goal& goal : stated) {
     try {
@@ -154,6 +197,7 @@ Goal Question::key_goal(const std::string& name) {
         throw InputError{fmt::format("{} is not a varied key", excerpt(factor)),
                          "a sum or a product takes varied keys and numbers"};
       }
+      if (is_starting_count(axis->path)) throw not_a_size(axis->path);
       std::vector<double>& numbers = numbers_[term.axes.emplace_back(axis - axes_.begin())];
       numbers.clear();
       for (const Value& value : axis->values) numbers.push_back(as_number(value, axis->path));
@@ -164,8 +208,8 @@ Goal Question::key_goal(const std::string& name) {
 
 std::size_t Question::watch(const std::string& name, const Bound* bound) {
   // The metrics of a worker exist only where the count reaches it.
-  MetricSet known = metric_set(cell(0).scenario);
-  if (!known.find(name)) known = metric_set(cell(settings_ - 1).scenario);
+  MetricSet known = metric_set(cell(first_valid_).scenario);
+  if (!known.find(name)) known = metric_set(cell(last_valid_).scenario);
   if (bound == nullptr && !known.find(name)) {
     std::vector<std::string> names;
     names.reserve(axes_.size() + known.names.size());
@@ -196,6 +240,22 @@ std::vector<Parameter> Question::parameters(Setting setting) const {
 }
 
 Cell Question::cell(Setting setting) const { return document_.cell(cell_, parameters(setting)); }
+
+std::string Question::refusal(Setting setting) const {
+  try {
+    (void)cell(setting);
+    return {};
+  } catch (const ConflictError& error) {
+    return error.cause();
+  } catch (const InputError& error) {
+    // Another key may be what is refused, such as a fault that names a worker beyond a varied count.
+    const auto is_refused = [&](const Axis& axis) {
+      return error.cause().starts_with(spell_path(parse_path(axis.path)) + ':');
+    };
+    if (std::ranges::any_of(axes_, is_refused)) throw;
+    return error.cause();
+  }
+}
 
 double Question::cost(const Goal& goal, Setting setting) const {
   double sum = 0;

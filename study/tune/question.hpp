@@ -37,7 +37,11 @@ class Question {
 
   [[nodiscard]] std::size_t settings() const { return settings_; }
   [[nodiscard]] std::vector<Parameter> parameters(Setting setting) const;
+  /// Throws InputError if the values do not go together.
   [[nodiscard]] Cell cell(Setting setting) const;
+  /// Why the setting's values do not go together; empty if they do. A malformed value throws InputError.
+  [[nodiscard]] std::string refusal(Setting setting) const;
+  [[nodiscard]] Setting first_valid() const { return first_valid_; }
 
   /// Of a goal that needs no simulation, with its sign.
   [[nodiscard]] double cost(const Goal& goal, Setting setting) const;
@@ -45,7 +49,7 @@ class Question {
   /// Whether the settings differ only in what the first goal counts.
   [[nodiscard]] bool are_alike(Setting one, Setting other) const;
 
-  /// The stated goals, and then the one that breaks their ties: the room under the first timed requirement.
+  /// The stated goals. One more breaks their ties: the margin on the first requirement that is not a count.
   std::vector<Goal> goals;
   std::size_t leading_goals = 0;  // Those before the first that is a metric.
   std::vector<Requirement> requirements;
@@ -56,6 +60,8 @@ class Question {
   [[nodiscard]] std::size_t position(Setting setting, std::size_t axis) const;
   [[nodiscard]] Goal key_goal(const std::string& name);
   [[nodiscard]] std::size_t watch(const std::string& name, const Bound* bound);
+  void find_valid_settings();
+  [[nodiscard]] bool is_starting_count(std::string_view path) const;
   void add_goals(std::vector<TuneTable::Goal> stated);
 
   const Document& document_;
@@ -64,6 +70,8 @@ class Question {
   std::vector<std::size_t> strides_;
   std::vector<std::vector<double>> numbers_;  // By axis, for those that a goal names.
   std::size_t settings_ = 1;
+  Setting first_valid_ = 0;
+  Setting last_valid_ = 0;
 };
 
 /// The scenario's `[tune]` with the options laid over it. Without ranges of its own it takes the sweep's, and

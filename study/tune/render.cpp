@@ -90,6 +90,7 @@ Json tuning_json(const Tuning& tuning) {
           {"notes", tuning.notes},
           {"effort",
            {{"settings", effort.settings},
+            {"invalid", effort.invalid},
             {"in_full", effort.in_full},
             {"cut_short", effort.cut_short},
             {"messages", effort.messages},

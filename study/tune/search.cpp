@@ -29,13 +29,13 @@ constexpr std::size_t kRound = 16;
 constexpr std::int64_t kLeastFreshRuns = 10;
 constexpr std::uint64_t kFreshSeedOffset = 1'000'000;
 
-constexpr std::string_view kBarred = "no better than one that fails on fresh seeds";
+constexpr std::string_view kBelowThreshold = "no better than one that fails on fresh seeds";
 
 using Settings = std::vector<Setting>;
 
-/// What a setting that failed on fresh seeds had reached on the search's. Others of its level must do better:
-/// trying them all until one passes would only find a lucky one.
-struct Bar {
+/// The figure of a setting that passed on the search's seeds and failed on fresh ones. Others of the same
+/// cost must beat it, since trying them all until one passes would only find a lucky one.
+struct Threshold {
   std::size_t metric;
   double sign;  // 1 where less is better.
   double value;
@@ -70,11 +70,11 @@ class Search {
       settle(levels_[level]);
       if (tuning_.answer) break;
     }
-    bars_.clear();
+    thresholds_.clear();
     if (exhaustive_) {
       for (std::size_t rest = level; rest < levels_.size(); ++rest) simulate_in_full(levels_[rest]);
     }
-    tuning_.answer ? survey_around(level) : survey_failure();
+    tuning_.answer ? extend_front(level) : find_closest_miss();
     report();
     if (interrupted()) return std::nullopt;
     return std::move(tuning_);
@@ -109,10 +109,10 @@ class Search {
                  [&](std::size_t, std::size_t first, std::size_t) -> BatchDelivery {
                    return [this, trial = runner_.run(settings[first], ceilings)] {
                      Trial& kept = trials_[trial.setting];
-                     done_ += kept.messages == 0 && !kept.in_full ? 1 : 0;
+                     done_ += kept.messages == 0 && !kept.in_full && !kept.is_invalid ? 1 : 0;
                      tuning_.effort.messages += trial.messages;
                      kept = trial;
-                     apply_bars(kept);
+                     apply_thresholds(kept);
                      progress_(done_);
                      return !interrupted();
                    };
@@ -149,8 +149,8 @@ class Search {
 
   [[nodiscard]] std::vector<Ceiling> ceilings_against(const Trial* best) const {
     std::vector<Ceiling> ceilings = required_;
-    for (const Bar& bar : bars_) {
-      if (bar.sign > 0) ceilings.push_back({bar.metric, bar.value});
+    for (const Threshold& threshold : thresholds_) {
+      if (threshold.sign > 0) ceilings.push_back({threshold.metric, threshold.value});
     }
     if (best == nullptr) return ceilings;
     if (const Goal& decider = question_.goals[question_.leading_goals]; decider.metric && decider.sign > 0) {
@@ -161,15 +161,17 @@ class Search {
 
   /// Looks for the answer in one level. Whenever its best setting fails, those cut short get another chance.
   void settle(const Settings& level) {
-    bars_.clear();
+    thresholds_.clear();
     while (!interrupted()) {
       // A check costs more than most runs, so it goes first only once one has failed.
-      const auto is_out = [&](Setting setting) { return check_has_failed_ && !is_safe(setting); };
+      const auto is_out = [&](Setting setting) {
+        return check_has_failed_ && question_.refusal(setting).empty() && !is_safe(setting);
+      };
       Settings open;
       for (const Setting setting : level) {
         Trial& trial = trials_[setting];
         if (!trial.in_full && (exhaustive_ || !is_out(setting))) open.push_back(setting);
-        if (trial.is_feasible() && !is_out(setting)) apply_bars(trial);
+        if (trial.is_feasible() && !is_out(setting)) apply_thresholds(trial);
       }
       race(level, std::move(open));
       const Trial* const best = best_of(level);
@@ -177,11 +179,11 @@ class Search {
     }
   }
 
-  void apply_bars(Trial& trial) const {
-    const auto stops = [&](const Bar& bar) {
-      return bar.sign * trial.figures[bar.metric].mean >= bar.sign * bar.value;
+  void apply_thresholds(Trial& trial) const {
+    const auto stops = [&](const Threshold& threshold) {
+      return threshold.sign * trial.figures[threshold.metric].mean >= threshold.sign * threshold.value;
     };
-    if (trial.is_feasible() && std::ranges::any_of(bars_, stops)) trial.objection = kBarred;
+    if (trial.is_feasible() && std::ranges::any_of(thresholds_, stops)) trial.objection = kBelowThreshold;
   }
 
   bool is_safe(Setting setting) {
@@ -223,9 +225,9 @@ class Search {
     lucky.objection = "fails on fresh seeds";
     for (const auto& [metric, line] : question_.requirements) {
       const double value = fresh.figures[metric].mean;
-      // A bar at the best that a count can be would stop every other setting unseen.
+      // Nothing can beat a count of 0, so such a threshold would rule out every other setting.
       if (line.bound.holds(value) || lucky.figures[metric].mean == 0) continue;
-      bars_.push_back({metric, value >= line.bound.high ? 1.0 : -1.0, lucky.figures[metric].mean});
+      thresholds_.push_back({metric, value >= line.bound.high ? 1.0 : -1.0, lucky.figures[metric].mean});
     }
     if (tuning_.notes.size() >= kMostNotes) return;
     tuning_.notes.push_back(
@@ -233,23 +235,23 @@ class Search {
                     as_assignments(question_.parameters(lucky.setting)), fresh.objection));
   }
 
-  /// Settings of levels that had no answer. One that looks feasible was passed over for a reason.
-  void survey_passed_over(const Settings& settings) {
+  /// For settings of levels without an answer. If one is feasible and safe, a threshold had ruled it out.
+  void simulate_passed_over(const Settings& settings) {
     simulate_in_full(settings);
     for (const Setting setting : settings) {
-      if (trials_[setting].is_feasible() && is_safe(setting)) trials_[setting].objection = kBarred;
+      if (trials_[setting].is_feasible() && is_safe(setting)) trials_[setting].objection = kBelowThreshold;
     }
   }
 
-  /// A few more points for the front: the longest lasting of the levels before, and the answer's like in some
-  /// after.
-  void survey_around(std::size_t level) {
+  /// Adds points to the front: the most promising setting of the two cheaper levels, and the answer's other
+  /// values at some dearer levels.
+  void extend_front(std::size_t level) {
     if (question_.goals.size() < 2) return;
     Settings more;
     for (std::size_t back = 1; back <= std::min<std::size_t>(level, 2); ++back) {
       more.push_back(longest_lasting(levels_[level - back]));
     }
-    survey_passed_over(std::exchange(more, {}));
+    simulate_passed_over(std::exchange(more, {}));
     Settings alike;
     for (std::size_t later = level + 1; later < levels_.size(); ++later) {
       const auto like = std::ranges::find_if(
@@ -261,19 +263,20 @@ class Search {
     simulate_in_full(std::move(more));
   }
 
-  /// Candidates for the closest miss: those that lasted longest, overall and in levels from end to end.
-  void survey_failure() {
-    constexpr std::size_t kSurveyed = 6;
+  /// Candidates for the closest miss: those that ran longest before an early stop, overall and in evenly
+  /// spaced levels.
+  void find_closest_miss() {
+    constexpr std::size_t kCandidates = 6;
     Settings chosen(trials_.size());
     std::iota(chosen.begin(), chosen.end(), Setting{0});
     std::ranges::stable_sort(chosen, std::greater{},
                              [&](Setting setting) { return trials_[setting].lasted; });
-    chosen.resize(std::min(chosen.size(), kSurveyed));
-    for (std::size_t step = 1; step <= kSurveyed; ++step) {
-      const Setting setting = longest_lasting(levels_[(levels_.size() - 1) * step / kSurveyed]);
+    chosen.resize(std::min(chosen.size(), kCandidates));
+    for (std::size_t step = 1; step <= kCandidates; ++step) {
+      const Setting setting = longest_lasting(levels_[(levels_.size() - 1) * step / kCandidates]);
       if (std::ranges::count(chosen, setting) == 0) chosen.push_back(setting);
     }
-    survey_passed_over(chosen);
+    simulate_passed_over(chosen);
   }
 
   [[nodiscard]] Setting longest_lasting(const Settings& level) const {
@@ -301,6 +304,13 @@ class Search {
 
     TuneEffort& effort = tuning_.effort;
     effort.settings = trials_.size();
+    effort.invalid = static_cast<std::size_t>(std::ranges::count_if(trials_, &Trial::is_invalid));
+    if (effort.invalid > 0) {
+      const Trial& first = *std::ranges::find_if(trials_, &Trial::is_invalid);
+      tuning_.notes.push_back(
+          fmt::format("Skipped {}, such as {} ({}).", text::counted(effort.invalid, "invalid setting"),
+                      as_assignments(question_.parameters(first.setting)), first.objection));
+    }
     double published = 0;
     for (const Trial& trial : trials_) {
       effort.in_full += trial.in_full ? 1 : 0;
@@ -309,7 +319,7 @@ class Search {
     }
     effort.enumeration =
         std::llround(published / static_cast<double>(std::max<std::size_t>(effort.in_full, 1)) *
-                     static_cast<double>(effort.settings));
+                     static_cast<double>(effort.settings - effort.invalid));
   }
 
   const Question& question_;
@@ -320,7 +330,7 @@ class Search {
   bool exhaustive_;
   std::vector<Trial> trials_;  // By setting.
   std::vector<Ceiling> required_;
-  std::vector<Bar> bars_;  // Of the level in hand.
+  std::vector<Threshold> thresholds_;  // Of the current level.
   std::vector<Settings> levels_;
   bool check_has_failed_ = false;
   const Trial* answer_ = nullptr;

@@ -20,7 +20,7 @@ std::vector<std::optional<std::size_t>> places_of(const Question& question, cons
   return places;
 }
 
-std::string_view ailment_of(const Endings& endings, bool may_leave_work) {
+std::string_view defect_of(const Endings& endings, bool may_leave_work) {
   const Stop stop = endings.stop();
   if (stop == Stop::Loop || endings.looping > 0) return "a message loops without end";
   if (stop == Stop::TooMany || stop == Stop::TooLong) return "it does not end";
@@ -31,6 +31,8 @@ std::string_view ailment_of(const Endings& endings, bool may_leave_work) {
 }  // namespace
 
 Trial TrialRunner::run(Setting setting, std::span<const Ceiling> ceilings) const {
+  if (std::string refusal = question_.refusal(setting); !refusal.empty())
+    return {.setting = setting, .is_invalid = true, .lasted = -1, .objection = std::move(refusal)};
   const Scenario scenario = question_.cell(setting).scenario;
   const std::int64_t replications = is_random(scenario) ? scenario.replications : 1;
   const auto places = places_of(question_, *sets_.of(scenario));
@@ -49,18 +51,18 @@ Trial TrialRunner::run(Setting setting, std::span<const Ceiling> ceilings) const
   // Every run above a ceiling puts their mean above it. One run that stays below calls for all in full.
   std::int64_t whole_run = 0;
   RunResult whole;
-  if (Referee referee{scenario, placed}; referee.has_work()) {
+  if (EarlyStop early_stop{scenario, placed}; early_stop.has_work()) {
     double lasted = 0;
     for (std::int64_t replication = 1; whole_run == 0; ++replication) {
-      referee.next_run();
-      const RunResult& result = counted(simulation.run(replication, referee));
-      lasted += referee.progress();
+      early_stop.next_run();
+      const RunResult& result = counted(simulation.run(replication, early_stop));
+      lasted += early_stop.progress();
       trial.lasted = lasted / static_cast<double>(replication);
       if (is_raised(interrupt_)) return trial;
-      if (!referee.has_seen_enough()) {
+      if (!early_stop.has_seen_enough()) {
         whole_run = replication;
         whole = result;
-      } else if (replication == replications || referee.has_ruled_out(replications)) {
+      } else if (replication == replications || early_stop.has_ruled_out(replications)) {
         return trial;
       }
     }
@@ -107,7 +109,7 @@ void TrialRunner::judge(Trial& trial, const Endings& endings) const {
   });
   trial.in_full = true;
   trial.lasted = 1;
-  trial.objection = trial.ailment = ailment_of(endings, may_leave_work);
+  trial.objection = trial.defect = defect_of(endings, may_leave_work);
   for (const auto& [metric, line] : question_.requirements) {
     if (!trial.objection.empty() || line.bound.holds(trial.figures[metric].mean)) continue;
     trial.objection = fmt::format("misses {} {}", line.metric, line.bound.text);

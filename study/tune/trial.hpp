@@ -6,23 +6,24 @@
 #include <vector>
 
 #include "study/run/cell_result.hpp"
+#include "study/tune/early_stop.hpp"
 #include "study/tune/question.hpp"
-#include "study/tune/referee.hpp"
 
 namespace acksim::tuner {
 
 /// What simulating one setting showed.
 struct Trial {
   Setting setting = 0;
+  bool is_invalid = false;  // The reader refuses these values together; `objection` says why.
   bool in_full = false;
   double lasted = 1;          // The share of its messages that its runs published before they were cut short.
   std::int64_t messages = 0;  // In all of its runs.
   std::int64_t published = 0;     // In those that its figures come from.
   std::vector<Estimate> figures;  // By the question's metrics; only in full.
-  std::string ailment;            // What is wrong with its runs whatever is required: "it gets stuck".
-  std::string objection;          // The ailment, or a requirement that it misses.
+  std::string defect;             // What is wrong with its runs whatever is required: "it gets stuck".
+  std::string objection;          // The defect, or a requirement that it misses.
 
-  std::size_t refuted = 0;  // How many properties the check denies it.
+  std::size_t refuted = 0;  // How many of the required properties `check` finds broken.
 
   [[nodiscard]] bool is_feasible() const { return in_full && objection.empty(); }
 };

@@ -24,12 +24,22 @@ bool is_varied(const TuneTable& table, const std::string& path) {
   return std::ranges::count(table.vary, path, &Axis::path) > 0;
 }
 
+/// The cell as written or, if it is only valid with the varied keys set, with their first valid values.
+Cell readable_cell(const Document& document, std::size_t index, const TuneTable& table) {
+  try {
+    return document.cell(index);
+  } catch (const InputError&) {
+    const tuner::Question question{document, index, table};
+    return question.cell(question.first_valid());
+  }
+}
+
 /// Cells that differ only in what is varied anyway ask the same question.
 std::vector<CellToTune> cells_to_tune(const Document& document, const TuneTable& table,
                                       const TuneOptions& options) {
   if (options.only) {
     const std::size_t index = document.find_cell(*options.only);
-    return {{index, document.cell(index).name}};
+    return {{index, readable_cell(document, index, table).name}};
   }
   if (document.cell_count() > TuneOptions::kMostCells) {
     throw InputError{
@@ -40,7 +50,7 @@ std::vector<CellToTune> cells_to_tune(const Document& document, const TuneTable&
   std::vector<CellToTune> cells;
   std::map<std::string, std::size_t> seen;
   for (std::size_t index = 0; index < document.cell_count(); ++index) {
-    Cell cell = document.cell(index);
+    Cell cell = readable_cell(document, index, table);
     const auto varied = std::erase_if(
         cell.parameters, [&](const Parameter& parameter) { return is_varied(table, parameter.path); });
     const std::string rest = tuner::as_assignments(cell.parameters);
@@ -113,7 +123,8 @@ std::vector<Tuning> tune(const Document& document, const TuneOptions& options) {
     const CellToTune& cell = cells[tunings.size()];
     const Scenario scenario = tuning->answer
                                   ? base.cell(cell.index, tuning->answer->setting.parameters).scenario
-                                  : question.cell(0).scenario;
+                                  : question.cell(question.first_valid()).scenario;
+    tuning->title = scenario.title;
     tuning->name = cell.name;
     tuning->cell = cell.index * combinations;
     tuning->replications = is_random(scenario) ? scenario.replications : 1;

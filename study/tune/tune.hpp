@@ -50,6 +50,7 @@ struct TunedAnswer {
 /// What the search cost. Messages count when they are published, in every run that it made.
 struct TuneEffort {
   std::size_t settings = 0;
+  std::size_t invalid = 0;  // The search came to them, and the reader refused their values.
   std::size_t in_full = 0;
   std::size_t cut_short = 0;  // Their runs stopped once they could no longer win.
   std::int64_t messages = 0;
@@ -58,6 +59,7 @@ struct TuneEffort {
 
 /// The outcome for one cell of the scenario.
 struct Tuning {
+  std::string title;  // Of the scenario.
   std::string name;
   std::size_t cell = 0;            // In the document.
   std::vector<std::string> goals;  // "least workers.w.count"

@@ -24,13 +24,14 @@ void drop_constant_columns(Rows& rows) {
 
 std::string effort_sentence(const TuneEffort& effort) {
   using text::number;
-  const std::string settings = text::counted(effort.settings, "setting");
-  if (effort.in_full == effort.settings) return fmt::format("Ran {} in full.", settings);
+  const std::size_t left = effort.settings - effort.invalid;
+  const std::string settings = text::counted(left, effort.invalid > 0 ? "other setting" : "setting");
+  if (effort.in_full == left) return fmt::format("Ran {} in full.", settings);
   return fmt::format(
       "Of {}, {} ran in full, {} stopped once they could not win, and {} needed no run: {} messages, {} of "
       "an enumeration.",
       settings, number(effort.in_full), number(effort.cut_short),
-      number(effort.settings - effort.in_full - effort.cut_short), number(effort.messages),
+      number(left - effort.in_full - effort.cut_short), number(effort.messages),
       text::percent(static_cast<double>(effort.messages) / static_cast<double>(effort.enumeration)));
 }
 
@@ -66,12 +67,14 @@ Rows figure_rows(const Tuning& tuning) {
 
 std::string front_heading(const Tuning& tuning) {
   if (tuning.front_axes.empty()) return {};
-  return fmt::format(
-      "The front of {} against {}{}{}", tuning.front_axes.front().name, tuning.front_axes.back().name,
-      tuning.effort.in_full == tuning.effort.settings ? "" : ", among the settings run in full",
-      std::ssize(tuning.front) > kMostFrontRows
-          ? fmt::format(" ({} of its {} points)", kMostFrontRows, tuning.front.size())
-          : "");
+  return fmt::format("The front of {} against {}{}{}", tuning.front_axes.front().name,
+                     tuning.front_axes.back().name,
+                     tuning.effort.in_full + tuning.effort.invalid == tuning.effort.settings
+                         ? ""
+                         : ", among the settings run in full",
+                     std::ssize(tuning.front) > kMostFrontRows
+                         ? fmt::format(" ({} of its {} points)", kMostFrontRows, tuning.front.size())
+                         : "");
 }
 
 Rows front_rows(const Tuning& tuning) {

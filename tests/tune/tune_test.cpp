@@ -8,7 +8,7 @@
 #include "study/run/run.hpp"
 #include "study/simulation/simulation.hpp"
 #include "study/tune/code.hpp"
-#include "study/tune/referee.hpp"
+#include "study/tune/early_stop.hpp"
 #include "study/tune/render.hpp"
 #include "tests/engine/random_scenario.hpp"
 #include "tests/support/catch.hpp"
@@ -117,7 +117,7 @@ TEST_CASE("tune needs a fifth of the enumeration's messages or fewer on a Poisso
   CHECK(static_cast<double>(tuning.effort.enumeration) == enumeration.messages);
 }
 
-TEST_CASE("the referee stops no run that would have kept its ceiling", "[tune]") {
+TEST_CASE("the early stop ends no run that would have kept its ceiling", "[tune]") {
   int stopped = 0;
   for (std::uint64_t seed = 1; seed <= 200; ++seed) {
     Random random{seed};
@@ -135,9 +135,9 @@ TEST_CASE("the referee stops no run that would have kept its ceiling", "[tune]")
       for (std::size_t metric = 0; metric < whole.values.size(); ++metric) {
         if (whole.values[metric] >= 0) ceilings.push_back({metric, share * whole.values[metric]});
       }
-      tuner::Referee referee{scenario, ceilings};
-      simulation.run(1, referee);
-      return referee.has_seen_enough();
+      tuner::EarlyStop early_stop{scenario, ceilings};
+      simulation.run(1, early_stop);
+      return early_stop.has_seen_enough();
     };
     CAPTURE(seed);
     REQUIRE_FALSE(stops(1));
@@ -184,6 +184,42 @@ TEST_CASE("nothing lost is put to the check, since no run without faults loses a
   options = asking({}, {"workers.w.count=1..4"}, {"lost=0", "elapsed<5s"});
   options.faults = 0;
   CHECK(answer_of(tune(document, options).at(0)) == "workers.w.count=3");
+}
+
+TEST_CASE("tune skips the combinations that are not valid", "[tune]") {
+  // The fault names a worker that a smaller fleet lacks, and a blocking consumer has one thread.
+  const Document document = document_with(
+      kService, {"tasks.job={count=12, duration='1s'}", "faults=[{worker='w2', at='1h', signal='KILL'}]"});
+  const std::string counts = GENERATE("workers.w.count=1..4", "workers.w.count=1..40");
+  const Tuning tuning =
+      tune(document, asking({}, {counts, "workers.w.concurrency=2,1", "workers.w.blocking=true,false"},
+                            {"elapsed<6.5s"}))
+          .at(0);
+  CHECK(answer_of(tuning).starts_with("workers.w.count=2,"));
+  CHECK(tuning.effort.invalid >= 5);
+  CHECK(says(tuning.notes, "invalid settings, such as workers.w.count=1"));
+  CHECK(tune(document,
+             asking({"elapsed"},
+                    {"workers.w.count=2", "workers.w.autoscale.max=3", "workers.w.autoscale.min=1..5"}, {}))
+            .at(0)
+            .effort.invalid == 3);
+  CHECK_THROWS_AS(tune(document, asking({}, {counts, "workers.w.prefecth=1,2"}, {})), InputError);
+}
+
+TEST_CASE("the count at the start is not the size of an autoscaled fleet", "[tune]") {
+  const Document document = document_with(
+      kCeleryService, {"until=10m", "tasks.job={arrivals={every='250ms'}, duration='900ms'}", "warmup=5m",
+                       "workers.w.autoscale={min=1, max=50, target=1, metric='ready_and_unacked'}"});
+  const Texts goal = GENERATE(Texts{}, Texts{"workers.w.count"}, Texts{"2 * workers.w.count"});
+  CHECK_THROWS_WITH(tune(document, asking(goal, {"workers.w.count=1..20"}, {"latency_p95<30s"})),
+                    Catch::Matchers::EndsWith(
+                        "vary workers.w.autoscale.max instead, or take the autoscaler out of the scenario"));
+  if (!goal.empty()) return;
+  const Tuning tuning =
+      tune(document, asking({}, {"workers.w.autoscale.max=2..5", "workers.w.count=1,3"}, {"latency_p95<30s"}))
+          .at(0);
+  CHECK(tuning.goals.at(0) == "least workers.w.autoscale.max");
+  CHECK(answer_of(tuning).starts_with("workers.w.autoscale.max=4,"));
 }
 
 TEST_CASE("a goal may weigh several keys", "[tune]") {
