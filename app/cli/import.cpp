@@ -20,6 +20,9 @@ class ImportCommand final : public Command {
                  .required = true},
                 {{"-o,--output", "FILE",
                   "Save a scenario (.toml) or an attempts table (.csv) instead of printing", &output_},
+                 {"--samples", "NAME", "Put long lists in NAME-1.csv and so on, beside the saved scenario",
+                  &options_.sample_stem},
+                 {"--overwrite", "", "Replace those files if they exist already", &options_.overwrite},
                  {.name = "--to",
                   .value = "KIND",
                   .help = "attempts or scenario (default: a scenario if there are settings)",
@@ -56,11 +59,13 @@ class ImportCommand final : public Command {
     if (output_) {
       refuse_to_overwrite(*output_, files);
       aim_at(*output_, options_);
+    } else if (!options_.sample_stem.empty()) {
+      throw InputError{"--samples writes files beside a saved scenario", "add --output FILE.toml"};
     }
 
     const validation::Imported imported = import_files(files, options_, console.interrupt());
     if (output_) {
-      save(imported, *output_);
+      save(imported, *output_, options_.overwrite);
     } else {
       write(imported, [&](std::string_view text) { console.print(text); });
     }

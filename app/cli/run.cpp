@@ -35,6 +35,7 @@ class RunCommand final : public Command {
             {"--metrics", "NAME,...", "Show only these metrics; * stands for any text", &metrics_},
             {"--sweep", "PATH=VALUES", "Try each value: 1,2,4 or 1..64 or 1s..5s:500ms; may be repeated",
              &sweeps_},
+            {"--keep-expect", "", "Hold the run to [expect] under --set and --sweep too", &keep_expect_},
             {"--baseline", "CELL", "Add paired differences from this case or cell, by its name or number",
              &baseline_},
             {"--warmup", "TIME", "Leave messages published before it out of times and throughput", &warmup_},
@@ -80,6 +81,7 @@ class RunCommand final : public Command {
   [[nodiscard]] Document load() const {
     Document document = common_.load();
     for (const std::string& sweep : sweeps_) document.sweep(sweep);
+    if (keep_expect_) document.keep_expectations();
     if (!warmup_.empty()) document.put("warmup", parse_value(warmup_, "--warmup"));
     return document;
   }
@@ -182,6 +184,7 @@ class RunCommand final : public Command {
   bool timeline_ = false;
   std::vector<std::string> metrics_;
   std::vector<std::string> sweeps_;
+  bool keep_expect_ = false;
   std::string baseline_;
   std::string warmup_;
   std::vector<std::string> precision_;

@@ -64,6 +64,7 @@ void bind_document(py::module_& module) {
            [](Document& self, const Assignment& assignment) { self.set(parameter_from(assignment, "set")); })
       .def("sweep",
            [](Document& self, const Assignment& assignment) { self.sweep(axis_from(assignment, "sweep")); })
+      .def("keep_expectations", &Document::keep_expectations)
       .def("put",
            [](Document& self, const Assignment& assignment) {
              const auto [path, value] = parameter_from(assignment, "argument");

@@ -80,7 +80,7 @@ py::tuple import_text(const Paths& files, validation::ImportOptions options,
   const auto notes = computed([&](Interrupt interrupt) {
     if (output) aim_at(*output, options);
     const validation::Imported imported = import_files(files, options, interrupt);
-    if (output && !*interrupt) save(imported, *output);
+    if (output && !*interrupt) save(imported, *output, options.overwrite);
     write(imported, [&](std::string_view part) { text += part; });
     return imported.notes;
   });
@@ -98,16 +98,19 @@ void bind_measured(py::module_& module) {
     return import_text(files, {.target = validation::ImportTarget::Attempts, .read = read}, std::nullopt);
   });
   module.def(
-      "import_scenario", [](const Paths& files, const ReadOptions& read, Count workers, Count concurrency,
-                            Count prefetch, Count prefetch_multiplier, const std::string& ack,
-                            const std::string& vhost, const std::vector<Assignment>& overrides, bool rates,
-                            const std::optional<std::filesystem::path>& output) {
+      "import_scenario",
+      [](const Paths& files, const ReadOptions& read, Count workers, Count concurrency, Count prefetch,
+         Count prefetch_multiplier, const std::string& ack, const std::string& vhost,
+         const std::vector<Assignment>& overrides, bool rates,
+         const std::optional<std::filesystem::path>& output, const std::string& samples, bool overwrite) {
         return import_text(files,
                            {.target = validation::ImportTarget::Scenario,
                             .read = read,
                             .answers = {workers, concurrency, prefetch, prefetch_multiplier, ack, vhost},
                             .overrides = parameters_from(overrides),
-                            .rates = rates},
+                            .rates = rates,
+                            .sample_stem = samples,
+                            .overwrite = overwrite},
                            output);
       });
   module.def("plan", [](const Document& document, const std::string& only, std::int64_t runs) {

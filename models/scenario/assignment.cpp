@@ -5,16 +5,29 @@
 #include <fmt/format.h>
 
 #include "models/scenario/document.hpp"
+#include "models/scenario/path.hpp"
 
 namespace acksim {
 namespace {
+
+/// The first equals sign that is not inside a quoted key.
+std::size_t find_sign(std::string_view text) {
+  for (std::size_t at = text.find_first_not_of(' '); at < text.size();) {
+    if (text[at] == '"' || text[at] == '\'') at = closing_quote(text, at);
+    at = text.find_first_of(".=", at);
+    if (at == std::string_view::npos) break;
+    if (text[at] == '=') return at;
+    ++at;
+  }
+  return text.find('=');
+}
 
 /// Splits "PATH=REST". Versions are text, or 3.10 would be the number 3.1.
 std::pair<std::string, std::string> split_assignment(std::string_view text, const std::string& origin,
                                                      std::string_view example) {
   // As a TOML string it is checked for bytes that are not UTF-8, which no file could hold.
   std::ignore = parse_value(to_inline_toml(text), origin);
-  const std::size_t sign = text.find('=');
+  const std::size_t sign = find_sign(text);
   if (sign == std::string_view::npos || trimmed(text.substr(sign + 1)).empty()) {
     throw InputError({origin}, "the value is missing", fmt::format("write it as {}", example));
   }

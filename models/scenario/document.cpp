@@ -152,6 +152,10 @@ void Document::sweep(const Axis& axis) {
   });
 }
 
+void Document::keep_expectations() {
+  change([](State& state) { state.expect_skipped_under = {}; });
+}
+
 const std::string& Document::name() const { return state_->name; }
 const std::string& Document::source() const { return *state_->source; }
 const std::filesystem::path& Document::folder() const { return state_->folder; }
@@ -162,7 +166,8 @@ std::vector<std::string> Document::notes() const {
   const auto expects = [](const reading::Case& each) { return each.expect_table.has_value(); };
   if (!state.expect_skipped_under.empty() &&
       (state.expect_table || std::ranges::any_of(state.cases, expects))) {
-    notes.push_back(fmt::format("[expect] is skipped under {}", state.expect_skipped_under));
+    notes.push_back(
+        fmt::format("[expect] is skipped under {}; --keep-expect keeps it", state.expect_skipped_under));
   }
   const auto note_if_cases_set = [&](const std::string& name, std::string_view what) {
     const auto sets_it = [&](const reading::Case& each) {

@@ -86,6 +86,8 @@ class Document {
   /// `--sweep`: a further dimension, or new values for one that is there. Switches `[expect]` off.
   void sweep(const Axis& axis);
   void sweep(std::string_view assignment) { sweep(parse_axis(assignment)); }
+  /// `--keep-expect`: switches `[expect]` on again after `set` or `sweep`.
+  void keep_expectations();
 
   /// The file's path as given, or the example's name.
   [[nodiscard]] const std::string& name() const;

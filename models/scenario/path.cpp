@@ -54,7 +54,26 @@ Value placed(const Value* parent, std::span<const std::string> path, std::size_t
   return Value::table(std::move(entries), (in_table ? *parent : value).place());
 }
 
+bool is_escape(std::string_view text) { return text.starts_with("\\\"") || text.starts_with("\\\\"); }
+
+std::string unescaped(std::string_view text) {
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (is_escape(text.substr(at))) ++at;
+    plain += text[at];
+  }
+  return plain;
+}
+
 }  // namespace
+
+std::size_t closing_quote(std::string_view text, std::size_t opening) {
+  for (std::size_t at = opening + 1; at < text.size(); ++at) {
+    if (text[at] == text[opening]) return at;
+    if (text[opening] == '"' && is_escape(text.substr(at))) ++at;
+  }
+  return std::string_view::npos;
+}
 
 Path parse_path(std::string_view text) {
   const auto refuse = [&] {
@@ -66,10 +85,11 @@ Path parse_path(std::string_view text) {
   do {
     if (!path.empty() && rest.starts_with('.')) rest.remove_prefix(1);
     const bool is_enclosed = rest.find_first_of("\"'[") == 0;
-    const std::size_t end = is_enclosed ? rest.find(rest[0] == '[' ? ']' : rest[0], 1)
+    const std::size_t end = is_enclosed ? (rest[0] == '[' ? rest.find(']') : closing_quote(rest, 0))
                                         : std::min(rest.find_first_of(".["), rest.size());
     if (end == 0 || end == std::string_view::npos || path.size() == limits::kNesting) throw refuse();
     path.emplace_back(is_enclosed ? rest.substr(1, end - 1) : rest.substr(0, end));
+    if (rest.starts_with('"')) path.back() = unescaped(path.back());
     rest.remove_prefix(is_enclosed ? end + 1 : end);
   } while (!rest.empty());
   return path;
@@ -81,8 +101,7 @@ std::string spell_path(std::span<const std::string> path) {
     if (!text.empty()) text += '.';
     const bool is_plain =
         !key.empty() && key.find_first_of(".[=") == std::string::npos && key.find_first_of("\"'") != 0;
-    const char mark = key.find('"') == std::string::npos ? '"' : '\'';
-    text += is_plain ? key : mark + key + mark;
+    text += is_plain ? key : toml_key(key);
   }
   return text;
 }

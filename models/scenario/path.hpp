@@ -15,6 +15,10 @@ using Path = std::vector<std::string>;
 /// "workers.w.prefetch", "faults.0.at" or "faults[0].at". A name with dots may stand in quotes.
 Path parse_path(std::string_view text);
 
+/// Where the quoted key that begins at `opening` ends; npos if it never does. Inside double quotes, a
+/// backslash escapes a double quote or another backslash.
+std::size_t closing_quote(std::string_view text, std::size_t opening);
+
 /// The key as TOML writes it: in quotes unless it is a plain word.
 std::string toml_key(std::string_view key);
 

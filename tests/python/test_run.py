@@ -224,3 +224,11 @@ def test_importing_the_package_leaves_pandas_alone():
     subprocess.run(
         [sys.executable, "-c", "import sys, acksim; assert 'pandas' not in sys.modules"], check=True
     )
+
+
+def test_expectations_can_be_kept_under_overrides():
+    scenario = acksim.Scenario.from_toml(
+        '[queues.q]\n[tasks.job]\ncount = 3\nduration = "1s"\n[workers.w]\n[expect]\npublished = 3'
+    )
+    assert acksim.run(scenario, set="tasks.job.count=4").ok
+    assert not acksim.run(scenario, set="tasks.job.count=4", keep_expect=True).ok

@@ -6,6 +6,7 @@ import os
 import resource
 import signal
 import subprocess
+import time
 from functools import cache
 from pathlib import Path
 
@@ -42,7 +43,7 @@ READERS = {**STUDIES, "import": "import table.csv"}
 PRINTERS = {**READERS, "examples": "examples", "schema": "schema"}
 SAVERS = [
     ("run", "--attempts"),
-    ("import", "--output"),
+    ("import", "--overwrite --output"),
     ("calibrate", "--output"),
     *((command, "--report") for command in ("run", "check", "tune", "validate")),
 ]
@@ -169,3 +170,49 @@ def test_endless_input_is_refused_within_a_gibibyte(command):
         assert "larger than the limit" in done.stderr
         Path(name).unlink()
         Path(name).write_text(INPUTS[name])
+
+
+def test_a_file_that_one_run_resumes_is_refused_to_a_second():
+    sweep = "run prefetch-matrix --set tasks.job.count=100000 --sweep seed=1..100000 -j 1 --resume out.csv"
+    with subprocess.Popen(["acksim", *sweep.split()], stderr=subprocess.DEVNULL) as first:
+        try:
+            while not (Path("out.csv").exists() and Path("out.csv").stat().st_size):
+                assert first.poll() is None
+                time.sleep(0.01)
+            first.send_signal(signal.SIGSTOP)
+            second = acksim(sweep)
+        finally:
+            first.kill()
+    assert second.returncode == 2
+    assert "in use by another run" in second.stderr
+    # The killed run has left no lock behind: this refusal is about what the file holds.
+    assert "not what this run writes" in acksim("run s.toml --resume out.csv").stderr
+
+
+def test_import_writes_only_files_that_are_named_and_new():
+    rows = "".join(f"{n},w,job,q,{n},{n},{n + 0.1 + n % 7 / 10},ok\n" for n in range(1, 2501))
+    Path("long.csv").write_text("message,worker,task,queue,published,started,finished,outcome\n" + rows)
+    Path("prod-1.csv").write_text("mine")
+    before = files()
+    line = "import long.csv --concurrency 1 --prefetch 1 --ack late -o prod.toml"
+    assert_refused(acksim(f"{line} --samples prod"), "prod-1.csv: the file exists already", before)
+
+    assert acksim(line).returncode == 0
+    after = files()
+    assert after == {**before, "prod.toml": after["prod.toml"]}
+    assert acksim("run prod.toml").returncode == 0
+    assert_refused(acksim(line), "prod.toml: the file exists already", after)
+
+    assert acksim(f"{line} --samples lists --overwrite").returncode == 0
+    assert set(files()) == {*after, "lists-1.csv"}
+    assert acksim("run prod.toml").returncode == 0
+
+
+@pytest.mark.parametrize("change", ["--set seed=2", "--sweep seed=2,3"])
+def test_expectations_can_be_kept_under_overrides(change):
+    Path("s.toml").write_text(SCENARIO + "[expect]\npublished = 4\n")
+    skipped = acksim(f"run s.toml {change}")
+    assert skipped.returncode == 0
+    assert "--keep-expect" in skipped.stderr
+    assert acksim(f"run s.toml {change} --keep-expect").returncode == 1
+    assert acksim(f"run s.toml {change} --keep-expect --set tasks.+task.count=4").returncode == 0

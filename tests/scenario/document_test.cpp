@@ -154,8 +154,9 @@ TEST_CASE("--set is stronger than cases and the sweep, and skips [expect]", "[sc
   CHECK(cell.scenario.tasks[0].duration.kind() == Distribution::Kind::Exponential);
   CHECK(cell.scenario.broker.rabbitmq.version == Version{3, 10});
   CHECK(cell.expect->empty());
-  CHECK(document.notes() == std::vector<std::string>{"[expect] is skipped under --set",
-                                                     "--set overrides the cases' own workers.w.count"});
+  CHECK(document.notes() ==
+        std::vector<std::string>{"[expect] is skipped under --set; --keep-expect keeps it",
+                                 "--set overrides the cases' own workers.w.count"});
   CHECK(mentions(error_of([&] { document.sweep("workers.w.count=1,2"); }), "both set and swept"));
   CHECK(original.cell_count() == 12);
 }

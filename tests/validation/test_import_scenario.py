@@ -120,7 +120,7 @@ def test_a_replay_agrees_with_its_trace(tmp_path, count):
     )
     trace, replay = tmp_path / "trace.csv", tmp_path / "replay.toml"
     acksim("run", source, "--attempts", trace)
-    imported(trace, "--concurrency", 1, "--prefetch", 2, "--ack", "late", "-o", replay)
+    imported(trace, "--concurrency", 1, "--prefetch", 2, "--ack", "late", "-o", replay, "--samples=replay")
     assert (tmp_path / "replay-1.csv").exists() == (count > 2000)
     assert acksim("validate", replay, trace, "--replications", 4).returncode == 0
 

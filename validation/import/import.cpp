@@ -39,10 +39,17 @@ bool has_answers(const ImportOptions& options) {
          !answers.ack.empty() || !options.overrides.empty() || options.rates;
 }
 
+/// An earlier import has most likely been edited since.
+void refuse_if_present(const std::filesystem::path& path) {
+  std::error_code unknown;
+  if (!std::filesystem::is_regular_file(path, unknown)) return;
+  throw InputError{{path.string()}, "the file exists already", "choose another name, or add --overwrite"};
+}
+
 }  // namespace
 
 void aim_at(const std::filesystem::path& output, ImportOptions& options) {
-  options.sample_stem = output.stem().string();
+  if (!options.overwrite) refuse_if_present(output);
   if (options.target != ImportTarget::Natural) return;
   if (same_letters(output.extension().string(), ".toml")) options.target = ImportTarget::Scenario;
   if (same_letters(output.extension().string(), ".csv")) options.target = ImportTarget::Attempts;
@@ -95,7 +102,15 @@ void write(const Imported& imported, const TextSink& sink) {
   if (imported.measurements) write_attempts(*imported.measurements, sink);
 }
 
-void save(const Imported& imported, const std::filesystem::path& output) {
+void save(const Imported& imported, const std::filesystem::path& output, bool overwrite) {
+  for (const SampleFile& sample : imported.samples) {
+    const std::filesystem::path path = output.parent_path() / sample.name;
+    if (is_same_file(path, output))
+      throw InputError{{path.string()}, "--output and --samples both name it", "give each its own name"};
+    refuse_to_overwrite(path, imported.inputs);
+    if (!overwrite) refuse_if_present(path);
+  }
+  if (!overwrite) refuse_if_present(output);
   std::deque<OutputFile> files;
   for (const SampleFile& sample : imported.samples)
     files.emplace_back(output.parent_path() / sample.name, imported.inputs).write(sample.text);

@@ -37,10 +37,12 @@ struct ImportOptions {
   Answers answers;
   std::vector<Parameter> overrides;  // Of the scenario that is made.
   bool rates = false;                // The trace gives rates and distributions, instead of being replayed.
-  std::string sample_stem;           // If set, long lists go to files whose names begin so; see `aim_at`.
+  std::string sample_stem;           // If set, long lists go to STEM-1.csv and so on, beside the scenario.
+  bool overwrite = false;            // Whether files that exist already may be replaced.
 };
 
-/// Sets what follows from where the result is to be saved: its kind, by .toml or .csv, and the stem.
+/// Sets the kind of the result by the extension of `output`. Refuses early an output that `save` would
+/// refuse.
 void aim_at(const std::filesystem::path& output, ImportOptions& options);
 
 /// A file that a scenario names, to be saved beside it.
@@ -65,7 +67,8 @@ Imported import_files(std::span<const std::filesystem::path> files, const Import
 /// The scenario's text, or the attempts table, handed over in large pieces.
 void write(const Imported& imported, const TextSink& sink);
 
-/// Also saves the sample files. Each appears whole or not at all, and none replaces an input.
-void save(const Imported& imported, const std::filesystem::path& output);
+/// Also saves the sample files. Each appears whole or not at all, and none replaces an input. Without
+/// `overwrite`, nothing is written if one of them exists already.
+void save(const Imported& imported, const std::filesystem::path& output, bool overwrite);
 
 }  // namespace acksim::validation

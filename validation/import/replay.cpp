@@ -277,7 +277,7 @@ Replay replay_of(const Measurements& trace, const SystemFacts& facts, bool celer
   if (options.sample_stem.empty() && messages.size() > kMostWithoutFiles) {
     throw InputError{{trace.files.front().string()},
                      "it has too many messages for one scenario file",
-                     "save it with --output FILE.toml, which puts the lists in files beside it"};
+                     "add --output FILE.toml --samples NAME, which puts the lists in NAME-1.csv and so on"};
   }
 
   std::vector<std::string> names = trace.tasks;

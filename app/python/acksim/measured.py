@@ -89,6 +89,8 @@ def import_attempts(*measured: Measured, **read: Unpack[ReadOptions]) -> pd.Data
 def import_scenario(
     *sources: Measured,
     output: FilePath | None = None,
+    samples: str = "",
+    overwrite: bool = False,
     workers: int | None = None,
     concurrency: int | None = None,
     prefetch: int | None = None,
@@ -100,6 +102,9 @@ def import_scenario(
     **read: Unpack[ReadOptions],
 ) -> Scenario:
     """The scenario that settings and measurements describe. An InputError asks for what they leave out."""
+    if samples and output is None:
+        raise InputError("samples writes files beside a saved scenario; give an output too")
+    saving = output, samples, overwrite
     answers = (
         workers,
         concurrency,
@@ -109,7 +114,7 @@ def import_scenario(
         vhost,
     )
     with _files(sources) as files:
-        made = _core.import_scenario(files, _reading(**read), *answers, assignments(set), rates, output)
+        made = _core.import_scenario(files, _reading(**read), *answers, assignments(set), rates, *saving)
     text = _noted(*made)
     return _scenario(text, "imported", files) if output is None else Scenario(output)
 

@@ -28,6 +28,7 @@ class RunOptions(TypedDict, total=False):
     """Each is the command's option of that name."""
 
     set: Settings | None
+    keep_expect: bool
     seed: int | None
     replications: int | None
     warmup: str | timedelta | None
@@ -83,6 +84,7 @@ class _Request:
         axes: Settings | None,
         *,
         set: Settings | None = None,
+        keep_expect: bool = False,
         seed: int | None = None,
         replications: int | None = None,
         warmup: str | timedelta | None = None,
@@ -94,7 +96,7 @@ class _Request:
         shard: str | None = None,
     ) -> None:
         self.scenario = Scenario(scenario).changed(
-            set, sweep=axes, seed=seed, replications=replications, warmup=warmup
+            set, sweep=axes, keep_expect=keep_expect, seed=seed, replications=replications, warmup=warmup
         )
         count = self.scenario._document.cell_count()
         self.cells = range(count) if shard is None else range(*_core.parse_shard(shard, count))

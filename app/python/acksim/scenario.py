@@ -18,7 +18,7 @@ Settings: TypeAlias = "Mapping[str, Any] | Iterable[str] | str"
 """By path, as in {"workers.w.count": 3}; or as the command takes them, as in ["workers.w.count=3"]."""
 
 _Opening: TypeAlias = tuple[str, str, str, str]  # The method that makes a Document; text, name and folder.
-_Edit: TypeAlias = tuple[str, tuple[str, ...]]  # The method that changes a Document, and its argument.
+_Edit: TypeAlias = tuple[str, tuple[str, ...]]  # The method that changes a Document, and its argument if any.
 
 
 class Scenario:
@@ -55,16 +55,18 @@ class Scenario:
         set: Settings | None = None,
         *,
         sweep: Settings | None = None,
+        keep_expect: bool = False,
         seed: int | None = None,
         replications: int | None = None,
         warmup: str | timedelta | None = None,
     ) -> Scenario:
         """A copy with what the command's options of these names would put in force."""
         given = {"seed": seed, "replications": replications, "warmup": warmup}
-        edits = (
+        edits: tuple[_Edit, ...] = (
             *(("set", assignment) for assignment in assignments(set)),
             *(("sweep", assignment) for assignment in axes(sweep)),
             *(("put", (key, as_json(value))) for key, value in given.items() if value is not None),
+            *([("keep_expectations", ())] if keep_expect else []),
         )
         copy = Scenario(self)
         copy._document = self._document.copy()
@@ -99,7 +101,7 @@ class Scenario:
 
     def _apply(self, edits: tuple[_Edit, ...]) -> None:
         for method, assignment in edits:
-            getattr(self._document, method)(assignment)
+            getattr(self._document, method)(*([assignment] if assignment else []))
         self._edits += edits
 
 
