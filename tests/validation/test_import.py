@@ -118,6 +118,9 @@ def dated(pattern):
         dated("%d.%m.%Y %H:%M:%S,%f"),
         dated("%m/%d/%Y %I:%M:%S.%f %p"),
         dated("%d %b %Y %H:%M:%S.%f"),
+        dated("%A, %B %d, %Y %I:%M:%S.%f\u202f%p GMT+0000"),
+        dated("%d-%b-%y %H:%M:%S.%f UTC"),
+        dated("%Y/%m/%d %H:%M:%S.%f -00"),
     ],
 )
 def test_a_table_reads_alike_however_it_is_saved(tmp_path, text):

@@ -1,10 +1,12 @@
 #include "validation/import/clock.hpp"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cmath>
+#include <ctime>
+#include <initializer_list>
 
-#include <boost/spirit/home/x3.hpp>
 #include <fmt/format.h>
 
 #include "models/scenario/input_error.hpp"
@@ -13,109 +15,141 @@
 namespace acksim::validation {
 namespace {
 
-namespace x3 = boost::spirit::x3;
+using Formats = std::initializer_list<const char*>;
 
-struct Stamp {
-  int year = 0;
-  int month = 0;
-  int day = 0;
-  int hour = 0;
-  int minute = 0;
-  int second = 0;
-  double fraction = 0;
-  int half_day = -1;  // 0 for AM, 1 for PM.
-  int zone_sign = 0;
-  int zone_hours = 0;
-  int zone_minutes = 0;
-};
+bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+bool is_letter(char letter) { return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z'); }
 
-template <int Least, int Most>
-constexpr auto digits_into(int& field) {
-  return x3::uint_parser<unsigned, 10, Least, Most>{}[(
-      [&field](auto& context) { field = static_cast<int>(x3::_attr(context)); })];
-}
-
-constexpr auto setting(int& field, int value) {
-  return [&field, value](auto& /*context*/) { field = value; };
-}
-
-/// What may follow a time of day: " PM", "+01:00", "Z", " UTC".
-void take_half_day_and_zone(const char*& position, const char* end, Stamp& stamp) {
-  const auto half_day =
-      (x3::lit("AM") | "am")[setting(stamp.half_day, 0)] | (x3::lit("PM") | "pm")[setting(stamp.half_day, 1)];
-  const auto sign = x3::lit('+')[setting(stamp.zone_sign, 1)] | x3::lit('-')[setting(stamp.zone_sign, -1)];
-  const auto offset = sign >> digits_into<2, 2>(stamp.zone_hours) >>
-                      -(-x3::lit(':') >> digits_into<2, 2>(stamp.zone_minutes));
-  if (x3::parse(position, end, 'Z' >> x3::eoi) || x3::parse(position, end, offset)) return;
-  x3::parse(position, end, (x3::lit(' ') | "\u202f" | x3::eps) >> half_day);
-  x3::parse(position, end, -x3::lit(' ') >> (offset | ((x3::lit('Z') | 'z' | "UTC" | "GMT") >> -offset)));
-}
-
-/// "10:00", "10:00:00,250", "1:00:00 PM", "10:00:00.25+01:00".
-bool take_time_of_day(const char*& position, const char* end, Stamp& stamp) {
-  if (!x3::parse(position, end, digits_into<1, 2>(stamp.hour) >> ':' >> digits_into<2, 2>(stamp.minute)))
-    return false;
-  if (x3::parse(position, end, ':' >> digits_into<2, 2>(stamp.second))) {
-    double place = 1;
-    const auto add_digit = [&](auto& context) {
-      place *= 0.1;
-      stamp.fraction += place * (x3::_attr(context) - '0');
-    };
-    x3::parse(position, end, (x3::lit('.') | ',') >> +x3::char_('0', '9')[add_digit]);
+/// Takes the first of strptime's formats that fits off the front of the text. It may not end inside a number.
+std::optional<std::tm> take(std::string_view& text, Formats formats) {
+  std::array<char, 24> front{};
+  text.copy(front.data(), front.size() - 1);
+  for (const char* const format : formats) {
+    std::tm fields{};
+    const char* const end = strptime(front.data(), format, &fields);
+    if (end == nullptr || (is_digit(*end) && is_digit(end[-1]))) continue;
+    text.remove_prefix(end - front.data());
+    return fields;
   }
-  if (position != end && *position != ':') take_half_day_and_zone(position, end, stamp);
-  return true;
+  return std::nullopt;
 }
 
-std::optional<double> seconds_into_day(const Stamp& stamp) {
-  if (stamp.hour > (stamp.half_day < 0 ? 24 : 12) || stamp.minute > 59 || stamp.second > 60)
+/// Takes the first of the words that the text begins with.
+bool skip(std::string_view& text, std::initializer_list<std::string_view> words) {
+  const auto* const word = std::ranges::find_if(
+      words, [&](auto each) { return !text.empty() && text[0] == each[0] && text.starts_with(each); });
+  if (word != words.end()) text.remove_prefix(word->size());
+  return word != words.end();
+}
+
+double seconds_into_day(const std::tm& time) {
+  return 3600.0 * time.tm_hour + 60 * time.tm_min + time.tm_sec;
+}
+
+/// "Z", " UTC", "+01:00", " GMT-0500": seconds ahead of UTC. strptime's %z is not the same on every system.
+double take_zone(std::string_view& text) {
+  std::string_view rest = text;
+  skip(rest, {" "});
+  if (skip(rest, {"Z", "z", "UTC", "GMT"})) text = rest;
+  const double sign = rest.starts_with('-') ? -1 : 1;
+  if (!skip(rest, {"+", "-"}) || rest.size() < 2 || !is_digit(rest[0]) || !is_digit(rest[1])) return 0;
+  const std::optional<std::tm> offset = take(rest, {"%H:%M", "%H%M", "%H"});
+  if (!offset) return 0;
+  text = rest;
+  return sign * seconds_into_day(*offset);
+}
+
+/// "10:00", "10:00:00,250", "1:00:00 PM", "10:00:00.25+01:00": seconds after midnight in UTC.
+std::optional<double> take_time_of_day(std::string_view& text) {
+  const bool ends_day = text.starts_with("24:");
+  std::optional<std::tm> time =
+      ends_day ? take(text, {"24:%M:%S", "24:%M"}) : take(text, {"%H:%M:%S", "%H:%M"});
+  if (!time) return std::nullopt;
+  if (ends_day) time->tm_hour = 24;
+
+  double fraction = 0;  // strptime knows none.
+  if (text.size() > 1 && is_digit(text[1]) && skip(text, {".", ","})) {
+    for (double place = 0.1; !text.empty() && is_digit(text[0]); place *= 0.1, text.remove_prefix(1))
+      fraction += place * (text[0] - '0');
+  }
+
+  std::string_view rest = text;
+  skip(rest, {" ", "\u202f"});
+  if (const bool is_pm = skip(rest, {"PM", "pm"}); is_pm || skip(rest, {"AM", "am"})) {
+    if (time->tm_hour > 12) return std::nullopt;
+    time->tm_hour = time->tm_hour % 12 + (is_pm ? 12 : 0);
+    text = rest;
+  }
+  return seconds_into_day(*time) - take_zone(text) + fraction;
+}
+
+/// Takes all that stands before the time of day, and spells it in one way, so that few formats read it:
+/// "5 January, 2026 " becomes "5-Jan-2026-".
+std::string take_date(std::string_view& text) {
+  constexpr std::size_t kLongestDate = 64;
+  std::size_t size = text.substr(0, kLongestDate).find(':');
+  if (size == std::string_view::npos) return {};
+  while (size > 0 && is_digit(text[size - 1])) --size;
+  std::string date;
+  int letters = 0;
+  for (const char each : text.substr(0, size)) {
+    letters = is_letter(each) ? letters + 1 : 0;
+    if (each == ' ' || each == '-' || each == '/' || each == '.' || each == ',') {
+      if (!date.ends_with('-')) date += '-';
+    } else if (letters <= 3) {
+      date += each;
+    }
+  }
+  text.remove_prefix(size);
+  return date;
+}
+
+/// Seconds from 1970 to the date, if one of the formats reads all of it and there is such a day.
+/// A year below 100 counts from `century`.
+std::optional<double> midnight_of(std::string_view date, Formats formats, int century = 2000) {
+  const std::optional<std::tm> fields = take(date, formats);
+  if (!fields || !date.empty()) return std::nullopt;
+  const int year = 1900 + fields->tm_year;
+  const auto day =
+      std::chrono::year{year < 100 ? century + year : year} / (fields->tm_mon + 1) / fields->tm_mday;
+  if (!day.ok()) return std::nullopt;
+  return 86'400.0 * static_cast<double>(std::chrono::sys_days{day}.time_since_epoch().count());
+}
+
+/// "2026-01-05T". Most times of a file are on the day of the one before, so that day is remembered.
+std::optional<double> take_iso_date(std::string_view& text) {
+  thread_local std::string last_date;
+  thread_local std::optional<double> last_midnight;
+  if (last_midnight && text.starts_with(last_date) && text.size() > last_date.size() &&
+      is_digit(text[last_date.size()])) {
+    text.remove_prefix(last_date.size());
+    return last_midnight;
+  }
+  constexpr std::size_t kYear = 4;
+  if (text.size() <= kYear || is_digit(text[kYear]) || !std::ranges::all_of(text.substr(0, kYear), is_digit))
     return std::nullopt;
-  const int hour = stamp.half_day < 0 ? stamp.hour : stamp.hour % 12 + 12 * stamp.half_day;
-  const int minutes =
-      60 * hour + stamp.minute - stamp.zone_sign * (60 * stamp.zone_hours + stamp.zone_minutes);
-  return 60.0 * minutes + stamp.second + stamp.fraction;
+  const std::string_view whole = text;
+  last_midnight = midnight_of(take_date(text), {"%Y-%m-%dT", "%Y-%m-%d-", "%Y-%m-%dt"}, 0);
+  last_date = whole.substr(0, whole.size() - text.size());
+  return last_midnight;
 }
 
-std::optional<double> since_1970(const Stamp& stamp) {
-  const std::chrono::year_month_day date = std::chrono::year{stamp.year} / stamp.month / stamp.day;
-  const std::optional<double> time = seconds_into_day(stamp);
-  if (!date.ok() || !time) return std::nullopt;
-  return 86'400.0 * static_cast<double>(std::chrono::sys_days{date}.time_since_epoch().count()) + *time;
-}
-
-/// "5 Jan 2026", "05-Jan-2026", "January 5, 2026".
-bool take_worded_date(const char*& position, const char* end, Stamp& stamp) {
-  const auto set_month = [&](auto& context) {
-    constexpr std::array<std::string_view, 12> kMonths{"jan", "feb", "mar", "apr", "may", "jun",
-                                                       "jul", "aug", "sep", "oct", "nov", "dec"};
-    std::string word{x3::_attr(context).begin(), x3::_attr(context).end()};
-    for (char& letter : word) letter |= 'a' - 'A';
-    stamp.month = 1 + static_cast<int>(std::ranges::find(kMonths, word.substr(0, 3)) - kMonths.begin());
-  };
-  const auto word = +(x3::char_('a', 'z') | x3::char_('A', 'Z'));
-  const auto month = x3::raw[word][set_month];
-  const auto gap = +(x3::lit(' ') | '-' | ',' | '.');
-  const auto day = digits_into<1, 2>(stamp.day);
-  return x3::parse(position, end,
-                   -(word >> ", ") >> ((day >> gap >> month) | (month >> gap >> day)) >> gap >>
-                       digits_into<2, 4>(stamp.year));
+/// "5-Jan-2026-" or "Jan-5-2026-", perhaps after the day of the week in any language.
+std::optional<double> worded_date(std::string_view date) {
+  const Formats formats{"%d-%b-%Y-", "%b-%d-%Y-"};
+  const std::optional<double> midnight = midnight_of(date, formats);
+  return midnight || !is_letter(date[0]) ? midnight : midnight_of(date.substr(date.find('-') + 1), formats);
 }
 
 }  // namespace
 
 std::optional<double> take_iso_instant(std::string_view& text) {
-  Stamp stamp;
-  const char* position = text.data();
-  const char* const end = text.data() + text.size();
-  const auto dash = x3::lit('-') | '/' | '.';
-  if (!x3::parse(position, end,
-                 digits_into<4, 4>(stamp.year) >> dash >> digits_into<1, 2>(stamp.month) >> dash >>
-                     digits_into<1, 2>(stamp.day) >> (x3::lit('T') | 't' | +x3::lit(' '))) ||
-      !take_time_of_day(position, end, stamp)) {
-    return std::nullopt;
-  }
-  text = {position, end};
-  return since_1970(stamp);
+  std::string_view rest = text;
+  const std::optional<double> midnight = take_iso_date(rest);
+  const std::optional<double> time = midnight ? take_time_of_day(rest) : std::nullopt;
+  if (!midnight || !time) return std::nullopt;
+  text = rest;
+  return *midnight + *time;
 }
 
 std::optional<double> seconds_in_unit(std::string_view unit) {
@@ -129,11 +163,8 @@ std::optional<double> seconds_in_unit(std::string_view unit) {
 
 double TableClock::span(std::string_view text, std::optional<double> unit) {
   if (const std::optional<double> count = numbers_.read(text)) return *count * unit.value_or(1);
-  Stamp stamp;
-  const char* position = text.data();
-  const char* const end = text.data() + text.size();
-  if (std::ranges::count(text, ':') >= 2 && take_time_of_day(position, end, stamp) && position == end) {
-    if (const std::optional<double> time = seconds_into_day(stamp)) return *time;
+  if (std::string_view rest = text; std::ranges::count(text, ':') >= 2) {
+    if (const std::optional<double> time = take_time_of_day(rest); time && rest.empty()) return *time;
   }
   try {
     if (const Time time = parse_time(text); time != kNever) return seconds(time);
@@ -144,34 +175,30 @@ double TableClock::span(std::string_view text, std::optional<double> unit) {
 }
 
 std::optional<double> TableClock::local_date(std::string_view text) {
-  Stamp stamp;
-  const char* position = text.data();
-  const char* const end = text.data() + text.size();
-  const auto dash = x3::lit('/') | '.' | '-';
-  const bool numeric = x3::parse(position, end,
-                                 digits_into<1, 2>(stamp.month) >> dash >> digits_into<1, 2>(stamp.day) >>
-                                     dash >> digits_into<2, 4>(stamp.year));
-  if (!numeric) position = text.data();
-  if (!(numeric || take_worded_date(position, end, stamp)) ||
-      !x3::parse(position, end, +(x3::lit(' ') | ',')) || !take_time_of_day(position, end, stamp) ||
-      position != end) {
-    return std::nullopt;
-  }
-  if (stamp.year < 100) stamp.year += 2000;
-  if (!numeric) return since_1970(stamp);
+  std::string_view rest = text;
+  const std::string date = take_date(rest);
+  const std::optional<double> time = take_time_of_day(rest);
+  if (date.empty() || !time || !rest.empty()) return std::nullopt;
 
+  const std::optional<double> midnight =
+      std::ranges::any_of(date, is_letter) ? worded_date(date) : numeric_date(date, text);
+  return midnight ? std::optional{*midnight + *time} : std::nullopt;
+}
+
+std::optional<double> TableClock::numeric_date(std::string_view date, std::string_view text) {
+  const std::optional<double> day_first = midnight_of(date, {"%d-%m-%Y-"});
+  const std::optional<double> month_first = midnight_of(date, {"%m-%d-%Y-"});
+  if (!day_first && !month_first) return std::nullopt;
   const bool dotted = text[1] == '.' || text[2] == '.';  // No country writes the month first with dots.
-  if (order_ == DateOrder::Unknown && (dotted || stamp.month > 12 || stamp.day > 12)) {
-    order_ = stamp.day > 12 ? DateOrder::MonthFirst : DateOrder::DayFirst;
+  if (order_ == DateOrder::Unknown && (dotted || !day_first || !month_first)) {
+    order_ = day_first ? DateOrder::DayFirst : DateOrder::MonthFirst;
     misread_dates_ = first_doubtful_date_ && order_ == DateOrder::DayFirst;
   }
   if (order_ == DateOrder::Unknown) {
-    const std::array date{stamp.month, stamp.day};
-    if (first_doubtful_date_.value_or(date) != date) second_doubtful_date_ = text;
-    first_doubtful_date_ = first_doubtful_date_.value_or(date);
+    if (!first_doubtful_date_) first_doubtful_date_ = month_first;
+    if (first_doubtful_date_ != month_first) second_doubtful_date_ = text;
   }
-  if (order_ == DateOrder::DayFirst) std::swap(stamp.day, stamp.month);
-  return since_1970(stamp);
+  return order_ == DateOrder::DayFirst ? day_first : month_first;
 }
 
 double TableClock::instant(std::string_view text, std::optional<double> unit) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cmath>
 #include <optional>
 #include <string>
@@ -34,12 +33,13 @@ class TableClock {
 
  private:
   std::optional<double> local_date(std::string_view text);
+  std::optional<double> numeric_date(std::string_view date, std::string_view text);
 
   DateOrder order_;
   TableNumbers numbers_;
   bool has_plain_hundreds_ = false;
   double earliest_bare_ = INFINITY;  // Of the times that have no unit.
-  std::optional<std::array<int, 2>> first_doubtful_date_;
+  std::optional<double> first_doubtful_date_;
   std::string second_doubtful_date_;
   bool misread_dates_ = false;
 };
