@@ -2,9 +2,9 @@
 
 namespace acksim::celery {
 
-// Between the measured releases, from the source of 5.1.2, 5.4.0 and 5.5.3, and the history of 5.3.
+// Beside the measured releases, from Celery's source and its history. 5.7 is its main branch of August 2026.
 Release release_for(Version version) {
-  Release release{.name = "5.2", .measured = version == Version{5, 2} || version == Version{5, 6}};
+  Release release{.name = "5.2", .measured = version.stands_for({5, 2, 6}) || version.stands_for({5, 6, 3})};
   if (version >= Version{5, 3}) {
     release.name = "5.3";
     release.hands_over_after_timers = true;  // From kombu 5.3.3 at the latest.
@@ -13,7 +13,8 @@ Release release_for(Version version) {
     release.reduces_window_on_reconnect = true;
     release.can_retry_channel_errors = true;
     release.retries_expiring_tasks = true;
-    release.retry_waits_for_broker = false;  // Measured in 5.2 and 5.6; where between is not known.
+    release.retry_waits_for_broker = false;  // From kombu 5.5, which these releases install today.
+    release.has_retry_on_startup = true;
   }
   if (version >= Version{5, 5}) {
     release.name = "5.5";
@@ -26,11 +27,21 @@ Release release_for(Version version) {
     release.quit_to_kill = 0s;
   }
   if (version >= Version{5, 6}) {
-    release.name = "5.6";
+    release.name = "5.6.0";
     release.has_eta_task_limit = true;
     release.can_disable_prefetch = true;
+  }
+  if (version.is_from({5, 6, 1})) {
+    release.name = "5.6";
     release.heartbeats_while_draining = true;
-    release.pool_teardown = 1s;
+    release.pool_teardown = 1s;  // It waits for the thread that sends those heartbeats.
+  }
+  if (version >= Version{5, 7}) {
+    release.name = "5.7";
+    release.has_exclusive_control_queues = true;
+    release.rejected_task_is_failure = true;
+    release.remembers_busy_children = true;
+    release.reduces_only_shared_window = true;
   }
   return release;
 }

@@ -28,7 +28,12 @@ struct Release {
   bool notices_quit_at_once = true;
   bool heartbeats_while_draining = false;
   bool cancelled_task_is_retry = false;  // The state that a cold shutdown leaves; otherwise PENDING.
-  Time pool_teardown = 500ms;            // From the last child's end until the channel closes.
+  bool has_retry_on_startup = false;
+  bool has_exclusive_control_queues = false;  // By default; the queue of gossip too.
+  bool rejected_task_is_failure = false;      // The state after Reject without requeue.
+  bool remembers_busy_children = false;       // Across a reconnection.
+  bool reduces_only_shared_window = false;
+  Time pool_teardown = 500ms;  // From the last child's end until the channel closes.
   Time quit_to_kill = 500ms;
 };
 

@@ -5,7 +5,8 @@ namespace acksim::rabbitmq {
 // Beside the measured releases, from the source of 3.9.9, 3.12.13 and 3.13.7, and the source and notes
 // of 4.3.
 Release release_for(Version version) {
-  Release release{.name = "3.10", .measured = version == Version{3, 10} || version == Version{4, 2}};
+  Release release{.name = "3.10",
+                  .measured = version.stands_for({3, 10, 8}) || version.stands_for({4, 2, 5})};
   if (version >= Version{3, 12}) {
     release.name = "3.12";
     release.per_queue_consumer_timeout = true;
@@ -21,6 +22,7 @@ Release release_for(Version version) {
     release.name = "4.3";
     release.quorum_priorities = QuorumPriorities::Strict;
     release.global_qos = false;
+    release.permits_transient_queues = false;
     release.timeout_closes_channel = false;
     release.nack_counts_as_delivery = false;
   }

@@ -20,8 +20,9 @@ struct Release {
   bool priority_displaces_active_consumer = false;  // On a quorum queue.
   bool dead_letter_keeps_redelivered = false;       // From one quorum queue to another, after a reject.
   bool global_qos = true;                           // Otherwise it is taken as a window for each consumer.
-  bool timeout_closes_channel = true;               // Otherwise only quorum queues time a consumer out.
-  bool nack_counts_as_delivery = true;              // Toward the delivery limit; so does a timeout.
+  bool permits_transient_queues = true;  // By default: those that are neither durable nor exclusive.
+  bool timeout_closes_channel = true;    // Otherwise only quorum queues time a consumer out.
+  bool nack_counts_as_delivery = true;   // Toward the delivery limit; so does a timeout.
 };
 
 Release release_for(Version version);

@@ -208,6 +208,11 @@ void read(const form::Release& form, const Input& input, Version& version) {
   const std::int64_t minor = parse_whole(rest.substr(0, rest.find('.'))).value_or(-1);
   if (std::min(major, minor) < 0 || std::max(major, minor) > 99) input.mismatch("a version", kFix);
   version = {static_cast<int>(major), static_cast<int>(minor)};
+  // "5.6.0rc1" counts as 5.6.0, and "5.6.x" as 5.6.
+  const std::string_view last = rest.substr(std::min(rest.find('.'), rest.size() - 1) + 1);
+  const std::int64_t patch = parse_whole(last.substr(0, last.find_first_not_of("0123456789"))).value_or(-1);
+  if (patch > 999) input.mismatch("a version", kFix);
+  if (patch >= 0) version.patch = static_cast<int>(patch);
   if (version < Version{form.major, form.minor}) {
     input.fail(fmt::format("the rules of release {}.{} are not modelled", major, minor),
                fmt::format(R"(use "{}.{}" or later)", form.major, form.minor));
@@ -215,7 +220,7 @@ void read(const form::Release& form, const Input& input, Version& version) {
 }
 
 Written write(const form::Release& /*form*/, Version version, const Output& /*output*/) {
-  return fmt::format("{}.{}", version.major, version.minor);
+  return version.text();
 }
 
 Shape shape(const form::Release& form) {

@@ -13,7 +13,7 @@
 namespace acksim {
 namespace {
 
-constexpr Version kCeleryMeasuredOnRedis{5, 6};
+constexpr Version kCeleryMeasuredOnRedis{5, 6, 3};
 
 }  // namespace
 
@@ -30,16 +30,17 @@ std::vector<RuleSet> rule_sets(const Scenario& scenario) {
     const Version version = group.launch.version;
     const celery::Release release = celery::release_for(version);
     const RuleSet set{on_redis ? "Celery on Redis" : "Celery", version, release.name,
-                      on_redis ? version == kCeleryMeasuredOnRedis : release.measured};
+                      on_redis ? version.stands_for(kCeleryMeasuredOnRedis) : release.measured};
     if (std::ranges::find(sets, set) == sets.end()) sets.push_back(set);
   }
   return sets;
 }
 
 std::string describe(const RuleSet& rules) {
-  const std::string version = fmt::format("{}.{}", rules.version.major, rules.version.minor);
+  const std::string version = rules.version.text();
+  const bool has_own_rules = (version + '.').starts_with(fmt::format("{}.", rules.rules));
   return fmt::format("{} {} ({}{})", rules.product, version,
-                     version == rules.rules ? "" : fmt::format("rules of {}, ", rules.rules),
+                     has_own_rules ? "" : fmt::format("rules of {}, ", rules.rules),
                      rules.measured ? "measured" : "not measured");
 }
 

@@ -82,7 +82,7 @@ void add_rules(JsonLine& json, const Scenario& scenario) {
   for (const RuleSet& set : rule_sets(scenario)) {
     json.open('{');
     json.key("product").text(set.product);
-    json.key("version").text(std::to_string(set.version.major) + '.' + std::to_string(set.version.minor));
+    json.key("version").text(set.version.text());
     json.key("rule_set").text(set.rules);
     json.key("measured").flag(set.measured);
     json.close('}');

@@ -73,7 +73,7 @@ class SampleFolder {
 TEST_CASE("every kind of key reaches its member", "[scenario]") {
   const Scenario scenario = Document::load(kEverything).cell(0).scenario;
   CHECK(scenario.title == "everything");
-  CHECK(scenario.broker.rabbitmq.version == Version{4, 1});
+  CHECK(scenario.broker.rabbitmq.version == Version{4, 1, 3});
   CHECK(scenario.timing.costs[static_cast<std::size_t>(Cost::JobGap)].value().after(5ms) == 3ms);
   REQUIRE(scenario.queues.size() == 3);
   CHECK(scenario.queues[1].name == "jobs");

@@ -14,7 +14,7 @@ INSPECTED = [
 
 def test_definitions_follow_policies_and_bindings():
     scenario = tomllib.loads(imported(SAMPLES / "definitions.json"))
-    assert scenario["broker"] == {"version": "4.2"}
+    assert scenario["broker"] == {"version": "4.2.5"}
     queues = scenario["queues"]
     assert set(queues) == {"audit", "mail", "mail.retry", "orders", "orders.dead"}
     assert queues["orders"]["arguments"] == {

@@ -63,7 +63,8 @@ Value setting_from(const nlohmann::json& json) {
 }
 
 std::string release_of(std::string_view version) {
-  return std::string{version.substr(0, version.find_first_not_of("0123456789", version.find('.') + 1))};
+  const std::string_view numbers = version.substr(0, version.find_first_not_of("0123456789."));
+  return std::string{numbers.substr(0, numbers.find_last_not_of('.') + 1)};
 }
 
 void read_settings(const Source& source, const std::string& vhost, SystemFacts& facts) {

@@ -58,7 +58,7 @@ bool read_inspect_reply(const std::string& worker, const nlohmann::json& reply, 
 /// hold anything.
 Value setting_from(const nlohmann::json& json);
 
-/// "4.2" for "4.2.5".
+/// "4.2.5" for "4.2.5+rc.1".
 std::string release_of(std::string_view version);
 
 }  // namespace acksim::validation
