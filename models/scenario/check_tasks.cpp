@@ -4,10 +4,10 @@
 
 #include <fmt/format.h>
 
-#include "models/celery/release.hpp"
 #include "models/scenario/consistency.hpp"
 #include "models/scenario/quantity.hpp"
 #include "models/world/ending.hpp"
+#include "models/world/layout.hpp"
 
 namespace acksim::reading {
 namespace {
@@ -118,18 +118,6 @@ void check_for_plain_consumer(const Input& input, const Task& task, const Worker
   }
 }
 
-/// The first group of each kind that consumes a queue.
-struct Takers {
-  const WorkerGroup* plain = nullptr;
-  const WorkerGroup* celery = nullptr;
-};
-
-bool delays_in_the_broker(const rabbitmq::QueueSettings& queue, const WorkerGroup* publisher) {
-  return publisher != nullptr && queue.type == rabbitmq::QueueType::Quorum &&
-         queue.exchange_type == rabbitmq::ExchangeType::Topic &&
-         celery::release_for(publisher->launch.version).knows_quorum_queues;
-}
-
 }  // namespace
 
 void finish(const Input& input, workload::ResourceSettings& resource) {
@@ -155,12 +143,10 @@ void finish(const Input& input, Task& task) {
 }
 
 void check_consumers(const Input& root, const Scenario& scenario) {
-  std::vector<Takers> takers(scenario.queues.size());
+  std::vector<const WorkerGroup*> plain_takers(scenario.queues.size());
   for (const WorkerGroup& group : scenario.groups) {
     for (const QueueId queue : group.queues) {
-      const WorkerGroup*& first =
-          group.kind == WorkerKind::Celery ? takers[queue].celery : takers[queue].plain;
-      if (first == nullptr) first = &group;
+      if (group.kind == WorkerKind::Amqp && plain_takers[queue] == nullptr) plain_takers[queue] = &group;
     }
   }
   const Input tasks = root.require("tasks", "{}");
@@ -170,22 +156,21 @@ void check_consumers(const Input& root, const Scenario& scenario) {
     const WorkerGroup* plain = nullptr;
     bool is_delayed_in_the_broker = false;
     for (const QueueId queue : task.queue) {
-      if (plain == nullptr) plain = takers[queue].plain;
-      if (task.expires && takers[queue].celery != nullptr &&
-          takers[queue].celery->launch.version < Version{5, 2}) {
+      if (plain == nullptr) plain = plain_takers[queue];
+      const WorkerGroup* const publisher = task.expires ? publishing_group(scenario, queue) : nullptr;
+      if (publisher != nullptr && publisher->launch.version < Version{5, 2}) {
         input.fail_at({"expires"}, "before 5.2 Celery did not tell the broker of it, which is not modelled",
                       R"(remove it, or use version = "5.2" or later)");
       }
-      is_delayed_in_the_broker |=
-          task.countdown && delays_in_the_broker(scenario.queues[queue], takers[queue].celery);
+      is_delayed_in_the_broker |= task.countdown && delays_in_broker(scenario, queue);
     }
     if (plain != nullptr && (task.countdown || !task.failures.empty() || input.has("options"))) {
       check_for_plain_consumer(input, task, *plain);
     }
     if (is_delayed_in_the_broker && task.countdown && can_be_under_a_second(*task.countdown)) {
       input.fail_at({"countdown"},
-                    "Celery raises ValueError for a countdown between 0 and 1 s through a topic exchange to "
-                    "a quorum queue",
+                    "Celery raises ValueError for a countdown between 0 and 1 s through a topic exchange, "
+                    "once the app has a quorum queue",
                     R"(use only "0s" and times of 1 s or more, or exchange_type = "direct")");
     }
   }

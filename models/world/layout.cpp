@@ -13,15 +13,19 @@ bool has_quorum_queue(const Scenario& scenario, const WorkerGroup& group) {
   return std::ranges::any_of(group.queues, [&](QueueId queue) { return is_quorum(scenario, queue); });
 }
 
-/// The first group that consumes the queue, or else the first of all.
+bool has_quorum_queue(const Scenario& scenario) {
+  return std::ranges::count(scenario.queues, rabbitmq::QueueType::Quorum, &rabbitmq::QueueSettings::type) > 0;
+}
+
+}  // namespace
+
 const WorkerGroup* publishing_group(const Scenario& scenario, QueueId queue) {
   for (const WorkerGroup& group : scenario.groups) {
     if (std::ranges::count(group.queues, queue) > 0) return &group;
   }
-  return scenario.groups.empty() ? nullptr : scenario.groups.data();
+  const auto celery = std::ranges::find(scenario.groups, WorkerKind::Celery, &WorkerGroup::kind);
+  return celery != scenario.groups.end() ? &*celery : nullptr;
 }
-
-}  // namespace
 
 Time gap_before_fault(const Scenario& scenario, const Random& run, std::size_t fault, std::uint64_t index) {
   const auto& every = scenario.faults[fault].every;
@@ -42,7 +46,7 @@ CostProfile cost_profile(const Scenario& scenario, QueueId queue) {
 }
 
 bool delays_in_broker(const Scenario& scenario, QueueId queue) {
-  if (!is_quorum(scenario, queue) || scenario.queues[queue].exchange_type != rabbitmq::ExchangeType::Topic)
+  if (scenario.queues[queue].exchange_type != rabbitmq::ExchangeType::Topic || !has_quorum_queue(scenario))
     return false;
   const WorkerGroup* const group = publishing_group(scenario, queue);
   return group != nullptr && group->kind == WorkerKind::Celery &&
@@ -51,16 +55,14 @@ bool delays_in_broker(const Scenario& scenario, QueueId queue) {
 
 celery::App celery_app(const Scenario& scenario, const WorkerGroup& group) {
   const bool is_redis = scenario.broker.kind == BrokerKind::Redis;
-  celery::App app{
-      .settings = &group.celery,
-      .launch = &group.launch,
-      .release = celery::release_for(group.launch.version),
-      .transport = {.is_pulled = is_redis,
-                    .loop_delay = is_redis ? 0ms : 100ms,
-                    .exits_slowly = is_redis,
-                    .round_trip = 2 * scenario.broker.network_delay,
-                    .has_quorum_queue = std::ranges::count(scenario.queues, rabbitmq::QueueType::Quorum,
-                                                           &rabbitmq::QueueSettings::type) > 0}};
+  celery::App app{.settings = &group.celery,
+                  .launch = &group.launch,
+                  .release = celery::release_for(group.launch.version),
+                  .transport = {.is_pulled = is_redis,
+                                .loop_delay = is_redis ? 0ms : 100ms,
+                                .exits_slowly = is_redis,
+                                .round_trip = 2 * scenario.broker.network_delay,
+                                .has_quorum_queue = has_quorum_queue(scenario)}};
   app.tasks.reserve(scenario.tasks.size());
   for (const Task& task : scenario.tasks) app.tasks.emplace_back(task.options, group.celery, app.release);
   return app;

@@ -21,10 +21,13 @@ Time gap_before_fault(const Scenario& scenario, const Random& run, std::size_t f
 
 CostProfile cost_profile(const Scenario& scenario, const WorkerGroup& group);
 
-/// Who publishes to a queue follows from who consumes it.
+/// Whose app publishes to a queue: the first group that consumes it, or else the first of Celery's, if any.
+const WorkerGroup* publishing_group(const Scenario& scenario, QueueId queue);
+
 CostProfile cost_profile(const Scenario& scenario, QueueId queue);
 
-/// Whether the broker, not the worker, holds the whole seconds of a countdown for this queue.
+/// Whether the broker, not the worker, holds the whole seconds of a countdown for this queue. One quorum
+/// queue anywhere in the app turns that on for every topic exchange.
 bool delays_in_broker(const Scenario& scenario, QueueId queue);
 
 celery::App celery_app(const Scenario& scenario, const WorkerGroup& group);
