@@ -38,7 +38,7 @@ class ChildPool {
     looks_from_ = kNever;
   }
 
-  /// A new connection clears the record of which children are busy, so a task may then wait for a busy one.
+  /// Before 5.7 a new connection clears the record of which children are busy, so a task may wait for one.
   void open(Time origin) {
     origin_ = origin;
     idle_.clear();
@@ -46,7 +46,8 @@ class ChildPool {
       Child& child = children_[slot];
       child.is_listed_idle = false;
       if (child.life == 0) child.life = port_.new_stamp();
-      if (!child.is_dead && child.queued == nullptr) list_idle(slot);
+      const Delivery* const known = app_.release.remembers_busy_children ? child.delivery : child.queued;
+      if (!child.is_dead && known == nullptr) list_idle(slot);
     }
   }
 
@@ -81,12 +82,7 @@ class ChildPool {
   void on_work_end(Delivery& delivery) {
     if (delivery.work.end == WorkEnd::CrashWorker) return port_.crash(id_);
     if (delivery.work.end == WorkEnd::Crash) return kill_child(delivery.slot, Reason::Crash);
-    const TaskEnd end = TaskTracer<Port>{port_, app_}.conclude(delivery);
-    if (end == TaskEnd::Retried && port_.pauses_at(Point::AfterRetryPublish, delivery)) {
-      children_[delivery.slot].end = end;
-      return resume_later(delivery, Timer::Return);
-    }
-    report(delivery, end);
+    leave_task(delivery, TaskTracer<Port>{port_, app_}.conclude(delivery));
   }
 
   /// True if the main process hears of it.
@@ -197,8 +193,9 @@ class ChildPool {
       delivery.verdict = {Answer::Ack, Reason::EarlyAck};
       delivery.is_shared = true;
       owed_.push_back(delivery);
-    } else if (delivery.redelivered && app_.settings->worker_deduplicate_successful_tasks &&
-               delivery.job().succeeded) {
+    }
+    if (delivery.redelivered && delivery.job().succeeded &&
+        port_.now() - delivery.job().last_ended < policy.deduplicates_for) {
       port_.note(FactKind::Forgotten, delivery, {.reason = Reason::AlreadySucceeded});
       report(delivery, TaskEnd::AlreadySucceeded);
       return true;
@@ -209,6 +206,14 @@ class ChildPool {
       port_.set(child.limit, port_.now() + limit, timer(child, Timer::TimeLimit));
     }
     return true;
+  }
+
+  void leave_task(Delivery& delivery, TaskEnd end) {
+    if (end == TaskEnd::Retried && port_.pauses_at(Point::AfterRetryPublish, delivery)) {
+      children_[delivery.slot].end = end;
+      return resume_later(delivery, Timer::Return);
+    }
+    report(delivery, end);
   }
 
   /// The child stores the result and writes to the main process.
@@ -275,8 +280,8 @@ class ChildPool {
     if (looks_from_ != kNever) due = first_tick_from(due, looks_from_, kDrainLook);
     if (due > port_.now()) return port_.set(child.limit, due, timer(child, Timer::TimeLimit));
 
-    port_.end_work(delivery, Outcome::Timeout, is_soft ? Reason::SoftTimeLimit : Reason::HardTimeLimit);
-    if (is_soft) return report(delivery, TaskEnd::Failed);
+    if (is_soft) return leave_task(delivery, TaskTracer<Port>{port_, app_}.raise_soft_limit(delivery));
+    port_.end_work(delivery, Outcome::Timeout, Reason::HardTimeLimit);
     child.end = TaskEnd::HardLimit;
     bury(slot, Reason::HardTimeLimit, kTermToKill, Cost::TimeLimitReplacement);
     port_.at(port_.now() + kTermToKill, timer(child, Timer::ChildLost));

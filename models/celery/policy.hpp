@@ -2,12 +2,25 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 #include "models/celery/release.hpp"
 #include "models/celery/settings.hpp"
 #include "models/protocol/records.hpp"
 
 namespace acksim::celery {
+
+/// What a task can raise, as far as the lists of `autoretry_for` tell it apart.
+enum class Raised : std::uint8_t {
+  OwnException,  // A failure of kind `raise`.
+  SoftTimeLimit,
+  Reject,
+};
+
+bool autoretries(const TaskOptions& options, Raised raised);
+
+/// Whether this name is an exception of the task's own, and not one of Celery's or a base of all.
+bool is_own_exception(std::string_view name);
 
 /// How one worker treats one task: the task's options laid over the worker's settings.
 struct TaskPolicy {
@@ -17,7 +30,12 @@ struct TaskPolicy {
   bool acks_late;
   bool rejects_on_worker_lost;
   bool acks_on_failure;
+  bool acks_on_timeout;
   bool requeues_on_hard_limit;
+  bool rejection_is_failure;
+  bool stores_success;  // Where another worker can read it.
+  bool stores_errors;
+  Time deduplicates_for;  // After a success; 0 if it does not.
   Time time_limit;
   Time soft_time_limit;
   Time token_interval;  // Of its rate limit; 0 is none.

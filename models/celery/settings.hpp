@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "models/protocol/form.hpp"
 #include "models/protocol/names.hpp"
@@ -15,7 +17,8 @@ inline constexpr form::Span kSeconds{.bare = 1s};
 struct TaskOptions {
   std::int64_t max_retries = 3;  // May be kUnlimited.
   Time default_retry_delay = 180s;
-  bool autoretry = false;  // `autoretry_for` lists something.
+  std::vector<std::string> autoretry_for;
+  std::vector<std::string> dont_autoretry_for;
   double retry_backoff = 0;
   Time retry_backoff_max = 600s;
   bool retry_jitter = true;
@@ -23,6 +26,10 @@ struct TaskOptions {
   std::optional<bool> acks_late;
   std::optional<bool> reject_on_worker_lost;
   std::optional<bool> acks_on_failure_or_timeout;
+  std::optional<bool> acks_on_failure;
+  std::optional<bool> acks_on_timeout;
+  std::optional<bool> ignore_result;
+  std::optional<bool> store_errors_even_if_ignored;
   std::optional<Time> time_limit;
   std::optional<Time> soft_time_limit;
 
@@ -32,8 +39,10 @@ struct TaskOptions {
         "How often a task may retry. Redeliveries do not count.");
     key("default_retry_delay", &S::default_retry_delay, kSeconds,
         "The countdown of a retry that states none.");
-    key("autoretry_for", &S::autoretry, form::Exceptions{},
-        "With any exception listed, a `raise` failure retries.");
+    key("autoretry_for", &S::autoretry_for, form::Exceptions{},
+        "A `raise` failure retries if any exception but Celery's own is listed. `Exception` also catches "
+        "`SoftTimeLimitExceeded` and `Reject`.");
+    key("dont_autoretry_for", &S::dont_autoretry_for, form::Exceptions{}, "Exempts these from that.");
     key("retry_backoff", &S::retry_backoff, form::Backoff{},
         "The delay of the first automatic retry, which doubles with each. 0 is no backoff.");
     key("retry_backoff_max", &S::retry_backoff_max, kSeconds, "Where the backoff stops growing.");
@@ -48,6 +57,11 @@ struct TaskOptions {
            "Overrides `task_reject_on_worker_lost`.");
     follow("acks_on_failure_or_timeout", &S::acks_on_failure_or_timeout, form::Flag{},
            "Overrides `task_acks_on_failure_or_timeout`.");
+    follow("acks_on_failure", &S::acks_on_failure, form::Flag{}, "Overrides `task_acks_on_failure`.");
+    follow("acks_on_timeout", &S::acks_on_timeout, form::Flag{}, "Overrides `task_acks_on_timeout`.");
+    follow("ignore_result", &S::ignore_result, form::Flag{}, "Overrides `task_ignore_result`.");
+    follow("store_errors_even_if_ignored", &S::store_errors_even_if_ignored, form::Flag{},
+           "Overrides `task_store_errors_even_if_ignored`.");
     const form::Span limit{.least = 1ms, .or_never = true, .bare = 1s};
     follow("time_limit", &S::time_limit, limit, "Overrides `task_time_limit`.");
     follow("soft_time_limit", &S::soft_time_limit, limit, "Overrides `task_soft_time_limit`.");
@@ -59,6 +73,12 @@ struct Settings {
   bool task_acks_late = false;
   bool task_reject_on_worker_lost = false;
   bool task_acks_on_failure_or_timeout = true;
+  std::optional<bool> task_acks_on_failure;
+  std::optional<bool> task_acks_on_timeout;
+  bool task_ignore_result = false;
+  bool task_store_errors_even_if_ignored = false;
+  std::string result_backend;  // Its scheme alone, since an address may hold a password. Empty if unstated.
+  Time result_expires = 24h;
   Time task_time_limit = kNever;
   Time task_soft_time_limit = kNever;
   double task_default_rate_limit = 0;  // Tasks a second; 0 is no limit.
@@ -74,6 +94,14 @@ struct Settings {
   bool worker_deduplicate_successful_tasks = false;
   Time broker_heartbeat = 120s;
   bool broker_channel_error_retry = false;
+  bool broker_connection_retry = true;
+  std::optional<bool> broker_connection_retry_on_startup;
+  std::int64_t broker_connection_max_retries = 100;
+  bool worker_enable_remote_control = true;
+  std::optional<bool> control_queue_exclusive;
+  bool control_queue_durable = false;
+  std::optional<bool> event_queue_exclusive;
+  bool event_queue_durable = false;
 
   static void declare(auto& key) {
     using S = Settings;
@@ -84,6 +112,21 @@ struct Settings {
         "With late acks, requeues a task whose child process died.");
     key("task_acks_on_failure_or_timeout", &S::task_acks_on_failure_or_timeout, form::Flag{},
         "With late acks, acks a task that failed. Otherwise it is rejected.");
+    key("task_acks_on_failure", &S::task_acks_on_failure, form::Flag{},
+        "From 5.7, the same for an exception, a soft limit or a lost child.")
+        .unset("as `task_acks_on_failure_or_timeout`");
+    key("task_acks_on_timeout", &S::task_acks_on_timeout, form::Flag{},
+        "From 5.7, the same for a hard limit. Otherwise the task is requeued.")
+        .unset("as `task_acks_on_failure_or_timeout`");
+    key("task_ignore_result", &S::task_ignore_result, form::Flag{},
+        "Stores no state, so nothing can be deduplicated.");
+    key("task_store_errors_even_if_ignored", &S::task_store_errors_even_if_ignored, form::Flag{},
+        "Still stores the states other than SUCCESS.");
+    key("result_backend", &S::result_backend, form::ResultBackend{},
+        "Only its kind is read. Workers cannot look up a result in `rpc://`.")
+        .unset("one that all workers share");
+    key("result_expires", &S::result_expires, form::ResultExpiry{},
+        "How long a backend other than a database or a folder keeps a result.");
     key("task_time_limit", &S::task_time_limit, limit,
         "Kills and replaces the child of a task that runs this long.");
     key("task_soft_time_limit", &S::task_soft_time_limit, limit,
@@ -114,6 +157,22 @@ struct Settings {
     key("broker_heartbeat", &S::broker_heartbeat, kSeconds, "The AMQP heartbeat timeout. 0 turns it off.");
     key("broker_channel_error_retry", &S::broker_channel_error_retry, form::Flag{},
         "Reconnects when the broker closes the channel, instead of exiting.");
+    key("broker_connection_retry", &S::broker_connection_retry, form::Flag{},
+        "Reconnects when the connection is lost, instead of exiting.");
+    key("broker_connection_retry_on_startup", &S::broker_connection_retry_on_startup, form::Flag{},
+        "From 5.3, the same for its first connection. Without it the worker tries twice.")
+        .unset("as `broker_connection_retry`");
+    key("broker_connection_max_retries", &S::broker_connection_max_retries, form::Whole{.or_none = true},
+        "How often it tries again after a refused connection, before it exits.");
+    key("worker_enable_remote_control", &S::worker_enable_remote_control, form::Flag{},
+        "Declares a control queue, as mingle does too.");
+    key("control_queue_exclusive", &S::control_queue_exclusive, form::Flag{},
+        "RabbitMQ 4.3 refuses a control queue that is neither exclusive nor durable.")
+        .unset("true from 5.7");
+    key("control_queue_durable", &S::control_queue_durable, form::Flag{}, "Makes it durable instead.");
+    key("event_queue_exclusive", &S::event_queue_exclusive, form::Flag{}, "The same for the queue of gossip.")
+        .unset("true from 5.7");
+    key("event_queue_durable", &S::event_queue_durable, form::Flag{}, "Makes it durable instead.");
   }
 };
 

@@ -85,6 +85,8 @@ struct Backoff {};
 struct CostValue {};
 struct Exceptions {};
 struct RateLimit {};
+struct ResultBackend {};
+struct ResultExpiry {};
 
 // Keys that fill several members, and so are given the whole struct.
 struct DeadLetterExchange {};

@@ -6,6 +6,7 @@
 
 #include "models/protocol/form.hpp"
 #include "models/protocol/names.hpp"
+#include "models/rabbitmq/release.hpp"
 #include "sim/time.hpp"
 
 namespace acksim::rabbitmq {
@@ -18,6 +19,7 @@ struct BrokerSettings {
   Version version{4, 2};
   Time consumer_timeout = 30min;
   Time channel_tick_interval = 60s;
+  std::optional<bool> permit_transient_nonexcl_queues;
 
   static void declare(auto& key) {
     using S = BrokerSettings;
@@ -29,8 +31,18 @@ struct BrokerSettings {
     key("channel_tick_interval", &S::channel_tick_interval, form::Span{.least = 1ms},
         "How often each channel is checked for that.")
         .only(form::Scope::RabbitMq);
+    key("permit_transient_nonexcl_queues", &S::permit_transient_nonexcl_queues, form::Flag{},
+        "`deprecated_features.permit.transient_nonexcl_queues`, which Celery's control queues need before "
+        "5.7.")
+        .unset("true before 4.3")
+        .only(form::Scope::RabbitMq);
   }
 };
+
+inline bool permits_transient_queues(const BrokerSettings& broker) {
+  return broker.permit_transient_nonexcl_queues.value_or(
+      release_for(broker.version).permits_transient_queues);
+}
 
 struct QueueArguments {
   QueueId dead_letter_queue = kNone;
@@ -84,7 +96,8 @@ struct QueueSettings {
       argument.accept(form::Pasted::Arguments);
     });
     key("exchange_type", &S::exchange_type, form::Choice{{"direct", "topic"}},
-        "Of the exchange that Celery publishes through. With \"topic\" and a quorum queue, the broker holds "
+        "Of the exchange that Celery publishes through. With \"topic\" and any quorum queue in the app, the "
+        "broker holds "
         "countdowns.");
   }
 };

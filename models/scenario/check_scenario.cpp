@@ -110,7 +110,13 @@ void finish(const Input& input, Scenario& scenario) {
     input.fail_at({"warmup"}, "it lasts to the end of observation", "shorten it, or use a later until");
   }
   check_worker_names(input, scenario);
+  if (!rabbitmq::permits_transient_queues(scenario.broker.rabbitmq) &&
+      scenario.broker.rabbitmq.version < Version{3, 13}) {
+    input.fail_at({"broker", "permit_transient_nonexcl_queues"}, "RabbitMQ cannot refuse them before 3.13",
+                  "remove it");
+  }
   check_consumers(input, scenario);
+  check_celery(input, scenario);
 }
 
 }  // namespace acksim::reading

@@ -3,45 +3,11 @@
 
 #include <fmt/format.h>
 
-#include "models/celery/release.hpp"
 #include "models/scenario/consistency.hpp"
 #include "models/scenario/limits.hpp"
 
 namespace acksim::reading {
 namespace {
-
-/// A setting that an older Celery ignores would promise a fix that the real worker does not give.
-void check_celery_release(const Input& input, const WorkerGroup& group) {
-  const celery::Settings& settings = group.celery;
-  const auto refuse = [&](std::string_view key, Version version) {
-    input.fail_at(
-        {"settings", key},
-        fmt::format("Celery {}.{} does not have this setting", group.launch.version.major,
-                    group.launch.version.minor),
-        fmt::format(R"(remove it, or use version = "{}.{}" or later)", version.major, version.minor));
-  };
-  const auto check = [&](bool is_set, std::string_view key, bool celery::Release::* trait) {
-    Version version = group.launch.version;
-    if (!is_set || celery::release_for(version).*trait) return;
-    while (!(celery::release_for(version).*trait)) ++version.minor;
-    refuse(key, version);
-  };
-  if (constexpr Version kFirst{5, 1}; group.launch.version < kFirst) {
-    if (settings.worker_deduplicate_successful_tasks) refuse("worker_deduplicate_successful_tasks", kFirst);
-    if (settings.worker_cancel_long_running_tasks_on_connection_loss) {
-      refuse("worker_cancel_long_running_tasks_on_connection_loss", kFirst);
-    }
-  }
-  using celery::Release;
-  check(settings.worker_disable_prefetch, "worker_disable_prefetch", &Release::can_disable_prefetch);
-  check(settings.worker_eta_task_limit != kUnlimited, "worker_eta_task_limit", &Release::has_eta_task_limit);
-  check(settings.worker_soft_shutdown_timeout > 0s, "worker_soft_shutdown_timeout",
-        &Release::has_soft_shutdown);
-  check(settings.worker_enable_soft_shutdown_on_idle, "worker_enable_soft_shutdown_on_idle",
-        &Release::has_soft_shutdown);
-  check(settings.broker_channel_error_retry, "broker_channel_error_retry",
-        &Release::can_retry_channel_errors);
-}
 
 void check_priority_steps(const Input& input, const WorkerGroup& group) {
   const auto refuse = [&](std::string_view cause, std::string_view fix) {
@@ -136,7 +102,7 @@ void check_fault_action(const Input& input, const Fault& fault) {
 void finish(const Input& input, WorkerGroup& group) {
   if (group.queues.empty()) group.queues = {only_queue(input, "queues")};
   if (group.kind == WorkerKind::Celery) {
-    check_celery_release(input, group);
+    finish_celery(input, group);
     check_priority_steps(input, group);
   } else {
     check_plain_consumer(input, group);

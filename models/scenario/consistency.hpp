@@ -21,6 +21,11 @@ void finish(const Input& /*input*/, Other& /*other*/) {}
 /// The queue of a table that lacks `key`.
 QueueId only_queue(const Input& input, std::string_view key);
 
+void finish_celery(const Input& input, WorkerGroup& group);
+
+/// What Celery's settings and options mean in the whole scenario.
+void check_celery(const Input& root, const Scenario& scenario);
+
 /// Each task against the workers that consume it.
 void check_consumers(const Input& root, const Scenario& scenario);
 

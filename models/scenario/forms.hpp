@@ -85,13 +85,21 @@ void read(form::CostValue, const Input& input, CostCurve& cost);
 Written write(form::CostValue, const CostCurve& cost, const Output& output);
 Shape shape(form::CostValue);
 
-void read(form::Exceptions, const Input& input, bool& any);
-Written write(form::Exceptions, bool any, const Output& output);
+void read(form::Exceptions, const Input& input, std::vector<std::string>& names);
+Written write(form::Exceptions, const std::vector<std::string>& names, const Output& output);
 Shape shape(form::Exceptions);
 
 void read(form::RateLimit, const Input& input, double& rate);
 Written write(form::RateLimit, double rate, const Output& output);
 Shape shape(form::RateLimit);
+
+void read(form::ResultBackend, const Input& input, std::string& scheme);
+Written write(form::ResultBackend, const std::string& scheme, const Output& output);
+Shape shape(form::ResultBackend);
+
+void read(form::ResultExpiry, const Input& input, Time& time);
+Written write(form::ResultExpiry, Time time, const Output& output);
+Shape shape(form::ResultExpiry);
 
 void read(form::DeadLetterExchange, const Input& input, rabbitmq::QueueArguments& arguments);
 Written write(form::DeadLetterExchange, const rabbitmq::QueueArguments& arguments, const Output& output);

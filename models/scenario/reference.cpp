@@ -27,7 +27,9 @@ std::string pasted_rows(form::Pasted table) {
     const std::string harmless = keys.harmless == "*"    ? "any value"
                                  : keys.harmless.empty() ? "no value"
                                                          : listed_as_code(keys.harmless, " or ");
-    text += fmt::format("| {} | {} | {} |\n", listed_as_code(keys.names, ", "), harmless, keys.fix);
+    const std::string_view when = reading::words_for(keys.matters);
+    text += fmt::format("| {} | {}{}{} | {} |\n", listed_as_code(keys.names, ", "), harmless,
+                        when.empty() ? "" : "; any value unless ", when, keys.fix);
   }
   return text;
 }

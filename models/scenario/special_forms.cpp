@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <regex>
 
 #include <fmt/format.h>
 
@@ -19,31 +20,7 @@ constexpr std::array<ModelledFlag, 3> kModelledFlags{
      {"--without-gossip", &celery::Launch::without_gossip},
      {"--without-mingle", &celery::Launch::without_mingle}}};
 
-/// A flag and its value, however they were joined: "--pool=solo", "-Psolo", "--pool solo", or two items.
-struct Flag {
-  std::string_view name;
-  std::string_view value;
-  std::size_t item = 0;
-};
-
-std::vector<Flag> split_flags(const Input& list) {
-  std::vector<Flag> flags;
-  for (std::size_t item = 0; item < list->items().size(); ++item) {
-    list.item(item).expect(Value::Kind::Text, R"(a flag such as "--without-mingle")");
-    for (const std::string_view word : split_words(list->items()[item].text())) {
-      if (!word.starts_with('-') && !flags.empty() && flags.back().value.empty() &&
-          takes_a_value(flags.back().name)) {
-        flags.back().value = word;
-        continue;
-      }
-      const bool is_short = word.size() > 1 && word[0] == '-' && word[1] != '-';
-      const std::string_view name = word.substr(0, is_short ? 2 : word.find('='));
-      const std::string_view value = word.substr(name.size());
-      flags.push_back({name, value.substr(value.starts_with('=') ? 1 : 0), item});
-    }
-  }
-  return flags;
-}
+constexpr form::Span kResultExpiry{.or_never = true, .bare = 1s, .zero_is_never = true};
 
 }  // namespace
 
@@ -83,20 +60,60 @@ Written write(form::CostValue /*form*/, const CostCurve& cost, const Output& out
 
 Shape shape(form::CostValue /*form*/) { return {"one time or four", shape(form::Spans{}).schema}; }
 
-void read(form::Exceptions /*form*/, const Input& input, bool& any) {
+void read(form::Exceptions /*form*/, const Input& input, std::vector<std::string>& names) {
+  names.clear();
+  if (input.is_none()) return;
   input.expect(Value::Kind::List, R"(a list of exceptions such as ["ConnectionError"])");
   for (std::size_t index = 0; index < input->items().size(); ++index) {
     input.item(index).expect(Value::Kind::Text, "the name of an exception");
+    std::string_view name = trimmed(input->items()[index].text());
+    // As Python prints a class.
+    if (constexpr std::string_view kClass = "<class '"; name.starts_with(kClass))
+      name = name.substr(kClass.size(), name.rfind('\'') - kClass.size());
+    names.emplace_back(name);
   }
-  any = !input->items().empty();
 }
 
-Written write(form::Exceptions /*form*/, bool any, const Output& /*output*/) {
-  return Value::list(any ? Value::List{"Exception"} : Value::List{});
+Written write(form::Exceptions /*form*/, const std::vector<std::string>& names, const Output& /*output*/) {
+  return Value::list({names.begin(), names.end()});
 }
 
 Shape shape(form::Exceptions /*form*/) {
-  return {"a list of exceptions", R"({"type": "array", "items": {"type": "string"}})"};
+  return {"a list of exceptions",
+          R"({"anyOf": [{"type": "array", "items": {"type": "string"}}, {"const": "none"}]})"};
+}
+
+void read(form::ResultBackend /*form*/, const Input& input, std::string& scheme) {
+  scheme = backend_scheme(read_as<std::string>(form::Text{}, input));
+}
+
+Written write(form::ResultBackend /*form*/, const std::string& scheme, const Output& /*output*/) {
+  return scheme.empty() ? std::nullopt : Written{scheme};
+}
+
+Shape shape(form::ResultBackend /*form*/) { return {R"(an address, or "none")", shape(form::Text{}).schema}; }
+
+void read(form::ResultExpiry /*form*/, const Input& input, Time& time) {
+  // As Python prints a timedelta.
+  static const std::regex kTimedelta{R"((?:(\d+) days?, )?(\d+):(\d+):([\d.]+))"};
+  std::smatch parts;
+  if (input->is(Value::Kind::Text) && input->text().size() < 40 &&
+      std::regex_match(input->text(), parts, kTimedelta)) {
+    time = input.parsed([&] {
+      return parse_time(fmt::format("0{}d{}h{}m{}s", parts.str(1), parts.str(2), parts.str(3), parts.str(4)));
+    });
+    if (time == 0s) time = kNever;
+  } else {
+    read(kResultExpiry, input, time);
+  }
+}
+
+Written write(form::ResultExpiry /*form*/, Time time, const Output& output) {
+  return write(kResultExpiry, time, output);
+}
+
+Shape shape(form::ResultExpiry /*form*/) {
+  return {shape(kResultExpiry).words, R"({"type": ["string", "number"]})"};
 }
 
 void read(form::RateLimit /*form*/, const Input& input, double& rate) {
@@ -191,7 +208,9 @@ Shape shape(form::Environment /*form*/) {
 
 void read(form::Flags /*form*/, const Input& input, celery::Launch& launch) {
   input.expect(Value::Kind::List, R"(a list such as ["--without-mingle"])");
-  for (const auto& [name, value, item] : split_flags(input)) {
+  for (std::size_t item = 0; item < input->items().size(); ++item)
+    input.item(item).expect(Value::Kind::Text, R"(a flag such as "--without-mingle")");
+  for (const auto& [name, value, item] : split_flags(*input)) {
     const auto* modelled = std::ranges::find(kModelledFlags, name, &ModelledFlag::name);
     if (modelled == kModelledFlags.end()) {
       check_pasted(form::Pasted::Flags, input.item(item), name, value,

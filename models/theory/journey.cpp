@@ -103,7 +103,7 @@ class JourneyChain {
     Place next = place;
     next.executions = std::min(place.executions + 1, most_executions_);
     if (place.executions >= task_.quarantine_after) {
-      return follow(next, topology::sequel_of(workload::FailureKind::Reject, task_, group), group, odds);
+      return follow(next, topology::sequel_of_quarantine(task_, group), group, odds);
     }
 
     const Cohort& cohort = cohorts_[place.cohort];
@@ -125,7 +125,7 @@ class JourneyChain {
       }
       end(failure.after ? Moments::of(seconds(*failure.after)) : cohort.duration,
           failure.after ? seconds(*failure.after) > limit : overlong,
-          topology::sequel_of(failure.kind, task_, group), odds * failure.probability);
+          topology::sequel_of(failure.kind, task_, group, place.retries), odds * failure.probability);
       odds *= 1 - failure.probability;
     }
     end(cohort.duration, overlong, std::nullopt, odds);

@@ -124,7 +124,8 @@ class Drawing {
       const Task& task = scenario_.tasks[index];
       const auto leads_to = [&](Sequel sequel) {
         return std::ranges::any_of(task.failures, [&](const auto& failure) {
-          return sequel_of(failure.kind, task, group) == sequel;
+          return sequel_of(failure.kind, task, group, 0) == sequel ||
+                 sequel_of(failure.kind, task, group) == sequel;
         });
       };
       if (leads_to(Sequel::Retry)) {

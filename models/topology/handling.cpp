@@ -5,6 +5,7 @@
 
 #include "models/celery/policy.hpp"
 #include "models/rabbitmq/limits.hpp"
+#include "models/world/layout.hpp"
 
 namespace acksim::topology {
 namespace {
@@ -89,6 +90,19 @@ bool shares_window(const Scenario& scenario, const WorkerGroup& group) {
              0;
 }
 
+std::string transient_queue_remedy(const Scenario& scenario, const WorkerGroup& group) {
+  if (!is_celery(group) || scenario.broker.kind == BrokerKind::Redis ||
+      rabbitmq::permits_transient_queues(scenario.broker.rabbitmq))
+    return {};
+  const celery::App app = celery_app(scenario, group);
+  std::string settings = app.has_transient_control_queue() ? "control_queue_exclusive" : "";
+  if (app.has_transient_event_queue())
+    settings += settings.empty() ? "event_queue_exclusive" : " and event_queue_exclusive";
+  if (settings.empty()) return {};
+  return (group.launch.version < Version{5, 6} ? "use Celery 5.6 or later and set " : "set ") + settings +
+         ", or set broker.permit_transient_nonexcl_queues";
+}
+
 bool is_refused(const Scenario& scenario, const WorkerGroup& group, QueueId queue) {
   return is_quorum(scenario, queue) && stated_window(group) > 0 && shares_window(scenario, group);
 }
@@ -109,16 +123,27 @@ Time time_limit_of(const Task& task, const WorkerGroup& group) {
   return std::min(policy.time_limit, policy.soft_time_limit);
 }
 
-Sequel sequel_of(workload::FailureKind kind, const Task& task, const WorkerGroup& group) {
+Sequel sequel_of(workload::FailureKind kind, const Task& task, const WorkerGroup& group,
+                 std::int64_t retries) {
   using enum workload::FailureKind;
+  const auto autoretries = [&](celery::Raised raised) {
+    return is_celery(group) && celery::autoretries(task.options, raised);
+  };
   if (kind == Raise || kind == Retry) {
-    const bool retries = is_celery(group) && (kind == Retry || task.options.autoretry);
-    return retries ? Sequel::Retry : sequel_of_giving_up(task, group);
+    const bool does_retry = (is_celery(group) && kind == Retry) || autoretries(celery::Raised::OwnException);
+    return does_retry ? Sequel::Retry : sequel_of_giving_up(task, group);
   }
+  if ((kind == Reject || kind == Requeue) && autoretries(celery::Raised::Reject) &&
+      retries < task.options.max_retries)
+    return Sequel::Retry;
   if (kind == Crash && is_celery(group)) return celery_sequel(celery::TaskEnd::ChildLost, task, group);
   if (!acks_late(task, group)) return Sequel::Gone;
   if (kind == Reject) return Sequel::DeadLetter;
   return kind == Requeue && !is_celery(group) ? Sequel::Nack : Sequel::Return;
+}
+
+Sequel sequel_of_quarantine(const Task& task, const WorkerGroup& group) {
+  return acks_late(task, group) ? Sequel::DeadLetter : Sequel::Gone;
 }
 
 Sequel sequel_of_giving_up(const Task& task, const WorkerGroup& group) {
@@ -127,8 +152,10 @@ Sequel sequel_of_giving_up(const Task& task, const WorkerGroup& group) {
 
 Sequel sequel_of_time_limit(const Task& task, const WorkerGroup& group) {
   const celery::TaskPolicy policy = policy_of(task, group);
-  return policy.soft_time_limit < policy.time_limit ? sequel_of(workload::FailureKind::Raise, task, group)
-                                                    : celery_sequel(celery::TaskEnd::HardLimit, task, group);
+  if (policy.soft_time_limit >= policy.time_limit)
+    return celery_sequel(celery::TaskEnd::HardLimit, task, group);
+  return celery::autoretries(task.options, celery::Raised::SoftTimeLimit) ? Sequel::Retry
+                                                                          : sequel_of_giving_up(task, group);
 }
 
 std::int64_t most_returns(const Scenario& scenario, QueueId queue, Sequel sequel) {

@@ -48,6 +48,9 @@ double rate_limit_of(const Task& task, const WorkerGroup& group);
 /// When the first of the time limits ends an execution; kNever without one.
 Time time_limit_of(const Task& task, const WorkerGroup& group);
 
+/// What would make the broker accept a Celery worker's control and event queues. Empty if it does.
+std::string transient_queue_remedy(const Scenario& scenario, const WorkerGroup& group);
+
 /// What becomes of a message after an execution that went wrong.
 enum class Sequel : std::uint8_t {
   Gone,        // It was acked.
@@ -57,7 +60,12 @@ enum class Sequel : std::uint8_t {
   DeadLetter,  // It is rejected without requeue.
 };
 
-Sequel sequel_of(workload::FailureKind kind, const Task& task, const WorkerGroup& group);
+/// A Reject that `autoretry_for` catches takes effect once the retries are used up, so it depends on how many
+/// have gone before. The default asks what happens in the end.
+Sequel sequel_of(workload::FailureKind kind, const Task& task, const WorkerGroup& group,
+                 std::int64_t retries = kUnlimited - 1);
+
+Sequel sequel_of_quarantine(const Task& task, const WorkerGroup& group);
 
 /// After an exception that is not retried, or whose retries are used up.
 Sequel sequel_of_giving_up(const Task& task, const WorkerGroup& group);

@@ -48,6 +48,18 @@ void find_unconsumed_queues(const Scenario& scenario, const Routes& routes, std:
 }
 
 void find_refused_consumers(const Scenario& scenario, const Routes& routes, std::vector<Hazard>& found) {
+  for (std::uint32_t index = 0; index < scenario.groups.size(); ++index) {
+    const WorkerGroup& group = scenario.groups[index];
+    std::string remedy = transient_queue_remedy(scenario, group);
+    if (remedy.empty() || most_workers(group) == 0) continue;
+    found.push_back({.kind = HazardKind::RefusedConsumer,
+                     .problem = fmt::format("the broker refuses workers.{}, which declares a queue that is "
+                                            "neither durable nor exclusive",
+                                            group.name),
+                     .remedy = std::move(remedy),
+                     .queue = group.queues.front(),
+                     .group = index});
+  }
   for (QueueId queue = 0; queue < scenario.queues.size(); ++queue) {
     for (const std::uint32_t index : routes.consumers[queue]) {
       const WorkerGroup& group = scenario.groups[index];

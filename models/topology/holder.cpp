@@ -14,12 +14,18 @@ double longest_retry_delay(const Task& task, const WorkerGroup& group) {
   constexpr std::int64_t kPastAnyBackoff = 64;
   Time longest{};
   for (const workload::Failure& failure : task.failures) {
-    if (failure.probability == 0 || sequel_of(failure.kind, task, group) != Sequel::Retry) continue;
+    if (failure.probability == 0 || sequel_of(failure.kind, task, group, 0) != Sequel::Retry) continue;
     const auto distinct = std::max<std::int64_t>(kPastAnyBackoff, std::ssize(failure.countdown));
     const std::int64_t most =
         std::min({task.options.max_retries, failure.times, failure.while_retries_below, distinct});
     for (std::int64_t retries = 0; retries < most; ++retries)
       longest = std::max(longest, retry_delay_of(failure, task, retries));
+  }
+  if (task.options.max_retries > 0 &&
+      scaled(task.duration.longest(), group.slowdown) > time_limit_of(task, group) &&
+      sequel_of_time_limit(task, group) == Sequel::Retry) {
+    const auto last = static_cast<std::uint32_t>(std::min(task.options.max_retries, kPastAnyBackoff) - 1);
+    longest = std::max(longest, celery::autoretry_delay(task.options, last));
   }
   return seconds(longest);
 }

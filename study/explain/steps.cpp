@@ -275,7 +275,10 @@ class Teller {
     const std::string_view commit = committed ? "after its commit" : "before its commit";
     switch (fact().outcome) {
       case Outcome::Ok: return say(fmt::format("{} succeeds, after {}.", execution(), length));
-      case Outcome::Retry: return absorb();
+      case Outcome::Retry:
+        return absorb(fact().reason == Reason::SoftTimeLimit
+                          ? "It had passed its soft time limit, which autoretry_for catches."
+                          : "");
       case Outcome::Running: return;
       case Outcome::Killed:
         if (event().blow.reason == Reason::Crash && fact().reason == Reason::ChildKilled) {

@@ -62,6 +62,14 @@ std::string Wording::task_setting(Reason reason, const Fact& fact) const {
     case AckOnFailure:
     case NoAckOnFailure:
     case RequeueOnTimeLimit:
+      if (reason == RequeueOnTimeLimit && (own.acks_on_timeout || celery.task_acks_on_timeout))
+        return option("acks_on_timeout", own.acks_on_timeout, celery.task_acks_on_timeout.value_or(true));
+      if (reason == NoAckOnFailure && (own.acks_on_failure || celery.task_acks_on_failure))
+        return option("acks_on_failure", own.acks_on_failure, celery.task_acks_on_failure.value_or(true));
+      // An ack may follow from either of the narrower settings.
+      if (reason == AckOnFailure &&
+          !own.acks_on_failure_or_timeout.value_or(celery.task_acks_on_failure_or_timeout))
+        return {};
       return option("acks_on_failure_or_timeout", own.acks_on_failure_or_timeout,
                     celery.task_acks_on_failure_or_timeout);
     case SoftTimeLimit: return option("soft_time_limit", own.soft_time_limit, celery.task_soft_time_limit);

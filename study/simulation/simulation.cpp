@@ -16,7 +16,7 @@ bool has_random_draws(const Task& task) {
     return failure.probability > 0 && failure.probability < 1;
   };
   const bool has_backoff_jitter =
-      task.options.autoretry && task.options.retry_backoff > 0 && task.options.retry_jitter;
+      !task.options.autoretry_for.empty() && task.options.retry_backoff > 0 && task.options.retry_jitter;
   return task.duration.is_random() || varies(task.commit_at) || varies(task.countdown) ||
          varies(task.expires) || has_backoff_jitter || std::ranges::any_of(task.arrivals, is_poisson) ||
          std::ranges::any_of(task.failures, is_by_chance);

@@ -142,7 +142,7 @@ class Inventor {
   void options(celery::TaskOptions& options) {
     options.max_retries = pick<std::int64_t>({0, 1, 3, 3, kUnlimited});
     options.default_retry_delay = time();
-    options.autoretry = sometimes(0.4);
+    if (sometimes(0.4)) options.autoretry_for = {"Exception"};
     options.retry_backoff = pick({0.0, 1.0, 2.9});
     options.retry_jitter = sometimes(0.5);
     if (sometimes()) options.rate_limit = pick({0.5, 4.0});

@@ -8,6 +8,7 @@
 
 #include "models/scenario/pasted.hpp"
 #include "models/scenario/quantity.hpp"
+#include "models/scenario/syntax.hpp"
 #include "validation/import/system.hpp"
 
 namespace acksim::validation {
@@ -15,11 +16,40 @@ namespace {
 
 using Json = nlohmann::json;
 
+/// For these, None is not the default.
+constexpr auto kMeaningfulNones =
+    syntax::words("broker_heartbeat", "broker_connection_max_retries", "result_expires", "max_retries");
+
+Value numbers_of(const Json& object) {
+  Keys numbers;
+  for (const auto& [key, json] : object.items()) {
+    if (json.is_number() || json.is_null()) numbers.emplace(key, setting_from(json));
+  }
+  return table_of(numbers);
+}
+
 void keep_what_matters(form::Pasted table, const Json& object, Keys& keys) {
   if (!object.is_object()) return;
   for (const auto& [key, json] : object.items()) {
-    const Value value = setting_from(json);
-    if (!json.is_null() && reading::changes_outcomes(table, key, value)) keys.insert_or_assign(key, value);
+    if (json.is_null() && !is_among(key, kMeaningfulNones)) continue;
+    Value value =
+        key == "task_publish_retry_policy" && json.is_object() ? numbers_of(json) : setting_from(json);
+    if (key == "result_backend") value = reading::backend_scheme(to_text(value));
+    if (reading::changes_outcomes(table, key, value)) keys.insert_or_assign(key, value);
+  }
+}
+
+void note_once(SystemFacts& facts, std::string note) {
+  if (std::ranges::count(facts.notes, note) == 0) facts.notes.push_back(std::move(note));
+}
+
+/// It may be the application's own, or that of a later Celery.
+void note_unknown_settings(const Json& conf, SystemFacts& facts) {
+  for (const auto& [key, value] : conf.items()) {
+    const bool looks_real = key.starts_with("task_") || key.starts_with("worker_");
+    if (looks_real && key != "worker_concurrency" && !reading::is_real(form::Pasted::Settings, key))
+      note_once(facts,
+                fmt::format("The setting {} is none that acksim knows, and is left out.", excerpt(key)));
   }
 }
 
@@ -140,6 +170,10 @@ void read_conf(const Json& written, WorkerFacts& worker, SystemFacts& facts) {
 
   worker.settings.emplace();
   keep_what_matters(form::Pasted::Settings, conf, *worker.settings);
+  note_unknown_settings(conf, facts);
+  if (conf.value("worker_deduplicate_successful_tasks", Json{}) == true &&
+      !worker.settings->contains("result_backend"))
+    note_once(facts, "No result_backend is stated, so deduplication assumes one that all workers share.");
   Keys transport;
   keep_what_matters(form::Pasted::Transport, conf.value("broker_transport_options", Json{}), transport);
   if (!transport.empty()) worker.settings->emplace("broker_transport_options", table_of(transport));

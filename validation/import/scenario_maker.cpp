@@ -167,9 +167,12 @@ class ScenarioMaker {
     keys.insert(keys.begin(), {"kind", "celery"});
     if (trace_ != nullptr)
       keys.push_back({"start", -5s});  // It was past its first wakes when the trace began.
-    if (trace_ != nullptr && !trace_->celery_version.empty())
-      keys.push_back({"version", release_of(trace_->celery_version)});
     Keys settings = worker.settings.value_or(Keys{});
+    if (trace_ != nullptr && !trace_->celery_version.empty()) {
+      keys.push_back({"version", release_of(trace_->celery_version)});
+    } else if (settings.contains("task_acks_on_failure") || settings.contains("task_acks_on_timeout")) {
+      keys.push_back({"version", "5.7"});  // The first release that has them.
+    }
     if (answers_.prefetch_multiplier)
       settings.insert_or_assign("worker_prefetch_multiplier",
                                 answered(answers_.prefetch_multiplier, "--prefetch-multiplier", 0));
