@@ -39,6 +39,7 @@ class Worker {
     life_ = port_.new_stamp();
     inbox_.boot(port_.now() - port_.cost(*spec_.costs, Cost::Boot));
     running_at_loss_ = failed_connects_ = 0;
+    has_connected_ = false;
     connect(false);
   }
 
@@ -105,18 +106,21 @@ class Worker {
   [[gnu::noinline]] void on_closed(Stamp connection, Reason reason) {
     if (connection != connection_) return;
     disconnect(reason);
-    if (reason == Reason::GlobalQosOnQuorum) return port_.on_refused(spec_.id);
+    if (reason == Reason::GlobalQosOnQuorum || reason == Reason::TransientQueue)
+      return port_.on_refused(spec_.id);
     const bool retries_error =
         app_.settings->broker_channel_error_retry && app_.release.can_retry_channel_errors;
     if (reason == Reason::ConsumerTimeout && !retries_error) return shutdown_.after_error(reason);
     if (shutdown_.has_begun()) return shutdown_.on_wake();
+    if (!app_.settings->broker_connection_retry) return shutdown_.after_error(reason);
 
     if (app_.settings->worker_cancel_long_running_tasks_on_connection_loss) {
       pool_.cancel(Reason::CancelledOnConnectionLoss, true);
       inbox_.forget(reason);
     }
-    const bool reduces =
-        app_.release.reduces_window_on_reconnect && app_.settings->worker_enable_prefetch_count_reduction;
+    const bool reduces = app_.release.reduces_window_on_reconnect &&
+                         app_.settings->worker_enable_prefetch_count_reduction &&
+                         (app_.shares_window() || !app_.release.reduces_only_shared_window);
     running_at_loss_ = reduces ? pool_.busy() : 0;
     failed_connects_ = 0;
     after(port_.cost(*spec_.costs, Cost::Reconnect), Timer::Reconnect, life_);
@@ -184,7 +188,6 @@ class Worker {
 
   static constexpr Time kReconnectStep = 2s;
   static constexpr Time kLongestReconnectGap = 30s;
-  static constexpr std::uint32_t kMostReconnects = 100;
 
   void after(Time delay, Timer code, Stamp stamp) {
     port_.at(port_.now() + delay, Event{EventKind::WorkerTimer, spec_.id, code, stamp});
@@ -193,10 +196,12 @@ class Worker {
   /// Its start is the moment after its first mingle.
   void connect(bool mingles) {
     if (port_.refused_for(spec_.id) > 0s) {
-      if (++failed_connects_ > kMostReconnects) return shutdown_.after_error(Reason::ConnectionCut);
+      if (++failed_connects_ > app_.most_reconnects(!has_connected_))
+        return shutdown_.after_error(Reason::ConnectionCut);
       return after(std::min(failed_connects_ * kReconnectStep, kLongestReconnectGap), Timer::Reconnect,
                    life_);
     }
+    has_connected_ = true;
     if (mingles) return after(kMingle, Timer::MingleOver, life_);
     connection_ = port_.new_stamp();
     origin_ = last_frame_ = port_.now();
@@ -204,10 +209,12 @@ class Worker {
     window_.open(running_at_loss_);
     pool_.open(origin_);
     join_gossip();
-    subscription_ = {.heartbeat = app_.heartbeat(),
-                     .window = window_.size(),
-                     .is_window_shared = app_.shares_window(),
-                     .opened = origin_};
+    subscription_ = {
+        .heartbeat = app_.heartbeat(),
+        .window = window_.size(),
+        .is_window_shared = app_.shares_window(),
+        .has_transient_queue = app_.has_transient_control_queue() || app_.has_transient_event_queue(),
+        .opened = origin_};
     port_.note(FactKind::WindowChanged, {.worker = spec_.id, .window = window_.size()});
     port_.send_subscribe(spec_.id, connection_, subscription_);
     app_.transport.loop_delay > 0s ? after(app_.transport.loop_delay, Timer::LoopBegins, connection_)
@@ -306,7 +313,8 @@ class Worker {
   [[gnu::noinline]] void revoke(Delivery& delivery) {
     delivery.job().dropped = true;
     port_.note(FactKind::Forgotten, delivery, {.reason = Reason::ExpiredInWorker});
-    port_.note(FactKind::Stored, delivery, {.state = TaskState::Revoked});
+    if (app_.policy_of(delivery).stores_errors)
+      port_.note(FactKind::Stored, delivery, {.state = TaskState::Revoked});
     delivery.verdict = {Answer::Ack, Reason::ExpiredInWorker};
     owed_.push_back(delivery);
     set_wake(port_.now());
@@ -352,6 +360,7 @@ class Worker {
   Stamp life_ = 0;
   std::uint32_t running_at_loss_ = 0;
   std::uint32_t failed_connects_ = 0;
+  bool has_connected_ = false;  // In this life.
   Alarm wake_;
   Time origin_{};  // Of its periodic timers.
   Time first_gossip_ = kNever;

@@ -80,8 +80,9 @@ struct Subscription {
   std::uint32_t window = 0;  // 0 is no limit.
   bool is_window_shared = false;
   bool auto_ack = false;
-  bool requeues_by_nack = false;  // Otherwise by basic.reject.
-  Time opened{};                  // The phase of the broker's checks.
+  bool requeues_by_nack = false;     // Otherwise by basic.reject.
+  bool has_transient_queue = false;  // It declares one that is neither durable nor exclusive.
+  Time opened{};                     // The phase of the broker's checks.
 };
 
 /// What the broker can tell from a client's socket.

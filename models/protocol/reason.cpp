@@ -74,6 +74,9 @@ ReasonText text_of(Reason reason) {
               "visibility_timeout"};
     case GlobalQosOnQuorum:
       return {"global_qos_on_quorum", "a quorum queue refuses a consumer with global qos", "type"};
+    case TransientQueue:
+      return {"transient_queue", "the broker refuses a queue that is neither durable nor exclusive",
+              "control_queue_exclusive"};
 
     case Rejected: return {"rejected", "the worker rejected it", ""};
     case Expired: return {"expired", "its time to live ran out while it was ready", "x-message-ttl"};

@@ -58,6 +58,7 @@ enum class Reason : std::uint8_t {
   MissedHeartbeats,
   VisibilityTimeout,
   GlobalQosOnQuorum,
+  TransientQueue,
 
   // Why the broker let a message go.
   Rejected,

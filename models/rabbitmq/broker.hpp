@@ -92,6 +92,8 @@ class Broker {
     channel.shares_among_several = channel.shared_window != kNoLimit && channel.consumer_count > 1;
     channel.watch_period = subscription.heartbeat > 0s ? subscription.heartbeat : kNever;
     port().note(FactKind::Connected, {.worker = worker});
+    if (subscription.has_transient_queue && !permits_transient_queues(settings_))
+      return hang_up(worker, Reason::TransientQueue);
     for (Consumer& consumer : consumers_of(channel)) {
       Queue& queue = queues_[consumer.queue];
       if (queue.is_quorum && channel.shared_window != kNoLimit)

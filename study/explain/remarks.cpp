@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "models/topology/handling.hpp"
 #include "study/explain/headline.hpp"
 #include "study/explain/narrator.hpp"
 #include "study/simulation/simulation.hpp"
@@ -143,12 +144,20 @@ Remark loop_remark(const Ending& ending, const why::Wording& wording) {
 Remark refusal_remark(const Ending& ending, const why::Wording& wording) {
   const WorkerId worker = ending.refused.front();
   const auto others = static_cast<double>(ending.refused.size() - 1);
-  return {
-      RemarkKind::RefusedConsumer, 0,
-      fmt::format("The broker refuses {}{}: a quorum queue takes no consumer with global qos{}.",
-                  wording.worker(worker), others > 0 ? " and " + text::counted(others, "other worker") : "",
-                  wording.is_celery(worker) ? ", which this release of Celery always asks for"
-                                            : " (global_qos = true)")};
+  const std::string who =
+      wording.worker(worker) + (others > 0 ? " and " + text::counted(others, "other worker") : "");
+  const std::string remedy = topology::transient_queue_remedy(wording.scenario(), wording.group_of(worker));
+  if (!remedy.empty()) {
+    return {
+        RemarkKind::RefusedConsumer, 0,
+        fmt::format("The broker refuses {}: it permits no queue that is neither durable nor exclusive, and "
+                    "Celery declares one for control or gossip. To mend that, {}.",
+                    who, remedy)};
+  }
+  return {RemarkKind::RefusedConsumer, 0,
+          fmt::format("The broker refuses {}: a quorum queue takes no consumer with global qos{}.", who,
+                      wording.is_celery(worker) ? ", which this release of Celery always asks for"
+                                                : " (global_qos = true)")};
 }
 
 Remark backlog_remark(const Scenario& scenario, const RunResult& result) {

@@ -68,7 +68,7 @@ TEST_CASE("basic.nack and a consumer timeout do not count toward it", "[rules]")
   CHECK(requeued_thirty_times()["executions"] == 21);
   CHECK(requeued_thirty_times().with("broker.version = '4.3'")["executions"] == 31);
   CHECK(late_ack(R"(
-    broker.version = '4.3'; queues.jobs.type = quorum
+    broker.version = '4.3'; workers.a.version = '5.7'; queues.jobs.type = quorum
     tasks.job.failures = [{ kind = requeue, times = 30 }])")["executions"] == 21);
 
   const Run timed_out = plain(R"(
