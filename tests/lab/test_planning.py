@@ -50,6 +50,7 @@ def test_acksims_defaults_are_celerys():
     app = celery.Celery(set_as_current=False)
     settings = dict(plan.workers["w1"].program.settings)
     del settings["broker_transport_options"]
+    assert settings.pop("result_expires") == app.conf.result_expires.total_seconds()
     assert {key: value or None for key, value in settings.items()} == {
         key: app.conf[key] or None for key in settings
     }
@@ -91,6 +92,40 @@ def test_refusals_name_their_cause(tmp_path, monkeypatch, scenario, options, wor
     assert words in str(refusal.value)
     assert "fix: " in str(refusal.value)
     assert "cret" not in str(refusal.value)
+
+
+def test_pasted_keys_reach_the_real_worker_but_no_address_or_file():
+    worker = {
+        "kind": "celery",
+        "flags": [
+            "-A proj -E -Ofair",
+            "--pidfile=/run/w.pid",
+            "-b",
+            "amqp://u:secret@prod",
+            "--without-mingle",
+        ],
+        "environment": {"TZ": "UTC", "CELERY_BROKER_URL": "amqp://u:secret@prod"},
+        "settings": {
+            "worker_lost_wait": 1,
+            "broker_pool_limit": "none",
+            "broker_read_url": "amqp://u:secret@prod",
+            "result_backend": "redis://:secret@prod",
+            "broker_transport_options": {"confirm_publish": True},
+        },
+    }
+    task = {"count": 1, "duration": "1s", "options": {"track_started": True, "name": "proj.job"}}
+    queue = {"arguments": {"x-queue-mode": "lazy"}}
+    (cell,) = acksim.plan({"queues": {"q": queue}, "tasks": {"job": task}, "workers": {"w": worker}})
+    assert "secret" not in str(cell)
+    plan = read_plan(cell)
+    program = plan.workers["w"].program
+    assert program.flags == ["-E", "-O", "fair", "--without-mingle"]
+    assert program.environment == {"TZ": "UTC"}
+    assert (program.settings["worker_lost_wait"], program.settings["broker_pool_limit"]) == (1, None)
+    assert program.settings["broker_transport_options"] == {"confirm_publish": True}
+    assert plan.tasks["job"].options["track_started"]
+    assert "name" not in plan.tasks["job"].options
+    assert plan.queues["q"].arguments == {"x-queue-mode": "lazy"}
 
 
 def test_a_setting_that_the_lab_does_not_know_is_refused():

@@ -4,10 +4,27 @@ from collections.abc import Callable
 from typing import Any
 
 import celery
+from celery import exceptions
 from kombu import Exchange, Queue
 
 from .plan import Celery
 from .stage import Stage
+
+CELERYS_EXCEPTIONS = {
+    name: getattr(exceptions, name)
+    for name in [
+        "SoftTimeLimitExceeded",
+        "TimeLimitExceeded",
+        "WorkerLostError",
+        "Terminated",
+        "Reject",
+        "Retry",
+        "Ignore",
+        "TaskPredicate",
+        "CeleryError",
+        "MaxRetriesExceededError",
+    ]
+}
 
 
 def task_name(task: str) -> str:
@@ -33,17 +50,14 @@ def make_app(stage: Stage, url: str, program: Celery) -> celery.Celery:
     app.conf.update(
         program.settings,
         broker_url=url,
-        broker_connection_retry_on_startup=True,
-        result_backend=stage.results.as_uri(),
+        result_backend=_backend_like(program.settings["result_backend"] or "", stage),
         task_queues=queues,
         task_default_queue=queues[0].name,
         control_exchange=f"{stage.prefix}-control",
         event_exchange=f"{stage.prefix}-events",
         event_queue_prefix=f"{stage.prefix}-events",
     )
-    if stage.plan.broker.kind != "redis":
-        app.conf.broker_transport_options = {}
-    else:
+    if stage.plan.broker.kind == "redis":
         keys = {
             key: f"{stage.prefix}-{key}" for key in ("unacked_key", "unacked_index_key", "unacked_mutex_key")
         }
@@ -51,15 +65,35 @@ def make_app(stage: Stage, url: str, program: Celery) -> celery.Celery:
     return app
 
 
+def _backend_like(scheme: str, stage: Stage) -> str | None:
+    """Files stand in for every store that workers share."""
+    if scheme.startswith("disabled"):
+        return None
+    return scheme if scheme in ("rpc://", "cache+memory://") else stage.results.as_uri()
+
+
+def _exception_named(path: str) -> type[BaseException] | None:
+    """None for an exception of the task's own."""
+    name = path.replace(":", ".").rpartition(".")[2]
+    return {"Exception": Exception, "BaseException": BaseException, **CELERYS_EXCEPTIONS}.get(name)
+
+
 def add_task(app: celery.Celery, stage: Stage, task: str, body: Callable[..., None], **more: Any) -> Any:
     options = dict(stage.plan.tasks[task].options)
-    if options.pop("autoretry_for", None):
-        options["autoretry_for"] = (TaskError,)
+    options["autoretry_for"] = tuple(
+        _exception_named(name) or TaskError for name in options.get("autoretry_for", ())
+    )
+    exempt = filter(None, map(_exception_named, options.get("dont_autoretry_for", ())))
+    options["dont_autoretry_for"] = (Quarantined, *exempt)
     return app.task(body, name=task_name(task), bind=True, lazy=False, shared=False, **options, **more)
 
 
 class TaskError(Exception):
     """What a failure of kind `raise` raises."""
+
+
+class Quarantined(exceptions.Reject):  # type: ignore[misc]
+    """What the guard of `quarantine_after` raises, past `autoretry_for`."""
 
 
 def final_states(stage: Stage, messages: list[int]) -> dict[int, str]:

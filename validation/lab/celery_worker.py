@@ -9,8 +9,8 @@ from celery.exceptions import Reject, Retry, SoftTimeLimitExceeded
 from celery.worker.consumer import Consumer
 from celery.worker.request import Request
 
-from .celery_app import TaskError, add_task, make_app
-from .job import Execution, JobError, Jobs
+from .celery_app import Quarantined, TaskError, add_task, make_app
+from .job import Execution, JobError, Jobs, QuarantineError
 from .plan import Celery
 from .stage import Part
 
@@ -18,6 +18,8 @@ from .stage import Part
 def run_job(task: Any, execution: Execution) -> None:
     try:
         execution.work()
+    except QuarantineError:
+        raise Quarantined("quarantine", requeue=False) from None
     except JobError as error:
         if error.kind == "retry":
             raise task.retry(exc=TaskError("retry"), countdown=error.countdown) from None

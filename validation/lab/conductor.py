@@ -107,8 +107,9 @@ class Conductor:
                 start = partial(spawn, "celery_worker", name, url, worker.program.environment)
             else:
                 start = partial(spawn, "pika_worker", name, url, {})
+            run = self._stage.run
             self._lives[name] = Life(
-                name, worker, start, self._stage.run.starts[name], self._clock, self._journal
+                name, worker, start, run.starts[name], name in run.refused, self._clock, self._journal
             )
         publisher = spawn("publisher", "", self._server.url, {})
         try:

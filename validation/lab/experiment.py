@@ -180,7 +180,9 @@ class Experiment:
 def _private(broker: Broker) -> AbstractContextManager[Server]:
     if broker.kind == "redis":
         return private_redis()
-    return private_rabbitmq(broker.consumer_timeout, broker.channel_tick_interval)
+    return private_rabbitmq(
+        broker.consumer_timeout, broker.channel_tick_interval, broker.permit_transient_nonexcl_queues
+    )
 
 
 def _estimate(plans: list[Plan], jobs: int) -> float:

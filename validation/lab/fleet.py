@@ -18,6 +18,9 @@ JUST_BEFORE_ZERO = -0.005
 
 MOST_SPARES = 4
 
+# How long a worker gets to prove wrong the prediction that the broker refuses it.
+REFUSAL_PATIENCE = 3.0
+
 
 def start_of(worker: Worker) -> float:
     return JUST_BEFORE_ZERO if worker.start is None else worker.start
@@ -66,6 +69,7 @@ class Life:
         worker: Worker,
         spawn: Callable[[], Process],
         starts: int,
+        is_refused: bool,
         clock: Clock,
         journal: Journal,
     ) -> None:
@@ -79,6 +83,7 @@ class Life:
         self._journal = journal
         self._replacements: asyncio.Queue[float] = asyncio.Queue()
         self._is_gone = False
+        self._is_refused = is_refused
         self._spares = deque(spawn() for _ in range(booted_ahead(starts)))
         self._unbooted = starts - len(self._spares)
 
@@ -138,6 +143,8 @@ class Life:
             await ahead.was_ready.wait()
         process.opened["start"].set()
         self.process = process
+        if self._is_refused:
+            asyncio.get_running_loop().call_later(REFUSAL_PATIENCE, self.was_ready.set)
         if await process.wait_for("ready"):
             self._note("ready")
             process.opened["ready"].set()

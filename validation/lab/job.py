@@ -26,6 +26,11 @@ class JobError(Exception):
         self.countdown = countdown
 
 
+class QuarantineError(JobError):
+    def __init__(self) -> None:
+        super().__init__("reject")
+
+
 class Jobs:
     """What the executions in one worker have in common."""
 
@@ -79,7 +84,7 @@ class Execution:
         """Returns if the job succeeds; raises JobError or kills its process if not."""
         if self._task.quarantine_after is not None and self._number > self._task.quarantine_after:
             self._journal.note("quarantined", message=self._message.number)
-            raise JobError("reject")
+            raise QuarantineError
         failure = self._failure()
         end = self._message.duration if failure is None or failure.after is None else failure.after
         with ExitStack() as held:

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "models/scenario/pasted.hpp"
 #include "models/scenario/writer.hpp"
 #include "models/workload/arrivals.hpp"
 #include "models/world/layout.hpp"
@@ -126,7 +127,8 @@ Json fault_times_of(const Scenario& scenario, const Random& run, Time horizon) {
 Json plan_run(const Cell& cell, Simulation& simulation, std::int64_t number) {
   const Scenario& scenario = cell.scenario;
   Forecast forecast{scenario.workers.size()};
-  const Stop stop = simulation.run(number, forecast).ending.stop;
+  const Ending ending = simulation.run(number, forecast).ending;
+  const Stop stop = ending.stop;
   if (forecast.has_seen_enough() || stop == Stop::Backlog || stop == Stop::TooMany || stop == Stop::TooLong) {
     throw InputError(
         fmt::format("{} is too large for the lab, whose limits are {} messages and {} executions a run",
@@ -137,6 +139,8 @@ Json plan_run(const Cell& cell, Simulation& simulation, std::int64_t number) {
   for (std::size_t worker = 0; worker < scenario.workers.size(); ++worker) {
     starts[scenario.workers[worker].name] = forecast.starts[worker];
   }
+  Json refused = Json::array();
+  for (const WorkerId worker : ending.refused) refused.push_back(scenario.workers[worker].name);
   // A real run that outlasts its prediction is watched for as long again, and a little more.
   const Time end = scenario.until < kNever ? scenario.until : 2 * forecast.busy_until + 15s;
   const Random run = draws_of_run(scenario, number);
@@ -147,11 +151,42 @@ Json plan_run(const Cell& cell, Simulation& simulation, std::int64_t number) {
           {"busy_until", seconds(forecast.busy_until)},
           {"loops", stop == Stop::Loop},
           {"sticks", stop == Stop::Stuck},
+          {"refused", std::move(refused)},
           {"starts", std::move(starts)}};
 }
 
-std::vector<Cell> chosen_cells(const Document& document, const PlanOptions& options) {
-  const std::size_t first = options.only.empty() ? 0 : document.find_cell(options.only);
+/// The real keys that the model takes as harmless. Real workers get them, and so can prove that wrong.
+Json pasted_in(const Value& cell) {
+  using form::Pasted;
+  const auto portable = [](Pasted table, const Value* given) {
+    return as_json(reading::portable_keys(table, given));
+  };
+  const auto each = [&](std::string_view key, const auto& describe) {
+    Json described = Json::object();
+    for (const Value named = cell.find(key) != nullptr ? *cell.find(key) : Value{};
+         const auto& [name, table] : named.entries())
+      described[name] = describe(table);
+    return described;
+  };
+  const auto of_worker = [&](const Value& worker) -> Json {
+    const Value* settings = worker.find("settings");
+    return {
+        {"settings", portable(Pasted::Settings, settings)},
+        {"transport", portable(Pasted::Transport,
+                               settings != nullptr ? settings->find("broker_transport_options") : nullptr)},
+        {"flags", portable(Pasted::Flags, worker.find("flags"))},
+        {"environment", portable(Pasted::Environment, worker.find("environment"))}};
+  };
+  return {{"workers", each("workers", of_worker)},
+          {"tasks",
+           each("tasks", [&](const Value& task) { return portable(Pasted::Options, task.find("options")); })},
+          {"queues", each("queues", [&](const Value& queue) {
+             return portable(Pasted::Arguments, queue.find("arguments"));
+           })}};
+}
+
+/// They follow one another from `first` on.
+std::vector<Cell> chosen_cells(const Document& document, const PlanOptions& options, std::size_t first) {
   const std::vector<std::string> cases = document.case_names();
   const bool is_case = std::ranges::find(cases, options.only) != cases.end();
   std::vector<Cell> cells;
@@ -174,7 +209,8 @@ std::vector<Cell> chosen_cells(const Document& document, const PlanOptions& opti
 std::string plan(const Document& document, const PlanOptions& options, const std::atomic<bool>* interrupt) {
   Json plans = Json::array();
   std::int64_t messages = 0;
-  for (const Cell& cell : chosen_cells(document, options)) {
+  std::size_t index = options.only.empty() ? 0 : document.find_cell(options.only);
+  for (const Cell& cell : chosen_cells(document, options, index)) {
     const Scenario& scenario = cell.scenario;
     Json workers = Json::object();
     for (const WorkerName& worker : scenario.workers)
@@ -192,6 +228,7 @@ std::string plan(const Document& document, const PlanOptions& options, const std
     plans.push_back({{"name", cell.name},
                      {"toml", to_toml(scenario)},
                      {"settings", resolved_settings(scenario)},
+                     {"pasted", pasted_in(document.only(index++).tree())},
                      {"workers", std::move(workers)},
                      {"runs", std::move(runs)}});
   }

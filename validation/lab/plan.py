@@ -13,6 +13,7 @@ class Broker:
     network_delay: float
     consumer_timeout: float | None
     channel_tick_interval: float
+    permit_transient_nonexcl_queues: bool | None = None
 
     def server_settings(self) -> "Broker":
         """Equal for cells that can share one server."""
@@ -147,6 +148,7 @@ class Run:
     busy_until: float
     loops: bool
     sticks: bool
+    refused: list[str]  # The workers that the broker is predicted never to accept.
     starts: dict[str, int]
 
 

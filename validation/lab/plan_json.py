@@ -29,12 +29,25 @@ Made = TypeVar("Made")
 DRAWN = ("count", "arrivals", "queue", "duration", "commit_at", "priority", "countdown", "expires")
 PREDICTION_ONLY = ("title", "seed", "replications", "warmup", "timing")
 
+# Settings whose default differs between releases, or that most releases lack.
+LEFT_TO_RELEASE = (
+    "task_acks_on_failure",
+    "task_acks_on_timeout",
+    "control_queue_exclusive",
+    "event_queue_exclusive",
+    "broker_connection_retry_on_startup",
+)
+
 MILLISECOND_ARGUMENTS = ("x-message-ttl", "x-consumer-timeout")
 
 
 def read_plan(cell: Table) -> Plan:
     settings = _without(cell["settings"], *PREDICTION_ONLY)
-    groups = {name: _worker(name, group) for name, group in settings.pop("workers").items()}
+    pasted = cell["pasted"]
+    groups = {
+        name: _worker(name, group, pasted["workers"][name], settings["broker"]["kind"])
+        for name, group in settings.pop("workers").items()
+    }
     broker = {"version": "", "consumer_timeout": None, "channel_tick_interval": 0, **settings.pop("broker")}
     return _make(
         Plan,
@@ -43,8 +56,8 @@ def read_plan(cell: Table) -> Plan:
         toml=cell["toml"],
         settings=cell["settings"],
         broker=_make(Broker, broker),
-        queues={name: _queue(queue) for name, queue in settings["queues"].items()},
-        tasks={name: _task(task) for name, task in settings["tasks"].items()},
+        queues={name: _queue(queue, pasted["queues"][name]) for name, queue in settings["queues"].items()},
+        tasks={name: _task(task, pasted["tasks"][name]) for name, task in settings["tasks"].items()},
         resources={name: _make(Resource, table) for name, table in (settings["resources"] or {}).items()},
         workers={name: groups[group] for name, group in cell["workers"].items()},
         faults=[_fault(fault) for fault in settings["faults"] or []],
@@ -70,8 +83,21 @@ def _without(table: Table, *keys: str) -> Table:
     return {key: value for key, value in table.items() if key not in keys}
 
 
-def _queue(queue: Table) -> Queue:
-    arguments = {key: value for key, value in queue.get("arguments", {}).items() if value is not None}
+def _with_nones(table: Table) -> Table:
+    """A scenario writes None as "none"."""
+    return {
+        key: _with_nones(value)
+        if isinstance(value, dict)
+        else None
+        if str(value).lower() == "none"
+        else value
+        for key, value in table.items()
+    }
+
+
+def _queue(queue: Table, pasted: Table) -> Queue:
+    stated = _with_nones(pasted) | queue.get("arguments", {})
+    arguments = {key: value for key, value in stated.items() if value is not None}
     arguments.pop("x-dead-letter-exchange", None)
     target = arguments.pop("x-dead-letter-routing-key", None)
     for key in MILLISECOND_ARGUMENTS & arguments.keys():
@@ -88,9 +114,10 @@ def _queue(queue: Table) -> Queue:
     return _make(Queue, table, arguments=arguments, dead_letter_queue=target)
 
 
-def _task(task: Table) -> Task:
+def _task(task: Table, pasted: Table) -> Task:
     # None follows the worker's setting, but for max_retries, where it means no limit.
-    options = {k: v for k, v in task.get("options", {}).items() if v is not None or k == "max_retries"}
+    stated = _with_nones(pasted) | task.get("options", {})
+    options = {k: v for k, v in stated.items() if v is not None or k == "max_retries"}
     failures = [
         _make(
             Failure,
@@ -103,12 +130,17 @@ def _task(task: Table) -> Task:
     return _make(Task, _without(task, *DRAWN), options=options, failures=failures)
 
 
-def _worker(name: str, group: Table) -> Worker:
+def _worker(name: str, group: Table, pasted: Table, broker: str) -> Worker:
     kind = Celery if group["kind"] == "celery" else Consumer
     program = {key: group[key] for key in signature(kind).parameters}
     if kind is Celery:
-        program["flags"] = program["flags"] or []
-        program["environment"] = program["environment"] or {}
+        settings = {k: v for k, v in program["settings"].items() if v is not None or k not in LEFT_TO_RELEASE}
+        transport = settings["broker_transport_options"] if broker == "redis" else {}
+        settings["broker_transport_options"] = _with_nones(pasted["transport"]) | transport
+        program["settings"] = _with_nones(pasted["settings"]) | settings
+        program["flags"] = pasted["flags"] + (program["flags"] or [])
+        environment = {key: str(value) for key, value in pasted["environment"].items()}
+        program["environment"] = environment | (program["environment"] or {})
     elif program["blocking"] is None:
         program["blocking"] = group["concurrency"] == 1
     table = _without(group, "kind", "count", "autoscale", *program)

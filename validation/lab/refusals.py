@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterator
 from importlib import metadata
 from urllib.parse import urlsplit
@@ -29,7 +30,7 @@ def refuse_if_unfaithful(plan: Plan, url: str | None, jobs: int) -> None:
 
 
 def refuse_other_release(plan: Plan, version: str) -> None:
-    if plan.broker.kind == "rabbitmq" and _release(version) != _release(plan.broker.version):
+    if plan.broker.kind == "rabbitmq" and not _stands_for(plan.broker.version, version):
         cause = f"broker.version is {plan.broker.version}, but the broker is RabbitMQ {version}"
         _refuse(plan, [(cause, f"add --set broker.version={_release(version)}")])
 
@@ -44,6 +45,11 @@ def _release(version: str) -> str:
     return ".".join(version.split(".")[:2])
 
 
+def _stands_for(stated: str, installed: str) -> bool:
+    """A version that states no patch level stands for its whole series."""
+    return re.match(rf"{re.escape(stated)}(?!\d)", installed) is not None
+
+
 def _of_scenario(plan: Plan) -> Iterator[Problem]:
     if not plan.workers:
         yield "there is no worker", "add a [workers.NAME] table"
@@ -54,6 +60,16 @@ def _of_scenario(plan: Plan) -> Iterator[Problem]:
             yield f"the lab has no autoscaler for {worker.path('autoscale')}", "state a fixed `count` instead"
         if isinstance(worker.program, Consumer) and worker.program.heartbeat % 1:
             yield f"AMQP can state {worker.path('heartbeat')} only in whole seconds", "round it"
+        if (
+            isinstance(worker.program, Celery)
+            and worker.program.settings["worker_deduplicate_successful_tasks"]
+        ):
+            expires = worker.program.settings["result_expires"]
+            if expires is not None and any(expires < run.end for run in plan.runs):
+                yield (
+                    f"the lab keeps results in files, past {worker.path('settings.result_expires')}",
+                    "remove it",
+                )
     for index, fault in enumerate(plan.faults):
         point = fault.point and fault.point.point
         if point == "ack_in_flight" and fault.signal is None:
@@ -105,7 +121,7 @@ def _of_packages(plan: Plan) -> Iterator[Problem]:
             if (
                 package == "celery"
                 and isinstance(program, Celery)
-                and _release(program.version) != _release(version)
+                and not _stands_for(program.version, version)
             ):
                 path = worker.path("version")
                 yield (
@@ -122,6 +138,8 @@ def _of_shared_broker(plan: Plan, url: str) -> Iterator[Problem]:
     stated = plan.broker.consumer_timeout, plan.broker.channel_tick_interval
     if plan.broker.kind == "rabbitmq" and stated != (CONSUMER_TIMEOUT, CHANNEL_TICK_INTERVAL):
         yield "broker.consumer_timeout and channel_tick_interval would change the whole broker", private
+    if plan.broker.permit_transient_nonexcl_queues is not None:
+        yield "broker.permit_transient_nonexcl_queues would change the whole broker", private
     if plan.uses_celery and plan.has_quorum_queue:
         yield "beside a quorum queue Celery declares the celery_delayed queues, which all apps share", private
     if scheme in ("amqps", "rediss") and any(map(plan.needs_relay, plan.workers)):

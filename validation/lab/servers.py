@@ -63,7 +63,9 @@ def users_broker(url: str) -> Server:
 
 @contextmanager
 def private_rabbitmq(
-    consumer_timeout: float | None = CONSUMER_TIMEOUT, channel_tick_interval: float = CHANNEL_TICK_INTERVAL
+    consumer_timeout: float | None = CONSUMER_TIMEOUT,
+    channel_tick_interval: float = CHANNEL_TICK_INTERVAL,
+    permit_transient_queues: bool | None = None,
 ) -> Iterator[Server]:
     script = _installed("rabbitmq-server")
     if DEBIAN_SCRIPT.exists() and script.resolve() == DEBIAN_WRAPPER:
@@ -71,6 +73,7 @@ def private_rabbitmq(
     amqp, http, distribution, epmd = _free_ports(4)
     password = secrets.token_hex(16)
     timeout = "undefined" if consumer_timeout is None else round(consumer_timeout * 1000)
+    permit = f"deprecated_features.permit.transient_nonexcl_queues = {str(permit_transient_queues).lower()}\n"
     with TemporaryDirectory(prefix="acksim-rabbitmq-") as name, ExitStack() as processes:
         home = Path(name)
         (home / "rabbitmq.conf").write_text(
@@ -81,6 +84,7 @@ def private_rabbitmq(
             f"management.tcp.port = {http}\n"
             f"log.console = true\n"
             f"log.file = false\n"
+            f"{permit if permit_transient_queues is not None else ''}"
         )
         # A quorum queue publishes its counts at its tick, which is too seldom for samples by default.
         (home / "advanced.config").write_text(
