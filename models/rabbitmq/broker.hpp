@@ -198,15 +198,16 @@ class Broker {
     if (queues_.needs_screening(queue, message)) [[unlikely]] {
       return screen_and_enqueue(message, reason);
     }
-    queues_.admit(queue, message, reason);
     if (queue.ready.empty()) [[likely]] {
       // With nothing ahead of it, it need not stand in line.
       if (Consumer* const consumer = queue.rotation.take_turn()) [[likely]] {
+        queues_.admit(queue, message, reason, true);
         queue.ready.count_served();
         deliver(queue, message, *consumer);
         return port().note(FactKind::Depth, {.queue = id, .ready = 0, .unacked = queue.unacked});
       }
     }
+    queues_.admit(queue, message, reason);
     queue.ready.push_back(message);
     dispatch(id);
   }
