@@ -91,4 +91,12 @@ TEST_CASE("a backlog that grows without bound stops before memory runs out", "[e
   CHECK(result[Metric::Published] < 1.01 * kMostCopies);
 }
 
+TEST_CASE("the ending names the workers that the broker refused", "[engine]") {
+  const Simulated run{R"(
+    queues.jobs.type = "quorum"
+    tasks.job = { count = 1, duration = "1s" }
+    workers.w = { prefetch = 1, global_qos = true })"};
+  CHECK(run.result.ending.refused == Numbers{0});
+}
+
 }  // namespace acksim::testing

@@ -49,6 +49,7 @@ TEST_CASE("Its child died: task_reject_on_worker_lost", "[rules]") {
   CHECK(decided(run) == "requeue ack; SUCCESS");
   CHECK(run.facts(Started, "{retries}{redelivered}") == "0 0*");
   CHECK(decided(run.with(kNoAckOnFailure)) == "requeue ack; SUCCESS");
+  CHECK(decided(run.with("workers.a.settings.task_acks_late = false")) == "ack; FAILURE");
 }
 
 TEST_CASE("Hard time limit, from 5.5", "[rules]") {
@@ -76,6 +77,8 @@ TEST_CASE("The same: Ack, FAILURE", "[rules]") {
 TEST_CASE("It raised Reject", "[rules]") {
   CHECK(decided(late_ack("tasks.job.failures = [{ kind = requeue, times = 1 }]")) == "requeue ack; SUCCESS");
   CHECK(decided(late_ack("tasks.job.failures = [{ kind = reject }]")) == "reject; ");
+  CHECK(late_ack("tasks.job.failures = [{ kind = requeue }]; tasks.job.quarantine_after = 1").answers() ==
+        "requeue reject");
 }
 
 TEST_CASE("Its retry could not be published", "[rules]") {

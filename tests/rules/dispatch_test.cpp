@@ -74,6 +74,7 @@ TEST_CASE("Auto ack ignores prefetch", "[rules]") {
   const Run run = plain("tasks.job.arrivals.burst = 5; faults = [{ at = 1500ms, signal = KILL }]");
   CHECK(run["lost"] == 0);
   CHECK(run.with("workers.a.ack = auto")["lost"] == 4);
+  CHECK(run.with("workers.a.ack = early")["lost"] == 1);
 }
 
 TEST_CASE("A consumer of higher priority gets everything while it has room", "[rules]") {

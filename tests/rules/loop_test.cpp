@@ -77,11 +77,15 @@ TEST_CASE("The worker holds a countdown unacked", "[rules]") {
   CHECK(mixed.starts() == "2@0 1@7");
   CHECK(mixed.facts(WindowChanged, "{window}") == "1 2 1");
   CHECK(mixed.with("queues.jobs.type = quorum").starts() == "1@7 2@8");
+  CHECK(mixed.with("queues.jobs.type = quorum").facts(WindowChanged, "{window}") == "1");
+  CHECK(mixed.with("workers.a.settings.worker_prefetch_multiplier = 0").facts(WindowChanged, "{window}") ==
+        "0");
 }
 
 TEST_CASE("A due countdown waits for the next wake", "[rules]") {
   CHECK(due_at_half_a_second().starts() == "1@2");
   CHECK(due_at_half_a_second().with("workers.a.version = '5.3'").starts() == "1@0.5");
+  CHECK(due_at_half_a_second().with("workers.a.settings.worker_prefetch_multiplier = 0").starts() == "1@2");
 }
 
 TEST_CASE("worker_eta_task_limit caps the whole window", "[rules]") {
@@ -108,6 +112,8 @@ TEST_CASE("Through a topic exchange to a quorum queue", "[rules]") {
   CHECK(retry.with("tasks.job.failures.0.countdown = 900ms").facts(Ended, "{reason}") ==
         "retry_not_published");
   CHECK(retry.with("tasks.job.failures.0.countdown = 1s")["succeeded"] == 1);
+  CHECK(retry["succeeded"] == 1);
+  CHECK(retried_once("tasks.job.failures.0.countdown = 900ms")["succeeded"] == 1);
 }
 
 TEST_CASE("A retry is a new message", "[rules]") {
@@ -179,6 +185,9 @@ TEST_CASE("rate_limit is one token for each task and worker", "[rules]") {
   SECTION("waiting messages fill the window") {
     CHECK(other.with("workers.a.settings.worker_prefetch_multiplier = 2").starts() == "1@0 2@0 3@1 5@1 4@2");
   }
+  SECTION("or when a countdown is over") {
+    CHECK(run.with("tasks.job.countdown = 1s").times(Started) == "1 1 2 3");
+  }
 }
 
 TEST_CASE("A soft limit raises in the task", "[rules]") {
@@ -189,6 +198,8 @@ TEST_CASE("A soft limit raises in the task", "[rules]") {
   CHECK(soft.facts(Ended, "{reason}") == "soft_time_limit");
   CHECK(soft.count(ChildDied) == 0);
   CHECK(soft.times(AckSent) == "0.3");
+  CHECK(hard.with("tasks.job.arrivals.burst = 3; tasks.job.duration = 400ms").endings() ==
+        "ok@0.4 ok@0.8 ok@1.2");
 }
 
 TEST_CASE("The pool replaces a dead child, and only then answers for its task", "[rules]") {

@@ -19,7 +19,7 @@ struct Race {
 
 /// The replications are so many that four standard errors are well below the rate.
 void check_race(const Run& run, const Race& race) {
-  const int replications = std::max(1000, static_cast<int>(50 / race.rate));
+  const int replications = std::max(1000, static_cast<int>(100 / race.rate));
   CHECK(run.shares(100, race.kind, race.format)[race.usual] == Approx(1));
   auto shares = run.with(kJitter).shares(replications, race.kind, race.format);
   CHECK(shares[race.other] ==

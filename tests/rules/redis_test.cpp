@@ -16,6 +16,12 @@ TEST_CASE("The pool, the answers and the shutdown are as above", "[rules]") {
   CHECK(crashed.answers() == "ack");
   CHECK(crashed.with("workers.a.settings.task_reject_on_worker_lost = true").answers() == "requeue ack");
   CHECK(on_redis("faults = [{ at = 500ms, signal = QUIT, target = main }]").times(Requeued) == "1.5");
+  CHECK(on_redis().times(Acked) == "1");
+  CHECK(on_redis("tasks.job.failures = [{ kind = reject }]").facts(Dropped, "{reason}") == "rejected");
+  CHECK(on_redis(R"(
+    workers.a.settings.worker_soft_shutdown_timeout = 5; faults = [{ at = 500ms, signal = QUIT, target = main }]
+    tasks.job.arrivals.at = [0s, 3s]; tasks.job.duration = 10s)")
+            .facts(Popped, "{message}") == "1");
 }
 
 TEST_CASE("A worker with room pops one message at a time", "[rules]") {
@@ -41,6 +47,11 @@ TEST_CASE("The pop that was sent first is served first", "[rules]") {
   CHECK(taker("1010ms") == "a");
   CHECK(taker("1030ms") == "b");
   CHECK(taker("1400ms") == "a");
+  CHECK(on_redis("workers.a.count = 2; tasks.job.arrivals.at = [100ms, 200ms, 300ms]")
+            .facts(Delivered, "{worker}") == "a1 a2 a1");
+  // The empty answer wakes the loop, which then notices the TERM.
+  CHECK(on_redis("tasks.job.arrivals.at = [20s]; faults = [{ at = 500ms, signal = TERM, target = main }]")
+            .times(Disconnected) == "2.5");
 }
 
 TEST_CASE("worker_disable_prefetch pops only while a child is free", "[rules]") {
@@ -65,6 +76,10 @@ TEST_CASE("A pop is never withdrawn", "[rules]") {
   const Run killed = run.with("faults = [{ at = 2s, signal = KILL }]");
   CHECK(killed["lost"] == 1);
   CHECK(killed.with("tasks.job.arrivals.at = [0s, 1200ms]")["succeeded"] == 2);
+  const Run closed = run.with(
+      "faults = [{ at = 2s, signal = TERM, target = main }]; tasks.job.arrivals.at = [0s, 700ms, 1500ms]; "
+      "tasks.job.countdown = [500ms, 0s, 0s]");
+  CHECK(closed.facts(Started, "{message}{redelivered}") == "1 3 2*");
 }
 
 TEST_CASE("Nothing returns when a worker dies", "[rules]") {
@@ -93,6 +108,7 @@ TEST_CASE("A worker sweeps on connecting", "[rules]") {
   const Run running = visible_after_5s("tasks.job.duration = 150s; until = 140s");
   CHECK(running.times(Requeued) == "89");
   CHECK(running.with("faults = [{ at = 50s, signal = TERM, target = main }]").count(Requeued) == 0);
+  CHECK(running.with("faults = [{ at = 50s, signal = STOP }]").count(Requeued) == 0);
 }
 
 TEST_CASE("A sweep pushes to the front, newest first", "[rules]") {
@@ -137,6 +153,7 @@ TEST_CASE("Each copy runs, and retries, by itself", "[rules]") {
   // A retry is not marked redelivered, so it runs even after a success.
   CHECK(deduplicated.with("tasks.job.failures = [{ kind = retry, times = 1, countdown = 10s }]")
             .facts(Ended, "{outcome}") == "retry ok ok");
+  CHECK(deduplicated.answers() == "ack ack ack");
 }
 
 TEST_CASE("There are four priority levels, lowest number first", "[rules]") {
@@ -152,6 +169,7 @@ TEST_CASE("There are four priority levels, lowest number first", "[rules]") {
         "3 4 1 2");
   CHECK(run.with("workers.a.settings.broker_transport_options.queue_order_strategy = sorted").order() ==
         "1 2 3 4");
+  CHECK(run.with("tasks.job.priority = 3").order() == "3 1 4 2");
 }
 
 }  // namespace acksim::rules

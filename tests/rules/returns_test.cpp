@@ -55,6 +55,7 @@ TEST_CASE("A delivery limit of L allows L + 1 deliveries", "[rules]") {
     workers.a.restart_after = 1s)");
   CHECK(crashes.facts(Dropped, "{message}") == "1");
   CHECK(crashes.with("workers.a.prefetch = 3").facts(Dropped, "{message}") == "1 2 3");
+  CHECK(crashes.with("broker.version = '4.3'").facts(Dropped, "{message}") == "1");
 }
 
 TEST_CASE("The limit is 20 unless it is set", "[rules]") {
@@ -97,6 +98,8 @@ TEST_CASE("After a quorum queue has dead-lettered a reject", "[rules]") {
     broker.version = '4.0'; queues.jobs.type = quorum; queues.other.type = quorum
     tasks.job.failures = [{ kind = reject, times = 1 }]; workers.a.queues = [jobs, other])");
   CHECK(run.facts(Started, "{queue}{redelivered}") == "jobs other*");
+  const Run expired = run.with("tasks.job.failures = []; tasks.job.expires = 1ms; workers.a.start = 1s");
+  CHECK(expired.facts(Started, "{queue}{redelivered}") == "other");
   const auto* const change =
       GENERATE("broker.version = '3.13'", "queues.jobs.type = classic", "queues.other.type = classic");
   CAPTURE(change);
@@ -124,6 +127,7 @@ TEST_CASE("Only the message at the head of a queue expires", "[rules]") {
   const Run run = plain("tasks.job.arrivals.burst = 3; tasks.job.expires = [never, never, 500ms]");
   CHECK(run.facts(Dropped, "{message}@{time}") == "3@1");
   CHECK(run.with("tasks.job.expires = [never, 500ms, never]").facts(Dropped, "{message}@{time}") == "2@0.5");
+  CHECK(run.with("workers.a.start = 1s; workers.a.prefetch = 3").order() == "1 2");
 }
 
 TEST_CASE("x-max-length counts ready messages", "[rules]") {
@@ -161,6 +165,7 @@ TEST_CASE("A batch ack larger than prefetch deadlocks", "[rules]") {
   CHECK(run.with("workers.a.ack_flush_after = 5s").starts() == "1@0 2@1 3@6 4@7");
   CHECK(run.with(
             "faults = [{ at = 3s, signal = KILL }]; workers.a.restart_after = 1s")["duplicate_effects"] == 2);
+  CHECK(run.with("workers.a.ack_flush_after = 500ms").times(Acked) == "2 2 4 4");
 }
 
 }  // namespace acksim::rules

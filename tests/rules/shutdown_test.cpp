@@ -47,6 +47,7 @@ TEST_CASE("It looks for results every 0.5 s", "[rules]") {
   CHECK(in_release(run, "5.5").times(Disconnected) == "3.5");
   CHECK(run.times(Disconnected) == "4");
   CHECK(run.with("tasks.job.duration = 2600ms").times(Disconnected) == "4.5");
+  CHECK(in_release(run, "5.2").with("tasks.job.options.time_limit = 1200ms").endings() == "timeout@1.5");
 }
 
 TEST_CASE("A second TERM is a QUIT", "[rules]") {
@@ -55,6 +56,7 @@ TEST_CASE("A second TERM is a QUIT", "[rules]") {
     faults = [{ at = 500ms, signal = TERM, target = main }, { at = 3s, signal = TERM, target = main }])");
   CHECK(in_release(run, "5.2").endings() == "killed@3.5");
   CHECK(in_release(run, "5.3").endings() == "ok@10");
+  CHECK(in_release(run, "5.3").count(ShuttingDown) == 1);
 }
 
 TEST_CASE("It sends no heartbeats while it drains", "[rules]") {
@@ -89,6 +91,8 @@ TEST_CASE("QUIT ends running tasks after 0.5 s", "[rules]") {
   const Run newer = in_release(older, "5.5");
   CHECK(newer.endings() == "killed@0.5");
   CHECK(newer.times(Requeued) == "1.5 1.5");
+  CHECK(older.facts(Stored, "{state}").empty());
+  CHECK(signalled("QUIT", "main").facts(Stored, "{state}") == "RETRY");
 }
 
 TEST_CASE("QUIT, too, waits for the next wake", "[rules]") {
@@ -155,6 +159,8 @@ TEST_CASE("It forgets which children are busy", "[rules]") {
     tasks.job.arrivals.at = [0s, 3s]; tasks.job.duration = 10s)");
   CHECK(run.starts() == "1@0 2@10");
   CHECK(run.with("faults = []").starts() == "1@0 2@3");
+  CHECK(run.with("faults = [{ at = 500ms, disconnect = 0s }, { at = 5s, signal = KILL, target = child }]")
+            .starts() == "1@0 2@5");
 }
 
 TEST_CASE("It reconnects with one multiplier less for each running task", "[rules]") {
@@ -175,6 +181,8 @@ TEST_CASE("After consumer_timeout it drains and exits", "[rules]") {
   const Run retrying = in_release(run, "5.3").with("workers.a.settings.broker_channel_error_retry = true");
   CHECK(retrying.count(WorkerExited) == 0);
   CHECK(retrying.count(Connected) == 2);
+  // The channel closes at 4 s. After the look at 5.5 s come 1.0 s, and 0.5 s more for the stale ack.
+  CHECK(run.with("tasks.job.duration = 5200ms").times(WorkerExited) == "7");
 }
 
 }  // namespace acksim::rules

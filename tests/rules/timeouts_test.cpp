@@ -24,6 +24,7 @@ TEST_CASE("The tick counts from the opening", "[rules]") {
   const Run run = plain("broker.consumer_timeout = 5s; tasks.job.duration = 100s; workers.a.start = 0s");
   CHECK(run.with("tasks.job.arrivals.at = [900ms]").times(Disconnected) == "60");
   CHECK(run.with("tasks.job.arrivals.at = [1100ms]").times(Disconnected) == "61.1");
+  CHECK(run.with("tasks.job.arrivals.at = [900ms, 3s]; workers.a.prefetch = 2").times(Disconnected) == "60");
 }
 
 TEST_CASE("The channel closes and the job carries on", "[rules]") {
@@ -40,6 +41,7 @@ TEST_CASE("A quorum queue gets those messages back only when the client next ser
   CHECK(run.times(Requeued) == "10");
   CHECK(run.with("workers.a.blocking = false").times(Requeued) == "1.7");
   CHECK(run.with("queues.jobs.type = classic").times(Requeued) == "1.7");
+  CHECK(run.facts(Requeued, "{reason}") == "consumer_timeout");
 }
 
 TEST_CASE("x-consumer-timeout overrides the broker's", "[rules]") {
@@ -67,6 +69,8 @@ TEST_CASE("The broker looks for bytes once a heartbeat", "[rules]") {
   CHECK(run.with("tasks.job.arrivals.at = [2500ms]").times(Disconnected) == "6");
   CHECK(run.with("tasks.job.arrivals.at = [3500ms]").times(Disconnected) == "8");
   CHECK(run.with("workers.a.heartbeat = 0s").count(Disconnected) == 0);
+  CHECK(run.with("workers.a.prefetch = 2; tasks.job.arrivals.burst = 2; tasks.job.duration = [2500ms, 20s]")
+            .times(Disconnected) == "8");
 }
 
 TEST_CASE("A blocking consumer sends bytes", "[rules]") {
