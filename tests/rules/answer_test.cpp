@@ -98,4 +98,24 @@ TEST_CASE("The whole worker died", "[rules]") {
   CHECK(run.facts(Requeued, "{reason}@{time}") == "socket_closed@1");
 }
 
+TEST_CASE("From 5.7 a hard limit follows task_acks_on_timeout, and the rest task_acks_on_failure",
+          "[rules]") {
+  const Run base = late_ack("workers.a.version = '5.7'; tasks.job.quarantine_after = 1");
+  const Run raised = base.with("tasks.job.failures = [{ kind = raise }]");
+  const Run soft = base.with("tasks.job.options.soft_time_limit = 0.5");
+  const Run hard = base.with("tasks.job.options.time_limit = 0.5");
+  const auto answers = [&](std::string_view changes) {
+    return raised.with(changes).answers() + ", " + soft.with(changes).answers() + ", " +
+           hard.with(changes).answers();
+  };
+  CHECK(answers("workers.a.settings.task_acks_on_failure = false") == "reject, reject, ack");
+  CHECK(answers("workers.a.settings.task_acks_on_timeout = false") == "ack, ack, requeue reject");
+  CHECK(answers("workers.a.settings.task_acks_on_failure_or_timeout = false") ==
+        "reject, reject, requeue reject");
+  CHECK(answers("tasks.job.options.acks_on_failure_or_timeout = false; "
+                "workers.a.settings.task_acks_on_timeout = true") == "reject, reject, ack");
+  CHECK(late_ack("workers.a.version = '5.7'; tasks.job.failures = [{ kind = reject }]")
+            .facts(Stored, "{state}") == "FAILURE");
+}
+
 }  // namespace acksim::rules

@@ -97,7 +97,8 @@ TEST_CASE("worker_eta_task_limit caps the whole window", "[rules]") {
   CHECK(run.with("workers.a.settings.worker_eta_task_limit = 3").order() == "3 1 2");
 }
 
-TEST_CASE("Through a topic exchange to a quorum queue", "[rules]") {
+TEST_CASE("With a quorum queue anywhere in the app, the broker holds a countdown's whole seconds",
+          "[rules]") {
   constexpr std::string_view kTopic =
       "queues.jobs = { type = quorum, exchange_type = topic }; workers.a.version = '5.5'";
   const Run run = late_ack(kTopic).with("tasks.job.countdown = 2700ms");
@@ -114,6 +115,7 @@ TEST_CASE("Through a topic exchange to a quorum queue", "[rules]") {
   CHECK(retry.with("tasks.job.failures.0.countdown = 1s")["succeeded"] == 1);
   CHECK(retry["succeeded"] == 1);
   CHECK(retried_once("tasks.job.failures.0.countdown = 900ms")["succeeded"] == 1);
+  CHECK(run.with("queues.jobs.type = classic; queues.unused = { type = quorum }").times(Delivered) == "2");
 }
 
 TEST_CASE("A retry is a new message", "[rules]") {

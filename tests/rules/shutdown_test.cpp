@@ -48,6 +48,8 @@ TEST_CASE("It looks for results every 0.5 s", "[rules]") {
   CHECK(run.times(Disconnected) == "4");
   CHECK(run.with("tasks.job.duration = 2600ms").times(Disconnected) == "4.5");
   CHECK(in_release(run, "5.2").with("tasks.job.options.time_limit = 1200ms").endings() == "timeout@1.5");
+  CHECK(in_release(run, "5.6.0").times(Disconnected) == "3.5");
+  CHECK(in_release(run, "5.6.1").times(Disconnected) == "4");
 }
 
 TEST_CASE("A second TERM is a QUIT", "[rules]") {
@@ -63,6 +65,8 @@ TEST_CASE("It sends no heartbeats while it drains", "[rules]") {
   const Run run = signalled("TERM", "main").with("workers.a.settings.broker_heartbeat = 2");
   CHECK(in_release(run, "5.5").facts(Disconnected, "{reason}") == "missed_heartbeats");
   CHECK(run.facts(Disconnected, "{reason}") == "channel_closed");
+  CHECK(in_release(run, "5.6.0").facts(Disconnected, "{reason}") == "missed_heartbeats");
+  CHECK(in_release(run, "5.6.1").facts(Disconnected, "{reason}") == "channel_closed");
 }
 
 TEST_CASE("TERM to the whole group kills the children", "[rules]") {
@@ -135,12 +139,37 @@ TEST_CASE("On a lost connection it forgets what it holds and reconnects", "[rule
 }
 
 TEST_CASE("The gaps stop growing at 30 s", "[rules]") {
-  // Fifteen growing gaps take 240 s, and 85 more 2,550 s.
+  // Fifteen growing gaps take 240 s.
   CHECK(cut_off("faults.0.disconnect = 250s").times(Connected) == "-10 270.5");
+}
+
+TEST_CASE("It exits after broker_connection_max_retries further tries", "[rules]") {
+  // Fifteen growing gaps take 240 s, and 85 more 2,550 s.
   CHECK(cut_off("faults.0.disconnect = 2780s").times(Connected) == "-10 2790.5");
-  const Run given_up = cut_off("faults.0.disconnect = 2800s");
-  CHECK(given_up.times(Connected) == "-10");
-  CHECK(given_up.count(WorkerExited) == 1);
+  CHECK(cut_off("faults.0.disconnect = 2800s").count(WorkerExited) == 1);
+  const std::string most = "workers.a.settings.broker_connection_max_retries = ";
+  CHECK(cut_off("faults.0.disconnect = 1h").with(most + "none").times(Connected) == "-10 3600.5");
+  CHECK(cut_off("faults.0.disconnect = 1s").with(most + "0").count(WorkerExited) == 1);
+  CHECK(cut_off(most + "0").times(Connected) == "-10 0.5");
+  CHECK(cut_off("faults.0.disconnect = 5s").with(most + "1").count(WorkerExited) == 1);
+  CHECK(cut_off("faults.0.disconnect = 5s").with(most + "2").times(Connected) == "-10 6.5");
+}
+
+TEST_CASE("Without broker_connection_retry it drains and exits at a lost connection", "[rules]") {
+  const Run run = cut_off("workers.a.settings.broker_connection_retry = false");
+  CHECK(run.endings() == "ok@1");
+  CHECK(run.times(Connected) == "-10");
+  CHECK(run.count(WorkerExited) == 1);
+}
+
+TEST_CASE("Without broker_connection_retry_on_startup it tries its first connection twice", "[rules]") {
+  const Run run =
+      cut_off("faults.0.disconnect = 5s")
+          .with("workers.a.start = 1s; workers.a.settings.broker_connection_retry_on_startup = false");
+  CHECK(run.count(Connected) == 0);
+  CHECK(run.with("faults.0.disconnect = 2s").times(Connected) == "3");
+  CHECK(run.with("workers.a.version = '5.2'").times(Connected) == "7");
+  CHECK(run.with("workers.a.start = -10s").times(Connected) == "-10 6.5");
 }
 
 TEST_CASE("Running tasks finish and their acks go nowhere", "[rules]") {
@@ -171,6 +200,17 @@ TEST_CASE("It reconnects with one multiplier less for each running task", "[rule
   CHECK(in_release(run, "5.2").facts(WindowChanged, "{window}") == "6 6");
   CHECK(run.with("workers.a.settings.worker_enable_prefetch_count_reduction = false")
             .facts(WindowChanged, "{window}") == "6 6");
+}
+
+TEST_CASE("It remembers busy children, and narrows only a shared window", "[rules]") {
+  const Run run = cut_off(R"(
+    workers.a.settings.task_acks_late = false; workers.a.concurrency = 2
+    tasks.job.arrivals = { at = [0s, 1s] }; tasks.job.duration = 5s)");
+  CHECK(run.starts() == "1@0 2@5");
+  CHECK(run.with("workers.a.version = '5.7'").starts() == "1@0 2@1");
+  CHECK(run.with("queues.jobs.type = quorum").facts(WindowChanged, "{window}") == "8 4");
+  CHECK(run.with("queues.jobs.type = quorum; workers.a.version = '5.7'").facts(WindowChanged, "{window}") ==
+        "8 8");
 }
 
 TEST_CASE("After consumer_timeout it drains and exits", "[rules]") {
