@@ -7,6 +7,7 @@
 #include "models/scenario/forms.hpp"
 #include "models/scenario/quantity.hpp"
 #include "models/scenario/suggest.hpp"
+#include "models/scenario/version_text.hpp"
 
 namespace acksim::reading {
 namespace {
@@ -200,21 +201,11 @@ Shape shape(const form::Choice& form) {
 void read(const form::Release& form, const Input& input, Version& version) {
   constexpr const char* kFix = R"(write it in quotes, with at least two numbers: "3.10", "5.6.3")";
   if (!input->is(Value::Kind::Text)) input.mismatch("a version", kFix);
-  std::string_view text = trimmed(input->text());
-  if (text.starts_with('v')) text.remove_prefix(1);
-  const std::size_t dot = std::min(text.find('.'), text.size());
-  const std::string_view rest = text.substr(std::min(dot + 1, text.size()));
-  const std::int64_t major = parse_whole(text.substr(0, dot)).value_or(-1);
-  const std::int64_t minor = parse_whole(rest.substr(0, rest.find('.'))).value_or(-1);
-  if (std::min(major, minor) < 0 || std::max(major, minor) > 99) input.mismatch("a version", kFix);
-  version = {static_cast<int>(major), static_cast<int>(minor)};
-  // "5.6.0rc1" counts as 5.6.0, and "5.6.x" as 5.6.
-  const std::string_view last = rest.substr(std::min(rest.find('.'), rest.size() - 1) + 1);
-  const std::int64_t patch = parse_whole(last.substr(0, last.find_first_not_of("0123456789"))).value_or(-1);
-  if (patch > 999) input.mismatch("a version", kFix);
-  if (patch >= 0) version.patch = static_cast<int>(patch);
+  const std::optional<Version> parsed = parse_version(input->text());
+  if (!parsed) input.mismatch("a version", kFix);
+  version = *parsed;
   if (version < Version{form.major, form.minor}) {
-    input.fail(fmt::format("the rules of release {}.{} are not modelled", major, minor),
+    input.fail(fmt::format("the rules of release {} are not modelled", version.text()),
                fmt::format(R"(use "{}.{}" or later)", form.major, form.minor));
   }
 }

@@ -47,7 +47,8 @@ std::string way_round(const Loop& loop) {
     case Reason::Rejected:
       if (loop.ending == Reason::ChildKilled) return then + "Celery requeues it (task_reject_on_worker_lost)";
       if (loop.ending == Reason::HardTimeLimit)
-        return then + "Celery requeues it (task_acks_on_failure_or_timeout = false)";
+        return then +
+               "Celery requeues it (task_acks_on_failure_or_timeout, or task_acks_on_timeout, is false)";
       return "it is rejected with requeue";
     default:
       return ending.empty() ? "its worker goes away before the ack, and the broker requeues it"

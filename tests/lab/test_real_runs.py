@@ -97,6 +97,19 @@ def test_the_crash_profiles(short, cell, executions, state, fates):
     assert [event["detail"] for event in events(short[0] / cell, "fate")] == fates
 
 
+@pytest.mark.parametrize(
+    ("case", "executions"),
+    [
+        ("soft limit retried", ["retry", "retry", "timeout"]),
+        ("result ignored", ["ok+commit", "ok+redelivered+commit"]),
+        ("control queue refused", ["pending"]),
+    ],
+)
+def test_celerys_settings_reach_the_real_worker(case, executions, tmp_path):
+    folder = record(SHORT.with_name("settings.toml"), tmp_path / "out", case=case, replications=1)
+    assert history(next(Path(folder).rglob("attempts.csv")).parent, 1) == executions
+
+
 def test_a_recording_says_what_was_run_and_samples_the_queue(short):
     folder = short[0] / "2-prefetch-10"
     about = json.loads((folder / "lab.json").read_text())

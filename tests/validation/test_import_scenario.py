@@ -99,6 +99,30 @@ def test_old_and_django_names_of_settings(tmp_path):
     }
 
 
+def test_settings_of_results_connections_and_later_releases(tmp_path):
+    kept = {"task_ignore_result": True, "task_acks_on_timeout": False, "task_publish_retry": False}
+    conf = kept | {
+        "worker_concurrency": 1,
+        "result_backend": "redis://:SECRET-X@h/1",
+        "broker_connection_max_retries": None,
+        "task_of_our_own": 1,
+    }
+    text = imported(saved(tmp_path, json.dumps({"celery@a": conf})))
+    worker = tomllib.loads(text)["workers"]["w"]
+    assert worker["version"] == "5.7"
+    assert worker["settings"] == kept | {
+        "result_backend": "redis://",
+        "broker_connection_max_retries": "none",
+    }
+    assert '"task_of_our_own"' in text
+
+
+def test_workers_that_ran_on_rabbitmq_4_3_are_not_refused(tmp_path):
+    definitions = saved(tmp_path, (SAMPLES / "definitions.json").read_text().replace("4.2.5", "4.3.1"))
+    scenario = tomllib.loads(imported(definitions, *INSPECTED))
+    assert scenario["broker"] == {"version": "4.3.1", "permit_transient_nonexcl_queues": True}
+
+
 def test_a_real_trace_becomes_a_scenario_that_runs(tmp_path):
     imported(
         SAMPLES / "events-raw.jsonl", SAMPLES / "definitions.json", *INSPECTED, "-o", tmp_path / "shop.toml"

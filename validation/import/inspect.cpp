@@ -48,8 +48,7 @@ void note_unknown_settings(const Json& conf, SystemFacts& facts) {
   for (const auto& [key, value] : conf.items()) {
     const bool looks_real = key.starts_with("task_") || key.starts_with("worker_");
     if (looks_real && key != "worker_concurrency" && !reading::is_real(form::Pasted::Settings, key))
-      note_once(facts,
-                fmt::format("The setting {} is none that acksim knows, and is left out.", excerpt(key)));
+      note_once(facts, fmt::format("acksim knows no Celery setting {}, so it is left out", excerpt(key)));
   }
 }
 
@@ -173,7 +172,7 @@ void read_conf(const Json& written, WorkerFacts& worker, SystemFacts& facts) {
   note_unknown_settings(conf, facts);
   if (conf.value("worker_deduplicate_successful_tasks", Json{}) == true &&
       !worker.settings->contains("result_backend"))
-    note_once(facts, "No result_backend is stated, so deduplication assumes one that all workers share.");
+    note_once(facts, "no result_backend is stated, so deduplication assumes one that all workers share");
   Keys transport;
   keep_what_matters(form::Pasted::Transport, conf.value("broker_transport_options", Json{}), transport);
   if (!transport.empty()) worker.settings->emplace("broker_transport_options", table_of(transport));

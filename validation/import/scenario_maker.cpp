@@ -6,7 +6,9 @@
 #include <boost/locale/encoding_utf.hpp>
 #include <fmt/format.h>
 
+#include "models/rabbitmq/release.hpp"
 #include "models/scenario/path.hpp"
+#include "models/scenario/version_text.hpp"
 #include "study/text/words.hpp"
 #include "validation/import/replay.hpp"
 
@@ -52,6 +54,7 @@ class ScenarioMaker {
       root.push_back({"until", std::chrono::ceil<std::chrono::seconds>(*replay_.rates_over)});
       root.push_back({"replications", 10});
     }
+    if (celery_) permit_control_queues();
     if (!facts_.broker.empty()) root.push_back({"broker", table_of(facts_.broker)});
     // The trace's times hold these two costs already.
     if (trace_ != nullptr)
@@ -219,6 +222,18 @@ class ScenarioMaker {
   }
 
   /// Those that are consumed or published to, and those that their dead letters reach; all, if none is.
+  /// No export tells this, but the workers did run.
+  void permit_control_queues() {
+    const auto stated = facts_.broker.find("version");
+    if (stated == facts_.broker.end() || facts_.broker.contains("kind") || workers_.empty()) return;
+    const std::optional<Version> version = parse_version(stated->second.text());
+    if (!version || rabbitmq::release_for(*version).permits_transient_queues) return;
+    facts_.broker.emplace("permit_transient_nonexcl_queues", true);
+    notes_.emplace_back(
+        "this RabbitMQ refuses transient control queues by default, but the workers ran, so it is taken to "
+        "permit any that they declare");
+  }
+
   Value queues_table() {
     used_queues_.insert(replay_.queues.begin(), replay_.queues.end());
     std::vector<std::string> open{used_queues_.begin(), used_queues_.end()};
