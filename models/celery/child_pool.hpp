@@ -306,7 +306,8 @@ class ChildPool {
              .is_dead = true};
 
     Time reaped = port_.now() + dying;
-    if (port_.race(reason == Reason::MaxTasksPerChild ? kRecyclingStalls : port_.stall_chance()))
+    if (reason == Reason::MaxTasksPerChild ? port_.biasing_race(kRecyclingStalls)
+                                           : port_.race(port_.stall_chance()))
       reaped = first_tick_after(reaped, origin_, kPoolTick);
     port_.at(reaped + port_.cost(costs_, replacement), timer(child, Timer::ChildReplaced));
   }

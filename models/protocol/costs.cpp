@@ -87,7 +87,7 @@ Costs::Costs(const TimingSettings& timing, CostProfile profile) {
     for (Time& value : curves_[index].values) value = scaled(value, timing.cost_scale);
     const Time first = curves_[index].values[0];
     const bool is_flat = curves_[index].values == CostCurve::flat(first).values;
-    constants_[index] = is_flat && (!timing.jitter || first == 0s) ? first : -1ns;
+    constants_[index] = is_flat && (!timing.draws_everything() || first == 0s) ? first : -1ns;
   }
 }
 

@@ -74,17 +74,22 @@ enum class Overheads : std::uint8_t { Measured, None };
 
 struct TimingSettings {
   Overheads overheads = Overheads::Measured;
-  bool jitter = false;
+  std::optional<bool> jitter;       // Unset: only the races whose usual way would bias the figures.
   double cost_scale = 1;            // Multiplies every cost, to stand for a quieter or a busier machine.
   double stall_chance = 7.0 / 316;  // With jitter: that a dead Celery child waits for the pool's tick.
   std::array<std::optional<CostCurve>, kCostCount> costs;  // Set by name; indexed by `Cost`.
+
+  [[nodiscard]] bool draws_everything() const { return jitter == true; }
+  [[nodiscard]] bool draws_biasing_races() const { return jitter != false; }
 
   static void declare(auto& key) {
     using S = TimingSettings;
     key("overheads", &S::overheads, form::Choice{{"measured", "none"}},
         "The costs that are not set by name: as measured, or zero for textbook results.");
     key("jitter", &S::jitter, form::Flag{},
-        "Draws the costs at random and lets races happen, so that replications show the real range.");
+        "`true` draws the costs and every race at random, so that replications show the real range. With "
+        "`false` every race goes its usual way.")
+        .unset("only races whose usual way would bias the figures are drawn");
     for (std::size_t index = 0; index < kCostCount; ++index) {
       const auto member = [index](S& timing) -> auto& { return timing.costs[index]; };
       key(cost_declarations()[index].key, member, form::CostValue{}, cost_declarations()[index].help)

@@ -96,9 +96,8 @@ class Broker {
     if (client.options->queue_order_strategy == QueueOrder::Sorted) {
       std::ranges::sort(client.queues);
     } else {
-      // The names pass through a set, so which comes first is chance.
-      const std::uint32_t first = port_.raced_choice(static_cast<std::uint32_t>(queues.size()), 0);
-      std::ranges::rotate(client.queues, client.queues.begin() + first);
+      // The names pass through a set, so their order is chance. Unless they take turns, it lasts.
+      port_.race_for_order(client.queues, client.options->queue_order_strategy == QueueOrder::Priority);
     }
     port_.note(FactKind::Connected, {.worker = worker});
   }

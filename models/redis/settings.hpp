@@ -21,7 +21,8 @@ struct TransportOptions {
     key("visibility_timeout", &S::visibility_timeout, form::Span{.least = 1ms, .bare = 1s},
         "A sweep returns every unacked message that was fetched longer ago than this.");
     key("queue_order_strategy", &S::queue_order_strategy, form::Choice{{"round_robin", "priority", "sorted"}},
-        "The order in which a worker tries its queues: in turn, as listed, or by name.");
+        "The order in which a worker tries its queues: in turn, in an order that chance fixes at its start, "
+        "or by name.");
     key("priority_steps", &S::priority_steps, form::Wholes{{.most = 255}},
         "Where each level of priority begins. The lowest is served first.");
     key.accept(form::Pasted::Transport);

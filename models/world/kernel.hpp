@@ -3,6 +3,7 @@
 #include <cmath>
 #include <concepts>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "models/protocol/event.hpp"
@@ -25,7 +26,7 @@ class Kernel {
   Kernel(const Scenario& scenario, Listener listener)
       : network_delay_(scenario.broker.network_delay),
         last_arrival_(std::max<Time>(scenario.until, 1ns) - 1ns),
-        has_jitter_(scenario.timing.jitter),
+        has_jitter_(scenario.timing.draws_everything()),
         listener_(std::move(listener)),
         scenario_(scenario),
         layout_(scenario) {
@@ -110,6 +111,18 @@ class Kernel {
 
   /// Whether a race goes its unusual way.
   bool race(double chance) { return has_jitter_ && jitter_.chance(chance); }
+
+  /// The same for a race whose usual way would bias the figures. `is_random` must know of each.
+  bool biasing_race(double chance) {
+    return scenario_.timing.draws_biasing_races() && jitter_.chance(chance);
+  }
+
+  /// Puts them in the order that a race decides. Usually that is the one given.
+  void race_for_order(std::span<QueueId> queues, bool biases) {
+    if (!has_jitter_ && !(biases && scenario_.timing.draws_biasing_races())) return;
+    for (std::size_t left = queues.size(); left > 1; --left)
+      std::swap(queues[left - 1], queues[jitter_.up_to(left - 1)]);
+  }
 
   std::uint32_t raced_choice(std::uint32_t count, std::uint32_t usual) {
     return has_jitter_ ? static_cast<std::uint32_t>(jitter_.up_to(count - 1)) : usual;

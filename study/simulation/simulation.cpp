@@ -22,6 +22,13 @@ bool has_random_draws(const Task& task) {
          std::ranges::any_of(task.failures, is_by_chance);
 }
 
+bool has_biasing_race(const Scenario& scenario, const WorkerGroup& group) {
+  if (group.kind != WorkerKind::Celery) return false;
+  return group.celery.worker_max_tasks_per_child != kUnlimited ||
+         (scenario.broker.kind == BrokerKind::Redis && group.queues.size() > 1 &&
+          group.transport.queue_order_strategy == redis::QueueOrder::Priority);
+}
+
 }  // namespace
 
 struct Simulation::Engines {
@@ -52,7 +59,10 @@ const RunResult& Simulation::run(std::int64_t replication, Observer& observer) {
 
 bool is_random(const Scenario& scenario) {
   const auto is_random_fault = [](const Fault& fault) { return fault.every && fault.every->is_random(); };
-  return scenario.timing.jitter || std::ranges::any_of(scenario.tasks, has_random_draws) ||
+  const auto races = [&](const WorkerGroup& group) { return has_biasing_race(scenario, group); };
+  return scenario.timing.draws_everything() ||
+         (scenario.timing.draws_biasing_races() && std::ranges::any_of(scenario.groups, races)) ||
+         std::ranges::any_of(scenario.tasks, has_random_draws) ||
          std::ranges::any_of(scenario.faults, is_random_fault);
 }
 

@@ -97,7 +97,7 @@ bool has_random_workload(const Scenario& scenario) {
 }
 
 bool is_random_without_jitter(Scenario scenario) {
-  scenario.timing.jitter = false;
+  if (scenario.timing.draws_everything()) scenario.timing.jitter.reset();
   return is_random(scenario);
 }
 
