@@ -30,6 +30,11 @@ constexpr std::array<CostDeclaration, kCostCount> kDeclarations{{
      "queue_service",
      "The least time between two deliveries from one RabbitMQ queue: the inverse of its top rate.",
      {us(44), us(53), us(44), us(44), us(0)}},
+    {Cost::LogSync,
+     "log_sync",
+     "One write of a quorum queue's log to disk; part of ack_to_broker. Acks that come during it wait for "
+     "the next.",
+     {us(0), us(500), us(500), us(500), us(0)}},
     {Cost::QueueToWorker,
      "queue_to_worker",
      "From the queue to the worker, beside the network delay.",

@@ -15,6 +15,7 @@ enum class Cost : std::uint8_t {
   PublishGap,
   PublishToQueue,
   QueueService,
+  LogSync,
   QueueToWorker,
   Subscribe,
   AckToBroker,

@@ -297,6 +297,9 @@ class Broker {
       reopen_shared_window(channel);
     }
     queue.rotation.readmit(consumer);
+    if (!queue.ready.empty() && queue.log_sync > 0s) [[unlikely]] {
+      queue.await_log(port().now());
+    }
     if (!queue.ready.empty() || Port::kIsObserved) dispatch(consumer.queue);
   }
 

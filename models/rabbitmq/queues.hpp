@@ -34,6 +34,15 @@ struct Queue {
   /// What is dead-lettered here stays for good, unless the queue overflows.
   [[nodiscard]] bool is_dead_end() const { return !rotation.has_takers() && arguments.message_ttl == kNever; }
 
+  /// A quorum queue acts on an answer only when its log is on disk. It makes one write at a time, for all
+  /// that has come since the last began. A lone answer has paid for its write by `now`.
+  [[gnu::noinline]] void await_log(Time now) {
+    const Time logged = now - log_sync;
+    if (logged <= write_begins) return;
+    write_begins = std::max(logged, free_at);
+    free_at = write_begins + log_sync;
+  }
+
   QueueArguments arguments;
   bool is_quorum;
   std::int64_t delivery_limit;
@@ -46,6 +55,8 @@ struct Queue {
   Alarm expiry;
   Time service{};
   Time free_at = -kNever;  // A queue hands out one message at a time.
+  Time log_sync{};         // 0 for a classic queue.
+  Time write_begins = -kNever;
 };
 
 /// The life of messages in queues: admission, expiry, overflow, returns and dead-lettering.
@@ -56,8 +67,10 @@ class Queues {
       : keeps_redelivered_(release.dead_letter_keeps_redelivered) {
     queues_.reserve(settings.size());
     for (const QueueSettings& queue : settings) {
-      const Time service = port.costs_of_queue(static_cast<QueueId>(queues_.size())).of(Cost::QueueService);
-      queues_.emplace_back(queue, release).service = service;
+      const Costs& costs = port.costs_of_queue(static_cast<QueueId>(queues_.size()));
+      Queue& added = queues_.emplace_back(queue, release);
+      added.service = costs.of(Cost::QueueService);
+      if (added.is_quorum) added.log_sync = costs.of(Cost::LogSync);
     }
   }
 
@@ -70,7 +83,7 @@ class Queues {
       queue.is_refusing = false;
       queue.has_limits = queue.arguments.max_length != kUnlimited || queue.arguments.message_ttl != kNever;
       queue.expiry = {};
-      queue.free_at = -kNever;
+      queue.free_at = queue.write_begins = -kNever;
     }
   }
 
