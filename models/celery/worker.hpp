@@ -35,7 +35,8 @@ class Worker {
     frozen_since_ = first_gossip_ = kNever;
   }
 
-  void start(bool /*is_first_start*/) {
+  void start(bool /*is_first_start*/, Time head_start) {
+    head_start_ = head_start;
     life_ = port_.new_stamp();
     inbox_.boot(port_.now() - port_.cost(*spec_.costs, Cost::Boot));
     running_at_loss_ = failed_connects_ = 0;
@@ -204,7 +205,8 @@ class Worker {
     has_connected_ = true;
     if (mingles) return after(kMingle, Timer::MingleOver, life_);
     connection_ = port_.new_stamp();
-    origin_ = last_frame_ = port_.now();
+    last_frame_ = port_.now();
+    origin_ = port_.now() - head_start_;
     is_woken_ = false;
     window_.open(running_at_loss_);
     pool_.open(origin_);
@@ -363,6 +365,7 @@ class Worker {
   bool has_connected_ = false;  // In this life.
   Alarm wake_;
   Time origin_{};  // Of its periodic timers.
+  Time head_start_{};
   Time first_gossip_ = kNever;
   Time frozen_since_ = kNever;
   Subscription subscription_;

@@ -47,9 +47,10 @@ class Consumer {
     last_ack_ = -kNever;
   }
 
-  void start(Port& port, bool is_first_start) {
+  void start(Port& port, bool is_first_start, Time head_start) {
     life_ = port.new_stamp();
-    connect(port, is_first_start ? settings_.connect.value_or(port.now()) : port.now());
+    const Time opened = port.now() - head_start;
+    connect(port, is_first_start ? settings_.connect.value_or(opened) : opened);
   }
 
   [[gnu::noinline, gnu::cold]] void die(Port& port, Reason reason) {

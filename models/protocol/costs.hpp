@@ -75,7 +75,8 @@ enum class Overheads : std::uint8_t { Measured, None };
 
 struct TimingSettings {
   Overheads overheads = Overheads::Measured;
-  std::optional<bool> jitter;       // Unset: only the races whose usual way would bias the figures.
+  std::optional<bool> jitter;  // Unset: only the races whose usual way would bias the figures.
+  Time start_spread = 30s;
   double cost_scale = 1;            // Multiplies every cost, to stand for a quieter or a busier machine.
   double stall_chance = 7.0 / 316;  // With jitter: that a dead Celery child waits for the pool's tick.
   std::array<std::optional<CostCurve>, kCostCount> costs;  // Set by name; indexed by `Cost`.
@@ -91,6 +92,9 @@ struct TimingSettings {
         "`true` draws the costs and every race at random, so that replications show the real range. With "
         "`false` every race goes its usual way.")
         .unset("only races whose usual way would bias the figures are drawn");
+    key("start_spread", &S::start_spread, form::Span{},
+        "Workers that become ready together keep their periodic timers as if they had been started over this "
+        "long. With 0 they tick in step, as real ones hardly do.");
     for (std::size_t index = 0; index < kCostCount; ++index) {
       const auto member = [index](S& timing) -> auto& { return timing.costs[index]; };
       key(cost_declarations()[index].key, member, form::CostValue{}, cost_declarations()[index].help)

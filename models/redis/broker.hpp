@@ -80,8 +80,10 @@ class Broker {
   }
 
   /// A worker connects, and sweeps, a little before it is ready.
-  [[gnu::noinline]] void expect(WorkerId worker, Time ready) {
+  [[gnu::noinline]] void expect(WorkerId worker, Time ready, Time head_start) {
     Client& client = clients_[worker];
+    client.head_start = head_start;
+    client.pop_head_start = head_start % pop_period_;
     client.sweeper = port_.new_stamp();
     const Time lead =
         port_.cost(*port_.spec(worker).costs, Cost::SweepToReady) + (client.mingles ? kMingle : 0s);
@@ -237,9 +239,9 @@ class Broker {
     if (const QueueId queue = database_.choose(client.queues); queue != kNone)
       return send_answer(worker, queue);
     client.pop = Client::Pop::Waiting;
-    client.pop_began = port_.now();
-    client.pop_lapses = client.is_reading ? kNever : port_.now() + pop_period_;
-    waiting_[client.group].add(client.waiter, port_.now(), pop_period_);
+    client.pop_began = port_.now() - std::exchange(client.pop_head_start, 0s);
+    client.pop_lapses = client.is_reading ? kNever : client.pop_began + pop_period_;
+    waiting_[client.group].add(client.waiter, client.pop_began, pop_period_);
   }
 
   void send_answer(WorkerId worker, QueueId queue) {
@@ -329,7 +331,9 @@ class Broker {
     List<Entry>& unacked = database_.unacked();
     const Time timeout = client.options->visibility_timeout;
     const Time lateness = port_.spec(worker).costs->of(Cost::SweepLateness);
-    if (is_first) client.first_sweep = port_.now() + ticks_to_first_sweep(client) * kSweepTick + lateness;
+    if (is_first)
+      client.first_sweep =
+          port_.now() - client.head_start + ticks_to_first_sweep(client) * kSweepTick + lateness;
     if (!client.is_frozen) {
       auto young = std::ranges::find_if(
           unacked, [&](const Entry& entry) { return entry.fetched + timeout > port_.now(); });

@@ -40,6 +40,8 @@ struct Client {
   Pop pop = Pop::None;
   bool is_reading = false;  // As of the last pass of its loop.
   bool is_frozen = false;
+  Time head_start{};      // Of its sweeps.
+  Time pop_head_start{};  // Of its first pop that waits.
   Time pop_began{};
   Time pop_lapses = kNever;  // A pop that the worker does not renew still waits out its second.
   Copy answer;

@@ -14,10 +14,13 @@ class WaitingPops {
  public:
   void reset() { waiters_.clear(); }
 
-  void add(Waiter& waiter, Time now, Time period) {
-    renew(now, period);
-    waiter.sent = now;
-    waiters_.push_back(waiter);
+  /// A worker's first pop may have been sent up to a period ago.
+  void add(Waiter& waiter, Time sent, Time period) {
+    renew(sent, period);
+    waiter.sent = sent;
+    auto place = waiters_.end();
+    while (place != waiters_.begin() && std::prev(place)->sent > sent) --place;
+    waiters_.insert(place, waiter);
   }
 
   Waiter* first(Time now, Time period) {

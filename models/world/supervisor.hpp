@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -7,6 +8,7 @@
 #include "models/protocol/fact.hpp"
 #include "models/world/scenario.hpp"
 #include "models/world/world_timer.hpp"
+#include "sim/random.hpp"
 
 namespace acksim {
 
@@ -15,7 +17,10 @@ template <class World>
 class Supervisor {
  public:
   explicit Supervisor(World& world)
-      : world_(world), processes_(world.scenario().workers.size()), deferred_(processes_.size()) {
+      : world_(world),
+        processes_(world.scenario().workers.size()),
+        deferred_(processes_.size()),
+        last_ready_(world.scenario().groups.size()) {
     for (WorkerId worker = 0; worker < processes_.size(); ++worker)
       first_starts_.push_back(first_start_of(worker));
   }
@@ -24,6 +29,7 @@ class Supervisor {
     if (std::exchange(stopped_, 0) > 0) {
       for (std::vector<Event>& events : deferred_) events.clear();
     }
+    std::ranges::fill(last_ready_, kNever);
     for (WorkerId worker = 0; worker < processes_.size(); ++worker) {
       Process& process = processes_[worker];
       process = {};
@@ -53,7 +59,7 @@ class Supervisor {
     process.state = State::Up;
     world_.note(FactKind::WorkerReady, {.reason = process.launched_for, .worker = worker});
     world_.with_worker(worker, [&](auto& model, auto&... port) {
-      model.start(port..., process.launched_for == Reason::None);
+      model.start(port..., process.launched_for == Reason::None, process.head_start);
     });
     world_.on_ready(worker);
   }
@@ -154,6 +160,7 @@ class Supervisor {
     std::optional<Pending> pending;  // A stopped process hears a signal when it continues.
     Stamp stamp = 0;
     std::int64_t restarts = 0;
+    Time head_start{};  // Of its periodic timers.
     Time replace_after = kNever;
     Time refused_until = -kNever;
   };
@@ -177,12 +184,23 @@ class Supervisor {
     return true;
   }
 
+  /// Real workers share no phase, so of those that are ready together all but the first get a head start. It
+  /// is the same in every run. A plain consumer's timers count from its connection, whose time may be stated.
+  Time head_start_of(WorkerId worker, Time ready, bool is_first_start) {
+    const WorkerGroup& group = group_of(worker);
+    bool has_company = std::exchange(last_ready_[world_.scenario().workers[worker].group], ready) == ready;
+    if (is_first_start && group.kind == WorkerKind::Celery) has_company |= worker > 0 && !group.start;
+    if (is_first_start && group.kind == WorkerKind::Amqp) has_company &= !group.start;
+    return has_company ? scaled(world_.scenario().timing.start_spread, Random{}.keyed(worker).uniform()) : 0s;
+  }
+
   void launch(WorkerId worker, Time ready, Reason reason) {
     Process& process = processes_[worker];
     process.state = State::Booting;
     process.launched_for = reason;
     process.stamp = world_.new_stamp();
-    world_.on_launch(worker, ready);
+    process.head_start = head_start_of(worker, ready, reason == Reason::None);
+    world_.on_launch(worker, ready, process.head_start);
     const Event event = world_timer(WorldTimer::Ready, worker, process.stamp);
     ready <= 0s ? world_.soon(ready, event) : world_.at(ready, event);
   }
@@ -221,6 +239,7 @@ class Supervisor {
   std::vector<Process> processes_;
   std::vector<Time> first_starts_;
   std::vector<std::vector<Event>> deferred_;  // By worker.
+  std::vector<Time> last_ready_;              // By group: when the last that was launched is ready.
 };
 
 }  // namespace acksim

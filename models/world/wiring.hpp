@@ -107,8 +107,8 @@ class Wiring : public Kernel<Listener> {
     return with_worker(worker, [&](const auto& model, auto&...) { return model.delivery_in(slot); });
   }
 
-  void on_launch(WorkerId worker, Time ready) {
-    if (is_redis_) redis_.expect(worker, ready);
+  void on_launch(WorkerId worker, Time ready, Time head_start) {
+    if (is_redis_) redis_.expect(worker, ready, head_start);
   }
 
   /// A plain consumer has no handler for TERM or QUIT, and so dies of them.
