@@ -14,6 +14,7 @@ class Shutdown {
 
   void reset() {
     stage_ = Stage::None;
+    has_children_ = true;
     timer_ = 0;
     silent_since_ = kNever;
   }
@@ -34,6 +35,7 @@ class Shutdown {
   /// TERM to every process: the children die at once.
   void warm_without_children() {
     pool_.lose_children(Reason::Fault);
+    has_children_ = false;
     if (stage_ > Stage::Unnoticed) return on_wake();
     begin(Reason::WarmShutdown, Stage::Draining);
     drain(app_.release.pool_teardown);
@@ -67,6 +69,7 @@ class Shutdown {
   /// QUIT to every process, or a second one: the children die at once, and little is left to tear down.
   void cold_without_children() {
     pool_.cancel(Reason::ColdShutdown, false);
+    has_children_ = false;
     if (stage_ > Stage::Sleeping) return;
     const Time asleep = stage_ == Stage::Sleeping ? step_at_ - port_.now() : 0s;
     begin(Reason::ColdShutdown, Stage::Closing);
@@ -96,6 +99,7 @@ class Shutdown {
  private:
   static constexpr Time kErrorTeardown = 1s;
   static constexpr Time kColdTeardown = 1s;
+  static constexpr Time kExitWithoutChildren = 140ms;
   static constexpr double kSlowExit = 6.0 / 85;
 
   enum class Stage : std::uint8_t { None, Unnoticed, Draining, Sleeping, Cancelling, Closing, Exiting };
@@ -137,21 +141,26 @@ class Shutdown {
   void cancel_tasks() {
     const bool has_results = pool_.busy() < running_at_quit_;
     pool_.cancel(Reason::ColdShutdown, false);
+    has_children_ = false;
     stage_ = Stage::Closing;
     step_after(kColdTeardown + (has_results ? kDrainLook : 0s));
   }
 
-  /// An ack on a channel that the broker has closed draws another error, and so another look.
+  /// The pool's finalizer waits on the pipes of any children that are left. An ack on a channel that the
+  /// broker has closed draws another error, and so another look, which takes the place of that wait.
   void close() {
     const bool has_stale_ack = worker_.close_channel() && reason_ == Reason::ConsumerTimeout;
     stage_ = Stage::Exiting;
     const bool is_slow = has_stale_ack || (reason_ == Reason::WarmShutdown && app_.transport.exits_slowly) ||
                          port_.race(kSlowExit);
-    step_after(port_.cost(*spec_.costs, Cost::CloseToExit) + (is_slow ? kDrainLook : 0s));
+    const Time with_children = port_.cost(*spec_.costs, Cost::CloseToExit);
+    const Time least = std::min(with_children, kExitWithoutChildren) + (is_slow ? kDrainLook : 0s);
+    step_after(has_children_ ? std::max(with_children, least) : least);
   }
 
   Stage stage_ = Stage::None;
   Reason reason_ = Reason::None;
+  bool has_children_ = true;
   Stamp timer_ = 0;
   Port& port_;
   const WorkerSpec& spec_;
