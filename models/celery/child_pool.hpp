@@ -151,7 +151,6 @@ class ChildPool {
 
  private:
   static constexpr Time kTermToKill = 100ms;
-  static constexpr double kRecyclingStalls = 27.0 / 53;
 
   struct Child {
     Delivery* delivery = nullptr;

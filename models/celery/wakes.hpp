@@ -10,6 +10,9 @@ namespace acksim::celery {
 inline constexpr Time kEventHeartbeat = 2s;
 inline constexpr Time kPoolTick = 5s;
 
+/// How often a child that has run its share of tasks is replaced only at the pool's tick.
+inline constexpr double kRecyclingStalls = 27.0 / 53;
+
 /// The event heartbeats of all running workers, which wake those that listen to gossip.
 class Gossip {
  public:

@@ -3,6 +3,7 @@
 
 #include "models/theory/network.hpp"
 #include "models/topology/handling.hpp"
+#include "models/world/layout.hpp"
 
 namespace acksim::theory {
 namespace {
@@ -51,9 +52,11 @@ void limit(QueueTheory& queue, double load, std::string by) {
 std::string limit_name(const Network& network, std::uint32_t index, const Flow& flow) {
   const WorkerGroup& group = network.scenario.groups[index];
   const Service service = network.service(group, flow);
-  const bool starved =
-      service.held / network.windows[index] > 1.05 * service.slot / static_cast<double>(group.concurrency);
-  return (starved ? "the prefetch of workers." : "workers.") + group.name;
+  const double in_window = service.held / network.windows[index];
+  if (std::max(in_window, service.loop) <= 1.05 * service.slot / static_cast<double>(group.concurrency))
+    return "workers." + group.name;
+  return (service.loop > in_window ? "the round trips to Redis of workers." : "the prefetch of workers.") +
+         group.name;
 }
 
 void add_workers_limits(const Network& network, const topology::Pool& pool, Analysis& analysis) {
@@ -90,6 +93,7 @@ void add_queue_limits(const Network& network, QueueId queue, QueueTheory& theory
   const Scenario& scenario = network.scenario;
   const Flow& flow = network.flows[queue];
   double through_windows = 0;
+  double all_places = 0;
   double queue_time = 0;
   for (const std::uint32_t index : network.routes.consumers[queue]) {
     const WorkerGroup& group = scenario.groups[index];
@@ -97,10 +101,16 @@ void add_queue_limits(const Network& network, QueueId queue, QueueTheory& theory
     const double places =
         network.active_workers(index) * static_cast<double>(topology::window_on(scenario, group, queue));
     if (places > 0) through_windows += places / service.held;
+    all_places += places;
     queue_time = service.queue;
   }
   limit(theory, flow.executions / through_windows, "the prefetch on queues." + scenario.queues[queue].name);
   limit(theory, flow.executions * queue_time, "the top rate of queues." + scenario.queues[queue].name);
+  if (scenario.queues[queue].type != rabbitmq::QueueType::Quorum || all_places < 2) return;
+  // The acks of a whole window need two writes: those that miss one wait for the next.
+  const double sync = seconds(Costs{scenario.timing, cost_profile(scenario, queue)}.of(Cost::LogSync));
+  limit(theory, flow.executions * (queue_time + 2 * sync / all_places),
+        "the log writes of queues." + scenario.queues[queue].name);
 }
 
 /// Rate limits and resources hold back every queue that their tasks come through.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <span>
 
+#include "models/celery/wakes.hpp"
 #include "models/topology/handling.hpp"
 #include "models/world/layout.hpp"
 
@@ -72,6 +73,18 @@ Flow flow_of(const Task& task, const Traffic& traffic) {
                      late ? 0 : traffic.executions, traffic.work});
 }
 
+/// How long a slot is empty for each execution, while children that have run their share are replaced. The
+/// time from one stall to the next is taken as exponential, and each stall ends on the pool's tick.
+double recycling_of(const Scenario& scenario, const WorkerGroup& group, double slot, double replacement) {
+  if (group.kind != WorkerKind::Celery || group.celery.worker_max_tasks_per_child == kUnlimited) return 0;
+  const auto tasks = static_cast<double>(group.celery.worker_max_tasks_per_child);
+  if (!scenario.timing.draws_biasing_races()) return replacement / tasks;
+  const double tick = seconds(celery::kPoolTick);
+  const double between_stalls = (tasks * slot + replacement) / celery::kRecyclingStalls;
+  const double stall = tick / -std::expm1(-tick / between_stalls) - between_stalls;
+  return (replacement + celery::kRecyclingStalls * stall) / tasks;
+}
+
 }  // namespace
 
 double Flow::late_share(const WorkerGroup& group) const {
@@ -116,12 +129,20 @@ Service Network::service(const WorkerGroup& group, const Flow& flow) const {
   Service service;
   service.work = stated + cost(Cost::JobOverhead, stated);
   service.slot = service.work + cost(Cost::JobGap, stated);
+  service.slot += recycling_of(scenario, group, service.slot, cost(Cost::ChildRecycling));
+  service.transit = cost(Cost::PublishToQueue) + delivery;
   service.round_trip = cost(Cost::AckToBroker, stated * flow.late_share(group)) + delay + delivery;
   if (scenario.broker.kind == BrokerKind::Redis) {
-    service.round_trip += 2 * delay + cost(Cost::PopToRedis);  // The ack is answered before the pop goes out.
+    // The loop waits for an ack before it pops, and for the entry as unacked before it hands a message over.
+    const double call = 2 * delay;
+    service.round_trip += 2 * call + cost(Cost::PopToRedis);
+    service.transit += call;
+    // An early ack overlaps the next pop. A late one begins during that pop half the time, half way through.
+    const double pop = call + cost(Cost::PopToRedis) + cost(Cost::QueueToWorker);
+    const double ack = call + cost(Cost::AckToBroker);
+    service.loop = call + std::max(pop, ack) + flow.late_share(group) * ack / 4;
   }
   service.held = service.work * flow.late_share(group) + service.round_trip;
-  service.transit = cost(Cost::PublishToQueue) + delivery;
   service.queue = cost(Cost::QueueService);
   return service;
 }
@@ -140,7 +161,8 @@ double Network::active_workers(std::uint32_t group) const {
 double Network::cost(std::uint32_t group, const Flow& flow) const {
   const WorkerGroup& settings = scenario.groups[group];
   const Service spent = service(settings, flow);
-  return std::max(spent.slot / static_cast<double>(settings.concurrency), spent.held / windows[group]);
+  return std::max(
+      {spent.slot / static_cast<double>(settings.concurrency), spent.held / windows[group], spent.loop});
 }
 
 Flow Network::merged(const std::vector<QueueId>& queues) const {

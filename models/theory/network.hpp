@@ -28,6 +28,7 @@ struct Service {
   double held = 0;        // The least time for which it takes a place in the window.
   double transit = 0;     // From a publish to the start, on an idle worker.
   double queue = 0;       // Of the queue's own time.
+  double loop = 0;        // Of the main process, which waits for each answer from Redis.
 };
 
 /// A scenario with its traffic equations solved: what the loads and the waits both start from.
