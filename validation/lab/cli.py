@@ -10,6 +10,7 @@ from pathlib import Path
 
 import acksim
 
+from .environments import use_environments
 from .errors import LabError
 from .experiment import record
 
@@ -66,6 +67,13 @@ def _parser() -> argparse.ArgumentParser:
     add("--jobs", metavar="N", type=_positive, default=1, help="runs at a time; more add noise (default: 1)")
     add("--broker", metavar="URL", help="use this RabbitMQ or Redis, and not a private one")
     add(
+        "--env",
+        metavar="FOLDER",
+        action="append",
+        default=[],
+        help="take the broker or Celery from this conda or virtual environment; repeatable",
+    )
+    add(
         "--time-limit",
         metavar="MINUTES",
         type=_positive,
@@ -84,6 +92,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _run(options: argparse.Namespace) -> int:
+    use_environments(options.env)
     folder = record(
         options.scenario,
         options.output,

@@ -140,11 +140,14 @@ class Experiment:
 
     def _write(self, plan: Plan, server: Server, runs: list[Observed], folder: Path) -> None:
         """The folder appears whole or not at all."""
-        toml = plan.toml
+        # The lab holds its workers at a gate, so their timers are in step.
+        stated = {"timing.start_spread": "0s"} if len(plan.workers) > 1 else {}
         if observed := dict(_observed_starts(plan, runs)):
             changes = ", ".join(f"{path} = {value}" for path, value in observed.items())
             self._say(f"{plan.name}: the recording states what was observed, {changes}.")
-            toml = acksim.Scenario.from_toml(toml).changed(observed).to_toml()
+        toml = plan.toml
+        if stated := stated | observed:
+            toml = acksim.Scenario.from_toml(toml).changed(stated).to_toml()
         versions = {plan.broker.kind: self.versions[server]}
         versions |= {package: metadata.version(package) for package in plan.packages if package != "redis"}
         about = {
