@@ -110,6 +110,14 @@ TEST_CASE("the stability limit is the rate at which an overloaded run finishes m
       Row{{"workers.w={kind='celery', concurrency=4}", "timing.overheads=measured"}, "workers.w"},
       Row{{"workers.w={kind='celery', concurrency=2}", "broker.kind=redis", "timing.overheads=measured"},
           "workers.w"},
+      Row{{"workers.w={kind='celery', concurrency=4}", "broker.kind=redis", "broker.network_delay=10ms"},
+          "the round trips to Redis of workers.w"},
+      Row{{"workers.w={kind='celery', settings={task_acks_late=true, worker_prefetch_multiplier=1}}",
+           "broker.kind=redis", "broker.network_delay=10ms"},
+          "the prefetch of workers.w"},
+      Row{{"workers.w={kind='celery', settings={worker_max_tasks_per_child=10}}", "timing.overheads=measured",
+           "timing.jitter=false"},
+          "workers.w"},
       Row{{"workers.w.count=3", "queues.jobs.arguments.x-single-active-consumer=true"}, "workers.w"});
   std::vector<std::string> overrides{"tasks.job.count=3000", "tasks.job.duration=10ms",
                                      "tasks.job.arrivals.poisson=2000/s"};
