@@ -35,12 +35,13 @@ double share_of_stalls(const Simulated& run) {
 
 /// Messages a second, from a backlog of jobs that take no time.
 double drain_rate(int workers, int prefetch, const std::string& log_sync = "0.5ms") {
-  const Times starts = measured(R"(queues.jobs.type = "quorum"
+  const Times starts =
+      measured(R"(queues.jobs.type = "quorum"
                                    tasks.job = { count = 1000, duration = "0s" }
                                    workers.w.start = "1s")",
-                                {"workers.w.count=" + std::to_string(workers),
-                                 "workers.w.prefetch=" + std::to_string(prefetch), "timing.log_sync=" + log_sync})
-                           .times(FactKind::Started);
+               {"workers.w.count=" + std::to_string(workers),
+                "workers.w.prefetch=" + std::to_string(prefetch), "timing.log_sync=" + log_sync})
+          .times(FactKind::Started);
   return 999 / seconds(starts.back() - starts.front());
 }
 
@@ -49,7 +50,8 @@ std::size_t distinct(const Times& times) { return std::set(times.begin(), times.
 }  // namespace
 
 TEST_CASE("a recycled child waits for the tick about half the time, unless jitter is false", "[timing]") {
-  std::vector<std::string> overrides{"tasks.job.count=1000", "workers.w.settings.worker_max_tasks_per_child=1"};
+  std::vector<std::string> overrides{"tasks.job.count=1000",
+                                     "workers.w.settings.worker_max_tasks_per_child=1"};
   const Simulated unstated = measured(kCeleryWorker, overrides);
   CHECK(share_of_stalls(unstated) == Approx(27.0 / 53).margin(0.06));
   CHECK(is_random(unstated.scenario));
@@ -66,8 +68,13 @@ TEST_CASE("chance fixes which Redis queue has priority, unless jitter is false",
   std::set<std::uint32_t> firsts;
   for (int seed = 1; seed <= 12; ++seed) {
     std::vector<std::string> overrides{
-        "seed=" + std::to_string(seed), "broker.kind=redis", "queues.more={}", "tasks.job.count=2",
-        "tasks.job.queue=['jobs', 'more']", "workers.w.start=1s", "workers.w.queues=['jobs', 'more']",
+        "seed=" + std::to_string(seed),
+        "broker.kind=redis",
+        "queues.more={}",
+        "tasks.job.count=2",
+        "tasks.job.queue=['jobs', 'more']",
+        "workers.w.start=1s",
+        "workers.w.queues=['jobs', 'more']",
         "workers.w.settings.broker_transport_options.queue_order_strategy=priority"};
     if (is_stated) overrides.emplace_back("timing.jitter=false");
     const Simulated run{kCeleryWorker, overrides};
@@ -98,16 +105,19 @@ TEST_CASE("acks share the writes of a quorum queue's log", "[timing]") {
   CHECK(drain_rate(1, 1) == Approx(1426).epsilon(0.1));
   CHECK(drain_rate(2, 1) == Approx(1622).epsilon(0.2));
   CHECK(drain_rate(1, 5) == Approx(3194).epsilon(0.35));
-  CHECK(drain_rate(1, 10) == Approx(4683).epsilon(0.5));
+  CHECK(drain_rate(1, 10) < 8856);  // Three real drains gave 4,683, 5,443 and 8,856.
+  CHECK(drain_rate(1, 10) > 4683);
   CHECK(drain_rate(1, 100) == Approx(18896).epsilon(0.2));
   CHECK(drain_rate(1, 10, "0s") > 1.8 * drain_rate(1, 10));
 }
 
 TEST_CASE("equal workers on Redis share the work, however they were started", "[timing]") {
-  const auto start = GENERATE(
-      std::vector<std::string>{}, std::vector<std::string>{"workers.w.start=0s"},
-      std::vector<std::string>{"workers.w.restart_after=1s", "faults=[{worker='w', at='0s', signal='KILL'}]"},
-      std::vector<std::string>{"workers.w.count=0", "workers.w.autoscale={min=400, max=400, startup='1s'}"});
+  const auto start =
+      GENERATE(std::vector<std::string>{}, std::vector<std::string>{"workers.w.start=0s"},
+               std::vector<std::string>{"deploys=[{at='0s', batch=400, startup='1s'}]"},
+               std::vector<std::string>{
+                   "workers.w.count=0",
+                   "workers.w.autoscale={max=400, target=0.01, poll='1s', cooldown='1h', startup='1s'}"});
   CAPTURE(start);
   CHECK(measured(kIdleRedisFleet, start)[Metric::WaitP50] < 0.01);
 
@@ -124,8 +134,9 @@ TEST_CASE("equal workers on RabbitMQ wake, and are timed out, at different momen
     overrides.insert(overrides.begin(), fleet.begin(), fleet.end());
     return Simulated{kCeleryWorker, overrides};
   };
-  const Simulated deploy = with({"workers.w.flags=['--without-gossip']", "tasks.job.duration=1s",
-                                 "deploys=[{workers='w', at='10.5s', batch=5}]"});
+  const Simulated deploy =
+      with({"workers.w.flags=['--without-gossip']", "tasks.job.arrivals.at=['0s', '1m']", "tasks.job.count=2",
+            "tasks.job.duration=1s", "deploys=[{workers='w', at='10.5s', batch=5}]"});
   CHECK(distinct(deploy.times(FactKind::WorkerExited)) == moments);
   const Simulated timeout =
       with({"workers.w.settings.task_acks_late=true", "broker.consumer_timeout=1s", "until=62s"});
