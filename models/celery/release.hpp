@@ -35,6 +35,9 @@ struct Release {
   bool reduces_only_shared_window = false;
   Time pool_teardown = 500ms;  // From the last child's end until the channel closes.
   Time quit_to_kill = 500ms;
+  Time kill_to_close = 1s;
+  bool quit_answers_for_tasks = false;  // As for any that has lost its child.
+  bool quit_spares_idle_children = false;
 };
 
 Release release_for(Version version);

@@ -68,7 +68,7 @@ class Shutdown {
 
   /// QUIT to every process, or a second one: the children die at once, and little is left to tear down.
   void cold_without_children() {
-    pool_.cancel(Reason::ColdShutdown, false);
+    end_tasks();
     has_children_ = false;
     if (stage_ > Stage::Sleeping) return;
     const Time asleep = stage_ == Stage::Sleeping ? step_at_ - port_.now() : 0s;
@@ -98,7 +98,6 @@ class Shutdown {
 
  private:
   static constexpr Time kErrorTeardown = 1s;
-  static constexpr Time kColdTeardown = 1s;
   static constexpr Time kExitWithoutChildren = 140ms;
   static constexpr double kSlowExit = 6.0 / 85;
 
@@ -137,13 +136,18 @@ class Shutdown {
     step_after(app_.release.quit_to_kill);
   }
 
+  void end_tasks() {
+    if (app_.release.quit_answers_for_tasks) return pool_.lose_children(Reason::ColdShutdown);
+    pool_.cancel(Reason::ColdShutdown, false);
+  }
+
   /// The pool takes one more look if it has results to collect.
   void cancel_tasks() {
     const bool has_results = pool_.busy() < running_at_quit_;
-    pool_.cancel(Reason::ColdShutdown, false);
-    has_children_ = false;
+    has_children_ &= app_.release.quit_spares_idle_children && pool_.busy() < pool_.size();
+    end_tasks();
     stage_ = Stage::Closing;
-    step_after(kColdTeardown + (has_results ? kDrainLook : 0s));
+    step_after(app_.release.kill_to_close + (has_results ? kDrainLook : 0s));
   }
 
   /// The pool's finalizer waits on the pipes of any children that are left. An ack on a channel that the

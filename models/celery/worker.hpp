@@ -188,7 +188,7 @@ class Worker {
   };
 
   static constexpr Time kReconnectStep = 2s;
-  static constexpr Time kLongestReconnectGap = 30s;
+  static constexpr Time kLongestReconnectGap = 32s;
 
   void after(Time delay, Timer code, Stamp stamp) {
     port_.at(port_.now() + delay, Event{EventKind::WorkerTimer, spec_.id, code, stamp});

@@ -2,11 +2,12 @@
 
 namespace acksim::rabbitmq {
 
-// Beside the measured releases, from the source of 3.9.9, 3.12.13 and 3.13.7, and the source and notes
-// of 4.3.
+// Beside the measured releases, from the source of 3.9.9, and the source and notes of 4.3.
 Release release_for(Version version) {
   Release release{.name = "3.10",
-                  .measured = version.stands_for({3, 10, 8}) || version.stands_for({4, 2, 5})};
+                  .measured = version.stands_for({3, 10, 8}) || version.stands_for({3, 12, 13}) ||
+                              version.stands_for({3, 13, 7}) || version.stands_for({4, 1, 3}) ||
+                              version.stands_for({4, 2, 5})};
   if (version >= Version{3, 12}) {
     release.name = "3.12";
     release.per_queue_consumer_timeout = true;

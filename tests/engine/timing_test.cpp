@@ -98,6 +98,8 @@ TEST_CASE("a Celery worker exits in 0.55 s while it has children", "[timing]") {
   CHECK(exit_takes(term, {"timing.close_to_exit=140ms"}) == Approx(0.14).margin(0.002));
   CHECK(exit_takes("signal='TERM', target='group'") == Approx(0.14).margin(0.002));
   CHECK(exit_takes("signal='QUIT', target='main'") == Approx(0.14).margin(0.002));
+  CHECK(exit_takes("signal='QUIT', target='main'", {"workers.w.concurrency=3"}) ==
+        Approx(0.55).margin(0.002));
 }
 
 TEST_CASE("acks share the writes of a quorum queue's log", "[timing]") {

@@ -94,7 +94,8 @@ TEST_CASE("QUIT ends running tasks after 0.5 s", "[rules]") {
   CHECK(older.times(Requeued) == "2 2");
   const Run newer = in_release(older, "5.5");
   CHECK(newer.endings() == "killed@0.5");
-  CHECK(newer.times(Requeued) == "1.5 1.5");
+  CHECK(newer.times(Requeued) == "1 1");
+  CHECK(in_release(older, "5.6").times(Requeued) == "1.5 1.5");
   CHECK(older.facts(Stored, "{state}").empty());
   CHECK(signalled("QUIT", "main").facts(Stored, "{state}") == "RETRY");
 }
@@ -102,6 +103,15 @@ TEST_CASE("QUIT ends running tasks after 0.5 s", "[rules]") {
 TEST_CASE("QUIT, too, waits for the next wake", "[rules]") {
   CHECK(in_release(signalled("QUIT", "main"), "5.3").endings() == "killed@2.5");
   CHECK(in_release(signalled("QUIT", "main"), "5.4").endings() == "killed@2.5");
+}
+
+TEST_CASE("The tasks that QUIT ends count as lost with their children", "[rules]") {
+  const Run run = in_release(signalled("QUIT", GENERATE("main", "group")), "5.4");
+  CHECK(run.answers() == "ack");
+  CHECK(run.facts(Requeued, "{message}") == "2");
+  CHECK(run.with("workers.a.settings.task_reject_on_worker_lost = true").answers() == "requeue");
+  CHECK(in_release(run, "5.2").answers().empty());
+  CHECK(in_release(run, "5.5").answers().empty());
 }
 
 TEST_CASE("QUIT to the whole group kills the children at once", "[rules]") {
@@ -112,8 +122,7 @@ TEST_CASE("QUIT to the whole group kills the children at once", "[rules]") {
 }
 
 TEST_CASE("A soft shutdown first sleeps for its whole timeout", "[rules]") {
-  const Run run = in_release(signalled("QUIT", "main"), "5.5")
-                      .with("workers.a.settings.worker_soft_shutdown_timeout = 5");
+  const Run run = signalled("QUIT", "main").with("workers.a.settings.worker_soft_shutdown_timeout = 5");
   CHECK(run.endings() == "killed@5.5");
   CHECK(run.times(Disconnected) == "6.5");
   CHECK(run.with("tasks.job.duration = 1s").answers("{answer}@{time}") == "ack@7");
@@ -138,15 +147,15 @@ TEST_CASE("On a lost connection it forgets what it holds and reconnects", "[rule
   CHECK(run.with("workers.a.flags = []").times(Connected) == "-10 13.5");
 }
 
-TEST_CASE("The gaps stop growing at 30 s", "[rules]") {
-  // Fifteen growing gaps take 240 s.
-  CHECK(cut_off("faults.0.disconnect = 250s").times(Connected) == "-10 270.5");
+TEST_CASE("The gaps stop growing at 32 s", "[rules]") {
+  // Sixteen growing gaps take 272 s.
+  CHECK(cut_off("faults.0.disconnect = 250s").times(Connected) == "-10 272.5");
 }
 
 TEST_CASE("It exits after broker_connection_max_retries further tries", "[rules]") {
-  // Fifteen growing gaps take 240 s, and 85 more 2,550 s.
-  CHECK(cut_off("faults.0.disconnect = 2780s").times(Connected) == "-10 2790.5");
-  CHECK(cut_off("faults.0.disconnect = 2800s").count(WorkerExited) == 1);
+  // Sixteen growing gaps take 272 s, and 84 more 2,688 s.
+  CHECK(cut_off("faults.0.disconnect = 2950s").times(Connected) == "-10 2960.5");
+  CHECK(cut_off("faults.0.disconnect = 2970s").count(WorkerExited) == 1);
   const std::string most = "workers.a.settings.broker_connection_max_retries = ";
   CHECK(cut_off("faults.0.disconnect = 1h").with(most + "none").times(Connected) == "-10 3600.5");
   CHECK(cut_off("faults.0.disconnect = 1s").with(most + "0").count(WorkerExited) == 1);

@@ -188,11 +188,11 @@ TEST_CASE("shards cover the cells once") {
 
 TEST_CASE("results say which rules ran and what the work is") {
   Document document = Document::load("profile-a");
-  document.set("broker.version='3.13'");
+  document.set("broker.version='3.11'");
   const Scenario scenario = document.cell(0).scenario;
   const std::vector<RuleSet> sets = rule_sets(scenario);
   REQUIRE(sets.size() == 2);
-  CHECK(describe(sets[0]) == "RabbitMQ 3.13 (rules of 3.12, not measured)");
+  CHECK(describe(sets[0]) == "RabbitMQ 3.11 (rules of 3.10, not measured)");
   CHECK(describe(sets[1]) == "Celery 5.6 (measured)");
   CHECK(kind_of_work(scenario) == "sleep");
   const Document on_cpu =
