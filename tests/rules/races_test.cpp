@@ -29,7 +29,7 @@ void check_race(const Run& run, const Race& race) {
 
 }  // namespace
 
-TEST_CASE("With it, costs are lognormal around their medians", "[rules]") {
+TEST_CASE("Costs are lognormal around their medians", "[rules]") {
   const Run run = plain("timing.publish_to_queue = 1s");
   CHECK(run.shares(100, Enqueued, "{time}")["1"] == Approx(1));
   const auto shares = run.with(kJitter).shares(4000, Enqueued, "{time}");

@@ -32,7 +32,9 @@ def refuse_if_unfaithful(plan: Plan, url: str | None, jobs: int) -> None:
 def refuse_other_release(plan: Plan, version: str) -> None:
     if plan.broker.kind == "rabbitmq" and not _stands_for(plan.broker.version, version):
         cause = f"broker.version is {plan.broker.version}, but the broker is RabbitMQ {version}"
-        _refuse(plan, [(cause, f"add --set broker.version={_release(version)}")])
+        _refuse(
+            plan, [(cause, f"add --set broker.version={_release(version)}, or name that release with --env")]
+        )
 
 
 def _refuse(plan: Plan, problems: list[Problem]) -> None:
@@ -126,7 +128,7 @@ def _of_packages(plan: Plan) -> Iterator[Problem]:
                 path = worker.path("version")
                 yield (
                     f"{path} is {program.version}, but Celery {version} is installed",
-                    f"add --set {path}={_release(version)}",
+                    f"add --set {path}={_release(version)}, or name that release with --env",
                 )
 
 
