@@ -88,6 +88,7 @@ TEST_CASE("a Celery worker exits in 0.55 s while it has children", "[timing]") {
   const auto exit_takes = [](const std::string& fault, std::vector<std::string> overrides = {}) {
     overrides.push_back("faults=[{worker='w', at='1s', " + fault + "}]");
     overrides.emplace_back("tasks.job.count=2");
+    overrides.emplace_back("tasks.job.arrivals.at=['0s', '1m']");
     overrides.emplace_back("workers.w.restart_after=1s");
     const Simulated run = measured(kCeleryWorker, overrides);
     return seconds(run.times(FactKind::WorkerExited).at(0) - run.times(FactKind::Disconnected).at(0));
