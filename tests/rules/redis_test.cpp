@@ -47,8 +47,9 @@ TEST_CASE("The pop that was sent first is served first", "[rules]") {
   CHECK(taker("1010ms") == "a");
   CHECK(taker("1030ms") == "b");
   CHECK(taker("1400ms") == "a");
-  CHECK(on_redis("workers.a.count = 2; tasks.job.arrivals.at = [100ms, 200ms, 300ms]")
-            .facts(Delivered, "{worker}") == "a1 a2 a1");
+  CHECK(
+      on_redis("workers.a.count = 2; timing.start_spread = 0s; tasks.job.arrivals.at = [100ms, 200ms, 300ms]")
+          .facts(Delivered, "{worker}") == "a1 a2 a1");
   // The empty answer wakes the loop, which then notices the TERM.
   CHECK(on_redis("tasks.job.arrivals.at = [20s]; faults = [{ at = 500ms, signal = TERM, target = main }]")
             .times(Disconnected) == "2.5");
