@@ -63,6 +63,7 @@ TEST_CASE("An idle loop wakes only for", "[rules]") {
     const Run pair =
         run.with("queues.other = {}; workers.b = { kind = celery, queues = [other], start = -9s }");
     CHECK(pair.starts() == "1@1");
+    CHECK(pair.with("faults = [{ worker = b, at = 100ms, signal = KILL }]").starts() == "1@2");
     CHECK(pair.with("workers.a.flags = ['--without-gossip']").starts() == "1@2");
   }
 }

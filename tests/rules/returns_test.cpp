@@ -166,6 +166,9 @@ TEST_CASE("A batch ack larger than prefetch deadlocks", "[rules]") {
   CHECK(run.with(
             "faults = [{ at = 3s, signal = KILL }]; workers.a.restart_after = 1s")["duplicate_effects"] == 2);
   CHECK(run.with("workers.a.ack_flush_after = 500ms").times(Acked) == "2 2 4 4");
+  // The timer of a batch that has gone out does not flush the next.
+  CHECK(run.with("workers.a.ack_batch = 2; workers.a.ack_flush_after = 2500ms; workers.a.blocking = false")
+            .times(Acked) == "2 2 4 4");
 }
 
 }  // namespace acksim::rules
