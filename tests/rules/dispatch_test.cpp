@@ -155,6 +155,15 @@ TEST_CASE("It has 32 strict priorities", "[rules]") {
           .order() == "3 1 4 2");
 }
 
+TEST_CASE("A quorum queue acts on an ack once its log is on disk", "[rules]") {
+  const Run run = plain(R"(
+    queues.jobs.type = quorum; timing.log_sync = 100ms; timing.ack_to_broker = 100ms
+    tasks.job.arrivals.burst = 6; tasks.job.duration = [1s, 1020ms, 1050ms]
+    workers.a.prefetch = 3; workers.a.concurrency = 3)");
+  CHECK(run.times(Received) == "0 0 0 1.1 1.2 1.2");
+  CHECK(run.with("queues.jobs.type = classic").times(Received) == "0 0 0 1.1 1.12 1.15");
+}
+
 TEST_CASE("One queue delivers at most", "[rules]") {
   const Run run = plain(R"(
     timing.overheads = measured

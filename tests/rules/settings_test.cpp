@@ -94,6 +94,7 @@ TEST_CASE("Remote control and mingle declare control queues, and gossip an event
   const std::string no_remote = "workers.a.settings.worker_enable_remote_control = false; ";
   CHECK_FALSE(is_admitted(no_remote + "workers.a.flags = ['--without-gossip']"));
   CHECK(is_admitted(no_remote + "workers.a.flags = ['--without-gossip', '--without-mingle']"));
+  CHECK_FALSE(is_admitted("workers.a.flags = ['--without-gossip', '--without-mingle']"));
 }
 
 TEST_CASE("They are exclusive by default", "[rules]") {

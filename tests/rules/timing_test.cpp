@@ -1,3 +1,5 @@
+// Rules that show only with the measured costs, or with the defaults that tests/rules/run.hpp replaces.
+
 #include <algorithm>
 #include <set>
 
@@ -49,7 +51,8 @@ std::size_t distinct(const Times& times) { return std::set(times.begin(), times.
 
 }  // namespace
 
-TEST_CASE("a recycled child waits for the tick about half the time, unless jitter is false", "[timing]") {
+TEST_CASE("A child that has run its share of tasks: at once; 27 in 53, drawn unless jitter = false",
+          "[rules]") {
   std::vector<std::string> overrides{"tasks.job.count=1000",
                                      "workers.w.settings.worker_max_tasks_per_child=1"};
   const Simulated unstated = measured(kCeleryWorker, overrides);
@@ -63,7 +66,7 @@ TEST_CASE("a recycled child waits for the tick about half the time, unless jitte
   CHECK_FALSE(is_random(measured(kCeleryWorker, {}).scenario));
 }
 
-TEST_CASE("chance fixes which Redis queue has priority, unless jitter is false", "[timing]") {
+TEST_CASE("For the strategy priority, drawn unless jitter = false", "[rules]") {
   const bool is_stated = GENERATE(false, true);
   std::set<std::uint32_t> firsts;
   for (int seed = 1; seed <= 12; ++seed) {
@@ -84,7 +87,7 @@ TEST_CASE("chance fixes which Redis queue has priority, unless jitter is false",
   CHECK(firsts.size() == (is_stated ? 1 : 2));
 }
 
-TEST_CASE("a Celery worker exits in 0.55 s while it has children", "[timing]") {
+TEST_CASE("It exits 0.55 s after it closes", "[rules]") {
   const auto exit_takes = [](const std::string& fault, std::vector<std::string> overrides = {}) {
     overrides.push_back("faults=[{worker='w', at='1s', " + fault + "}]");
     overrides.emplace_back("tasks.job.count=2");
@@ -103,7 +106,7 @@ TEST_CASE("a Celery worker exits in 0.55 s while it has children", "[timing]") {
         Approx(0.55).margin(0.002));
 }
 
-TEST_CASE("acks share the writes of a quorum queue's log", "[timing]") {
+TEST_CASE("It makes one write at a time, for all that came during the last", "[rules]") {
   // The medians of real drains on RabbitMQ 4.2.5. From one day to another they differ by a half.
   CHECK(drain_rate(1, 1) == Approx(1426).epsilon(0.1));
   CHECK(drain_rate(2, 1) == Approx(1622).epsilon(0.2));
@@ -114,7 +117,7 @@ TEST_CASE("acks share the writes of a quorum queue's log", "[timing]") {
   CHECK(drain_rate(1, 10, "0s") > 1.8 * drain_rate(1, 10));
 }
 
-TEST_CASE("equal workers on Redis share the work, however they were started", "[timing]") {
+TEST_CASE("Real workers share no phase", "[rules]") {
   const auto start =
       GENERATE(std::vector<std::string>{}, std::vector<std::string>{"workers.w.start=0s"},
                std::vector<std::string>{"deploys=[{at='0s', batch=400, startup='1s'}]"},
@@ -129,7 +132,9 @@ TEST_CASE("equal workers on Redis share the work, however they were started", "[
   CHECK(measured(kIdleRedisFleet, in_step)[Metric::WaitP50] > 1);
 }
 
-TEST_CASE("equal workers on RabbitMQ wake, and are timed out, at different moments", "[timing]") {
+TEST_CASE(
+    "All but the first keep their periodic timers as if they had been started up to timing.start_spread",
+    "[rules]") {
   const auto [spread, moments] = GENERATE(std::pair{"30s", 5U}, std::pair{"0s", 1U});
   const std::vector<std::string> fleet{std::string{"timing.start_spread="} + spread, "until=3m",
                                        "workers.w.count=5", "tasks.job.count=5", "tasks.job.duration=170s"};
