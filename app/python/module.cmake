@@ -13,7 +13,7 @@ file(GLOB stale ${package}/*.py ${package}/*.pyi)
 file(REMOVE ${package}/lab ${stale})
 file(MAKE_DIRECTORY ${package})
 file(GLOB package_files CONFIGURE_DEPENDS app/python/acksim/*.py*)
-foreach(file IN LISTS package_files ITEMS ${PROJECT_SOURCE_DIR}/validation/lab)
+foreach(file IN LISTS package_files ITEMS ${PROJECT_SOURCE_DIR}/app/python/acksim/lab)
   cmake_path(GET file FILENAME name)
   file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)
 endforeach()
@@ -28,7 +28,7 @@ if(SKBUILD)
   install(TARGETS acksim DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
   install(FILES ${package_files} app/python/acksim/py.typed DESTINATION acksim COMPONENT python)
   install(
-    DIRECTORY validation/lab
+    DIRECTORY app/python/acksim/lab
     DESTINATION acksim
     COMPONENT python
     FILES_MATCHING

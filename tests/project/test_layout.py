@@ -53,6 +53,13 @@ def test_code_includes_only_from_below():
     assert [pair for pair in found if not is_allowed(*pair)] == []
 
 
+def test_no_layer_below_the_python_package_imports_it():
+    below = [path for layer in LAYERS[: LAYERS.index("app")] for path in (ROOT / layer).rglob("*.py")]
+    assert below
+    importing = re.compile(r"^\s*(from|import) acksim\b", re.MULTILINE)
+    assert [path for path in below if importing.search(path.read_text())] == []
+
+
 def test_nothing_relies_on_the_core_header_of_fmt():
     # In the newest fmt it no longer declares fmt::format, which a build on Debian would not show.
     assert [source for source, header in includes() if header == "fmt/core.h"] == []

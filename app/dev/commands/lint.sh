@@ -9,12 +9,6 @@ files() {
   git ls-files --cached --others --exclude-standard -- "${paths[@]}" | grep -E "$pattern" | grep -vxFf <(git ls-files --deleted) || true
 }
 
-# Nothing is built in that folder, so nothing else would make CMake notice new files.
-configure_linters() {
-  configure_python lint
-  cmake build/lint >/dev/null
-}
-
 for path; do [ -e "$path" ] || fail "there is no '$path'; give paths from the root of the checkout"; done
 for linter in $(part_names linters); do run_part linters "$linter"; done
 finish_parts

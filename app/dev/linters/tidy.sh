@@ -1,7 +1,9 @@
 # clang-tidy reads each folder as one unit, because nearly all of its time goes into libraries' headers.
 sources=$(files cpp hpp | grep -v '^app/web/') || return 0
 need_apt clang-tidy-19
-configure_linters
+configure_python lint
+# Nothing is built in that folder, so nothing else would make CMake notice new files.
+cmake build/lint >/dev/null
 
 unit_of() {
   local wanted=$1
