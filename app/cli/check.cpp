@@ -26,6 +26,11 @@ class CheckCommand final : public Command {
                  CheckOptions::kMostMessagesOfTask},
                 {"--only", "KIND", "Try only this kind of fault, such as term_then_kill; may be repeated",
                  &kinds_},
+                {"--property", "NAME", "Check only no_loss, no_duplicate or ends; may be repeated",
+                 &properties_},
+                {"--task", "NAME", "Count only what happens to this task; may be repeated", &options_.tasks},
+                {"--allow-failures", "", "Accept that tasks fail in the ways that their failures state",
+                 &options_.allow_failures},
                 {"--case", "NAME", "Only this case or cell, by its name or its number", &options_.case_name},
                 {"--save", "DIR", "Save each counterexample there, as a scenario that run replays", &folder_},
                 {"--no-remedies", "", "Do not search for settings that remove the violations", &no_remedies_},
@@ -33,7 +38,7 @@ class CheckCommand final : public Command {
             },
             {"dot"}),
         {"acksim check profile-a", "acksim check profile-d --faults 1 --save counterexamples",
-         "acksim check flaky-task --format dot"}};
+         "acksim check profile-d --property no_loss --task job", "acksim check flaky-task --format dot"}};
   }
 
   Status execute(Console& console) override {
@@ -43,6 +48,7 @@ class CheckCommand final : public Command {
     options_.faults = faults_.value_or(options_.faults);
     options_.messages = messages_.value_or(options_.messages);
     for (const std::string& kind : kinds_) options_.kinds.push_back(fault_kind_named(kind));
+    for (const std::string& name : properties_) options_.properties.push_back(property_named(name));
     options_.remedies = !no_remedies_;
     options_.jobs = common_.jobs();
     options_.interrupt = console.interrupt();
@@ -75,6 +81,7 @@ class CheckCommand final : public Command {
   std::optional<std::int64_t> faults_;
   std::optional<std::int64_t> messages_;
   std::vector<std::string> kinds_;
+  std::vector<std::string> properties_;
   std::optional<std::string> folder_;
   bool no_remedies_ = false;
 };

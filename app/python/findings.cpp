@@ -25,12 +25,21 @@ Findings find_explanations(const Document& document, const std::vector<std::int6
 }
 
 Findings find_violations(const Document& document, std::int64_t faults, std::int64_t messages, bool remedies,
-                         const std::vector<std::string>& kind_names, const CaseName& only, std::size_t jobs,
+                         const Texts& kinds, const Texts& properties, const Texts& tasks, bool allow_failures,
+                         const CaseName& only, std::size_t jobs,
                          const std::optional<std::filesystem::path>& folder) {
-  std::vector<FaultKind> kinds(kind_names.size());
-  std::ranges::transform(kind_names, kinds.begin(), fault_kind_named);
+  CheckOptions options{.faults = faults,
+                       .messages = messages,
+                       .remedies = remedies,
+                       .case_name = only,
+                       .jobs = jobs,
+                       .tasks = tasks,
+                       .allow_failures = allow_failures};
+  std::ranges::transform(kinds, std::back_inserter(options.kinds), fault_kind_named);
+  std::ranges::transform(properties, std::back_inserter(options.properties), property_named);
   const auto reports = shared_outcome([&](Interrupt interrupt) {
-    return check(document, {faults, messages, remedies, only, jobs, kinds, interrupt});
+    options.interrupt = interrupt;
+    return check(document, options);
   });
   Findings findings =
       findings_of(reports, document.input_files(), std::ranges::all_of(*reports, &CheckReport::passed));

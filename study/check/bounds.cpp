@@ -21,23 +21,24 @@ std::string reach(const SearchResult& result, const CheckOptions& options) {
       text::counted(options.faults, "fault"));
 }
 
-std::string workload_bound(const Scenario& scenario, std::span<const Bench> benches) {
-  if (benches.size() > 1) {
-    const Bench& together = benches.back();
+std::string workload_bound(const Scenario& scenario, std::span<const ReducedScenario> reductions) {
+  if (reductions.size() > 1) {
+    const ReducedScenario& together = reductions.back();
     std::int64_t most = 0;
-    for (const Bench& bench : benches) most = std::max(most, bench.scenario.tasks[0].count);
+    for (const ReducedScenario& reduced : reductions) most = std::max(most, reduced.scenario.tasks[0].count);
     return fmt::format(
-        "The workload was cut down: each task alone with up to {}, then one message of each{} together{}.",
+        "For that, the workload was cut down: each task alone with up to {}, then one message of each{} "
+        "together{}.",
         text::counted(most, "message"),
-        benches.size() - 1 > kMostTasksTogether ? fmt::format(" of the first {}", kMostTasksTogether) : "",
-        together.faults < benches[0].faults ? ", with one fault" : "");
+        scenario.tasks.size() > kMostTasksTogether ? fmt::format(" of the first {}", kMostTasksTogether) : "",
+        together.faults < reductions[0].faults ? ", with one fault" : "");
   }
-  const Task& task = benches[0].scenario.tasks[0];
+  const Task& task = reductions[0].scenario.tasks[0];
   const std::int64_t size = size_of(*std::ranges::find(scenario.tasks, task.name, &Task::name));
   if (size <= task.count) return {};
-  return fmt::format("The workload was cut down to {}{}, published at once, with the longest job among them.",
-                     text::counted(task.count, "message"),
-                     size == kUnlimited ? "" : " of " + text::number(size));
+  return fmt::format(
+      "For that, the workload was cut down to {}{}, published at once, with the longest job among them.",
+      text::counted(task.count, "message"), size == kUnlimited ? "" : " of " + text::number(size));
 }
 
 std::string fleet_bound(const Scenario& scenario) {
@@ -74,37 +75,68 @@ std::string kind_bound(const CheckOptions& options) {
   for (const FaultKind kind : kFaultKinds) {
     if (options.tries(kind)) labels.emplace_back(label_of(kind));
   }
-  return labels.size() == kFaultKinds.size() ? ""
-                                             : fmt::format("The only faults were: {}.", text::listed(labels));
+  if (!options.kinds.empty() && options.tries(FaultKind::OwnFaults))
+    labels.emplace_back(label_of(FaultKind::OwnFaults));
+  return options.kinds.empty() ? "" : fmt::format("The only faults were: {}.", text::listed(labels));
 }
 
-std::string vacuity_bound(const SearchResult& result) {
-  for (const Ledger& baseline : result.baselines) {
-    if (std::ranges::count(baseline.entries(), Fate::Succeeded, &Ledger::Entry::fate) > 0) return {};
+std::string no_success_bound(const SearchResult& result) {
+  for (const MessageLog& baseline : result.baselines) {
+    if (std::ranges::count(baseline.records(), Fate::Succeeded, &MessageRecord::fate) > 0) return {};
   }
-  return "No task succeeds even without faults, so none could count as lost.";
+  return "No task succeeds there even without faults, so a fault had nothing to lose.";
+}
+
+std::string as_written_bound(const FullSearchResult& full) {
+  const std::string_view how = full.ran_own_faults ? "without faults and with its own" : "without faults";
+  if (full.covers_run)
+    return fmt::format("The full scenario ran {}, {}.", text::times(full.replications), how);
+  return fmt::format(
+      "The full scenario ran {}, but was stopped early, after {}: `acksim run` could show more. Fewer "
+      "replications or a shorter workload let it finish.",
+      how, text::counted(full.replications, "whole run"));
+}
+
+std::string injected_bound(const FullSearchResult& full, const CheckOptions& options) {
+  if (options.faults == 0) return {};
+  if (full.injected_runs == 0) return "No fault was injected into the full workload.";
+  return fmt::format(
+      "{}{} injected faults into {}, at chosen moments. A harm that needs both the load and some other "
+      "moment can be missed.",
+      text::counted(full.injected_runs, "run"),
+      full.injected_runs < full.injected_runs_planned
+          ? fmt::format(" of {} planned", text::number(full.injected_runs_planned))
+          : "",
+      full.is_shortened ? "the busiest stretches of the workload" : "the full workload");
 }
 
 }  // namespace
 
-std::vector<std::string> bounds_of(const Scenario& scenario, std::span<const Bench> benches,
-                                   const SearchResult& result, const CheckOptions& options) {
-  if (benches.empty()) return {"The scenario publishes no message, so there was nothing to try."};
+std::vector<std::string> bounds_of(const Scenario& scenario, std::span<const ReducedScenario> reductions,
+                                   const SearchResult& result, const FullSearchResult& full,
+                                   const CheckOptions& options) {
+  if (reductions.empty())
+    return {options.tasks.empty() ? "The scenario publishes no message, so there was nothing to try."
+                                  : "These tasks publish no message, so there was nothing to try."};
   const bool redis = scenario.broker.kind == BrokerKind::Redis;
   std::vector<std::string> bounds{
       reach(result, options),
       kind_bound(options),
-      workload_bound(scenario, benches),
+      workload_bound(scenario, reductions),
       fleet_bound(scenario),
       failure_bound(scenario),
-      vacuity_bound(result),
-      options.tries(FaultKind::TermThenKill) ? grace_bound(benches[0].least_grace) : "",
-      fmt::format("Dead workers were restarted, and each run went on to its end or to {} of one message. The "
-                  "scenario's own faults, deploys, crashing tasks and `until` were left out.",
-                  text::counted(benches[0].patience, "execution")),
-      fmt::format("Not tried: {}QUIT, TERM to a worker's children, a frozen worker, a failure of the broker, "
-                  "races that go their unusual way, and further faults in a run that never ends.",
-                  redis ? "a lost connection, which is not modelled on Redis, " : "")};
+      no_success_bound(result),
+      options.tries(FaultKind::TermThenKill) ? grace_bound(reductions[0].least_grace) : "",
+      options.full_workload ? as_written_bound(full) : "",
+      injected_bound(full, options),
+      fmt::format("After an injected fault, dead workers were restarted, and the run went on to its end or "
+                  "to {} of one message.",
+                  text::counted(reductions[0].most_executions, "execution")),
+      options.allow_failures ? "Tasks could fail in the ways that their `failures` state." : "",
+      fmt::format(
+          "Not injected: {}QUIT, TERM to a worker's children, a frozen worker, a failure of the broker, "
+          "races that go their unusual way, and further faults in a run that never ends.",
+          redis ? "a lost connection, which is not modelled on Redis, " : "")};
   std::erase(bounds, "");
   return bounds;
 }

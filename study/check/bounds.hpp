@@ -4,12 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "study/check/search.hpp"
+#include "study/check/full_search.hpp"
 
 namespace acksim::checker {
 
 /// What a search tried and what it did not, in whole sentences.
-std::vector<std::string> bounds_of(const Scenario& scenario, std::span<const Bench> benches,
-                                   const SearchResult& result, const CheckOptions& options);
+std::vector<std::string> bounds_of(const Scenario& scenario, std::span<const ReducedScenario> reductions,
+                                   const SearchResult& result, const FullSearchResult& full,
+                                   const CheckOptions& options);
 
 }  // namespace acksim::checker

@@ -8,6 +8,7 @@
 #include "models/scenario/quantity.hpp"
 #include "models/topology/handling.hpp"
 #include "models/topology/hazards.hpp"
+#include "models/topology/routes.hpp"
 
 namespace acksim::checker {
 namespace {
@@ -18,10 +19,16 @@ using topology::is_celery;
 
 class Proposals {
  public:
-  Proposals(const Scenario& scenario, std::int64_t executions)
-      : scenario_(scenario), quarantine_(std::max(kLeastQuarantine, executions)) {}
+  Proposals(const Scenario& scenario, const Needs& needs)
+      : scenario_(scenario),
+        needs_(needs),
+        routes_(topology::trace_routes(scenario)),
+        quarantine_(std::max(kLeastQuarantine, needs.executions)) {}
 
   std::vector<Change> all() && {
+    time_limits();
+    queue_limits();
+    missing_workers();
     timeouts();
     acks();
     effects();
@@ -31,11 +38,36 @@ class Proposals {
   }
 
  private:
+  [[nodiscard]] std::vector<TaskId> tasks_of(const WorkerGroup& group) const {
+    std::vector<TaskId> tasks;
+    for (const QueueId queue : group.queues)
+      std::ranges::copy(routes_.visitors[queue], std::back_inserter(tasks));
+    return topology::distinct(std::move(tasks));
+  }
+
+  [[nodiscard]] bool may_change(const Task& task) const { return needs_.tasks.contains(task.name); }
+  [[nodiscard]] bool may_change(const std::vector<TaskId>& tasks) const {
+    return std::ranges::any_of(tasks, [&](TaskId task) { return may_change(scenario_.tasks[task]); });
+  }
+  [[nodiscard]] bool may_change(const WorkerGroup& group) const { return may_change(tasks_of(group)); }
+  [[nodiscard]] bool may_change(const rabbitmq::QueueSettings& queue) const {
+    return may_change(routes_.visitors[static_cast<QueueId>(&queue - scenario_.queues.data())]);
+  }
+
+  [[nodiscard]] bool has_flaw(std::initializer_list<Reason> causes) const {
+    return std::ranges::any_of(needs_.flaws,
+                               [&](const Flaw& flaw) { return std::ranges::count(causes, flaw.cause) > 0; });
+  }
+
+  void set(std::string_view table, const std::string& name, std::string_view assignment) {
+    settings_.push_back(fmt::format("{}.{}.{}", table, toml_key(name), assignment));
+  }
+
   template <class Item, class Applies>
   void set_each(std::string_view table, const std::vector<Item>& items, std::string_view assignment,
                 Applies applies) {
     for (const Item& item : items) {
-      if (applies(item)) settings_.push_back(fmt::format("{}.{}.{}", table, toml_key(item.name), assignment));
+      if (applies(item) && may_change(item)) set(table, item.name, assignment);
     }
   }
   void set_workers(std::string_view assignment, auto applies) {
@@ -48,21 +80,111 @@ class Proposals {
     set_each("queues", scenario_.queues, assignment, applies);
   }
 
-  /// In every worker, and in every task whose own option says otherwise.
+  /// In the worker, unless that would also change a task that is not at risk; then in the tasks' own options.
   void turn_on(std::string_view option, bool celery::Settings::* setting,
                std::optional<bool> celery::TaskOptions::* own) {
-    const bool inherited =
-        std::ranges::any_of(scenario_.tasks, [&](const Task& task) { return !(task.options.*own); });
-    set_workers(fmt::format("settings.task_{}=true", option), [&](const WorkerGroup& group) {
-      return inherited && is_celery(group) && !(group.celery.*setting);
+    std::set<std::string> by_own_option;
+    for (const WorkerGroup& group : scenario_.groups) {
+      if (!is_celery(group) || group.celery.*setting) continue;
+      std::set<std::string> at_risk;
+      bool has_others = false;
+      for (const TaskId id : tasks_of(group)) {
+        const Task& task = scenario_.tasks[id];
+        if (task.options.*own) continue;
+        if (may_change(task)) at_risk.insert(task.name);
+        has_others = has_others || !may_change(task);
+      }
+      if (has_others) by_own_option.merge(at_risk);
+      if (!has_others && !at_risk.empty())
+        set("workers", group.name, fmt::format("settings.task_{}=true", option));
+    }
+    set_tasks(fmt::format("options.{}=true", option), [&](const Task& task) {
+      return task.options.*own == false || by_own_option.contains(task.name);
     });
-    set_tasks(fmt::format("options.{}=true", option),
-              [&](const Task& task) { return task.options.*own == false; });
   }
 
   void propose(std::string price, bool is_last_resort = false) {
     if (!settings_.empty())
       changes_.push_back({std::exchange(settings_, {}), std::move(price), is_last_resort});
+  }
+
+  /// Twice the longest that an execution can take, when every slot wants its resource.
+  [[nodiscard]] std::chrono::seconds ample_time_for(const Task& task) const {
+    double factor = 1;
+    double slots = 0;
+    for (const WorkerGroup& group : scenario_.groups) {
+      factor = std::max(factor, group.slowdown);
+      slots += static_cast<double>(topology::most_workers(group) * group.concurrency);
+    }
+    Time longest = task.duration.longest();
+    if (task.uses) {
+      factor *= std::max(1.0, slots / scenario_.resources[task.uses->resource].capacity);
+      for (const Task& other : scenario_.tasks) {
+        if (other.uses && other.uses->resource == task.uses->resource)
+          longest = std::max(longest, other.duration.longest());
+      }
+    }
+    return std::chrono::ceil<std::chrono::seconds>(
+        from_seconds(std::min(2 * factor * seconds(longest), seconds(kLongestTime) / 2)));
+  }
+
+  void time_limits() {
+    if (!has_flaw({Reason::SoftTimeLimit, Reason::HardTimeLimit, Reason::RetriesUsedUp,
+                   Reason::RequeueOnTimeLimit, Reason::NoAckOnFailure}))
+      return;
+    for (const Task& task : scenario_.tasks) {
+      if (!may_change(task)) continue;
+      const std::chrono::seconds ample = ample_time_for(task);
+      const auto raise = [&](std::string_view option, std::optional<Time> own,
+                             Time celery::Settings::* setting, std::chrono::seconds to) {
+        const auto is_lower = [&](const WorkerGroup& group) {
+          return is_celery(group) && own.value_or(group.celery.*setting) < ample;
+        };
+        if (std::ranges::any_of(scenario_.groups, is_lower))
+          set("tasks", task.name, fmt::format("options.{}={}", option, to.count()));
+      };
+      raise("soft_time_limit", task.options.soft_time_limit, &celery::Settings::task_soft_time_limit, ample);
+      raise("time_limit", task.options.time_limit, &celery::Settings::task_time_limit, ample + ample / 10);
+    }
+    propose("A task that hangs then keeps its slot for that long.");
+  }
+
+  void queue_limits() {
+    using Queue = rabbitmq::QueueSettings;
+    if (has_flaw({Reason::MaxLength, Reason::PublishRefused})) {
+      set_queues("arguments.x-max-length=none",
+                 [](const Queue& queue) { return queue.arguments.max_length != kUnlimited; });
+      propose(
+          "The queue can then grow until the broker runs out of room. For a finite limit, look at peak_ready "
+          "under `acksim run`.");
+    }
+    if (has_flaw({Reason::Expired, Reason::ExpiredInWorker})) {
+      // A queue that nobody consumes uses its time to live as a delay.
+      set_queues("arguments.x-message-ttl=never", [&](const Queue& queue) {
+        return queue.arguments.message_ttl != kNever &&
+               routes_.is_consumed(static_cast<QueueId>(&queue - scenario_.queues.data()));
+      });
+      set_tasks("expires=never", [](const Task& task) { return task.expires.has_value(); });
+      propose("A task then runs however late it is.");
+    }
+  }
+
+  void missing_workers() {
+    if (std::ranges::count(needs_.flaws, Harm::Stranded, &Flaw::harm) == 0) return;
+    const auto scales_to_zero = [](const WorkerGroup& group) {
+      return group.autoscale && group.autoscale->min == 0;
+    };
+    set_workers("autoscale.min=1", scales_to_zero);
+    set_workers("count=1",
+                [&](const WorkerGroup& group) { return scales_to_zero(group) && group.count == 0; });
+    propose("One worker then runs even when there is no work.");
+    set_workers("restart_after=" + spell_time(kDefaultRestartDelay),
+                [](const WorkerGroup& group) { return group.restart_after == kNever; });
+    set_workers("restarts=none", [](const WorkerGroup& group) { return group.restarts != kUnlimited; });
+    set_workers("reconnect_after=" + spell_time(kDefaultRestartDelay), [](const WorkerGroup& group) {
+      return !is_celery(group) && group.consumer.reconnect_after == kNever;
+    });
+    propose("A worker that exits or loses its connection must come back by itself, or by a supervisor.");
   }
 
   void acks() {
@@ -81,6 +203,15 @@ class Proposals {
     propose("");
     turn_on("acks_on_failure_or_timeout", &Settings::task_acks_on_failure_or_timeout,
             &TaskOptions::acks_on_failure_or_timeout);
+    // Where they are set, these two override the setting above.
+    set_workers("settings.task_acks_on_failure=true",
+                [](const WorkerGroup& group) { return group.celery.task_acks_on_failure == false; });
+    set_workers("settings.task_acks_on_timeout=true",
+                [](const WorkerGroup& group) { return group.celery.task_acks_on_timeout == false; });
+    set_tasks("options.acks_on_failure=true",
+              [](const Task& task) { return task.options.acks_on_failure == false; });
+    set_tasks("options.acks_on_timeout=true",
+              [](const Task& task) { return task.options.acks_on_timeout == false; });
     propose("A task that fails or times out is then acked, and not dead-lettered or run again.");
     set_workers("ack_batch=1", [](const WorkerGroup& group) { return group.consumer.ack_batch > 1; });
     propose("");
@@ -111,7 +242,7 @@ class Proposals {
               [](const Task& task) { return task.options.max_retries == kUnlimited; });
     propose("A task then fails for good after its third retry.");
 
-    // A bystander comes back with every crash of a poison task, until the quarantine stops that.
+    // Each crash of a poison task also returns the healthy messages that its worker had prefetched.
     std::int64_t limit = quarantine_;
     for (const Task& task : scenario_.tasks) {
       if (task.quarantine_after != kUnlimited) limit = std::max(limit, task.quarantine_after);
@@ -155,8 +286,10 @@ class Proposals {
       propose("A worker that hangs then keeps its messages for that long.");
     }
     if (threatens(topology::HazardKind::VisibilityTimeout)) {
-      set_workers(fmt::format("settings.broker_transport_options.visibility_timeout={}", ample / 1s),
-                  is_celery);
+      // Any worker sweeps for all, so every group needs it.
+      for (const WorkerGroup& group : scenario_.groups)
+        set("workers", group.name,
+            fmt::format("settings.broker_transport_options.visibility_timeout={}", ample / 1s));
       propose("The messages of a killed worker then wait that long to come back.");
     }
     if (threatens(topology::HazardKind::Heartbeat)) {
@@ -175,6 +308,8 @@ class Proposals {
   }
 
   const Scenario& scenario_;
+  const Needs& needs_;
+  topology::Routes routes_;
   std::int64_t quarantine_;
   std::vector<std::string> settings_;  // Of the change under way.
   std::vector<Change> changes_;
@@ -182,8 +317,8 @@ class Proposals {
 
 }  // namespace
 
-std::vector<Change> possible_changes(const Scenario& scenario, std::int64_t executions) {
-  return Proposals{scenario, executions}.all();
+std::vector<Change> possible_changes(const Scenario& scenario, const Needs& needs) {
+  return Proposals{scenario, needs}.all();
 }
 
 }  // namespace acksim::checker

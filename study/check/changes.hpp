@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "models/world/scenario.hpp"
+#include "study/check/judge.hpp"
 
 namespace acksim::checker {
 
@@ -15,8 +17,14 @@ struct Change {
   bool is_last_resort = false;
 };
 
+/// What changes are wanted for.
+struct Needs {
+  std::set<std::string> tasks;  // Only these, and the workers and queues that they reach, may be changed.
+  std::set<Flaw> flaws;
+  std::int64_t executions = 0;  // The most that a healthy message needs, with the faults of the check.
+};
+
 /// The changes that might help and that the scenario does not have already, the gentlest first.
-/// `executions` is the most that a healthy message needs, with the faults of the check.
-std::vector<Change> possible_changes(const Scenario& scenario, std::int64_t executions);
+std::vector<Change> possible_changes(const Scenario& scenario, const Needs& needs);
 
 }  // namespace acksim::checker

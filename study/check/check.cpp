@@ -4,83 +4,53 @@
 
 #include <fmt/format.h>
 
+#include "models/scenario/suggest.hpp"
 #include "models/topology/drawing.hpp"
 #include "sim/interrupt.hpp"
 #include "study/check/bounds.hpp"
+#include "study/check/counterexample.hpp"
+#include "study/check/hazards.hpp"
 #include "study/check/remedies.hpp"
-#include "study/check/runner.hpp"
 #include "study/explain/cases.hpp"
-#include "study/explain/narrator.hpp"
-#include "study/simulation/simulation.hpp"
+#include "study/text/words.hpp"
 
 namespace acksim {
 namespace checker {
 namespace {
 
-bool shows(const Bench& bench, Trial trial, const Finding& sought) {
-  Runner runner{std::span{&bench, 1}};
-  trial.bench = 0;
-  runner.run({});
-  const Ledger baseline = runner.ledger();
-  runner.run(trial);
-  return std::ranges::any_of(runner.ledger().findings(trial, baseline), [&](const Finding& f) {
-    return f.flaw == sought.flaw && f.message == sought.message;
-  });
-}
-
-/// The witness's scenario, less the last messages for as long as the harm is done without them.
-Scenario smallest_scenario(Bench bench, const Witness& witness, const Flaw& flaw) {
-  std::int64_t named = witness.message;
-  for (const Strike& strike : witness.trial.strikes) {
-    named = std::max({named, std::int64_t{strike.message}, strike.point ? strike.point->message : 0});
+std::string title_of(Harm harm) {
+  switch (harm) {
+    case Harm::Duplicate: return "an effect can be applied twice";
+    case Harm::ExternalDuplicate: return "an external effect can be applied twice";
+    case Harm::Endless:
+    case Harm::Stranded: return "a task may never end";
+    case Harm::StatedFailure: return "a task can fail for good";
+    case Harm::DeadLettered: return "a task can be dead-lettered with no fault";
+    default: return "a task can be lost";
   }
-  while (bench.scenario.tasks.size() == 1 && witness.trial.arrivals.empty() &&
-         bench.scenario.tasks[0].count > named) {
-    Bench smaller = bench;
-    Task& task = smaller.scenario.tasks[0];
-    --task.count;
-    std::erase_if(task.failures, [&](const workload::Failure& failure) {
-      return !failure.messages.empty() && failure.messages.front() > task.count;
-    });
-    if (!shows(smaller, witness.trial, {flaw, witness.message})) break;
-    bench = std::move(smaller);
-  }
-  Runner runner{std::span{&bench, 1}};
-  runner.run({.strikes = witness.trial.strikes, .arrivals = witness.trial.arrivals});
-  Scenario scenario = runner.scenario();
-  scenario.until = runner.ledger().cut_off();
-  return scenario;
 }
 
-std::string file_name_of(const Flaw& flaw) {
-  constexpr std::array kHarms{"lost",          "duplicate", "external_duplicate", "endless", "unfinished",
-                              "dead_lettered", "failed",    "set_apart"};
-  std::string name{kHarms.at(static_cast<std::size_t>(flaw.harm))};
-  if (flaw.cause != Reason::None) name += fmt::format("_{}", text_of(flaw.cause).key);
-  if (!flaw.needs_fault) name += "_without_fault";
-  std::ranges::replace(name, '_', '-');
-  return name;
-}
-
-Counterexample counterexample_of(std::span<const Bench> benches, const Flaw& flaw,
-                                 const std::map<Combination, Witness>& witnesses) {
-  const Witness& witness = std::ranges::min_element(witnesses, {}, [](const auto& entry) {
-                             return std::pair{entry.first.size(), entry.second.obscurity};
-                           })->second;
-  Counterexample example{.name = file_name_of(flaw),
-                         .scenario = smallest_scenario(benches[witness.trial.bench], witness, flaw)};
-  example.faults = describe(witness.trial, example.scenario);
-  Simulation simulation{example.scenario};
-  const Ending ending = simulation.run(1).ending;
-  Narrator narrator{example.scenario, std::span{&witness.message, 1}};
-  simulation.run(1, narrator);
-  example.story = narrator.story(witness.message, ending).value_or(Story{});
-  return example;
+std::string extent_of(const Flaw& flaw, const FullSearchResult& full, bool is_example) {
+  const auto found = full.witnesses.find(flaw);
+  if (found == full.witnesses.end()) return {};
+  const FullWitness& witness = found->second;
+  const std::string messages =
+      fmt::format("{} of {}", text::number(witness.harmed), text::counted(witness.published, "message"));
+  // The engine names only the first few messages that loop.
+  if (flaw.harm == Harm::Endless) return {};
+  if (witness.combination.empty())
+    return fmt::format("With no fault, it happened to {} in one run.", messages);
+  if (witness.combination.front() == FaultKind::OwnFaults)
+    return fmt::format("With the scenario's own faults, it happened to {} in one run.", messages);
+  return is_example ? fmt::format("In the example, it happens to {}.", messages) : "";
 }
 
 std::string set_apart_sentence(const Flaw& flaw, const Counterexample& example) {
   if (flaw.harm == Harm::FailedByException) {
     return "An exception after the commit fails the task, although its effect is committed.";
+  }
+  if (flaw.harm == Harm::Poison) {
+    return "A message that the scenario makes crash every time cannot succeed. " + example.story.headline;
   }
   if (flaw.harm == Harm::QuarantinedBesidePoison) {
     return "A healthy task that runs beside one that always kills the whole worker dies as often, and is "
@@ -91,11 +61,12 @@ std::string set_apart_sentence(const Flaw& flaw, const Counterexample& example) 
 }
 
 std::vector<Verdicts> verdicts_of(const Scenario& scenario, const std::vector<Violation>& violations,
-                                  std::int64_t faults, const CheckOptions& options) {
+                                  std::int64_t faults, bool ran_own_faults, const CheckOptions& options) {
   std::vector<Verdicts> rows(1);
   for (const FaultKind kind : kFaultKinds) {
     if (faults > 0 && options.tries(kind) && applies(kind, scenario, kNone)) rows.push_back({.kind = kind});
   }
+  if (ran_own_faults) rows.push_back({.kind = FaultKind::OwnFaults});
   for (Verdicts& row : rows) {
     for (const Violation& violation : violations) {
       auto& fewest = row.broken_by.at(static_cast<std::size_t>(violation.property));
@@ -108,40 +79,86 @@ std::vector<Verdicts> verdicts_of(const Scenario& scenario, const std::vector<Vi
   return rows;
 }
 
-CheckReport check_with(const Scenario& scenario, Searches& searches) {
-  const CheckOptions& options = searches.options();
+void require_applicable(const Scenario& scenario, const CheckOptions& options) {
   const auto can_strike = [&](FaultKind kind) { return applies(kind, scenario, kNone); };
   if (!options.kinds.empty() && std::ranges::none_of(options.kinds, can_strike)) {
     throw InputError{
         fmt::format("the fault \"{}\" cannot be tried on this scenario", label_of(options.kinds.front())),
-        "child_killed and worker_poison need a Celery worker, and connection_lost needs RabbitMQ"};
+        "child_killed and worker_poison need a Celery worker, connection_lost needs RabbitMQ, and own_faults "
+        "needs faults or deploys in the scenario"};
   }
-  const std::vector<Bench> benches = benches_for(scenario, options.messages, options.faults);
-  const SearchResult result = searches.of(benches);
-  CheckReport report{.title = scenario.title,
-                     .hazards = topology::find_hazards(scenario),
-                     .bounds = bounds_of(scenario, benches, result, options),
-                     .faults = result.depth,
-                     .runs = result.runs,
-                     .complete = result.complete};
+  std::vector<std::string> names(scenario.tasks.size());
+  std::ranges::transform(scenario.tasks, names.begin(), [](const Task& task) { return task.name; });
+  for (const std::string& name : options.tasks) {
+    if (std::ranges::count(names, name) == 0)
+      throw InputError{fmt::format("no task is called {}", excerpt(name)), suggest(name, names)};
+  }
+}
+
+void seek_remedy(const Flaw& flaw, Remedies& remedies, Violation& violation) {
+  violation.remedy = remedies.for_flaw(flaw);
+  if (violation.remedy) return;
+  violation.why_no_remedy = remedies.is_cut_short()
+                                ? "The search for a remedy stopped before it had tried every change."
+                                : "None of the changes of settings that check knows removes it.";
+}
+
+CheckReport check_with(const Scenario& scenario, Searches& searches) {
+  const CheckOptions& options = searches.options();
+  require_applicable(scenario, options);
+  CheckReport report{
+      .title = scenario.title, .tasks = options.tasks, .hazards = hazards_of(scenario, options)};
+  std::ranges::copy_if(kProperties, std::back_inserter(report.properties),
+                       [&](Property property) { return options.checks(property); });
+
+  const std::vector<ReducedScenario> reductions = reduce_scenario(scenario, options);
+  const SearchResult reduced = searches.of(reductions);
+  // Only a check that might pass must follow a long workload to its end.
+  const bool has_failed =
+      !report.hazards.empty() || std::ranges::any_of(reduced.witnesses, [&](const auto& entry) {
+        return is_violation(entry.first, options);
+      });
+  const FullSearchResult full =
+      search_in_full(scenario, options, {.as_written = has_failed ? kQuickFacts : kMostFacts});
+
   std::optional<Remedies> remedies;
-  for (const auto& [flaw, witnesses] : result.witnesses) {
-    Counterexample example = counterexample_of(benches, flaw, witnesses);
-    const std::optional<Property> property = property_of(flaw.harm);
+  for (const auto& [flaw, risk] : risks_of(reduced, full)) {
+    const std::optional<Property> property = property_of(flaw);
+    if (!options.checks(property.value_or(Property::NoLoss))) continue;
+    Counterexample example = counterexample_of(flaw, reductions, reduced, full);
     if (!property) {
       report.set_apart.push_back(set_apart_sentence(flaw, example));
       continue;
     }
-    if (!remedies && options.remedies && result.complete) remedies.emplace(scenario, result, searches);
-    const std::string_view title = flaw.harm == Harm::ExternalDuplicate
-                                       ? "an external effect can be applied twice"
-                                       : broken_words(*property);
-    report.violations.push_back({*property, std::string{title}, smallest_of(witnesses), std::move(example),
-                                 remedies ? remedies->for_flaw(flaw) : std::nullopt});
+    Violation& violation =
+        report.violations.emplace_back(Violation{.property = *property,
+                                                 .title = title_of(flaw.harm),
+                                                 .combinations = smallest_of(risk.combinations),
+                                                 .tasks = {risk.tasks.begin(), risk.tasks.end()},
+                                                 .extent = extent_of(flaw, full, !example.is_reduced),
+                                                 .counterexample = std::move(example),
+                                                 .is_stated_failure = flaw.harm == Harm::StatedFailure});
+    if (violation.is_stated_failure) {
+      violation.why_no_remedy =
+          "The task's `failures` say that it fails so. If that is acceptable, add --allow-failures.";
+    } else if (options.remedies && reduced.complete) {
+      seek_remedy(flaw, remedies ? *remedies : remedies.emplace(scenario, reduced, full, searches),
+                  violation);
+    }
   }
-  if (remedies) report.cure = remedies->for_all();
-  report.sought_remedies = remedies.has_value();
-  report.verdicts = verdicts_of(scenario, report.violations, result.depth, options);
+  // What happens with no fault comes first.
+  std::ranges::stable_partition(
+      report.violations, [](const Violation& violation) { return violation.combinations.front().empty(); });
+  const auto is_curable = [](const Violation& violation) {
+    return violation.remedy || violation.is_stated_failure;
+  };
+  if (remedies && std::ranges::all_of(report.violations, is_curable)) report.cure = remedies->for_all();
+
+  report.verdicts = verdicts_of(scenario, report.violations, reduced.depth, full.ran_own_faults, options);
+  report.bounds = bounds_of(scenario, reductions, reduced, full, options);
+  report.faults = reduced.depth;
+  report.runs = reduced.runs + full.injected_runs + full.replications * (full.ran_own_faults ? 2 : 1);
+  report.complete = reduced.complete && full.covers_run && !is_raised(options.interrupt);
   return report;
 }
 

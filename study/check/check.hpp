@@ -27,12 +27,22 @@ struct CheckOptions {
 
   std::optional<std::string> case_name;  // Of a document. Unset: every case.
   std::size_t jobs = 1;
-  std::vector<FaultKind> kinds;  // Those to try. Empty: all.
+  std::vector<FaultKind> kinds;      // Those to try. Empty: all.
+  std::vector<Property> properties;  // Those that decide the verdict. Empty: all.
+  std::vector<std::string> tasks;    // Those whose harms count. Empty: all.
+  bool allow_failures = false;       // A task may fail in the ways that its `failures` state.
+  bool full_workload = true;         // Off, only the reduced scenarios are searched, which can miss harms.
   const std::atomic<bool>* interrupt = nullptr;
   std::function<void(double done, double total)> progress;  // Through one stage of one search.
 
   [[nodiscard]] bool tries(FaultKind kind) const {
     return kinds.empty() || std::ranges::count(kinds, kind) > 0;
+  }
+  [[nodiscard]] bool checks(Property property) const {
+    return properties.empty() || std::ranges::count(properties, property) > 0;
+  }
+  [[nodiscard]] bool watches(const Task& task) const {
+    return tasks.empty() || std::ranges::count(tasks, task.name) > 0;
   }
 };
 
@@ -60,7 +70,8 @@ struct Counterexample {
   std::string name;    // Unique in its report, and fit for a file: "lost-early-ack".
   std::string faults;  // A clause: "w1 is killed just before message 1 commits".
   Story story;
-  Scenario scenario;  // Its first replication is this run.
+  Scenario scenario;       // Its last replication is this run.
+  bool is_reduced = true;  // False if it has the full workload and fleet.
 };
 
 /// One way in which a property is broken.
@@ -68,29 +79,37 @@ struct Violation {
   Property property{};
   std::string title;                      // "an external effect can be applied twice"
   std::vector<Combination> combinations;  // The smallest that bring it about; {} is no fault.
+  std::vector<std::string> tasks;         // Those that it can happen to.
+  std::string extent;  // A sentence on how many messages of the full workload it hit. May be empty.
   Counterexample counterexample;
   std::optional<Remedy> remedy;
+  std::string why_no_remedy;       // A sentence, if one was sought in vain.
+  bool is_stated_failure = false;  // The task fails in a way that its `failures` state.
 };
 
 struct CheckReport {
   std::string title;
+  std::vector<Property> properties;  // Those that were checked.
+  std::vector<std::string> tasks;    // Those that were watched; empty for all.
   std::vector<topology::Hazard> hazards;
   std::vector<Verdicts> verdicts;  // No fault, then each kind that applies.
   std::vector<Violation> violations;
   std::vector<std::string> set_apart;  // Tasks that did not succeed, yet are not lost. Whole sentences.
-  std::optional<Remedy> cure;          // Settings with which all three properties hold.
+  std::optional<Remedy> cure;          // Settings that remove every violation but the stated failures.
   std::vector<std::string> bounds;     // What was tried and what was not. Whole sentences.
   std::int64_t faults = 0;             // Every combination of this many was tried.
   std::int64_t runs = 0;
-  bool sought_remedies = false;
   bool complete = true;  // False if it was interrupted or ran out of its budget: then "holds" means "so far".
 
   [[nodiscard]] bool breaks(Property property) const;
-  [[nodiscard]] bool holds(Property property) const { return complete && !breaks(property); }
+  [[nodiscard]] bool holds(Property property) const {
+    return complete && std::ranges::count(properties, property) > 0 && !breaks(property);
+  }
   [[nodiscard]] bool passed() const { return complete && violations.empty() && hazards.empty(); }
 };
 
-/// Tries every kind of fault at every distinct moment of a cut-down copy of the scenario.
+/// Tries every kind of fault at every distinct moment of reduced copies of the scenario. Then runs the full
+/// workload: without faults, with its own, and with faults at its busiest moments.
 CheckReport check(const Scenario& scenario, const CheckOptions& options = {});
 
 /// One report for each case.

@@ -19,14 +19,18 @@ std::string comment(std::string_view sentences) {
 
 std::string counterexample_file(const Violation& violation) {
   const Counterexample& example = violation.counterexample;
+  const std::string_view difference =
+      example.is_reduced
+          ? "It differs from its source: the workload and fleet are cut down, the faults are those of the "
+            "check, "
+            "dead workers are restarted, and `until` is ignored."
+          : "It has the fleet and the load of its source, since a few messages do not show the harm.";
+  const std::int64_t replication = example.scenario.replications;
   return comment(fmt::format("A counterexample from `acksim check`: {}.", example.faults)) +
          comment(example.story.headline) + "#\n" +
-         comment(
-             fmt::format("It differs from its source: the workload and fleet are cut down, the faults are "
-                         "those of the check, "
-                         "dead workers are restarted, and `until` is ignored. `acksim run` replays it, and "
-                         "`acksim explain --message {}` tells the story.",
-                         example.story.message)) +
+         comment(fmt::format(
+             "{} `acksim run` replays it, and `acksim explain --message {}{}` tells the story.", difference,
+             example.story.message, replication > 1 ? fmt::format(" --replication {}", replication) : "")) +
          '\n' + to_toml(example.scenario);
 }
 

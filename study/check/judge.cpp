@@ -2,38 +2,49 @@
 
 #include <algorithm>
 
+#include "models/topology/handling.hpp"
+
 namespace acksim::checker {
 namespace {
 
-bool is_poisoned(const Trial& trial, std::uint32_t message) {
-  return std::ranges::any_of(trial.strikes,
-                             [&](const Strike& s) { return s.is_poison() && s.message == message; });
+using workload::Failure;
+
+bool is_poison(std::uint32_t message, const Task& task) {
+  return std::ranges::any_of(task.failures, [&](const Failure& failure) {
+    return topology::is_crash(failure) && !strikes_by_chance(failure) && failure.times == kUnlimited &&
+           std::ranges::binary_search(failure.messages, std::int64_t{message});
+  });
 }
 
-/// For a message that succeeds without faults, and that came to another end in this trial.
-Flaw shortfall(const Ledger::Entry& entry, const Trial& trial, std::uint32_t message) {
-  const bool failed = entry.fate == Fate::Failed;
-  const Reason cause = failed ? entry.ending : entry.letting_go;
-  const auto raised_in_it = [&](const Strike& strike) {
-    return strike.kind == FaultKind::Exception && strike.point && strike.point->message == message;
-  };
-  if (entry.dead_lettered) return {Harm::DeadLettered, cause};
-  if (failed && (cause == Reason::Raised || cause == Reason::RetriesUsedUp) &&
-      std::ranges::any_of(trial.strikes, raised_in_it)) {
-    return {Harm::FailedByException};
-  }
-  if (cause == Reason::Quarantined &&
-      std::ranges::count(trial.strikes, FaultKind::WorkerPoison, &Strike::kind) > 0) {
-    return {Harm::QuarantinedBesidePoison, cause};
-  }
-  return {Harm::Lost, cause};
+bool has_worker_poison(const Task& task) {
+  return std::ranges::count(task.failures, workload::FailureKind::CrashWorker, &Failure::kind) > 0;
+}
+
+bool failed_as_stated(const MessageRecord& record, const Task& task) {
+  using enum Reason;
+  const Reason ending = record.ending;
+  const bool gave_up =
+      ending == Raised || ending == RetriesUsedUp || ending == RejectRequested || ending == RequeueRequested;
+  const bool queue_dropped_it = record.removal == Expired || record.removal == MaxLength ||
+                                record.removal == PublishRefused || record.removal == DeliveryLimit;
+  return gave_up && !queue_dropped_it && record.fate != Fate::Lost &&
+         !std::ranges::all_of(task.failures, topology::is_crash);
+}
+
+/// A reduced scenario publishes its messages at once to a small fleet, so it can overflow a queue or crowd a
+/// lock where the full workload does not. Without a fault, it is believed only where load plays no part.
+bool is_independent_of_load(const Flaw& flaw, const MessageRecord& record, const Task& task) {
+  const bool timed_out = record.ending == Reason::SoftTimeLimit || record.ending == Reason::HardTimeLimit;
+  return flaw.harm == Harm::StatedFailure || (timed_out && !task.uses);
 }
 
 }  // namespace
 
-std::optional<Property> property_of(Harm harm) {
-  switch (harm) {
-    case Harm::Lost: return Property::NoLoss;
+std::optional<Property> property_of(const Flaw& flaw) {
+  switch (flaw.harm) {
+    case Harm::Lost:
+    case Harm::StatedFailure: return Property::NoLoss;
+    case Harm::DeadLettered: return flaw.needs_fault ? std::nullopt : std::optional{Property::NoLoss};
     case Harm::Duplicate:
     case Harm::ExternalDuplicate: return Property::NoDuplicate;
     case Harm::Endless:
@@ -42,77 +53,127 @@ std::optional<Property> property_of(Harm harm) {
   }
 }
 
-void Ledger::note(const Fact& fact) {
+bool is_violation(const Flaw& flaw, const CheckOptions& options) {
+  const std::optional<Property> property = property_of(flaw);
+  return property && options.checks(*property);
+}
+
+bool is_reported(const Flaw& flaw, const Task& task, const CheckOptions& options) {
+  return options.watches(task) && !(options.allow_failures && flaw.harm == Harm::StatedFailure);
+}
+
+Flaw flaw_of_unsuccessful(const MessageRecord& record, std::uint32_t message, const Scenario& scenario) {
+  const bool failed = record.fate == Fate::Failed;
+  const Reason cause = failed ? record.ending : record.removal;
+  const Task& task = scenario.tasks[record.task];
+  const auto raised_in_it = [&](const Fault& fault) {
+    return fault.raise && fault.at_point && fault.at_point->message == message;
+  };
+  if (is_poison(message, task)) return {Harm::Poison};
+  const bool was_raised_in = std::ranges::any_of(scenario.faults, raised_in_it);
+  if (!was_raised_in && failed_as_stated(record, task)) return {Harm::StatedFailure, record.ending};
+  if (record.dead_lettered) return {Harm::DeadLettered, cause};
+  if (failed && was_raised_in && (cause == Reason::Raised || cause == Reason::RetriesUsedUp))
+    return {Harm::FailedByException};
+  if (cause == Reason::Quarantined && std::ranges::any_of(scenario.tasks, has_worker_poison) &&
+      std::ranges::none_of(task.failures, [](const Failure& failure) {
+        return topology::is_crash(failure) && failure.messages.empty();
+      }))
+    return {Harm::QuarantinedBesidePoison, cause};
+  return {Harm::Lost, cause};
+}
+
+Flaw flaw_of_loop(Reason cause, const Task& task) {
+  // Every kind of crash counts as one flaw.
+  return {Harm::Endless, std::ranges::any_of(task.failures, topology::is_crash) ? Reason::None : cause};
+}
+
+bool MessageRecord::depends_on(FactKind kind) {
   using enum FactKind;
-  if (fact.message == 0) return;
-  if (fact.message > entries_.size()) entries_.resize(fact.message, {.published = fact.time});
-  Entry& entry = entries_[fact.message - 1];
+  return kind == Started || kind == Committed || kind == ExternalEffect || kind == Ended || kind == Settled ||
+         kind == Delivered || kind == AckSent || kind == RejectSent || kind == Acked || kind == Forgotten ||
+         kind == Dropped;
+}
+
+void MessageRecord::note(const Fact& fact) {
+  using enum FactKind;
+  task = fact.task;
+  published = fact.published;
   switch (fact.kind) {
-    case Started: ++entry.executions; break;
-    case Committed: ++entry.effects; break;
-    case ExternalEffect: ++entry.external_effects; break;
+    case Started: ++executions; break;
+    case Committed: ++effects; break;
+    case ExternalEffect: ++external_effects; break;
     case Ended:
-      if (fact.outcome == Outcome::Failed || fact.outcome == Outcome::Timeout) entry.ending = fact.reason;
+      if (fact.outcome == Outcome::Failed || fact.outcome == Outcome::Timeout) ending = fact.reason;
       break;
-    case Settled: entry.fate = fact.fate; break;
-    case Delivered: entry.dead_lettered = false; break;
+    case Settled: fate = fact.fate; break;
+    case Delivered: dead_lettered = false; break;
     case AckSent:
-    case RejectSent: entry.letting_go = fact.reason; break;
+    case RejectSent: removal = fact.reason; break;
     case Acked:
     case Forgotten:
-      if (fact.reason == Reason::AutoAck || fact.reason == Reason::StalePop) entry.letting_go = fact.reason;
+      if (fact.reason == Reason::AutoAck || fact.reason == Reason::StalePop) removal = fact.reason;
       break;
     case Dropped:
-      entry.dead_lettered = fact.target_queue != kNone;
-      if (fact.reason != Reason::Rejected) entry.letting_go = fact.reason;
+      dead_lettered = fact.target_queue != kNone;
+      if (fact.reason != Reason::Rejected) removal = fact.reason;
       break;
     default: break;
   }
 }
 
-void Ledger::end(const Ending& ending) {
-  is_endless_ = ending.stop != Stop::Done && ending.stop != Stop::Stuck;
-  for (const Loop& loop : ending.loops) entries_[loop.message - 1].loop = loop.cause;
-  cut_off_ = ending.stop == Stop::Interrupted && ending.loops.empty() ? ending.time : kNever;
-  if (cut_off_ != kNever) std::ranges::max_element(entries_, {}, &Entry::executions)->loop = Reason::None;
+void MessageLog::note(const Fact& fact) {
+  if (fact.message == 0) return;
+  if (fact.message > records_.size()) records_.resize(fact.message);
+  records_[fact.message - 1].note(fact);
 }
 
-std::vector<Finding> Ledger::findings(const Trial& trial, const Ledger& baseline) const {
+void MessageLog::end(const Ending& ending) {
+  is_endless_ = ending.stop != Stop::Done && ending.stop != Stop::Stuck;
+  for (const Loop& loop : ending.loops) records_[loop.message - 1].loop = loop.cause;
+  cut_off_ = ending.stop == Stop::Interrupted && ending.loops.empty() ? ending.time : kNever;
+  if (cut_off_ != kNever)
+    std::ranges::max_element(records_, {}, &MessageRecord::executions)->loop = Reason::None;
+}
+
+std::vector<Finding> MessageLog::findings(const Trial& trial, const Scenario& scenario,
+                                          const MessageLog& baseline, const CheckOptions& options) const {
+  const bool has_fault = !trial.injections.empty();
+  // A message that only waits behind a loop is part of the finding about that loop.
+  const bool has_reported_loop = std::ranges::any_of(records_, [&](const MessageRecord& record) {
+    return record.loop && options.watches(scenario.tasks[record.task]);
+  });
   std::vector<Finding> found;
+  const auto compare = [&](std::uint32_t message, const MessageRecord& before) {
+    const MessageRecord& record = records_[message - 1];
+    if (before.loop || record.task == kNone) return;
+    const Task& task = scenario.tasks[record.task];
+    const auto add = [&](Flaw flaw) {
+      flaw.needs_fault = has_fault;
+      if (is_reported(flaw, task, options)) found.push_back({flaw, message, record.task});
+    };
+    if (record.effects > std::max(before.effects, 1U)) add({Harm::Duplicate});
+    if (record.external_effects > std::max(before.external_effects, 1U)) add({Harm::ExternalDuplicate});
+    if (record.loop) {
+      add(flaw_of_loop(*record.loop, task));
+    } else if (record.fate == Fate::Unfinished) {
+      if (before.fate != Fate::Unfinished && !has_reported_loop) add({Harm::Stranded});
+    } else if (before.fate == Fate::Succeeded && record.fate != Fate::Succeeded) {
+      Flaw flaw = flaw_of_unsuccessful(record, message, scenario);
+      // It succeeds in the baseline, so the fault is to blame: it used up a retry, say.
+      if (has_fault && flaw.harm == Harm::StatedFailure)
+        flaw.harm = record.dead_lettered ? Harm::DeadLettered : Harm::Lost;
+      if (has_fault ? flaw.harm != Harm::Poison : is_independent_of_load(flaw, record, task)) add(flaw);
+    }
+  };
   if (!trial.arrivals.empty()) {
-    // Such a trial is only about the message that it adds, which is like the first.
-    compare(static_cast<std::uint32_t>(entries_.size()), baseline.entries_.front(), trial, found);
+    // Only the added message is judged. The baseline lacks it, so the first message stands in.
+    compare(static_cast<std::uint32_t>(records_.size()), baseline.records_.front());
     return found;
   }
-  for (std::uint32_t message = 1; message <= entries_.size(); ++message) {
-    compare(message, trial.strikes.empty() ? Entry{.fate = Fate::Failed} : baseline.entries_[message - 1],
-            trial, found);
-  }
+  for (std::uint32_t message = 1; message <= records_.size(); ++message)
+    compare(message, has_fault ? baseline.records_[message - 1] : MessageRecord{.fate = Fate::Succeeded});
   return found;
-}
-
-void Ledger::compare(std::uint32_t message, const Entry& before, const Trial& trial,
-                     std::vector<Finding>& found) const {
-  const Entry& entry = entries_[message - 1];
-  const auto add = [&](Flaw flaw) {
-    flaw.needs_fault = !trial.strikes.empty();
-    found.push_back({flaw, message});
-  };
-  if (before.loop) return;
-  if (entry.effects > std::max(before.effects, 1U)) add({Harm::Duplicate});
-  if (entry.external_effects > std::max(before.external_effects, 1U)) add({Harm::ExternalDuplicate});
-  if (entry.loop) {
-    // Which kind of poison it took does not make another flaw.
-    add({Harm::Endless, std::ranges::any_of(trial.strikes, &Strike::is_poison) ? Reason::None : *entry.loop});
-  } else if (entry.fate == Fate::Unfinished) {
-    // One that merely waits behind a loop is part of that finding.
-    const bool behind_loop =
-        std::ranges::any_of(entries_, [](const Entry& other) { return other.loop.has_value(); });
-    if (before.fate != Fate::Unfinished && !behind_loop) add({Harm::Stranded});
-  } else if (before.fate == Fate::Succeeded && entry.fate != Fate::Succeeded &&
-             !is_poisoned(trial, message)) {
-    add(shortfall(entry, trial, message));
-  }
 }
 
 }  // namespace acksim::checker

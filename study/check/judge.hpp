@@ -7,25 +7,26 @@
 
 #include "models/protocol/fact.hpp"
 #include "models/world/ending.hpp"
+#include "study/check/check.hpp"
 #include "study/check/trial.hpp"
 
 namespace acksim::checker {
 
-/// What can come to a message.
+/// What can go wrong for a message.
 enum class Harm : std::uint8_t {
   Lost,
   Duplicate,
   ExternalDuplicate,
   Endless,
-  Stranded,  // Unfinished when nothing more will happen.
+  Stranded,       // Unfinished when nothing more will happen.
+  StatedFailure,  // It failed for good, in a way that its task's `failures` state.
+  DeadLettered,   // This breaks a property only if it takes no fault.
 
   // These break no property, and are reported apart.
-  DeadLettered,
-  FailedByException,        // By the one that was injected.
+  FailedByException,        // By one that a fault raised.
   QuarantinedBesidePoison,  // It ran beside a task that kills its whole Celery worker, and died as often.
+  Poison,                   // It always kills its process, so it could never have succeeded.
 };
-
-std::optional<Property> property_of(Harm harm);
 
 /// A harm, and the rule that did it.
 struct Flaw {
@@ -35,44 +36,63 @@ struct Flaw {
   friend auto operator<=>(const Flaw&, const Flaw&) = default;
 };
 
+std::optional<Property> property_of(const Flaw& flaw);
+
+/// Whether it breaks a property that the options ask about.
+bool is_violation(const Flaw& flaw, const CheckOptions& options);
+
+/// Whether the options let this flaw of this task be reported.
+bool is_reported(const Flaw& flaw, const Task& task, const CheckOptions& options);
+
 struct Finding {
   Flaw flaw;
   std::uint32_t message = 0;
+  TaskId task = kNone;
 };
 
-/// What became of each message of a small run.
-class Ledger {
- public:
-  struct Entry {
-    Time published{};
-    Fate fate = Fate::Unfinished;
-    std::uint32_t executions = 0;
-    std::uint32_t effects = 0;
-    std::uint32_t external_effects = 0;
-    Reason ending = Reason::None;      // Of the last execution that gave up; an earlier one may end later.
-    Reason letting_go = Reason::None;  // Why its last copy left the broker.
-    bool dead_lettered = false;
-    std::optional<Reason> loop;  // What brings it back for ever.
-  };
+/// What has become of one message so far.
+struct MessageRecord {
+  Time published{};
+  TaskId task = kNone;
+  Fate fate = Fate::Unfinished;
+  std::uint32_t executions = 0;
+  std::uint32_t effects = 0;
+  std::uint32_t external_effects = 0;
+  Reason ending = Reason::None;   // Of the last execution that gave up; an earlier one may end later.
+  Reason removal = Reason::None;  // Why its last copy left the broker.
+  bool dead_lettered = false;
+  std::optional<Reason> loop;  // What brings it back for ever.
 
-  void begin() { entries_.clear(); }
+  /// Whether `note` takes anything from this kind of fact.
+  static bool depends_on(FactKind kind);
+  void note(const Fact& fact);
+};
+
+/// Why a message failed, was dropped or was lost in a run of the scenario.
+Flaw flaw_of_unsuccessful(const MessageRecord& record, std::uint32_t message, const Scenario& scenario);
+
+/// The flaw of a message that `cause` brings back for ever.
+Flaw flaw_of_loop(Reason cause, const Task& task);
+
+/// What became of each message of a small run.
+class MessageLog {
+ public:
+  void begin() { records_.clear(); }
   void note(const Fact& fact);
   void end(const Ending& ending);
 
-  [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
+  [[nodiscard]] const std::vector<MessageRecord>& records() const { return records_; }
   [[nodiscard]] bool is_endless() const { return is_endless_; }
-  /// When the check's patience ended a run that the engine would have let go on; otherwise never.
+  /// When the limit on executions ended a run that the engine would have continued; otherwise kNever.
   [[nodiscard]] Time cut_off() const { return cut_off_; }
 
-  /// What is worse in this run, which is the trial's, than in the run of its bench without faults. For a
-  /// trial without faults, what is wrong in it anyway.
-  [[nodiscard]] std::vector<Finding> findings(const Trial& trial, const Ledger& baseline) const;
+  /// What is worse in this run of the trial than in the baseline, which has no faults. For a trial without
+  /// faults, what is wrong in it anyway. `scenario` is the one that was run.
+  [[nodiscard]] std::vector<Finding> findings(const Trial& trial, const Scenario& scenario,
+                                              const MessageLog& baseline, const CheckOptions& options) const;
 
  private:
-  void compare(std::uint32_t message, const Entry& before, const Trial& trial,
-               std::vector<Finding>& found) const;
-
-  std::vector<Entry> entries_;  // By message number, less 1.
+  std::vector<MessageRecord> records_;  // By message number, less 1.
   bool is_endless_ = false;
   Time cut_off_ = kNever;
 };

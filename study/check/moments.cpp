@@ -8,7 +8,7 @@ namespace {
 /// TERM and a lost connection leave the work running, so within a longer stretch of work their time matters.
 constexpr Time kLongStretch = 10ms;
 
-// What a worker finds when it is back depends on when it went, so a long stretch is tried at several times.
+// The time of a fault decides when the worker is back, so a long stretch is tried at several times.
 constexpr Time kSpacing = 250ms;
 constexpr std::int64_t kMostLaterTimes = 6;
 
@@ -43,14 +43,15 @@ Time round_between(Time after, Time before) {
 }
 
 void Moments::begin(const Trial& trial, const Scenario& scenario) {
-  last_ = trial.strikes.empty() || trial.strikes.back().is_poison() ? Strike{} : trial.strikes.back();
+  last_ =
+      trial.injections.empty() || trial.injections.back().is_poison() ? Injection{} : trial.injections.back();
   struck_ = last_.point ? kNever : last_.time;
   in_late_execution_ = false;
   draining_ = last_.kind == FaultKind::TermThenKill;
   workers_.assign(scenario.workers.size(), {});
   passed_.clear();
   found_.clear();
-  lapses_.clear();
+  reading_stops_.clear();
   drain_.clear();
 }
 
@@ -61,14 +62,14 @@ void Moments::note(const Fact& fact) {
   if (fact.time < struck_) return;
   if (draining_ && fact.worker == last_.worker) note_drain(fact);
   if (fact.kind == FactKind::Due || fact.kind == FactKind::ShuttingDown) {
-    lapses_.push_back({.worker = fact.worker, .time = fact.time});
+    reading_stops_.push_back({.worker = fact.worker, .time = fact.time});
   }
 }
 
 void Moments::note_point(const Fact& fact) {
   const FaultPoint point{fact.message, fact.execution, fact.point};
   if (fact.execution > kMostExecutions) return;
-  // A fault names only the first time that a point is reached; the stretches around a repeat stand for it.
+  // A fault can only name the first time that a point is reached. Faults at times cover the repeats.
   if (std::ranges::any_of(passed_, [&](const FaultPoint& other) { return same_point(point, other); })) return;
   passed_.push_back(point);
   close_stretch(fact.worker, fact.time, true);
@@ -80,7 +81,7 @@ void Moments::note_point(const Fact& fact) {
 
 void Moments::note_change(const Fact& fact) {
   WorkerState& worker = workers_[fact.worker];
-  // The broker also acts in the name of a worker that is dead.
+  // Some facts name a dead worker, such as a requeue of its messages. They must not revive it.
   const bool wakes = fact.kind == FactKind::Delivered || fact.kind == FactKind::Popped ||
                      (fact.kind == FactKind::WorkerReady && fact.time > 0s);
   if (worker.changed == kNever && !wakes) return;

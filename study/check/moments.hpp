@@ -42,7 +42,7 @@ class Moments {
   [[nodiscard]] Time struck() const { return struck_; }
 
   /// When a worker may have stopped reading with a pop under way: a countdown came due or a shutdown began.
-  [[nodiscard]] const std::vector<Moment>& lapses() const { return lapses_; }
+  [[nodiscard]] const std::vector<Moment>& reading_stops() const { return reading_stops_; }
 
  private:
   struct WorkerState {
@@ -56,14 +56,14 @@ class Moments {
   void note_drain(const Fact& fact);
   void close_stretch(WorkerId worker, Time end, bool at_point);
 
-  Strike last_;
+  Injection last_;
   Time struck_ = kNever;
   bool in_late_execution_ = false;
   bool draining_ = false;
   std::vector<WorkerState> workers_;
   std::vector<FaultPoint> passed_;
   std::vector<Moment> found_;
-  std::vector<Moment> lapses_;
+  std::vector<Moment> reading_stops_;
   std::vector<Time> drain_;  // From the TERM on: each instant after which a KILL would find another state.
 };
 

@@ -8,6 +8,7 @@
 
 #include "models/scenario/writer.hpp"
 #include "sim/interrupt.hpp"
+#include "study/check/hazards.hpp"
 #include "study/check/runner.hpp"
 #include "study/simulation/simulation.hpp"
 #include "study/text/words.hpp"
@@ -16,29 +17,31 @@ namespace acksim::checker {
 namespace {
 
 constexpr int kMostChanges = 6;
+constexpr std::size_t kMostSettingsPruned = 64;
 constexpr std::int64_t kMessagesForSpeed = 2000;
 constexpr double kSameSpeed = 0.02;
 
 /// Each fault can cost an execution, and can leave a second copy that goes through all the retries too.
 std::int64_t most_executions(const SearchResult& result, std::int64_t faults) {
   std::uint32_t most = 1;
-  for (const Ledger& baseline : result.baselines) {
-    for (const Ledger::Entry& entry : baseline.entries()) {
+  for (const MessageLog& baseline : result.baselines) {
+    for (const MessageRecord& entry : baseline.records()) {
       if (entry.fate == Fate::Succeeded && !entry.loop) most = std::max(most, entry.executions);
     }
   }
   return most * (faults + 1) + faults;
 }
 
-bool breaks(const SearchResult& result, Harm harm, const Combination& with) {
-  return std::ranges::any_of(result.witnesses, [&](const auto& entry) {
-    return entry.first.harm == harm && entry.second.contains(with);
+bool breaks(const Risks& risks, Harm harm, const Combination& with) {
+  return std::ranges::any_of(risks, [&](const auto& entry) {
+    return entry.first.harm == harm && entry.second.combinations.contains(with);
   });
 }
 
 std::string_view danger_of(Harm harm) {
   switch (harm) {
     case Harm::Lost: return "a task to be lost";
+    case Harm::DeadLettered: return "a task to be dead-lettered";
     case Harm::Duplicate: return "an effect to be applied twice";
     case Harm::ExternalDuplicate: return "an external effect to be applied twice";
     case Harm::Endless: return "a task to go round without end";
@@ -47,11 +50,11 @@ std::string_view danger_of(Harm harm) {
 }
 
 /// What a change makes possible that was not, or not by these kinds of fault.
-std::vector<std::string> new_dangers(const SearchResult& before, const SearchResult& after) {
+std::vector<std::string> new_dangers(const Risks& before, const Risks& after) {
   std::map<Harm, std::vector<Combination>> ways;
-  for (const auto& [flaw, witnesses] : after.witnesses) {
-    if (!property_of(flaw.harm)) continue;
-    for (const Combination& combination : smallest_of(witnesses)) {
+  for (const auto& [flaw, risk] : after) {
+    if (!property_of(flaw) || flaw.harm == Harm::StatedFailure) continue;
+    for (const Combination& combination : smallest_of(risk.combinations)) {
       if (breaks(before, flaw.harm, combination)) continue;
       if (std::ranges::count(ways[flaw.harm], combination) == 0) ways[flaw.harm].push_back(combination);
     }
@@ -69,7 +72,8 @@ std::vector<std::string> new_dangers(const SearchResult& before, const SearchRes
 RunResult run_for_speed(const Scenario& whole, const std::atomic<bool>* interrupt) {
   Scenario scenario = without_faults(whole);
   scenario.warmup = 0s;
-  for (Task& task : scenario.tasks) task.count = std::min(task.count, kMessagesForSpeed);
+  const std::int64_t most = std::min(kMessagesForSpeed, 50 * kMessagesForSpeed / std::ssize(scenario.tasks));
+  for (Task& task : scenario.tasks) task.count = std::min(task.count, most);
   return Simulation{scenario, interrupt}.run(1);
 }
 
@@ -90,126 +94,191 @@ std::optional<std::string> change_of_speed(const RunResult& before, const RunRes
 
 }  // namespace
 
-SearchResult Searches::of(std::span<const Bench> benches,
+SearchResult Searches::of(std::span<const ReducedScenario> reductions,
                           const std::function<bool(const Flaw&)>& gives_up_at) {
-  std::string key = key_of(benches);
+  std::string key = key_of(reductions);
   if (const auto found = known_.find(key); found != known_.end()) return found->second;
-  SearchResult result = search(benches, *options_, gives_up_at);
+  SearchResult result = search(reductions, *options_, gives_up_at);
   if (result.complete) known_.emplace(std::move(key), result);
   return result;
 }
 
-Remedies::Remedies(const Scenario& scenario, const SearchResult& original, Searches& searches)
+Remedies::Remedies(const Scenario& scenario, const SearchResult& reduced, const FullSearchResult& full,
+                   Searches& searches)
     : scenario_(&scenario),
-      original_(&original),
       searches_(&searches),
-      document_(to_value(scenario)),
-      changes_(possible_changes(scenario, most_executions(original, searches.options().faults))) {
-  remember_suspects(original);
+      risks_(risks_of(reduced, full)),
+      executions_(most_executions(reduced, searches.options().faults)),
+      // Enough to come to each flaw again, even if a change makes the runs longer.
+      budget_{.as_written = std::max(kQuickFacts, 2 * full.facts_as_written), .injected = 2 * kQuickFacts},
+      facts_left_(10 * kQuickFacts + 4 * full.facts),
+      document_(to_value(scenario)) {
+  remember_harmful(reduced);
+  for (const auto& [flaw, risk] : risks_) {
+    const auto seen = reduced.by_task.find(flaw);
+    if (seen == reduced.by_task.end() || seen->second.size() < risk.tasks.size()) needing_load_.insert(flaw);
+  }
 }
 
 std::optional<Remedy> Remedies::for_flaw(const Flaw& flaw) {
-  return smallest_without([&](const Flaw& other) {
-    return other == flaw ||
-           (property_of(other.harm) == property_of(flaw.harm) && !original_->witnesses.contains(other));
-  });
+  return seek({[&](const Flaw& other) {
+    if (other == flaw) return true;
+    if (property_of(other) != property_of(flaw) || other.harm == Harm::StatedFailure ||
+        risks_.contains(other))
+      return false;
+    // Tasks that used to fail anyway are now open to faults. That is a cost, and no reason to reject the
+    // change.
+    return flaw.needs_fault || !other.needs_fault;
+  }});
 }
 
 std::optional<Remedy> Remedies::for_all() {
-  const auto is_violation = [](const Flaw& flaw) { return property_of(flaw.harm).has_value(); };
-  std::optional<Remedy> cure = smallest_without(is_violation, true);
-  return cure ? cure : smallest_without(is_violation);
+  const auto unwanted = [&](const Flaw& flaw) {
+    return is_violation(flaw, searches_->options()) && flaw.harm != Harm::StatedFailure;
+  };
+  std::optional<Remedy> cure = seek({unwanted, true});
+  return cure ? cure : seek({unwanted});
 }
 
-std::optional<Remedy> Remedies::smallest_without(const Unwanted& unwanted, bool without_hazards) {
+std::optional<Remedy> Remedies::seek(const Aim& aim) {
+  Needs needs{.executions = executions_};
+  for (const auto& [flaw, risk] : risks_) {
+    if (!aim.unwanted(flaw)) continue;
+    needs.flaws.insert(flaw);
+    needs.tasks.insert(risk.tasks.begin(), risk.tasks.end());
+  }
+  if (needs.flaws.empty()) return std::nullopt;
+  if (auto remedy = smallest_of_changes(possible_changes(*scenario_, needs), aim)) return remedy;
+  if (needs.tasks.size() == scenario_->tasks.size()) return std::nullopt;
+  // The cause may lie with another task, such as one that crashes the worker that both share.
+  for (const Task& task : scenario_->tasks) needs.tasks.insert(task.name);
+  return smallest_of_changes(possible_changes(*scenario_, needs), aim);
+}
+
+std::optional<Remedy> Remedies::smallest_of_changes(const std::vector<Change>& changes, const Aim& aim) {
+  using Choice = std::uint32_t;  // One bit for each change.
   Choice last_resorts = 0;
-  for (std::size_t index = 0; index < changes_.size(); ++index)
-    last_resorts |= Choice{changes_[index].is_last_resort} << index;
+  for (std::size_t index = 0; index < changes.size(); ++index)
+    last_resorts |= Choice{changes[index].is_last_resort} << index;
   std::vector<Choice> choices;
-  for (Choice choice = 1; choice < Choice{1} << changes_.size(); ++choice) {
+  for (Choice choice = 1; choice < Choice{1} << changes.size(); ++choice) {
     if (std::popcount(choice) <= kMostChanges) choices.push_back(choice);
   }
-  std::ranges::stable_sort(choices, {}, [&](Choice choice) {
-    return std::pair{std::popcount(choice & last_resorts), std::popcount(choice)};
+  std::ranges::sort(choices, {}, [&](Choice choice) {
+    return std::tuple{std::popcount(choice & last_resorts), std::popcount(choice), choice};
   });
 
-  const CheckOptions& options = searches_->options();
   for (const Choice choice : choices) {
-    if (is_raised(options.interrupt)) break;
-    const std::optional<Scenario> changed = changed_by(choice);
-    if (!changed || (without_hazards && !topology::find_hazards(*changed).empty())) continue;
-    const std::vector<Bench> benches = benches_for(*changed, options.messages, options.faults);
-    if (is_refuted(benches, unwanted)) continue;
-    const SearchResult result = searches_->of(benches, unwanted);
-    remember_suspects(result);
-    if (std::ranges::any_of(result.witnesses, [&](const auto& entry) { return unwanted(entry.first); }))
-      continue;
-    if (!result.complete) break;
-    return Remedy{settings_of(choice), costs_of(choice, *changed, result)};
+    is_cut_short_ = is_cut_short_ || is_raised(searches_->options().interrupt);
+    if (is_cut_short_) break;
+    Settings settings;
+    std::vector<Change> chosen;
+    for (std::size_t index = 0; index < changes.size(); ++index) {
+      if ((choice >> index & 1U) != 0)
+        std::ranges::copy(chosen.emplace_back(changes[index]).settings, std::back_inserter(settings));
+    }
+    std::optional<Verified> verified = verify(settings, aim);
+    if (!verified) continue;
+    if (settings.size() > chosen.size()) verified = without_needless(std::move(*verified), aim);
+    return Remedy{verified->settings, costs_of(*verified, chosen)};
   }
   return std::nullopt;
 }
 
-std::vector<std::string> Remedies::settings_of(Choice choice) const {
-  std::vector<std::string> settings;
-  for (std::size_t index = 0; index < changes_.size(); ++index) {
-    if ((choice >> index & 1U) != 0)
-      std::ranges::copy(changes_[index].settings, std::back_inserter(settings));
+// A change is made for several tasks, workers or queues at once, and some of them may not need it.
+Remedies::Verified Remedies::without_needless(Verified verified, const Aim& aim) {
+  if (verified.settings.size() > kMostSettingsPruned) return verified;
+  for (std::size_t index = verified.settings.size(); index-- > 0 && !is_cut_short_;) {
+    Settings fewer = verified.settings;
+    fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(index));
+    if (auto smaller = verify(fewer, aim)) verified = std::move(*smaller);
   }
-  return settings;
+  return verified;
 }
 
 // Through the reader, so that what is checked is exactly what the user is told to set.
-std::optional<Scenario> Remedies::changed_by(Choice choice) const {
+std::optional<Scenario> Remedies::changed_by(const Settings& settings) const {
   try {
     Document document = document_;
-    for (const std::string& setting : settings_of(choice)) document.set(setting);
+    for (const std::string& setting : settings) document.set(setting);
     return document.cell(0).scenario;
   } catch (const InputError&) {
     return std::nullopt;  // These settings do not go with the others.
   }
 }
 
-// A few runs rule out most choices, where a search would take thousands.
-bool Remedies::is_refuted(std::span<const Bench> benches, const Unwanted& unwanted) const {
-  Runner runner{benches};
-  std::map<std::size_t, Ledger> baselines;
-  for (const auto& [flaw, trial] : suspects_) {
-    const auto fits = [&bench = benches[trial.bench]](const Strike& strike) {
-      // A change of settings can change which workers a bench has.
-      return (strike.is_poison() || strike.worker < bench.scenario.workers.size()) &&
-             applies(strike.kind, bench.scenario, strike.worker);
+std::optional<Scenario> Remedies::if_promising(const Settings& settings, const Aim& aim) const {
+  const CheckOptions& options = searches_->options();
+  std::optional<Scenario> changed = changed_by(settings);
+  if (!changed || (aim.without_hazards && !hazards_of(*changed, options).empty())) return std::nullopt;
+  const std::vector<ReducedScenario> reductions = reduce_scenario(*changed, options);
+  Runner runner{reductions};
+  std::map<std::size_t, MessageLog> baselines;
+  for (const auto& [flaw, trial] : known_harmful_) {
+    const auto fits = [&scenario = reductions[trial.reduced].scenario](const Injection& injection) {
+      // A change of settings can change which workers a reduced scenario has.
+      return (injection.is_poison() || injection.worker < scenario.workers.size()) &&
+             applies(injection.kind, scenario, injection.is_poison() ? kNone : injection.worker);
     };
-    if (!unwanted(flaw) || !std::ranges::all_of(trial.strikes, fits)) continue;
-    const auto [baseline, is_new] = baselines.try_emplace(trial.bench);
+    if (!aim.unwanted(flaw) || !std::ranges::all_of(trial.injections, fits)) continue;
+    const auto [baseline, is_new] = baselines.try_emplace(trial.reduced);
     if (is_new) {
-      runner.run({.bench = trial.bench});
-      baseline->second = runner.ledger();
+      runner.run({.reduced = trial.reduced});
+      baseline->second = runner.log();
     }
     runner.run(trial);
-    if (std::ranges::any_of(runner.ledger().findings(trial, baseline->second), unwanted, &Finding::flaw))
-      return true;
+    if (std::ranges::any_of(runner.findings(trial, baseline->second, options), aim.unwanted, &Finding::flaw))
+      return std::nullopt;
   }
-  return false;
+  return changed;
 }
 
-void Remedies::remember_suspects(const SearchResult& result) {
-  for (const auto& [flaw, witnesses] : result.witnesses) {
-    for (const Combination& combination : smallest_of(witnesses))
-      suspects_.emplace_back(flaw, witnesses.at(combination).trial);
+std::optional<Remedies::Verified> Remedies::verify(const Settings& settings, const Aim& aim) {
+  const CheckOptions& options = searches_->options();
+  const std::optional<Scenario> changed = if_promising(settings, aim);
+  if (!changed) return std::nullopt;
+  const auto is_unwanted = [&](const auto& entry) { return aim.unwanted(entry.first); };
+  const bool needs_load = std::ranges::any_of(needing_load_, aim.unwanted);
+
+  FullSearchResult full;
+  const auto passes_in_full = [&](const FullBudget& budget) {
+    full = search_in_full(*changed, options, budget, aim.unwanted);
+    facts_left_ -= full.facts;
+    is_cut_short_ = is_cut_short_ || facts_left_ < 0;
+    return std::ranges::none_of(full.risks, is_unwanted);
+  };
+  // The search that found the flaw goes first, since it is the likelier to find it again.
+  if (needs_load && !passes_in_full(budget_)) return std::nullopt;
+  const SearchResult reduced = searches_->of(reduce_scenario(*changed, options), aim.unwanted);
+  remember_harmful(reduced);
+  if (std::ranges::any_of(reduced.witnesses, is_unwanted)) return std::nullopt;
+  if (!needs_load && !passes_in_full({.as_written = kQuickFacts / 10, .injected = kQuickFacts / 10}))
+    return std::nullopt;
+  if (reduced.complete && !is_raised(options.interrupt)) return Verified{settings, risks_of(reduced, full)};
+  is_cut_short_ = true;
+  return std::nullopt;
+}
+
+void Remedies::remember_harmful(const SearchResult& result) {
+  for (const auto& [flaw, risk] : risks_of(result, {})) {
+    for (const Combination& combination : smallest_of(risk.combinations))
+      known_harmful_.emplace_back(flaw, result.witnesses.at(flaw).at(combination).trial);
+    for (const auto& [task, trial] : result.by_task.at(flaw)) known_harmful_.emplace_back(flaw, trial);
   }
 }
 
-std::vector<std::string> Remedies::costs_of(Choice choice, const Scenario& changed,
-                                            const SearchResult& result) const {
-  std::vector<std::string> costs = new_dangers(*original_, result);
-  for (std::size_t index = 0; index < changes_.size(); ++index) {
-    if ((choice >> index & 1U) != 0 && !changes_[index].price.empty()) costs.push_back(changes_[index].price);
+std::vector<std::string> Remedies::costs_of(const Verified& verified,
+                                            const std::vector<Change>& changes) const {
+  std::vector<std::string> costs = new_dangers(risks_, verified.risks);
+  for (const Change& change : changes) {
+    if (!change.price.empty() &&
+        std::ranges::find_first_of(change.settings, verified.settings) != change.settings.end())
+      costs.push_back(change.price);
   }
   const std::atomic<bool>* interrupt = searches_->options().interrupt;
-  if (auto speed = change_of_speed(run_for_speed(*scenario_, interrupt), run_for_speed(changed, interrupt))) {
+  const Scenario changed = changed_by(verified.settings).value_or(*scenario_);
+  if (auto speed = change_of_speed(run_for_speed(*scenario_, interrupt), run_for_speed(changed, interrupt)))
     costs.push_back(std::move(*speed));
-  }
   return costs;
 }
 

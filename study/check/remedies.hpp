@@ -9,17 +9,18 @@
 
 #include "models/scenario/document.hpp"
 #include "study/check/changes.hpp"
-#include "study/check/search.hpp"
+#include "study/check/full_search.hpp"
 
 namespace acksim::checker {
 
-/// Remembers complete searches by their benches. The cases of one file often differ only in their faults, or
-/// one is the remedy for another.
+/// Remembers complete searches by their reduced scenarios. The cases of one file often differ only in their
+/// faults, or one is the remedy for another.
 class Searches {
  public:
   explicit Searches(const CheckOptions& options) : options_(&options) {}
 
-  SearchResult of(std::span<const Bench> benches, const std::function<bool(const Flaw&)>& gives_up_at = {});
+  SearchResult of(std::span<const ReducedScenario> reductions,
+                  const std::function<bool(const Flaw&)>& gives_up_at = {});
 
   [[nodiscard]] const CheckOptions& options() const { return *options_; }
 
@@ -28,35 +29,56 @@ class Searches {
   std::map<std::string, SearchResult> known_;
 };
 
-/// Looks for the fewest changes of settings after which a whole new search finds a flaw no more.
+/// Looks for the fewest changes of settings after which a new check no longer finds a flaw.
 class Remedies {
  public:
-  Remedies(const Scenario& scenario, const SearchResult& original, Searches& searches);
+  Remedies(const Scenario& scenario, const SearchResult& reduced, const FullSearchResult& full,
+           Searches& searches);
 
   /// It may break another property, which is then among its costs, but not this one in a new way.
   std::optional<Remedy> for_flaw(const Flaw& flaw);
 
-  /// Changes after which every property holds and, if that can be, the topology has no flaw.
+  /// Changes that remove every violation but the stated failures and, if possible, the flaws of the topology.
   std::optional<Remedy> for_all();
 
+  /// Whether the budget or an interrupt has kept some changes from being tried.
+  [[nodiscard]] bool is_cut_short() const { return is_cut_short_; }
+
  private:
-  using Choice = std::uint32_t;  // One bit for each change.
+  using Settings = std::vector<std::string>;
   using Unwanted = std::function<bool(const Flaw&)>;
 
-  std::optional<Remedy> smallest_without(const Unwanted& unwanted, bool without_hazards = false);
-  [[nodiscard]] std::vector<std::string> settings_of(Choice choice) const;
-  [[nodiscard]] std::optional<Scenario> changed_by(Choice choice) const;
-  [[nodiscard]] bool is_refuted(std::span<const Bench> benches, const Unwanted& unwanted) const;
-  void remember_suspects(const SearchResult& result);
-  [[nodiscard]] std::vector<std::string> costs_of(Choice choice, const Scenario& changed,
-                                                  const SearchResult& result) const;
+  struct Aim {
+    Unwanted unwanted;
+    bool without_hazards = false;
+  };
+  /// Settings that meet an aim, and what can still go wrong with them.
+  struct Verified {
+    Settings settings;
+    Risks risks;
+  };
+
+  std::optional<Remedy> seek(const Aim& aim);
+  std::optional<Remedy> smallest_of_changes(const std::vector<Change>& changes, const Aim& aim);
+  Verified without_needless(Verified verified, const Aim& aim);
+  [[nodiscard]] std::optional<Scenario> changed_by(const Settings& settings) const;
+  /// The changed scenario, unless a few quick runs show that it misses the aim.
+  [[nodiscard]] std::optional<Scenario> if_promising(const Settings& settings, const Aim& aim) const;
+  std::optional<Verified> verify(const Settings& settings, const Aim& aim);
+  void remember_harmful(const SearchResult& result);
+  [[nodiscard]] std::vector<std::string> costs_of(const Verified& verified,
+                                                  const std::vector<Change>& changes) const;
 
   const Scenario* scenario_;
-  const SearchResult* original_;
   Searches* searches_;
+  Risks risks_;                  // Of the scenario as it is.
+  std::set<Flaw> needing_load_;  // Those that only the full workload shows, for some task.
+  std::int64_t executions_;
+  FullBudget budget_;
+  std::int64_t facts_left_;  // For runs of the full workload, over all remedies.
+  bool is_cut_short_ = false;
   Document document_;
-  std::vector<Change> changes_;
-  std::vector<std::pair<Flaw, Trial>> suspects_;  // Trials that have shown a flaw under some settings.
+  std::vector<std::pair<Flaw, Trial>> known_harmful_;  // Trials that have shown a flaw under some settings.
 };
 
 }  // namespace acksim::checker

@@ -1,6 +1,7 @@
 #include "study/check/render.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -17,12 +18,12 @@ using Json = nlohmann::ordered_json;
 
 std::string verdict_table(const CheckReport& report) {
   std::vector<text::Column> columns{{"fault", text::Align::Left}};
-  for (const Property property : kProperties)
+  for (const Property property : report.properties)
     columns.push_back({std::string{label_of(property)}, text::Align::Left});
   text::Table table{std::move(columns)};
   for (const Verdicts& row : report.verdicts) {
     std::vector<std::string> fields{std::string{row.label()}};
-    for (const Property property : kProperties) fields.push_back(verdict_word(row, property));
+    for (const Property property : report.properties) fields.push_back(verdict_word(row, property));
     table.add_row(std::move(fields));
   }
   return table.render();
@@ -46,7 +47,9 @@ std::string violation_text(const CheckReport& report, std::size_t index,
   const Violation& violation = report.violations[index];
   const Counterexample& example = violation.counterexample;
   std::string out = render_heading(fmt::format("Violation {}: {}", index + 1, violation.title), '-');
+  out += text::paragraph(task_list(violation.tasks), "At risk: ");
   out += text::paragraph(label_of(violation.combinations), "By:      ");
+  if (!violation.extent.empty()) out += text::paragraph(violation.extent, "Extent:  ");
   if (!violation.combinations.front().empty()) out += text::paragraph(example.faults, "Example: ");
   const auto story_text = [](const Violation& one) {
     return '\n' + text::paragraph(one.counterexample.story.headline) + '\n' +
@@ -60,8 +63,7 @@ std::string violation_text(const CheckReport& report, std::size_t index,
     return out + '\n' +
            remedy_text("The smallest change that removes it, checked in the same way:", *violation.remedy,
                        costs_told);
-  return report.sought_remedies ? out + "\nNone of the changes of settings that check knows removes it.\n"
-                                : out;
+  return violation.why_no_remedy.empty() ? out : out + '\n' + text::paragraph(violation.why_no_remedy);
 }
 
 /// All but the heading.
@@ -76,7 +78,7 @@ std::string report_text(const CheckReport& report) {
   }
   if (!report.set_apart.empty()) out += "\nNot counted as lost:\n" + text::bullets(report.set_apart);
   out += "\nBounds:\n" + text::bullets(report.bounds) + '\n' + text::paragraph(conclusion_of(report));
-  return report.cure ? out + remedy_text("All three properties hold with:", *report.cure, costs_told) : out;
+  return report.cure ? out + remedy_text(cure_heading(report), *report.cure, costs_told) : out;
 }
 
 std::string reports_text(std::span<const CheckReport> reports) {
@@ -98,7 +100,7 @@ std::string reports_csv(std::span<const CheckReport> reports) {
   std::string out = "cell,fault,property,holds,fewest_faults\n";
   for (const CheckReport& report : reports) {
     for (const Verdicts& row : report.verdicts) {
-      for (const Property property : kProperties) {
+      for (const Property property : report.properties) {
         const std::optional<std::int64_t> fewest = row.fewest_faults(property);
         out += text::csv_row(
             std::vector<std::string>{report.title, std::string{row.name()}, std::string{name_of(property)},
@@ -121,6 +123,8 @@ Json violation_json(const Violation& violation) {
   }
   return {{"name", violation.counterexample.name},
           {"property", name_of(violation.property)},
+          {"tasks", violation.tasks},
+          {"extent", violation.extent.empty() ? Json{} : Json(violation.extent)},
           {"combinations", std::move(combinations)},
           {"faults", violation.counterexample.faults},
           {"story", to_json(violation.counterexample.story)},
@@ -134,11 +138,11 @@ Json report_json(const CheckReport& report) {
             {"complete", report.complete},
             {"faults", report.faults},
             {"runs", report.runs}};
-  for (const Property property : kProperties)
+  for (const Property property : report.properties)
     json["holds"][std::string{name_of(property)}] = report.holds(property);
   for (const char* list : {"verdicts", "hazards", "violations"}) json[list] = Json::array();
   for (const Verdicts& row : report.verdicts) {
-    for (const Property property : kProperties) {
+    for (const Property property : report.properties) {
       const std::optional<std::int64_t> fewest = row.fewest_faults(property);
       json["verdicts"].push_back({{"fault", row.name()},
                                   {"property", name_of(property)},
@@ -167,19 +171,44 @@ std::string verdict_word(const Verdicts& row, Property property) {
   return *fewest <= 1 ? "FAILS" : fmt::format("FAILS with {} faults", *fewest);
 }
 
+std::string task_list(std::span<const std::string> tasks) {
+  constexpr std::size_t kMostNamed = 8;
+  if (tasks.size() <= kMostNamed) return text::listed(tasks);
+  std::vector<std::string> named{tasks.begin(), tasks.begin() + kMostNamed - 1};
+  named.push_back(text::number(tasks.size() - named.size()) + " more");
+  return text::listed(named);
+}
+
+std::string cure_heading(const CheckReport& report) {
+  if (std::ranges::any_of(report.violations, &Violation::is_stated_failure))
+    return "Only the stated failures remain with:";
+  return report.properties.size() == kProperties.size() ? "All three properties hold with:"
+                                                        : "Every checked property holds with:";
+}
+
 std::string conclusion_of(const CheckReport& report) {
   std::vector<std::string> broken;
-  for (const Property property : kProperties) {
-    if (report.breaks(property)) broken.emplace_back(broken_words(property));
+  std::set<std::string> at_risk;
+  for (const Violation& violation : report.violations) {
+    if (std::ranges::count(broken, violation.title) == 0) broken.push_back(violation.title);
+    at_risk.insert(violation.tasks.begin(), violation.tasks.end());
   }
   if (!report.hazards.empty())
     broken.push_back("the topology has " + text::counted(report.hazards.size(), "flaw"));
-  if (!broken.empty()) return fmt::format("Failed: {}.", text::listed(broken));
+  if (!broken.empty()) {
+    const std::vector<std::string> tasks{at_risk.begin(), at_risk.end()};
+    return fmt::format("Failed: {}.{}", text::listed(broken),
+                       tasks.empty() ? "" : fmt::format(" At risk: {}.", task_list(tasks)));
+  }
   const std::string faults = text::counted(report.faults, "fault");
   if (!report.complete)
-    return fmt::format("Undecided: nothing goes wrong with up to {}, but the search did not finish.", faults);
-  return fmt::format(
-      "Passed: with up to {}, nothing is lost, no effect is applied twice, and every task ends.", faults);
+    return fmt::format("Undecided: nothing went wrong with up to {}, but the search did not finish.", faults);
+  std::vector<std::string> promises;
+  for (const Property property : report.properties) promises.emplace_back(promise_of(property));
+  if (promises.size() > 2) promises[promises.size() - 2] += ',';
+  return fmt::format("Passed{}: with up to {}, {}.",
+                     report.tasks.empty() ? "" : " for " + task_list(report.tasks), faults,
+                     text::listed(promises));
 }
 
 Json to_json(std::span<const CheckReport> reports) {

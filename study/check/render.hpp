@@ -14,7 +14,13 @@ namespace acksim {
 /// "holds", "FAILS", "FAILS with 2 faults"
 std::string verdict_word(const Verdicts& row, Property property);
 
-/// One sentence: "Passed: ...", "Failed: ..." or "Undecided: ...".
+/// "cleanup", "a, b, c and 20 more"
+std::string task_list(std::span<const std::string> tasks);
+
+/// What stands above the report's cure.
+std::string cure_heading(const CheckReport& report);
+
+/// "Passed: ...", "Failed: ..." or "Undecided: ...".
 std::string conclusion_of(const CheckReport& report);
 
 nlohmann::ordered_json to_json(std::span<const CheckReport> reports);

@@ -6,21 +6,21 @@
 namespace acksim::checker {
 
 void Runner::run(const Trial& trial, Seek seek) {
-  const Bench& bench = benches_[trial.bench];
-  if (std::exchange(bench_, trial.bench) != trial.bench) scenario_ = bench.scenario;
-  set_up(trial, bench, scenario_);
+  const ReducedScenario& reduced = reductions_[trial.reduced];
+  if (std::exchange(reduced_, trial.reduced) != trial.reduced) scenario_ = reduced.scenario;
+  set_up(trial, reduced, scenario_);
   seek_ = seek;
   facts_ = 0;
-  is_out_of_patience_ = false;
-  ledger_.begin();
+  is_over_limit_ = false;
+  log_.begin();
   if (seek == Seek::NextMoments) moments_.begin(trial, scenario_);
-  fingerprint_ = trial.bench;
+  fingerprint_ = trial.reduced;
   for (const FaultKind kind : trial.combination())
     fingerprint_ = Random{fingerprint_}.keyed(static_cast<std::uint64_t>(kind))();
 
   Simulation simulation{scenario_};
   const Ending& ending = simulation.run(1, *this).ending;
-  ledger_.end(ending);
+  log_.end(ending);
   if (seek == Seek::NextMoments) moments_.end(ending.time);
 }
 
@@ -28,8 +28,8 @@ void Runner::note(const Fact& fact) {
   using enum FactKind;
   if (fact.kind == Depth) return;
   ++facts_;
-  if (fact.execution > benches_[bench_].patience) is_out_of_patience_ = true;
-  ledger_.note(fact);
+  if (fact.execution > reductions_[reduced_].most_executions) is_over_limit_ = true;
+  log_.note(fact);
   if (seek_ == Seek::NextMoments) moments_.note(fact);
   if (fact.kind == PointReached || fact.kind == Signalled || fact.kind == WindowChanged) return;
   const std::uint64_t what = static_cast<std::uint64_t>(fact.kind) << 56 |

@@ -14,12 +14,16 @@ class Runner final : private Observer {
  public:
   enum class Seek : std::uint8_t { Outcome, NextMoments };
 
-  explicit Runner(std::span<const Bench> benches) : benches_(benches) {}
+  explicit Runner(std::span<const ReducedScenario> reductions) : reductions_(reductions) {}
 
   void run(const Trial& trial, Seek seek = Seek::Outcome);
 
   [[nodiscard]] const Scenario& scenario() const { return scenario_; }
-  [[nodiscard]] const Ledger& ledger() const { return ledger_; }
+  [[nodiscard]] const MessageLog& log() const { return log_; }
+  [[nodiscard]] std::vector<Finding> findings(const Trial& trial, const MessageLog& baseline,
+                                              const CheckOptions& options) const {
+    return log_.findings(trial, scenario_, baseline, options);
+  }
   [[nodiscard]] const Moments& moments() const { return moments_; }
 
   /// A measure of the work that the run took.
@@ -30,17 +34,17 @@ class Runner final : private Observer {
 
  private:
   void note(const Fact& fact) override;
-  [[nodiscard]] bool has_seen_enough() const override { return is_out_of_patience_; }
+  [[nodiscard]] bool has_seen_enough() const override { return is_over_limit_; }
 
-  std::span<const Bench> benches_;
-  std::size_t bench_ = SIZE_MAX;
+  std::span<const ReducedScenario> reductions_;
+  std::size_t reduced_ = SIZE_MAX;
   Scenario scenario_;
   Seek seek_ = Seek::Outcome;
-  Ledger ledger_;
+  MessageLog log_;
   Moments moments_;
   std::uint64_t fingerprint_ = 0;
   std::int64_t facts_ = 0;
-  bool is_out_of_patience_ = false;
+  bool is_over_limit_ = false;
 };
 
 }  // namespace acksim::checker

@@ -11,24 +11,23 @@
 namespace acksim::checker {
 namespace {
 
-std::uint32_t obscurity_of(const Trial& trial, const Finding& finding, const Ledger& ledger) {
-  std::uint32_t obscurity = 0;
-  for (const Strike& strike : trial.strikes) {
-    const bool at_commit = strike.point && (strike.point->point == Point::BeforeCommit ||
-                                            strike.point->point == Point::AfterCommit);
-    if (!at_commit && !strike.is_poison()) obscurity += strike.point ? 1 : 2;
-    if (strike.grace != kNever) ++obscurity;
+std::uint32_t complexity_of(const Trial& trial, const Finding& finding, const MessageLog& log) {
+  std::uint32_t complexity = 0;
+  for (const Injection& injection : trial.injections) {
+    const bool at_commit = injection.point && (injection.point->point == Point::BeforeCommit ||
+                                               injection.point->point == Point::AfterCommit);
+    if (!at_commit && !injection.is_poison()) complexity += injection.point ? 1 : 2;
+    if (injection.grace != kNever) ++complexity;
   }
-  // A loss after the commit is a lesser loss. A stale pop that lasts a second is likelier than one in
-  // passing.
-  if (finding.flaw.harm == Harm::Lost && ledger.entries()[finding.message - 1].effects > 0) obscurity += 4;
-  if (trial.arrivals.empty() == (finding.flaw.cause == Reason::StalePop)) obscurity += 8;
-  return obscurity;
+  // Prefer a loss before the commit, which is worse, and a stale pop with a late arrival, which is likelier.
+  if (finding.flaw.harm == Harm::Lost && log.records()[finding.message - 1].effects > 0) complexity += 4;
+  if (trial.arrivals.empty() == (finding.flaw.cause == Reason::StalePop)) complexity += 8;
+  return complexity;
 }
 
 void offer(Witnesses& witnesses, const Flaw& flaw, const Witness& witness) {
   const auto [kept, is_new] = witnesses[flaw].try_emplace(witness.trial.combination(), witness);
-  if (!is_new && witness.obscurity < kept->second.obscurity) kept->second = witness;
+  if (!is_new && witness.complexity < kept->second.complexity) kept->second = witness;
 }
 
 struct Successor {
@@ -36,9 +35,10 @@ struct Successor {
   std::uint64_t fingerprint = 0;
 };
 
-/// What came of giving some trials one fault more.
-struct Harvest {
+/// The results of adding each possible next fault to a trial.
+struct Expansion {
   Witnesses witnesses;
+  TrialsByTask by_task;
   std::vector<Successor> successors;
   std::int64_t runs = 0;
   std::int64_t facts = 0;
@@ -47,32 +47,33 @@ struct Harvest {
 /// Tries every next fault on a trial.
 class Expander {
  public:
-  Expander(std::span<const Bench> benches, std::span<const Ledger> baselines, const CheckOptions& options)
-      : benches_(benches), baselines_(baselines), options_(&options), runner_(benches) {}
+  Expander(std::span<const ReducedScenario> reductions, std::span<const MessageLog> baselines,
+           const CheckOptions& options)
+      : reductions_(reductions), baselines_(baselines), options_(&options), runner_(reductions) {}
 
   void expand(const Trial& parent) {
     runner_.run(parent, Runner::Seek::NextMoments);
     const Moments moments = runner_.moments();
     drains_seen_.clear();
-    for (const Moment& moment : moments.found()) strike_at(moment, parent);
-    if (std::ranges::all_of(parent.strikes, &Strike::is_poison)) poison_each(parent);
-    if (!takes_latecomer(parent)) return;
-    for (const Moment& due : moments.lapses()) {
+    for (const Moment& moment : moments.found()) inject_at(moment, parent);
+    if (std::ranges::all_of(parent.injections, &Injection::is_poison)) poison_each(parent);
+    if (!needs_late_arrival(parent)) return;
+    for (const Moment& due : moments.reading_stops()) {
       const Time kill = round_between(due.time + 100ms, kNever);
-      attempt_with_latecomer(
+      attempt_with_late_arrival(
           parent.with({.kind = FaultKind::WorkerKilled, .worker = due.worker, .time = kill}), due.time);
     }
   }
 
-  Harvest take_harvest() { return std::exchange(harvest_, {}); }
+  Expansion take_expansion() { return std::exchange(expansion_, {}); }
 
  private:
-  void strike_at(const Moment& moment, const Trial& parent) {
+  void inject_at(const Moment& moment, const Trial& parent) {
     const auto with = [&](FaultKind kind, std::uint32_t message = 0) {
       return parent.with({kind, moment.worker, moment.point, moment.time, message});
     };
     const auto can = [&](FaultKind kind) {
-      return applies(kind, benches_[parent.bench].scenario, moment.worker);
+      return applies(kind, reductions_[parent.reduced].scenario, moment.worker);
     };
     if (!moment.beside_point) attempt(with(FaultKind::WorkerKilled));
     if (can(FaultKind::ConnectionLost)) attempt(with(FaultKind::ConnectionLost));
@@ -84,35 +85,36 @@ class Expander {
       }
     }
     if (options_->tries(FaultKind::TermThenKill))
-      terminate(with(FaultKind::TermThenKill), takes_latecomer(parent));
+      terminate(with(FaultKind::TermThenKill), needs_late_arrival(parent));
     if (moment.point && moment.point->point == Point::AfterCommit) attempt(with(FaultKind::Exception));
   }
 
   /// First lets the worker drain, to learn at which moments of the drain a KILL could come.
-  void terminate(Trial trial, bool with_latecomer) {
+  void terminate(Trial trial, bool with_late_arrival) {
     attempt(trial, Runner::Seek::NextMoments);
-    const Time least = benches_[trial.bench].least_grace;
+    const Time least = reductions_[trial.reduced].least_grace;
     const Time term = runner_.moments().struck();
-    const std::vector<Moment> lapses = with_latecomer ? runner_.moments().lapses() : std::vector<Moment>{};
-    // The earliest TERM that leads to a drain allows every KILL that a later one does.
+    const std::vector<Moment> reading_stops =
+        with_late_arrival ? runner_.moments().reading_stops() : std::vector<Moment>{};
+    // Of the TERMs that lead to the same drain, the earliest already covers every moment for the KILL.
     if (drains_seen_.insert(runner_.fingerprint()).second) {
       for (const Time grace : runner_.moments().graces(least)) {
-        trial.strikes.back().grace = grace;
+        trial.injections.back().grace = grace;
         attempt(trial);
       }
     }
-    for (const Moment& lapse : lapses) {
-      trial.strikes.back().grace = std::max(least, round_between(lapse.time + 100ms - term, kNever));
-      attempt_with_latecomer(trial, lapse.time);
+    for (const Moment& stop : reading_stops) {
+      trial.injections.back().grace = std::max(least, round_between(stop.time + 100ms - term, kNever));
+      attempt_with_late_arrival(trial, stop.time);
     }
   }
 
   void poison_each(const Trial& parent) {
-    const Scenario& scenario = benches_[parent.bench].scenario;
-    const std::uint32_t first = parent.strikes.empty() ? 1 : parent.strikes.back().message + 1;
+    const Scenario& scenario = reductions_[parent.reduced].scenario;
+    const std::uint32_t first = parent.injections.empty() ? 1 : parent.injections.back().message + 1;
     for (const FaultKind kind : {FaultKind::Poison, FaultKind::WorkerPoison}) {
       if (!applies(kind, scenario, kNone)) continue;
-      for (std::uint32_t message = first; message <= baselines_[parent.bench].entries().size(); ++message) {
+      for (std::uint32_t message = first; message <= baselines_[parent.reduced].records().size(); ++message) {
         attempt(parent.with({.kind = kind, .message = message}));
       }
     }
@@ -120,13 +122,14 @@ class Expander {
 
   /// On Redis a message is in danger if it arrives just after a worker has stopped reading. A cut-down
   /// workload would seldom have one there by itself.
-  [[nodiscard]] bool takes_latecomer(const Trial& parent) const {
-    const Scenario& scenario = benches_[parent.bench].scenario;
-    return scenario.broker.kind == BrokerKind::Redis && scenario.tasks.size() == 1 && parent.strikes.empty();
+  [[nodiscard]] bool needs_late_arrival(const Trial& parent) const {
+    const Scenario& scenario = reductions_[parent.reduced].scenario;
+    return scenario.broker.kind == BrokerKind::Redis && scenario.tasks.size() == 1 &&
+           parent.injections.empty();
   }
 
-  void attempt_with_latecomer(Trial trial, Time after) {
-    for (const Ledger::Entry& entry : baselines_[trial.bench].entries())
+  void attempt_with_late_arrival(Trial trial, Time after) {
+    for (const MessageRecord& entry : baselines_[trial.reduced].records())
       trial.arrivals.push_back(entry.published);
     if (trial.arrivals.empty() || trial.arrivals.back() > after) return;
     trial.arrivals.push_back(round_between(after, after + 20ms));
@@ -134,33 +137,34 @@ class Expander {
   }
 
   void attempt(const Trial& trial, Runner::Seek seek = Runner::Seek::Outcome) {
-    if (!options_->tries(trial.strikes.back().kind)) return;
+    if (!options_->tries(trial.injections.back().kind)) return;
     runner_.run(trial, seek);
-    ++harvest_.runs;
-    harvest_.facts += runner_.facts();
-    const Ledger& ledger = runner_.ledger();
-    for (const Finding& finding : ledger.findings(trial, baselines_[trial.bench])) {
-      offer(harvest_.witnesses, finding.flaw, {trial, finding.message, obscurity_of(trial, finding, ledger)});
+    ++expansion_.runs;
+    expansion_.facts += runner_.facts();
+    const MessageLog& log = runner_.log();
+    for (const Finding& finding : runner_.findings(trial, baselines_[trial.reduced], *options_)) {
+      expansion_.by_task[finding.flaw].try_emplace(runner_.scenario().tasks[finding.task].name, trial);
+      offer(expansion_.witnesses, finding.flaw, {trial, finding.message, complexity_of(trial, finding, log)});
     }
-    if (std::ssize(trial.strikes) < benches_[trial.bench].faults && !ledger.is_endless() &&
+    if (std::ssize(trial.injections) < reductions_[trial.reduced].faults && !log.is_endless() &&
         trial.arrivals.empty()) {
-      harvest_.successors.push_back({trial, runner_.fingerprint()});
+      expansion_.successors.push_back({trial, runner_.fingerprint()});
     }
   }
 
-  std::span<const Bench> benches_;
-  std::span<const Ledger> baselines_;
+  std::span<const ReducedScenario> reductions_;
+  std::span<const MessageLog> baselines_;
   const CheckOptions* options_;
   Runner runner_;
   std::unordered_set<std::uint64_t> drains_seen_;
-  Harvest harvest_;
+  Expansion expansion_;
 };
 
 class Search {
  public:
-  Search(std::span<const Bench> benches, const CheckOptions& options,
+  Search(std::span<const ReducedScenario> reductions, const CheckOptions& options,
          const std::function<bool(const Flaw&)>& gives_up_at)
-      : benches_(benches), options_(options), gives_up_at_(gives_up_at) {}
+      : reductions_(reductions), options_(options), gives_up_at_(gives_up_at) {}
 
   SearchResult run() && {
     run_baselines();
@@ -176,33 +180,35 @@ class Search {
   }
 
   void run_baselines() {
-    Runner runner{benches_};
-    for (std::size_t bench = 0; bench < benches_.size(); ++bench) {
-      const Trial trial{.bench = bench};
+    Runner runner{reductions_};
+    for (std::size_t reduced = 0; reduced < reductions_.size(); ++reduced) {
+      const Trial trial{.reduced = reduced};
       runner.run(trial);
-      Harvest harvest{.runs = 1};
-      for (const Finding& finding : runner.ledger().findings(trial, runner.ledger()))
-        offer(harvest.witnesses, finding.flaw, {trial, finding.message});
-      if (benches_[bench].faults > 0) harvest.successors.push_back({trial, runner.fingerprint()});
-      result_.baselines.push_back(runner.ledger());
-      gather(std::move(harvest));
+      Expansion expansion{.runs = 1};
+      for (const Finding& finding : runner.findings(trial, runner.log(), options_)) {
+        offer(expansion.witnesses, finding.flaw, {trial, finding.message});
+        expansion.by_task[finding.flaw].try_emplace(runner.scenario().tasks[finding.task].name, trial);
+      }
+      if (reductions_[reduced].faults > 0) expansion.successors.push_back({trial, runner.fingerprint()});
+      result_.baselines.push_back(runner.log());
+      gather(std::move(expansion));
     }
   }
 
   void deepen() {
     const std::vector<Trial> parents = std::exchange(frontier_, {});
     seen_.clear();
-    std::vector<Expander> expanders(options_.jobs, Expander{benches_, result_.baselines, options_});
+    std::vector<Expander> expanders(options_.jobs, Expander{reductions_, result_.baselines, options_});
     run_in_order(parents.size(), options_.jobs, 16,
                  [&](std::size_t thread, std::size_t first, std::size_t last) {
-                   std::vector<Harvest> harvests;
+                   std::vector<Expansion> expansions;
                    for (std::size_t index = first; index < last; ++index) {
                      expanders[thread].expand(parents[index]);
-                     harvests.push_back(expanders[thread].take_harvest());
+                     expansions.push_back(expanders[thread].take_expansion());
                    }
-                   return [this, last, total = parents.size(), harvests = std::move(harvests)]() mutable {
-                     for (Harvest& harvest : harvests) {
-                       if (goes_on()) gather(std::move(harvest));
+                   return [this, last, total = parents.size(), expansions = std::move(expansions)]() mutable {
+                     for (Expansion& expansion : expansions) {
+                       if (goes_on()) gather(std::move(expansion));
                      }
                      if (options_.progress)
                        options_.progress(static_cast<double>(last), static_cast<double>(total));
@@ -211,19 +217,20 @@ class Search {
                  });
   }
 
-  void gather(Harvest harvest) {
-    result_.runs += harvest.runs;
-    result_.facts += harvest.facts;
-    for (const auto& [flaw, witnesses] : harvest.witnesses) {
+  void gather(Expansion expansion) {
+    result_.runs += expansion.runs;
+    result_.facts += expansion.facts;
+    for (const auto& [flaw, witnesses] : expansion.witnesses) {
       for (const auto& [combination, witness] : witnesses) offer(result_.witnesses, flaw, witness);
       given_up_ = given_up_ || (gives_up_at_ && gives_up_at_(flaw));
     }
-    for (Successor& successor : harvest.successors) {
+    for (auto& [flaw, trials] : expansion.by_task) result_.by_task[flaw].merge(trials);
+    for (Successor& successor : expansion.successors) {
       if (seen_.insert(successor.fingerprint).second) frontier_.push_back(std::move(successor.trial));
     }
   }
 
-  std::span<const Bench> benches_;
+  std::span<const ReducedScenario> reductions_;
   const CheckOptions& options_;
   const std::function<bool(const Flaw&)>& gives_up_at_;
   SearchResult result_;
@@ -238,25 +245,31 @@ bool applies(FaultKind kind, const Scenario& scenario, WorkerId worker) {
   const auto is_celery = [&](const WorkerName& name) {
     return topology::is_celery(scenario.groups[name.group]);
   };
+  if (kind == FaultKind::OwnFaults) {
+    const auto crashes = [](const Task& task) {
+      return std::ranges::any_of(task.failures, topology::is_crash);
+    };
+    return !scenario.faults.empty() || !scenario.deploys.empty() ||
+           std::ranges::any_of(scenario.tasks, crashes);
+  }
   if (kind == FaultKind::ConnectionLost) return scenario.broker.kind != BrokerKind::Redis;
   if (kind != FaultKind::ChildKilled && kind != FaultKind::WorkerPoison) return true;
   return worker != kNone ? is_celery(scenario.workers[worker])
                          : std::ranges::any_of(scenario.workers, is_celery);
 }
 
-SearchResult search(std::span<const Bench> benches, const CheckOptions& options,
+SearchResult search(std::span<const ReducedScenario> reductions, const CheckOptions& options,
                     const std::function<bool(const Flaw&)>& gives_up_at) {
-  return Search{benches, options, gives_up_at}.run();
+  return Search{reductions, options, gives_up_at}.run();
 }
 
-std::vector<Combination> smallest_of(const std::map<Combination, Witness>& witnesses) {
+std::vector<Combination> smallest_of(const std::set<Combination>& combinations) {
   std::vector<Combination> smallest;
-  for (const auto& entry : witnesses) {
-    const Combination& combination = entry.first;
-    const auto is_part = [&](const auto& other) {
-      return other.first != combination && std::ranges::includes(combination, other.first);
+  for (const Combination& combination : combinations) {
+    const auto is_part = [&](const Combination& other) {
+      return other != combination && std::ranges::includes(combination, other);
     };
-    if (std::ranges::none_of(witnesses, is_part)) smallest.push_back(combination);
+    if (std::ranges::none_of(combinations, is_part)) smallest.push_back(combination);
   }
   std::ranges::stable_sort(smallest, {}, &Combination::size);
   return smallest;

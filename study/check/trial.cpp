@@ -9,44 +9,44 @@
 namespace acksim::checker {
 namespace {
 
-Fault fault_of(const Strike& strike) {
+Fault fault_of(const Injection& injection) {
   Fault fault;
-  if (strike.point) {
-    fault.at_point = strike.point;
+  if (injection.point) {
+    fault.at_point = injection.point;
   } else {
-    fault.worker = strike.worker;
-    fault.at = strike.time;
-    fault.message = strike.message;
+    fault.worker = injection.worker;
+    fault.at = injection.time;
+    fault.message = injection.message;
   }
-  if (strike.kind == FaultKind::Exception) {
+  if (injection.kind == FaultKind::Exception) {
     fault.raise = true;
-  } else if (strike.kind == FaultKind::ConnectionLost) {
+  } else if (injection.kind == FaultKind::ConnectionLost) {
     fault.disconnect = 0s;
-  } else if (strike.kind == FaultKind::TermThenKill) {
+  } else if (injection.kind == FaultKind::TermThenKill) {
     fault.signal = Signal::Term;
     fault.target = Target::Main;
-    fault.grace = strike.grace;
+    fault.grace = injection.grace;
   } else {
     fault.signal = Signal::Kill;
-    fault.target = strike.kind == FaultKind::ChildKilled ? Target::Child : Target::Group;
+    fault.target = injection.kind == FaultKind::ChildKilled ? Target::Child : Target::Group;
   }
   return fault;
 }
 
 /// Failures name messages by their number in the whole run, so every task can be given the same one.
-void poison(const Strike& strike, Scenario& scenario) {
+void poison(const Injection& injection, Scenario& scenario) {
   using workload::FailureKind;
   for (Task& task : scenario.tasks) {
     task.failures.insert(
         task.failures.begin(),
-        {.kind = strike.kind == FaultKind::Poison ? FailureKind::Crash : FailureKind::CrashWorker,
-         .messages = {strike.message}});
+        {.kind = injection.kind == FaultKind::Poison ? FailureKind::Crash : FailureKind::CrashWorker,
+         .messages = {injection.message}});
   }
 }
 
-std::string moment_of(const Strike& strike) {
-  if (!strike.point) return "at " + text::instant(strike.time);
-  const FaultPoint& at = *strike.point;
+std::string moment_of(const Injection& injection) {
+  if (!injection.point) return "at " + text::instant(injection.time);
+  const FaultPoint& at = *injection.point;
   const std::string what = at.execution > 1
                                ? fmt::format("execution {} of message {}", at.execution, at.message)
                                : fmt::format("message {}", at.message);
@@ -61,22 +61,23 @@ std::string moment_of(const Strike& strike) {
   return fmt::format("while the ack of {} is on its way", what);
 }
 
-std::string clause_for(const Strike& strike, const Scenario& scenario) {
-  if (strike.is_poison()) {
-    return fmt::format("message {} always kills {}", strike.message,
-                       strike.kind == FaultKind::Poison ? "the process that runs it" : "its whole worker");
+std::string clause_for(const Injection& injection, const Scenario& scenario) {
+  if (injection.is_poison()) {
+    return fmt::format("message {} always kills {}", injection.message,
+                       injection.kind == FaultKind::Poison ? "the process that runs it" : "its whole worker");
   }
-  const std::string& worker = scenario.workers[strike.worker].name;
-  const std::string moment = moment_of(strike);
-  switch (strike.kind) {
+  const std::string& worker = scenario.workers[injection.worker].name;
+  const std::string moment = moment_of(injection);
+  switch (injection.kind) {
     case FaultKind::ChildKilled:
-      return strike.point
+      return injection.point
                  ? fmt::format("the child process is killed {}", moment)
-                 : fmt::format("the child that runs message {} is killed {}", strike.message, moment);
+                 : fmt::format("the child that runs message {} is killed {}", injection.message, moment);
     case FaultKind::TermThenKill:
-      return fmt::format(
-          "{} gets TERM {}{}", worker, moment,
-          strike.grace == kNever ? "" : fmt::format(", and KILL {} later", text::duration(strike.grace)));
+      return fmt::format("{} gets TERM {}{}", worker, moment,
+                         injection.grace == kNever
+                             ? ""
+                             : fmt::format(", and KILL {} later", text::duration(injection.grace)));
     case FaultKind::ConnectionLost: return fmt::format("{} loses its connection {}", worker, moment);
     case FaultKind::Exception: return "an exception is raised " + moment;
     default: return fmt::format("{} is killed {}", worker, moment);
@@ -85,27 +86,27 @@ std::string clause_for(const Strike& strike, const Scenario& scenario) {
 
 }  // namespace
 
-Trial Trial::with(const Strike& strike) const {
+Trial Trial::with(const Injection& injection) const {
   Trial longer = *this;
-  longer.strikes.push_back(strike);
+  longer.injections.push_back(injection);
   return longer;
 }
 
 Combination Trial::combination() const {
-  Combination kinds(strikes.size());
-  std::ranges::transform(strikes, kinds.begin(), &Strike::kind);
+  Combination kinds(injections.size());
+  std::ranges::transform(injections, kinds.begin(), &Injection::kind);
   std::ranges::sort(kinds);
   return kinds;
 }
 
-void set_up(const Trial& trial, const Bench& bench, Scenario& scenario) {
-  scenario.tasks = bench.scenario.tasks;
+void set_up(const Trial& trial, const ReducedScenario& reduced, Scenario& scenario) {
+  scenario.tasks = reduced.scenario.tasks;
   scenario.faults.clear();
-  for (const Strike& strike : trial.strikes) {
-    if (strike.is_poison()) {
-      poison(strike, scenario);
+  for (const Injection& injection : trial.injections) {
+    if (injection.is_poison()) {
+      poison(injection, scenario);
     } else {
-      scenario.faults.push_back(fault_of(strike));
+      scenario.faults.push_back(fault_of(injection));
     }
   }
   if (trial.arrivals.empty()) return;
@@ -115,9 +116,9 @@ void set_up(const Trial& trial, const Bench& bench, Scenario& scenario) {
 
 std::string describe(const Trial& trial, const Scenario& scenario) {
   std::string text;
-  for (std::size_t index = 0; index < trial.strikes.size(); ++index) {
-    if (index > 0) text += trial.strikes[index - 1].is_poison() ? ", and " : "; then ";
-    text += clause_for(trial.strikes[index], scenario);
+  for (std::size_t index = 0; index < trial.injections.size(); ++index) {
+    if (index > 0) text += trial.injections[index - 1].is_poison() ? ", and " : "; then ";
+    text += clause_for(trial.injections[index], scenario);
   }
   if (!trial.arrivals.empty()) {
     text += fmt::format("; message {} is published at {}", trial.arrivals.size(),

@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "study/check/bench.hpp"
+#include "study/check/reduced_scenario.hpp"
 #include "study/check/vocabulary.hpp"
 
 namespace acksim::checker {
 
 /// One fault. A poison has only a message; the others have a point or else a time.
-struct Strike {
+struct Injection {
   FaultKind kind{};
   WorkerId worker = kNone;
   std::optional<FaultPoint> point;
@@ -24,18 +24,19 @@ struct Strike {
   }
 };
 
-/// One run: a bench, and its faults in the order in which they strike.
+/// One run: a reduced scenario, and its faults in the order in which they strike.
 struct Trial {
-  std::size_t bench = 0;
-  std::vector<Strike> strikes;
-  std::vector<Time> arrivals;  // If any, they replace the bench's, and the last is one message more.
+  std::size_t reduced = 0;
+  std::vector<Injection> injections;
+  std::vector<Time>
+      arrivals;  // If any, they replace the reduced scenario's, and the last is one message more.
 
-  [[nodiscard]] Trial with(const Strike& strike) const;
+  [[nodiscard]] Trial with(const Injection& injection) const;
   [[nodiscard]] Combination combination() const;
 };
 
-/// Makes `scenario`, a copy of the bench's that earlier trials may have used, into this trial.
-void set_up(const Trial& trial, const Bench& bench, Scenario& scenario);
+/// Makes `scenario`, a copy of the reduced scenario's that earlier trials may have used, into this trial.
+void set_up(const Trial& trial, const ReducedScenario& reduced, Scenario& scenario);
 
 /// "w1 is killed just after message 1 commits"
 std::string describe(const Trial& trial, const Scenario& scenario);

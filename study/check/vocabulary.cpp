@@ -14,14 +14,14 @@ namespace {
 struct Spelling {
   std::string_view name;
   std::string_view label;
-  std::string_view broken;
+  std::string_view promise;
 };
 
 Spelling spelling_of(Property property) {
   switch (property) {
-    case Property::NoLoss: return {"no_loss", "nothing lost", "a task can be lost"};
-    case Property::NoDuplicate: return {"no_duplicate", "no effect twice", "an effect can be applied twice"};
-    case Property::Ends: return {"ends", "every task ends", "a task may never end"};
+    case Property::NoLoss: return {"no_loss", "nothing lost", "nothing is lost"};
+    case Property::NoDuplicate: return {"no_duplicate", "no effect twice", "no effect is applied twice"};
+    case Property::Ends: return {"ends", "every task ends", "every task ends"};
   }
   return {};
 }
@@ -35,11 +35,24 @@ Spelling spelling_of(FaultKind kind) {
     case FaultKind::Exception: return {"exception", "exception after the commit"};
     case FaultKind::Poison: return {"poison", "task always kills its process"};
     case FaultKind::WorkerPoison: return {"worker_poison", "task always kills its worker"};
+    case FaultKind::OwnFaults: return {"own_faults", "its own faults"};
   }
   return {};
 }
 
+template <class Named>
+Named named(std::string_view name, const std::vector<Named>& all, std::string_view what) {
+  std::vector<std::string> names;
+  for (const Named each : all) {
+    if (same_letters(name, name_of(each))) return each;
+    names.emplace_back(name_of(each));
+  }
+  throw InputError{fmt::format("there is no {} called {}", what, excerpt(name)),
+                   "use " + text::listed(names, "or")};
+}
+
 std::string label_of_one(const Combination& combination) {
+  if (combination == Combination{FaultKind::OwnFaults}) return "the scenario's own faults";
   std::string label;
   for (const FaultKind kind : kFaultKinds) {
     const auto count = std::ranges::count(combination, kind);
@@ -57,16 +70,16 @@ std::string_view name_of(FaultKind kind) { return spelling_of(kind).name; }
 std::string_view label_of(Property property) { return spelling_of(property).label; }
 std::string_view label_of(FaultKind kind) { return spelling_of(kind).label; }
 
-std::string_view broken_words(Property property) { return spelling_of(property).broken; }
+std::string_view promise_of(Property property) { return spelling_of(property).promise; }
 
 FaultKind fault_kind_named(std::string_view name) {
-  std::vector<std::string> names;
-  for (const FaultKind kind : kFaultKinds) {
-    if (same_letters(name, name_of(kind))) return kind;
-    names.emplace_back(name_of(kind));
-  }
-  throw InputError{fmt::format("there is no kind of fault called {}", excerpt(name)),
-                   "use " + text::listed(names, "or")};
+  std::vector<FaultKind> kinds{kFaultKinds.begin(), kFaultKinds.end()};
+  kinds.push_back(FaultKind::OwnFaults);
+  return named(name, kinds, "kind of fault");
+}
+
+Property property_named(std::string_view name) {
+  return named<Property>(name, {kProperties.begin(), kProperties.end()}, "property");
 }
 
 std::string label_of(std::span<const Combination> combinations) {

@@ -11,7 +11,7 @@ namespace acksim {
 
 /// What `check` gives a verdict on.
 enum class Property : std::uint8_t {
-  NoLoss,       // Every task that succeeds without faults still succeeds.
+  NoLoss,       // Every task succeeds, with faults and without.
   NoDuplicate,  // No effect, in the store or external, is applied twice.
   Ends,         // Every task comes to an end.
 };
@@ -25,7 +25,9 @@ enum class FaultKind : std::uint8_t {
   Exception,     // After the commit.
   Poison,        // One message always kills the process that runs it.
   WorkerPoison,  // One message always kills its whole Celery worker.
+  OwnFaults,     // The faults, deploys and crashing tasks that the scenario states, taken together.
 };
+/// The kinds that a check injects.
 inline constexpr std::array kFaultKinds{
     FaultKind::WorkerKilled, FaultKind::ChildKilled, FaultKind::TermThenKill, FaultKind::ConnectionLost,
     FaultKind::Exception,    FaultKind::Poison,      FaultKind::WorkerPoison};
@@ -34,11 +36,12 @@ inline constexpr std::array kFaultKinds{
 std::string_view name_of(Property property);
 std::string_view name_of(FaultKind kind);
 
-/// The kind that `name_of` calls so. Throws InputError.
+/// The reverse of `name_of`. Throws InputError.
 FaultKind fault_kind_named(std::string_view name);
+Property property_named(std::string_view name);
 
-/// "a task can be lost"
-std::string_view broken_words(Property property);
+/// "nothing is lost"
+std::string_view promise_of(Property property);
 
 /// "nothing lost", "child killed"
 std::string_view label_of(Property property);

@@ -15,10 +15,10 @@ constexpr std::size_t kMostCounterexamplesDrawn = 40;
 
 Table verdicts_of(const CheckReport& report) {
   Table table{.columns = {"fault"}};
-  for (const Property property : kProperties) table.columns.emplace_back(label_of(property));
+  for (const Property property : report.properties) table.columns.emplace_back(label_of(property));
   for (const Verdicts& verdicts : report.verdicts) {
     Table::Row row{{std::string{verdicts.label()}}, {Tone::Plain}};
-    for (const Property property : kProperties) {
+    for (const Property property : report.properties) {
       row.cells.push_back(verdict_word(verdicts, property));
       row.tones.push_back(verdicts.fewest_faults(property) ? Tone::Bad : Tone::Good);
     }
@@ -37,7 +37,8 @@ void add_remedy(Section& section, std::string heading, const Remedy& remedy) {
 
 Timelines timeline_of(const Counterexample& example, const Allowance& allowance,
                       const std::atomic<bool>* interrupt) {
-  const NotableRun run{1, Simulation{example.scenario, interrupt}.run(1)};
+  const std::int64_t replication = example.scenario.replications;
+  const NotableRun run{replication, Simulation{example.scenario, interrupt}.run(replication)};
   Panel panel = panel_of(example.scenario, run, allowance, interrupt);
   std::erase_if(panel.stories, [&](const Story& story) { return story.message == example.story.message; });
   panel.stories.push_back(example.story);
@@ -66,19 +67,22 @@ Page check_page(const std::string& title, std::span<const CheckReport> cases,
     Section verdicts{cases.size() > 1 ? report.title : "Verdicts",
                      cases.size() > 1 ? conclusion_of(report) : "",
                      {verdicts_of(report), hazards}};
-    if (report.cure) add_remedy(verdicts, "All three properties hold with:", *report.cure);
+    if (report.cure) add_remedy(verdicts, cure_heading(report), *report.cure);
     page.sections.push_back(std::move(verdicts));
 
     for (std::size_t index = 0; index < report.violations.size(); ++index) {
-      const auto& [property, what, combinations, example, remedy] = report.violations[index];
-      Section section{fmt::format("{}Violation {}: {}", prefix, index + 1, what),
-                      fmt::format("For example, {}.", example.faults)};
+      const Violation& violation = report.violations[index];
+      const Counterexample& example = violation.counterexample;
+      Section section{fmt::format("{}Violation {}: {}", prefix, index + 1, violation.title),
+                      fmt::format("At risk: {}. For example, {}.{}{}", task_list(violation.tasks),
+                                  example.faults, violation.extent.empty() ? "" : " ", violation.extent)};
       if (drawn++ < kMostCounterexamplesDrawn) {
         section.blocks.emplace_back(timeline_of(example, allowance, interrupt));
       } else {
         section.blocks.emplace_back(notes_of({example.story.headline}, Tone::Bad));
       }
-      if (remedy)
+      if (!violation.why_no_remedy.empty()) section.blocks.emplace_back(notes_of({violation.why_no_remedy}));
+      if (const std::optional<Remedy>& remedy = violation.remedy)
         add_remedy(section, "The smallest change that removes it, checked in the same way:", *remedy);
       page.sections.push_back(std::move(section));
     }

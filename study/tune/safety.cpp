@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "study/check/bench.hpp"
 #include "study/check/check.hpp"
+#include "study/check/reduced_scenario.hpp"
 #include "study/text/words.hpp"
 
 namespace acksim::tuner {
@@ -36,33 +36,45 @@ std::vector<std::string> Safety::labels() const {
   return labels;
 }
 
-const Safety::Objection& Safety::objection(Setting setting) {
-  if (properties_.empty()) return verdicts_[""];
-  const Scenario scenario = question_.cell(setting).scenario;
-  const CheckOptions options{.faults = question_.faults, .remedies = false, .interrupt = interrupt_};
-  const auto [verdict, is_new] = verdicts_.try_emplace(
-      checker::key_of(checker::benches_for(scenario, options.messages, options.faults)));
-  if (!is_new) return verdict->second;
+CheckOptions Safety::check_options() const {
+  // A task that fails as its scenario says counts under `failed`, which has a bound of its own.
+  return {.faults = question_.faults,
+          .remedies = false,
+          .properties = properties_,
+          .allow_failures = true,
+          .interrupt = interrupt_};
+}
 
-  const CheckReport report = check(scenario, options);
+Safety::Objection Safety::objection_of(const CheckReport& report) const {
   std::vector<std::string> broken;
   for (const Property property : properties_) {
     if (report.breaks(property)) broken.push_back(fmt::format("\"{}\"", label_of(property)));
   }
-  if (!broken.empty()) {
-    verdict->second = {broken.size(), "check refutes " + text::listed(broken)};
-  } else if (!report.complete) {
-    verdict->second = {properties_.size(), "check could not finish"};
-  }
+  if (!broken.empty()) return {broken.size(), "check refutes " + text::listed(broken)};
+  return report.complete ? Objection{} : Objection{properties_.size(), "check could not finish"};
+}
+
+const Safety::Objection& Safety::objection(Setting setting) {
+  if (properties_.empty()) return verdicts_[""];
+  const Scenario scenario = question_.cell(setting).scenario;
+  CheckOptions options = check_options();
+  options.full_workload = false;
+  const auto [verdict, is_new] =
+      verdicts_.try_emplace(checker::key_of(checker::reduce_scenario(scenario, options)));
+  if (is_new) verdict->second = objection_of(check(scenario, options));
   return verdict->second;
 }
 
+Safety::Objection Safety::objection_in_full(Setting setting) const {
+  return properties_.empty() ? Objection{}
+                             : objection_of(check(question_.cell(setting).scenario, check_options()));
+}
+
 std::vector<std::string> Safety::account(Setting setting) const {
-  const CheckReport report =
-      check(question_.cell(setting).scenario, {.faults = question_.faults, .interrupt = interrupt_});
-  const auto violation = std::ranges::find_if(report.violations, [&](const Violation& each) {
-    return std::ranges::count(properties_, each.property) > 0;
-  });
+  CheckOptions options = check_options();
+  options.remedies = true;
+  const CheckReport report = check(question_.cell(setting).scenario, options);
+  const auto violation = report.violations.begin();
   if (violation == report.violations.end()) return {"The check ran out of its budget; give it fewer faults."};
   std::vector<std::string> sentences{"What check finds: " + violation->counterexample.story.headline};
   if (const std::optional<Remedy>& remedy = report.cure ? report.cure : violation->remedy) {

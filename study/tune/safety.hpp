@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "study/check/vocabulary.hpp"
+#include "study/check/check.hpp"
 #include "study/tune/question.hpp"
 
 namespace acksim::tuner {
@@ -24,13 +24,20 @@ class Safety {
     std::string text;
   };
 
-  /// Settings that `check` cuts down to the same thing share one verdict.
+  /// From the reduced scenarios alone, which is quick: settings that reduce to the same thing share one
+  /// verdict.
   const Objection& objection(Setting setting);
+
+  /// From the whole check, with the full workload.
+  [[nodiscard]] Objection objection_in_full(Setting setting) const;
 
   /// What goes wrong with a setting that has an objection, and which change would cure it. Whole sentences.
   [[nodiscard]] std::vector<std::string> account(Setting setting) const;
 
  private:
+  [[nodiscard]] CheckOptions check_options() const;
+  [[nodiscard]] Objection objection_of(const CheckReport& report) const;
+
   const Question& question_;
   const std::atomic<bool>* interrupt_;
   std::vector<Property> properties_;

@@ -175,7 +175,9 @@ class Search {
       }
       race(level, std::move(open));
       const Trial* const best = best_of(level);
-      if (best == nullptr || (is_safe(best->setting) && confirm(trials_[best->setting]))) return;
+      if (best == nullptr ||
+          (is_safe(best->setting) && is_safe_in_full(best->setting) && confirm(trials_[best->setting])))
+        return;
     }
   }
 
@@ -186,8 +188,11 @@ class Search {
     if (trial.is_feasible() && std::ranges::any_of(thresholds_, stops)) trial.objection = kBelowThreshold;
   }
 
-  bool is_safe(Setting setting) {
-    const auto& [properties, objection] = safety_.objection(setting);
+  bool is_safe(Setting setting) { return passes(setting, safety_.objection(setting)); }
+  bool is_safe_in_full(Setting setting) { return passes(setting, safety_.objection_in_full(setting)); }
+
+  bool passes(Setting setting, const Safety::Objection& verdict) {
+    const auto& [properties, objection] = verdict;
     if (properties == 0) return true;
     check_has_failed_ = true;
     trials_[setting].refuted = properties;

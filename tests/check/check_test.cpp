@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "study/check/bench.hpp"
 #include "study/check/counterexample_file.hpp"
+#include "study/check/reduced_scenario.hpp"
 #include "study/check/render.hpp"
 #include "tests/engine/random_scenario.hpp"
 #include "tests/support/catch.hpp"
@@ -206,9 +206,9 @@ TEST_CASE("every task is checked, and the work grows only with their number", "[
                        "={count=5, duration='1s', unique_key=true, quarantine_after=6}");
   }
   const Scenario scenario = safe_but(settings);
-  const std::vector<checker::Bench> benches = checker::benches_for(scenario, 3, 2);
-  CHECK(benches.size() == 7);
-  CHECK(benches.back().faults == 1);
+  const std::vector<checker::ReducedScenario> reductions = checker::reduce_scenario(scenario, {});
+  CHECK(reductions.size() == 7);
+  CHECK(reductions.back().faults == 1);
   const CheckReport report = check(scenario, {.faults = 1});
   CHECK(violation_named(report, "duplicate").counterexample.story.task == "unsafe");
   CHECK(settings_in(report.cure) == Settings{"tasks.unsafe.unique_key=true"});
@@ -222,7 +222,7 @@ TEST_CASE("a task is checked with the workers and queues that it can meet, and n
     tasks.b = { queue = "b", count = 2, duration = "1s", uses = { resource = "db" }, quarantine_after = 6 }
     workers = { a = { queues = ["a"], count = 9 }, b = { queues = ["b"] }, c = { queues = ["c"] } }
   )");
-  const Scenario part = checker::benches_for(scenario, 3, 1).at(1).scenario;
+  const Scenario part = checker::reduce_scenario(scenario, {.faults = 1}).at(1).scenario;
   REQUIRE(part.queues.size() == 2);
   CHECK(part.queues[part.tasks.at(0).queue.at(0)].name == "b");
   CHECK(part.queues[part.queues[0].arguments.dead_letter_queue].name == "c");

@@ -19,9 +19,9 @@ namespace {
 
 /// Invents set-ups near the safe one, where few violations hide the rest, and faults within a check's bounds.
 /// It knows nothing of the moments that the search picks.
-class Gambler {
+class RandomTrials {
  public:
-  explicit Gambler(std::uint64_t seed) : random_(Random{seed}.keyed(0)) {}
+  explicit RandomTrials(std::uint64_t seed) : random_(Random{seed}.keyed(0)) {}
 
   Scenario set_up() {
     Document document = Document::parse("[queues.q]\n[tasks.job]\ncount = 3\nduration = '1s'\n[workers.w]");
@@ -62,11 +62,11 @@ class Gambler {
     return document.cell(0).scenario;
   }
 
-  Trial trial(const Bench& bench) {
+  Trial trial(const ReducedScenario& reduced) {
     Trial trial;
-    for (std::uint64_t left = 1 + random_.up_to(static_cast<std::uint64_t>(bench.faults) - 1); left > 0;
+    for (std::uint64_t left = 1 + random_.up_to(static_cast<std::uint64_t>(reduced.faults) - 1); left > 0;
          --left) {
-      trial.strikes.push_back(strike(bench.scenario));
+      trial.injections.push_back(injection(reduced.scenario));
     }
     return trial;
   }
@@ -80,20 +80,20 @@ class Gambler {
   /// As likely to fall among the first milliseconds as among the later seconds.
   Time time() { return scaled(pick<Time>({10ms, 500ms, 2s, 2s, 6s}), random_.uniform()); }
 
-  Strike strike(const Scenario& scenario) {
-    Strike strike{.worker = static_cast<WorkerId>(random_.up_to(scenario.workers.size() - 1))};
-    strike.kind = kFaultKinds.at(random_.up_to(kFaultKinds.size() - 1));
-    if (!applies(strike.kind, scenario, strike.worker)) strike.kind = FaultKind::WorkerKilled;
+  Injection injection(const Scenario& scenario) {
+    Injection injection{.worker = static_cast<WorkerId>(random_.up_to(scenario.workers.size() - 1))};
+    injection.kind = kFaultKinds.at(random_.up_to(kFaultKinds.size() - 1));
+    if (!applies(injection.kind, scenario, injection.worker)) injection.kind = FaultKind::WorkerKilled;
     const auto message = static_cast<std::uint32_t>(1 + random_.up_to(2));
-    if (strike.is_poison() || strike.kind == FaultKind::ChildKilled) strike.message = message;
-    if (strike.kind == FaultKind::TermThenKill) strike.grace = time();
-    if (strike.kind == FaultKind::Exception) {
-      strike.point = {message, pick({1, 1, 2}), Point::AfterCommit};
-    } else if (!strike.is_poison() && random_.chance(0.3)) {
-      strike.point = {message, pick({1, 1, 2}), static_cast<Point>(random_.up_to(5))};
+    if (injection.is_poison() || injection.kind == FaultKind::ChildKilled) injection.message = message;
+    if (injection.kind == FaultKind::TermThenKill) injection.grace = time();
+    if (injection.kind == FaultKind::Exception) {
+      injection.point = {message, pick({1, 1, 2}), Point::AfterCommit};
+    } else if (!injection.is_poison() && random_.chance(0.3)) {
+      injection.point = {message, pick({1, 1, 2}), static_cast<Point>(random_.up_to(5))};
     }
-    strike.time = time();
-    return strike;
+    injection.time = time();
+    return injection;
   }
 
   Random random_;
@@ -102,77 +102,80 @@ class Gambler {
 /// Whether the search found this property broken by these kinds of fault, or by some of them.
 bool was_found(const SearchResult& result, Property property, const Combination& kinds) {
   return std::ranges::any_of(result.witnesses, [&](const auto& entry) {
-    return property_of(entry.first.harm) == property &&
+    return property_of(entry.first) == property &&
            std::ranges::any_of(entry.second, [&](const auto& witness) {
              return std::ranges::includes(kinds, witness.first);
            });
   });
 }
 
-struct Gamble {
+struct Comparison {
   std::int64_t trials = 0;
   std::int64_t violations = 0;
   std::vector<std::string> missed;
 };
 
-Gamble gamble(std::uint64_t set_ups, int trials_each, std::int64_t searched_faults) {
-  Gamble gamble;
+Comparison compare(std::uint64_t set_ups, int trials_each, std::int64_t searched_faults) {
+  Comparison comparison;
   for (std::uint64_t seed = 1; seed <= set_ups; ++seed) {
-    Gambler gambler{seed};
-    const Scenario scenario = gambler.set_up();
+    RandomTrials random{seed};
+    const Scenario scenario = random.set_up();
     const SearchResult result =
-        search(benches_for(scenario, 3, searched_faults), {.faults = searched_faults});
-    const std::vector<Bench> benches = benches_for(scenario, 3, 2);
-    Runner runner{benches};
-    const std::size_t missed_before = gamble.missed.size();
-    for (int left = trials_each; left > 0 && gamble.missed.size() == missed_before; --left, ++gamble.trials) {
-      const Trial trial = gambler.trial(benches[0]);
+        search(reduce_scenario(scenario, {.faults = searched_faults}), {.faults = searched_faults});
+    const std::vector<ReducedScenario> reductions = reduce_scenario(scenario, {});
+    Runner runner{reductions};
+    const std::size_t missed_before = comparison.missed.size();
+    for (int left = trials_each; left > 0 && comparison.missed.size() == missed_before;
+         --left, ++comparison.trials) {
+      const Trial trial = random.trial(reductions[0]);
       runner.run(trial);
       // A check gives no further fault to a run that never ends.
-      if (runner.ledger().is_endless() && trial.strikes.size() > 1) continue;
-      for (const Finding& finding : runner.ledger().findings(trial, result.baselines[0])) {
-        const std::optional<Property> property = property_of(finding.flaw.harm);
+      if (runner.log().is_endless() && trial.injections.size() > 1) continue;
+      for (const Finding& finding : runner.findings(trial, result.baselines[0], {})) {
+        const std::optional<Property> property = property_of(finding.flaw);
         if (!property) continue;
-        ++gamble.violations;
+        ++comparison.violations;
         if (was_found(result, *property, trial.combination())) continue;
-        gamble.missed.push_back(fmt::format("seed {}, {}, message {}: {}\n{}", seed, name_of(*property),
-                                            finding.message, describe(trial, runner.scenario()),
-                                            to_toml(runner.scenario())));
+        comparison.missed.push_back(fmt::format("seed {}, {}, message {}: {}\n{}", seed, name_of(*property),
+                                                finding.message, describe(trial, runner.scenario()),
+                                                to_toml(runner.scenario())));
         break;
       }
     }
   }
-  return gamble;
+  return comparison;
 }
 
 }  // namespace
 
 TEST_CASE("random faults find no violation that the search missed", "[check][long]") {
-  const Gamble result = gamble(8, 1500, 2);
+  const Comparison result = compare(8, 1500, 2);
   CHECK(result.violations > 500);
   for (const std::string& missed : result.missed) FAIL_CHECK(missed);
 }
 
 TEST_CASE("random faults do find what a search with too few faults misses", "[check]") {
-  CHECK_FALSE(gamble(8, 200, 1).missed.empty());
+  CHECK_FALSE(compare(8, 200, 1).missed.empty());
 }
 
 TEST_CASE("every counterexample reproduces from its file", "[check][long]") {
   std::size_t replayed = 0;
   for (std::uint64_t seed = 1; seed <= 25; ++seed) {
     for (const Violation& violation :
-         check(Gambler{seed}.set_up(), {.faults = seed <= 3 ? 2 : 1, .remedies = false}).violations) {
+         check(RandomTrials{seed}.set_up(), {.faults = seed <= 3 ? 2 : 1, .remedies = false}).violations) {
       const std::string file = counterexample_file(violation);
       INFO(file);
       const Scenario saved = Document::parse(file).cell(0).scenario;
-      const RunResult result = Simulation{saved}.run(1);
+      const RunResult result = Simulation{saved}.run(saved.replications);
       if (violation.property == Property::NoLoss)
         CHECK(result[Metric::Lost] + result[Metric::Dropped] + result[Metric::Failed] > 0);
       if (violation.property == Property::NoDuplicate)
         CHECK(result[Metric::DuplicateEffects] + result[Metric::DuplicateExternalEffects] > 0);
       if (violation.property == Property::Ends) CHECK(result.ending.stop != Stop::Done);
       const Story& told = violation.counterexample.story;
-      CHECK(explain(saved, {.messages = {told.message}}).stories.at(0).story.headline == told.headline);
+      CHECK(explain(saved, {.messages = {told.message}, .replication = saved.replications})
+                .stories.at(0)
+                .story.headline == told.headline);
       ++replayed;
     }
   }
@@ -180,7 +183,7 @@ TEST_CASE("every counterexample reproduces from its file", "[check][long]") {
 }
 
 TEST_CASE("random faults on many set-ups", "[.][check-soak]") {
-  const Gamble result = gamble(300, 5000, 2);
+  const Comparison result = compare(300, 5000, 2);
   CHECK(result.violations > result.trials / 10);
   for (const std::string& missed : result.missed) FAIL_CHECK(missed);
 }

@@ -65,9 +65,19 @@ def test_dot_draws_the_topology():
         (["explain", "profile-d", "--case", "no kye"], "no key"),
         (["check", "profile-a", "--faults", 9], "--faults"),
         (["check", "profile-a", "--only", "deploy"], "term_then_kill"),
+        (["check", "profile-a", "--property", "loss"], "no_loss"),
+        (["check", "profile-a", "--task", "jbo"], '"job"'),
     ],
 )
 def test_bad_input_is_refused(arguments, words):
     result = acksim(*arguments)
     assert (result.returncode, result.stdout) == (2, "")
     assert words in result.stderr
+
+
+def test_a_team_gates_on_one_property_of_some_tasks():
+    gate = ["check", "profile-d", "--faults", 1, "--no-remedies", "--task", "job", "--property"]
+    assert acksim(*gate, "no_duplicate").returncode == 1
+    done = acksim(*gate, "no_loss", "--format", "json")
+    assert done.returncode == 0
+    assert json.loads(done.stdout)["cells"][0]["holds"] == {"no_loss": True}

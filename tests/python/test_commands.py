@@ -150,3 +150,10 @@ def test_names_reach_a_frame_as_they_were_typed(fleet):
 def test_bad_input_raises(call):
     with pytest.raises(acksim.InputError):
         call()
+
+
+def test_check_gates_on_a_property_and_tasks(command):
+    result = acksim.check("profile-d", faults=1, property="no_loss", task=["job"], allow_failures=True)
+    assert result.ok
+    options = ["--property", "no_loss", "--task", "job", "--allow-failures"]
+    assert_same(result, command, "check", "profile-d", "--faults", 1, *options)

@@ -49,6 +49,9 @@ def check(
     messages: int = 3,
     remedies: bool = True,
     only: Iterable[str] | str | None = None,
+    property: Iterable[str] | str | None = None,
+    task: Iterable[str] | str | None = None,
+    allow_failures: bool = False,
     case: str | int | None = None,
     save: FilePath | None = None,
     set: Settings | None = None,
@@ -60,9 +63,10 @@ def check(
         in_range("faults", faults, 0, _core.MOST_FAULTS),
         in_range("messages", messages, 1, _core.MOST_MESSAGES),
     )
+    scope = as_list(only), as_list(property), as_list(task), allow_failures
     document = document_of(scenario, set, seed)
     return ReportedResult._found(
-        _core.check(document, *bounds, remedies, as_list(only), case_name(case), threads(jobs), save)
+        _core.check(document, *bounds, remedies, *scope, case_name(case), threads(jobs), save)
     )
 
 

@@ -1,4 +1,4 @@
-#include "study/check/bench.hpp"
+#include "study/check/reduced_scenario.hpp"
 
 #include <algorithm>
 #include <iterator>
@@ -18,43 +18,21 @@ using workload::ArrivalKind;
 using workload::ArrivalStage;
 using workload::Failure;
 
-/// Among this many, the longest draw lies near the 99.9th percentile.
+/// How many draws to look at for the longest job, which then lies near the 99.9th percentile.
 constexpr std::int64_t kCandidates = 1000;
 
 bool is_selective(const Failure& failure) { return strikes_by_chance(failure) || !failure.messages.empty(); }
 
-void heal_and_shrink_workers(Scenario& scenario) {
+void make_workers_return(Scenario& scenario) {
   for (WorkerGroup& group : scenario.groups) {
-    group.concurrency = std::min(group.concurrency, kMostConcurrency);
     group.restarts = kUnlimited;
-    // A Celery worker that is ready at time zero starts nothing for a moment, which clutters a story.
+    // Otherwise every story would begin with the short pause of a Celery worker that has just started.
     if (group.kind == WorkerKind::Celery && !group.start) group.start = -1s;
-    if (group.restart_after == kNever) group.restart_after = kHealingDelay;
+    if (group.restart_after == kNever) group.restart_after = kDefaultRestartDelay;
     if (group.kind == WorkerKind::Amqp && group.consumer.reconnect_after == kNever) {
-      group.consumer.reconnect_after = kHealingDelay;
+      group.consumer.reconnect_after = kDefaultRestartDelay;
     }
   }
-}
-
-/// The groups that can meet these tasks. On Redis any worker sweeps for all, so the least patient one counts.
-std::vector<std::uint32_t> groups_around(const Scenario& scenario, const topology::Routes& routes,
-                                         std::span<const TaskId> tasks) {
-  std::vector<std::uint32_t> groups;
-  for (const TaskId task : tasks) {
-    for (const QueueId queue : routes.reached[task])
-      std::ranges::copy(routes.consumers[queue], std::back_inserter(groups));
-  }
-  if (scenario.groups.empty()) return groups;
-  // The first group also decides how a task that nobody consumes is published.
-  if (groups.empty()) groups.push_back(0);
-  if (scenario.broker.kind == BrokerKind::Redis) {
-    const auto patience = [](const WorkerGroup& group) {
-      return topology::most_workers(group) > 0 ? group.transport.visibility_timeout : kNever;
-    };
-    groups.push_back(static_cast<std::uint32_t>(std::ranges::min_element(scenario.groups, {}, patience) -
-                                                scenario.groups.begin()));
-  }
-  return topology::distinct(std::move(groups));
 }
 
 /// The shortest grace period that the scenario states; zero if it states none.
@@ -68,8 +46,8 @@ Time shortest_grace(const Scenario& scenario) {
   return grace == kNever ? 0s : grace;
 }
 
-/// Twice what the scenario's limits allow, beyond what the engine needs to name a loop.
-std::int64_t patience_for(const Scenario& scenario) {
+/// The executions that the engine needs to recognize a loop, plus twice what the scenario's limits allow.
+std::int64_t execution_limit_for(const Scenario& scenario) {
   constexpr std::int64_t kLeast = 300;
   constexpr std::int64_t kMost = 20'000;
   std::int64_t allowed = 0;
@@ -209,48 +187,78 @@ std::int64_t size_of(const Task& task) {
   return size;
 }
 
-std::vector<Bench> benches_for(const Scenario& scenario, std::int64_t messages, std::int64_t faults) {
+std::vector<std::uint32_t> groups_around(const Scenario& scenario, const topology::Routes& routes,
+                                         std::span<const TaskId> tasks) {
+  std::vector<std::uint32_t> groups;
+  for (const TaskId task : tasks) {
+    for (const QueueId queue : routes.reached[task])
+      std::ranges::copy(routes.consumers[queue], std::back_inserter(groups));
+  }
+  if (scenario.groups.empty()) return groups;
+  // The first group also decides how a task that nobody consumes is published.
+  if (groups.empty()) groups.push_back(0);
+  // On Redis any worker sweeps for all, so the group with the shortest visibility timeout matters too.
+  if (scenario.broker.kind == BrokerKind::Redis) {
+    const auto timeout = [](const WorkerGroup& group) {
+      return topology::most_workers(group) > 0 ? group.transport.visibility_timeout : kNever;
+    };
+    groups.push_back(static_cast<std::uint32_t>(std::ranges::min_element(scenario.groups, {}, timeout) -
+                                                scenario.groups.begin()));
+  }
+  return topology::distinct(std::move(groups));
+}
+
+ReducedScenario healthy_copy(const Scenario& scenario, std::int64_t faults) {
   Scenario healthy = without_faults(scenario);
   healthy.replications = 1;
   healthy.until = kNever;
   healthy.warmup = 0s;
   healthy.timing.jitter = false;
-  heal_and_shrink_workers(healthy);
-  const topology::Routes routes = topology::trace_routes(healthy);
-  const Time least_grace = shortest_grace(scenario);
-  const std::int64_t patience = patience_for(scenario);
+  make_workers_return(healthy);
+  return {std::move(healthy), faults, shortest_grace(scenario), execution_limit_for(scenario)};
+}
 
-  std::vector<Bench> benches;
+std::vector<ReducedScenario> reduce_scenario(const Scenario& scenario, const CheckOptions& options) {
+  ReducedScenario whole = healthy_copy(scenario, options.faults);
+  Scenario& healthy = whole.scenario;
+  for (WorkerGroup& group : healthy.groups) group.concurrency = std::min(group.concurrency, kMostConcurrency);
+  const topology::Routes routes = topology::trace_routes(healthy);
+
+  std::vector<ReducedScenario> reductions;
   const auto add = [&](std::span<const TaskId> tasks, std::int64_t depth) -> std::vector<Task>& {
-    benches.push_back(
+    reductions.push_back(
         {topology::part_of(healthy, tasks, groups_around(healthy, routes, tasks), kMostWorkersOfGroup), depth,
-         least_grace, patience});
-    return benches.back().scenario.tasks;
+         whole.least_grace, whole.most_executions});
+    return reductions.back().scenario.tasks;
   };
   std::vector<TaskId> tasks;
   for (TaskId task = 0; task < healthy.tasks.size(); ++task) {
     if (size_of(healthy.tasks[task]) > 0) tasks.push_back(task);
   }
+  const auto is_watched = [&](TaskId task) { return options.watches(healthy.tasks[task]); };
   for (const TaskId& id : tasks) {
-    Task& task = add({&id, 1}, faults).front();
-    task = cut_down_alone(task, messages, tasks.size() == 1);
+    if (!is_watched(id)) continue;
+    Task& task = add({&id, 1}, options.faults).front();
+    task = cut_down_alone(task, options.messages, tasks.size() == 1);
   }
-  if (tasks.size() < 2) return benches;
+  if (tasks.size() < 2 || reductions.empty()) return reductions;
 
   const std::int64_t depth =
-      tasks.size() > kMostTasksTogetherInDepth ? std::min<std::int64_t>(faults, 1) : faults;
+      tasks.size() > kMostTasksTogetherInDepth ? std::min<std::int64_t>(options.faults, 1) : options.faults;
+  std::ranges::sort(tasks, {}, [&](TaskId task) { return std::pair{!is_watched(task), task}; });
   tasks.resize(std::min(tasks.size(), kMostTasksTogether));
+  std::ranges::sort(tasks);
   for (Task& task : add(tasks, depth)) {
     std::erase_if(task.failures, is_selective);
-    task = cut_down(task, 1, size_of(task) <= messages);
+    task = cut_down(task, 1, size_of(task) <= options.messages);
   }
-  return benches;
+  return reductions;
 }
 
-std::string key_of(std::span<const Bench> benches) {
+std::string key_of(std::span<const ReducedScenario> reductions) {
   std::string key;
-  for (const Bench& bench : benches)
-    key += std::to_string(bench.least_grace.count()) + '\n' + to_toml(bench.scenario);
+  for (const ReducedScenario& reduced : reductions)
+    key += std::to_string(reduced.least_grace.count()) + '\n' + to_toml(reduced.scenario);
   return key;
 }
 
