@@ -59,7 +59,7 @@ bool is_violation(const Flaw& flaw, const CheckOptions& options) {
 }
 
 bool is_reported(const Flaw& flaw, const Task& task, const CheckOptions& options) {
-  return options.watches(task) && !(options.allow_failures && flaw.harm == Harm::StatedFailure);
+  return options.watches(task) && (!options.allow_failures || flaw.harm != Harm::StatedFailure);
 }
 
 Flaw flaw_of_unsuccessful(const MessageRecord& record, std::uint32_t message, const Scenario& scenario) {
