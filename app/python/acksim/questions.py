@@ -63,10 +63,10 @@ def check(
         in_range("faults", faults, 0, _core.MOST_FAULTS),
         in_range("messages", messages, 1, _core.MOST_MESSAGES),
     )
-    scope = as_list(only), as_list(property), as_list(task), allow_failures
+    scope = as_list(only), as_list(property), as_list(task)
     document = document_of(scenario, set, seed)
     return ReportedResult._found(
-        _core.check(document, *bounds, remedies, *scope, case_name(case), threads(jobs), save)
+        _core.check(document, *bounds, remedies, *scope, allow_failures, case_name(case), threads(jobs), save)
     )
 
 
