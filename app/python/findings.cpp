@@ -19,8 +19,9 @@ using Texts = std::vector<std::string>;
 
 Findings find_explanations(const Document& document, const std::vector<std::int64_t>& messages,
                            std::optional<std::int64_t> replication, const CaseName& only) {
-  const auto explanations = shared_outcome(
-      [&](Interrupt interrupt) { return explain(document, {messages, replication, only, interrupt}); });
+  const auto explanations = shared_outcome([&](Interrupt interrupt) {
+    return explain_messages(document, {messages, replication, only, interrupt});
+  });
   return findings_of(explanations, document.input_files());
 }
 

@@ -36,7 +36,7 @@ class Study {
         results_ = run_columns(document_, options_with(interrupt));
         return;
       }
-      const Survey found = survey(document_, options_);
+      const SweepHeader found = sweep_header(document_, options_);
       RunResults results = acksim::run(document_, options_with(interrupt));
       results_ = {columns_of(found, results.cells), std::move(results.summary)};
       kept_ = std::move(results.cells);
@@ -47,7 +47,7 @@ class Study {
   py::tuple take_blocks() { return blocks_of(std::exchange(results_.columns, {})); }
 
   [[nodiscard]] const RunSummary& summary() const { return results_.summary; }
-  [[nodiscard]] std::string fingerprint() const { return survey(document_, options_).fingerprint; }
+  [[nodiscard]] std::string fingerprint() const { return sweep_header(document_, options_).fingerprint; }
   [[nodiscard]] std::vector<std::filesystem::path> inputs() const { return document_.input_files(); }
 
   [[nodiscard]] std::vector<std::string> notes() const {

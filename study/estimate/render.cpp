@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "study/run/as_json.hpp"
-#include "study/run/digest.hpp"
+#include "study/run/summary_rows.hpp"
 #include "study/text/table.hpp"
 
 namespace acksim {

@@ -7,7 +7,7 @@
 #include "sim/interrupt.hpp"
 #include "study/explain/cases.hpp"
 #include "study/explain/narrator.hpp"
-#include "study/explain/remarks.hpp"
+#include "study/metrics/notable.hpp"
 #include "study/simulation/simulation.hpp"
 #include "study/text/words.hpp"
 
@@ -52,7 +52,7 @@ std::vector<ChosenMessage> worth_explaining(const RunResult& result) {
   return choices;
 }
 
-Explanation explain(const Scenario& scenario, const ExplainOptions& options) {
+Explanation explain_messages(const Scenario& scenario, const ExplainOptions& options) {
   if (options.replication.value_or(1) < 1) throw InputError{"replications count from 1", "ask for 1 or more"};
   Explanation explanation{.name = scenario.title,
                           .replications = is_random(scenario) ? scenario.replications : 1};
@@ -81,11 +81,11 @@ Explanation explain(const Scenario& scenario, const ExplainOptions& options) {
   return explanation;
 }
 
-std::vector<Explanation> explain(const Document& document, const ExplainOptions& options) {
+std::vector<Explanation> explain_messages(const Document& document, const ExplainOptions& options) {
   std::vector<Explanation> explanations;
   std::int64_t most = 0;
   for (const Cell& cell : chosen_cases(document, options.case_name)) {
-    explanations.push_back(explain(cell.scenario, options));
+    explanations.push_back(explain_messages(cell.scenario, options));
     explanations.back().name = cell.name;
     most = std::max(most, explanations.back().published);
     if (is_raised(options.interrupt)) return explanations;

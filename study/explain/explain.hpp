@@ -41,9 +41,9 @@ struct Explanation {
   std::vector<std::int64_t> unpublished;  // Messages that were asked for, and that this run does not have.
 };
 
-Explanation explain(const Scenario& scenario, const ExplainOptions& options = {});
+Explanation explain_messages(const Scenario& scenario, const ExplainOptions& options = {});
 
 /// Throws InputError if no case has a message that was asked for.
-std::vector<Explanation> explain(const Document& document, const ExplainOptions& options = {});
+std::vector<Explanation> explain_messages(const Document& document, const ExplainOptions& options = {});
 
 }  // namespace acksim

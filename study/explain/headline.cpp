@@ -6,30 +6,31 @@
 #include <fmt/format.h>
 
 #include "models/topology/handling.hpp"
+#include "models/topology/hazards.hpp"
 #include "study/text/words.hpp"
 
-namespace acksim::why {
+namespace acksim::explain {
 namespace {
 
-using Events = std::span<const Event>;
+using RecordedFacts = std::span<const RecordedFact>;
 
 template <class Matches>
-const Event* last_such(Events events, Matches matches) {
+const RecordedFact* last_such(RecordedFacts events, Matches matches) {
   const auto found =
-      std::find_if(events.rbegin(), events.rend(), [&](const Event& e) { return matches(e.fact); });
+      std::find_if(events.rbegin(), events.rend(), [&](const RecordedFact& e) { return matches(e.fact); });
   return found == events.rend() ? nullptr : &*found;
 }
 
 template <class... Kinds>
-const Event* last_of(Events events, Kinds... kinds) {
+const RecordedFact* last_of(RecordedFacts events, Kinds... kinds) {
   return last_such(events, [&](const Fact& fact) { return ((fact.kind == kinds) || ...); });
 }
 
-Events before(Events events, const Event& event) { return {events.data(), &event}; }
+RecordedFacts before(RecordedFacts events, const RecordedFact& event) { return {events.data(), &event}; }
 
 std::string in_brackets(const std::string& setting) { return setting.empty() ? "" : " (" + setting + ")"; }
 
-std::string clause_of(Reason reason) { return std::string{text_of(reason).clause}; }
+std::string reason_clause(Reason reason) { return std::string{text_of(reason).clause}; }
 
 std::string way_round(const Loop& loop) {
   const std::string_view ending = loop.ending == Reason::ChildKilled     ? "the child that runs it dies"
@@ -63,10 +64,10 @@ class Diagnosis {
       : record_(record), events_(record.events()), wording_(wording) {}
 
   [[nodiscard]] std::string loss() const {
-    const Event* end = last_of(events_, FactKind::Ended, FactKind::Forgotten);
-    const Event* answer = last_of(events_, FactKind::AckSent, FactKind::RejectSent);
-    const Event* delivery = last_of(events_, FactKind::Delivered);
-    const Event* death =
+    const RecordedFact* end = last_of(events_, FactKind::Ended, FactKind::Forgotten);
+    const RecordedFact* answer = last_of(events_, FactKind::AckSent, FactKind::RejectSent);
+    const RecordedFact* delivery = last_of(events_, FactKind::Delivered);
+    const RecordedFact* death =
         end != nullptr ? end : last_of(events_, FactKind::WorkerExited, FactKind::Disconnected);
     if (end != nullptr && end->fact.reason == Reason::StalePop) {
       return fmt::format(
@@ -75,29 +76,30 @@ class Diagnosis {
           worker_death(*end));
     }
     if (death == nullptr || delivery == nullptr) return "no copy of it was left";
-    const std::string blow = misfortune(*death);
+    const std::string death_clause = misfortune(*death);
     if (!topology::acks_at_all(wording_.group_of(delivery->fact.worker))) {
-      return "with auto ack the broker forgot it on sending it, and " + blow;
+      return "with auto ack the broker forgot it on sending it, and " + death_clause;
     }
-    if (answer == nullptr || answer < delivery) return blow + ", and the broker had no copy left";
-    if (answer->fact.reason == Reason::EarlyAck) return "it was acked when it started, and " + blow;
+    if (answer == nullptr || answer < delivery) return death_clause + ", and the broker had no copy left";
+    if (answer->fact.reason == Reason::EarlyAck) return "it was acked when it started, and " + death_clause;
     const bool rejected = answer->fact.kind == FactKind::RejectSent;
-    return fmt::format("{}, and {}{}", blow,
-                       rejected ? "it was rejected without requeue" : clause_of(answer->fact.reason),
+    return fmt::format("{}, and {}{}", death_clause,
+                       rejected ? "it was rejected without requeue" : reason_clause(answer->fact.reason),
                        setting_of(*answer));
   }
 
   [[nodiscard]] std::string duplicate(FactKind effect) const {
-    const Event* first = last_such(events_, [&](const Fact& f) { return f.kind == effect && f.first; });
-    const auto again =
-        std::ranges::find_if(events_, [&](const Event& e) { return e.fact.kind == effect && !e.fact.first; });
+    const RecordedFact* first =
+        last_such(events_, [&](const Fact& f) { return f.kind == effect && f.first; });
+    const auto again = std::ranges::find_if(
+        events_, [&](const RecordedFact& e) { return e.fact.kind == effect && !e.fact.first; });
     if (first == nullptr || again == events_.end()) return "it ran more than once";
     const std::string applied =
         fmt::format("it {} at {}", effect == FactKind::Committed ? "committed" : "was applied",
                     text::instant(first->fact.time));
-    const Events earlier = before(events_, *again);
-    const Event* requeue = last_of(earlier, FactKind::Requeued);
-    const Event* detour = last_of(earlier, FactKind::RetryPublished, FactKind::Dropped);
+    const RecordedFacts earlier = before(events_, *again);
+    const RecordedFact* requeue = last_of(earlier, FactKind::Requeued);
+    const RecordedFact* detour = last_of(earlier, FactKind::RetryPublished, FactKind::Dropped);
     if (detour != nullptr && detour > first && (requeue == nullptr || requeue < first)) {
       return fmt::format("{}, then failed, and {} ran it again", applied,
                          detour->fact.kind == FactKind::Dropped ? "the dead-letter route" : "its retry");
@@ -110,13 +112,13 @@ class Diagnosis {
   }
 
   [[nodiscard]] std::string drop() const {
-    const Event* drop = last_of(events_, FactKind::Dropped);
+    const RecordedFact* drop = last_of(events_, FactKind::Dropped);
     if (drop == nullptr) {
-      const Event* answer = last_of(events_, FactKind::AckSent, FactKind::Forgotten);
-      return answer == nullptr ? "it expired" : clause_of(answer->fact.reason) + setting_of(*answer);
+      const RecordedFact* answer = last_of(events_, FactKind::AckSent, FactKind::Forgotten);
+      return answer == nullptr ? "it expired" : reason_clause(answer->fact.reason) + setting_of(*answer);
     }
-    std::string cause = clause_of(drop->fact.reason) + setting_of(*drop);
-    if (const Event* end = last_of(events_, FactKind::Ended);
+    std::string cause = reason_clause(drop->fact.reason) + setting_of(*drop);
+    if (const RecordedFact* end = last_of(events_, FactKind::Ended);
         end != nullptr && drop->fact.reason == Reason::Rejected) {
       cause = misfortune(*end) + ", and " + cause;
     }
@@ -130,34 +132,45 @@ class Diagnosis {
   }
 
   [[nodiscard]] std::string failure() const {
-    const Event* end = last_such(
+    const RecordedFact* end = last_such(
         events_, [](const Fact& f) { return f.outcome == Outcome::Failed || f.outcome == Outcome::Timeout; });
     if (end == nullptr) return "it gave up";
     std::string cause = end->fact.reason == Reason::Quarantined
                             ? fmt::format("it had been started {} already, so the quarantine rejected it",
                                           text::times(end->fact.execution - 1))
-                            : clause_of(end->fact.reason);
+                            : reason_clause(end->fact.reason);
     cause += fmt::format(" at {}{}", text::instant(end->fact.time), setting_of(*end));
     if (end->fact.reason == Reason::RequeueRequested) cause += ", in vain: it had been acked already";
-    const Event* drop = last_of(events_, FactKind::Dropped);
+    const RecordedFact* drop = last_of(events_, FactKind::Dropped);
     return drop != nullptr && drop > end ? cause + ", and " + disposal(*drop) : cause;
   }
 
-  [[nodiscard]] std::string standstill(const Ending& ending) const {
+  [[nodiscard]] std::string standstill(const Ending& ending, const Surroundings& surroundings) const {
     const Views& views = events_.back().views;
     const std::string queue = wording_.queue(record_.queue());
     if (views.ready > 0 && !topology::is_consumed(wording_.scenario(), record_.queue()))
       return "nobody consumes " + queue;
-    if (std::string cause = views.ready > 0 ? blockage(ending) : ""; !cause.empty()) return cause;
-    if (ending.stop == Stop::Stuck) return abandonment();
+    const std::vector<WorkerId> consumers = workers_of_queue(surroundings, &Surroundings::Worker::serving);
+    if (views.ready > 0) {
+      std::string cause = deadlock(consumers, ending, surroundings);
+      if (consumers.empty()) {
+        cause = deadlock(workers_of_queue(surroundings, &Surroundings::Worker::timed_out_idle), ending,
+                         surroundings);
+        cause +=
+            cause.empty() ? refusal(ending) : ". In the end the broker closed its channel (consumer_timeout)";
+      }
+      if (!cause.empty()) return cause;
+    }
+    if (ending.stop == Stop::Stuck) return abandonment(!consumers.empty());
     if (const std::optional<Loop> loop = incipient_loop()) {
       return fmt::format("it was still going round when observation ended at {}, after {}. Each time {}",
                          text::instant(ending.time), text::counted(views.executions, "execution"),
                          way_round(*loop));
     }
     std::string where = views.delayed > 0 ? "waiting out its countdown in the broker" : "ready in " + queue;
+    if (views.delayed == 0 && consumers.empty()) where += ", which no worker was consuming,";
     if (views.ready + views.delayed == 0) where = "on its way to the broker";
-    for (const Record::Hold& hold : record_.holds()) {
+    for (const Record::HeldCopy& hold : record_.holds()) {
       if (hold.worker == kNone) {
         where = "unacked and waiting for a sweep";
       } else {
@@ -165,7 +178,7 @@ class Diagnosis {
       }
     }
     if (!ending.loops.empty()) {
-      return fmt::format("it was still {}, while message {} went round without end", where,
+      return fmt::format("it was still {} while message {} went round without end", where,
                          ending.loops.front().message);
     }
     return fmt::format("it was still {} when observation ended at {}", where, text::instant(ending.time));
@@ -173,12 +186,13 @@ class Diagnosis {
 
   /// " after 18 s: 16 s held by w3 and 2 s running"
   [[nodiscard]] std::string success() const {
-    const Event* end = last_such(events_, [](const Fact& f) { return f.kind == FactKind::Ended && f.first; });
+    const RecordedFact* end =
+        last_such(events_, [](const Fact& f) { return f.kind == FactKind::Ended && f.first; });
     if (end == nullptr) return {};
     const Fact& ok = end->fact;
-    const Event* start = last_such(
+    const RecordedFact* start = last_such(
         events_, [&](const Fact& f) { return f.kind == FactKind::Started && f.delivery == ok.delivery; });
-    const Event* delivery = last_such(
+    const RecordedFact* delivery = last_such(
         events_, [&](const Fact& f) { return f.kind == FactKind::Delivered && f.delivery == ok.delivery; });
     const Time latency = ok.time - ok.published;
     std::vector<std::string> parts;
@@ -203,25 +217,27 @@ class Diagnosis {
   }
 
  private:
-  [[nodiscard]] std::string setting_of(const Event& event) const {
+  [[nodiscard]] std::string setting_of(const RecordedFact& event) const {
     return in_brackets(wording_.setting(event.fact.reason, event.fact));
   }
 
-  [[nodiscard]] std::string disposal(const Event& drop) const {
+  [[nodiscard]] std::string disposal(const RecordedFact& drop) const {
     if (drop.fact.target_queue == kNone) return "the broker discarded it";
     return "the broker dead-lettered it to " + wording_.queue(drop.fact.target_queue);
   }
 
-  [[nodiscard]] std::string worker_death(const Event& event) const {
+  [[nodiscard]] std::string worker_death(const RecordedFact& event) const {
     const std::string& worker = wording_.worker(event.fact.worker);
-    const std::string when = text::instant(std::min(event.blow.time, event.fact.time));
-    if (event.blow.reason == Reason::Crash) return fmt::format("a task crashed {} at {}", worker, when);
-    return fmt::format("{} was killed at {}{}", worker, when,
-                       event.blow.reason == Reason::GraceOver ? ", at the end of its grace period" : "");
+    const std::string when = text::instant(std::min(event.last_signal.time, event.fact.time));
+    if (event.last_signal.reason == Reason::Crash)
+      return fmt::format("a task crashed {} at {}", worker, when);
+    return fmt::format(
+        "{} was killed at {}{}", worker, when,
+        event.last_signal.reason == Reason::GraceOver ? ", at the end of its grace period" : "");
   }
 
   /// What ended an execution or a hold.
-  [[nodiscard]] std::string misfortune(const Event& event) const {
+  [[nodiscard]] std::string misfortune(const RecordedFact& event) const {
     const std::string& worker = wording_.worker(event.fact.worker);
     const std::string when = text::instant(event.fact.time);
     switch (event.fact.reason) {
@@ -229,10 +245,10 @@ class Diagnosis {
       case Reason::WorkerKilled:
       case Reason::SocketClosed: return worker_death(event);
       case Reason::ChildKilled:
-        if (event.blow.reason == Reason::Crash) return "it crashed its child process at " + when;
-        if (event.blow.target == Target::Group) {
-          return fmt::format("{} went to the children of {} too, at {}", name_of(event.blow.signal), worker,
-                             when);
+        if (event.last_signal.reason == Reason::Crash) return "it crashed its child process at " + when;
+        if (event.last_signal.target == Target::Group) {
+          return fmt::format("{} went to the children of {} too, at {}", name_of(event.last_signal.signal),
+                             worker, when);
         }
         return fmt::format("the child of {} that ran it was killed at {}", worker, when);
       case Reason::ColdShutdown: return fmt::format("a cold shutdown of {} ended it at {}", worker, when);
@@ -245,22 +261,24 @@ class Diagnosis {
         return fmt::format("the broker dropped {} at {} for missing its heartbeats{}", worker, when,
                            setting_of(event));
 
-      default: return fmt::format("{} at {}", clause_of(event.fact.reason), when);
+      default: return fmt::format("{} at {}", reason_clause(event.fact.reason), when);
     }
   }
 
   /// Why an unacked message was ready again.
-  [[nodiscard]] std::string taken_back(const Event& requeue) const {
+  [[nodiscard]] std::string taken_back(const RecordedFact& requeue) const {
     if (requeue.fact.reason == Reason::VisibilityTimeout) {
-      const Event* exit = last_of(before(events_, requeue), FactKind::WorkerExited, FactKind::Delivered);
+      const RecordedFact* exit =
+          last_of(before(events_, requeue), FactKind::WorkerExited, FactKind::Delivered);
       std::string sweep =
           fmt::format("a sweep put it back at {}{}", text::instant(requeue.fact.time), setting_of(requeue));
       if (exit == nullptr || exit->fact.kind != FactKind::WorkerExited) return sweep;
       return worker_death(*exit) + " and " + sweep;
     }
-    const Events earlier = before(events_, requeue);
-    const Event* reject = last_of(earlier, FactKind::RejectSent, FactKind::Delivered, FactKind::AckLost);
-    const Event* end = last_of(earlier, FactKind::Ended);
+    const RecordedFacts earlier = before(events_, requeue);
+    const RecordedFact* reject =
+        last_of(earlier, FactKind::RejectSent, FactKind::Delivered, FactKind::AckLost);
+    const RecordedFact* end = last_of(earlier, FactKind::Ended);
     if (reject == nullptr || reject->fact.kind != FactKind::RejectSent || end == nullptr)
       return misfortune(requeue);
     return misfortune(*end) +
@@ -271,49 +289,76 @@ class Diagnosis {
   [[nodiscard]] std::optional<Loop> incipient_loop() const {
     constexpr std::uint32_t kRounds = 4;
     const Views& views = record_.views();
-    const Event* end = last_such(
+    const RecordedFact* end = last_such(
         events_, [](const Fact& f) { return f.kind == FactKind::Ended && f.outcome != Outcome::Running; });
-    const Event* back = last_of(events_, FactKind::Requeued, FactKind::Enqueued);
+    const RecordedFact* back = last_of(events_, FactKind::Requeued, FactKind::Enqueued);
     if (views.executions < views.retries + kRounds || end == nullptr || back == nullptr ||
         back->fact.reason == Reason::RetryPublish)
       return std::nullopt;
     return Loop{.ending = end->fact.reason, .cause = back->fact.reason};
   }
 
-  /// Why a consumer of its queue takes nothing from it; empty if there is no such cause.
-  [[nodiscard]] std::string blockage(const Ending& ending) const {
-    const Scenario& scenario = wording_.scenario();
-    const std::string queue = wording_.queue(record_.queue());
-    for (WorkerId id = 0; id < scenario.workers.size(); ++id) {
-      const WorkerGroup& group = wording_.group_of(id);
-      const consumer::Settings& plain = group.consumer;
-      if (!topology::consumes(group, record_.queue())) continue;
-      if (std::ranges::find(ending.refused, id) != ending.refused.end()) {
-        return fmt::format("the broker refuses {}, the consumer of {}", wording_.worker(id), queue);
-      }
-      if (group.kind == WorkerKind::Amqp && plain.prefetch > 0 && plain.ack_batch > plain.prefetch &&
-          plain.ack_flush_after == kNever) {
-        return fmt::format(
-            "there is a deadlock. {} acks only after {} (ack_batch), and the broker sends no more than {} "
-            "without an ack (prefetch)",
-            wording_.worker(id), text::counted(plain.ack_batch, "message"), plain.prefetch);
-      }
+  /// The workers of its queue that were in this state at the end.
+  [[nodiscard]] std::vector<WorkerId> workers_of_queue(const Surroundings& surroundings,
+                                                       bool Surroundings::Worker::* state) const {
+    std::vector<WorkerId> consumers;
+    for (WorkerId id = 0; id < wording_.scenario().workers.size(); ++id) {
+      if (surroundings.worker(id).*state && topology::consumes(wording_.group_of(id), record_.queue()))
+        consumers.push_back(id);
+    }
+    return consumers;
+  }
+
+  /// Empty unless the broker refuses a consumer of its queue.
+  [[nodiscard]] std::string refusal(const Ending& ending) const {
+    for (const WorkerId id : ending.refused) {
+      if (!topology::consumes(wording_.group_of(id), record_.queue())) continue;
+      return fmt::format("the broker refuses {}, a consumer of {}", wording_.worker(id),
+                         wording_.queue(record_.queue()));
     }
     return {};
   }
 
+  /// Empty unless all these consumers wait for a batch that their windows cannot complete. In a run that
+  /// could have gone on, that is certain only if they are idle and no other queue can add to the batch.
+  [[nodiscard]] std::string deadlock(std::span<const WorkerId> consumers, const Ending& ending,
+                                     const Surroundings& surroundings) const {
+    const std::vector<topology::Hazard> hazards = ending.stop == Stop::Stuck
+                                                      ? std::vector<topology::Hazard>{}
+                                                      : topology::find_hazards(wording_.scenario());
+    const auto is_deadlocked = [&](WorkerId id) {
+      const consumer::Settings& settings = wording_.group_of(id).consumer;
+      if (settings.prefetch == 0 || settings.ack_batch <= settings.prefetch ||
+          settings.ack_flush_after != kNever)
+        return false;
+      const auto is_its_batch = [&](const topology::Hazard& hazard) {
+        return hazard.kind == topology::HazardKind::BatchAckOverPrefetch &&
+               hazard.group == wording_.scenario().workers[id].group;
+      };
+      return ending.stop == Stop::Stuck || surroundings.worker(id).timed_out_idle ||
+             (surroundings.worker(id).idle_since < ending.time && std::ranges::any_of(hazards, is_its_batch));
+    };
+    if (consumers.empty() || !std::ranges::all_of(consumers, is_deadlocked)) return {};
+    const consumer::Settings& settings = wording_.group_of(consumers.front()).consumer;
+    return fmt::format(
+        "there is a deadlock. {} acks only after {} (ack_batch), and the broker sends no more than {} "
+        "without an ack (prefetch)",
+        wording_.worker(consumers.front()), text::counted(settings.ack_batch, "message"), settings.prefetch);
+  }
+
   /// Where it lies when nothing more will happen.
-  [[nodiscard]] std::string abandonment() const {
-    if (record_.holds().empty())
-      return fmt::format("it is ready in {}, and no worker is left to take it",
-                         wording_.queue(record_.queue()));
+  [[nodiscard]] std::string abandonment(bool has_consumer) const {
+    if (record_.holds().empty()) {
+      return fmt::format("it is ready in {}, and {}", wording_.queue(record_.queue()),
+                         has_consumer ? "no worker will ever take it" : "no worker is left to take it");
+    }
     const WorkerId holder = record_.holds().front().worker;
     if (holder == kNone) return "it stays unacked, because no worker is left to sweep it back";
     return fmt::format("{} holds it, and will never go on", wording_.worker(holder));
   }
 
   const Record& record_;
-  Events events_;
+  RecordedFacts events_;
   const Wording& wording_;
 };
 
@@ -328,31 +373,44 @@ std::string loop_headline(const Loop& loop, const Wording& wording) {
   return headline;
 }
 
-std::string headline_of(const Story& story, const Record& record, const Wording& wording,
-                        const Ending& ending) {
+std::string cause_of(HarmKind harm, const Record& record, const Wording& wording) {
+  const Diagnosis diagnosis{record, wording};
+  switch (harm) {
+    case HarmKind::Lost: return diagnosis.loss();
+    case HarmKind::DuplicateEffect: return diagnosis.duplicate(FactKind::Committed);
+    case HarmKind::DuplicateExternalEffect: return diagnosis.duplicate(FactKind::ExternalEffect);
+    case HarmKind::Dropped: return diagnosis.drop();
+    case HarmKind::Failed: return diagnosis.failure();
+  }
+  return {};
+}
+
+std::string headline_of(const Story& story, const Record& record, const Surroundings& surroundings,
+                        const Wording& wording, const Ending& ending) {
   const auto loop = std::ranges::find(ending.loops, story.message, &Loop::message);
   if (loop != ending.loops.end()) return loop_headline(*loop, wording);
 
-  const Diagnosis why{record, wording};
+  const Diagnosis diagnosis{record, wording};
   const std::string message = wording.message(story.message, record.events().front().fact.task);
   std::string repeated;
   if (story.views.effects > 1) {
     repeated = fmt::format("took effect {}: {}", text::times(story.views.effects),
-                           why.duplicate(FactKind::Committed));
+                           diagnosis.duplicate(FactKind::Committed));
   } else if (story.views.external_effects > 1) {
     repeated = fmt::format("had its external effect {}: {}", text::times(story.views.external_effects),
-                           why.duplicate(FactKind::ExternalEffect));
+                           diagnosis.duplicate(FactKind::ExternalEffect));
   }
   std::string fate;
   switch (story.fate) {
     case Fate::Succeeded:
-      return text::sentence(message + ' ' + (repeated.empty() ? "succeeded" + why.success() : repeated));
-    case Fate::Lost: fate = "was lost: " + why.loss(); break;
-    case Fate::Dropped: fate = "was dropped: " + why.drop(); break;
-    case Fate::Failed: fate = "failed: " + why.failure(); break;
-    case Fate::Unfinished: fate = "is unfinished: " + why.standstill(ending); break;
+      return text::sentence(message + ' ' +
+                            (repeated.empty() ? "succeeded" + diagnosis.success() : repeated));
+    case Fate::Lost: fate = "was lost: " + diagnosis.loss(); break;
+    case Fate::Dropped: fate = "was dropped: " + diagnosis.drop(); break;
+    case Fate::Failed: fate = "failed: " + diagnosis.failure(); break;
+    case Fate::Unfinished: fate = "is unfinished: " + diagnosis.standstill(ending, surroundings); break;
   }
   return text::sentence(message + ' ' + fate) + (repeated.empty() ? "" : " It " + repeated + '.');
 }
 
-}  // namespace acksim::why
+}  // namespace acksim::explain

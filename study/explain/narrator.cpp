@@ -28,15 +28,17 @@ struct Narrator::State {
   }
 
   void note_worker(const Fact& fact) {
-    std::erase_if(held_by[fact.worker], [](const why::Record* record) { return record->holds().empty(); });
-    for (why::Record* record : held_by[fact.worker]) record->note_worker(fact, surroundings);
+    std::erase_if(held_by[fact.worker],
+                  [](const explain::Record* record) { return record->holds().empty(); });
+    for (explain::Record* record : held_by[fact.worker]) record->note_worker(fact, surroundings);
   }
 
-  why::Wording wording;
-  why::Surroundings surroundings;
-  std::unordered_map<std::uint32_t, why::Record> records;
-  std::vector<std::unordered_set<why::Record*>> held_by;  // By worker: the messages that it may still have.
-  why::Record* latest = nullptr;                          // Of the last fact about a message.
+  explain::Wording wording;
+  explain::Surroundings surroundings;
+  std::unordered_map<std::uint32_t, explain::Record> records;
+  std::vector<std::unordered_set<explain::Record*>>
+      held_by;                        // By worker: the messages that it may still have.
+  explain::Record* latest = nullptr;  // Of the last fact about a message.
   std::size_t unsettled = 0;
 };
 
@@ -68,17 +70,21 @@ bool Narrator::is_settled(std::uint32_t message) const {
 std::optional<Story> Narrator::story(std::uint32_t message, const Ending& ending) const {
   const auto found = state_->records.find(message);
   if (found == state_->records.end() || found->second.events().empty()) return std::nullopt;
-  const why::Record& record = found->second;
-  const why::Wording& wording = state_->wording;
-  const why::Event& last = record.events().back();
+  const explain::Record& record = found->second;
+  const explain::Wording& wording = state_->wording;
+  const explain::RecordedFact& last = record.events().back();
   Story story{.message = message,
               .task = wording.scenario().tasks[record.events().front().fact.task].name,
               .fate = record.is_settled() ? last.fact.fate : Fate::Unfinished,
-              .steps = why::steps_of(record, wording),
+              .steps = explain::steps_of(record, wording),
               .views = last.views};
-  story.headline = why::headline_of(story, record, wording, ending);
-  why::compare_views(story, record, wording);
+  story.headline = explain::headline_of(story, record, state_->surroundings, wording, ending);
+  explain::compare_views(story, record, wording);
   return story;
+}
+
+std::string Narrator::cause(std::uint32_t message, HarmKind harm) const {
+  return explain::cause_of(harm, state_->records.at(message), state_->wording);
 }
 
 }  // namespace acksim

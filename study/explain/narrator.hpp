@@ -8,6 +8,7 @@
 #include "models/world/ending.hpp"
 #include "models/world/scenario.hpp"
 #include "study/explain/story.hpp"
+#include "study/metrics/findings.hpp"
 #include "study/trace/observer.hpp"
 
 namespace acksim {
@@ -36,6 +37,9 @@ class Narrator final : public Observer {
   /// Nothing for a message that it did not follow, or that was never published. `ending` is that of the
   /// whole run: it tells a loop or a deadlock from work that was merely cut short.
   [[nodiscard]] std::optional<Story> story(std::uint32_t message, const Ending& ending) const;
+
+  /// Why a settled message came to this harm, as a clause of its headline would put it.
+  [[nodiscard]] std::string cause(std::uint32_t message, HarmKind harm) const;
 
  private:
   struct State;

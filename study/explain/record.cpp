@@ -8,7 +8,7 @@
 
 #include "models/topology/handling.hpp"
 
-namespace acksim::why {
+namespace acksim::explain {
 namespace {
 
 // Retries are told at greater length than redeliveries, because their delays differ from round to round.
@@ -17,10 +17,10 @@ constexpr std::uint32_t kRetryRoundsInFull = 5;
 constexpr std::size_t kMostRounds = 16;
 constexpr std::size_t kMostEvents = 400;
 
-std::size_t shape_of(std::span<const Event> round) {
+std::size_t shape_of(std::span<const RecordedFact> round) {
   std::size_t shape = 0;
-  for (const Event& event : round) {
-    // When it waited, and in which order its ack and its state arrived, makes no round a new one.
+  for (const RecordedFact& event : round) {
+    // Rounds that differ only in their waits, or in the order of the ack and the stored state, are the same.
     using enum FactKind;
     const FactKind kind = event.fact.kind;
     if (kind == Stored || kind == Acked || kind == Deferred || kind == Due) continue;
@@ -42,7 +42,7 @@ bool runs_on_celery(const Scenario& scenario, QueueId queue) {
 void count_down(std::uint32_t& count) { count -= count > 0 ? 1 : 0; }
 
 auto is_popped_by(WorkerId worker) {
-  return [worker](const Record::Hold& hold) { return hold.delivery == 0 && hold.worker == worker; };
+  return [worker](const Record::HeldCopy& hold) { return hold.delivery == 0 && hold.worker == worker; };
 }
 
 }  // namespace
@@ -52,10 +52,10 @@ void Record::note(const Fact& fact, const Surroundings& surroundings) {
   const std::uint32_t skipped = fact.kind == FactKind::Delivered ? close_round() : 0;
   track_broker(fact);
   track_worker(fact);
-  Event event = describe(fact, surroundings);
+  RecordedFact event = describe(fact, surroundings);
   event.skipped = skipped;
   keep(event);
-  std::erase_if(holds_, [](const Hold& hold) { return !hold.unacked && !hold.held && !hold.running; });
+  std::erase_if(holds_, [](const HeldCopy& hold) { return !hold.unacked && !hold.held && !hold.running; });
 }
 
 void Record::track_broker(const Fact& fact) {
@@ -109,7 +109,7 @@ void Record::track_worker(const Fact& fact) {
     case RetryPublished: ++views_.retries; break;
     default: break;
   }
-  const auto hold = std::ranges::find(holds_, fact.delivery, &Hold::delivery);
+  const auto hold = std::ranges::find(holds_, fact.delivery, &HeldCopy::delivery);
   if (hold == holds_.end()) return;
   switch (fact.kind) {
     case AckSent:
@@ -128,7 +128,7 @@ void Record::track_worker(const Fact& fact) {
 // Not every fact of the broker names a delivery, and on Redis one worker can settle another's: take the
 // likeliest.
 void Record::release(WorkerId worker) {
-  const auto likelihood = [&](const Hold& hold) {
+  const auto likelihood = [&](const HeldCopy& hold) {
     return std::tuple{hold.unacked, hold.worker == worker, hold.answered};
   };
   const auto hold = std::ranges::max_element(holds_, {}, likelihood);
@@ -137,14 +137,14 @@ void Record::release(WorkerId worker) {
 
 void Record::note_worker(const Fact& fact, const Surroundings& surroundings) {
   const bool of_child = fact.kind == FactKind::Signalled && fact.target == Target::Child;
-  const auto touched = [&](const Hold& hold) {
+  const auto touched = [&](const HeldCopy& hold) {
     return hold.worker == fact.worker && (!of_child || (hold.running && hold.slot == fact.slot));
   };
   if (is_settled() || std::ranges::none_of(holds_, touched)) return;
   keep(describe(fact, surroundings));
   if (fact.kind != FactKind::WorkerExited) return;
   // What stays unacked on Redis no longer depends on this worker.
-  for (Hold& hold : holds_) {
+  for (HeldCopy& hold : holds_) {
     if (hold.worker != fact.worker) continue;
     hold.held = false;
     hold.worker = scenario_->broker.kind == BrokerKind::Redis ? kNone : hold.worker;
@@ -157,26 +157,27 @@ void Record::note_depth(const Fact& depth) {
   events_.back().views.queue_unacked = depth.unacked;
 }
 
-Event Record::describe(const Fact& fact, const Surroundings& surroundings) const {
-  Event event{.fact = fact, .views = views_};
-  event.views.unacked = static_cast<std::uint32_t>(std::ranges::count(holds_, true, &Hold::unacked));
+RecordedFact Record::describe(const Fact& fact, const Surroundings& surroundings) const {
+  RecordedFact event{.fact = fact, .views = views_};
+  event.views.unacked = static_cast<std::uint32_t>(std::ranges::count(holds_, true, &HeldCopy::unacked));
   if (queue_ != kNone) {
     event.views.queue_ready = surroundings.depth(queue_).ready;
     event.views.queue_unacked = surroundings.depth(queue_).unacked;
   }
   if (fact.worker == kNone) return event;
   const Surroundings::Worker& worker = surroundings.worker(fact.worker);
-  event.blow = worker.blow;
+  event.last_signal = worker.last_signal;
   if (fact.kind == FactKind::Started) {
     event.waited = surroundings.time_held(fact);
     event.peer = surroundings.idle_peer(fact);
-  } else if (const auto hold = std::ranges::find(holds_, fact.delivery, &Hold::delivery);
+  } else if (const auto hold = std::ranges::find(holds_, fact.delivery, &HeldCopy::delivery);
              hold != holds_.end()) {
     event.waited = hold->queued;
   }
-  // No signal comes before a child's own crash.
-  if (fact.kind == FactKind::Ended && fact.reason == Reason::ChildKilled && worker.blow.time != fact.time) {
-    event.blow = {fact.time, Signal::Kill, Target::Child, Reason::Crash};
+  // A child that died without a signal was crashed by its task.
+  if (fact.kind == FactKind::Ended && fact.reason == Reason::ChildKilled &&
+      worker.last_signal.time != fact.time) {
+    event.last_signal = {fact.time, Signal::Kill, Target::Child, Reason::Crash};
   }
   const std::size_t in_hand = worker.running.size() + worker.line.size() - worker.line.count(fact.delivery);
   if (std::cmp_greater_equal(in_hand, scenario_->groups[scenario_->workers[fact.worker].group].concurrency)) {
@@ -187,7 +188,7 @@ Event Record::describe(const Fact& fact, const Surroundings& surroundings) const
   return event;
 }
 
-void Record::keep(const Event& event) {
+void Record::keep(const RecordedFact& event) {
   if (events_.size() < kMostEvents || event.fact.kind == FactKind::Settled) events_.push_back(event);
 }
 
@@ -197,7 +198,7 @@ std::uint32_t Record::close_round() {
   if (round.empty()) return 0;
   const std::size_t shape = shape_of(round);
   const bool retried = std::ranges::any_of(
-      round, [](const Event& event) { return event.fact.kind == FactKind::RetryPublished; });
+      round, [](const RecordedFact& event) { return event.fact.kind == FactKind::RetryPublished; });
   const bool repeats = std::ranges::find(shapes_, shape) != shapes_.end() &&
                        closed > (retried ? kRetryRoundsInFull : kRoundsInFull);
   if (!repeats && shapes_.size() < kMostRounds) {
@@ -210,4 +211,4 @@ std::uint32_t Record::close_round() {
   return skipped;
 }
 
-}  // namespace acksim::why
+}  // namespace acksim::explain

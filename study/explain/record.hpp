@@ -7,13 +7,13 @@
 #include "study/explain/story.hpp"
 #include "study/explain/surroundings.hpp"
 
-namespace acksim::why {
+namespace acksim::explain {
 
 /// A fact about a message or about a worker that has it, with what was going on at the time.
-struct Event {
+struct RecordedFact {
   Fact fact;
   Views views;                // After it.
-  Blow blow;                  // The last that the fact's worker had taken.
+  LastSignal last_signal;     // The last that the fact's worker had taken.
   Time waited{};              // Delivered, Received: in the queue. Started: in the worker's line.
   IdlePeer peer;              // Started
   std::uint32_t behind = 0;   // If its worker has no free slot: the first of the messages there,
@@ -26,7 +26,7 @@ struct Event {
 class Record {
  public:
   /// A copy that a worker has, or that the broker thinks it has.
-  struct Hold {
+  struct HeldCopy {
     std::uint64_t delivery = 0;  // 0: popped, and not yet read.
     WorkerId worker = kNone;
     bool unacked = false;
@@ -46,8 +46,8 @@ class Record {
   /// The totals of a queue follow the fact that changed them.
   void note_depth(const Fact& depth);
 
-  [[nodiscard]] const std::vector<Event>& events() const { return events_; }
-  [[nodiscard]] const std::vector<Hold>& holds() const { return holds_; }
+  [[nodiscard]] const std::vector<RecordedFact>& events() const { return events_; }
+  [[nodiscard]] const std::vector<HeldCopy>& holds() const { return holds_; }
   [[nodiscard]] const Views& views() const { return views_; }
   [[nodiscard]] QueueId queue() const { return queue_; }
   [[nodiscard]] std::uint32_t deliveries() const { return deliveries_; }
@@ -61,12 +61,12 @@ class Record {
   void take(const Fact& fact);
   void release(WorkerId worker);
   [[nodiscard]] std::uint32_t close_round();
-  [[nodiscard]] Event describe(const Fact& fact, const Surroundings& surroundings) const;
-  void keep(const Event& event);
+  [[nodiscard]] RecordedFact describe(const Fact& fact, const Surroundings& surroundings) const;
+  void keep(const RecordedFact& event);
 
   const Scenario* scenario_;
-  std::vector<Event> events_;
-  std::vector<Hold> holds_;
+  std::vector<RecordedFact> events_;
+  std::vector<HeldCopy> holds_;
   std::vector<std::size_t> shapes_;  // Of the rounds that were kept.
   std::size_t round_begin_ = 0;
   std::uint32_t deliveries_ = 0;
@@ -75,4 +75,4 @@ class Record {
   Time ready_since_{};
 };
 
-}  // namespace acksim::why
+}  // namespace acksim::explain

@@ -1,13 +1,16 @@
 #include "study/explain/remarks.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/format.h>
 
 #include "models/topology/handling.hpp"
+#include "study/explain/harm_remarks.hpp"
 #include "study/explain/headline.hpp"
 #include "study/explain/narrator.hpp"
+#include "study/explain/wait_remarks.hpp"
+#include "study/explain/wait_settings.hpp"
+#include "study/metrics/notable.hpp"
 #include "study/simulation/simulation.hpp"
 #include "study/text/words.hpp"
 
@@ -18,30 +21,6 @@ namespace {
 constexpr std::int64_t kFactsForCauses = 2'000'000;
 constexpr std::int64_t kFactsForParkedWork = 100'000;
 
-/// A kind of remark that counts messages, and tells of the first.
-struct CountedRemark {
-  RemarkKind kind;
-  Metric metric;
-  std::uint32_t Examples::* example;
-  std::string_view noun;
-  std::string_view of_one;
-  std::string_view of_many;
-};
-
-constexpr std::array kCountedRemarks{
-    CountedRemark{RemarkKind::Lost, Metric::Lost, &Examples::lost, "message", "was lost", "were lost"},
-    CountedRemark{RemarkKind::DuplicateEffect, Metric::DuplicateEffects, &Examples::duplicate_effect,
-                  "effect", "was a duplicate", "were duplicates"},
-    CountedRemark{RemarkKind::DuplicateExternalEffect, Metric::DuplicateExternalEffects,
-                  &Examples::duplicate_external_effect, "external effect", "was a duplicate",
-                  "were duplicates"},
-    CountedRemark{RemarkKind::Dropped, Metric::Dropped, &Examples::dropped, "message", "was dropped",
-                  "were dropped"},
-    CountedRemark{RemarkKind::Failed, Metric::Failed, &Examples::failed, "message", "failed", "failed"},
-    CountedRemark{RemarkKind::Unfinished, Metric::Unfinished, &Examples::unfinished, "message",
-                  "is unfinished", "are unfinished"},
-};
-
 /// Finds the message that was held longest while another worker had nothing to do.
 class ParkedWork {
  public:
@@ -49,7 +28,7 @@ class ParkedWork {
 
   void note(const Fact& fact) {
     if (fact.kind == FactKind::Started && surroundings_.time_held(fact) > peer_.idle) {
-      if (const why::IdlePeer peer = surroundings_.idle_peer(fact); peer.idle > peer_.idle) {
+      if (const explain::IdlePeer peer = surroundings_.idle_peer(fact); peer.idle > peer_.idle) {
         peer_ = peer;
         start_ = fact;
         held_ = surroundings_.time_held(fact);
@@ -58,7 +37,7 @@ class ParkedWork {
     surroundings_.note(fact);
   }
 
-  [[nodiscard]] std::optional<Remark> remark(const why::Wording& wording) const {
+  [[nodiscard]] std::optional<Remark> remark(const explain::Wording& wording) const {
     if (peer_.worker == kNone) return std::nullopt;
     return Remark{
         RemarkKind::ParkedWork, start_.message,
@@ -70,17 +49,18 @@ class ParkedWork {
   }
 
  private:
-  why::Surroundings surroundings_;
-  why::IdlePeer peer_;
+  explain::Surroundings surroundings_;
+  explain::IdlePeer peer_;
   Fact start_;
   Time held_{};
 };
 
-/// The second look at a run.
-class Inquiry final : public Observer {
+/// Watches the run again, for the stories of some messages and for what the metrics do not keep.
+class SecondRun final : public Observer {
  public:
-  Inquiry(const Scenario& scenario, std::span<const std::uint32_t> messages, const RunResult& result)
+  SecondRun(const Scenario& scenario, std::span<const std::uint32_t> messages, const RunResult& result)
       : narrator_(scenario, messages),
+        backlog_(scenario, result),
         watches_parking_(scenario.workers.size() > 1 && result[Metric::WaitMax] > 0),
         // Beside the longest latency, a shorter hold is not what the reader should look at.
         parked_(scenario, std::max<Time>(50ms, result[Metric::LatencySamples] > 0
@@ -90,33 +70,37 @@ class Inquiry final : public Observer {
   void note(const Fact& fact) override {
     if (++facts_ > kFactsForCauses) return;
     narrator_.note(fact);
+    backlog_.note(fact);
     if (watches_parking()) parked_.note(fact);
   }
 
   [[nodiscard]] bool has_seen_enough() const override {
-    return facts_ >= kFactsForCauses || (narrator_.has_seen_enough() && !watches_parking());
+    return facts_ >= kFactsForCauses ||
+           (narrator_.has_seen_enough() && backlog_.has_seen_enough() && !watches_parking());
   }
 
   [[nodiscard]] const Narrator& narrator() const { return narrator_; }
+  [[nodiscard]] const explain::BacklogStory& backlog() const { return backlog_; }
   [[nodiscard]] const ParkedWork& parked() const { return parked_; }
 
  private:
   [[nodiscard]] bool watches_parking() const { return watches_parking_ && facts_ < kFactsForParkedWork; }
 
   Narrator narrator_;
+  explain::BacklogStory backlog_;
   bool watches_parking_;
   ParkedWork parked_;
   std::int64_t facts_ = 0;
 };
 
-std::optional<Remark> limit_remark(const Ending& ending) {
+std::optional<Remark> limit_remark(const RunResult& result) {
+  const Ending& ending = result.ending;
   std::string cause;
   switch (ending.stop) {
     case Stop::Backlog:
-      cause = fmt::format(
-          "the broker and the workers held over {} copies of messages, the limit, as work "
-          "arrives faster than it is done",
-          text::number(kMostCopies));
+      cause = fmt::format("the broker and the workers held over {} copies of messages, the limit{}",
+                          text::number(kMostCopies),
+                          result.backlog_grows ? ", as work arrives faster than it is done" : "");
       break;
     case Stop::TooMany:
       cause = fmt::format("it had published {} messages, the limit", text::number(kMostMessages));
@@ -132,16 +116,16 @@ std::optional<Remark> limit_remark(const Ending& ending) {
                             text::instant(ending.time), cause)};
 }
 
-Remark loop_remark(const Ending& ending, const why::Wording& wording) {
+Remark loop_remark(const Ending& ending, const explain::Wording& wording) {
   const Loop& loop = ending.loops.front();
-  std::string text = why::loop_headline(loop, wording);
+  std::string text = explain::loop_headline(loop, wording);
   if (ending.stop == Stop::Loop)
     text += fmt::format(" The run was stopped at {}.", text::instant(ending.time));
   if (ending.loops.size() > 1) text += " Other messages loop too.";
   return {RemarkKind::Loop, loop.message, text};
 }
 
-Remark refusal_remark(const Ending& ending, const why::Wording& wording) {
+Remark refusal_remark(const Ending& ending, const explain::Wording& wording) {
   const WorkerId worker = ending.refused.front();
   const auto others = static_cast<double>(ending.refused.size() - 1);
   const std::string who =
@@ -160,51 +144,62 @@ Remark refusal_remark(const Ending& ending, const why::Wording& wording) {
                                                 : " (global_qos = true)")};
 }
 
-Remark backlog_remark(const Scenario& scenario, const RunResult& result) {
-  const MetricLayout layout{scenario};
-  const auto peak = [&](QueueId queue) {
-    return result.values[layout.of(queue, QueueMetric::PeakReady)] +
-           result.values[layout.of(queue, QueueMetric::PeakUnacked)];
-  };
-  QueueId worst = 0;
-  for (QueueId queue = 1; queue < scenario.queues.size(); ++queue)
-    worst = peak(queue) > peak(worst) ? queue : worst;
-  return {
-      RemarkKind::Backlog, 0,
-      fmt::format("Work arrives faster than it is done: the backlog of queue {} grew for as long as messages "
-                  "came. The waits and latencies are not steady; a longer run gives longer ones.",
-                  scenario.queues[worst].name)};
-}
-
-bool deserves_remark(const CountedRemark& what, const RunResult& result) {
-  return what.kind == RemarkKind::Unfinished ? leaves_work_undone(result) : result[what.metric] > 0;
+Remark backlog_remark(const RunResult& result, const explain::Wording& wording) {
+  return {RemarkKind::Backlog, 0,
+          fmt::format("Work arrives faster than it is done: the backlog of {} grew for as long as messages "
+                      "came. The waits and latencies are not steady; a longer run gives longer ones.",
+                      wording.queue(result.findings.growing_queue))};
 }
 
 bool loops(const Ending& ending, std::uint32_t message) {
   return std::ranges::find(ending.loops, message, &Loop::message) != ending.loops.end();
 }
 
-Remark count_remark(const CountedRemark& what, const RunResult& result, const std::optional<Story>& story) {
-  const std::uint32_t message = result.examples.*what.example;
-  const double count = result[what.metric];
-  const std::string total =
-      fmt::format("{} {}", text::counted(count, what.noun), count == 1 ? what.of_one : what.of_many);
-  if (loops(result.ending, message)) {
-    return {what.kind, message,
-            total + (what.kind == RemarkKind::Unfinished ? ": the loop holds up others."
-                                                         : ", because of the loop.")};
+Remark unfinished_remark(const RunResult& result, const Narrator& narrator) {
+  const std::uint32_t message = result.examples.unfinished;
+  const double count = result[Metric::Unfinished];
+  const std::string total = text::counted(count, "message is", "messages are") + " unfinished";
+  const auto remark = [&](const std::string& text) { return Remark{RemarkKind::Unfinished, message, text}; };
+  if (loops(result.ending, message)) return remark(total + ", counting those that loop.");
+  const std::optional<Story> story =
+      narrator.is_settled(message) ? narrator.story(message, result.ending) : std::nullopt;
+  if (!story) return remark(fmt::format("{}. For the cause, explain message {}.", total, message));
+  if (count == 1) return remark(story->headline);
+  // "Message 2 is unfinished: ..." need not repeat the verb.
+  constexpr std::string_view kVerb = " is unfinished";
+  const std::size_t verb = story->headline.find(fmt::format("{}: ", kVerb));
+  return remark(fmt::format("{}, such as m{}{}", total, story->headline.substr(1, verb - 1),
+                            story->headline.substr(verb + kVerb.size())));
+}
+
+Remark exit_remark(const WorkerExits& exits, const explain::Wording& wording) {
+  const WorkerGroup& group = wording.group_of(exits.first_worker);
+  // Each of its queues may have a value of its own.
+  std::vector<std::string> settings;
+  for (const QueueId queue : group.queues) {
+    std::string setting = wording.setting(exits.reason, {.queue = queue, .worker = exits.first_worker});
+    if (!setting.empty() && std::ranges::count(settings, setting) == 0)
+      settings.push_back(std::move(setting));
   }
-  if (!story)
-    return {what.kind, message, fmt::format("{}. For the cause, explain message {}.", total, message)};
-  const bool says_it_all =
-      count == 1 || (what.kind == RemarkKind::DuplicateEffect && count + 1 == story->views.effects);
-  if (says_it_all) return {what.kind, message, story->headline};
-  // "Message 2 was lost: ..." need not repeat the verb of "23 messages were lost".
-  const std::size_t verb = story->headline.find(fmt::format(" {}: ", what.of_one));
-  if (verb == std::string::npos) return {what.kind, message, total + ". " + story->headline};
-  return {what.kind, message,
-          fmt::format("{}, such as m{}{}", total, story->headline.substr(1, verb - 1),
-                      story->headline.substr(verb + 1 + what.of_one.size()))};
+  if (const std::string_view key = text_of(exits.reason).setting; settings.empty() && !key.empty())
+    settings.emplace_back(key);
+  std::string text = fmt::format("Worker {} exited at {}, because {}{}.", wording.worker(exits.first_worker),
+                                 text::instant(exits.first_time), text_of(exits.reason).clause,
+                                 settings.empty() ? "" : " (" + text::listed(settings, "or") + ")");
+  if (exits.count > 1) {
+    text += fmt::format(" In all, that happened {} to workers.{}.", text::times(exits.count), group.name);
+  } else if (group.restart_after == kNever && exits.reason != Reason::GraceOver) {
+    text += " It has no restart_after.";
+  }
+  return {RemarkKind::WorkerExit, 0, std::move(text)};
+}
+
+Remark countdowns_remark(const HeldCountdowns& held, const explain::Wording& wording) {
+  return {RemarkKind::HeldCountdowns, 0,
+          fmt::format(
+              "Worker {} had {} messages in memory at {}, all waiting for a countdown or a retry: {} ({}).",
+              wording.worker(held.worker), text::number(held.count), text::instant(held.time),
+              text_of(Reason::Countdown).clause, explain::setting_behind(held, wording))};
 }
 
 }  // namespace
@@ -212,31 +207,38 @@ Remark count_remark(const CountedRemark& what, const RunResult& result, const st
 std::vector<Remark> remarks_on(const Scenario& scenario, std::int64_t replication, const RunResult& result,
                                const std::atomic<bool>* interrupt) {
   const Ending& ending = result.ending;
-  std::vector<std::uint32_t> messages;
-  for (const CountedRemark& what : kCountedRemarks) {
-    const std::uint32_t message = result.examples.*what.example;
-    if (deserves_remark(what, result) && !loops(ending, message)) messages.push_back(message);
-  }
-  Inquiry inquiry{scenario, messages, result};
-  if (!inquiry.has_seen_enough()) Simulation{scenario, interrupt}.run(replication, inquiry);
+  const bool tells_unfinished = leaves_work_undone(result);
+  std::vector<std::uint32_t> messages = explain::harm_examples(result);
+  if (tells_unfinished && !loops(ending, result.examples.unfinished))
+    messages.push_back(result.examples.unfinished);
+  SecondRun second_run{scenario, messages, result};
+  if (!second_run.has_seen_enough()) Simulation{scenario, interrupt}.run(replication, second_run);
 
-  const why::Wording wording{scenario};
+  const explain::Wording wording{scenario};
   std::vector<Remark> remarks;
-  if (auto remark = limit_remark(ending)) remarks.push_back(std::move(*remark));
+  if (auto remark = limit_remark(result)) remarks.push_back(std::move(*remark));
   if (!ending.loops.empty()) remarks.push_back(loop_remark(ending, wording));
   if (!ending.refused.empty()) remarks.push_back(refusal_remark(ending, wording));
-  for (const CountedRemark& what : kCountedRemarks) {
-    if (!deserves_remark(what, result)) continue;
-    const std::uint32_t message = result.examples.*what.example;
-    const bool known = inquiry.narrator().is_settled(message);
-    Remark remark =
-        count_remark(what, result, known ? inquiry.narrator().story(message, ending) : std::nullopt);
-    if (std::ranges::find(remarks, remark.text, &Remark::text) == remarks.end())
-      remarks.push_back(std::move(remark));
+  // One headline can tell of two harms.
+  const auto add_once = [&](Remark remark) {
+    const auto is_its_headline = [&](const Remark& told) {
+      return told.kind != remark.kind && told.text == remark.text;
+    };
+    if (std::ranges::none_of(remarks, is_its_headline)) remarks.push_back(std::move(remark));
+  };
+  for (Remark& remark : explain::harm_remarks(result, second_run.narrator(), wording))
+    add_once(std::move(remark));
+  if (tells_unfinished) add_once(unfinished_remark(result, second_run.narrator()));
+  for (const WorkerExits& exits : result.findings.exits) {
+    if (is_unplanned(exits)) remarks.push_back(exit_remark(exits, wording));
   }
   if (result.backlog_grows && ending.stop != Stop::Backlog && ending.loops.empty())
-    remarks.push_back(backlog_remark(scenario, result));
-  if (auto remark = inquiry.parked().remark(wording)) remarks.push_back(std::move(*remark));
+    remarks.push_back(backlog_remark(result, wording));
+  if (auto remark = second_run.backlog().remark(wording)) remarks.push_back(std::move(*remark));
+  for (Remark& remark : explain::wait_remarks(result, wording)) remarks.push_back(std::move(remark));
+  if (holds_many_countdowns(result))
+    remarks.push_back(countdowns_remark(result.findings.held_countdowns, wording));
+  if (auto remark = second_run.parked().remark(wording)) remarks.push_back(std::move(*remark));
   return remarks;
 }
 

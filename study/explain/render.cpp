@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include "study/explain/views.hpp"
-#include "study/run/as_json.hpp"
 #include "study/text/table.hpp"
 
 namespace acksim {
@@ -16,7 +15,7 @@ std::string state_name(const Views& views) { return views.state ? std::string{na
 
 /// The three views as they stand in the table.
 std::vector<std::string> view_fields(const Views& views, bool external) {
-  const std::string copies = why::copies_in_broker(views);
+  const std::string copies = explain::copies_in_broker(views);
   std::vector<std::string> fields{copies.empty() ? "-" : copies};
   if (views.state) fields.push_back(state_name(views));
   fields.push_back(external ? fmt::format("{}+{}", views.effects, views.external_effects)
@@ -144,7 +143,7 @@ Json to_json(std::span<const Explanation> explanations) {
 }
 
 std::string render(std::span<const Explanation> explanations, text::Format format) {
-  if (format == text::Format::Json) return json_page(to_json(explanations));
+  if (format == text::Format::Json) return text::json_dump(to_json(explanations), 2) + '\n';
   if (format == text::Format::Csv) return explanations_csv(explanations);
   std::string out;
   for (const Explanation& explanation : explanations)

@@ -8,10 +8,10 @@
 #include "models/topology/handling.hpp"
 #include "study/text/words.hpp"
 
-namespace acksim::why {
+namespace acksim::explain {
 namespace {
 
-/// Shorter waits are the machinery's own, and not worth a word.
+/// Shorter waits are overheads, and are not told.
 constexpr Time kNoticeable = 20ms;
 
 class Teller {
@@ -36,7 +36,7 @@ class Teller {
   }
 
  private:
-  [[nodiscard]] const Event& event() const { return events_[index_]; }
+  [[nodiscard]] const RecordedFact& event() const { return events_[index_]; }
   [[nodiscard]] const Fact& fact() const { return event().fact; }
   [[nodiscard]] const std::string& worker() const { return wording_.worker(fact().worker); }
   [[nodiscard]] std::string queue() const { return wording_.queue(fact().queue); }
@@ -50,8 +50,8 @@ class Teller {
     return before > 0 && events_[before - 1].fact.kind == kind;
   }
 
-  [[nodiscard]] const Event* of_delivery(FactKind kind) const {
-    const auto found = std::ranges::find_if(events_, [&](const Event& other) {
+  [[nodiscard]] const RecordedFact* of_delivery(FactKind kind) const {
+    const auto found = std::ranges::find_if(events_, [&](const RecordedFact& other) {
       return other.fact.kind == kind && other.fact.delivery == fact().delivery;
     });
     return found == events_.end() ? nullptr : &*found;
@@ -108,7 +108,7 @@ class Teller {
   }
 
   void popped() {
-    const auto is_read = [&](const Event& next) {
+    const auto is_read = [&](const RecordedFact& next) {
       return next.fact.kind == FactKind::Delivered && next.fact.time - fact().time < kNoticeable;
     };
     if (std::ranges::any_of(events_.subspan(index_), is_read)) return;
@@ -126,7 +126,7 @@ class Teller {
                       worker(), queue()));
     }
     if (wording_.on_redis()) return say(fmt::format("{} puts it back in {}.", worker(), queue()));
-    const bool explained = std::ranges::any_of(events_.first(index_), [&](const Event& other) {
+    const bool explained = std::ranges::any_of(events_.first(index_), [&](const RecordedFact& other) {
       return other.fact.kind == FactKind::Disconnected && other.fact.reason == fact().reason &&
              other.fact.time == fact().time;
     });
@@ -174,7 +174,7 @@ class Teller {
 
   /// Empty if it does not have to wait.
   [[nodiscard]] std::string place_in_line() const {
-    const Event* start = of_delivery(FactKind::Started);
+    const RecordedFact* start = of_delivery(FactKind::Started);
     if (start != nullptr && start->waited < kNoticeable) return {};
     if (event().ahead == 0) return {};
     return fmt::format(" It waits in the worker, behind message {}{}.", event().behind,
@@ -199,7 +199,7 @@ class Teller {
 
   /// With the reason, unless the execution's end has just given it.
   void answer(std::string_view what) {
-    const Event* end = of_delivery(FactKind::Ended);
+    const RecordedFact* end = of_delivery(FactKind::Ended);
     if (fact().reason == Reason::None || (end != nullptr && end->fact.reason == fact().reason)) {
       return say(fmt::format("{} {}.", worker(), what), "");
     }
@@ -250,8 +250,8 @@ class Teller {
     std::string text = events_.back().views.executions > 1
                            ? fmt::format("{} starts execution {}", worker(), fact().execution)
                            : worker() + " starts it";
-    const Event* due = of_delivery(FactKind::Due);
-    const Event* arrival = due != nullptr ? due : of_delivery(FactKind::Received);
+    const RecordedFact* due = of_delivery(FactKind::Due);
+    const RecordedFact* arrival = due != nullptr ? due : of_delivery(FactKind::Received);
     const bool queued_up = arrival == nullptr || arrival->ahead > 0;
     if (event().waited >= kNoticeable) {
       text += ", after holding it for " + text::duration(event().waited);
@@ -281,7 +281,7 @@ class Teller {
                           : "");
       case Outcome::Running: return;
       case Outcome::Killed:
-        if (event().blow.reason == Reason::Crash && fact().reason == Reason::ChildKilled) {
+        if (event().last_signal.reason == Reason::Crash && fact().reason == Reason::ChildKilled) {
           return say(fmt::format("{} crashes its child process, {}.", execution(), commit));
         }
         if (follows(FactKind::Signalled) && fact().reason != Reason::ColdShutdown) {
@@ -302,7 +302,7 @@ class Teller {
       case Signalled: return say(signalled(), "");
       case ShuttingDown: return shutting_down();
       case WorkerExited:
-        if (event().blow.signal == Signal::Kill && event().blow.time == fact().time) return;
+        if (event().last_signal.signal == Signal::Kill && event().last_signal.time == fact().time) return;
         return say(worker() + " exits.", "");
       default: return disconnected();
     }
@@ -356,7 +356,7 @@ class Teller {
     }
   }
 
-  std::span<const Event> events_;
+  std::span<const RecordedFact> events_;
   const Wording& wording_;
   std::size_t index_ = 0;
   std::vector<Step> steps_;
@@ -368,4 +368,4 @@ std::vector<Step> steps_of(const Record& record, const Wording& wording) {
   return Teller{record, wording}.tell();
 }
 
-}  // namespace acksim::why
+}  // namespace acksim::explain

@@ -5,10 +5,10 @@
 #include "study/explain/record.hpp"
 #include "study/explain/wording.hpp"
 
-namespace acksim::why {
+namespace acksim::explain {
 
-/// A message's events as sentences. Events that a reader takes for one, such as an ack and its arrival,
-/// make one step.
+/// A message's events as sentences. RecordedFacts that a reader takes for one, such as an ack and its
+/// arrival, make one step.
 std::vector<Step> steps_of(const Record& record, const Wording& wording);
 
-}  // namespace acksim::why
+}  // namespace acksim::explain

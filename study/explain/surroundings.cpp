@@ -4,7 +4,7 @@
 
 #include "models/topology/handling.hpp"
 
-namespace acksim::why {
+namespace acksim::explain {
 Surroundings::Surroundings(const Scenario& scenario)
     : scenario_(&scenario), workers_(scenario.workers.size()), depths_(scenario.queues.size()) {}
 
@@ -30,18 +30,22 @@ void Surroundings::note_worker(Worker& worker, const Fact& fact) {
     case Ended: worker.running.erase(fact.delivery); break;
     case Signalled:
       if (fact.signal == Signal::Stop || fact.signal == Signal::Cont) {
-        worker.serving = fact.signal == Signal::Cont;
+        if (fact.target != Target::Child) worker.is_stopped = fact.signal == Signal::Stop;
       } else {
-        worker.blow = {fact.time, fact.signal, fact.target, fact.reason};
+        worker.last_signal = {fact.time, fact.signal, fact.target, fact.reason};
       }
       break;
-    case WorkerReady:
-    case Connected: worker.serving = true; break;
+    case WorkerReady: worker.is_connected = worker.is_stopped = worker.is_leaving = false; break;
+    case Connected:
+    case Disconnected:
+      worker.is_connected = fact.kind == Connected;
+      worker.timed_out_idle = fact.reason == Reason::ConsumerTimeout && worker.idle_since != kNever;
+      break;
     case WorkerExited: worker.line.clear(); [[fallthrough]];
-    case ShuttingDown:
-    case Disconnected: worker.serving = false; break;
+    case ShuttingDown: worker.is_leaving = true; break;
     default: return;
   }
+  worker.serving = worker.is_connected && !worker.is_stopped && !worker.is_leaving;
   const bool idle = worker.serving && worker.running.empty() && worker.line.empty();
   if (idle == (worker.idle_since != kNever)) return;
   worker.idle_since = idle ? fact.time : kNever;
@@ -68,4 +72,4 @@ IdlePeer Surroundings::idle_peer(const Fact& start) const {
   return peer;
 }
 
-}  // namespace acksim::why
+}  // namespace acksim::explain

@@ -7,10 +7,10 @@
 #include "models/protocol/fact.hpp"
 #include "models/world/scenario.hpp"
 
-namespace acksim::why {
+namespace acksim::explain {
 
 /// The last signal that ended a worker's process or one of its children, or set it shutting down.
-struct Blow {
+struct LastSignal {
   Time time = kNever;
   Signal signal = Signal::Kill;
   Target target = Target::Group;
@@ -35,9 +35,14 @@ class Surroundings {
   struct Worker {
     std::map<std::uint64_t, Waiting> line;  // Held, and free to run.
     std::map<std::uint64_t, std::uint32_t> running;
-    Blow blow;
+    LastSignal last_signal;
     Time idle_since = kNever;
-    bool serving = false;
+    bool is_connected = false;
+    bool timed_out_idle =
+        false;  // The broker closed its channel for a missing ack while it had nothing to do.
+    bool is_stopped = false;
+    bool is_leaving = false;
+    bool serving = false;  // Connected, and neither stopped nor leaving.
   };
 
   struct Depth {
@@ -65,4 +70,4 @@ class Surroundings {
   std::size_t idle_workers_ = 0;
 };
 
-}  // namespace acksim::why
+}  // namespace acksim::explain

@@ -7,7 +7,7 @@
 #include "models/topology/handling.hpp"
 #include "study/text/words.hpp"
 
-namespace acksim::why {
+namespace acksim::explain {
 namespace {
 
 std::string some(std::uint32_t count, std::string_view noun, std::string_view plural = {}) {
@@ -96,4 +96,4 @@ void compare_views(Story& story, const Record& record, const Wording& wording) {
                       views.ready > 0 && !topology::is_consumed(wording.scenario(), record.queue()));
 }
 
-}  // namespace acksim::why
+}  // namespace acksim::explain

@@ -5,7 +5,7 @@
 #include "models/scenario/quantity.hpp"
 #include "models/topology/handling.hpp"
 
-namespace acksim::why {
+namespace acksim::explain {
 namespace {
 
 template <class Value>
@@ -148,4 +148,4 @@ std::string Wording::window_setting(const Fact& delivery) const {
   return setting;
 }
 
-}  // namespace acksim::why
+}  // namespace acksim::explain

@@ -5,7 +5,7 @@
 #include "models/protocol/fact.hpp"
 #include "models/world/scenario.hpp"
 
-namespace acksim::why {
+namespace acksim::explain {
 
 /// The names and settings of one scenario, as its author wrote them.
 class Wording {
@@ -38,4 +38,4 @@ class Wording {
   const Scenario* scenario_;
 };
 
-}  // namespace acksim::why
+}  // namespace acksim::explain

@@ -2,18 +2,11 @@
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
 
 namespace acksim {
 namespace {
 
 constexpr double kNull = std::numeric_limits<double>::quiet_NaN();
-
-bool arrives_at_a_rate(const Task& task) {
-  return std::ranges::any_of(task.arrivals, [](const workload::ArrivalStage& stage) {
-    return stage.kind == workload::ArrivalKind::Every || stage.kind == workload::ArrivalKind::Poisson;
-  });
-}
 
 }  // namespace
 
@@ -23,9 +16,7 @@ Collector::Collector(const Scenario& scenario)
       queues_(scenario.queues.size()),
       workers_(scenario.workers.size() + 1),
       scenario_(scenario),
-      layout_(scenario),
-      has_rate_(std::ranges::any_of(scenario.tasks, arrives_at_a_rate)) {
-  for (const WorkerName& worker : scenario.workers) slots_ += scenario.groups[worker.group].concurrency;
+      layout_(scenario) {
   for (const TaskRecord& task : tasks_) {
     distributions_[0].push_back(&task.latencies);
     distributions_[1].push_back(&task.waits);
@@ -43,18 +34,9 @@ void Collector::reset() {
   }
   std::ranges::fill(queues_, QueueTally{});
   std::ranges::fill(workers_, WorkerTally{});
-  trend_.reset();
   examples_ = {};
   last_cut_off_ = -kNever;
   slowest_ = 0;
-}
-
-/// What the workers could be running is no backlog.
-void Collector::sample_backlog() {
-  std::int64_t backlog = -slots_;
-  for (const TaskTally& task : tasks_)
-    backlog += static_cast<std::int64_t>(task.published - std::reduce(task.fates.begin(), task.fates.end()));
-  trend_.take(std::max<std::int64_t>(backlog, 0));
 }
 
 Collector::TaskTally& Collector::TaskTally::operator+=(const TaskTally& other) {
@@ -94,6 +76,7 @@ Time Collector::write(const TaskTally& tally, std::size_t first, std::size_t cou
       *values++ = figure;
     }
   }
+  std::fill_n(values, MetricLayout::kPerTask - MetricLayout::of(Metric::TotalWaitMean), kNull);
   const double successes = latency_samples + static_cast<double>(tally.successes_begun_in_warmup);
   throughput = measured > 0s ? successes / seconds(measured) : kNull;
   return end;
@@ -131,7 +114,6 @@ void Collector::finish(RunResult& result) const {
 
   result.examples = examples_;
   result.examples.slowest = slowest_ == 0 ? 0 : ~static_cast<std::uint32_t>(slowest_);
-  result.backlog_grows = result.ending.stop == Stop::Backlog || (has_rate_ && trend_.grows());
 }
 
 }  // namespace acksim

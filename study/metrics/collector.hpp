@@ -8,7 +8,6 @@
 #include "models/protocol/fact.hpp"
 #include "sim/branchless.hpp"
 #include "sim/samples.hpp"
-#include "study/metrics/backlog_trend.hpp"
 #include "study/metrics/run_result.hpp"
 
 namespace acksim {
@@ -47,7 +46,7 @@ class Collector {
   /// A message that is still ready when observation ends.
   void count_ready(TaskId task) { ++tasks_[task].ready; }
 
-  /// Fills in all of the result but its ending, which has to be there already.
+  /// Fills in the metrics and examples of a result that has its ending. The causes of waiting are left null.
   void finish(RunResult& result) const;
 
  private:
@@ -84,7 +83,8 @@ class Collector {
     double busy = 0;  // In nanoseconds.
   };
 
-  /// Orders messages by their latency, to seven digits, and then puts the earlier above the later.
+  /// A key that is larger for a longer latency, compared to seven digits, and on a tie for the earlier
+  /// message.
   static std::uint64_t slowness_of(Time latency, std::uint32_t message) {
     return std::uint64_t{std::bit_cast<std::uint32_t>(static_cast<float>(latency.count()))} << 32 | ~message;
   }
@@ -99,9 +99,6 @@ class Collector {
     ++task.published;
     if (fact.time < task.first_published) [[unlikely]] {
       task.first_published = fact.time;
-    }
-    if (trend_.is_due()) [[unlikely]] {
-      sample_backlog();
     }
   }
 
@@ -134,7 +131,7 @@ class Collector {
     const Time latency = fact.time - fact.published;
     task.latencies.add(latency);
     const std::uint64_t slowness = slowness_of(latency, fact.message);
-    // Early in a run a new record is a coin toss, so this must not branch.
+    // No branch: early in a run it would often be mispredicted.
     slowest_ = slowness > slowest_ ? slowness : slowest_;
   }
 
@@ -155,13 +152,11 @@ class Collector {
     }
   }
 
-  void sample_backlog();
-
   /// Writes the metrics of the tasks from `first` on, and returns the end of their elapsed time.
   Time write(const TaskTally& tally, std::size_t first, std::size_t count, Time end_of_observation,
              double* values) const;
 
-  TaskTally blank_;  // Copying it is quicker than the instruction with which GCC would clear one.
+  TaskTally blank_;  // Resetting by copy is faster than the `rep stos` that GCC emits for `= {}`.
   Time warmup_;
   Time last_cut_off_{};
   std::uint64_t slowest_ = 0;
@@ -169,12 +164,9 @@ class Collector {
   std::array<std::vector<const Samples*>, 3> distributions_;  // Of every task, in the order of the metrics.
   std::vector<QueueTally> queues_;
   std::vector<WorkerTally> workers_;
-  BacklogTrend trend_;
   Examples examples_;
   const Scenario& scenario_;
   MetricLayout layout_;
-  bool has_rate_;
-  std::int64_t slots_ = 0;
 };
 
 }  // namespace acksim

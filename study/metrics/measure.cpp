@@ -1,9 +1,10 @@
+#include "study/metrics/measure.hpp"
+
 #include <algorithm>
 #include <tuple>
 #include <utility>
 
 #include "study/metrics/collector.hpp"
-#include "study/trace/attempts.hpp"
 
 namespace acksim {
 namespace {
@@ -84,7 +85,6 @@ RunResult measure(const Scenario& scenario, std::span<const Attempt> attempts) {
     first = last;
   }
   replay.finish(result);
-  result.backlog_grows = false;
   return result;
 }
 

@@ -34,7 +34,10 @@ constexpr auto kFigures = std::to_array<Column>({{"_samples"},
                                                  {"_p95", Unit::Seconds},
                                                  {"_p99", Unit::Seconds},
                                                  {"_max", Unit::Seconds}});
-static_assert(kTotals.size() + kDistributions.size() * kFigures.size() == MetricLayout::kPerTask);
+constexpr auto kTotalWaits =
+    std::to_array<Column>({{"total_wait_mean", Unit::Seconds}, {"total_wait_max", Unit::Seconds}});
+static_assert(kTotals.size() + kDistributions.size() * kFigures.size() + kTotalWaits.size() + kWaitCauses ==
+              MetricLayout::kPerTask);
 
 constexpr std::array<Column, MetricLayout::kPerQueue> kOfQueue{{{"peak_ready"}, {"peak_unacked"}}};
 constexpr std::array<Column, MetricLayout::kPerWorker> kOfWorker{
@@ -51,6 +54,9 @@ std::vector<MetricName> metric_names(const Scenario& scenario) {
   const auto add_messages = [&](const std::string& prefix) {
     add(prefix, kTotals);
     for (const char* distribution : kDistributions) add(prefix + distribution, kFigures);
+    add(prefix, kTotalWaits);
+    for (const std::string_view cause : kWaitCauseNames)
+      add(prefix + "wait_share_", std::array{Column{cause, Unit::Share}});
   };
   add_messages("");
   for (const Task& task : scenario.tasks) add_messages("tasks." + task.name + ".");

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "models/world/scenario.hpp"
+#include "study/metrics/wait_cause.hpp"
 
 namespace acksim {
 
@@ -43,7 +44,15 @@ enum class Metric : std::uint8_t {
   FailureLatencyP95,
   FailureLatencyP99,
   FailureLatencyMax,
+  TotalWaitMean,  // From the first publish to the last start.
+  TotalWaitMax,
+  FirstWaitShare,  // One for each cause; see `share_of`.
 };
+
+/// The share of the total wait that has this cause.
+constexpr Metric share_of(WaitCause cause) {
+  return static_cast<Metric>(static_cast<int>(Metric::FirstWaitShare) + static_cast<int>(cause));
+}
 
 enum class QueueMetric : std::uint8_t { PeakReady, PeakUnacked };
 
@@ -59,7 +68,7 @@ struct MetricName {
 /// Where each metric stands in a run's flat list of values: totals, tasks, queues, workers.
 class MetricLayout {
  public:
-  static constexpr std::size_t kPerTask = static_cast<std::size_t>(Metric::FailureLatencyMax) + 1;
+  static constexpr std::size_t kPerTask = static_cast<std::size_t>(Metric::FirstWaitShare) + kWaitCauses;
   static constexpr std::size_t kPerQueue = 2;
   static constexpr std::size_t kPerWorker = 3;
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "models/world/ending.hpp"
+#include "study/metrics/findings.hpp"
 #include "study/metrics/metric.hpp"
 
 namespace acksim {
@@ -24,9 +25,15 @@ struct RunResult {
   std::vector<double> values;  // By `MetricLayout`. Times are in seconds; NaN is a metric with no sample.
   Ending ending;
   Examples examples;
-  bool backlog_grows = false;  // Messages piled up all through their arrival, so no percentile is steady.
+  Findings findings;
+  bool backlog_grows = false;            // Work that was due outran the capacity, so no percentile is steady.
+  bool is_left_without_workers = false;  // Messages piled up to the end in a queue whose workers were gone.
 
   [[nodiscard]] double operator[](Metric metric) const { return values[MetricLayout::of(metric)]; }
+  /// Of one task, or with kNone of all.
+  [[nodiscard]] double of(TaskId task, Metric metric) const {
+    return task == kNone ? (*this)[metric] : values[MetricLayout::of(task, metric)];
+  }
 };
 
 }  // namespace acksim

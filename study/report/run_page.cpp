@@ -4,9 +4,9 @@
 
 #include <fmt/format.h>
 
-#include "study/run/digest.hpp"
 #include "study/run/explain_hint.hpp"
-#include "study/sweep/survey.hpp"
+#include "study/run/summary_rows.hpp"
+#include "study/sweep/sweep_header.hpp"
 #include "study/text/words.hpp"
 
 namespace acksim::report {
@@ -63,9 +63,9 @@ Table figures_of(const Document& document, std::span<const CellResult> cells) {
     table.columns.push_back(document.cell_count() > 1 ? cell.cell.name : "");
   const bool many = std::ranges::any_of(
       cells, [](const CellResult& cell) { return cell.cell.scenario.workers.size() > 4; });
-  std::optional<DigestSection> section;
-  for (DigestRow& row : digest(ParameterColumns{document}, cells, DigestDepth::Full)) {
-    if (many && row.section == DigestSection::Workers) continue;
+  std::optional<SummarySection> section;
+  for (SummaryRow& row : summary_rows(ParameterColumns{document}, cells, SummaryDepth::Full)) {
+    if (many && row.section == SummarySection::Workers) continue;
     if (std::exchange(section, row.section) != row.section)
       table.rows.push_back({{std::string{name_of(row.section)}}});
     row.figures.insert(row.figures.begin(), row.subject.empty() ? row.label : row.subject + " " + row.label);

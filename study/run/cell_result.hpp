@@ -29,6 +29,7 @@ struct Endings {
   std::int64_t looping = 0;
   std::int64_t refused = 0;
   std::int64_t backlog_grows = 0;
+  std::int64_t left_without_workers = 0;
   NotableRun notable;
 
   void count(const RunResult& run) {
@@ -36,6 +37,7 @@ struct Endings {
     looping += run.ending.loops.empty() ? 0 : 1;
     refused += run.ending.refused.empty() ? 0 : 1;
     backlog_grows += run.backlog_grows ? 1 : 0;
+    left_without_workers += run.is_left_without_workers ? 1 : 0;
   }
 
   /// Whether the backlog grew in at least half of the runs, so that no latency or wait is a steady figure.

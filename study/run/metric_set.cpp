@@ -13,10 +13,10 @@
 namespace acksim {
 namespace {
 
-/// Some megabytes, however many different cells a sweep has.
+/// Bounds the cache to a few megabytes, however many different cells a sweep has.
 constexpr std::size_t kMostNamesHeld = 100'000;
 
-/// All that the names of the metrics follow from.
+/// Scenarios with the same signature have the same metric names.
 std::string signature_of(const Scenario& scenario) {
   std::string signature;
   const auto add = [&](const auto& named) {

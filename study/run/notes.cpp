@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "study/metrics/notable.hpp"
 #include "study/text/words.hpp"
 
 namespace acksim {
@@ -98,8 +99,9 @@ std::vector<std::string> RunNotes::on_chance() const {
     sentences.push_back(
         fmt::format("In {} nothing is random.", text::counted(cells_ - random_cells_, "cell")));
   if (never_lost_ && fewest_runs_ > 1) {
-    sentences.push_back(fmt::format("A count of 0 was never seen, but could still occur in up to {} of runs.",
-                                    text::percent(unseen_bound(fewest_runs_))));
+    sentences.push_back(fmt::format(
+        "What never happened in {} runs, such as a loss, could still happen in up to {} of all runs.",
+        text::number(fewest_runs_), text::percent(unseen_bound(fewest_runs_))));
   }
   if (misses_samples_)
     sentences.emplace_back("Runs in which nothing succeeded are left out of the latencies.");

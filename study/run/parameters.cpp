@@ -15,7 +15,7 @@ bool lies_within(std::string_view path, std::string_view table) {
 
 ParameterColumns::ParameterColumns(const Document& document)
     : paths_(document.parameter_paths()), of_file_(paths_.size()) {
-  // Only a case can leave a parameter alone.
+  // A sweep sets its paths in every cell; only a case can leave one at its default.
   if (document.case_names().empty()) return;
   const Value tree = document.tree();
   for (std::size_t column = 0; column < paths_.size(); ++column) {

@@ -8,7 +8,7 @@
 #include <fmt/format.h>
 
 #include "sim/interrupt.hpp"
-#include "study/explain/remarks.hpp"
+#include "study/metrics/notable.hpp"
 #include "study/run/in_order.hpp"
 #include "study/run/labels.hpp"
 #include "study/simulation/simulation.hpp"
@@ -20,7 +20,7 @@ constexpr std::size_t kMostBaselineValues = 4'000'000;
 constexpr std::size_t kValuesInBatch = 65'536;
 constexpr std::int64_t kProgressSteps = 500;
 
-/// With fewer, the interval is itself so uncertain that stopping on it would flatter it.
+/// With fewer runs, an interval is often narrow by chance, and the runs would stop too early.
 constexpr std::int64_t kLeastForPrecision = 20;
 
 /// Collects `Endings` from runs that come in order.
@@ -39,6 +39,7 @@ class EndingCounter {
     endings_.looping += later.endings_.looping;
     endings_.refused += later.endings_.refused;
     endings_.backlog_grows += later.endings_.backlog_grows;
+    endings_.left_without_workers += later.endings_.left_without_workers;
     if (later.highest_ > highest_) {
       highest_ = later.highest_;
       endings_.notable = later.endings_.notable;
@@ -51,6 +52,7 @@ class EndingCounter {
     endings_.looping *= weight;
     endings_.refused *= weight;
     endings_.backlog_grows *= weight;
+    endings_.left_without_workers *= weight;
     return std::move(endings_);
   }
 
@@ -69,7 +71,7 @@ class Pairing {
         tally_(row_.size()) {
     const std::vector<MetricName>& mine = result.metrics->names;
     const std::vector<MetricName>& theirs = baseline.result.metrics->names;
-    // Both lists open alike, often to their ends; only what follows needs looking up.
+    // The lists share a prefix, often all of them. Only the names after it need a look-up.
     shared_ = static_cast<std::size_t>(
         std::ranges::mismatch(mine, theirs, {}, &MetricName::name, &MetricName::name).in1 - mine.begin());
     std::unordered_map<std::string_view, std::size_t> places;
@@ -220,7 +222,7 @@ class Replicator {
     return worst;
   }
 
-  /// A margin falls with the root of the runs. Aim a tenth past that, but trust no guess beyond four times.
+  /// The margin shrinks with the square root of the runs. Add 10% to be safe, and at most quadruple them.
   [[nodiscard]] std::int64_t next_goal() const {
     const double factor = shortfall();
     if (factor <= 1) return done_;

@@ -16,16 +16,16 @@ constexpr std::size_t kMostSweptSideBySide = 4;
 constexpr std::size_t kCellsOnPage = 100;
 
 /// Sections below one another, and a column for each cell.
-std::string in_columns(std::span<const DigestRow> rows, const std::vector<std::string>& headings,
+std::string in_columns(std::span<const SummaryRow> rows, const std::vector<std::string>& headings,
                        bool in_sections) {
   std::vector<text::Column> columns{{"", Align::Left}};
   for (const std::string& heading : headings) columns.push_back({heading});
   text::Table table{std::move(columns)};
-  const DigestRow* previous = nullptr;
-  for (const DigestRow& row : rows) {
+  const SummaryRow* previous = nullptr;
+  for (const SummaryRow& row : rows) {
     if (previous == nullptr || previous->section != row.section) {
       if (in_sections && previous != nullptr) table.add_row({});
-      if (in_sections || row.section == DigestSection::Differences)
+      if (in_sections || row.section == SummarySection::Differences)
         table.add_row({std::string{name_of(row.section)}});
     }
     std::vector<std::string> fields{(in_sections ? "  " : "") + row.subject +
@@ -38,10 +38,10 @@ std::string in_columns(std::span<const DigestRow> rows, const std::vector<std::s
 }
 
 /// One section of one cell, with a line for each task, queue or worker.
-std::string by_subject(std::span<const DigestRow> rows) {
+std::string by_subject(std::span<const SummaryRow> rows) {
   std::vector<text::Column> columns{{std::string{name_of(rows.front().section)}, Align::Left}};
   std::vector<std::vector<std::string>> lines;
-  for (const DigestRow& row : rows) {
+  for (const SummaryRow& row : rows) {
     if (lines.empty() || lines.back().front() != row.subject) lines.push_back({row.subject});
     if (lines.size() == 1) columns.push_back({row.label});
     lines.back().push_back(row.figures.front());
@@ -52,20 +52,20 @@ std::string by_subject(std::span<const DigestRow> rows) {
 }
 
 /// Takes out the rows that pass the test, and keeps the order of both kinds.
-std::vector<DigestRow> take_out(std::vector<DigestRow>& rows, bool (*test)(const DigestRow&)) {
-  std::vector<DigestRow> taken;
+std::vector<SummaryRow> take_out(std::vector<SummaryRow>& rows, bool (*test)(const SummaryRow&)) {
+  std::vector<SummaryRow> taken;
   std::ranges::copy_if(rows, std::back_inserter(taken), test);
   std::erase_if(rows, test);
   return taken;
 }
 
-std::string of_one_cell(std::vector<DigestRow> rows, bool in_sections) {
-  const std::vector<DigestRow> parts =
-      take_out(rows, [](const DigestRow& row) { return !row.subject.empty(); });
+std::string of_one_cell(std::vector<SummaryRow> rows, bool in_sections) {
+  const std::vector<SummaryRow> parts =
+      take_out(rows, [](const SummaryRow& row) { return !row.subject.empty(); });
   std::string out = in_columns(rows, {""}, in_sections);
   for (auto first = parts.begin(); first != parts.end();) {
-    const auto last =
-        std::find_if(first, parts.end(), [&](const DigestRow& row) { return row.section != first->section; });
+    const auto last = std::find_if(first, parts.end(),
+                                   [&](const SummaryRow& row) { return row.section != first->section; });
     out += '\n' + by_subject({first, last});
     first = last;
   }
@@ -73,9 +73,9 @@ std::string of_one_cell(std::vector<DigestRow> rows, bool in_sections) {
 }
 
 /// Side by side, three lines for each worker would be most of the table.
-void join_busy_and_utilization(std::vector<DigestRow>& rows) {
+void join_busy_and_utilization(std::vector<SummaryRow>& rows) {
   for (std::size_t i = 1; i < rows.size(); ++i) {
-    if (rows[i].section != DigestSection::Workers || rows[i].label != "utilization") continue;
+    if (rows[i].section != SummarySection::Workers || rows[i].label != "utilization") continue;
     std::vector<std::string>& busy = rows[i - 1].figures;
     if (std::ranges::none_of(busy,
                              [](const std::string& figure) { return std::ranges::count(figure, ' ') > 1; })) {
@@ -109,16 +109,16 @@ void TableWriter::add(CellResult result) {
   page_.push_back(std::move(result));
 }
 
-bool TableWriter::is_swept(const DigestRow& row) const {
-  return row.section == DigestSection::Settings && std::ranges::find(swept_, row.label) != swept_.end();
+bool TableWriter::is_swept(const SummaryRow& row) const {
+  return row.section == SummarySection::Settings && std::ranges::find(swept_, row.label) != swept_.end();
 }
 
 /// The title, and under it the settings that all cells share, which it takes out of the rows.
-std::string TableWriter::heading(std::vector<DigestRow>& rows) const {
+std::string TableWriter::heading(std::vector<SummaryRow>& rows) const {
   const bool sees_all = cases_.empty() || page_.size() < kCellsOnPage;
   std::vector<std::string> shared;
-  std::erase_if(rows, [&](const DigestRow& row) {
-    const bool is_shared = row.section == DigestSection::Settings && sees_all &&
+  std::erase_if(rows, [&](const SummaryRow& row) {
+    const bool is_shared = row.section == SummarySection::Settings && sees_all &&
                            (!is_swept(row) || page_.size() == 1) &&
                            std::ranges::count(row.figures, row.figures.front()) == std::ssize(row.figures);
     if (is_shared) shared.push_back(row.label + " = " + row.figures.front());
@@ -132,23 +132,23 @@ std::string TableWriter::heading(std::vector<DigestRow>& rows) const {
 }
 
 /// A line that goes on in a second block is hard to follow, so the least telling figures may make way.
-std::string TableWriter::line_by_line(std::vector<DigestRow> rows) const {
+std::string TableWriter::line_by_line(std::vector<SummaryRow> rows) const {
   const text::Table whole = lines_table(rows);
   if (chosen_ || whole.fits()) return whole.render();
   for (const std::string_view metric : {"wait_p95", "latency_p50", "latency_samples"}) {
-    std::erase_if(rows, [&](const DigestRow& row) { return row.metric == metric; });
+    std::erase_if(rows, [&](const SummaryRow& row) { return row.metric == metric; });
     if (const text::Table shorter = lines_table(rows); shorter.fits()) return shorter.render();
   }
   return whole.render();
 }
 
-text::Table TableWriter::lines_table(const std::vector<DigestRow>& rows) const {
+text::Table TableWriter::lines_table(const std::vector<SummaryRow>& rows) const {
   std::vector<text::Column> columns;
-  std::vector<const DigestRow*> shown;
+  std::vector<const SummaryRow*> shown;
   if (!cases_.empty()) columns.push_back({"case", Align::Left});
   const std::size_t keys = columns.size() + swept_.size();
-  for (const DigestRow& row : rows) {
-    if (row.section == DigestSection::Settings && !is_swept(row)) continue;
+  for (const SummaryRow& row : rows) {
+    if (row.section == SummarySection::Settings && !is_swept(row)) continue;
     shown.push_back(&row);
     if (is_swept(row)) {
       // With spaces, a long name can wrap.
@@ -156,7 +156,8 @@ text::Table TableWriter::lines_table(const std::vector<DigestRow>& rows) const {
       std::ranges::replace_if(name, [](char letter) { return letter == '_' || letter == '.'; }, ' ');
       columns.push_back({std::move(name)});
     } else {
-      columns.push_back({row.label + (row.section == DigestSection::Differences ? " against baseline" : "")});
+      columns.push_back(
+          {row.label + (row.section == SummarySection::Differences ? " against baseline" : "")});
     }
   }
   text::Table table{std::move(columns), keys};
@@ -164,20 +165,20 @@ text::Table TableWriter::lines_table(const std::vector<DigestRow>& rows) const {
     std::vector<std::string> fields;
     fields.reserve(shown.size() + 1);
     if (!cases_.empty()) fields.push_back(cases_[page_[cell].cell.case_index]);
-    for (const DigestRow* row : shown) fields.push_back(row->figures[cell]);
+    for (const SummaryRow* row : shown) fields.push_back(row->figures[cell]);
     table.add_row(std::move(fields));
   }
   return table;
 }
 
 void TableWriter::write_page() {
-  const DigestDepth depth = side_by_side_ ? DigestDepth::Full : DigestDepth::Brief;
-  std::vector<DigestRow> rows = digest(parameters_, page_, chosen_ ? DigestDepth::Chosen : depth);
+  const SummaryDepth depth = side_by_side_ ? SummaryDepth::Full : SummaryDepth::Brief;
+  std::vector<SummaryRow> rows = summary_rows(parameters_, page_, chosen_ ? SummaryDepth::Chosen : depth);
   std::string out = heading(rows);
   if (chosen_ && side_by_side_) {
     // On a line each difference follows its metric; below one another, they form a section.
     std::ranges::move(
-        take_out(rows, [](const DigestRow& row) { return row.section == DigestSection::Differences; }),
+        take_out(rows, [](const SummaryRow& row) { return row.section == SummarySection::Differences; }),
         std::back_inserter(rows));
   }
   if (!side_by_side_) {
@@ -185,8 +186,8 @@ void TableWriter::write_page() {
   } else if (page_.size() == 1) {
     out += of_one_cell(std::move(rows), !chosen_);
   } else {
-    for (DigestRow& row : rows) {
-      if (row.section == DigestSection::Settings)
+    for (SummaryRow& row : rows) {
+      if (row.section == SummarySection::Settings)
         row.label = short_label(row.label, parameters_.paths(), false);
     }
 

@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "study/run/digest.hpp"
 #include "study/run/explain_hint.hpp"
 #include "study/run/notes.hpp"
 #include "study/run/run.hpp"
+#include "study/run/summary_rows.hpp"
 #include "study/text/output.hpp"
 #include "study/text/table.hpp"
 
@@ -26,12 +26,12 @@ class TableWriter {
 
  private:
   void write_page();
-  [[nodiscard]] std::string heading(std::vector<DigestRow>& rows) const;
-  [[nodiscard]] std::string line_by_line(std::vector<DigestRow> rows) const;
-  [[nodiscard]] text::Table lines_table(const std::vector<DigestRow>& rows) const;
+  [[nodiscard]] std::string heading(std::vector<SummaryRow>& rows) const;
+  [[nodiscard]] std::string line_by_line(std::vector<SummaryRow> rows) const;
+  [[nodiscard]] text::Table lines_table(const std::vector<SummaryRow>& rows) const;
   [[nodiscard]] std::string remarks() const;
 
-  [[nodiscard]] bool is_swept(const DigestRow& row) const;
+  [[nodiscard]] bool is_swept(const SummaryRow& row) const;
 
   TextSink sink_;
   ExplainHint hint_;

@@ -2,6 +2,8 @@
 
 #include "models/world/world.hpp"
 #include "study/metrics/collector.hpp"
+#include "study/metrics/incidents.hpp"
+#include "study/metrics/wait_accounts.hpp"
 #include "study/simulation/engine.hpp"
 
 namespace acksim {
@@ -12,15 +14,19 @@ class RunListener {
   static constexpr bool kIsObserved = kObserved;
 
   RunListener(const Scenario& scenario, const std::atomic<bool>* interrupt)
-      : collector_(scenario), interrupt_(interrupt) {}
+      : collector_(scenario), waits_(scenario), incidents_(scenario), interrupt_(interrupt) {}
 
   void begin(Observer* observer) {
     collector_.reset();
+    waits_.reset();
+    incidents_.reset();
     observer_ = observer;
   }
 
   [[gnu::always_inline]] void note(const Fact& fact) {
     collector_.note(fact);
+    incidents_.note(fact);  // It reads where the message was before this fact.
+    waits_.note(fact);
     if constexpr (kObserved) observer_->note(fact);
   }
 
@@ -31,10 +37,16 @@ class RunListener {
            (kObserved && observer_->has_seen_enough());
   }
 
-  void finish(RunResult& result) const { collector_.finish(result); }
+  void finish(RunResult& result) const {
+    collector_.finish(result);
+    waits_.finish(result);
+    incidents_.finish(result.findings);
+  }
 
  private:
   Collector collector_;
+  WaitAccounts waits_;
+  Incidents incidents_;
   Observer* observer_ = nullptr;
   const std::atomic<bool>* interrupt_;
 };

@@ -73,7 +73,7 @@ std::vector<ResultColumn> empty_columns(const TidyTable& table, std::size_t rows
 }  // namespace
 
 ResultColumns run_columns(const Document& document, const RunOptions& options) {
-  const Survey found = survey(document, options);
+  const SweepHeader found = sweep_header(document, options);
   const TidyTable table{found};
   ResultColumns results{.columns = empty_columns(table, options.cells.within(found.cell_count).size())};
   results.summary =
@@ -81,8 +81,8 @@ ResultColumns run_columns(const Document& document, const RunOptions& options) {
   return results;
 }
 
-std::vector<ResultColumn> columns_of(const Survey& survey, std::span<const CellResult> results) {
-  const TidyTable table{survey};
+std::vector<ResultColumn> columns_of(const SweepHeader& header, std::span<const CellResult> results) {
+  const TidyTable table{header};
   std::vector<ResultColumn> columns = empty_columns(table, results.size());
   ColumnBatch batch{table, columns};
   for (const CellResult& result : results) batch.keep(result);

@@ -26,6 +26,6 @@ struct ResultColumns {
 ResultColumns run_columns(const Document& document, const RunOptions& options);
 
 /// The same columns, of results that are already there.
-std::vector<ResultColumn> columns_of(const Survey& survey, std::span<const CellResult> results);
+std::vector<ResultColumn> columns_of(const SweepHeader& header, std::span<const CellResult> results);
 
 }  // namespace acksim

@@ -36,7 +36,7 @@ class CsvLine final : public RowSink {
 
 class CsvEncoding final : public Encoding {
  public:
-  explicit CsvEncoding(const Survey& survey) : table_(survey) {}
+  explicit CsvEncoding(const SweepHeader& header) : table_(header) {}
 
   [[nodiscard]] std::string head() const override {
     std::string names;
@@ -68,6 +68,8 @@ class CsvEncoding final : public Encoding {
 
 }  // namespace
 
-std::unique_ptr<Encoding> csv_encoding(const Survey& survey) { return std::make_unique<CsvEncoding>(survey); }
+std::unique_ptr<Encoding> csv_encoding(const SweepHeader& header) {
+  return std::make_unique<CsvEncoding>(header);
+}
 
 }  // namespace acksim

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "study/sweep/survey.hpp"
+#include "study/sweep/sweep_header.hpp"
 
 namespace acksim {
 
@@ -35,8 +35,8 @@ class Encoding {
   [[nodiscard]] virtual bool shows_miss(std::string_view line, std::size_t index) const = 0;
 };
 
-/// The survey must outlive the encoding.
-std::unique_ptr<Encoding> json_encoding(const Survey& survey);
-std::unique_ptr<Encoding> csv_encoding(const Survey& survey);
+/// The header must outlive the encoding.
+std::unique_ptr<Encoding> json_encoding(const SweepHeader& header);
+std::unique_ptr<Encoding> csv_encoding(const SweepHeader& header);
 
 }  // namespace acksim

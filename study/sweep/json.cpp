@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "acksim_version.hpp"
 #include "study/run/labels.hpp"
 #include "study/sweep/encoding.hpp"
 #include "study/text/fields.hpp"
@@ -152,18 +151,18 @@ void add_expectations(JsonLine& json, const CellResult& result) {
 
 class JsonEncoding final : public Encoding {
  public:
-  explicit JsonEncoding(const Survey& survey) : survey_(&survey) {}
+  explicit JsonEncoding(const SweepHeader& header) : header_(&header) {}
 
   [[nodiscard]] std::string head() const override {
     std::string out;
     JsonLine json{out};
     json.open('{');
     json.key("format").integer(kResultsFormat);
-    json.key("acksim").text(kProgramVersion);
-    json.key("title").text(survey_->title);
-    json.key("fingerprint").text(survey_->fingerprint);
-    json.key("cell_count").integer(static_cast<std::int64_t>(survey_->cell_count));
-    if (survey_->differences) json.key("baseline").text(survey_->baseline);
+    json.key("acksim").text(header_->version);
+    json.key("title").text(header_->title);
+    json.key("fingerprint").text(header_->fingerprint);
+    json.key("cell_count").integer(static_cast<std::int64_t>(header_->cell_count));
+    if (header_->differences) json.key("baseline").text(header_->baseline);
     json.key("cells").open('[');
     return out;
   }
@@ -206,13 +205,13 @@ class JsonEncoding final : public Encoding {
   }
 
  private:
-  const Survey* survey_;
+  const SweepHeader* header_;
 };
 
 }  // namespace
 
-std::unique_ptr<Encoding> json_encoding(const Survey& survey) {
-  return std::make_unique<JsonEncoding>(survey);
+std::unique_ptr<Encoding> json_encoding(const SweepHeader& header) {
+  return std::make_unique<JsonEncoding>(header);
 }
 
 }  // namespace acksim

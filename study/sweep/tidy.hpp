@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "study/sweep/survey.hpp"
+#include "study/sweep/sweep_header.hpp"
 
 namespace acksim {
 
@@ -36,7 +36,7 @@ class RowSink {
 /// Results with one row for each cell and one column for each variable: the CSV, and Python's frames.
 class TidyTable {
  public:
-  explicit TidyTable(const Survey& survey);
+  explicit TidyTable(const SweepHeader& header);
 
   [[nodiscard]] const std::vector<Field>& fields() const { return fields_; }
 
@@ -49,7 +49,7 @@ class TidyTable {
  private:
   [[nodiscard]] std::vector<double> figures_of(const CellResult& result) const;
 
-  const Survey* survey_;
+  const SweepHeader* header_;
   std::vector<Field> fields_;
   std::vector<std::size_t> parameters_;
   std::size_t per_metric_ = 0;

@@ -13,8 +13,8 @@ namespace {
 
 constexpr std::size_t kBatchBytes = 1 << 19;
 
-std::unique_ptr<Encoding> encoding_for(text::Format format, const Survey& survey) {
-  return format == text::Format::Json ? json_encoding(survey) : csv_encoding(survey);
+std::unique_ptr<Encoding> encoding_for(text::Format format, const SweepHeader& header) {
+  return format == text::Format::Json ? json_encoding(header) : csv_encoding(header);
 }
 
 /// Output that is under way.
@@ -35,7 +35,7 @@ struct Stream {
 
 class EncodedBatch final : public CellBatch {
  public:
-  /// Room made at once spares the copies of growing, and the page faults of ever new sizes.
+  /// Reserving one fixed size avoids copies, and lets the allocator reuse the pages.
   explicit EncodedBatch(Stream& stream) : stream_(&stream) { text_.reserve(kBatchBytes); }
 
   void add(CellResult&& result) override {
@@ -92,6 +92,13 @@ struct Stored {
   std::size_t unmet = 0;
 };
 
+bool begins_with_line(const std::filesystem::path& path, const std::string& expected) {
+  std::ifstream file{path, std::ios::binary};
+  std::string line(expected.size() + 1, '\0');
+  file.read(line.data(), std::ssize(line));
+  return line == expected + '\n';
+}
+
 Stored read_stored(const std::filesystem::path& path, const Encoding& encoding, CellRange range) {
   std::ifstream file{path, std::ios::binary};
   const auto refusal = [&](std::size_t line) {
@@ -128,7 +135,7 @@ Stored read_stored(const std::filesystem::path& path, const Encoding& encoding, 
 
 RunSummary write_results(const Document& document, const RunOptions& options,
                          const Presentation& presentation, const TextSink& sink, const CellKeeper& keep) {
-  const Survey found = survey(document, options);
+  const SweepHeader found = sweep_header(document, options);
   if (presentation.format == text::Format::Table) {
     return tabulate(document, options, TableWriter{document, options, sink, presentation.explain_command},
                     keep);
@@ -139,10 +146,12 @@ RunSummary write_results(const Document& document, const RunOptions& options,
 
 RunSummary resume_results(const Document& document, const RunOptions& options, text::Format format,
                           const std::filesystem::path& path) {
-  const Survey found = survey(document, options);
-  const auto encoding = encoding_for(format, found);
-  const CellRange range = options.cells.within(found.cell_count);
+  const SweepHeader current = sweep_header(document, options);
+  const SweepHeader earlier = sweep_header_of_0_1(document, options);
+  const CellRange range = options.cells.within(current.cell_count);
   GrowingFile file{path, document.input_files()};
+  auto encoding = encoding_for(format, earlier);
+  if (!begins_with_line(path, encoding->head())) encoding = encoding_for(format, current);
   const Stored stored = read_stored(path, *encoding, range);
   file.keep_only(stored.bytes);
 
@@ -174,7 +183,7 @@ std::string render_results(const Document& document, const RunOptions& options, 
     table.finish();
     return out;
   }
-  const Survey found = survey(document, options);
+  const SweepHeader found = sweep_header(document, options);
   const auto encoding = encoding_for(format, found);
   out = encoding->head() + '\n';
   for (const CellResult& result : results) encoding->add_cell(out, result, &result == results.data());

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "study/sweep/survey.hpp"
+#include "study/sweep/sweep_header.hpp"
 #include "study/text/fields.hpp"
 #include "study/text/output.hpp"
 

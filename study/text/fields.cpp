@@ -72,7 +72,7 @@ char* write_seconds(char* out, std::chrono::nanoseconds time) {
   const std::int64_t micros = (std::abs(time.count()) + 500) / 1000;
   if (time.count() < 0) *out++ = '-';
   char* const point = std::to_chars(out, out + kLongestNumber, micros / kMillion).ptr;
-  // The leading 1 keeps the fraction's zeros, and makes way for the point.
+  // Writing the fraction after a 1 keeps its leading zeros. The point then overwrites that 1.
   out = std::to_chars(point, point + kLongestNumber, static_cast<std::uint32_t>(kMillion + micros % kMillion))
             .ptr;
   *point = '.';

@@ -6,8 +6,6 @@
 #include <unordered_map>
 #include <vector>
 
-#include "models/world/scenario.hpp"
-#include "study/metrics/run_result.hpp"
 #include "study/trace/observer.hpp"
 
 namespace acksim {
@@ -41,9 +39,5 @@ class AttemptRecorder final : public Observer {
   Sink sink_;
   std::unordered_map<std::uint32_t, std::vector<Attempt>> open_;
 };
-
-/// The metrics of one run's attempts, by the code that measures a simulation. Ids index the scenario's
-/// lists. What a table cannot show (queue depths, external effects, `ready`) comes out as 0.
-RunResult measure(const Scenario& scenario, std::span<const Attempt> attempts);
 
 }  // namespace acksim

@@ -25,6 +25,7 @@ std::string_view defect_of(const Endings& endings, bool may_leave_work) {
   if (stop == Stop::Loop || endings.looping > 0) return "a message loops without end";
   if (stop == Stop::TooMany || stop == Stop::TooLong) return "it does not end";
   if (stop == Stop::Backlog || endings.is_unsteady()) return "the backlog grows";
+  if (endings.left_without_workers > 0 && !may_leave_work) return "a queue is left without workers";
   return stop == Stop::Stuck && !may_leave_work ? "it gets stuck with messages left" : "";
 }
 

@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "study/run/digest.hpp"
+#include "study/run/summary_rows.hpp"
 #include "study/text/words.hpp"
 
 namespace acksim::tuner {

@@ -173,7 +173,7 @@ TEST_CASE("every counterexample reproduces from its file", "[check][long]") {
         CHECK(result[Metric::DuplicateEffects] + result[Metric::DuplicateExternalEffects] > 0);
       if (violation.property == Property::Ends) CHECK(result.ending.stop != Stop::Done);
       const Story& told = violation.counterexample.story;
-      CHECK(explain(saved, {.messages = {told.message}, .replication = saved.replications})
+      CHECK(explain_messages(saved, {.messages = {told.message}, .replication = saved.replications})
                 .stories.at(0)
                 .story.headline == told.headline);
       ++replayed;

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <string>
 
+#include "study/metrics/measure.hpp"
 #include "study/simulation/simulation.hpp"
 #include "study/trace/attempts.hpp"
 #include "tests/engine/invariants.hpp"

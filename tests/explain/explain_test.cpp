@@ -26,7 +26,7 @@ Scenario ten_jobs(const Lines& settings) {
 }
 
 Story story_of(const Scenario& scenario, std::int64_t message) {
-  return explain(scenario, {.messages = {message}}).stories.at(0).story;
+  return explain_messages(scenario, {.messages = {message}}).stories.at(0).story;
 }
 
 std::string all_remarks(const Scenario& scenario) {
@@ -74,7 +74,7 @@ TEST_CASE("a healthy message has no disagreement, and its latency is accounted f
 TEST_CASE("without a number, explain picks the messages that deserve it", "[explain]") {
   const auto chosen = [](const Scenario& scenario) {
     Lines labels;
-    for (const ChosenStory& one : explain(scenario).stories)
+    for (const ChosenStory& one : explain_messages(scenario).stories)
       labels.push_back(one.chosen_as[0] + ' ' + std::to_string(one.story.message));
     return labels;
   };
@@ -86,10 +86,10 @@ TEST_CASE("without a number, explain picks the messages that deserve it", "[expl
 TEST_CASE("explain goes to the replication in which something went wrong", "[explain]") {
   const Scenario scenario =
       ten_jobs({"replications=200", "tasks.job.failures=[{kind='raise', probability=0.002}]"});
-  const Explanation explanation = explain(scenario);
+  const Explanation explanation = explain_messages(scenario);
   CHECK(explanation.replication > 1);
   CHECK(explanation.stories.at(0).story.fate == Fate::Failed);
-  CHECK(explain(scenario, {.replication = 1}).stories.at(0).story.fate == Fate::Succeeded);
+  CHECK(explain_messages(scenario, {.replication = 1}).stories.at(0).story.fate == Fate::Succeeded);
 }
 
 TEST_CASE("the story of a loop is as short for thousands of rounds as for a hundred", "[explain]") {
@@ -122,13 +122,13 @@ TEST_CASE("a message that is due on arrival stands in the worker's line once", "
 }
 
 TEST_CASE("a message that was never published is refused", "[explain]") {
-  CHECK_THROWS_AS(explain(Document::load("profile-a"), {.messages = {5}}), InputError);
+  CHECK_THROWS_AS(explain_messages(Document::load("profile-a"), {.messages = {5}}), InputError);
 }
 
 TEST_CASE("remarks name what went wrong, and why", "[explain]") {
   const auto [settings, words] = GENERATE(table<Lines, std::string>({
       {{"workers.w.ack=auto", "faults=[{worker='w', at='2.5s', signal='KILL'}]"},
-       "8 messages were lost, such as message 3: with auto ack"},
+       "8 messages of task job were lost, such as message 3: with auto ack"},
       {{"workers.w.prefetch=2", "workers.w.ack_batch=5"},
        "there is a deadlock. w acks only after 5 messages"},
       {{"queues.idle={}", "tasks.job.queue=idle", "workers.w.queues=['jobs']"}, "nobody consumes queue idle"},

@@ -6,7 +6,7 @@
 #include "models/scenario/document.hpp"
 #include "models/scenario/examples.hpp"
 #include "models/scenario/writer.hpp"
-#include "study/sweep/survey.hpp"
+#include "study/sweep/sweep_header.hpp"
 #include "study/tune/question.hpp"
 #include "tests/fuzz/readers.hpp"
 #include "validation/import/clock.hpp"

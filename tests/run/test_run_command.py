@@ -298,6 +298,21 @@ def test_a_file_cut_off_anywhere_resumes_to_the_same_bytes(form):
     assert Path("out").read_text() == whole
 
 
+@pytest.mark.parametrize("form", ["csv", "json"])
+def test_a_file_that_release_0_1_began_is_finished(form):
+    stored = Path(__file__).parent / "stored"
+    begun = (stored / f"begun-by-0.1.{form}").read_text()
+    Path("study.toml").write_text((stored / "study.toml").read_text())
+    Path(f"out.{form}").write_text(begun)
+    run(f"study.toml --sweep workers.w.count=1..3 --resume out.{form}")
+    whole = Path(f"out.{form}").read_text()
+    assert whole.startswith(begun)
+    if form == "csv":
+        assert [(row["succeeded"], row["number"]) for row in rows(whole)] == [("4", n) for n in "123"]
+    else:
+        assert [cell["number"] for cell in json.loads(whole)["cells"]] == [1, 2, 3]
+
+
 @pytest.mark.parametrize("name", ["out.csv", "out.json"])
 @pytest.mark.parametrize("change", ["--seed 2", "--shard 2/2", "--metrics lost", "samples"])
 def test_results_of_another_run_are_not_resumed(name, change):

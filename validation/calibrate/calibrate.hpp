@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "models/scenario/document.hpp"
+#include "study/metrics/metric.hpp"
 #include "study/text/fields.hpp"
 #include "validation/import/measurements.hpp"
 

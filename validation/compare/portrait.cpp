@@ -6,6 +6,7 @@
 #include <set>
 
 #include "sim/random.hpp"
+#include "study/metrics/measure.hpp"
 #include "study/simulation/simulation.hpp"
 #include "validation/import/interrupt.hpp"
 

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "study/metrics/run_result.hpp"
 #include "validation/compare/sample.hpp"
 #include "validation/import/measurements.hpp"
 

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "study/metrics/measure.hpp"
+
 namespace acksim::validation {
 namespace {
 

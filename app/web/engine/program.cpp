@@ -136,7 +136,7 @@ Json outcome_of(const Setup& setup) {
 }
 
 Json story_of(const Setup& setup, std::int64_t message) {
-  const Explanation told = explain(setup.cell(setup.on_stage()).scenario, {.messages = {message}});
+  const Explanation told = explain_messages(setup.cell(setup.on_stage()).scenario, {.messages = {message}});
   return told.stories.empty() ? Json{} : report::story_for_page(told.stories.front().story);
 }
 

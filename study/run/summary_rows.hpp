@@ -10,7 +10,7 @@
 
 namespace acksim {
 
-enum class DigestSection : std::uint8_t {
+enum class SummarySection : std::uint8_t {
   Settings,
   Messages,
   Executions,
@@ -23,18 +23,18 @@ enum class DigestSection : std::uint8_t {
 };
 
 /// "Messages".
-std::string_view name_of(DigestSection section);
+std::string_view name_of(SummarySection section);
 
 /// One figure, across the cells.
-struct DigestRow {
-  DigestSection section{};
+struct SummaryRow {
+  SummarySection section{};
   std::string subject;               // The task, queue or worker, in those sections.
   std::string label;                 // "latency p95"
   std::string metric;                // "tasks.job.latency_p95"; empty if the row is not one metric.
   std::vector<std::string> figures;  // By cell, with unit and margin; empty where it does not apply.
 };
 
-enum class DigestDepth : std::uint8_t {
+enum class SummaryDepth : std::uint8_t {
   Full,    // For a few cells side by side.
   Brief,   // Few enough figures for a line.
   Chosen,  // Exactly the metrics that the run was asked to show.
@@ -42,8 +42,8 @@ enum class DigestDepth : std::uint8_t {
 
 /// The figures that matter for these cells, in the order in which to show them: what is 0 everywhere, or
 /// repeats a total, is left out.
-std::vector<DigestRow> digest(const ParameterColumns& parameters, std::span<const CellResult> cells,
-                              DigestDepth depth);
+std::vector<SummaryRow> summary_rows(const ParameterColumns& parameters, std::span<const CellResult> cells,
+                                     SummaryDepth depth);
 
 /// "212 ± 4 ms"; a lopsided interval is "0.02 (0.002 to 0.07)". A count that was never seen is a plain 0.
 std::string describe(const Estimate& estimate, Unit unit);

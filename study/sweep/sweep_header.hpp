@@ -13,12 +13,14 @@ namespace acksim {
 inline constexpr int kResultsFormat = 1;
 
 /// What must be known of all cells before the first is written. It is the same for every range of cells.
-struct Survey {
+struct SweepHeader {
   ParameterColumns parameters;
   std::vector<std::string> metrics;  // Those shown by any cell.
   bool intervals = false;            // Some cell has several replications.
   bool differences = false;
   bool precision = false;
+  bool has_0_1_columns = false;  // Later metrics are left out of `metrics`, and of the rows.
+  std::string version;           // Of the program that began the results.
   std::string title;
   std::string baseline;  // Its name, if there is one.
   std::size_t cell_count = 0;
@@ -27,7 +29,10 @@ struct Survey {
 };
 
 /// Reads a few cells and simulates nothing. Most bad input throws here, before any work is spent.
-Survey survey(const Document& document, const RunOptions& options);
+SweepHeader sweep_header(const Document& document, const RunOptions& options);
+
+/// The header that release 0.1 wrote for the same study, so that a file which it began can be finished.
+SweepHeader sweep_header_of_0_1(const Document& document, const RunOptions& options);
 
 /// Reads each swept value once, if that is quick, so that a bad one does not stop a long sweep midway.
 void check_swept_values(const Document& document);

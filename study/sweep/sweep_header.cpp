@@ -1,4 +1,4 @@
-#include "study/sweep/survey.hpp"
+#include "study/sweep/sweep_header.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -75,13 +75,13 @@ class NameUnion {
   std::unordered_map<std::string, std::list<std::string>::iterator> places_;
 };
 
-std::string fingerprint_of(const Document& document, const RunOptions& options) {
+std::string fingerprint_of(const Document& document, const RunOptions& options, std::string_view version) {
   boost::crc_optimal<64, 0x42f0e1eba9ea3693, ~0ULL, ~0ULL, true, true> checksum;  // CRC-64/XZ
   const auto add = [&](std::string_view part) {
     checksum.process_bytes(part.data(), part.size());
     checksum.process_byte(0);
   };
-  add(kProgramVersion);
+  add(version);
   add(to_text(document.tree()));
   for (const std::filesystem::path& path : document.input_files()) {
     // The scenario itself is in by its content, so that a new comment changes nothing.
@@ -114,12 +114,12 @@ void check_patterns(const std::vector<std::string>& patterns, const std::vector<
 
 }  // namespace
 
-Survey survey(const Document& document, const RunOptions& options) {
-  Survey found{.parameters = ParameterColumns{document},
-               .intervals = !options.precision.empty(),
-               .differences = options.baseline.has_value(),
-               .precision = !options.precision.empty(),
-               .cell_count = document.cell_count()};
+SweepHeader sweep_header(const Document& document, const RunOptions& options) {
+  SweepHeader found{.parameters = ParameterColumns{document},
+                    .intervals = !options.precision.empty(),
+                    .differences = options.baseline.has_value(),
+                    .precision = !options.precision.empty(),
+                    .cell_count = document.cell_count()};
   MetricSets sets{options.metrics};
   NameUnion metrics;
   std::shared_ptr<const MetricSet> last;
@@ -133,12 +133,25 @@ Survey survey(const Document& document, const RunOptions& options) {
   found.metrics = metrics.names();
   check_patterns(options.metrics, found.metrics, *last);
   if (options.baseline) found.baseline = document.cell(*options.baseline).name;
-  found.fingerprint = fingerprint_of(document, options);
+  found.version = kProgramVersion;
+  found.fingerprint = fingerprint_of(document, options, found.version);
   return found;
 }
 
+SweepHeader sweep_header_of_0_1(const Document& document, const RunOptions& options) {
+  SweepHeader header = sweep_header(document, options);
+  std::erase_if(header.metrics, [](std::string_view name) {
+    name.remove_prefix(name.rfind('.') + 1);
+    return name.starts_with("total_wait_") || name.starts_with("wait_share_");
+  });
+  header.has_0_1_columns = true;
+  header.version = "0.1.0";
+  header.fingerprint = fingerprint_of(document, options, header.version);
+  return header;
+}
+
 void check_swept_values(const Document& document) {
-  if (document.cell_count() <= kFewCells) return;  // The survey reads them all.
+  if (document.cell_count() <= kFewCells) return;  // `sweep_header` reads them all.
   std::size_t values = 0;
   for (const Axis& axis : document.axes()) values += axis.values.size();
   if (values * std::max<std::size_t>(document.case_names().size(), 1) <= kMostValuesChecked) document.check();

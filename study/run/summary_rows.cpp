@@ -1,4 +1,4 @@
-#include "study/run/digest.hpp"
+#include "study/run/summary_rows.hpp"
 
 #include <algorithm>
 #include <array>
@@ -14,7 +14,7 @@
 namespace acksim {
 namespace {
 
-using Section = DigestSection;
+using Section = SummarySection;
 
 constexpr std::size_t kMostSubjects = 20;
 constexpr std::size_t kMostWorkers = 16;
@@ -105,9 +105,9 @@ std::vector<std::string> subjects_of(std::span<const CellResult> cells, std::vec
   return names;
 }
 
-class Digester {
+class RowBuilder {
  public:
-  explicit Digester(std::span<const CellResult> cells) : cells_(cells) {}
+  explicit RowBuilder(std::span<const CellResult> cells) : cells_(cells) {}
 
   void add_settings(const ParameterColumns& parameters) {
     for (std::size_t column = 0; column < parameters.paths().size(); ++column) {
@@ -198,7 +198,7 @@ class Digester {
     if (any(is_news)) add({Section::Runs, {}, "ending"}, ending_of);
   }
 
-  std::vector<DigestRow> take() { return std::move(rows_); }
+  std::vector<SummaryRow> take() { return std::move(rows_); }
 
  private:
   [[nodiscard]] bool any(const std::function<bool(const CellResult&)>& test) const {
@@ -225,13 +225,13 @@ class Digester {
     return [name = std::move(name)](const CellResult& cell) { return cell.metrics->find(name); };
   }
 
-  void add(DigestRow row, const std::function<std::string(const CellResult&)>& figure) {
+  void add(SummaryRow row, const std::function<std::string(const CellResult&)>& figure) {
     row.figures.reserve(cells_.size());
     for (const CellResult& cell : cells_) row.figures.push_back(figure(cell));
     rows_.push_back(std::move(row));
   }
 
-  void add_metric(DigestRow row, const Locator& locate,
+  void add_metric(SummaryRow row, const Locator& locate,
                   std::string (*figure)(const CellResult&, std::size_t) = figure_of) {
     add(std::move(row), [&](const CellResult& cell) {
       const std::optional<std::size_t> metric = locate(cell);
@@ -239,7 +239,7 @@ class Digester {
     });
   }
 
-  void add_total(DigestSection section, Metric metric, const std::string& label = {}) {
+  void add_total(SummarySection section, Metric metric, const std::string& label = {}) {
     add_metric({section, {}, label.empty() ? label_of(metric) : label, key_of(metric)}, total(metric));
   }
 
@@ -247,7 +247,7 @@ class Digester {
     add_metric({Section::Speed, {}, label, key_of(metric)}, total(metric), mean_of);
   }
 
-  void add_occurring(DigestSection section, std::span<const Metric> metrics) {
+  void add_occurring(SummarySection section, std::span<const Metric> metrics) {
     for (const Metric metric : metrics) {
       if (occurs(metric)) add_total(section, metric);
     }
@@ -262,7 +262,7 @@ class Digester {
     }
   }
 
-  void add_part(DigestSection section, std::string_view prefix, const std::string& subject,
+  void add_part(SummarySection section, std::string_view prefix, const std::string& subject,
                 const std::string& key) {
     const std::string name = fmt::format("{}.{}.{}", prefix, subject, key);
     add_metric({section, subject, spaced(key), name}, named(name));
@@ -270,7 +270,7 @@ class Digester {
 
   /// Says so where there are more than a table can hold.
   template <class Item>
-  void add_parts(DigestSection section, std::vector<Item> Scenario::* list, std::string_view prefix,
+  void add_parts(SummarySection section, std::vector<Item> Scenario::* list, std::string_view prefix,
                  const std::vector<std::string>& keys) {
     const std::vector<std::string> subjects = subjects_of(cells_, list, kMostSubjects + 1);
     for (std::size_t i = 0; i < std::min(subjects.size(), kMostSubjects); ++i) {
@@ -327,30 +327,30 @@ class Digester {
   }
 
   std::span<const CellResult> cells_;
-  std::vector<DigestRow> rows_;
+  std::vector<SummaryRow> rows_;
 };
 
 }  // namespace
 
-std::string_view name_of(DigestSection section) {
+std::string_view name_of(SummarySection section) {
   constexpr std::array<std::string_view, 9> kNames{
       "Settings", "Messages", "Executions", "Speed", "Against the baseline",
       "Tasks",    "Queues",   "Workers",    "Runs"};
   return kNames.at(static_cast<std::size_t>(section));
 }
 
-std::vector<DigestRow> digest(const ParameterColumns& parameters, std::span<const CellResult> cells,
-                              DigestDepth depth) {
+std::vector<SummaryRow> summary_rows(const ParameterColumns& parameters, std::span<const CellResult> cells,
+                                     SummaryDepth depth) {
   if (cells.empty()) return {};
-  Digester digester{cells};
-  digester.add_settings(parameters);
+  RowBuilder builder{cells};
+  builder.add_settings(parameters);
   switch (depth) {
-    case DigestDepth::Full: digester.add_full(); break;
-    case DigestDepth::Brief: digester.add_brief(); break;
-    case DigestDepth::Chosen: digester.add_chosen(); break;
+    case SummaryDepth::Full: builder.add_full(); break;
+    case SummaryDepth::Brief: builder.add_brief(); break;
+    case SummaryDepth::Chosen: builder.add_chosen(); break;
   }
-  digester.add_runs();
-  return digester.take();
+  builder.add_runs();
+  return builder.take();
 }
 
 std::string describe(const Estimate& estimate, Unit unit) {

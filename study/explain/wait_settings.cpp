@@ -1,0 +1,143 @@
+#include "study/explain/wait_settings.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "models/scenario/quantity.hpp"
+#include "models/topology/handling.hpp"
+
+namespace acksim::explain {
+namespace {
+
+using Settings = std::vector<std::string>;
+
+void add_fleet_size(Settings& settings, const WorkerGroup& group) {
+  settings.push_back(fmt::format("workers.{}: {} = {}, concurrency = {}", group.name,
+                                 group.autoscale ? "autoscale.max" : "count", topology::most_workers(group),
+                                 group.concurrency));
+}
+
+/// Whatever took the group's workers away in this run, or kept them away at its start.
+void add_absences(Settings& settings, std::uint32_t id, const RunResult& result, const Scenario& scenario) {
+  const WorkerGroup& group = scenario.groups[id];
+  const auto add = [&](std::string_view key, Time value) {
+    settings.push_back(fmt::format("workers.{}.{} = {}", group.name, key, spell_time(value)));
+  };
+  if (group.start > 0s) add("start", group.start.value_or(0s));
+  if (group.autoscale && (group.autoscale->min == 0 || group.count == 0)) {
+    add("autoscale.poll", group.autoscale->poll);
+    add("autoscale.startup", group.autoscale->startup);
+  }
+  bool is_deployed = false;
+  for (const Deploy& deploy : scenario.deploys) {
+    if (deploy.group != id && deploy.group != kNone) continue;
+    is_deployed = true;
+    settings.push_back("the deploy's startup = " + spell_time(deploy.startup));
+  }
+  const bool has_exited = std::ranges::count(result.findings.exits, id, &WorkerExits::group) > 0;
+  const bool has_faults = !scenario.faults.empty();
+  if (has_exited && group.restart_after != kNever && (has_faults || !is_deployed))
+    add("restart_after", group.restart_after);
+  if (settings.empty() && has_faults) settings.emplace_back("faults");
+}
+
+std::string delay_setting(const WaitExample& example, const Scenario& scenario) {
+  const Task& task = scenario.tasks[example.task];
+  if (example.retries == 0) {
+    return task.countdown ? fmt::format("tasks.{}.countdown", task.name)
+                          : fmt::format("{} of the queue that delays it", text_of(Reason::Expired).setting);
+  }
+  Settings settings;
+  bool uses_default = false;
+  for (const workload::Failure& failure : task.failures) {
+    if (failure.kind != workload::FailureKind::Retry) continue;
+    uses_default = uses_default || failure.countdown.empty();
+    if (!failure.countdown.empty() && settings.empty())
+      settings.push_back(fmt::format("the countdown in tasks.{}.failures", task.name));
+  }
+  if (task.options.retry_backoff > 0)
+    settings.push_back(fmt::format("retry_backoff = {}", task.options.retry_backoff));
+  if (uses_default || settings.empty())
+    settings.push_back("default_retry_delay = " + spell_time(task.options.default_retry_delay));
+  return fmt::to_string(fmt::join(settings, "; "));
+}
+
+}  // namespace
+
+std::string setting_behind(const WaitExample& example, const RunResult& result, const Wording& wording) {
+  const Scenario& scenario = wording.scenario();
+  const WorkerGroup& group = wording.group_of(example.worker);
+  const rabbitmq::QueueSettings& queue = scenario.queues[example.queue];
+  Fact fact{.task = example.task, .queue = example.queue, .worker = example.worker};
+  Settings settings;
+  switch (example.cause) {
+    case WaitCause::NoWorker:
+    case WaitCause::NoFreeSlot:
+      for (std::uint32_t id = 0; id < scenario.groups.size(); ++id) {
+        if (!topology::consumes(scenario.groups[id], example.queue)) continue;
+        example.cause == WaitCause::NoWorker ? add_absences(settings, id, result, scenario)
+                                             : add_fleet_size(settings, scenario.groups[id]);
+      }
+      break;
+    case WaitCause::Window:
+    case WaitCause::Parked:
+      if (queue.arguments.single_active_consumer) return "x-single-active-consumer = true";
+      settings.push_back(wording.window_setting(fact));
+      if (example.cause == WaitCause::Parked) break;
+      if (group.consumer.ack_batch > 1) settings.push_back(wording.setting(Reason::BatchAck, fact));
+      if (scenario.broker.network_delay > 0s)
+        settings.push_back("network_delay = " + spell_time(scenario.broker.network_delay));
+      break;
+    case WaitCause::WindowOfCountdowns:
+      settings.push_back(wording.window_setting(fact));
+      if (!topology::shares_window(scenario, group)) {
+        settings.push_back(
+            fmt::format("countdowns do not widen the window{}",
+                        queue.type == rabbitmq::QueueType::Quorum ? " of a quorum queue" : ""));
+      } else if (group.celery.worker_eta_task_limit != kUnlimited) {
+        settings.push_back(fmt::format("worker_eta_task_limit = {}", group.celery.worker_eta_task_limit));
+      }
+      break;
+    case WaitCause::WindowOfRateLimited:
+      for (fact.task = 0; fact.task < scenario.tasks.size(); ++fact.task) {
+        const Task& task = scenario.tasks[fact.task];
+        if (std::isinf(topology::rate_limit_of(task, group)) ||
+            !(result.of(fact.task, share_of(WaitCause::RateLimit)) > 0))
+          continue;
+        settings.push_back(fmt::format("task {}: {}", task.name, wording.setting(Reason::RateLimit, fact)));
+      }
+      break;
+    case WaitCause::Countdown: return delay_setting(example, scenario);
+    case WaitCause::RateLimit: return wording.setting(Reason::RateLimit, fact);
+    case WaitCause::Stranded:
+      if (example.returned_for == Reason::ChannelClosed) return wording.window_setting(fact);
+      return example.returned_for == Reason::None ? "faults" : wording.setting(example.returned_for, fact);
+    case WaitCause::EarlierExecutions:
+      return wording.setting(example.returned_for == Reason::None && example.retries > 0
+                                 ? Reason::RetryPublish
+                                 : example.returned_for,
+                             fact);
+    case WaitCause::Transit:
+      return scenario.broker.network_delay > 0s
+                 ? "network_delay = " + spell_time(scenario.broker.network_delay)
+                 : "timing.overheads";
+  }
+  constexpr std::size_t kMostSettings = 4;
+  if (settings.size() > kMostSettings) {
+    settings.resize(kMostSettings);
+    settings.back() = "and others";
+  }
+  return fmt::to_string(fmt::join(settings, "; "));
+}
+
+std::string setting_behind(const HeldCountdowns& held, const Wording& wording) {
+  const std::int64_t limit = wording.group_of(held.worker).celery.worker_eta_task_limit;
+  return limit == kUnlimited ? "worker_eta_task_limit is not set"
+                             : fmt::format("worker_eta_task_limit = {}", limit);
+}
+
+}  // namespace acksim::explain
