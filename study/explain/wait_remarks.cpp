@@ -166,6 +166,7 @@ BacklogStory::BacklogStory(const Scenario& scenario, const RunResult& result)
     : scenario_(scenario),
       peak_(result.findings.backlog_peak),
       is_notable_(is_notable(peak_, result, scenario)),
+      may_be_thrown_away_(2 * (result[Metric::Lost] + result[Metric::Dropped]) >= peak_.size),
       work_(scenario.tasks.size()) {}
 
 void BacklogStory::note(const Fact& fact) {
@@ -203,8 +204,9 @@ std::optional<Remark> BacklogStory::remark(const Wording& wording) const {
       "A backlog built up in {} {}, when {} messages were waiting. It {}.", wording.queue(peak_.queue),
       began == peaked ? "at " + began : fmt::format("from {} into the run until {}", began, peaked),
       text::number(peak_.size),
-      peak_.drained == kNever ? "had not drained when the run ended"
-                              : "had drained by " + text::duration(peak_.drained));
+      peak_.drained == kNever
+          ? "had not drained when the run ended"
+          : (may_be_thrown_away_ ? "was gone by " : "had drained by ") + text::duration(peak_.drained));
   // Otherwise most of it had come earlier, and now fell due.
   if (is_past_peak_ && 2 * (entered_ - started_) >= peak_.size) {
     text += fmt::format(" While it built up, {} entered the queue and {} started.",

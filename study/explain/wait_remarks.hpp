@@ -39,6 +39,7 @@ class BacklogStory {
   const Scenario& scenario_;
   BacklogPeak peak_;
   bool is_notable_;
+  bool may_be_thrown_away_;  // So many were lost or dropped that "drained" could mislead.
   bool is_past_peak_ = false;
   std::int64_t entered_ = 0;
   std::int64_t started_ = 0;

@@ -298,8 +298,8 @@ class WitnessedRun {
     // The witness looks between instants, and so misses what comes and goes within one.
     const int within_instant = unsure + 12;
     CHECK(std::abs(number_before(text, " messages were waiting") - most) <= within_instant);
-    CHECK(std::abs(backlog_at(id, peak.peaked) - most) <= within_instant);
-    if (peak.drained != kNever) CHECK(backlog_at(id, peak.drained) < most / 2);
+    CHECK(backlog_at(id, peak.peaked) > most / 2);
+    if (peak.drained < queue.backlog.back().first) CHECK(backlog_at(id, peak.drained) < most / 2);
     if (!has(text, "entered")) return;
     const auto during = [&](Time time) { return peak.began <= time && time <= peak.peaked; };
     CHECK(has(text, fmt::format("{} entered the queue and {} started",

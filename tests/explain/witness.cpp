@@ -40,7 +40,7 @@ Witness::QueueState Witness::state_of(QueueId queue) const {
 }
 
 void Witness::pass_time(Time to) {
-  if (to > now_ && !open_.empty()) {
+  if (to > now_) {
     std::vector<QueueState> states;
     states.reserve(queues.size());
     for (QueueId queue = 0; queue < queues.size(); ++queue) states.push_back(state_of(queue));
