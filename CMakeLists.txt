@@ -47,7 +47,7 @@ acksim_embed(acksim_examples.inc ${PROJECT_SOURCE_DIR}/scenarios ${examples})
 # The engine is optimised in every build, since tests run long simulations. Its files stay apart, so that each
 # has the whole of the compiler's budget for inlining, and aligned, so that other code does not move its speed.
 file(GLOB engine_sources CONFIGURE_DEPENDS sim/*.cpp models/workload/*.cpp study/simulation/*.cpp
-     study/metrics/*.cpp models/theory/chain.cpp)
+     study/metrics/*.cpp study/theory/chain.cpp)
 set_source_files_properties(
   ${engine_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                                COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Release,Debug>>:-O2>;-falign-functions=64")

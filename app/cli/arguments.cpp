@@ -6,9 +6,9 @@
 #include <fmt/format.h>
 
 #include "acksim_version.hpp"
-#include "models/scenario/input_error.hpp"
-#include "models/scenario/quantity.hpp"
-#include "models/scenario/suggest.hpp"
+#include "models/formats/input_error.hpp"
+#include "models/formats/quantity.hpp"
+#include "models/formats/suggest.hpp"
 #include "study/text/words.hpp"
 
 namespace acksim::cli {

@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "app/cli/commands.hpp"
-#include "models/scenario/input_error.hpp"
+#include "models/formats/input_error.hpp"
 #include "study/text/output.hpp"
 #include "study/text/table.hpp"
 

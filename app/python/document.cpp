@@ -4,9 +4,9 @@
 #include <pybind11/chrono.h>
 
 #include "app/python/binding.hpp"
+#include "models/formats/limits.hpp"
+#include "models/formats/path.hpp"
 #include "models/scenario/examples.hpp"
-#include "models/scenario/limits.hpp"
-#include "models/scenario/path.hpp"
 #include "models/scenario/schema.hpp"
 #include "study/run/in_order.hpp"
 #include "study/text/fields.hpp"

@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "models/formats/path.hpp"
 #include "models/scenario/document.hpp"
-#include "models/scenario/path.hpp"
 
 namespace acksim {
 namespace {

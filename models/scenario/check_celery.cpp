@@ -3,9 +3,9 @@
 
 #include <fmt/format.h>
 
-#include "models/celery/policy.hpp"
+#include "models/frameworks/celery/policy.hpp"
+#include "models/reading/forms.hpp"
 #include "models/scenario/consistency.hpp"
-#include "models/scenario/forms.hpp"
 #include "models/scenario/pasted.hpp"
 
 namespace acksim::reading {

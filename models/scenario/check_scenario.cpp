@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "models/rabbitmq/release.hpp"
+#include "models/brokers/rabbitmq/release.hpp"
+#include "models/formats/syntax.hpp"
 #include "models/scenario/consistency.hpp"
-#include "models/scenario/syntax.hpp"
 
 namespace acksim::reading {
 namespace {

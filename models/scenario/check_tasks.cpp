@@ -4,9 +4,9 @@
 
 #include <fmt/format.h>
 
+#include "models/formats/quantity.hpp"
+#include "models/protocol/ending.hpp"
 #include "models/scenario/consistency.hpp"
-#include "models/scenario/quantity.hpp"
-#include "models/world/ending.hpp"
 #include "models/world/layout.hpp"
 
 namespace acksim::reading {

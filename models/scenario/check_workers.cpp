@@ -3,8 +3,8 @@
 
 #include <fmt/format.h>
 
+#include "models/formats/limits.hpp"
 #include "models/scenario/consistency.hpp"
-#include "models/scenario/limits.hpp"
 
 namespace acksim::reading {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/scenario/input.hpp"
+#include "models/reading/input.hpp"
 
 // What no single key can tell. Once a table is read, `finish` fills the defaults that depend on other keys,
 // and refuses what contradicts itself, what the real system refuses and what is not modelled.

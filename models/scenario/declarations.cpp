@@ -4,10 +4,10 @@
 
 #include <fmt/format.h>
 
-#include "models/scenario/conflict_error.hpp"
+#include "models/formats/conflict_error.hpp"
+#include "models/formats/limits.hpp"
+#include "models/reading/section.hpp"
 #include "models/scenario/consistency.hpp"
-#include "models/scenario/limits.hpp"
-#include "models/scenario/section.hpp"
 #include "models/scenario/writer.hpp"
 
 namespace acksim::reading {

@@ -5,11 +5,11 @@
 
 #include <fmt/format.h>
 
+#include "models/formats/file_text.hpp"
+#include "models/formats/limits.hpp"
+#include "models/formats/syntax.hpp"
 #include "models/scenario/document_state.hpp"
 #include "models/scenario/examples.hpp"
-#include "models/scenario/file_text.hpp"
-#include "models/scenario/limits.hpp"
-#include "models/scenario/syntax.hpp"
 
 namespace acksim {
 namespace {

@@ -9,9 +9,9 @@
 #include <string_view>
 #include <vector>
 
-#include "models/scenario/quantity.hpp"
-#include "models/scenario/value.hpp"
-#include "models/world/scenario.hpp"
+#include "models/formats/quantity.hpp"
+#include "models/formats/value.hpp"
+#include "models/settings/scenario.hpp"
 
 namespace acksim {
 

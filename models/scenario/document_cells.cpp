@@ -4,9 +4,9 @@
 
 #include <fmt/format.h>
 
+#include "models/formats/suggest.hpp"
+#include "models/reading/section.hpp"
 #include "models/scenario/document_state.hpp"
-#include "models/scenario/section.hpp"
-#include "models/scenario/suggest.hpp"
 
 namespace acksim {
 namespace {

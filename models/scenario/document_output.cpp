@@ -1,7 +1,7 @@
 #include <utility>
 
+#include "models/reading/sample_file.hpp"
 #include "models/scenario/document_state.hpp"
-#include "models/scenario/sample_file.hpp"
 
 namespace acksim {
 

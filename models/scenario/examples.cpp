@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "models/scenario/suggest.hpp"
-#include "models/scenario/value.hpp"
+#include "models/formats/suggest.hpp"
+#include "models/formats/value.hpp"
 
 namespace acksim {
 namespace {

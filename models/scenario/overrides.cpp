@@ -5,9 +5,9 @@
 
 #include <fmt/format.h>
 
-#include "models/scenario/limits.hpp"
-#include "models/scenario/suggest.hpp"
-#include "models/scenario/syntax.hpp"
+#include "models/formats/limits.hpp"
+#include "models/formats/suggest.hpp"
+#include "models/formats/syntax.hpp"
 
 namespace acksim::reading {
 namespace {

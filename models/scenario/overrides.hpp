@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "models/formats/path.hpp"
 #include "models/scenario/document.hpp"
-#include "models/scenario/path.hpp"
 
 // The parts of a file that vary a scenario or judge it: cases, the sweep, expectations and [tune].
 namespace acksim::reading {

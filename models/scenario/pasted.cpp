@@ -6,10 +6,10 @@
 
 #include <fmt/format.h>
 
-#include "models/scenario/quantity.hpp"
-#include "models/scenario/section.hpp"
-#include "models/scenario/suggest.hpp"
-#include "models/scenario/syntax.hpp"
+#include "models/formats/quantity.hpp"
+#include "models/formats/suggest.hpp"
+#include "models/formats/syntax.hpp"
+#include "models/reading/section.hpp"
 
 namespace acksim::reading {
 namespace {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "models/scenario/input.hpp"
+#include "models/reading/input.hpp"
 
 namespace acksim::reading {
 

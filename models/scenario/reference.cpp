@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "models/reading/section.hpp"
 #include "models/scenario/pasted.hpp"
 #include "models/scenario/schema.hpp"
-#include "models/scenario/section.hpp"
 
 namespace acksim {
 namespace {

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "models/reading/section.hpp"
 #include "models/scenario/pasted.hpp"
-#include "models/scenario/section.hpp"
 
 namespace acksim {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <fmt/format.h>
 
-#include "models/scenario/forms.hpp"
+#include "models/formats/quantity.hpp"
+#include "models/reading/forms.hpp"
 #include "models/scenario/pasted.hpp"
-#include "models/scenario/quantity.hpp"
 
 namespace acksim::reading {
 namespace {

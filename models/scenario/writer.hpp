@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "models/scenario/value.hpp"
-#include "models/world/scenario.hpp"
+#include "models/formats/value.hpp"
+#include "models/settings/scenario.hpp"
 
 namespace acksim {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "models/workload/settings.hpp"
+#include "models/settings/task.hpp"
 #include "models/workload/task_draws.hpp"
 
 namespace acksim::workload {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "models/protocol/worker_spec.hpp"
+#include "models/contract/worker_spec.hpp"
 #include "models/workload/resources.hpp"
 #include "models/workload/task_draws.hpp"
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "models/protocol/costs.hpp"
-#include "models/protocol/event.hpp"
+#include "models/contract/events.hpp"
 #include "models/protocol/fact.hpp"
+#include "models/settings/costs.hpp"
 #include "models/workload/arrivals.hpp"
 #include "sim/ring.hpp"
 

@@ -3,10 +3,10 @@
 #include <span>
 #include <vector>
 
-#include "models/protocol/event.hpp"
+#include "models/contract/events.hpp"
 #include "models/protocol/fact.hpp"
+#include "models/settings/task.hpp"
 #include "models/workload/processor.hpp"
-#include "models/workload/settings.hpp"
 #include "sim/alarm.hpp"
 #include "sim/ring.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "models/workload/settings.hpp"
+#include "models/settings/task.hpp"
 #include "sim/random.hpp"
 
 namespace acksim::workload {

@@ -5,8 +5,8 @@
 
 #include <boost/container/flat_set.hpp>
 
-#include "models/rabbitmq/queues.hpp"
-#include "models/redis/broker.hpp"
+#include "models/brokers/rabbitmq/queues.hpp"
+#include "models/brokers/redis/broker.hpp"
 #include "models/world/loop_guard.hpp"
 #include "models/world/world_timer.hpp"
 

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "models/celery/app.hpp"
-#include "models/protocol/worker_spec.hpp"
-#include "models/world/scenario.hpp"
+#include "models/contract/worker_spec.hpp"
+#include "models/frameworks/celery/app.hpp"
+#include "models/settings/scenario.hpp"
 #include "sim/random.hpp"
 
 namespace acksim {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "models/rabbitmq/release.hpp"
+#include "models/brokers/rabbitmq/release.hpp"
 
 namespace acksim {
 namespace {

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "models/protocol/ending.hpp"
 #include "models/protocol/records.hpp"
-#include "models/world/ending.hpp"
-#include "models/world/scenario.hpp"
+#include "models/settings/scenario.hpp"
 
 namespace acksim {
 

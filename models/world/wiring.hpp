@@ -4,11 +4,11 @@
 #include <optional>
 #include <vector>
 
-#include "models/celery/worker.hpp"
-#include "models/consumer/consumer.hpp"
-#include "models/rabbitmq/broker.hpp"
-#include "models/redis/broker.hpp"
-#include "models/world/kernel.hpp"
+#include "models/brokers/rabbitmq/server.hpp"
+#include "models/brokers/redis/broker.hpp"
+#include "models/contract/port.hpp"
+#include "models/frameworks/amqp/consumer.hpp"
+#include "models/frameworks/celery/worker.hpp"
 #include "sim/branchless.hpp"
 
 namespace acksim {
@@ -18,7 +18,7 @@ namespace acksim {
 template <class World, class Listener>
 class Wiring : public Kernel<Listener> {
  public:
-  using Plain = consumer::Consumer<World>;
+  using Plain = amqp::Consumer<World>;
   using Celery = celery::Worker<World>;
   using Kernel<Listener>::now;
 

@@ -4,11 +4,11 @@
 #include <optional>
 #include <vector>
 
+#include "models/operations/fault_injector.hpp"
+#include "models/operations/scaler.hpp"
 #include "models/workload/executor.hpp"
 #include "models/workload/publisher.hpp"
 #include "models/world/end_watch.hpp"
-#include "models/world/fault_injector.hpp"
-#include "models/world/scaler.hpp"
 #include "models/world/wiring.hpp"
 #include "sim/owner_of.hpp"
 

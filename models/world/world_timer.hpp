@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "models/protocol/event.hpp"
+#include "models/contract/events.hpp"
 
 namespace acksim {
 

@@ -4,9 +4,9 @@
 
 #include <fmt/format.h>
 
-#include "models/topology/handling.hpp"
 #include "study/check/moments.hpp"
 #include "study/text/words.hpp"
+#include "study/topology/handling.hpp"
 
 namespace acksim::checker {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <fmt/format.h>
 
-#include "models/scenario/path.hpp"
-#include "models/scenario/quantity.hpp"
-#include "models/topology/handling.hpp"
-#include "models/topology/hazards.hpp"
-#include "models/topology/routes.hpp"
+#include "models/formats/path.hpp"
+#include "models/formats/quantity.hpp"
+#include "study/topology/handling.hpp"
+#include "study/topology/hazards.hpp"
+#include "study/topology/routes.hpp"
 
 namespace acksim::checker {
 namespace {
@@ -192,7 +192,7 @@ class Proposals {
     using celery::TaskOptions;
     turn_on("acks_late", &Settings::task_acks_late, &TaskOptions::acks_late);
     set_workers("ack=late", [](const WorkerGroup& group) {
-      return !is_celery(group) && group.consumer.ack != consumer::AckMode::Late;
+      return !is_celery(group) && group.consumer.ack != amqp::AckMode::Late;
     });
     propose(scenario_.broker.kind == BrokerKind::Redis ? "With late acks, an interrupted task starts again, "
                                                          "and a task must end within the visibility timeout."

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "models/world/scenario.hpp"
+#include "models/settings/scenario.hpp"
 #include "study/check/judge.hpp"
 
 namespace acksim::checker {

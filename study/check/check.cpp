@@ -4,8 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "models/scenario/suggest.hpp"
-#include "models/topology/drawing.hpp"
+#include "models/formats/suggest.hpp"
 #include "sim/interrupt.hpp"
 #include "study/check/bounds.hpp"
 #include "study/check/counterexample.hpp"
@@ -13,6 +12,7 @@
 #include "study/check/remedies.hpp"
 #include "study/explain/cases.hpp"
 #include "study/text/words.hpp"
+#include "study/topology/drawing.hpp"
 
 namespace acksim {
 namespace checker {

@@ -10,10 +10,10 @@
 #include <vector>
 
 #include "models/scenario/document.hpp"
-#include "models/topology/hazards.hpp"
-#include "models/world/scenario.hpp"
+#include "models/settings/scenario.hpp"
 #include "study/check/vocabulary.hpp"
 #include "study/explain/story.hpp"
+#include "study/topology/hazards.hpp"
 
 namespace acksim {
 

@@ -4,12 +4,12 @@
 
 #include <fmt/format.h>
 
-#include "models/topology/handling.hpp"
 #include "sim/interrupt.hpp"
 #include "study/check/load_trials.hpp"
 #include "study/check/loaded_parts.hpp"
 #include "study/run/in_order.hpp"
 #include "study/simulation/simulation.hpp"
+#include "study/topology/handling.hpp"
 
 namespace acksim::checker {
 namespace {

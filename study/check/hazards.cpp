@@ -1,6 +1,6 @@
 #include "study/check/hazards.hpp"
 
-#include "models/topology/routes.hpp"
+#include "study/topology/routes.hpp"
 
 namespace acksim::checker {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "models/topology/handling.hpp"
+#include "study/topology/handling.hpp"
 
 namespace acksim::checker {
 namespace {

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include "models/protocol/ending.hpp"
 #include "models/protocol/fact.hpp"
-#include "models/world/ending.hpp"
 #include "study/check/check.hpp"
 #include "study/check/trial.hpp"
 

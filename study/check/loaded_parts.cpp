@@ -6,8 +6,8 @@
 #include <map>
 #include <numeric>
 
-#include "models/topology/part.hpp"
-#include "models/topology/supply.hpp"
+#include "study/topology/part.hpp"
+#include "study/topology/supply.hpp"
 
 namespace acksim::checker {
 namespace {

@@ -5,11 +5,11 @@
 #include <set>
 
 #include "models/scenario/writer.hpp"
-#include "models/topology/handling.hpp"
-#include "models/topology/part.hpp"
-#include "models/topology/routes.hpp"
 #include "sim/random.hpp"
 #include "study/check/check.hpp"
+#include "study/topology/handling.hpp"
+#include "study/topology/part.hpp"
+#include "study/topology/routes.hpp"
 
 namespace acksim::checker {
 namespace {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "models/topology/routes.hpp"
-#include "models/world/scenario.hpp"
+#include "models/settings/scenario.hpp"
 #include "study/check/check.hpp"
+#include "study/topology/routes.hpp"
 
 namespace acksim::checker {
 

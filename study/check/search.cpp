@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "models/topology/handling.hpp"
 #include "sim/interrupt.hpp"
 #include "study/check/runner.hpp"
 #include "study/run/in_order.hpp"
+#include "study/topology/handling.hpp"
 
 namespace acksim::checker {
 namespace {

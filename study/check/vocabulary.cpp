@@ -4,8 +4,8 @@
 
 #include <fmt/ranges.h>
 
-#include "models/scenario/input_error.hpp"
-#include "models/scenario/quantity.hpp"
+#include "models/formats/input_error.hpp"
+#include "models/formats/quantity.hpp"
 #include "study/text/words.hpp"
 
 namespace acksim {

@@ -6,10 +6,10 @@
 #include <numeric>
 #include <span>
 
-#include "models/topology/handling.hpp"
-#include "models/topology/part.hpp"
-#include "models/topology/routes.hpp"
 #include "study/simulation/simulation.hpp"
+#include "study/topology/handling.hpp"
+#include "study/topology/part.hpp"
+#include "study/topology/routes.hpp"
 
 namespace acksim {
 namespace {

@@ -3,8 +3,8 @@
 #include <atomic>
 #include <vector>
 
-#include "models/theory/analysis.hpp"
 #include "study/run/tally.hpp"
+#include "study/theory/analysis.hpp"
 
 namespace acksim {
 

@@ -7,11 +7,11 @@
 
 #include <fmt/format.h>
 
-#include "models/theory/analysis.hpp"
 #include "sim/interrupt.hpp"
 #include "study/estimate/backlog.hpp"
 #include "study/run/run.hpp"
 #include "study/text/words.hpp"
+#include "study/theory/analysis.hpp"
 
 namespace acksim {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "models/world/ending.hpp"
+#include "models/protocol/ending.hpp"
 #include "study/explain/record.hpp"
 #include "study/explain/wording.hpp"
 #include "study/metrics/findings.hpp"

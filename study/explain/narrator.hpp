@@ -5,8 +5,8 @@
 #include <optional>
 #include <span>
 
-#include "models/world/ending.hpp"
-#include "models/world/scenario.hpp"
+#include "models/protocol/ending.hpp"
+#include "models/settings/scenario.hpp"
 #include "study/explain/story.hpp"
 #include "study/metrics/findings.hpp"
 #include "study/trace/observer.hpp"

@@ -6,7 +6,7 @@
 
 #include <boost/container_hash/hash.hpp>
 
-#include "models/topology/handling.hpp"
+#include "study/topology/handling.hpp"
 
 namespace acksim::explain {
 namespace {

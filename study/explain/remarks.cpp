@@ -4,7 +4,6 @@
 
 #include <fmt/format.h>
 
-#include "models/topology/handling.hpp"
 #include "study/explain/harm_remarks.hpp"
 #include "study/explain/headline.hpp"
 #include "study/explain/narrator.hpp"
@@ -13,6 +12,7 @@
 #include "study/metrics/notable.hpp"
 #include "study/simulation/simulation.hpp"
 #include "study/text/words.hpp"
+#include "study/topology/handling.hpp"
 
 namespace acksim {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
-#include "models/topology/handling.hpp"
 #include "study/text/words.hpp"
+#include "study/topology/handling.hpp"
 
 namespace acksim::explain {
 namespace {

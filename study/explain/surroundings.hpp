@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "models/protocol/fact.hpp"
-#include "models/world/scenario.hpp"
+#include "models/settings/scenario.hpp"
 
 namespace acksim::explain {
 

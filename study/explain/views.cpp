@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "models/topology/handling.hpp"
 #include "study/text/words.hpp"
+#include "study/topology/handling.hpp"
 
 namespace acksim::explain {
 namespace {

@@ -6,11 +6,11 @@
 
 #include <fmt/format.h>
 
-#include "models/topology/handling.hpp"
 #include "study/explain/wait_settings.hpp"
 #include "study/metrics/backlog.hpp"
 #include "study/metrics/notable.hpp"
 #include "study/text/words.hpp"
+#include "study/topology/handling.hpp"
 
 namespace acksim::explain {
 namespace {

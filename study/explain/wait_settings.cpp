@@ -7,8 +7,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "models/scenario/quantity.hpp"
-#include "models/topology/handling.hpp"
+#include "models/formats/quantity.hpp"
+#include "study/topology/handling.hpp"
 
 namespace acksim::explain {
 namespace {

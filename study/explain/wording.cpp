@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "models/scenario/quantity.hpp"
-#include "models/topology/handling.hpp"
+#include "models/formats/quantity.hpp"
+#include "study/topology/handling.hpp"
 
 namespace acksim::explain {
 namespace {
@@ -21,11 +21,11 @@ std::string option(std::string_view key, const std::optional<Value>& own, const 
   return own ? assignment(key, *own) : assignment(fmt::format("task_{}", key), workers);
 }
 
-std::string ack_mode(const consumer::Settings& settings) {
+std::string ack_mode(const amqp::Settings& settings) {
   switch (settings.ack) {
-    case consumer::AckMode::Early: return R"(ack = "early")";
-    case consumer::AckMode::Auto: return R"(ack = "auto")";
-    case consumer::AckMode::Late: break;
+    case amqp::AckMode::Early: return R"(ack = "early")";
+    case amqp::AckMode::Auto: return R"(ack = "auto")";
+    case amqp::AckMode::Late: break;
   }
   return R"(ack = "late")";
 }
@@ -132,8 +132,8 @@ std::string Wording::window_setting(const Fact& delivery) const {
     return assignment(key, size) + (size == 0 ? ", which is no limit" : "");
   };
   if (group.kind != WorkerKind::Celery) {
-    return group.consumer.ack == consumer::AckMode::Auto ? R"(ack = "auto", which ignores prefetch)"
-                                                         : window("prefetch", group.consumer.prefetch);
+    return group.consumer.ack == amqp::AckMode::Auto ? R"(ack = "auto", which ignores prefetch)"
+                                                     : window("prefetch", group.consumer.prefetch);
   }
   const Task& task = scenario_->tasks[delivery.task];
   const std::int64_t multiplier = group.celery.worker_prefetch_multiplier;

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "models/protocol/fact.hpp"
-#include "models/world/scenario.hpp"
+#include "models/settings/scenario.hpp"
 
 namespace acksim::explain {
 

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "models/protocol/fact.hpp"
-#include "models/world/scenario.hpp"
+#include "models/settings/scenario.hpp"
 #include "study/metrics/findings.hpp"
 
 namespace acksim {

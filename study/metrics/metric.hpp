@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "models/world/scenario.hpp"
+#include "models/settings/scenario.hpp"
 #include "study/metrics/wait_cause.hpp"
 
 namespace acksim {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "models/world/ending.hpp"
+#include "models/protocol/ending.hpp"
 #include "study/metrics/findings.hpp"
 #include "study/metrics/metric.hpp"
 

@@ -5,7 +5,7 @@
 #include <limits>
 #include <utility>
 
-#include "models/scenario/limits.hpp"
+#include "models/formats/limits.hpp"
 
 namespace acksim {
 namespace {

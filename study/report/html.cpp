@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "models/scenario/input_error.hpp"
+#include "models/formats/input_error.hpp"
 #include "study/report/page.hpp"
 #include "study/text/fields.hpp"
 

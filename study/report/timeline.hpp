@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "models/protocol/reason.hpp"
-#include "models/world/scenario.hpp"
+#include "models/settings/scenario.hpp"
 #include "study/report/curve.hpp"
 #include "study/run/cell_result.hpp"
 #include "study/trace/observer.hpp"

@@ -6,8 +6,8 @@
 
 #include <fmt/format.h>
 
-#include "models/celery/release.hpp"
-#include "models/rabbitmq/release.hpp"
+#include "models/brokers/rabbitmq/release.hpp"
+#include "models/frameworks/celery/release.hpp"
 #include "study/text/words.hpp"
 
 namespace acksim {

@@ -6,8 +6,8 @@
 
 #include <fmt/format.h>
 
-#include "models/scenario/input_error.hpp"
-#include "models/scenario/suggest.hpp"
+#include "models/formats/input_error.hpp"
+#include "models/formats/suggest.hpp"
 #include "study/text/fields.hpp"
 
 namespace acksim {

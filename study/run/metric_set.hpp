@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "models/scenario/quantity.hpp"
+#include "models/formats/quantity.hpp"
 #include "study/metrics/metric.hpp"
 
 namespace acksim {

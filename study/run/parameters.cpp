@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "models/scenario/path.hpp"
+#include "models/formats/path.hpp"
 
 namespace acksim {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "models/world/scenario.hpp"
+#include "models/settings/scenario.hpp"
 #include "study/metrics/run_result.hpp"
 #include "study/trace/observer.hpp"
 

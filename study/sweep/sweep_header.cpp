@@ -11,10 +11,10 @@
 #include <fmt/format.h>
 
 #include "acksim_version.hpp"
-#include "models/topology/hazards.hpp"
 #include "study/run/replicate.hpp"
 #include "study/simulation/simulation.hpp"
 #include "study/text/words.hpp"
+#include "study/topology/hazards.hpp"
 
 namespace acksim {
 namespace {

@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "models/scenario/path.hpp"
+#include "models/formats/path.hpp"
 #include "study/text/fields.hpp"
 #include "study/text/words.hpp"
 
@@ -75,7 +75,7 @@ std::string celery_code(const WorkerGroup& group, std::span<const Parameter> var
 }
 
 std::string pika_code(const Scenario& scenario, const WorkerGroup& group, const Value::Table& varied) {
-  const consumer::Settings& settings = group.consumer;
+  const amqp::Settings& settings = group.consumer;
   std::string code;
   if (has(varied, "heartbeat"))
     code += fmt::format("parameters.heartbeat = {}\n", python(settings.heartbeat));
@@ -90,11 +90,11 @@ std::string pika_code(const Scenario& scenario, const WorkerGroup& group, const 
   for (const QueueId queue : group.queues) {
     code += fmt::format("channel.basic_consume({}, on_message, auto_ack={}{})\n",
                         text::json_text(scenario.queues[queue].name),
-                        python(settings.ack == consumer::AckMode::Auto), priority);
+                        python(settings.ack == amqp::AckMode::Auto), priority);
   }
-  if (settings.ack == consumer::AckMode::Auto) return code;
+  if (settings.ack == amqp::AckMode::Auto) return code;
   return code +
-         fmt::format("# Ack {} the work{}.\n", settings.ack == consumer::AckMode::Late ? "after" : "before",
+         fmt::format("# Ack {} the work{}.\n", settings.ack == amqp::AckMode::Late ? "after" : "before",
                      settings.ack_batch > 1
                          ? fmt::format(", once for every {} messages (multiple=True)", settings.ack_batch)
                          : "");

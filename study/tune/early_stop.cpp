@@ -4,9 +4,9 @@
 #include <array>
 #include <cmath>
 
-#include "models/topology/handling.hpp"
-#include "models/topology/hazards.hpp"
-#include "models/topology/supply.hpp"
+#include "study/topology/handling.hpp"
+#include "study/topology/hazards.hpp"
+#include "study/topology/supply.hpp"
 
 namespace acksim::tuner {
 namespace {

@@ -7,9 +7,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "models/scenario/conflict_error.hpp"
-#include "models/scenario/path.hpp"
-#include "models/scenario/suggest.hpp"
+#include "models/formats/conflict_error.hpp"
+#include "models/formats/path.hpp"
+#include "models/formats/suggest.hpp"
 #include "sim/random.hpp"
 #include "study/run/metric_set.hpp"
 #include "study/text/words.hpp"

@@ -6,9 +6,9 @@
 
 #include <fmt/format.h>
 
-#include "models/topology/hazards.hpp"
 #include "study/simulation/simulation.hpp"
 #include "study/text/words.hpp"
+#include "study/topology/hazards.hpp"
 #include "study/tune/code.hpp"
 #include "study/tune/search.hpp"
 

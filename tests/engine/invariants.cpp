@@ -9,7 +9,7 @@ namespace {
 /// Late acks with requeue keep a message on RabbitMQ through anything.
 bool cannot_lose(const Scenario& scenario) {
   const auto is_safe = [](const WorkerGroup& group) {
-    if (group.kind == WorkerKind::Amqp) return group.consumer.ack == consumer::AckMode::Late;
+    if (group.kind == WorkerKind::Amqp) return group.consumer.ack == amqp::AckMode::Late;
     return group.celery.task_acks_late && group.celery.task_reject_on_worker_lost;
   };
   return scenario.broker.kind == BrokerKind::RabbitMq && std::ranges::all_of(scenario.groups, is_safe) &&
@@ -77,7 +77,7 @@ std::size_t Invariants::room_of(WorkerId id) const {
   const bool is_redis = scenario_.broker.kind == BrokerKind::Redis;
   std::int64_t window = is_redis ? worker.window : std::max(worker.window, worker.previous_window);
   if (group.kind == WorkerKind::Amqp)
-    window = group.consumer.ack == consumer::AckMode::Auto ? 0 : group.consumer.prefetch;
+    window = group.consumer.ack == amqp::AckMode::Auto ? 0 : group.consumer.prefetch;
   if (window == 0) return SIZE_MAX;
 
   const auto is_quorum = [](const auto& queue) { return queue.type == rabbitmq::QueueType::Quorum; };

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "models/world/scenario.hpp"
+#include "models/settings/scenario.hpp"
 #include "study/trace/observer.hpp"
 
 namespace acksim::testing {

@@ -151,8 +151,8 @@ class Inventor {
   }
 
   void plain(WorkerGroup& group) {
-    using consumer::AckMode;
-    consumer::Settings& settings = group.consumer;
+    using amqp::AckMode;
+    amqp::Settings& settings = group.consumer;
     settings.prefetch = pick({0, 1, 1, 2, 10});
     settings.global_qos = sometimes(0.15);
     settings.consumer_priority = count(0, 1);

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "models/world/scenario.hpp"
+#include "models/settings/scenario.hpp"
 
 namespace acksim::testing {
 

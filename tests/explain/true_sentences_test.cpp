@@ -8,12 +8,12 @@
 
 #include <fmt/format.h>
 
-#include "models/topology/handling.hpp"
-#include "models/topology/hazards.hpp"
 #include "study/explain/remarks.hpp"
 #include "study/explain/wait_remarks.hpp"
 #include "study/simulation/simulation.hpp"
 #include "study/text/words.hpp"
+#include "study/topology/handling.hpp"
+#include "study/topology/hazards.hpp"
 #include "tests/engine/random_scenario.hpp"
 #include "tests/explain/witness.hpp"
 #include "tests/support/catch.hpp"

@@ -5,7 +5,7 @@
 #include <set>
 #include <vector>
 
-#include "models/world/scenario.hpp"
+#include "models/settings/scenario.hpp"
 #include "study/metrics/wait_cause.hpp"
 #include "study/trace/observer.hpp"
 

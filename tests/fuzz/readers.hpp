@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-#include "models/scenario/input_error.hpp"
+#include "models/formats/input_error.hpp"
 
 // Each function gives its text to the readers of one kind of input, and is true if one of them took it. A
 // reader may refuse with an InputError. Any other exception is a fault, and so is a result that breaks the

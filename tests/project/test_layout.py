@@ -39,10 +39,10 @@ def is_allowed(source, header):
 
 
 def test_the_rule_tells_good_includes_from_bad():
-    assert is_allowed("study/run/run.cpp", "models/world/scenario.hpp")
-    assert is_allowed("models/celery/worker.hpp", "models/protocol/fact.hpp")
+    assert is_allowed("study/run/run.cpp", "models/settings/scenario.hpp")
+    assert is_allowed("models/frameworks/celery/worker.hpp", "models/protocol/fact.hpp")
     assert not is_allowed("models/world/world.hpp", "study/metrics/metric.hpp")
-    assert not is_allowed("models/celery/worker.hpp", "models/rabbitmq/settings.hpp")
+    assert not is_allowed("models/frameworks/celery/worker.hpp", "models/brokers/rabbitmq/settings.hpp")
     assert not is_allowed("app/python/module.cpp", "app/cli/options.hpp")
     assert not is_allowed("sim/calendar.hpp", "Eigen/Dense")
 

@@ -2,9 +2,9 @@
 #include <vector>
 
 #include "models/scenario/writer.hpp"
-#include "models/theory/analysis.hpp"
-#include "models/topology/hazards.hpp"
 #include "study/run/labels.hpp"
+#include "study/theory/analysis.hpp"
+#include "study/topology/hazards.hpp"
 #include "tests/scenario/reading.hpp"
 
 namespace acksim::testing {

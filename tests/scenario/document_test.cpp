@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "models/scenario/file_text.hpp"
-#include "models/scenario/limits.hpp"
+#include "models/formats/file_text.hpp"
+#include "models/formats/limits.hpp"
 #include "models/scenario/schema.hpp"
 #include "models/scenario/writer.hpp"
 #include "tests/scenario/reading.hpp"

@@ -1,8 +1,8 @@
-#include "models/scenario/quantity.hpp"
+#include "models/formats/quantity.hpp"
 
 #include <cmath>
 
-#include "models/scenario/suggest.hpp"
+#include "models/formats/suggest.hpp"
 #include "sim/random.hpp"
 #include "tests/scenario/reading.hpp"
 

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "models/scenario/limits.hpp"
+#include "models/formats/limits.hpp"
 #include "tests/scenario/reading.hpp"
 
 namespace acksim::testing {

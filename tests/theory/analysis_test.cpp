@@ -1,10 +1,10 @@
-#include "models/theory/analysis.hpp"
+#include "study/theory/analysis.hpp"
 
 #include <cmath>
 
-#include "models/theory/station.hpp"
 #include "study/estimate/backlog.hpp"
 #include "study/simulation/simulation.hpp"
+#include "study/theory/station.hpp"
 #include "tests/engine/random_scenario.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/scenarios.hpp"

@@ -5,10 +5,10 @@
 #include <boost/math/distributions/students_t.hpp>
 #include <fmt/format.h>
 
-#include "models/theory/analysis.hpp"
 #include "sim/random.hpp"
 #include "study/estimate/backlog.hpp"
 #include "study/simulation/simulation.hpp"
+#include "study/theory/analysis.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/scenarios.hpp"
 #include "tests/theory/textbook_queue.hpp"

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "models/topology/drawing.hpp"
-#include "models/topology/hazards.hpp"
 #include "study/simulation/simulation.hpp"
+#include "study/topology/drawing.hpp"
+#include "study/topology/hazards.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/scenarios.hpp"
 

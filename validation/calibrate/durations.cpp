@@ -8,11 +8,11 @@
 #include <boost/math/special_functions/erf.hpp>
 #include <fmt/format.h>
 
-#include "models/scenario/path.hpp"
+#include "models/formats/path.hpp"
 #include "models/scenario/writer.hpp"
-#include "models/topology/handling.hpp"
 #include "models/world/layout.hpp"
 #include "study/text/words.hpp"
+#include "study/topology/handling.hpp"
 #include "validation/calibrate/fits.hpp"
 #include "validation/compare/ensemble.hpp"
 #include "validation/compare/stretch.hpp"

@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "models/scenario/path.hpp"
+#include "models/formats/path.hpp"
 #include "models/scenario/writer.hpp"
 #include "study/text/words.hpp"
 #include "validation/compare/diagnosis.hpp"

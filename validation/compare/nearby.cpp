@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "models/scenario/path.hpp"
+#include "models/formats/path.hpp"
 #include "study/text/words.hpp"
 #include "validation/compare/diagnosis.hpp"
 #include "validation/compare/stretch.hpp"
@@ -17,7 +17,7 @@ constexpr double kUsualTurnaround = 1e-3;  // From an ack to the next delivery, 
 
 using Groups = std::vector<const WorkerGroup*>;
 
-std::string_view name_of_ack(consumer::AckMode mode) {
+std::string_view name_of_ack(amqp::AckMode mode) {
   return std::array<std::string_view, 3>{"late", "early", "auto"}.at(static_cast<std::size_t>(mode));
 }
 
@@ -83,7 +83,7 @@ class Neighbourhood {
         add(groups, "prefetch", "prefetch", value,
             like("prefetch", value == 0 ? "0 (no limit)" : std::to_string(value), first.consumer.prefetch));
       }
-      for (const auto mode : {consumer::AckMode::Late, consumer::AckMode::Early, consumer::AckMode::Auto}) {
+      for (const auto mode : {amqp::AckMode::Late, amqp::AckMode::Early, amqp::AckMode::Auto}) {
         if (mode == first.consumer.ack) continue;
         add(groups, "ack", "ack", name_of_ack(mode),
             like("ack", name_of_ack(mode), name_of_ack(first.consumer.ack)));

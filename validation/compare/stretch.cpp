@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "models/scenario/quantity.hpp"
+#include "models/formats/quantity.hpp"
 
 namespace acksim::validation {
 

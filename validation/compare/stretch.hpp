@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/scenario/value.hpp"
+#include "models/formats/value.hpp"
 
 namespace acksim::validation {
 

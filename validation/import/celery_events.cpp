@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "models/scenario/input_error.hpp"
+#include "models/formats/input_error.hpp"
 #include "validation/import/json.hpp"
 #include "validation/import/readers.hpp"
 

@@ -9,8 +9,8 @@
 
 #include <fmt/format.h>
 
-#include "models/scenario/input_error.hpp"
-#include "models/scenario/quantity.hpp"
+#include "models/formats/input_error.hpp"
+#include "models/formats/quantity.hpp"
 
 namespace acksim::validation {
 namespace {

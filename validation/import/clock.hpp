@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "models/scenario/csv_fields.hpp"
+#include "models/formats/csv_fields.hpp"
 #include "validation/import/measurements.hpp"
 
 namespace acksim::validation {

@@ -4,8 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "models/scenario/csv.hpp"
-#include "models/scenario/suggest.hpp"
+#include "models/formats/csv.hpp"
+#include "models/formats/suggest.hpp"
 #include "validation/import/clock.hpp"
 
 namespace acksim::validation {

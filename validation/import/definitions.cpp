@@ -7,10 +7,10 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "models/scenario/limits.hpp"
+#include "models/formats/limits.hpp"
+#include "models/formats/quantity.hpp"
+#include "models/formats/suggest.hpp"
 #include "models/scenario/pasted.hpp"
-#include "models/scenario/quantity.hpp"
-#include "models/scenario/suggest.hpp"
 #include "study/text/words.hpp"
 #include "validation/import/system.hpp"
 

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "models/scenario/input_error.hpp"
+#include "models/formats/input_error.hpp"
 #include "study/text/words.hpp"
 #include "validation/import/interrupt.hpp"
 

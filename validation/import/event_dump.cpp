@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "models/scenario/quantity.hpp"
+#include "models/formats/quantity.hpp"
 #include "study/text/words.hpp"
 #include "validation/import/clock.hpp"
 #include "validation/import/lines.hpp"

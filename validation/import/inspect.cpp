@@ -6,9 +6,9 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "models/formats/quantity.hpp"
+#include "models/formats/syntax.hpp"
 #include "models/scenario/pasted.hpp"
-#include "models/scenario/quantity.hpp"
-#include "models/scenario/syntax.hpp"
 #include "validation/import/system.hpp"
 
 namespace acksim::validation {

@@ -15,9 +15,9 @@
 #pragma clang attribute pop
 #endif
 
-#include "models/scenario/csv.hpp"
-#include "models/scenario/limits.hpp"
-#include "models/scenario/quantity.hpp"
+#include "models/formats/csv.hpp"
+#include "models/formats/limits.hpp"
+#include "models/formats/quantity.hpp"
 #include "validation/import/clock.hpp"
 
 namespace acksim::validation {

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "models/scenario/quantity.hpp"
+#include "models/formats/quantity.hpp"
 #include "study/text/fields.hpp"
 #include "study/text/words.hpp"
 

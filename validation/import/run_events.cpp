@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <map>
 
-#include "models/scenario/csv.hpp"
-#include "models/scenario/quantity.hpp"
-#include "models/scenario/syntax.hpp"
+#include "models/formats/csv.hpp"
+#include "models/formats/quantity.hpp"
+#include "models/formats/syntax.hpp"
 #include "validation/import/clock.hpp"
 #include "validation/import/readers.hpp"
 #include "validation/import/words.hpp"

@@ -6,9 +6,9 @@
 #include <boost/locale/encoding_utf.hpp>
 #include <fmt/format.h>
 
-#include "models/rabbitmq/release.hpp"
-#include "models/scenario/path.hpp"
-#include "models/scenario/version_text.hpp"
+#include "models/brokers/rabbitmq/release.hpp"
+#include "models/formats/path.hpp"
+#include "models/formats/version_text.hpp"
 #include "study/text/words.hpp"
 #include "validation/import/replay.hpp"
 

@@ -5,9 +5,9 @@
 
 #include <fmt/format.h>
 
-#include "models/scenario/file_text.hpp"
-#include "models/scenario/input_error.hpp"
-#include "models/scenario/quantity.hpp"
+#include "models/formats/file_text.hpp"
+#include "models/formats/input_error.hpp"
+#include "models/formats/quantity.hpp"
 #include "validation/import/readers.hpp"
 
 namespace acksim::validation {

@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "models/scenario/limits.hpp"
-#include "models/scenario/quantity.hpp"
+#include "models/formats/limits.hpp"
+#include "models/formats/quantity.hpp"
 #include "validation/import/json.hpp"
 
 namespace acksim::validation {

@@ -9,7 +9,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "models/scenario/value.hpp"
+#include "models/formats/value.hpp"
 #include "validation/import/source.hpp"
 
 namespace acksim::validation {

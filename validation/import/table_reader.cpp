@@ -3,9 +3,9 @@
 
 #include <fmt/format.h>
 
-#include "models/scenario/csv.hpp"
-#include "models/scenario/quantity.hpp"
-#include "models/scenario/suggest.hpp"
+#include "models/formats/csv.hpp"
+#include "models/formats/quantity.hpp"
+#include "models/formats/suggest.hpp"
 #include "validation/import/clock.hpp"
 #include "validation/import/columns.hpp"
 #include "validation/import/readers.hpp"

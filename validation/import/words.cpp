@@ -4,10 +4,10 @@
 
 #include <fmt/format.h>
 
-#include "models/scenario/csv.hpp"
-#include "models/scenario/csv_fields.hpp"
-#include "models/scenario/suggest.hpp"
-#include "models/scenario/syntax.hpp"
+#include "models/formats/csv.hpp"
+#include "models/formats/csv_fields.hpp"
+#include "models/formats/suggest.hpp"
+#include "models/formats/syntax.hpp"
 #include "validation/import/columns.hpp"
 
 namespace acksim::validation {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "models/scenario/quantity.hpp"
+#include "models/formats/quantity.hpp"
 #include "validation/import/clock.hpp"
 #include "validation/import/lines.hpp"
 #include "validation/import/readers.hpp"

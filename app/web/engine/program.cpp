@@ -5,8 +5,8 @@
 #include <emscripten/bind.h>
 #include <nlohmann/json.hpp>
 
+#include "models/formats/path.hpp"
 #include "models/scenario/examples.hpp"
-#include "models/scenario/path.hpp"
 #include "study/explain/explain.hpp"
 #include "study/report/playback.hpp"
 #include "study/report/run_page.hpp"

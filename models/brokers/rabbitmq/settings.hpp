@@ -1,0 +1,105 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "models/brokers/rabbitmq/release.hpp"
+#include "models/protocol/names.hpp"
+#include "models/settings/form.hpp"
+#include "sim/time.hpp"
+
+namespace acksim::rabbitmq {
+
+enum class QueueType : std::uint8_t { Classic, Quorum };
+enum class ExchangeType : std::uint8_t { Direct, Topic };
+enum class Overflow : std::uint8_t { DropHead, RejectPublish, RejectPublishDlx };
+
+struct BrokerSettings {
+  Version version{4, 2};
+  Time consumer_timeout = 30min;
+  Time channel_tick_interval = 60s;
+  std::optional<bool> permit_transient_nonexcl_queues;
+
+  static void declare(auto& key) {
+    using S = BrokerSettings;
+    key("version", &S::version, form::Release{3, 8},
+        "RabbitMQ's. It picks the rules that differ between releases.");
+    key("consumer_timeout", &S::consumer_timeout, form::Span{.least = 1ms, .or_never = true},
+        "How long a delivery may stay unacked before the broker takes it back.")
+        .only(form::Scope::RabbitMq);
+    key("channel_tick_interval", &S::channel_tick_interval, form::Span{.least = 1ms},
+        "How often each channel is checked for that.")
+        .only(form::Scope::RabbitMq);
+    key("permit_transient_nonexcl_queues", &S::permit_transient_nonexcl_queues, form::Flag{},
+        "`deprecated_features.permit.transient_nonexcl_queues`, which Celery's control queues need before "
+        "5.7.")
+        .unset("true before 4.3")
+        .only(form::Scope::RabbitMq);
+  }
+};
+
+inline bool permits_transient_queues(const BrokerSettings& broker) {
+  return broker.permit_transient_nonexcl_queues.value_or(
+      release_for(broker.version).permits_transient_queues);
+}
+
+struct QueueArguments {
+  QueueId dead_letter_queue = kNone;
+  Time message_ttl = kNever;
+  std::int64_t max_length = kUnlimited;
+  Overflow overflow = Overflow::DropHead;
+  std::int64_t max_priority = 0;
+  std::optional<std::int64_t> delivery_limit;  // Unset is the release's default; negative is no limit.
+  bool single_active_consumer = false;
+  std::optional<Time> consumer_timeout;
+
+  static void declare(auto& key) {
+    using S = QueueArguments;
+    key("x-dead-letter-exchange", form::DeadLetterExchange{},
+        "Dead-letters rejected, expired and overflowing messages through the default exchange.")
+        .unset("they are discarded");
+    key("x-dead-letter-routing-key", form::DeadLetterKey{}, "The queue that they go to.")
+        .unset("the same queue");
+    key("x-message-ttl", &S::message_ttl, form::Span{.or_never = true, .bare = 1ms},
+        "How long a message may stay ready.");
+    key("x-max-length", &S::max_length, form::Whole{.most = kUnlimited - 1, .or_none = true},
+        "How many messages may be ready.");
+    key("x-overflow", &S::overflow, form::Choice{{"drop-head", "reject-publish", "reject-publish-dlx"}},
+        "What gives way in a full queue: the oldest message or the new one.");
+    key("x-max-priority", &S::max_priority, form::Whole{.most = 255},
+        "The highest priority of a classic queue. With 0 it ignores priorities.");
+    key("x-delivery-limit", &S::delivery_limit, form::Whole{.least = -1},
+        "A quorum queue drops a message that returns more often than this. -1 is no limit.")
+        .unset("20 from RabbitMQ 4.0, none before");
+    key("x-single-active-consumer", &S::single_active_consumer, form::Flag{},
+        "One consumer at a time gets every message.");
+    key("x-consumer-timeout", &S::consumer_timeout, form::Span{.least = 1ms, .bare = 1ms},
+        "This queue's own `consumer_timeout`.")
+        .unset("the broker's");
+  }
+};
+
+struct QueueSettings {
+  std::string name;
+  QueueType type = QueueType::Classic;
+  QueueArguments arguments;
+  ExchangeType exchange_type = ExchangeType::Direct;
+
+  static void declare(auto& key) {
+    using S = QueueSettings;
+    const form::Choice types{{"classic", "quorum"}};
+    key("type", &S::type, types, "The kind of queue.");
+    key.table("arguments", "RabbitMQ's queue arguments. A bare number is milliseconds.", [&](auto& argument) {
+      argument.include(&S::arguments);
+      argument("x-queue-type", &S::type, types, "The kind of queue.").alias_of("type");
+      argument.accept(form::Pasted::Arguments);
+    });
+    key("exchange_type", &S::exchange_type, form::Choice{{"direct", "topic"}},
+        "Of the exchange that Celery publishes through. With \"topic\" and any quorum queue in the app, the "
+        "broker holds "
+        "countdowns.");
+  }
+};
+
+}  // namespace acksim::rabbitmq

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "models/brokers/redis/queue.hpp"
+#include "models/brokers/redis/settings.hpp"
+#include "models/brokers/redis/waiting_pops.hpp"
+#include "models/settings/costs.hpp"
+
+namespace acksim::redis {
+
+/// A place in one client's window. Copies of one message share it.
+struct Hold : Link {
+  Entry* entry = nullptr;
+  Hold* next_of_entry = nullptr;
+  WorkerId worker = 0;
+};
+
+/// What a worker's Redis transport keeps: its window, its one pop, and the clock of its sweeps.
+struct Client {
+  enum class Pop : std::uint8_t {
+    None,
+    Sent,
+    Waiting,
+    Answered,  // The answer is on its way.
+    Unread,    // The answer has come, but the worker has no room to read it.
+  };
+
+  const Costs* costs = nullptr;
+  const TransportOptions* options = nullptr;
+  bool mingles = false;
+  bool gossips = false;
+  std::vector<QueueId> queues;  // In the order in which a pop names them.
+  std::uint32_t group = 0;
+  Waiter waiter;
+
+  Stamp connection = 0;
+  Stamp sweeper = 0;
+  Pop pop = Pop::None;
+  bool is_reading = false;  // As of the last pass of its loop.
+  bool is_frozen = false;
+  Time head_start{};      // Of its sweeps.
+  Time pop_head_start{};  // Of its first pop that waits.
+  Time pop_began{};
+  Time pop_lapses = kNever;  // A pop that the worker does not renew still waits out its second.
+  Copy answer;
+  List<Hold> holds;  // In order of fetching.
+  std::uint32_t held = 0;
+  Time first_sweep{};  // The one after the sweep on connecting.
+};
+
+}  // namespace acksim::redis

@@ -1,0 +1,120 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "models/brokers/redis/queue.hpp"
+#include "models/protocol/fact.hpp"
+#include "sim/pool.hpp"
+
+namespace acksim::redis {
+
+/// What Redis stores: the lists, and the index of unacked messages. An entry lives while a list, the index,
+/// a pop's answer or a worker's window refers to it.
+template <class Port>
+class Database {
+ public:
+  explicit Database(Port& port) : port_(port) {}
+
+  void lay_out(std::size_t queue_count, std::span<const std::int64_t> priority_steps) {
+    steps_ = priority_steps;
+    while (queues_.size() < queue_count) queues_.emplace_back(std::max<std::size_t>(steps_.size(), 1));
+  }
+
+  void reset() {
+    entries_.clear();
+    unacked_.clear();
+    listed_ = 0;
+    for (Queue& queue : queues_) queue.reset();
+  }
+
+  void finish() {
+    for (Queue& queue : queues_) {
+      while (queue.ready() > 0) port_.leave_ready(*queue.pop().entry->envelope.job);
+    }
+  }
+
+  [[nodiscard]] const Queue& queue(QueueId id) const { return queues_[id]; }
+  [[nodiscard]] std::size_t copies() const { return std::max(entries_.in_use(), listed_); }
+
+  /// In order of fetching.
+  [[nodiscard]] List<Entry>& unacked() { return unacked_; }
+  [[nodiscard]] const List<Entry>& unacked() const { return unacked_; }
+
+  /// Whether any message is outside the lists: on its way, popped or unacked.
+  [[nodiscard]] bool has_unlisted() const { return !unacked_.empty() || entries_.in_use() > listed_; }
+
+  /// The caller has its one reference.
+  Entry& create(const Envelope envelope) {
+    Entry& entry = *new (&entries_.take()) Entry;
+    entry.envelope.assign(envelope);
+    entry.ticket = port_.new_stamp();
+    entry.references = 1;
+    port_.hold(*envelope.job);
+    return entry;
+  }
+
+  void unreference(Entry& entry) {
+    if (--entry.references > 0) return;
+    entry.ticket = 0;
+    entries_.give_back(entry);
+    port_.release(*entry.envelope.job);
+  }
+
+  void push(Copy copy, bool to_front) {
+    const Envelope& envelope = copy.entry->envelope;
+    std::size_t level = 0;
+    while (level + 1 < steps_.size() && steps_[level + 1] <= envelope.job->priority) ++level;
+    queues_[envelope.queue].push(copy, level, to_front);
+    ++listed_;
+  }
+
+  /// The queue that a pop would take from, if any: it compares levels first, and then takes the first named.
+  [[nodiscard]] QueueId choose(std::span<const QueueId> queues) const {
+    QueueId best = kNone;
+    std::size_t best_level = listed_ == 0 ? 0 : SIZE_MAX;
+    for (auto id = queues.begin(); id != queues.end() && best_level > 0; ++id) {
+      if (queues_[*id].ready() == 0 || queues_[*id].first_level() >= best_level) continue;
+      best = *id;
+      best_level = queues_[best].first_level();
+    }
+    return best;
+  }
+
+  Copy pop(QueueId id) {
+    --listed_;
+    return queues_[id].pop();
+  }
+
+  /// The index takes over the caller's reference. A fresh fetch resets the age.
+  void enter_unacked(Entry& entry) {
+    if (remove_unacked(entry)) unreference(entry);
+    entry.fetched = port_.now();
+    unacked_.push_back(entry);
+    ++queues_[entry.envelope.queue].unacked;
+  }
+
+  /// False if it was not there. Otherwise the caller takes over the index's reference.
+  bool remove_unacked(Entry& entry) {
+    if (entry.fetched == kNever) return false;
+    unlink(entry);
+    entry.fetched = kNever;
+    --queues_[entry.envelope.queue].unacked;
+    return true;
+  }
+
+  void note_depth(QueueId id) {
+    port_.note(FactKind::Depth, {.queue = id, .ready = queues_[id].ready(), .unacked = queues_[id].unacked});
+  }
+
+ private:
+  Port& port_;
+  std::span<const std::int64_t> steps_;
+  std::vector<Queue> queues_;
+  List<Entry> unacked_;
+  std::size_t listed_ = 0;
+  Pool<Entry> entries_;
+};
+
+}  // namespace acksim::redis

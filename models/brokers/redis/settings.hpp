@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "models/settings/form.hpp"
+#include "sim/time.hpp"
+
+namespace acksim::redis {
+
+enum class QueueOrder : std::uint8_t { RoundRobin, Priority, Sorted };
+
+/// Celery's `broker_transport_options`.
+struct TransportOptions {
+  Time visibility_timeout = 1h;
+  QueueOrder queue_order_strategy = QueueOrder::RoundRobin;
+  std::vector<std::int64_t> priority_steps{0, 3, 6, 9};  // Ascending from 0; the same for every worker.
+
+  static void declare(auto& key) {
+    using S = TransportOptions;
+    key("visibility_timeout", &S::visibility_timeout, form::Span{.least = 1ms, .bare = 1s},
+        "A sweep returns every unacked message that was fetched longer ago than this.");
+    key("queue_order_strategy", &S::queue_order_strategy, form::Choice{{"round_robin", "priority", "sorted"}},
+        "The order in which a worker tries its queues: in turn, in an order that chance fixes at its start, "
+        "or by name.");
+    key("priority_steps", &S::priority_steps, form::Wholes{{.most = 255}},
+        "Where each level of priority begins. The lowest is served first.");
+    key.accept(form::Pasted::Transport);
+  }
+};
+
+}  // namespace acksim::redis

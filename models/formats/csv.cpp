@@ -1,0 +1,118 @@
+#include "models/formats/csv.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/spirit/home/x3.hpp>
+#include <fmt/format.h>
+
+#include "models/formats/quantity.hpp"
+
+namespace acksim {
+namespace {
+
+constexpr int kMostRowsAboveHeader = 30;
+constexpr std::size_t kMostBytesToHeader = 1 << 20;
+constexpr std::size_t kMostCsvColumns = 16'384;  // As in a spreadsheet.
+
+}  // namespace
+
+CsvReader::CsvReader(std::string_view text, std::string file, const IsHeader& is_header)
+    : text_(text.substr(0, kMostBytesToHeader)), file_(std::move(file)) {
+  char best_separator = ',';
+  std::size_t body = text.size();
+  for (const char separator : {',', ';', '\t', '|'}) {
+    separator_ = separator;
+    next_row_ = 0;
+    for (int row = 0; row < kMostRowsAboveHeader && next_row_ < text_.size(); ++row) {
+      if (!read_row() || !is_header(fields_)) continue;
+      if (fields_.size() > header_.size()) {
+        header_.assign(fields_.begin(), fields_.end());
+        best_separator = separator;
+        body = next_row_;
+      }
+      break;
+    }
+  }
+  text_ = text;
+  separator_ = best_separator;
+  next_row_ = body;
+}
+
+bool CsvReader::read_row() {
+  namespace x3 = boost::spirit::x3;
+  row_ = next_row_;
+  fields_.clear();
+  unescaped_.clear();
+
+  const auto text_of = [](auto& context) {
+    return std::string_view{x3::_attr(context).begin(), x3::_attr(context).end()};
+  };
+  const auto add = [&](auto& context, std::string_view field) {
+    fields_.push_back(trimmed(field));
+    x3::_pass(context) = fields_.size() <= kMostCsvColumns;
+  };
+  const auto add_bare = [&](auto& context) { add(context, text_of(context)); };
+  const auto add_quoted = [&](auto& context) {
+    const std::string_view field = text_of(context);
+    if (field.find('"') == std::string_view::npos) return add(context, field);
+    add(context, unescaped_.emplace_back(boost::replace_all_copy(std::string{field}, "\"\"", "\"")));
+  };
+  const auto blanks = *x3::lit(' ');
+  const auto quoted = blanks >> '"' >> x3::raw[*(~x3::char_('"') | "\"\"")][add_quoted] >> '"' >> blanks;
+  const auto bare = !(blanks >> '"') >> x3::raw[*(x3::char_ - separator_ - '\n' - '\r')][add_bare];
+
+  const char* position = text_.data() + row_;
+  const bool whole =
+      x3::parse(position, text_.data() + text_.size(), (bare | quoted) % separator_ >> (x3::eol | x3::eoi));
+  const auto is_line_end = [](char letter) { return letter == '\n' || letter == '\r'; };
+  if (!whole) position = std::find_if(text_.data() + row_, &text_.back(), is_line_end) + 1;
+  next_row_ = static_cast<std::size_t>(position - text_.data());
+  return whole;
+}
+
+bool CsvReader::next() {
+  while (next_row_ < text_.size()) {
+    if (!read_row()) {
+      if (fields_.size() > kMostCsvColumns)
+        throw InputError{origin(), fmt::format("this row has more than {} fields", kMostCsvColumns),
+                         "check its line ends"};
+      throw InputError{origin(), "a quoted field is not closed, or has text after its closing quote",
+                       "close the quote, and double any quote inside the field"};
+    }
+    if (std::ranges::all_of(fields_, &std::string_view::empty) || std::ranges::equal(fields_, header_))
+      continue;
+    const auto extra = std::span{fields_}.subspan(std::min(header_.size(), fields_.size()));
+    if (!std::ranges::all_of(extra, &std::string_view::empty)) {
+      throw InputError{
+          origin(),
+          fmt::format("this row has {} fields, but the header has {}", fields_.size(), header_.size()),
+          "put quotes around a field that holds the separator, such as a decimal comma"};
+    }
+    return true;
+  }
+  return false;
+}
+
+Origin CsvReader::origin() const { return {file_, line_at(text_, row_)}; }
+
+std::string heading_key(std::string_view heading) {
+  std::string key;
+  for (const char letter : heading) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (byte > 127 || std::isalnum(byte) != 0) key += static_cast<char>(std::tolower(byte));
+  }
+  return key;
+}
+
+std::int64_t line_at(std::string_view text, std::size_t offset) {
+  const std::string_view before = text.substr(0, offset);
+  return 1 + std::ranges::count(before, before.find('\n') == std::string_view::npos ? '\r' : '\n');
+}
+
+std::size_t most_rows_in(std::string_view text) {
+  return static_cast<std::size_t>(line_at(text, text.find_last_not_of("\r\n")) - 1);
+}
+
+}  // namespace acksim

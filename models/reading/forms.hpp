@@ -1,0 +1,143 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "models/reading/input.hpp"
+#include "models/settings/form.hpp"
+
+// Each form has a `read` into its member, a `write` back, and a `shape` for the manual and the schema.
+namespace acksim::reading {
+
+/// Nothing stands for a key that is left out.
+using Written = std::optional<Value>;
+
+struct Shape {
+  std::string words;   // "a whole number from 1"
+  std::string schema;  // JSON Schema.
+};
+
+// plain_forms.cpp
+void read(form::Flag, const Input& input, bool& flag);
+Written write(form::Flag, bool flag, const Output& output);
+Shape shape(form::Flag);
+
+void read(form::Text, const Input& input, std::string& text);
+Written write(form::Text, const std::string& text, const Output& output);
+Shape shape(form::Text);
+
+void read(const form::Whole& form, const Input& input, std::int64_t& number);
+Written write(const form::Whole& form, std::int64_t number, const Output& output);
+Shape shape(const form::Whole& form);
+
+void read(const form::Number& form, const Input& input, double& number);
+Written write(const form::Number& form, double number, const Output& output);
+Shape shape(const form::Number& form);
+
+void read(const form::Span& form, const Input& input, Time& time);
+Written write(const form::Span& form, Time time, const Output& output);
+Shape shape(const form::Span& form);
+
+std::size_t read_choice(const form::Choice& form, const Input& input);
+Shape shape(const form::Choice& form);
+
+void read(const form::Release& form, const Input& input, Version& version);
+Written write(const form::Release& form, Version version, const Output& output);
+Shape shape(const form::Release& form);
+
+void read(form::Name form, const Input& input, std::uint32_t& index);
+Written write(form::Name form, std::uint32_t index, const Output& output);
+Shape shape(form::Name form);
+/// The index of a name that `input` gave in some other way.
+std::uint32_t look_up(form::Name form, const Input& input, std::string_view name);
+
+// message_forms.cpp
+void read(form::Times form, const Input& input, Distribution& times);
+Written write(form::Times form, const Distribution& times, const Output& output);
+Shape shape(form::Times form);
+
+void read(form::Spans, const Input& input, std::vector<Time>& times);
+Written write(form::Spans, const std::vector<Time>& times, const Output& output);
+Shape shape(form::Spans);
+
+void read(const form::Wholes& form, const Input& input, std::vector<std::int64_t>& numbers);
+Written write(const form::Wholes& form, const std::vector<std::int64_t>& numbers, const Output& output);
+Shape shape(const form::Wholes& form);
+
+void read(form::QueueNames, const Input& input, std::vector<QueueId>& queues);
+Written write(form::QueueNames, const std::vector<QueueId>& queues, const Output& output);
+Shape shape(form::QueueNames);
+
+// arrivals_form.cpp
+void read(form::Arrivals, const Input& input, std::vector<workload::ArrivalStage>& stages);
+Written write(form::Arrivals, const std::vector<workload::ArrivalStage>& stages, const Output& output);
+Shape shape(form::Arrivals);
+
+// special_forms.cpp
+void read(form::Backoff, const Input& input, double& factor);
+Written write(form::Backoff, double factor, const Output& output);
+Shape shape(form::Backoff);
+
+void read(form::CostValue, const Input& input, CostCurve& cost);
+Written write(form::CostValue, const CostCurve& cost, const Output& output);
+Shape shape(form::CostValue);
+
+void read(form::Exceptions, const Input& input, std::vector<std::string>& names);
+Written write(form::Exceptions, const std::vector<std::string>& names, const Output& output);
+Shape shape(form::Exceptions);
+
+void read(form::RateLimit, const Input& input, double& rate);
+Written write(form::RateLimit, double rate, const Output& output);
+Shape shape(form::RateLimit);
+
+void read(form::ResultBackend, const Input& input, std::string& scheme);
+Written write(form::ResultBackend, const std::string& scheme, const Output& output);
+Shape shape(form::ResultBackend);
+
+void read(form::ResultExpiry, const Input& input, Time& time);
+Written write(form::ResultExpiry, Time time, const Output& output);
+Shape shape(form::ResultExpiry);
+
+void read(form::DeadLetterExchange, const Input& input, rabbitmq::QueueArguments& arguments);
+Written write(form::DeadLetterExchange, const rabbitmq::QueueArguments& arguments, const Output& output);
+Shape shape(form::DeadLetterExchange);
+
+void read(form::DeadLetterKey, const Input& input, rabbitmq::QueueArguments& arguments);
+Written write(form::DeadLetterKey, const rabbitmq::QueueArguments& arguments, const Output& output);
+Shape shape(form::DeadLetterKey);
+
+void read(form::During, const Input& input, workload::Failure& failure);
+Written write(form::During, const workload::Failure& failure, const Output& output);
+Shape shape(form::During);
+
+void read(form::Environment, const Input& input, celery::Launch& launch);
+Written write(form::Environment, const celery::Launch& launch, const Output& output);
+Shape shape(form::Environment);
+
+void read(form::Flags, const Input& input, celery::Launch& launch);
+Written write(form::Flags, const celery::Launch& launch, const Output& output);
+Shape shape(form::Flags);
+
+template <class Enum>
+  requires std::is_enum_v<Enum>
+void read(const form::Choice& form, const Input& input, Enum& choice) {
+  choice = static_cast<Enum>(read_choice(form, input));
+}
+
+template <class Enum>
+  requires std::is_enum_v<Enum>
+Written write(const form::Choice& form, Enum choice, const Output& /*output*/) {
+  return form.words.at(static_cast<std::size_t>(choice));
+}
+
+template <class Result, class Form>
+Result read_as(const Form& form, const Input& input) {
+  Result result{};
+  read(form, input, result);
+  return result;
+}
+
+}  // namespace acksim::reading

@@ -1,0 +1,180 @@
+#include "models/reading/section.hpp"
+
+#include <algorithm>
+
+#include <boost/container/small_vector.hpp>
+#include <fmt/format.h>
+
+#include "models/formats/conflict_error.hpp"
+#include "models/formats/suggest.hpp"
+#include "models/formats/syntax.hpp"
+#include "models/scenario/pasted.hpp"
+
+namespace acksim::reading {
+namespace {
+
+const void* member_of(const void* object, const Field& field) {
+  return static_cast<const std::byte*>(object) + field.offset;
+}
+
+void* member_of(void* object, const Field& field) { return static_cast<std::byte*>(object) + field.offset; }
+
+bool applies(form::Scope scope, const Scenario& scenario, const WorkerGroup* group) {
+  switch (scope) {
+    case form::Scope::RabbitMq: return scenario.broker.kind == BrokerKind::RabbitMq;
+    case form::Scope::PlainConsumer: return group->kind == WorkerKind::Amqp;
+    case form::Scope::Celery: return group->kind == WorkerKind::Celery;
+    case form::Scope::Everywhere: break;
+  }
+  return true;
+}
+
+[[noreturn]] void refuse_out_of_scope(form::Scope scope, const Input& entry) {
+  if (scope == form::Scope::RabbitMq)
+    entry.fail("it applies only to RabbitMQ, and the broker is Redis", "remove it");
+  if (scope == form::Scope::Celery) {
+    entry.fail("it applies only to Celery workers, and this is a plain consumer",
+               R"(add kind = "celery", or remove it)");
+  }
+  const std::string_view key = entry.key();
+  const std::string_view setting = key == "prefetch"    ? "worker_prefetch_multiplier"
+                                   : key == "ack"       ? "task_acks_late"
+                                   : key == "heartbeat" ? "broker_heartbeat"
+                                                        : "";
+  entry.fail("it applies only to plain consumers, and this is a Celery worker",
+             setting.empty() ? "remove it" : fmt::format("use settings.{} instead", setting));
+}
+
+void read_alias(const Field& field, const Input& entry, void* member) {
+  const Output output{entry.scenario()};
+  const Written before = field.write(member, output);
+  field.read(entry, member);
+  if (entry.parent().parent().has(field.original) && field.write(member, output) != before) {
+    entry.fail(fmt::format("it contradicts {}", field.original), "keep one of the two");
+  }
+}
+
+/// The path from this table to a key that belongs in a table below it.
+std::string path_below(const Section& section, std::string_view key) {
+  for (const Field& field : section.fields()) {
+    if (field.section == nullptr) continue;
+    const auto& below = field.section->fields();
+    const bool has_it = std::ranges::find(below, key, &Field::key) != below.end();
+    const std::string rest = has_it ? std::string{key} : path_below(*field.section, key);
+    const char* between = field.nesting == Nesting::ByName ? ".NAME."
+                          : field.nesting == Nesting::List ? ".0."
+                                                           : ".";
+    if (!rest.empty()) return fmt::format("{}{}{}", field.key, between, rest);
+  }
+  return "";
+}
+
+}  // namespace
+
+Field& Field::required() {
+  is_required = true;
+  return *this;
+}
+
+Field& Field::unset(std::string_view words) {
+  default_words = words;
+  return *this;
+}
+
+Field& Field::only(form::Scope where) {
+  scope = where;
+  return *this;
+}
+
+Field& Field::alias_of(std::string_view other) {
+  original = other;
+  return *this;
+}
+
+Field& Section::add(std::string_view key, std::string_view help, const void* member) {
+  keys_.push_back(key);
+  const std::ptrdiff_t offset =
+      static_cast<const std::byte*>(member) - static_cast<const std::byte*>(defaults_);
+  return fields_.emplace_back(Field{.key = key, .help = help, .offset = offset});
+}
+
+Section& Section::add_table(std::string_view key, std::string_view help) {
+  Section* table = tables_.emplace_back(std::make_unique<Section>(defaults_)).get();
+  Field& field = add(key, help, defaults_);
+  field.read = [table](const Input& input, void* object) { table->read(input, object); };
+  field.write = [table](const void* object, const Output& output) { return table->write(object, output); };
+  field.nesting = Nesting::Table;
+  field.section = table;
+  return *table;
+}
+
+void Section::read(const Input& table, void* object) const {
+  table.expect(Value::Kind::Table, "a table");
+  boost::container::small_vector<const Value::Entry*, 32> given(keys_.size(), nullptr);
+  for (const Value::Entry& entry : table->entries()) {
+    const auto key = std::ranges::find(keys_, std::string_view{entry.key});
+    if (key == keys_.end()) {
+      read_other(table.entry(entry));
+    } else {
+      given[static_cast<std::size_t>(key - keys_.begin())] = &entry;
+    }
+  }
+  std::size_t index = 0;
+  for (const Field& field : fields_) {
+    const Value::Entry* found = given[index++];
+    if (found == nullptr) {
+      if (!field.is_required) continue;
+      const std::string words = field.key == "duration" ? R"(a time such as "200ms")" : field.shape().words;
+      table.fail(fmt::format("{} is missing", field.key), fmt::format("add {}: {}", field.key, words));
+    }
+    const Input entry = table.entry(*found);
+    if (!applies(field.scope, table.scenario(), table.context().group))
+      check_for_conflict([&] { refuse_out_of_scope(field.scope, entry); });
+    if (field.original.empty()) {
+      field.read(entry, member_of(object, field));
+    } else {
+      read_alias(field, entry, member_of(object, field));
+    }
+  }
+}
+
+void Section::read_other(const Input& entry) const {
+  std::vector<std::string_view> known = keys_;
+  if (this == &scenario_section())
+    known.insert(known.end(), syntax::kDocumentKeys.begin(), syntax::kDocumentKeys.end());
+  if (const std::string below = path_below(*this, entry.key());
+      !below.empty() && !nearest(entry.key(), known)) {
+    entry.fail("unknown key", fmt::format("did you mean {}?", below));
+  }
+  if (pasted_ != form::Pasted::None) {
+    check_pasted(pasted_, entry, entry.key(), to_text(*entry), std::move(known));
+    return;
+  }
+  // TOML puts a line at the end of a file into the table before it.
+  if (this != &scenario_section() && is_among(entry.key(), scenario_section().keys_) &&
+      !nearest(entry.key(), known)) {
+    entry.fail("unknown key", "it belongs at the top level: move it above the first [table]");
+  }
+  entry.unknown(known);
+}
+
+Written Section::plain_default(const Field& field) const {
+  const bool has_none = field.is_required || !field.original.empty() || field.section != nullptr;
+  if (has_none || !field.default_words.empty()) return std::nullopt;
+  return field.write(member_of(defaults_, field), Output{Scenario{}});
+}
+
+Value Section::write(const void* object, const Output& output) const {
+  Value::Table entries;
+  for (const Field& field : fields_) {
+    if (!field.original.empty() || !applies(field.scope, output.scenario, output.group)) continue;
+    const Written value = field.write(member_of(object, field), output);
+    const auto is_default = [&] { return value == field.write(member_of(defaults_, field), output); };
+    if (output.resolved || (value && (field.is_required || field.is_name || !is_default()))) {
+      entries.push_back({std::string{field.key}, value ? *value : output.none()});
+    }
+  }
+  return Value::table(std::move(entries));
+}
+
+}  // namespace acksim::reading

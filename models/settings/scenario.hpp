@@ -1,0 +1,143 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "models/brokers/rabbitmq/settings.hpp"
+#include "models/brokers/redis/settings.hpp"
+#include "models/frameworks/amqp/settings.hpp"
+#include "models/frameworks/celery/settings.hpp"
+#include "models/settings/costs.hpp"
+#include "models/settings/form.hpp"
+#include "models/settings/operations.hpp"
+#include "models/settings/task.hpp"
+
+namespace acksim {
+
+enum class BrokerKind : std::uint8_t { RabbitMq, Redis };
+enum class WorkerKind : std::uint8_t { Amqp, Celery };
+
+struct BrokerSettings {
+  BrokerKind kind = BrokerKind::RabbitMq;
+  Time network_delay{};
+  rabbitmq::BrokerSettings rabbitmq;
+
+  static void declare(auto& key) {
+    using S = BrokerSettings;
+    key("kind", &S::kind, form::Choice{{"rabbitmq", "redis"}}, "Redis serves Celery workers only.");
+    key("network_delay", &S::network_delay, form::Span{}, "One way, between the broker and a worker.");
+    key.include(&S::rabbitmq);
+  }
+};
+
+struct Task : workload::TaskSettings {
+  celery::TaskOptions options;
+
+  static void declare(auto& key) {
+    using S = Task;
+    TaskSettings::declare(key);
+    key("options", &S::options, form::Table{}, "Celery's task options. A bare number is seconds.");
+  }
+};
+
+/// One `[workers.NAME]` table.
+struct WorkerGroup {
+  std::string name;
+  WorkerKind kind = WorkerKind::Amqp;
+  std::optional<std::int64_t> count;  // With an autoscaler, how many there are at first.
+  std::vector<QueueId> queues;        // Never empty.
+  std::int64_t concurrency = 1;
+  double slowdown = 1;
+  std::optional<Time> start;  // Unset: consuming by time zero.
+  Time restart_after = kNever;
+  std::int64_t restarts = kUnlimited;
+  std::optional<Autoscaler> autoscale;
+  amqp::Settings consumer;
+  celery::Launch launch;
+  celery::Settings celery;
+  redis::TransportOptions transport;
+
+  static void declare(auto& key) {
+    using S = WorkerGroup;
+    key("kind", &S::kind, form::Choice{{"amqp", "celery"}},
+        "A plain consumer, or a Celery worker with the prefork pool.");
+    key("count", &S::count, form::Whole{},
+        "Makes NAME1 to NAMEn. With `autoscale`, how many there are at first.")
+        .unset("one, called NAME");
+    key("queues", &S::queues, form::QueueNames{}, "One consumer for each entry, all on one channel.")
+        .unset("the only queue");
+    const form::Whole slots{.least = 1, .most = 100'000};
+    key("concurrency", &S::concurrency, slots, "Its threads, or Celery's child processes.");
+    key("slowdown", &S::slowdown, form::Number{.least = 1e-6, .most = 1e6},
+        "Multiplies the times of its work.");
+    key("start", &S::start, form::Span{.least = -kLongestTime},
+        "When it begins to consume. A Celery worker's timers count from here.")
+        .unset("just before time zero");
+    key("restart_after", &S::restart_after, form::Span{.or_never = true},
+        "From any exit of the process until it is ready again, booting included.");
+    key("restarts", &S::restarts, form::Whole{.or_none = true}, "How many times it restarts at most.");
+    key("autoscale", &S::autoscale, form::Table{}, "Adds and removes workers by the length of their queues.");
+    key.include(&S::consumer, form::Scope::PlainConsumer);
+    key.include(&S::launch, form::Scope::Celery);
+    key.table("settings", "Celery's own settings. A bare number is seconds.",
+              [&](auto& setting) {
+                setting.include(&S::celery);
+                setting("worker_concurrency", &S::concurrency, slots, "The number of child processes.")
+                    .alias_of("concurrency");
+                setting("broker_transport_options", &S::transport, form::Table{},
+                        "Those of Redis. They do nothing on RabbitMQ.");
+                setting.accept(form::Pasted::Settings);
+              })
+        .only(form::Scope::Celery);
+  }
+};
+
+struct WorkerName {
+  std::string name;
+  std::uint32_t group = 0;
+};
+
+/// One cell of a scenario file, read and checked: all that a run needs.
+/// Queues, tasks, resources and groups are sorted by name.
+struct Scenario {
+  std::string title;
+  std::int64_t seed = 1;
+  std::int64_t replications = 1;
+  Time until = kNever;
+  Time warmup{};  // Messages published before it stay out of the distributions and the throughput.
+  BrokerSettings broker;
+  TimingSettings timing;
+  std::vector<rabbitmq::QueueSettings> queues;
+  std::vector<Task> tasks;
+  std::vector<workload::ResourceSettings> resources;
+  std::vector<WorkerGroup> groups;
+  std::vector<WorkerName> workers;  // Group by group, w1 to wN; an autoscaled group has its `max`.
+  std::vector<Fault> faults;
+  std::vector<Deploy> deploys;
+
+  static void declare(auto& key) {
+    using S = Scenario;
+    key("title", &S::title, form::Text{}, "Heads the results.").unset("the file's name");
+    key("seed", &S::seed, form::Whole{.most = kUnlimited}, "The same seed gives the same results.");
+    key("replications", &S::replications, form::Whole{.least = 1}, "How many runs each cell gets.");
+    key("until", &S::until, form::Span{.or_never = true}, "The end of observation.")
+        .unset("when nothing is left to do");
+    key("warmup", &S::warmup, form::Span{},
+        "Messages published before it stay out of the distributions and the throughput.");
+    // What a table refers to is read before it.
+    key("broker", &S::broker, form::Table{}, "The broker and the network.");
+    key("timing", &S::timing, form::Table{}, "The small costs of a real system.");
+    key("queues", &S::queues, form::Named{}, "The queues.");
+    key("resources", &S::resources, form::Named{}, "What executions compete for.");
+    key("tasks", &S::tasks, form::Named{},
+        "The kinds of work. Messages are numbered from 1 in order of arrival, across all tasks.");
+    key("workers", &S::groups, form::Named{}, "The workers, in groups of the same settings.");
+    key("faults", &S::faults, form::Tables{}, "Signals, lost connections and exceptions from outside.");
+    key("deploys", &S::deploys, form::Tables{},
+        "Rolling deploys: TERM, KILL after the grace, a replacement, and then the next worker.");
+  }
+};
+
+}  // namespace acksim

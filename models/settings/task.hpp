@@ -1,0 +1,146 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "models/protocol/names.hpp"
+#include "models/settings/form.hpp"
+#include "sim/distribution.hpp"
+
+namespace acksim::workload {
+
+enum class ArrivalKind : std::uint8_t { Burst, Every, Poisson, At };
+
+/// Stages follow one another. Each ends after `length`; without one, at the last of its `count` messages
+/// or listed times. The task's own count cuts them all short.
+struct ArrivalStage {
+  ArrivalKind kind = ArrivalKind::Burst;
+  double gap = 0;           // Every and Poisson: the mean, in nanoseconds. Infinity is a pause.
+  std::vector<Time> times;  // At: ascending, from the beginning of the stage.
+  std::int64_t count = kUnlimited;
+  Time length = kNever;
+};
+
+enum class FailureKind : std::uint8_t { Raise, Retry, Requeue, Reject, Crash, CrashWorker };
+
+struct Failure {
+  FailureKind kind = FailureKind::Raise;
+  std::vector<std::int64_t> messages;  // Ascending; empty is all.
+  double probability = 1;
+  Time from = -kNever;  // `during`: the execution starts in [from, to].
+  Time to = kNever;
+  std::int64_t times = kUnlimited;
+  std::int64_t while_retries_below = kUnlimited;
+  std::optional<Time> after;
+  std::vector<Time> countdown;  // Indexed by `retries`; empty is the task's default_retry_delay.
+
+  static void declare(auto& key) {
+    using S = Failure;
+    key("kind", &S::kind, form::Choice{{"raise", "retry", "requeue", "reject", "crash", "crash_worker"}},
+        "An exception; Celery's `self.retry`; a reject with or without requeue; the death of the process "
+        "that runs it, or of the whole worker.")
+        .required();
+    key("messages", &S::messages, form::Wholes{{.least = 1}}, "The numbers of the messages that it strikes.")
+        .unset("all");
+    key("probability", &S::probability, form::Number{.most = 1}, "The chance that it strikes an execution.");
+    key("during", form::During{}, "Only executions that start inside this span, such as an outage.")
+        .unset("always");
+    key("times", &S::times, form::Whole{.or_none = true}, "Only the first N executions of a message.");
+    key("while_retries_below", &S::while_retries_below, form::Whole{.or_none = true},
+        "Only while Celery's `retries` is below N.");
+    key("after", &S::after, form::Span{},
+        "When it strikes, from the start of the work. A commit that came strictly earlier stays.")
+        .unset("the whole duration");
+    key("countdown", &S::countdown, form::Spans{},
+        "For `retry`: its delay. A list is indexed by `retries`, and its last entry repeats.")
+        .unset("`default_retry_delay`");
+  }
+};
+
+struct ExternalEffect {
+  std::optional<Time> at;  // Unset: the end of the work.
+  bool idempotent = false;
+
+  static void declare(auto& key) {
+    using S = ExternalEffect;
+    key("at", &S::at, form::Span{}, "When it happens, from the start of the work.")
+        .unset("the end of the work");
+    key("idempotent", &S::idempotent, form::Flag{}, "A repeat does no harm.");
+  }
+};
+
+struct ResourceUse {
+  ResourceId resource = kNone;
+  double share = 1;
+
+  static void declare(auto& key) {
+    using S = ResourceUse;
+    key("resource", &S::resource, form::Name::Resource, "What it needs.").required();
+    key("share", &S::share, form::Number{.most = 1}, "How much of the work needs it, counted from the end.");
+  }
+};
+
+struct TaskSettings {
+  std::string name;
+  std::int64_t count = kUnlimited;  // Unlimited: until the stages or the observation end.
+  std::vector<ArrivalStage> arrivals{ArrivalStage{}};
+  std::vector<QueueId> queue;  // Repeats; never empty.
+  Distribution duration;
+  std::optional<Distribution> commit_at;  // Past the end of the work, it counts as the end.
+  std::vector<std::int64_t> priority;     // Repeats; empty is none.
+  std::optional<Distribution> countdown;
+  std::optional<Distribution> expires;  // kNever is no expiry.
+  bool unique_key = false;
+  std::optional<ExternalEffect> external;
+  std::int64_t quarantine_after = kUnlimited;
+  std::optional<ResourceUse> uses;
+  std::vector<Failure> failures;
+
+  static void declare(auto& key) {
+    using S = TaskSettings;
+    key("count", &S::count, form::Whole{.or_none = true}, "How many messages to publish.")
+        .unset("as many as `arrivals` gives before `until`");
+    key("arrivals", &S::arrivals, form::Arrivals{}, "When they are due.");
+    key("queue", &S::queue, form::QueueNames{}, "Where each message goes. A list repeats.")
+        .unset("the only queue");
+    key("duration", &S::duration, form::Times{}, "The length of the work.").required();
+    key("commit_at", &S::commit_at, form::Times{},
+        "When the business effect is committed, from the start of the work.")
+        .unset("the end of the work");
+    key("priority", &S::priority, form::Wholes{{.most = 255}}, "Of each message. A list repeats.");
+    key("countdown", &S::countdown, form::Times{},
+        "Celery's: no start before this long after the first publish.");
+    key("expires", &S::expires, form::Times{.or_never = true},
+        "No start later than this long after the first publish.");
+    key("unique_key", &S::unique_key, form::Flag{},
+        "The store refuses a second effect for the same message.");
+    key("external", &S::external, form::Table{},
+        "An effect outside the store, such as an email, which the unique key does not protect.");
+    key("quarantine_after", &S::quarantine_after, form::Whole{.least = 1, .or_none = true},
+        "Execution N+1 of a message does no work and rejects it without requeue.");
+    key("uses", &S::uses, form::Table{},
+        "A resource that the work needs. Waiting for it lengthens the execution.");
+    key("failures", &S::failures, form::Tables{},
+        "How executions go wrong. The first entry that matches applies.");
+  }
+};
+
+enum class ResourceKind : std::uint8_t { Lock, Cpu };
+
+struct ResourceSettings {
+  std::string name;
+  ResourceKind kind = ResourceKind::Lock;
+  double capacity = 1;  // Whole for a lock.
+
+  static void declare(auto& key) {
+    using S = ResourceSettings;
+    key("kind", &S::kind, form::Choice{{"lock", "cpu"}},
+        "A lock admits holders first come, first served. A CPU is shared equally, at most a core each.");
+    key("capacity", &S::capacity, form::Number{.least = 0.001, .most = 1e6},
+        "The holders of a lock, or the cores, which may be fractional.");
+  }
+};
+
+}  // namespace acksim::workload

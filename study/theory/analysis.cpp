@@ -1,0 +1,114 @@
+#include "study/theory/analysis.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "study/theory/network.hpp"
+#include "study/topology/handling.hpp"
+#include "study/topology/hazards.hpp"
+
+namespace acksim::theory {
+namespace {
+
+void add_task(const Network& network, TaskId id, Analysis& analysis) {
+  const Task& task = network.scenario.tasks[id];
+  const std::optional<Journey>& journey = network.journeys[id];
+  analysis.messages += network.rates[id];
+  TaskTheory& theory = analysis.tasks.emplace_back();
+  theory.messages = network.rates[id];
+  if (network.supplies[id].messages == 0) return;
+  if (!journey) {
+    analysis.gaps.push_back(
+        fmt::format("The retries and requeues of task {} have too many combinations to solve.", task.name));
+    return;
+  }
+  theory.executions = journey->executions();
+  theory.succeeded = journey->succeeded;
+  if (std::isinf(theory.executions)) {
+    analysis.gaps.push_back(
+        fmt::format("Some messages of task {} run again without end, so their queues have no load, "
+                    "stability limit or wait.",
+                    task.name));
+  }
+  if (std::ranges::any_of(task.failures,
+                          [](const workload::Failure& failure) { return failure.to != kNever; })) {
+    analysis.gaps.push_back(
+        fmt::format("The failures of task {} that strike only during a time are left out: the "
+                    "figures are those of the rest of the run.",
+                    task.name));
+  }
+  if (network.steady && network.rates[id] == 0) {
+    analysis.gaps.push_back(fmt::format("Task {} has no rate, so it is left out of the loads.", task.name));
+  } else if (network.steady && task.arrivals.size() > 1) {
+    analysis.assumptions.push_back(
+        fmt::format("Task {} counts with the rate of its busiest stage.", task.name));
+  }
+}
+
+/// Past the stability limit every task is taken to slow down alike, which holds only if they share it.
+double throughput_of(const Network& network, const Analysis& analysis, std::size_t pools) {
+  double successes = 0;
+  bool sheds = false;
+  for (TaskId task = 0; task < analysis.tasks.size(); ++task) {
+    if (network.rates[task] == 0) continue;
+    successes += network.rates[task] * analysis.tasks[task].succeeded;
+    sheds = sheds || analysis.tasks[task].wait.overflow > 0;
+  }
+  const double headroom = analysis.top_rate / analysis.messages;
+  if (network.steady && (headroom >= 1 || sheds)) return successes;
+  return network.steady && pools > 1 ? kUnknown : successes * headroom;
+}
+
+/// What changes the figures and is in none of the equations.
+void add_omissions(const Scenario& scenario, Analysis& analysis) {
+  if (!scenario.faults.empty() || !scenario.deploys.empty()) {
+    analysis.gaps.emplace_back(
+        "Faults and deploys are left out: every worker is taken to be up all the time.");
+  }
+  if (std::ranges::any_of(scenario.groups,
+                          [](const WorkerGroup& group) { return group.autoscale.has_value(); })) {
+    analysis.assumptions.emplace_back("An autoscaled group counts with its most workers.");
+  }
+  const auto crashes = [](const Task& task) {
+    return std::ranges::any_of(task.failures, topology::is_crash);
+  };
+  if (std::ranges::any_of(scenario.tasks, crashes)) {
+    analysis.assumptions.emplace_back("A crash harms only its own message, and the process is back at once.");
+  }
+  const auto sheds = [](const rabbitmq::QueueSettings& queue) {
+    return queue.arguments.max_length != kUnlimited;
+  };
+  if (std::ranges::any_of(scenario.queues, sheds)) {
+    analysis.assumptions.emplace_back("Loads are those offered, before x-max-length drops anything.");
+  }
+  for (const topology::Hazard& hazard : topology::find_hazards(scenario)) {
+    if (hazard.kind != topology::HazardKind::UnboundedCycle)
+      analysis.gaps.push_back(fmt::format("Theory leaves out that {}.", hazard.problem));
+  }
+}
+
+}  // namespace
+
+Analysis analyse(const Scenario& scenario) {
+  const Network network{scenario};
+  Analysis analysis{.steady = network.steady};
+  analysis.queues.resize(scenario.queues.size());
+  analysis.groups.resize(scenario.groups.size());
+  analysis.assumptions.emplace_back(
+      network.steady
+          ? "Arrivals go on for ever at their stated rates. A short run that starts empty waits less."
+          : "The messages are one batch, all there at time zero. The drain time is the least that any "
+            "dispatch could reach.");
+  for (TaskId task = 0; task < scenario.tasks.size(); ++task) add_task(network, task, analysis);
+
+  const std::vector<topology::Pool> pools = topology::find_pools(scenario, network.routes);
+  add_loads(network, pools, analysis);
+  add_waits(network, pools, analysis);
+  analysis.throughput = throughput_of(network, analysis, pools.size());
+  add_omissions(scenario, analysis);
+  return analysis;
+}
+
+}  // namespace acksim::theory

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <vector>
+
+#include "study/theory/analysis.hpp"
+#include "study/theory/journey.hpp"
+#include "study/topology/supply.hpp"
+
+namespace acksim::theory {
+
+/// The traffic of all tasks at one queue: a second, or in the whole batch.
+struct Flow {
+  double entries = 0;
+  double executions = 0;
+  double late_by_task = 0;    // Of the executions, those whose task asks for late acks.
+  double left_to_worker = 0;  // Those whose task does not say.
+  Moments work;               // Of one execution.
+
+  /// The executions that hold a place in the window of this group's workers.
+  [[nodiscard]] double late_share(const WorkerGroup& group) const;
+};
+
+/// What one worker spends on one execution, in seconds.
+struct Service {
+  double work = 0;        // As it would be measured: slowed, and with the job's overhead.
+  double slot = 0;        // With the gap before the slot's next job.
+  double round_trip = 0;  // From an ack until the message that replaces it can start.
+  double held = 0;        // The least time for which it takes a place in the window.
+  double transit = 0;     // From a publish to the start, on an idle worker.
+  double queue = 0;       // Of the queue's own time.
+  double loop = 0;        // Of the main process, which waits for each answer from Redis.
+};
+
+/// A scenario with its traffic equations solved: what the loads and the waits both start from.
+struct Network {
+  explicit Network(const Scenario& of);
+
+  [[nodiscard]] Service service(const WorkerGroup& group, const Flow& flow) const;
+
+  /// The workers that can take from the group's queues at one time.
+  [[nodiscard]] double active_workers(std::uint32_t group) const;
+
+  /// The seconds of one worker's whole capacity that an execution takes.
+  [[nodiscard]] double cost(std::uint32_t group, const Flow& flow) const;
+
+  /// The flows of these queues as one.
+  [[nodiscard]] Flow merged(const std::vector<QueueId>& queues) const;
+
+  const Scenario& scenario;
+  topology::Routes routes;
+  bool steady = false;
+  std::vector<topology::Supply> supplies;        // By task.
+  std::vector<double> rates;                     // By task: messages a second, or in the batch.
+  std::vector<std::optional<Journey>> journeys;  // By task.
+  std::vector<Flow> flows;                       // By queue; infinite where it cannot be told.
+  std::vector<double> windows;  // By group: the most unacked messages of one worker; may be infinite.
+};
+
+/// Fills in the loads, the stability limit and what concerns the groups.
+void add_loads(const Network& network, const std::vector<topology::Pool>& pools, Analysis& analysis);
+
+/// Fills in the waits of the tasks. It needs the loads.
+void add_waits(const Network& network, const std::vector<topology::Pool>& pools, Analysis& analysis);
+
+}  // namespace acksim::theory

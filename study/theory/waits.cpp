@@ -1,0 +1,370 @@
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "study/theory/network.hpp"
+#include "study/theory/station.hpp"
+#include "study/topology/handling.hpp"
+
+namespace acksim::theory {
+namespace {
+
+using workload::ArrivalKind;
+
+/// The wait at the queues of one pool.
+class PoolWait {
+ public:
+  PoolWait(const Network& network, const topology::Pool& pool, const Analysis& analysis)
+      : network_(network), scenario_(network.scenario), pool_(pool), flow_(network.merged(pool.queues)) {
+    std::set<TaskId> tasks;
+    for (const QueueId queue : pool.queues) {
+      if (network.flows[queue].executions == 0) continue;
+      queues_.push_back(queue);
+      load_ = std::fmax(load_, analysis.queues[queue].load);
+      tasks.insert(network.routes.visitors[queue].begin(), network.routes.visitors[queue].end());
+    }
+    tasks_.assign(tasks.begin(), tasks.end());
+  }
+
+  [[nodiscard]] bool has_traffic() const { return !queues_.empty() && std::isfinite(flow_.executions); }
+
+  /// Adds its assumptions, or the reason why there is no figure.
+  [[nodiscard]] Wait solve(Analysis& analysis) const {
+    if (const std::string reason = obstacle(); !reason.empty()) {
+      analysis.gaps.push_back(no_wait(reason));
+      return {};
+    }
+    const Station station = this->station();
+    const Service service = network_.service(scenario_.groups[pool_.groups.front()], flow_);
+    Wait wait = network_.steady ? in_steady_state(station, service, analysis)
+                                : in_batch(station, analysis.assumptions);
+    wait.mean += service.transit;
+    return wait;
+  }
+
+ private:
+  [[nodiscard]] std::string name() const {
+    std::vector<std::string_view> names;
+    names.reserve(queues_.size());
+    for (const QueueId queue : queues_) names.emplace_back(scenario_.queues[queue].name);
+    return fmt::format("queue{} {}", names.size() == 1 ? "" : "s", fmt::join(names, ", "));
+  }
+
+  /// Why no formula applies, to read on from "because"; empty if one does.
+  [[nodiscard]] std::string obstacle() const {
+    for (const TaskId task : tasks_) {
+      if (const std::string_view what = task_obstacle(task); !what.empty()) {
+        return fmt::format("task {} {}", scenario_.tasks[task].name, what);
+      }
+    }
+    for (const std::uint32_t group : pool_.groups) {
+      if (const std::string_view what = group_obstacle(group); !what.empty()) {
+        return fmt::format("workers.{} {}", scenario_.groups[group].name, what);
+      }
+    }
+    for (const QueueId queue : queues_) {
+      if (const std::string_view what = queue_obstacle(queue); !what.empty()) {
+        return fmt::format("queue {} {}", scenario_.queues[queue].name, what);
+      }
+    }
+    if (!network_.steady && tasks_.size() > 1) return "in a batch of several tasks it depends on their order";
+    if (network_.steady && load_ >= 1 && max_length() == kUnlimited) {
+      return "messages come at least as fast as they can be run: the backlog grows without bound";
+    }
+    if (flow_.work.mean == 0) return "its work takes no time";
+    return {};
+  }
+
+  [[nodiscard]] std::string no_wait(std::string_view reason) const {
+    return fmt::format("Theory gives no wait at {}, because {}.", name(), reason);
+  }
+
+  [[nodiscard]] std::string_view task_obstacle(TaskId id) const {
+    const Task& task = scenario_.tasks[id];
+    const workload::ArrivalStage& stage = task.arrivals.front();
+    if (task.uses) return "also waits for a resource";
+    if (task.expires) return "can expire";
+    if (task.arrivals.size() > 1) return "arrives in stages, so it has no one steady state";
+    if (stage.kind == ArrivalKind::At) return "arrives at listed times";
+    if (network_.steady && stage.kind == ArrivalKind::Burst) return "arrives in a burst amid steady traffic";
+    if (!task.priority.empty() && tasks_.size() > 1)
+      return "has priorities, which shift the wait between tasks";
+    const auto limits = [&](std::uint32_t group) {
+      return std::isfinite(topology::rate_limit_of(task, scenario_.groups[group]));
+    };
+    return std::ranges::any_of(pool_.groups, limits) ? "has a rate limit" : "";
+  }
+
+  [[nodiscard]] std::string_view group_obstacle(std::uint32_t index) const {
+    const WorkerGroup& group = scenario_.groups[index];
+    if (group.autoscale) return "is autoscaled";
+    if (group.consumer.ack_batch > 1) return "acks in batches";
+    if (group.consumer.consumer_priority !=
+        scenario_.groups[pool_.groups.front()].consumer.consumer_priority) {
+      return "has a consumer priority of its own";
+    }
+    if (!network_.steady && group.start > 0s) return "starts late";
+    const auto takes = [&](QueueId queue) {
+      return std::ranges::binary_search(network_.routes.consumers[queue], index);
+    };
+    return std::ranges::all_of(queues_, takes) ? ""
+                                               : "takes from only some of the queues that its peers share";
+  }
+
+  [[nodiscard]] std::string_view queue_obstacle(QueueId queue) const {
+    const rabbitmq::QueueSettings& settings = scenario_.queues[queue];
+    if (settings.arguments.message_ttl != kNever) return "lets messages expire";
+    if (settings.arguments.max_length == kUnlimited) return {};
+    const bool lags = settings.type == rabbitmq::QueueType::Quorum &&
+                      settings.arguments.overflow != rabbitmq::Overflow::DropHead;
+    if (lags) return "refuses messages until it is down to 80% of its x-max-length";
+    const bool simple =
+        network_.steady && queues_.size() == 1 && is_poisson() && is_exponential() && !repeats();
+    return simple ? ""
+                  : "has an x-max-length, which theory covers only for Poisson arrivals and exponential work";
+  }
+
+  [[nodiscard]] std::int64_t max_length() const {
+    return scenario_.queues[queues_.front()].arguments.max_length;
+  }
+
+  [[nodiscard]] bool is_poisson() const {
+    return std::ranges::all_of(tasks_, [&](TaskId task) { return network_.supplies[task].poisson; });
+  }
+
+  [[nodiscard]] bool is_exponential() const {
+    const auto exponential = [&](TaskId task) {
+      return scenario_.tasks[task].duration.kind() == Distribution::Kind::Exponential;
+    };
+    return std::ranges::all_of(tasks_, exponential) && std::abs(work_variation() - 1) < 1e-9;
+  }
+
+  /// Whether any execution follows from an earlier one, or comes by way of another queue.
+  [[nodiscard]] bool repeats() const {
+    double first = 0;
+    for (const TaskId task : tasks_) {
+      for (const auto& [queue, traffic] : network_.journeys[task].value_or(Journey{}).traffic) {
+        if (std::ranges::count(queues_, queue) > 0) first += network_.rates[task] * traffic.first_publishes;
+      }
+    }
+    return flow_.executions > first * (1 + 1e-9);
+  }
+
+  /// The squared coefficient of variation.
+  [[nodiscard]] double work_variation() const {
+    return std::max(0.0, flow_.work.square / (flow_.work.mean * flow_.work.mean) - 1);
+  }
+
+  [[nodiscard]] Station station() const {
+    const bool classic = scenario_.queues[queues_.front()].type == rabbitmq::QueueType::Classic;
+    Station station{
+        .arrival_rate = flow_.executions,
+        .full_consumers_keep_their_place = classic && scenario_.broker.kind == BrokerKind::RabbitMq,
+        .max_length = max_length()};
+    for (const std::uint32_t index : pool_.groups) {
+      const WorkerGroup& group = scenario_.groups[index];
+      const auto concurrency = static_cast<double>(group.concurrency);
+      double room = network_.windows[index] + (flow_.late_share(group) < 0.5 ? concurrency : 0);
+      if (scenario_.broker.kind == BrokerKind::Redis && group.celery.worker_disable_prefetch)
+        room = concurrency;
+      const double slots = std::min(room, concurrency);
+      const Crew crew{.workers = static_cast<std::int64_t>(network_.active_workers(index)),
+                      .slots = static_cast<std::int64_t>(slots),
+                      .room = static_cast<std::int64_t>(std::min(room, 1e15)),
+                      .rate = 1 / (slots * network_.cost(index, flow_))};
+      if (crew.workers > 0) station.crews.push_back(crew);
+    }
+    return station;
+  }
+
+  [[nodiscard]] Wait in_batch(const Station& station, std::vector<std::string>& assumptions) const {
+    const double messages = network_.rates[tasks_.front()];
+    const double waiting = std::max(0.0, messages - static_cast<double>(station.slots()));
+    assumptions.push_back(
+        fmt::format("The wait at {} is that of one line for all slots, with jobs of the mean length. "
+                    "Prefetch and the order of long and short jobs move it either way.",
+                    name()));
+    return {.method = WaitMethod::Batch, .mean = waiting / (2 * station.capacity())};
+  }
+
+  [[nodiscard]] double slowdown() const { return scenario_.groups[pool_.groups.front()].slowdown; }
+
+  /// What a method gives, and whether it has used the work's variance itself.
+  struct Solution {
+    WaitMethod method = WaitMethod::None;
+    Occupancy occupancy;
+    double variation = 1;
+  };
+
+  [[nodiscard]] Solution solve_station(const Station& station, double variation) const {
+    constexpr double kNegligible = 1e-5;
+    constexpr double kLongTail = 1.5;
+    const Crew& first = station.crews.front();
+    const bool alone = station.crews.size() == 1 && first.workers == 1 && max_length() == kUnlimited;
+    const auto is_plain = [&](const Crew& crew) {
+      return crew.room == crew.slots && crew.rate == first.rate;
+    };
+    if (alone || std::ranges::all_of(station.crews, is_plain))
+      return {WaitMethod::OneLine, with_one_line(station)};
+
+    // Long jobs fill windows that exponential ones would not, which no factor can make up for.
+    if (variation > kLongTail) {
+      if (const auto occupancy = by_mean_field(station, variation))
+        return {WaitMethod::MeanField, *occupancy, variation};
+    }
+    const std::optional<BlindDeal> blind = with_blind_turns(station);
+    if (blind && blind->window_full < kNegligible) return {WaitMethod::BlindTurns, blind->occupancy};
+    if (const auto occupancy = with_windows(station)) return {WaitMethod::Chain, *occupancy};
+    if (const auto occupancy = by_mean_field(station, 1)) return {WaitMethod::MeanField, *occupancy};
+    return {};
+  }
+
+  /// Krämer and Langenbach-Belz: how much of the wait is left when messages come at even gaps.
+  [[nodiscard]] double for_even_gaps(double variation) const {
+    return variation == 0
+               ? 0
+               : variation / (1 + variation) * std::exp(-2 * (1 - load_) / (3 * load_ * variation));
+  }
+
+  [[nodiscard]] Wait in_steady_state(const Station& station, const Service& service,
+                                     Analysis& analysis) const {
+    const double stated = flow_.work.mean * slowdown();
+    const double variation = work_variation() * (stated / service.slot) * (stated / service.slot);
+    const auto [method, occupancy, variation_used] = solve_station(station, variation);
+    if (method == WaitMethod::None) {
+      analysis.gaps.push_back(no_wait("its Markov chain has too many states"));
+      return {};
+    }
+    const double admitted = station.arrival_rate * (1 - occupancy.overflow);
+    std::vector<std::string_view> liberties = this->liberties(station, service);
+    if (method == WaitMethod::MeanField)
+      liberties.insert(liberties.begin(), "the chain follows one worker, and takes the others at their mean");
+    Wait wait{.method = method, .exact = liberties.empty()};
+    const Crew& first = station.crews.front();
+    wait.work = occupancy.running / admitted * service.work * first.rate;
+    if (max_length() != kUnlimited) wait.overflow = occupancy.overflow;
+
+    // Little's law would count the time of those that are dropped from the head.
+    if (max_length() == kUnlimited ||
+        scenario_.queues[queues_.front()].arguments.overflow != rabbitmq::Overflow::DropHead) {
+      wait.mean = occupancy.waiting / admitted;
+      if (variation_used == 1) {
+        // One line for all would have some of this wait too; the rest comes from jobs that differ in length.
+        const double shared = with_one_line(station).waiting / admitted;
+        wait.mean = shared * line_factor(station, variation) + (wait.mean - shared) * variation;
+      }
+      if (!is_poisson() && tasks_.size() == 1) wait.mean *= for_even_gaps(variation);
+    }
+    analysis.assumptions.push_back(
+        wait.exact
+            ? fmt::format("The wait at {} is exact in the long run: arrivals are Poisson, and nothing but "
+                          "the work takes time.",
+                          name())
+            : fmt::format("The wait at {} is approximate, because {}.", name(), fmt::join(liberties, "; ")));
+    return wait;
+  }
+
+  /// The assumptions of the formulas that do not hold here.
+  [[nodiscard]] std::vector<std::string_view> liberties(const Station& station,
+                                                        const Service& service) const {
+    const auto independent = [&](TaskId task) {
+      const Distribution::Kind kind = scenario_.tasks[task].duration.kind();
+      return kind != Distribution::Kind::List && kind != Distribution::Kind::Rotation;
+    };
+    const auto delayed = [&](TaskId task) { return scenario_.tasks[task].countdown.has_value(); };
+    const auto celery = [&](std::uint32_t group) {
+      return scenario_.groups[group].kind == WorkerKind::Celery;
+    };
+    std::vector<std::string_view> found;
+    if (!is_poisson()) found.emplace_back("arrivals are not Poisson");
+    const bool any_work_will_do = station.slots() == 1 && std::ranges::all_of(tasks_, independent);
+    if (!is_exponential() && !any_work_will_do) {
+      found.emplace_back("the work is not exponential, and only its mean and variance are used");
+    }
+    if (repeats()) found.emplace_back("retries and dead letters are taken for new arrivals");
+    if (std::ranges::any_of(tasks_, delayed))
+      found.emplace_back("a countdown is taken to hold up nothing else");
+    if (queues_.size() > 1) found.emplace_back("the queues are taken as one");
+    if (service.slot + service.round_trip + service.transit > flow_.work.mean * slowdown()) {
+      found.emplace_back("overheads and the network count as work");
+    } else if (std::ranges::any_of(pool_.groups, celery)) {
+      found.emplace_back("Celery's workers are taken for plain consumers");
+    }
+    if (!scenario_.faults.empty() || !scenario_.deploys.empty())
+      found.emplace_back("faults and deploys are left out");
+    return found;
+  }
+
+  const Network& network_;
+  const Scenario& scenario_;
+  const topology::Pool& pool_;
+  Flow flow_;
+  std::vector<QueueId> queues_;  // Those with traffic.
+  std::vector<TaskId> tasks_;
+  double load_ = 0;
+};
+
+/// A task's wait is the mean over the queues that it is published to.
+Wait wait_of_task(const Task& task, const Journey& journey, const std::vector<Wait>& waits) {
+  const double countdown = task.countdown ? task.countdown->mean() : 0;
+  Wait sum{.exact = true, .mean = countdown, .work = 0, .overflow = 0};
+  for (const auto& [queue, traffic] : journey.traffic) {
+    if (traffic.first_publishes == 0) continue;
+    const Wait& wait = waits[queue];
+    if (wait.method == WaitMethod::None) return {};
+    sum.method = std::max(sum.method, wait.method);
+    sum.exact = sum.exact && wait.exact;
+    for (double Wait::* figure : {&Wait::mean, &Wait::work, &Wait::overflow}) {
+      sum.*figure += traffic.first_publishes * wait.*figure;
+    }
+  }
+  return sum;
+}
+
+}  // namespace
+
+std::string_view name_of(WaitMethod method) {
+  switch (method) {
+    case WaitMethod::None: break;
+    case WaitMethod::OneLine: return "Erlang C";
+    case WaitMethod::Chain: return "Markov chain";
+    case WaitMethod::BlindTurns: return "round robin";
+    case WaitMethod::MeanField: return "mean field";
+    case WaitMethod::Batch: return "one line";
+  }
+  return {};
+}
+
+void add_waits(const Network& network, const std::vector<topology::Pool>& pools, Analysis& analysis) {
+  std::vector<Wait> waits(network.scenario.queues.size());
+  for (const topology::Pool& pool : pools) {
+    const PoolWait at_pool{network, pool, analysis};
+    if (!at_pool.has_traffic()) continue;
+    const Wait wait = at_pool.solve(analysis);
+    const Flow all = network.merged(pool.queues);
+    for (const QueueId queue : pool.queues) {
+      waits[queue] = wait;
+      waits[queue].work /= all.work.mean;  // For each second of stated work, until it is a task's.
+    }
+  }
+
+  for (TaskId id = 0; id < network.scenario.tasks.size(); ++id) {
+    const auto& journey = network.journeys[id];
+    if (!journey || network.rates[id] == 0) continue;
+    const Task& task = network.scenario.tasks[id];
+    TaskTheory& theory = analysis.tasks[id];
+    theory.wait = wait_of_task(task, *journey, waits);
+    theory.wait.work *= task.duration.mean();
+    if (task.failures.empty() && theory.succeeded > 1 - 1e-9)
+      theory.latency = theory.wait.mean + theory.wait.work;
+    if (const double overflow = theory.wait.overflow; overflow > 0) {
+      theory.executions *= 1 - overflow;
+      theory.succeeded *= 1 - overflow;
+    }
+  }
+}
+
+}  // namespace acksim::theory

@@ -1,0 +1,89 @@
+#include "study/topology/part.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "study/topology/handling.hpp"
+
+namespace acksim::topology {
+namespace {
+
+/// From an index in the whole to the one in the part.
+using Renumbering = std::map<std::uint32_t, std::uint32_t>;
+
+/// Copies the items that `kept` names, and gives each its new index there.
+template <class Item>
+std::vector<Item> take(const std::vector<Item>& all, Renumbering& kept) {
+  std::vector<Item> items;
+  items.reserve(kept.size());
+  for (auto& [before, after] : kept) {
+    after = static_cast<std::uint32_t>(items.size());
+    items.push_back(all[before]);
+  }
+  return items;
+}
+
+void add_queues(const Scenario& whole, Scenario& part) {
+  Renumbering kept;
+  const auto keep = [&](QueueId queue) {
+    while (queue != kNone && kept.try_emplace(queue).second)
+      queue = whole.queues[queue].arguments.dead_letter_queue;
+  };
+  const auto for_each_use = [&](auto visit) {
+    for (Task& task : part.tasks) std::ranges::for_each(task.queue, visit);
+    for (WorkerGroup& group : part.groups) std::ranges::for_each(group.queues, visit);
+  };
+  for_each_use(keep);
+  // One quorum queue anywhere changes how Celery prefetches.
+  if (std::ranges::any_of(part.groups, is_celery)) {
+    const auto quorum =
+        std::ranges::find(whole.queues, rabbitmq::QueueType::Quorum, &rabbitmq::QueueSettings::type);
+    if (quorum != whole.queues.end()) keep(static_cast<QueueId>(quorum - whole.queues.begin()));
+  }
+
+  part.queues = take(whole.queues, kept);
+  const auto renumber = [&](QueueId& queue) { queue = queue == kNone ? kNone : kept.at(queue); };
+  for_each_use(renumber);
+  for (rabbitmq::QueueSettings& queue : part.queues) renumber(queue.arguments.dead_letter_queue);
+}
+
+void add_resources(const Scenario& whole, Scenario& part) {
+  Renumbering kept;
+  for (const Task& task : part.tasks) {
+    if (task.uses) kept.try_emplace(task.uses->resource);
+  }
+  part.resources = take(whole.resources, kept);
+  for (Task& task : part.tasks) {
+    if (task.uses) task.uses->resource = kept.at(task.uses->resource);
+  }
+}
+
+void add_group(const Scenario& whole, std::uint32_t index, std::int64_t most, Scenario& part) {
+  const auto id = static_cast<std::uint32_t>(part.groups.size());
+  WorkerGroup& group = part.groups.emplace_back(whole.groups[index]);
+  const std::int64_t workers = std::min(most_workers(group), most);
+  if (group.count || group.autoscale) group.count = workers;
+  group.autoscale.reset();
+  const auto first = std::ranges::lower_bound(whole.workers, index, {}, &WorkerName::group);
+  for (auto worker = first; worker != first + workers; ++worker) part.workers.push_back({worker->name, id});
+}
+
+}  // namespace
+
+Scenario part_of(const Scenario& whole, std::span<const TaskId> tasks, std::span<const std::uint32_t> groups,
+                 std::int64_t most_of_group) {
+  Scenario part{.title = whole.title,
+                .seed = whole.seed,
+                .replications = whole.replications,
+                .until = whole.until,
+                .warmup = whole.warmup,
+                .broker = whole.broker,
+                .timing = whole.timing};
+  for (const TaskId task : tasks) part.tasks.push_back(whole.tasks[task]);
+  for (const std::uint32_t group : groups) add_group(whole, group, most_of_group, part);
+  add_queues(whole, part);
+  add_resources(whole, part);
+  return part;
+}
+
+}  // namespace acksim::topology

@@ -1,0 +1,123 @@
+#include "study/topology/routes.hpp"
+
+#include <algorithm>
+
+#include <boost/graph/adjacency_list.hpp>
+#include <boost/graph/breadth_first_search.hpp>
+#include <boost/graph/connected_components.hpp>
+#include <boost/graph/strong_components.hpp>
+
+#include "study/topology/handling.hpp"
+
+namespace acksim::topology {
+namespace {
+
+/// The vertices are the queues, and the edges lead to their dead-letter queues.
+using DeadLetterGraph = boost::adjacency_list<boost::vecS, boost::vecS, boost::directedS>;
+
+/// The vertices are the queues and then the groups, and an edge is a consumer.
+using ConsumerGraph = boost::adjacency_list<boost::vecS, boost::vecS, boost::undirectedS>;
+
+/// Leaves out the route of a queue that nothing can make dead-letter a message.
+DeadLetterGraph dead_letter_graph(const Scenario& scenario, const Routes& routes) {
+  const bool expiry =
+      std::ranges::any_of(scenario.tasks, [](const Task& task) { return task.expires.has_value(); });
+  DeadLetterGraph graph{scenario.queues.size()};
+  for (QueueId queue = 0; queue < scenario.queues.size(); ++queue) {
+    const rabbitmq::QueueArguments& arguments = scenario.queues[queue].arguments;
+    const bool lets_go = routes.is_consumed(queue) || expiry || arguments.message_ttl != kNever ||
+                         arguments.max_length != kUnlimited;
+    if (arguments.dead_letter_queue != kNone && lets_go) add_edge(queue, arguments.dead_letter_queue, graph);
+  }
+  return graph;
+}
+
+std::vector<QueueId> reachable(const DeadLetterGraph& graph, const std::vector<QueueId>& sources) {
+  std::vector<QueueId> found;
+  std::vector<boost::default_color_type> colors(num_vertices(graph), boost::white_color);
+  boost::queue<std::size_t> frontier;
+  const auto record = boost::write_property(boost::identity_property_map{}, std::back_inserter(found),
+                                            boost::on_discover_vertex{});
+  boost::breadth_first_visit(graph, sources.begin(), sources.end(), frontier, boost::make_bfs_visitor(record),
+                             colors.data());
+  return found;
+}
+
+/// A queue has one dead-letter queue, so a strong component with an edge in it is a simple circle.
+std::vector<std::vector<QueueId>> circles(const DeadLetterGraph& graph) {
+  std::vector<std::size_t> component(num_vertices(graph));
+  std::vector<bool> listed(boost::strong_components(graph, component.data()));
+  const auto next = [&](QueueId queue) {
+    return static_cast<QueueId>(*adjacent_vertices(queue, graph).first);
+  };
+  std::vector<std::vector<QueueId>> found;
+  for (QueueId first = 0; first < component.size(); ++first) {
+    if (out_degree(first, graph) == 0 || component[next(first)] != component[first]) continue;
+    if (listed[component[first]]) continue;
+    listed[component[first]] = true;
+    std::vector<QueueId>& circle = found.emplace_back(1, first);
+    for (QueueId queue = next(first); queue != first; queue = next(queue)) circle.push_back(queue);
+  }
+  return found;
+}
+
+}  // namespace
+
+std::vector<std::uint32_t> distinct(std::vector<std::uint32_t> ids) {
+  std::ranges::sort(ids);
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  return ids;
+}
+
+Routes trace_routes(const Scenario& scenario) {
+  Routes routes;
+  routes.visitors.resize(scenario.queues.size());
+  routes.consumers.resize(scenario.queues.size());
+  for (std::uint32_t group = 0; group < scenario.groups.size(); ++group) {
+    if (most_workers(scenario.groups[group]) == 0) continue;
+    for (const QueueId queue : distinct(scenario.groups[group].queues))
+      routes.consumers[queue].push_back(group);
+  }
+
+  const DeadLetterGraph graph = dead_letter_graph(scenario, routes);
+  const bool dead_letters = num_edges(graph) > 0;
+  for (TaskId task = 0; task < scenario.tasks.size(); ++task) {
+    const Task& settings = scenario.tasks[task];
+    const auto& first =
+        routes.published.emplace_back(settings.count > 0 ? distinct(settings.queue) : std::vector<QueueId>{});
+    routes.reached.push_back(dead_letters ? reachable(graph, first) : first);
+    for (const QueueId queue : routes.reached.back()) routes.visitors[queue].push_back(task);
+  }
+  if (dead_letters) routes.cycles = circles(graph);
+  return routes;
+}
+
+std::int64_t fillable_window(const Scenario& scenario, const Routes& routes, std::uint32_t index) {
+  const WorkerGroup& group = scenario.groups[index];
+  std::int64_t total = 0;
+  for (const QueueId queue : distinct(group.queues)) {
+    if (routes.visitors[queue].empty()) continue;
+    const std::int64_t window = window_on(scenario, group, queue);
+    if (window == kUnlimited || shares_window(scenario, group)) return window;
+    total += window;
+  }
+  return total;
+}
+
+std::vector<Pool> find_pools(const Scenario& scenario, const Routes& routes) {
+  const std::size_t queues = scenario.queues.size();
+  ConsumerGraph graph{queues + scenario.groups.size()};
+  for (QueueId queue = 0; queue < queues; ++queue) {
+    for (const std::uint32_t group : routes.consumers[queue]) add_edge(queue, queues + group, graph);
+  }
+  std::vector<std::size_t> component(num_vertices(graph));
+  std::vector<Pool> pools(boost::connected_components(graph, component.data()));
+  for (QueueId queue = 0; queue < queues; ++queue) pools[component[queue]].queues.push_back(queue);
+  for (std::uint32_t group = 0; group < scenario.groups.size(); ++group) {
+    pools[component[queues + group]].groups.push_back(group);
+  }
+  std::erase_if(pools, [](const Pool& pool) { return pool.queues.empty() || pool.groups.empty(); });
+  return pools;
+}
+
+}  // namespace acksim::topology
