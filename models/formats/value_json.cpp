@@ -5,7 +5,6 @@
 
 #include "models/formats/limits.hpp"
 #include "models/formats/value.hpp"
-#include "models/scenario/writer.hpp"
 
 namespace acksim {
 namespace {
@@ -58,10 +57,6 @@ nlohmann::ordered_json as_json(const Value& value) {
 
 Value value_from_json(const nlohmann::ordered_json& json, const std::string& name) {
   return from_json_at(json, Value::Place::of(name), 0);
-}
-
-nlohmann::ordered_json resolved_settings(const Scenario& scenario) {
-  return as_json(to_resolved_value(scenario));
 }
 
 }  // namespace acksim

@@ -4,41 +4,48 @@
 
 #include "models/operations/supervisor.hpp"
 
-namespace acksim {
+namespace acksim::operations {
 
 /// Rolls each deploy through its group, a batch of workers at a time.
-template <class World>
 class Deployer {
  public:
-  Deployer(World& world, Supervisor<World>& supervisor)
-      : world_(world),
+  struct Begin {
+    static constexpr bool kIsPeriodic = true;
+    std::uint32_t deploy;
+  };
+  using Events = TypeList<Begin>;
+
+  Deployer(const Scenario& scenario, Supervisor& supervisor)
+      : scenario_(scenario),
         supervisor_(supervisor),
-        deploys_(world.scenario().deploys),
+        deploys_(scenario.deploys),
         rollouts_(deploys_.size()) {}
 
-  void reset() {
+  void start(auto port) {
     for (std::uint32_t index = 0; index < deploys_.size(); ++index) {
       rollouts_[index].next = kNone;
       rollouts_[index].away.clear();
-      world_.at(deploys_[index].at, world_timer(WorldTimer::Deploy, index));
+      port.at(deploys_[index].at, Begin{index});
     }
   }
 
   /// Only the first round of a deploy counts as something left to do.
-  [[nodiscard]] bool has_begun(std::uint32_t deploy) const { return rollouts_[deploy].next != kNone; }
+  [[nodiscard]] bool can_move_a_message(auto /*port*/, Begin begin) const {
+    return rollouts_[begin.deploy].next == kNone;
+  }
 
-  void on_timer(std::uint32_t index) {
+  void handle(auto port, Begin begin) {
+    const std::uint32_t index = begin.deploy;
     const Deploy& deploy = deploys_[index];
-    rollouts_[index].next = world_.layout().first_worker(deploy.group);
-    roll(index);
-    if (deploy.every != kNever)
-      world_.at(world_.now() + deploy.every, world_timer(WorldTimer::Deploy, index));
+    rollouts_[index].next = scenario_.first_worker(deploy.group);
+    roll(port, index);
+    if (deploy.every != kNever) port.at(port.now() + deploy.every, Begin{index});
   }
 
   /// The worker is back, or will not come back.
-  void on_settled(WorkerId worker) {
+  void on_settled(auto port, WorkerId worker) {
     for (std::uint32_t index = 0; index < deploys_.size(); ++index) {
-      if (std::erase(rollouts_[index].away, worker) > 0) roll(index);
+      if (std::erase(rollouts_[index].away, worker) > 0) roll(port, index);
     }
   }
 
@@ -48,21 +55,21 @@ class Deployer {
     std::vector<WorkerId> away;
   };
 
-  void roll(std::uint32_t index) {
+  void roll(auto port, std::uint32_t index) {
     const Deploy& deploy = deploys_[index];
     auto& [next, away] = rollouts_[index];
-    while (std::ssize(away) < deploy.batch && next < world_.layout().first_worker(deploy.group + 1)) {
+    while (std::ssize(away) < deploy.batch && next < scenario_.first_worker(deploy.group + 1)) {
       const WorkerId worker = next++;
       if (supervisor_.is_retired(worker) || std::ranges::count(away, worker) > 0) continue;
       away.push_back(worker);
-      supervisor_.replace(worker, deploy.grace, deploy.startup, Reason::Deploy);
+      supervisor_.replace(port, worker, deploy.grace, deploy.startup, Reason::Deploy);
     }
   }
 
-  World& world_;
-  Supervisor<World>& supervisor_;
+  const Scenario& scenario_;
+  Supervisor& supervisor_;
   const std::vector<Deploy>& deploys_;
   std::vector<Rollout> rollouts_;
 };
 
-}  // namespace acksim
+}  // namespace acksim::operations

@@ -3,32 +3,60 @@
 #include <vector>
 
 #include "models/operations/supervisor.hpp"
-#include "models/world/layout.hpp"
 
-namespace acksim {
+namespace acksim::operations {
 
 /// Strikes the scenario's faults: at their times, again and again, or at points in a message's life.
-template <class World>
 class FaultInjector {
  public:
-  FaultInjector(World& world, Supervisor<World>& supervisor)
-      : world_(world), supervisor_(supervisor), faults_(world.scenario().faults), strikes_(faults_.size()) {
+  struct Strike {
+    static constexpr bool kIsPeriodic = true;
+    std::uint32_t fault;
+    WorkerId worker_at_point = kNone;
+  };
+  using Events = TypeList<Strike>;
+
+  FaultInjector(const Scenario& scenario, Supervisor& supervisor)
+      : supervisor_(supervisor), faults_(scenario.faults), strikes_(faults_.size()) {
     has_points_ = std::ranges::any_of(faults_, [](const Fault& fault) { return fault.at_point.has_value(); });
   }
 
-  void reset() {
+  void start(auto port) {
     for (std::uint32_t index = 0; index < faults_.size(); ++index) {
       strikes_[index] = 0;
-      if (const auto& at = faults_[index].at) world_.at(*at, world_timer(WorldTimer::Fault, index, kNone));
-      repeat(index, {});
+      if (const auto& at = faults_[index].at) port.at(*at, Strike{index});
+      repeat(port, index, {});
     }
   }
 
-  [[nodiscard]] bool has_points() const { return has_points_; }
-  [[nodiscard]] bool repeats(std::uint32_t fault) const { return faults_[fault].every.has_value(); }
+  [[nodiscard]] bool watches_points(auto port) const { return port.kIsObserved || has_points_; }
 
   /// True if a fault is to strike here. It does so in an event of its own, for which the caller makes way.
-  bool strikes_at(Point point, Delivery& delivery) {
+  bool pauses_at(auto port, Point point, Delivery& delivery) {
+    return watches_points(port) && reach(port, point, delivery);
+  }
+
+  /// One that merely repeats does not count as something left to do.
+  [[nodiscard]] bool can_move_a_message(auto /*port*/, Strike event) const {
+    return !faults_[event.fault].every;
+  }
+
+  void handle(auto port, Strike event) {
+    const Fault& fault = faults_[event.fault];
+    const std::int64_t message =
+        fault.message == 0 && fault.at_point ? fault.at_point->message : fault.message;
+    WorkerId worker = fault.worker != kNone ? fault.worker : event.worker_at_point;
+    if (worker == kNone) worker = runner_of(port, message);
+    if (worker != kNone) strike(port, fault, worker, message);
+    repeat(port, event.fault, port.now());
+  }
+
+ private:
+  [[gnu::noinline]] bool reach(auto port, Point point, Delivery& delivery) {
+    const auto bit = static_cast<std::uint16_t>(1U << static_cast<unsigned>(point));
+    if ((std::exchange(delivery.points_passed, delivery.points_passed | bit) & bit) != 0) return false;
+    port.note(FactKind::PointReached, delivery, {.point = point});
+    if (!has_points_) return false;
     bool strikes = false;
     for (std::uint32_t index = 0; index < faults_.size(); ++index) {
       const auto& place = faults_[index].at_point;
@@ -38,61 +66,51 @@ class FaultInjector {
       }
       strikes = true;
       if (faults_[index].raise) {
-        world_.raise_in(delivery);
+        port.raise_in(delivery);
       } else {
-        world_.soon(world_.now(), world_timer(WorldTimer::Fault, index, delivery.worker));
+        port.soon(port.now(), Strike{index, delivery.worker});
       }
     }
     return strikes;
   }
 
-  void on_timer(const Event event) {
-    const Fault& fault = faults_[event.who()];
-    const std::int64_t message =
-        fault.message == 0 && fault.at_point ? fault.at_point->message : fault.message;
-    WorkerId worker = fault.worker != kNone ? fault.worker : event.stamp();
-    if (worker == kNone) worker = runner_of(message);
-    if (worker != kNone) strike(fault, worker, message);
-    repeat(event.who(), world_.now());
+  void repeat(auto port, std::uint32_t index, Time from) {
+    if (!faults_[index].every) return;
+    const Time gap =
+        gap_before_fault(port.description().scenario, port.run_draws(), index, strikes_[index]++);
+    port.at(from + gap, Strike{index});
   }
 
- private:
-  void repeat(std::uint32_t index, Time from) {
-    if (!repeats(index)) return;
-    const Time gap = gap_before_fault(world_.scenario(), world_.run_draws(), index, strikes_[index]++);
-    world_.at(from + gap, world_timer(WorldTimer::Fault, index, kNone));
-  }
-
-  void strike(const Fault& fault, WorkerId worker, std::int64_t message) {
-    if (fault.disconnect) return supervisor_.disconnect(worker, *fault.disconnect);
+  void strike(auto port, const Fault& fault, WorkerId worker, std::int64_t message) {
+    if (fault.disconnect) return supervisor_.disconnect(port, worker, *fault.disconnect);
     const Signal signal = fault.signal.value_or(Signal::Kill);
     if (fault.target != Target::Child)
-      return supervisor_.signal(worker, signal, fault.target, Reason::Fault, fault.grace);
-    const std::uint32_t slot = slot_of(worker, message);
-    if (slot != kNone || message == 0) supervisor_.signal_child(worker, slot == kNone ? 0 : slot, signal);
+      return supervisor_.signal(port, worker, signal, fault.target, Reason::Fault, fault.grace);
+    const std::uint32_t slot = slot_of(port, worker, message);
+    if (slot != kNone || message == 0)
+      supervisor_.signal_child(port, worker, slot == kNone ? 0 : slot, signal);
   }
 
   /// Message 0 is any.
-  [[nodiscard]] std::uint32_t slot_of(WorkerId worker, std::int64_t message) const {
-    for (std::uint32_t slot = 0; slot < world_.spec(worker).concurrency; ++slot) {
-      const Delivery* const delivery = world_.delivery_in(worker, slot);
+  [[nodiscard]] std::uint32_t slot_of(auto port, WorkerId worker, std::int64_t message) const {
+    for (std::uint32_t slot = 0; slot < port.spec(worker).concurrency; ++slot) {
+      const Delivery* const delivery = port.delivery_in(worker, slot);
       if (delivery != nullptr && (message == 0 || delivery->job().number == message)) return slot;
     }
     return kNone;
   }
 
-  [[nodiscard]] WorkerId runner_of(std::int64_t message) const {
-    for (const WorkerSpec& worker : world_.layout().workers()) {
-      if (slot_of(worker.id, message) != kNone) return worker.id;
+  [[nodiscard]] WorkerId runner_of(auto port, std::int64_t message) const {
+    for (WorkerId worker = 0; worker < port.description().scenario.workers.size(); ++worker) {
+      if (slot_of(port, worker, message) != kNone) return worker;
     }
     return kNone;
   }
 
-  World& world_;
   bool has_points_ = false;
-  Supervisor<World>& supervisor_;
+  Supervisor& supervisor_;
   const std::vector<Fault>& faults_;
   std::vector<std::uint64_t> strikes_;
 };
 
-}  // namespace acksim
+}  // namespace acksim::operations

@@ -4,6 +4,7 @@
 
 #include <boost/intrusive/list.hpp>
 
+#include "models/protocol/answer.hpp"
 #include "models/protocol/listener_notes.hpp"
 #include "models/protocol/names.hpp"
 #include "models/protocol/reason.hpp"
@@ -61,6 +62,15 @@ struct Job {
   bool succeeded = false;
   bool has_effect = false;
   mutable MessageNotes notes;
+
+  [[nodiscard]] Fate fate(bool has_copy) const {
+    if (succeeded) [[likely]] {
+      return Fate::Succeeded;
+    }
+    if (has_copy) return Fate::Unfinished;
+    if (dropped) return Fate::Dropped;
+    return last_outcome == Outcome::Failed || last_outcome == Outcome::Timeout ? Fate::Failed : Fate::Lost;
+  }
 };
 
 /// What one publish says.
@@ -81,16 +91,19 @@ struct Envelope {
   [[nodiscard]] bool has_eta() const { return eta != -kNever; }
 };
 
-/// What a worker tells the broker about a delivery.
-enum class Answer : std::uint8_t { Ack, Requeue, Discard };
-
-struct Verdict {
-  Answer answer = Answer::Ack;
-  Reason reason = Reason::None;
-};
-
 /// How the work itself came to an end.
 enum class WorkEnd : std::uint8_t { Raise, Retry, Requeue, Reject, Crash, CrashWorker, Quarantine, Done };
+
+/// What the worker learns of work that ended so, if it does not retry it and nothing crashed.
+constexpr TaskEnd task_end_of(WorkEnd end) {
+  switch (end) {
+    case WorkEnd::Done: return TaskEnd::Succeeded;
+    case WorkEnd::Requeue: return TaskEnd::Requeued;
+    case WorkEnd::Reject: return TaskEnd::Rejected;
+    case WorkEnd::Quarantine: return TaskEnd::Quarantined;
+    default: return TaskEnd::Failed;
+  }
+}
 
 /// The progress of the work. Its times count from the start, as the scenario states them.
 struct Work {

@@ -71,55 +71,18 @@ void read(form::QueueNames, const Input& input, std::vector<QueueId>& queues);
 Written write(form::QueueNames, const std::vector<QueueId>& queues, const Output& output);
 Shape shape(form::QueueNames);
 
-// arrivals_form.cpp
-void read(form::Arrivals, const Input& input, std::vector<workload::ArrivalStage>& stages);
-Written write(form::Arrivals, const std::vector<workload::ArrivalStage>& stages, const Output& output);
-Shape shape(form::Arrivals);
-
-// special_forms.cpp
-void read(form::Backoff, const Input& input, double& factor);
-Written write(form::Backoff, double factor, const Output& output);
-Shape shape(form::Backoff);
-
 void read(form::CostValue, const Input& input, CostCurve& cost);
 Written write(form::CostValue, const CostCurve& cost, const Output& output);
 Shape shape(form::CostValue);
-
-void read(form::Exceptions, const Input& input, std::vector<std::string>& names);
-Written write(form::Exceptions, const std::vector<std::string>& names, const Output& output);
-Shape shape(form::Exceptions);
-
-void read(form::RateLimit, const Input& input, double& rate);
-Written write(form::RateLimit, double rate, const Output& output);
-Shape shape(form::RateLimit);
-
-void read(form::ResultBackend, const Input& input, std::string& scheme);
-Written write(form::ResultBackend, const std::string& scheme, const Output& output);
-Shape shape(form::ResultBackend);
-
-void read(form::ResultExpiry, const Input& input, Time& time);
-Written write(form::ResultExpiry, Time time, const Output& output);
-Shape shape(form::ResultExpiry);
-
-void read(form::DeadLetterExchange, const Input& input, rabbitmq::QueueArguments& arguments);
-Written write(form::DeadLetterExchange, const rabbitmq::QueueArguments& arguments, const Output& output);
-Shape shape(form::DeadLetterExchange);
-
-void read(form::DeadLetterKey, const Input& input, rabbitmq::QueueArguments& arguments);
-Written write(form::DeadLetterKey, const rabbitmq::QueueArguments& arguments, const Output& output);
-Shape shape(form::DeadLetterKey);
 
 void read(form::During, const Input& input, workload::Failure& failure);
 Written write(form::During, const workload::Failure& failure, const Output& output);
 Shape shape(form::During);
 
-void read(form::Environment, const Input& input, celery::Launch& launch);
-Written write(form::Environment, const celery::Launch& launch, const Output& output);
-Shape shape(form::Environment);
-
-void read(form::Flags, const Input& input, celery::Launch& launch);
-Written write(form::Flags, const celery::Launch& launch, const Output& output);
-Shape shape(form::Flags);
+// arrivals_form.cpp
+void read(form::Arrivals, const Input& input, std::vector<workload::ArrivalStage>& stages);
+Written write(form::Arrivals, const std::vector<workload::ArrivalStage>& stages, const Output& output);
+Shape shape(form::Arrivals);
 
 template <class Enum>
   requires std::is_enum_v<Enum>

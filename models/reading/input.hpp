@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <optional>
 #include <span>
@@ -13,10 +14,14 @@
 /// The inside of the scenario reader and writer.
 namespace acksim::reading {
 
+class Section;
+
 /// What is known while one cell is read.
 struct Context {
   Scenario& scenario;                                      // As far as it has been read.
   const std::filesystem::path& folder;                     // Of its sample files.
+  const Section* root = nullptr;                           // The keys of the top level.
+  std::span<const BrokerKind* const> brokers;              // All that there are.
   const WorkerGroup* group = nullptr;                      // Whose table is being read.
   std::unordered_map<std::string_view, WorkerId> workers;  // Filled when the first one is looked up.
   double messages = 0;                                     // These are totals so far, for the limits.
@@ -98,10 +103,21 @@ void for_one_or_each(const Input& input, Use use) {
   for (std::size_t index = 0; index < input->items().size(); ++index) use(input.item(index));
 }
 
+/// Calls `use` with each table under `key` that was read into `list`, and with its index there.
+template <class Named, class Use>
+void for_each_named(const Input& root, std::string_view key, const std::vector<Named>& list, Use use) {
+  const std::optional<Input> tables = root.find(key);
+  if (!tables) return;
+  for (const Value::Entry& entry : (*tables)->entries()) {
+    const auto found = std::ranges::lower_bound(list, entry.key, {}, &Named::name);
+    use(tables->entry(entry), static_cast<std::uint32_t>(found - list.begin()));
+  }
+}
+
 /// How a scenario is being written.
 struct Output {
   const Scenario& scenario;
-  bool resolved = false;  // With the defaults, and in seconds; see `resolved_settings`.
+  bool resolved = false;  // With the defaults, and in seconds; see `to_resolved_value`.
   const WorkerGroup* group = nullptr;
 
   [[nodiscard]] Value time(Time time) const;

@@ -212,4 +212,41 @@ Shape shape(form::QueueNames /*form*/) {
   return {"the name of a queue, or a list", one_or_list(shape(form::Name::Queue).schema, true)};
 }
 
+void read(form::CostValue /*form*/, const Input& input, CostCurve& cost) {
+  const auto times = read_as<std::vector<Time>>(form::Spans{}, input);
+  if (times.size() == 1) {
+    cost = CostCurve::flat(times.front());
+  } else if (times.size() == cost.values.size()) {
+    std::ranges::copy(times, cost.values.begin());
+  } else {
+    input.fail(fmt::format("a cost has one time or four, not {}", times.size()),
+               "give one, or its values after a sleep of 0, 1, 5 and 50 ms");
+  }
+}
+
+Written write(form::CostValue /*form*/, const CostCurve& cost, const Output& output) {
+  const bool is_flat = cost.values == CostCurve::flat(cost.values.front()).values;
+  return is_flat ? output.time(cost.values.front()) : output.times(cost.values);
+}
+
+Shape shape(form::CostValue /*form*/) { return {"one time or four", shape(form::Spans{}).schema}; }
+
+void read(form::During /*form*/, const Input& input, workload::Failure& failure) {
+  if (!input->is(Value::Kind::List) || input->items().size() != 2)
+    input.mismatch("[from, to]", R"(write ["10m", "1h"])");
+  read(form::Span{.least = -kLongestTime}, input.item(0), failure.from);
+  read(form::Span{.or_never = true}, input.item(1), failure.to);
+  if (failure.from > failure.to) input.fail("it ends before it begins", "swap the two times");
+}
+
+Written write(form::During /*form*/, const workload::Failure& failure, const Output& output) {
+  if (failure.from == -kNever && failure.to == kNever) return std::nullopt;
+  return output.times(std::array{failure.from == -kNever ? Time{} : failure.from, failure.to});
+}
+
+Shape shape(form::During /*form*/) {
+  return {"[from, to]", fmt::format(R"({{"type": "array", "items": {}, "minItems": 2, "maxItems": 2}})",
+                                    shape(form::Span{.or_never = true}).schema)};
+}
+
 }  // namespace acksim::reading

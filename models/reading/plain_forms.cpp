@@ -194,7 +194,8 @@ std::size_t read_choice(const form::Choice& form, const Input& input) {
 
 Shape shape(const form::Choice& form) {
   const std::span<const std::string_view> words = words_of(form);
-  return {fmt::format(R"("{}" or "{}")", fmt::join(words.first(words.size() - 1), R"(", ")"), words.back()),
+  const std::string others = fmt::format(R"("{}" or )", fmt::join(words.first(words.size() - 1), R"(", ")"));
+  return {fmt::format(R"({}"{}")", words.size() > 1 ? others : "", words.back()),
           fmt::format(R"({{"enum": ["{}"]}})", fmt::join(words, R"(", ")"))};
 }
 

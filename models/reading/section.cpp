@@ -8,41 +8,36 @@
 #include "models/formats/conflict_error.hpp"
 #include "models/formats/suggest.hpp"
 #include "models/formats/syntax.hpp"
-#include "models/scenario/pasted.hpp"
 
 namespace acksim::reading {
 namespace {
 
 const void* member_of(const void* object, const Field& field) {
-  return static_cast<const std::byte*>(object) + field.offset;
+  return static_cast<const std::byte*>(field.place.get(object)) + field.offset;
 }
 
-void* member_of(void* object, const Field& field) { return static_cast<std::byte*>(object) + field.offset; }
-
-bool applies(form::Scope scope, const Scenario& scenario, const WorkerGroup* group) {
-  switch (scope) {
-    case form::Scope::RabbitMq: return scenario.broker.kind == BrokerKind::RabbitMq;
-    case form::Scope::PlainConsumer: return group->kind == WorkerKind::Amqp;
-    case form::Scope::Celery: return group->kind == WorkerKind::Celery;
-    case form::Scope::Everywhere: break;
-  }
-  return true;
+void* member_of(void* object, const Field& field) {
+  return static_cast<std::byte*>(field.place.edit(object)) + field.offset;
 }
 
-[[noreturn]] void refuse_out_of_scope(form::Scope scope, const Input& entry) {
-  if (scope == form::Scope::RabbitMq)
-    entry.fail("it applies only to RabbitMQ, and the broker is Redis", "remove it");
-  if (scope == form::Scope::Celery) {
-    entry.fail("it applies only to Celery workers, and this is a plain consumer",
-               R"(add kind = "celery", or remove it)");
+bool applies(const Field& field, const Scenario& scenario, const WorkerGroup* group) {
+  return field.owner == nullptr || field.owner == scenario.broker.kind ||
+         (group != nullptr && field.owner == group->kind);
+}
+
+[[noreturn]] void refuse_for_other_kind(const ModelKind& owner, const Input& entry) {
+  const Context& context = entry.context();
+  if (std::ranges::count(context.brokers, &owner) > 0) {
+    entry.fail(fmt::format("it applies only to {}, and the broker is {}", owner.name(),
+                           context.scenario.broker.kind->name()),
+               "remove it");
   }
-  const std::string_view key = entry.key();
-  const std::string_view setting = key == "prefetch"    ? "worker_prefetch_multiplier"
-                                   : key == "ack"       ? "task_acks_late"
-                                   : key == "heartbeat" ? "broker_heartbeat"
-                                                        : "";
-  entry.fail("it applies only to plain consumers, and this is a Celery worker",
-             setting.empty() ? "remove it" : fmt::format("use settings.{} instead", setting));
+  const FrameworkKind& framework = *context.group->kind;
+  const std::string_view own_key = framework.own_key_for(entry.key());
+  entry.fail(fmt::format("it applies only to {}, and this is a {}", owner.name(), framework.noun()),
+             !own_key.empty()             ? fmt::format("use {} instead", own_key)
+             : entry.parent().has("kind") ? "remove it"
+                                          : fmt::format(R"(add kind = "{}", or remove it)", owner.key()));
 }
 
 void read_alias(const Field& field, const Input& entry, void* member) {
@@ -81,8 +76,8 @@ Field& Field::unset(std::string_view words) {
   return *this;
 }
 
-Field& Field::only(form::Scope where) {
-  scope = where;
+Field& Field::only(const ModelKind& kind) {
+  owner = &kind;
   return *this;
 }
 
@@ -91,16 +86,16 @@ Field& Field::alias_of(std::string_view other) {
   return *this;
 }
 
-Field& Section::add(std::string_view key, std::string_view help, const void* member) {
+Field& Section::add(std::string_view key, std::string_view help, Place place, const void* member) {
   keys_.push_back(key);
   const std::ptrdiff_t offset =
-      static_cast<const std::byte*>(member) - static_cast<const std::byte*>(defaults_);
-  return fields_.emplace_back(Field{.key = key, .help = help, .offset = offset});
+      static_cast<const std::byte*>(member) - static_cast<const std::byte*>(place.defaults);
+  return fields_.emplace_back(Field{.key = key, .help = help, .place = place, .offset = offset});
 }
 
 Section& Section::add_table(std::string_view key, std::string_view help) {
   Section* table = tables_.emplace_back(std::make_unique<Section>(defaults_)).get();
-  Field& field = add(key, help, defaults_);
+  Field& field = add(key, help, {defaults_}, defaults_);
   field.read = [table](const Input& input, void* object) { table->read(input, object); };
   field.write = [table](const void* object, const Output& output) { return table->write(object, output); };
   field.nesting = Nesting::Table;
@@ -128,8 +123,8 @@ void Section::read(const Input& table, void* object) const {
       table.fail(fmt::format("{} is missing", field.key), fmt::format("add {}: {}", field.key, words));
     }
     const Input entry = table.entry(*found);
-    if (!applies(field.scope, table.scenario(), table.context().group))
-      check_for_conflict([&] { refuse_out_of_scope(field.scope, entry); });
+    if (!applies(field, table.scenario(), table.context().group))
+      check_for_conflict([&] { refuse_for_other_kind(*field.owner, entry); });
     if (field.original.empty()) {
       field.read(entry, member_of(object, field));
     } else {
@@ -140,18 +135,18 @@ void Section::read(const Input& table, void* object) const {
 
 void Section::read_other(const Input& entry) const {
   std::vector<std::string_view> known = keys_;
-  if (this == &scenario_section())
+  if (this == entry.context().root)
     known.insert(known.end(), syntax::kDocumentKeys.begin(), syntax::kDocumentKeys.end());
   if (const std::string below = path_below(*this, entry.key());
       !below.empty() && !nearest(entry.key(), known)) {
     entry.fail("unknown key", fmt::format("did you mean {}?", below));
   }
-  if (pasted_ != form::Pasted::None) {
-    check_pasted(pasted_, entry, entry.key(), to_text(*entry), std::move(known));
+  if (pasted_ != nullptr) {
+    pasted_->check(entry, entry.key(), to_text(*entry), std::move(known));
     return;
   }
   // TOML puts a line at the end of a file into the table before it.
-  if (this != &scenario_section() && is_among(entry.key(), scenario_section().keys_) &&
+  if (this != entry.context().root && is_among(entry.key(), entry.context().root->keys_) &&
       !nearest(entry.key(), known)) {
     entry.fail("unknown key", "it belongs at the top level: move it above the first [table]");
   }
@@ -167,7 +162,7 @@ Written Section::plain_default(const Field& field) const {
 Value Section::write(const void* object, const Output& output) const {
   Value::Table entries;
   for (const Field& field : fields_) {
-    if (!field.original.empty() || !applies(field.scope, output.scenario, output.group)) continue;
+    if (!field.original.empty() || !applies(field, output.scenario, output.group)) continue;
     const Written value = field.write(member_of(object, field), output);
     const auto is_default = [&] { return value == field.write(member_of(defaults_, field), output); };
     if (output.resolved || (value && (field.is_required || field.is_name || !is_default()))) {

@@ -6,27 +6,36 @@
 #include <memory>
 #include <string_view>
 
+#include "models/contract/kinds.hpp"
 #include "models/reading/forms.hpp"
+#include "models/reading/pasted.hpp"
 
 namespace acksim::reading {
 
-class Section;
-
 /// What stands under a key that has keys of its own.
 enum class Nesting : std::uint8_t { None, Table, List, ByName };
+
+/// The way from a section's struct to the one that holds a key's member: the same, or a model's settings.
+struct Place {
+  const void* defaults = nullptr;
+  void* (*edit)(void* outer) = [](void* outer) { return outer; };
+  const void* (*get)(const void* outer) = [](const void* outer) { return outer; };
+};
 
 /// One declared key.
 struct Field {
   std::string_view key;
   std::string_view help;
-  std::ptrdiff_t offset = 0;  // Of its member in the section's struct.
+  Place place;
+  std::ptrdiff_t offset = 0;  // Of its member in that struct.
   std::function<void(const Input&, void* member)> read;
   std::function<Written(const void* member, const Output&)> write;
   std::function<Shape()> shape;
   Nesting nesting = Nesting::None;
   const Section* section = nullptr;
 
-  form::Scope scope = form::Scope::Everywhere;
+  const ModelKind* owner = nullptr;     // With any other broker or framework it is refused.
+  const PastedTable* pasted = nullptr;  // The real words that its value may hold beside the modelled ones.
   bool is_required = false;
   bool is_name = false;      // Its default index means nothing, so it is always written.
   bool is_optional = false;  // It takes "none".
@@ -36,7 +45,7 @@ struct Field {
   Field& required();
   /// Describes a default that is no plain value.
   Field& unset(std::string_view words);
-  Field& only(form::Scope where);
+  Field& only(const ModelKind& kind);
   /// It is the real system's name for this key of the table around it. It is read, and never written.
   Field& alias_of(std::string_view other);
 };
@@ -52,16 +61,16 @@ class Section {
   [[nodiscard]] Value write(const void* object, const Output& output) const;
 
   [[nodiscard]] const std::deque<Field>& fields() const { return fields_; }
-  [[nodiscard]] form::Pasted pasted() const { return pasted_; }
+  [[nodiscard]] const PastedTable* pasted() const { return pasted_; }
   /// For the manual: nothing where the default is no one value, or is described in words.
   [[nodiscard]] Written plain_default(const Field& field) const;
 
-  /// `member` lies inside the defaults.
-  Field& add(std::string_view key, std::string_view help, const void* member);
+  /// `member` lies inside the defaults of `place`.
+  Field& add(std::string_view key, std::string_view help, Place place, const void* member);
   /// A table whose keys fill this same struct.
   Section& add_table(std::string_view key, std::string_view help);
   Field& last() { return fields_.back(); }
-  void accept(form::Pasted pasted) { pasted_ = pasted; }
+  void accept(const PastedTable& pasted) { pasted_ = &pasted; }
 
  private:
   void read_other(const Input& entry) const;
@@ -70,13 +79,7 @@ class Section {
   std::deque<Field> fields_;
   std::vector<std::string_view> keys_;
   std::vector<std::unique_ptr<Section>> tables_;
-  form::Pasted pasted_ = form::Pasted::None;
+  const PastedTable* pasted_ = nullptr;
 };
-
-/// The keys of a whole scenario; see declarations.cpp.
-const Section& scenario_section();
-
-/// Reads and checks one cell. Sample files are looked for in `folder`.
-void read_scenario(const Value& root, const std::filesystem::path& folder, Scenario& scenario);
 
 }  // namespace acksim::reading

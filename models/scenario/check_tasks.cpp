@@ -7,7 +7,6 @@
 #include "models/formats/quantity.hpp"
 #include "models/protocol/ending.hpp"
 #include "models/scenario/consistency.hpp"
-#include "models/world/layout.hpp"
 
 namespace acksim::reading {
 namespace {
@@ -85,39 +84,6 @@ void check_arrivals(const Input& input, const Task& task) {
   }
 }
 
-bool can_be_under_a_second(const Distribution& times) {
-  const auto is_under = [](Time time) { return time > 0s && time < 1s; };
-  const auto [first, second] = times.parameters();
-  switch (times.kind()) {
-    case Distribution::Kind::Fixed: return is_under(first);
-    case Distribution::Kind::Exponential: return first > 0s;
-    case Distribution::Kind::Uniform: return first < 1s && second > 0s;
-    case Distribution::Kind::Lognormal: return first < 1s || second > first;
-    default:
-      return std::ranges::any_of(times.values(), is_under) ||
-             std::ranges::any_of(times.parts(), can_be_under_a_second);
-  }
-}
-
-void check_for_plain_consumer(const Input& input, const Task& task, const WorkerGroup& group) {
-  const std::string cause = fmt::format(
-      "it applies only to Celery, and the plain consumer {} takes this task", excerpt(group.name));
-  constexpr const char* kFix = R"(remove it, or give that worker kind = "celery")";
-  if (task.countdown && task.countdown->longest() > 0s) input.fail_at({"countdown"}, cause, kFix);
-  if (const auto options = input.find("options"); options && !(*options)->entries().empty())
-    options->fail(cause, kFix);
-  const std::optional<Input> failures = input.find("failures");
-  for (std::size_t index = 0; failures && index < task.failures.size(); ++index) {
-    if (task.failures[index].kind == workload::FailureKind::Retry) {
-      failures->item(index).fail_at({"kind"}, "retry" + cause.substr(2),
-                                    R"(use "requeue" or "reject", or give that worker kind = "celery")");
-    }
-    if (task.failures[index].while_retries_below != kUnlimited) {
-      failures->item(index).fail_at({"while_retries_below"}, cause, "use times instead");
-    }
-  }
-}
-
 }  // namespace
 
 void finish(const Input& input, workload::ResourceSettings& resource) {
@@ -140,40 +106,6 @@ void finish(const Input& input, workload::Failure& failure) {
 void finish(const Input& input, Task& task) {
   if (task.queue.empty()) task.queue = {only_queue(input, "queue")};
   check_arrivals(input, task);
-}
-
-void check_consumers(const Input& root, const Scenario& scenario) {
-  std::vector<const WorkerGroup*> plain_takers(scenario.queues.size());
-  for (const WorkerGroup& group : scenario.groups) {
-    for (const QueueId queue : group.queues) {
-      if (group.kind == WorkerKind::Amqp && plain_takers[queue] == nullptr) plain_takers[queue] = &group;
-    }
-  }
-  const Input tasks = root.require("tasks", "{}");
-  for (const Value::Entry& entry : tasks->entries()) {
-    const Input input = tasks.entry(entry);
-    const Task& task = *std::ranges::lower_bound(scenario.tasks, entry.key, {}, &Task::name);
-    const WorkerGroup* plain = nullptr;
-    bool is_delayed_in_the_broker = false;
-    for (const QueueId queue : task.queue) {
-      if (plain == nullptr) plain = plain_takers[queue];
-      const WorkerGroup* const publisher = task.expires ? publishing_group(scenario, queue) : nullptr;
-      if (publisher != nullptr && publisher->launch.version < Version{5, 2}) {
-        input.fail_at({"expires"}, "before 5.2 Celery did not tell the broker of it, which is not modelled",
-                      R"(remove it, or use version = "5.2" or later)");
-      }
-      is_delayed_in_the_broker |= task.countdown && delays_in_broker(scenario, queue);
-    }
-    if (plain != nullptr && (task.countdown || !task.failures.empty() || input.has("options"))) {
-      check_for_plain_consumer(input, task, *plain);
-    }
-    if (is_delayed_in_the_broker && task.countdown && can_be_under_a_second(*task.countdown)) {
-      input.fail_at({"countdown"},
-                    "Celery raises ValueError for a countdown between 0 and 1 s through a topic exchange, "
-                    "once the app has a quorum queue",
-                    R"(use only "0s" and times of 1 s or more, or exchange_type = "direct")");
-    }
-  }
 }
 
 }  // namespace acksim::reading

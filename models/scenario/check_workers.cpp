@@ -1,42 +1,13 @@
 #include <algorithm>
-#include <functional>
 
 #include <fmt/format.h>
 
+#include "models/contract/kinds.hpp"
 #include "models/formats/limits.hpp"
 #include "models/scenario/consistency.hpp"
 
 namespace acksim::reading {
 namespace {
-
-void check_priority_steps(const Input& input, const WorkerGroup& group) {
-  const auto refuse = [&](std::string_view cause, std::string_view fix) {
-    input.fail_at({"settings", "broker_transport_options", "priority_steps"}, cause, fix);
-  };
-  const std::vector<std::int64_t>& steps = group.transport.priority_steps;
-  if (steps.front() != 0 || std::ranges::adjacent_find(steps, std::greater_equal{}) != steps.end()) {
-    refuse("the steps must ascend from 0", "write them as [0, 3, 6, 9]");
-  }
-  const WorkerGroup& first = input.scenario().groups.front();
-  if (input.scenario().broker.kind == BrokerKind::Redis && steps != first.transport.priority_steps) {
-    refuse(fmt::format("priority_steps that differ from those of {} are not modelled", excerpt(first.name)),
-           "give all workers the same");
-  }
-}
-
-void check_plain_consumer(const Input& input, const WorkerGroup& group) {
-  if (input.scenario().broker.kind == BrokerKind::Redis) {
-    input.fail_at({"kind"}, "Redis is modelled only as Celery's broker, and this is a plain consumer",
-                  R"(use kind = "celery")");
-  }
-  if (group.consumer.blocking.value_or(false) && group.concurrency > 1) {
-    input.fail_at({"blocking"}, "the connection's thread runs one job at a time",
-                  "remove it, or use concurrency = 1");
-  }
-  if (group.consumer.connect && *group.consumer.connect > group.start.value_or(0s)) {
-    input.fail_at({"connect"}, "it comes after the worker's start", "connect earlier, or start later");
-  }
-}
 
 void settle_autoscaler(const Input& input, WorkerGroup& group, const Autoscaler& scaler) {
   if (scaler.min > scaler.max)
@@ -52,8 +23,7 @@ void settle_autoscaler(const Input& input, WorkerGroup& group, const Autoscaler&
 void add_workers(const Input& input, const WorkerGroup& group) {
   Context& context = input.context();
   std::vector<WorkerName>& workers = context.scenario.workers;
-  const auto count =
-      static_cast<std::size_t>(group.autoscale ? group.autoscale->max : group.count.value_or(1));
+  const auto count = static_cast<std::size_t>(group.most_workers());
   // In 64 bits, and only as far as the first that is past its limit.
   const auto add = [&](std::size_t total, std::uint64_t each, std::size_t limit, const char* what,
                        std::string_view key) {
@@ -101,12 +71,7 @@ void check_fault_action(const Input& input, const Fault& fault) {
 
 void finish(const Input& input, WorkerGroup& group) {
   if (group.queues.empty()) group.queues = {only_queue(input, "queues")};
-  if (group.kind == WorkerKind::Celery) {
-    finish_celery(input, group);
-    check_priority_steps(input, group);
-  } else {
-    check_plain_consumer(input, group);
-  }
+  group.kind->finish(input, group);
   if (group.autoscale) settle_autoscaler(input, group, *group.autoscale);
   add_workers(input, group);
 }
@@ -125,12 +90,6 @@ void finish(const Input& input, Fault& fault) {
     if (scenario.workers.size() != 1)
       input.fail("worker is missing", R"(say which one it strikes: worker = "w1")");
     fault.worker = 0;
-  }
-  if (fault.target != Target::Child) return;
-  const auto has_children = [](const WorkerGroup& group) { return group.kind == WorkerKind::Celery; };
-  if (fault.worker == kNone ? std::ranges::none_of(scenario.groups, has_children)
-                            : !has_children(scenario.groups[scenario.workers[fault.worker].group])) {
-    input.fail_at({"target"}, "a plain consumer has no child processes", R"(use target = "group")");
   }
 }
 

@@ -6,7 +6,6 @@
 // and refuses what contradicts itself, what the real system refuses and what is not modelled.
 namespace acksim::reading {
 
-void finish(const Input& input, rabbitmq::QueueSettings& queue);
 void finish(const Input& input, workload::ResourceSettings& resource);
 void finish(const Input& input, workload::Failure& failure);
 void finish(const Input& input, Task& task);
@@ -20,13 +19,5 @@ void finish(const Input& /*input*/, Other& /*other*/) {}
 
 /// The queue of a table that lacks `key`.
 QueueId only_queue(const Input& input, std::string_view key);
-
-void finish_celery(const Input& input, WorkerGroup& group);
-
-/// What Celery's settings and options mean in the whole scenario.
-void check_celery(const Input& root, const Scenario& scenario);
-
-/// Each task against the workers that consume it.
-void check_consumers(const Input& root, const Scenario& scenario);
 
 }  // namespace acksim::reading

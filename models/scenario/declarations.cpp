@@ -1,12 +1,15 @@
 // Turns each struct's `declare` into a Section, and reads and writes the forms that hold other structs.
+#include "models/scenario/declarations.hpp"
+
 #include <algorithm>
 #include <type_traits>
 
 #include <fmt/format.h>
 
+#include "models/catalog/kinds.hpp"
 #include "models/formats/conflict_error.hpp"
 #include "models/formats/limits.hpp"
-#include "models/reading/section.hpp"
+#include "models/reading/declarer.hpp"
 #include "models/scenario/consistency.hpp"
 #include "models/scenario/writer.hpp"
 
@@ -81,7 +84,10 @@ void read(form::Named /*form*/, const Input& input, std::vector<Struct>& list) {
     const Input entry = input.entry(*sorted[index]);
     if (!entry->is(Value::Kind::Table)) refuse(entry);
     check_name(entry);
-    if constexpr (std::is_same_v<Struct, WorkerGroup>) input.context().group = &list[index];
+    if constexpr (std::is_same_v<Struct, WorkerGroup>) {
+      list[index].kind = catalog::framework_kinds().front();
+      input.context().group = &list[index];
+    }
     read(form::Table{}, entry, list[index]);
   }
 }
@@ -94,6 +100,24 @@ Written write(form::Named /*form*/, const std::vector<Struct>& list, Output outp
     entries.push_back({item.name, section_of<Struct>().write(&item, output)});
   }
   return Value::table(std::move(entries));
+}
+
+template <class Struct>
+void nest(form::Table /*form*/, std::type_identity<Struct> /*held*/, Field& field) {
+  field.nesting = Nesting::Table;
+  field.section = &section_of<Struct>();
+}
+
+template <class Form, class Struct>
+  requires std::is_same_v<Form, form::Tables> || std::is_same_v<Form, form::Named>
+void nest(Form /*form*/, std::type_identity<std::vector<Struct>> /*held*/, Field& field) {
+  field.nesting = std::is_same_v<Form, form::Tables> ? Nesting::List : Nesting::ByName;
+  field.section = &section_of<Struct>();
+}
+
+static void nest(form::Moment /*form*/, std::type_identity<Fault> /*held*/, Field& field) {
+  field.shape = [] { return Shape{"a time, or a point in a message's life", shape(form::Span{}).schema}; };
+  field.section = &section_of<FaultPoint>();
 }
 
 static void read(form::Moment /*form*/, const Input& input, Fault& fault) {
@@ -113,106 +137,62 @@ static Written write(form::Moment /*form*/, const Fault& fault, const Output& ou
 
 namespace {
 
-template <class Member>
-struct Optional : std::false_type {
-  using Inner = Member;
-};
+template <class Kind>
+struct KindForm {
+  std::span<const Kind* const> kinds;
 
-template <class Held>
-struct Optional<std::optional<Held>> : std::true_type {
-  using Inner = Held;
-};
-
-template <class Member, class Form>
-void bind_value(Field& field, const Form& form) {
-  field.read = [form](const Input& input, void* address) {
-    Member& member = *static_cast<Member*>(address);
-    if constexpr (!Optional<Member>::value) {
-      read(form, input, member);
-    } else if (!input.is_none()) {
-      read(form, input, member.emplace());
-    }
-  };
-  field.write = [form](const void* address, const Output& output) -> Written {
-    const Member& member = *static_cast<const Member*>(address);
-    if constexpr (Optional<Member>::value) {
-      return member ? write(form, *member, output) : std::nullopt;
-    } else {
-      return write(form, member, output);
-    }
-  };
-}
-
-template <class Member, class Form>
-Field& bind(Field& field, const Form& form) {
-  bind_value<Member>(field, form);
-  field.is_name = std::is_same_v<Form, form::Name>;
-  field.is_optional = Optional<Member>::value;
-  if constexpr (std::is_same_v<Form, form::Table>) {
-    field.nesting = Nesting::Table;
-    field.section = &section_of<typename Optional<Member>::Inner>();
-  } else if constexpr (std::is_same_v<Form, form::Tables> || std::is_same_v<Form, form::Named>) {
-    field.nesting = std::is_same_v<Form, form::Tables> ? Nesting::List : Nesting::ByName;
-    field.section = &section_of<typename Member::value_type>();
-  } else if constexpr (std::is_same_v<Form, form::Moment>) {
-    field.shape = [] { return Shape{"a time, or a point in a message's life", shape(form::Span{}).schema}; };
-    field.section = &section_of<FaultPoint>();
-  } else {
-    field.shape = [form] { return shape(form); };
+  [[nodiscard]] form::Choice choice() const {
+    form::Choice keys;
+    std::ranges::transform(kinds, keys.words.begin(), &Kind::key);
+    return keys;
   }
-  return field;
-}
 
-/// The `key` that a struct's `declare` is given.
+  friend void read(KindForm form, const Input& input, const Kind*& kind) {
+    kind = form.kinds[read_choice(form.choice(), input)];
+  }
+
+  friend Written write(KindForm form, const Kind* kind, const Output& /*output*/) {
+    return (kind != nullptr ? kind : form.kinds.front())->key();
+  }
+
+  friend Shape shape(KindForm form) { return reading::shape(form.choice()); }
+};
+
 template <class Struct>
-class Declarer {
- public:
-  Declarer(Section& section, Struct& defaults, form::Scope scope)
-      : section_(section), defaults_(defaults), scope_(scope) {}
+void declare_keys(Declarer<Struct>& key) {
+  Struct::declare(key);
+}
 
-  template <class Reach, class Form>
-  Field& operator()(std::string_view key, Reach reach, const Form& form, std::string_view help) {
-    auto& member = std::invoke(reach, defaults_);
-    return bind<std::remove_reference_t<decltype(member)>>(section_.add(key, help, &member).only(scope_),
-                                                           form);
-  }
+void declare_keys(Declarer<BrokerSettings>& key) {
+  key("kind", &BrokerSettings::kind, KindForm<BrokerKind>{catalog::broker_kinds()}, "Which broker it is.");
+  BrokerSettings::declare(key);
+  for (const BrokerKind* broker : catalog::broker_kinds()) broker->declare(key);
+}
 
-  /// For a form that is given the whole struct.
-  template <class Form>
-  Field& operator()(std::string_view key, const Form& form, std::string_view help) {
-    return bind<Struct>(section_.add(key, help, &defaults_).only(scope_), form);
-  }
+void declare_keys(Declarer<QueueSettings>& key) {
+  for (const BrokerKind* broker : catalog::broker_kinds()) broker->declare(key);
+}
 
-  /// The keys of a member stand in this same table.
-  template <class Member>
-  void include(Member Struct::* member, form::Scope scope = form::Scope::Everywhere) {
-    Declarer<Member> key{section_, defaults_.*member, scope};
-    Member::declare(key);
-  }
+void declare_keys(Declarer<Task>& key) {
+  Task::declare(key);
+  for (const FrameworkKind* framework : catalog::framework_kinds()) framework->declare(key);
+}
 
-  /// A table whose keys fill this same struct.
-  template <class Declare>
-  Field& table(std::string_view name, std::string_view help, Declare declare) {
-    Declarer key{section_.add_table(name, help), defaults_, form::Scope::Everywhere};
-    declare(key);
-    return section_.last();
-  }
-
-  void accept(form::Pasted pasted) { section_.accept(pasted); }
-
- private:
-  Section& section_;
-  Struct& defaults_;
-  form::Scope scope_;
-};
+void declare_keys(Declarer<WorkerGroup>& key) {
+  key("kind", &WorkerGroup::kind, KindForm<FrameworkKind>{catalog::framework_kinds()},
+      "A plain consumer, or a framework's worker.");
+  WorkerGroup::declare(key);
+  for (const FrameworkKind* framework : catalog::framework_kinds())
+    framework->declare(key, catalog::broker_kinds());
+}
 
 template <class Struct>
 const Section& section_of() {
   static Struct defaults;
   static const Section kSection = [] {
     Section section{&defaults};
-    Declarer<Struct> key{section, defaults, form::Scope::Everywhere};
-    Struct::declare(key);
+    Declarer<Struct> key{section, defaults, {&defaults}};
+    declare_keys(key);
     return section;
   }();
   return kSection;
@@ -223,7 +203,11 @@ const Section& section_of() {
 const Section& scenario_section() { return section_of<Scenario>(); }
 
 void read_scenario(const Value& root, const std::filesystem::path& folder, Scenario& scenario) {
-  Context context{.scenario = scenario, .folder = folder};
+  Context context{.scenario = scenario,
+                  .folder = folder,
+                  .root = &scenario_section(),
+                  .brokers = catalog::broker_kinds()};
+  scenario.broker.kind = context.brokers.front();
   read(form::Table{}, Input{root, context}, scenario);
 }
 

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "models/formats/suggest.hpp"
-#include "models/reading/section.hpp"
+#include "models/scenario/declarations.hpp"
 #include "models/scenario/document_state.hpp"
 
 namespace acksim {

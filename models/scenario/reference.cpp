@@ -1,8 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "models/reading/section.hpp"
-#include "models/scenario/pasted.hpp"
+#include "models/scenario/declarations.hpp"
 #include "models/scenario/schema.hpp"
 
 namespace acksim {
@@ -20,14 +19,13 @@ std::string listed_as_code(std::string_view words, std::string_view between) {
   return fmt::format("`{}`", fmt::join(reading::split_words(words), fmt::format("`{}`", between)));
 }
 
-std::string pasted_rows(form::Pasted table) {
+std::string pasted_rows(const reading::PastedTable& table) {
   std::string text = "| Key | Accepted with | Otherwise |\n|---|---|---|\n";
-  for (const reading::PastedKeys& keys : reading::pasted_keys()) {
-    if (keys.table != table) continue;
+  for (const reading::PastedKeys& keys : table.rows()) {
     const std::string harmless = keys.harmless == "*"    ? "any value"
                                  : keys.harmless.empty() ? "no value"
                                                          : listed_as_code(keys.harmless, " or ");
-    const std::string_view when = reading::words_for(keys.matters);
+    const std::string_view when = keys.matters_if != nullptr ? keys.matters_if->words : "";
     text += fmt::format("| {} | {}{}{} | {} |\n", listed_as_code(keys.names, ", "), harmless,
                         when.empty() ? "" : "; any value unless ", when, keys.fix);
   }
@@ -42,10 +40,19 @@ std::string default_words(const reading::Section& section, const reading::Field&
   return std::string{field.default_words};
 }
 
-std::string_view scope_words(form::Scope scope) {
-  constexpr std::array<std::string_view, 4> kWords{"", " RabbitMQ only.", " Plain consumers only.",
-                                                   " Celery only."};
-  return kWords.at(static_cast<std::size_t>(scope));
+std::string only_words(const ModelKind* owner) {
+  return owner != nullptr ? fmt::format(" Only for {}.", owner->name()) : "";
+}
+
+void describe_pasted(const reading::Section& section, std::string& text) {
+  const auto add = [&](const reading::PastedTable* table) {
+    if (table != nullptr) text += fmt::format("\n### In `{}`\n\n{}", table->name(), pasted_rows(*table));
+  };
+  add(section.pasted());
+  for (const reading::Field& field : section.fields()) {
+    add(field.pasted);
+    if (field.section != nullptr) describe_pasted(*field.section, text);
+  }
 }
 
 void describe_section(const reading::Section& section, const std::string& prefix, std::string& text) {
@@ -53,7 +60,7 @@ void describe_section(const reading::Section& section, const std::string& prefix
   for (const reading::Field& field : section.fields()) {
     if (field.nesting != reading::Nesting::None) continue;
     text += fmt::format("| `{}` | {} | {} | {}{} |\n", field.key, field.shape().words,
-                        default_words(section, field), field.help, scope_words(field.scope));
+                        default_words(section, field), field.help, only_words(field.owner));
   }
   for (const reading::Field& field : section.fields()) {
     if (field.section == nullptr) continue;
@@ -63,7 +70,7 @@ void describe_section(const reading::Section& section, const std::string& prefix
     const std::string_view help =
         field.nesting == reading::Nesting::None ? "As a point in a message's life." : field.help;
     text += fmt::format("\n{} `[{}]`\n\n{}{}\n\n", prefix.empty() ? "##" : "###", heading, help,
-                        scope_words(field.scope));
+                        only_words(field.owner));
     describe_section(*field.section, path + '.', text);
   }
 }
@@ -76,15 +83,7 @@ std::string scenario_reference() {
   text +=
       "\n## Other real settings\n\nThese are not modelled. They may be pasted where they cannot change the "
       "outcome, and are refused by name\notherwise. A `*` stands for any ending.\n";
-  using enum form::Pasted;
-  for (const auto& [table, heading] : {std::pair{Arguments, "arguments"},
-                                       {Options, "options"},
-                                       {Settings, "settings"},
-                                       {Transport, "broker_transport_options"},
-                                       {Flags, "flags"},
-                                       {Environment, "environment"}}) {
-    text += fmt::format("\n### In `{}`\n\n{}", heading, pasted_rows(table));
-  }
+  describe_pasted(reading::scenario_section(), text);
   return text;
 }
 

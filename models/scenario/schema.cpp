@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "models/reading/section.hpp"
-#include "models/scenario/pasted.hpp"
+#include "models/scenario/declarations.hpp"
 
 namespace acksim {
 namespace {
@@ -131,9 +130,9 @@ Schema any_of(Schema one, Schema other) {
   return {{"anyOf", Schema::array({std::move(one), std::move(other)})}};
 }
 
-void allow_pasted(form::Pasted table, Schema& schema) {
-  for (const reading::PastedKeys& keys : reading::pasted_keys()) {
-    if (keys.table != table || keys.harmless.empty()) continue;
+void allow_pasted(const reading::PastedTable& table, Schema& schema) {
+  for (const reading::PastedKeys& keys : table.rows()) {
+    if (keys.harmless.empty()) continue;
     for (const std::string_view name : reading::split_words(keys.names)) {
       const bool is_prefix = name.ends_with('*');
       const std::string key =
@@ -169,7 +168,7 @@ Schema section_schema(const reading::Section& section) {
     if (field.is_required) schema["required"].push_back(key);
     schema["properties"][key] = property;
   }
-  allow_pasted(section.pasted(), schema);
+  if (section.pasted() != nullptr) allow_pasted(*section.pasted(), schema);
   return schema;
 }
 

@@ -14,10 +14,7 @@ Value to_value(const Scenario& scenario);
 inline std::string to_toml(const Scenario& scenario) { return to_toml(to_value(scenario)); }
 
 /// Every setting that applies, defaults included, under its key in a scenario file. Times are seconds and
-/// "never", "no limit" and "unset" are null.
-nlohmann::ordered_json resolved_settings(const Scenario& scenario);
-
-/// The same as a table, with NaN for null.
+/// "never", "no limit" and "unset" are NaN, which `as_json` makes null.
 Value to_resolved_value(const Scenario& scenario);
 
 }  // namespace acksim

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -37,10 +38,6 @@ enum class Cost : std::uint8_t {
 };
 inline constexpr std::size_t kCostCount = static_cast<std::size_t>(Cost::SweepToReady) + 1;
 
-/// The set-ups whose costs were measured.
-enum class CostProfile : std::uint8_t { PlainClassic, PlainQuorum, Celery52, Celery56, CeleryRedis };
-inline constexpr std::size_t kCostProfileCount = static_cast<std::size_t>(CostProfile::CeleryRedis) + 1;
-
 /// A cost grows with how long the worker has slept: its values after 0, 1, 5 and 50 or more ms.
 struct CostCurve {
   static constexpr std::array<Time, 4> kSleeps{0ms, 1ms, 5ms, 50ms};
@@ -60,12 +57,34 @@ struct CostCurve {
   }
 };
 
-/// A cost's key under `[timing]`, its help, and its measured value in each profile.
+/// The costs of one set-up that was measured, as medians on a two-core Linux machine, over loopback.
+class CostProfile {
+ public:
+  /// In microseconds: one value, or one for each of `CostCurve::kSleeps`.
+  struct Measured {
+    Cost cost;
+    std::initializer_list<int> microseconds;
+  };
+
+  CostProfile(std::initializer_list<Measured> costs);
+
+  /// With the costs of `base` where it has none of its own.
+  [[nodiscard]] CostProfile over(const CostProfile& base) const;
+
+  /// Zero for a cost that does not arise.
+  [[nodiscard]] CostCurve operator[](Cost cost) const {
+    return curves_[static_cast<std::size_t>(cost)].value_or(CostCurve{});
+  }
+
+ private:
+  std::array<std::optional<CostCurve>, kCostCount> curves_{};
+};
+
+/// A cost's key under `[timing]`, and its help.
 struct CostDeclaration {
   Cost cost;
   std::string_view key;
   std::string_view help;
-  std::array<CostCurve, kCostProfileCount> measured;
 };
 
 /// Every cost, in the order of `Cost`.
@@ -96,7 +115,7 @@ struct TimingSettings {
         "Workers that become ready together keep their periodic timers as if they had been started over this "
         "long. With 0 they tick in step, as real ones hardly do.");
     for (std::size_t index = 0; index < kCostCount; ++index) {
-      const auto member = [index](S& timing) -> auto& { return timing.costs[index]; };
+      const auto member = [index](const S& timing) -> auto& { return timing.costs[index]; };
       key(cost_declarations()[index].key, member, form::CostValue{}, cost_declarations()[index].help)
           .unset("by `overheads`");
     }
@@ -113,7 +132,7 @@ struct Charge {
 class Costs {
  public:
   Costs() = default;
-  Costs(const TimingSettings& timing, CostProfile profile);
+  Costs(const TimingSettings& timing, const CostProfile& profile);
 
   [[nodiscard]] const CostCurve& operator[](Cost cost) const {
     return curves_[static_cast<std::size_t>(cost)];

@@ -79,27 +79,12 @@ struct Table {};
 struct Tables {};
 struct Named {};
 
-// Values with a syntax of their own.
+// Values with a syntax of their own. A model can add such forms in its own folder.
 struct Arrivals {};
-struct Backoff {};
 struct CostValue {};
-struct Exceptions {};
-struct RateLimit {};
-struct ResultBackend {};
-struct ResultExpiry {};
 
 // Keys that fill several members, and so are given the whole struct.
-struct DeadLetterExchange {};
-struct DeadLetterKey {};
 struct During {};
-struct Environment {};
-struct Flags {};
 struct Moment {};
-
-/// Where a key applies. Anywhere else it is refused.
-enum class Scope : std::uint8_t { Everywhere, RabbitMq, PlainConsumer, Celery };
-
-/// The real keys that a table takes beside its declared ones; see models/scenario/pasted.hpp.
-enum class Pasted : std::uint8_t { None, Arguments, Options, Settings, Transport, Flags, Environment };
 
 }  // namespace acksim::form

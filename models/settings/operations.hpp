@@ -54,8 +54,7 @@ struct Fault {
     key("grace", &S::grace, form::Span{.or_never = true},
         "After TERM or QUIT: KILL follows this much later, if the worker is still there.");
     key("disconnect", &S::disconnect, form::Span{},
-        "Instead of `signal`: cuts the connection, and refuses new ones for this long.")
-        .only(form::Scope::RabbitMq);
+        "Instead of `signal`: cuts the connection, and refuses new ones for this long.");
     key("raise", &S::raise, form::Flag{},
         "Instead of `signal`: the execution raises an exception, at `before_commit` or `after_commit`.");
   }

@@ -5,47 +5,46 @@
 #include <string>
 #include <vector>
 
-#include "models/brokers/rabbitmq/settings.hpp"
-#include "models/brokers/redis/settings.hpp"
-#include "models/frameworks/amqp/settings.hpp"
-#include "models/frameworks/celery/settings.hpp"
 #include "models/settings/costs.hpp"
 #include "models/settings/form.hpp"
+#include "models/settings/model_settings.hpp"
 #include "models/settings/operations.hpp"
 #include "models/settings/task.hpp"
+#include "sim/random.hpp"
 
+// A scenario as plain data. The keys that a broker or a framework adds are declared in its own folder.
 namespace acksim {
 
-enum class BrokerKind : std::uint8_t { RabbitMq, Redis };
-enum class WorkerKind : std::uint8_t { Amqp, Celery };
+class BrokerKind;
+class FrameworkKind;
 
 struct BrokerSettings {
-  BrokerKind kind = BrokerKind::RabbitMq;
+  const BrokerKind* kind = nullptr;
   Time network_delay{};
-  rabbitmq::BrokerSettings rabbitmq;
+  ModelSettings models;
 
   static void declare(auto& key) {
     using S = BrokerSettings;
-    key("kind", &S::kind, form::Choice{{"rabbitmq", "redis"}}, "Redis serves Celery workers only.");
     key("network_delay", &S::network_delay, form::Span{}, "One way, between the broker and a worker.");
-    key.include(&S::rabbitmq);
   }
 };
 
-struct Task : workload::TaskSettings {
-  celery::TaskOptions options;
+struct QueueSettings {
+  std::string name;
+  QueueId dead_letter_queue = kNone;  // Each broker has its own key for it.
+  ModelSettings models;
+};
 
-  static void declare(auto& key) {
-    using S = Task;
-    TaskSettings::declare(key);
-    key("options", &S::options, form::Table{}, "Celery's task options. A bare number is seconds.");
-  }
+struct Task : workload::TaskSettings {
+  ModelSettings models;
 };
 
 /// One `[workers.NAME]` table.
 struct WorkerGroup {
+  static constexpr form::Whole kSlots{.least = 1, .most = 100'000};
+
   std::string name;
-  WorkerKind kind = WorkerKind::Amqp;
+  const FrameworkKind* kind = nullptr;
   std::optional<std::int64_t> count;  // With an autoscaler, how many there are at first.
   std::vector<QueueId> queues;        // Never empty.
   std::int64_t concurrency = 1;
@@ -54,22 +53,22 @@ struct WorkerGroup {
   Time restart_after = kNever;
   std::int64_t restarts = kUnlimited;
   std::optional<Autoscaler> autoscale;
-  amqp::Settings consumer;
-  celery::Launch launch;
-  celery::Settings celery;
-  redis::TransportOptions transport;
+  ModelSettings models;
+
+  /// Whether it consumes a queue that the task is published to.
+  [[nodiscard]] bool takes(const Task& task) const;
+
+  /// How many workers it can have at one time.
+  [[nodiscard]] std::int64_t most_workers() const { return autoscale ? autoscale->max : count.value_or(1); }
 
   static void declare(auto& key) {
     using S = WorkerGroup;
-    key("kind", &S::kind, form::Choice{{"amqp", "celery"}},
-        "A plain consumer, or a Celery worker with the prefork pool.");
     key("count", &S::count, form::Whole{},
         "Makes NAME1 to NAMEn. With `autoscale`, how many there are at first.")
         .unset("one, called NAME");
     key("queues", &S::queues, form::QueueNames{}, "One consumer for each entry, all on one channel.")
         .unset("the only queue");
-    const form::Whole slots{.least = 1, .most = 100'000};
-    key("concurrency", &S::concurrency, slots, "Its threads, or Celery's child processes.");
+    key("concurrency", &S::concurrency, kSlots, "Its threads, or Celery's child processes.");
     key("slowdown", &S::slowdown, form::Number{.least = 1e-6, .most = 1e6},
         "Multiplies the times of its work.");
     key("start", &S::start, form::Span{.least = -kLongestTime},
@@ -79,18 +78,6 @@ struct WorkerGroup {
         "From any exit of the process until it is ready again, booting included.");
     key("restarts", &S::restarts, form::Whole{.or_none = true}, "How many times it restarts at most.");
     key("autoscale", &S::autoscale, form::Table{}, "Adds and removes workers by the length of their queues.");
-    key.include(&S::consumer, form::Scope::PlainConsumer);
-    key.include(&S::launch, form::Scope::Celery);
-    key.table("settings", "Celery's own settings. A bare number is seconds.",
-              [&](auto& setting) {
-                setting.include(&S::celery);
-                setting("worker_concurrency", &S::concurrency, slots, "The number of child processes.")
-                    .alias_of("concurrency");
-                setting("broker_transport_options", &S::transport, form::Table{},
-                        "Those of Redis. They do nothing on RabbitMQ.");
-                setting.accept(form::Pasted::Settings);
-              })
-        .only(form::Scope::Celery);
   }
 };
 
@@ -109,13 +96,16 @@ struct Scenario {
   Time warmup{};  // Messages published before it stay out of the distributions and the throughput.
   BrokerSettings broker;
   TimingSettings timing;
-  std::vector<rabbitmq::QueueSettings> queues;
+  std::vector<QueueSettings> queues;
   std::vector<Task> tasks;
   std::vector<workload::ResourceSettings> resources;
   std::vector<WorkerGroup> groups;
   std::vector<WorkerName> workers;  // Group by group, w1 to wN; an autoscaled group has its `max`.
   std::vector<Fault> faults;
   std::vector<Deploy> deploys;
+
+  /// A group's workers follow one another, from this one up to the next group's first.
+  [[nodiscard]] WorkerId first_worker(std::uint32_t group) const;
 
   static void declare(auto& key) {
     using S = Scenario;
@@ -139,5 +129,13 @@ struct Scenario {
         "Rolling deploys: TERM, KILL after the grace, a replacement, and then the next worker.");
   }
 };
+
+/// The root of every draw in one replication, counted from 1.
+inline Random draws_of_run(const Scenario& scenario, std::int64_t replication) {
+  return Random{static_cast<std::uint64_t>(scenario.seed)}.keyed(static_cast<std::uint64_t>(replication));
+}
+
+/// The gap before a repeating fault strikes for the time with this index, counted from 0.
+Time gap_before_fault(const Scenario& scenario, const Random& run, std::size_t fault, std::uint64_t index);
 
 }  // namespace acksim

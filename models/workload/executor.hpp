@@ -11,56 +11,60 @@ namespace acksim::workload {
 
 /// Runs the work of a task on behalf of any worker: its failures, its effects in the store and outside it,
 /// and its use of a resource. It tells the port when the work has come to an end.
-template <class Port>
 class Executor {
  public:
-  Executor(Port& port, std::span<const ResourceSettings> resources) : resources_(port, resources) {}
+  using Events = TypeList<WorkDue, ComputingDone>;
+
+  explicit Executor(std::span<const ResourceSettings> resources) : resources_(resources) {}
 
   void reset() {
     resources_.reset();
     thawing_.clear();
   }
 
-  void begin(Delivery& delivery, const WorkerSpec& worker) {
+  void begin(auto port, Delivery& delivery, const WorkerSpec& worker) {
     Job& job = delivery.job();
     Work& work = delivery.work;
+    port.assert_that(!delivery.has_run, "a delivery is executed once");
     const std::uint32_t execution = delivery.execution = ++job.executions;
     Time progress = job.duration;
-    work = {.started = port().now(),
+    work = {.started = port.now(),
             .length = progress,
             .progress = progress,
             .is_running = true,
             .will_commit = true};
     delivery.has_run = true;
     if (job.needs_plan) [[unlikely]] {
-      progress = plan(delivery);
+      progress = plan(port, delivery);
     }
     // The next event is chosen by this time, so it is worked out before all that can wait.
     const Time stretch = worker.slowed(progress);
-    port().work_until(port().now() + port().cost(worker.job_overhead, stretch) + stretch,
-                      port().timer_for(delivery, EventKind::WorkStep));
-    port().note(FactKind::Started, delivery, {.first = execution == 1});
+    port.work_until(port.now() + port.cost(worker.job_overhead, stretch) + stretch, delivery);
+    port.note(FactKind::Started, delivery, {.first = execution == 1});
     if (execution != 1) [[unlikely]] {
-      port().on_repeat(delivery, failure_of(delivery));
+      port.on_repeat(delivery, failure_of(port, delivery));
     }
   }
 
   /// Does what is due at this stage of the work, and sleeps until the next.
-  void step(Delivery& delivery) {
-    if (delivery.work.has_stages || port().watches_points()) [[unlikely]] {
-      if (!take_stage(delivery)) return;
+  void handle(auto port, WorkDue due) {
+    Delivery& delivery = *due.delivery;
+    if (delivery.work.has_stages || port.watches_points()) [[unlikely]] {
+      if (!take_stage(port, delivery)) return;
     } else {
-      commit(delivery);
+      commit(port, delivery);
     }
-    port().on_work_end(delivery);
+    port.on_work_end(delivery);
   }
 
   /// States how the execution ended, and stops its work if it is cut short.
-  void end(Delivery& delivery, Outcome outcome, Reason reason) {
+  void end(auto port, Delivery& delivery, Outcome outcome, Reason reason) {
     Job& job = delivery.job();
+    port.assert_that(delivery.work.is_running, "an execution ends once");
     if (delivery.work.holds_resource) [[unlikely]] {
-      if (is_computing(delivery)) resources_.stop_computing(resource_of(delivery), delivery);
-      resources_.release(resource_of(delivery), delivery);
+      if (is_computing(port, delivery))
+        resources_.stop_computing(port, resource_of(port, delivery), delivery);
+      resources_.release(port, resource_of(port, delivery), delivery);
     }
     delivery.work.is_running = false;
     delivery.timer = 0;
@@ -68,15 +72,15 @@ class Executor {
     if (delivery.execution == job.executions) [[likely]] {
       job.last_outcome = outcome;
       job.last_ending = reason;
-      job.last_ended = port().now();
-      job.last_took_time = port().now() > delivery.work.started;
+      job.last_ended = port.now();
+      job.last_took_time = port.now() > delivery.work.started;
     }
     const bool is_first_success = outcome == Outcome::Ok && !std::exchange(job.succeeded, true);
-    port().note(FactKind::Ended, delivery, {.reason = reason, .outcome = outcome, .first = is_first_success});
+    port.note(FactKind::Ended, delivery, {.reason = reason, .outcome = outcome, .first = is_first_success});
   }
 
   /// Makes the execution raise an exception where it stands.
-  void raise(Delivery& delivery) {
+  static void raise(Delivery& delivery) {
     Work& work = delivery.work;
     work.length = work.progress;
     work.end = WorkEnd::Raise;
@@ -84,88 +88,89 @@ class Executor {
   }
 
   /// A sleep runs on while its process is stopped; computing does not.
-  void freeze(Delivery& delivery) {
+  void freeze(auto port, Delivery& delivery) {
     delivery.work.has_stages = true;
-    if (std::exchange(delivery.work.is_frozen, true) || !is_computing(delivery)) return;
-    const Time need = resources_.stop_computing(resource_of(delivery), delivery);
+    if (std::exchange(delivery.work.is_frozen, true) || !is_computing(port, delivery)) return;
+    const Time need = resources_.stop_computing(port, resource_of(port, delivery), delivery);
     if (need > 0s) thawing_.emplace_back(delivery.id, need);
   }
 
-  void thaw(Delivery& delivery) {
+  void thaw(auto port, Delivery& delivery) {
     delivery.work.is_frozen = false;
-    if (std::exchange(delivery.work.is_overdue, false)) resume_later(delivery);
+    if (std::exchange(delivery.work.is_overdue, false)) resume_later(port, delivery);
     const auto paused = std::ranges::find(thawing_, delivery.id, &std::pair<Stamp, Time>::first);
     if (paused == thawing_.end()) return;
-    resources_.compute(resource_of(delivery), delivery, paused->second);
+    resources_.compute(port, resource_of(port, delivery), delivery, paused->second);
     thawing_.erase(paused);
   }
 
-  void on_resource_timer(ResourceId id) { resources_.on_timer(id); }
+  void handle(auto port, ComputingDone done) { resources_.on_timer(port, done.resource); }
 
   /// The failure that this execution will meet, if any.
-  [[nodiscard]] const Failure* failure_of(const Delivery& delivery) const {
-    return delivery.work.failure == kNone ? nullptr : &task_of(delivery).failures[delivery.work.failure];
+  [[nodiscard]] const Failure* failure_of(auto port, const Delivery& delivery) const {
+    return delivery.work.failure == kNone ? nullptr
+                                          : &task_of(port, delivery).failures[delivery.work.failure];
   }
 
  private:
-  [[nodiscard]] const TaskSettings& task_of(const Delivery& delivery) const {
-    return port().draws(delivery.job().task).settings();
+  [[nodiscard]] const TaskSettings& task_of(auto port, const Delivery& delivery) const {
+    return port.draws(delivery.job().task).settings();
   }
 
-  [[nodiscard]] ResourceId resource_of(const Delivery& delivery) const {
-    return task_of(delivery).uses.value_or(ResourceUse{}).resource;
+  [[nodiscard]] ResourceId resource_of(auto port, const Delivery& delivery) const {
+    return task_of(port, delivery).uses.value_or(ResourceUse{}).resource;
   }
 
-  [[nodiscard]] bool is_computing(const Delivery& delivery) const {
-    return delivery.work.holds_resource && resources_.is_cpu(resource_of(delivery));
+  [[nodiscard]] bool is_computing(auto port, const Delivery& delivery) const {
+    return delivery.work.holds_resource && resources_.is_cpu(resource_of(port, delivery));
   }
 
   /// Returns how far the work will be when something is first due.
-  Time plan(Delivery& delivery) {
+  Time plan(auto port, Delivery& delivery) {
     const Job& job = delivery.job();
-    const TaskDraws& draws = port().draws(job.task);
-    if (draws.has_stages() || draws.may_fail(job.index, job.executions)) plan_stages(delivery, draws);
+    const TaskDraws& draws = port.draws(job.task);
+    if (draws.has_stages() || draws.may_fail(job.index, job.executions)) plan_stages(port, delivery, draws);
     return delivery.work.progress;
   }
 
-  [[gnu::noinline]] void plan_stages(Delivery& delivery, const TaskDraws& draws) {
+  [[gnu::noinline]] void plan_stages(auto port, Delivery& delivery, const TaskDraws& draws) {
     const TaskSettings& task = draws.settings();
     Work& work = delivery.work;
     work.will_act_externally = task.external.has_value();
     work.will_use_resource = task.uses.has_value();
     if (delivery.execution > task.quarantine_after) {
-      work = {.started = port().now(), .end = WorkEnd::Quarantine, .is_running = true};
+      work = {.started = port.now(), .end = WorkEnd::Quarantine, .is_running = true};
     } else {
-      plan_failure(delivery, draws);
+      plan_failure(port, delivery, draws);
     }
     work.has_stages = draws.has_stages() || work.end != WorkEnd::Done;
     if (work.has_stages) work.progress = next_stage(delivery, draws);
   }
 
   /// True if the work has come to its end.
-  [[gnu::noinline]] bool take_stage(Delivery& delivery) {
+  [[gnu::noinline]] bool take_stage(auto port, Delivery& delivery) {
     Work& work = delivery.work;
-    const TaskDraws& draws = port().draws(delivery.job().task);
+    const TaskDraws& draws = port.draws(delivery.job().task);
     if (work.is_frozen) {
       work.is_overdue = true;
-    } else if (!apply_effects(delivery, draws)) {
-      resume_later(delivery);
+    } else if (!apply_effects(port, delivery, draws)) {
+      resume_later(port, delivery);
     } else if (work.progress < work.length) {
-      go_on(delivery, draws);
+      go_on(port, delivery, draws);
     } else {
-      if (work.holds_resource) resources_.release(resource_of(delivery), delivery);
+      if (work.holds_resource) resources_.release(port, resource_of(port, delivery), delivery);
       return true;
     }
     return false;
   }
 
-  void plan_failure(Delivery& delivery, const TaskDraws& draws) {
+  void plan_failure(auto port, Delivery& delivery, const TaskDraws& draws) {
     const TaskSettings& task = draws.settings();
     const Job& job = delivery.job();
     const Random chances = draws.for_execution(Draw::Failure, job.index, delivery.execution);
     for (std::uint32_t index = 0; index < task.failures.size(); ++index) {
       const Failure& failure = task.failures[index];
-      if (!covers(failure, delivery)) continue;
+      if (!covers(port, failure, delivery)) continue;
       if (!draws.strikes(index, chances)) continue;
       Work& work = delivery.work;
       work.failure = index;
@@ -177,9 +182,9 @@ class Executor {
     }
   }
 
-  [[nodiscard]] bool covers(const Failure& failure, const Delivery& delivery) const {
+  [[nodiscard]] bool covers(auto port, const Failure& failure, const Delivery& delivery) const {
     return delivery.execution <= failure.times && delivery.envelope.retries < failure.while_retries_below &&
-           failure.from <= port().now() && port().now() <= failure.to &&
+           failure.from <= port.now() && port.now() <= failure.to &&
            (failure.messages.empty() || std::ranges::binary_search(failure.messages, delivery.job().number));
   }
 
@@ -208,58 +213,57 @@ class Executor {
     return next;
   }
 
-  void go_on(Delivery& delivery, const TaskDraws& draws) {
+  void go_on(auto port, Delivery& delivery, const TaskDraws& draws) {
     Work& work = delivery.work;
     if (work.will_use_resource && resource_time(delivery.job(), draws.settings()) <= work.progress) {
       work.will_use_resource = false;
-      if (!resources_.acquire(resource_of(delivery), delivery)) return;
+      if (!resources_.acquire(port, resource_of(port, delivery), delivery)) return;
     }
     const Time next = next_stage(delivery, draws);
-    const Time stretch = port().spec(delivery.worker).slowed(next - std::exchange(work.progress, next));
-    if (is_computing(delivery)) return resources_.compute(resource_of(delivery), delivery, stretch);
-    port().work_until(port().now() + stretch, port().timer_for(delivery, EventKind::WorkStep));
+    const Time stretch = port.spec(delivery.worker).slowed(next - std::exchange(work.progress, next));
+    if (is_computing(port, delivery))
+      return resources_.compute(port, resource_of(port, delivery), delivery, stretch);
+    port.work_until(port.now() + stretch, delivery);
   }
 
   /// False if a fault is to strike first.
-  bool apply_effects(Delivery& delivery, const TaskDraws& draws) {
+  bool apply_effects(auto port, Delivery& delivery, const TaskDraws& draws) {
     Work& work = delivery.work;
     if (work.will_act_externally && external_time(work, draws.settings()) <= work.progress) {
-      act_externally(delivery, draws.settings());
+      act_externally(port, delivery, draws.settings());
     }
     if (work.will_commit && commit_time(delivery, draws) <= work.progress) {
-      if (port().pauses_at(Point::BeforeCommit, delivery)) return false;
-      commit(delivery);
-      if (port().pauses_at(Point::AfterCommit, delivery)) return false;
+      if (port.pauses_at(Point::BeforeCommit, delivery)) return false;
+      commit(port, delivery);
+      if (port.pauses_at(Point::AfterCommit, delivery)) return false;
     }
     return true;
   }
 
-  void commit(Delivery& delivery) {
+  void commit(auto port, Delivery& delivery) {
     delivery.work.will_commit = false;
     const bool is_first = !std::exchange(delivery.job().has_effect, true);
-    if (is_first || !task_of(delivery).unique_key) [[likely]] {
-      port().note(FactKind::Committed, delivery, {.first = is_first});
+    if (is_first || !task_of(port, delivery).unique_key) [[likely]] {
+      port.note(FactKind::Committed, delivery, {.first = is_first});
     } else {
-      port().note(FactKind::CommitRefused, delivery);
+      port.note(FactKind::CommitRefused, delivery);
     }
   }
 
-  void act_externally(Delivery& delivery, const TaskSettings& task) {
+  void act_externally(auto port, Delivery& delivery, const TaskSettings& task) {
     delivery.work.will_act_externally = false;
     const bool is_first = !delivery.job().has_external_effect;
     delivery.job().has_external_effect = true;
     if (is_first || !task.external.value_or(ExternalEffect{}).idempotent) {
-      port().note(FactKind::ExternalEffect, delivery, {.first = is_first});
+      port.note(FactKind::ExternalEffect, delivery, {.first = is_first});
     }
   }
 
-  void resume_later(Delivery& delivery) {
-    port().soon(port().now(), port().timer_for(delivery, EventKind::WorkStep));
+  void resume_later(auto port, Delivery& delivery) {
+    port.soon(port.now(), WorkDue{&delivery, port.new_timer(delivery)});
   }
 
-  [[nodiscard]] Port& port() const { return Port::around(*this); }
-
-  Resources<Port> resources_;
+  Resources resources_;
   std::vector<std::pair<Stamp, Time>> thawing_;  // The processor time that frozen executions still need.
 };
 

@@ -1,104 +1,149 @@
 #pragma once
 
-#include "models/contract/events.hpp"
-#include "models/protocol/fact.hpp"
-#include "models/settings/costs.hpp"
 #include "models/workload/arrivals.hpp"
+#include "models/workload/port.hpp"
+#include "sim/branchless.hpp"
 #include "sim/ring.hpp"
 
 namespace acksim::workload {
 
 /// Numbers messages as they arrive, and publishes them. Bursts and listed times share one publisher, which
 /// takes a while over each message.
-template <class Port>
 class Publisher {
  public:
-  void add(const TaskSettings& task) { arrivals_.add(task); }
+  struct Free {};
+  using Events = TypeList<Free>;
+
+  explicit Publisher(const Description& description)
+      : last_arrival_(std::max<Time>(description.scenario.until, 1ns) - 1ns) {
+    for (const Task& task : description.scenario.tasks) arrivals_.add(task);
+    routes_.reserve(description.queues.size());
+    for (const QueueRules& queue : description.queues) {
+      const Costs& costs = description.costs(queue);
+      routes_.push_back(
+          {costs.charge(Cost::PublishToQueue), costs.charge(Cost::PublishGap), queue.holds_delays});
+    }
+  }
 
   void reset(const Random& run) {
     arrivals_.reset(run);
     outbox_.clear();
     numbered_ = unsent_ = 0;
     free_at_ = -kNever;
+    last_enqueue_ = {};
   }
 
-  void start() { await(arrivals_.next().due); }
+  void start(auto port) { await(port, arrivals_.next().due); }
 
   [[nodiscard]] bool is_done() const { return arrivals_.next().due == kNever && outbox_.empty(); }
   [[nodiscard]] std::uint64_t published() const { return numbered_ - unsent_; }
 
-  void on_arrival() {
+  void on_arrival(auto port) {
     const Batch& batch = arrivals_.next();
     const auto number = static_cast<std::uint32_t>(numbered_ + 1);
-    if (batch.is_paced) return take_on(batch, number);
+    if (batch.is_paced) return take_on(port, batch, number);
     const TaskId task = batch.task;
     const std::uint32_t index = batch.index;
     ++numbered_;
-    await(arrivals_.advance());
-    publish(task, index, number);
+    await(port, arrivals_.advance());
+    publish(port, task, index, number);
   }
 
-  /// Sends what the publisher has time for, and sets a timer for the rest.
-  [[gnu::noinline]] void send_paced() {
-    while (!outbox_.empty()) {
-      if (free_at_ > port().now()) return port().soon(free_at_, Event{EventKind::PublisherTimer});
-      if (port().is_overfull()) return;
-      auto& [batch, number] = outbox_.front();
-      --unsent_;
-      const QueueId queue = publish(batch.task, batch.index++, number++);
-      free_at_ = port().now() + port().cost(port().costs_of_queue(queue), Cost::PublishGap);
-      if (--batch.count == 0) outbox_.pop_front();
+  void handle(auto port, Free /*event*/) { send_paced(port); }
+
+  /// Gets a message to its queue, whoever publishes it.
+  void send(auto port, const Envelope envelope, Reason reason, Time delay = {}) {
+    const Route& route = routes_[envelope.queue];
+    delay += port.cost(route.to_queue);
+    // However the costs vary, a publisher's messages arrive in the order in which it sent them.
+    if (route.to_queue.constant < 0s && port.has_jitter() && reason == Reason::FirstPublish) {
+      last_enqueue_ = later(last_enqueue_, port.now() + delay);
+      delay = last_enqueue_ - port.now();
     }
-    if (is_done()) port().on_all_published();
+    if (envelope.has_eta() && route.holds_delays) [[unlikely]] {
+      delay += std::chrono::floor<std::chrono::seconds>(envelope.eta - port.now());
+      reason = Reason::DelayOver;
+      port.note(FactKind::Delayed, *envelope.job,
+                {.reason = Reason::BrokerDelay,
+                 .queue = envelope.queue,
+                 .retries = envelope.retries,
+                 .until = port.now() + delay});
+    }
+    port.publish(envelope, delay, reason);
   }
 
  private:
+  struct Route {
+    Charge to_queue;
+    Charge gap;
+    bool holds_delays = false;
+  };
+
   struct Unsent {
     Batch batch;
     std::uint32_t number = 0;
   };
 
-  [[gnu::noinline]] void take_on(Batch batch, std::uint32_t number) {
+  /// Sends what the publisher has time for, and sets a timer for the rest.
+  [[gnu::noinline]] void send_paced(auto port) {
+    while (!outbox_.empty()) {
+      if (free_at_ > port.now()) return port.soon(free_at_, Free{});
+      if (port.is_overfull()) return;
+      auto& [batch, number] = outbox_.front();
+      --unsent_;
+      const QueueId queue = publish(port, batch.task, batch.index++, number++);
+      free_at_ = port.now() + port.cost(routes_[queue].gap);
+      if (--batch.count == 0) outbox_.pop_front();
+    }
+    if (is_done()) port.on_all_published();
+  }
+
+  [[gnu::noinline]] void take_on(auto port, Batch batch, std::uint32_t number) {
     numbered_ += batch.count;
     unsent_ += batch.count;
     const Time next = arrivals_.advance();
     outbox_.push_back({batch, number});
-    if (outbox_.size() == 1) send_paced();
-    await(next);
+    if (outbox_.size() == 1) send_paced(port);
+    await(port, next);
   }
 
-  void await(Time due) {
-    if (!port().arrival_at(due) && is_done()) port().on_all_published();
+  void await(auto port, Time due) {
+    if (due <= last_arrival_) [[likely]] {
+      return port.arrival_at(due);
+    }
+    port.arrival_at(Time::max());
+    if (is_done()) port.on_all_published();
   }
 
-  QueueId publish(TaskId task, std::uint32_t index, std::uint32_t number) {
-    TaskDraws& draws = port().draws(task);
+  QueueId publish(auto port, TaskId task, std::uint32_t index, std::uint32_t number) {
+    TaskDraws& draws = port.draws(task);
     const QueueId queue = draws.queue(index);
-    Job& job = port().new_job(number, task, index, draws.duration(index), draws.needs_plan());
-    port().note(FactKind::Published, job, {.queue = queue});
+    Job& job = port.new_job(number, task, index, draws.duration(index), draws.needs_plan());
+    port.note(FactKind::Published, job, {.queue = queue});
     if (draws.has_headers()) [[unlikely]] {
-      publish_with_headers(job, queue, draws);
+      publish_with_headers(port, job, queue, draws);
     } else {
-      port().publish({.job = &job, .queue = queue}, Reason::FirstPublish);
+      send(port, {.job = &job, .queue = queue}, Reason::FirstPublish);
     }
     return queue;
   }
 
-  [[gnu::noinline]] void publish_with_headers(Job& job, QueueId queue, const TaskDraws& draws) {
+  [[gnu::noinline]] void publish_with_headers(auto port, Job& job, QueueId queue, const TaskDraws& draws) {
     job.expires = std::min(job.published + draws.expires(job.index), kNever);
     job.priority = static_cast<std::int16_t>(draws.priority(job.index));
     const Time countdown = draws.countdown(job.index);
     const Time eta = countdown > 0s ? job.published + countdown : -kNever;
-    port().publish({.job = &job, .eta = eta, .queue = queue}, Reason::FirstPublish);
+    send(port, {.job = &job, .eta = eta, .queue = queue}, Reason::FirstPublish);
   }
-
-  [[nodiscard]] Port& port() const { return Port::around(*this); }
 
   Arrivals arrivals_;
   Ring<Unsent> outbox_;
   std::uint64_t numbered_ = 0;
   std::uint64_t unsent_ = 0;
   Time free_at_{};
+  Time last_arrival_;  // Nothing is published at the very end of observation.
+  Time last_enqueue_{};
+  std::vector<Route> routes_;  // By queue.
 };
 
 }  // namespace acksim::workload

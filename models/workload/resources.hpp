@@ -3,20 +3,22 @@
 #include <span>
 #include <vector>
 
-#include "models/contract/events.hpp"
-#include "models/protocol/fact.hpp"
 #include "models/settings/task.hpp"
+#include "models/workload/port.hpp"
 #include "models/workload/processor.hpp"
 #include "sim/alarm.hpp"
 #include "sim/ring.hpp"
 
 namespace acksim::workload {
 
+struct ComputingDone {
+  ResourceId resource;
+};
+
 /// The locks and processors that executions contend for. One that may go on gets a step at once.
-template <class Port>
 class Resources {
  public:
-  Resources(Port& port, std::span<const ResourceSettings> settings) : port_(port) {
+  explicit Resources(std::span<const ResourceSettings> settings) {
     for (const ResourceSettings& one : settings) resources_.push_back({&one, Processor{one.capacity}});
   }
 
@@ -34,50 +36,50 @@ class Resources {
   }
 
   /// False if the execution has to wait.
-  bool acquire(ResourceId id, Delivery& delivery) {
+  bool acquire(auto port, ResourceId id, Delivery& delivery) {
     Resource& resource = resources_[id];
     if (is_cpu(id) || resource.holders < resource.settings->capacity) {
       ++resource.holders;
       delivery.work.holds_resource = true;
       return true;
     }
-    resource.waiting.push_back(port_.timer_for(delivery, EventKind::WorkStep));
-    port_.note(FactKind::Blocked, delivery, {.reason = Reason::ResourceBusy, .resource = id});
+    resource.waiting.push_back(WorkDue{&delivery, port.new_timer(delivery)});
+    port.note(FactKind::Blocked, delivery, {.reason = Reason::ResourceBusy, .resource = id});
     return false;
   }
 
-  [[gnu::noinline]] void release(ResourceId id, Delivery& delivery) {
+  [[gnu::noinline]] void release(auto port, ResourceId id, Delivery& delivery) {
     Resource& resource = resources_[id];
     delivery.work.holds_resource = false;
     --resource.holders;
     while (!resource.waiting.empty()) {
-      const Event step = resource.waiting.pop_front();
-      if (step.is_stale()) continue;
-      auto& next = step.subject<Delivery>();
-      acquire(id, next);
-      port_.note(FactKind::Unblocked, next, {.resource = id});
-      return port_.soon(port_.now(), step);
+      const WorkDue step = resource.waiting.pop_front();
+      if (is_stale(step)) continue;
+      Delivery& next = *step.delivery;
+      acquire(port, id, next);
+      port.note(FactKind::Unblocked, next, {.resource = id});
+      return port.soon(port.now(), step);
     }
   }
 
-  void compute(ResourceId id, Delivery& delivery, Time need) {
-    resources_[id].processor.join(port_.now(), delivery, need);
-    set_alarm(id);
+  void compute(auto port, ResourceId id, Delivery& delivery, Time need) {
+    resources_[id].processor.join(port.now(), delivery, need);
+    set_alarm(port, id);
   }
 
   /// Returns the processor time that it still needed.
-  [[gnu::noinline]] Time stop_computing(ResourceId id, const Delivery& delivery) {
-    const Time need = resources_[id].processor.leave(port_.now(), delivery);
-    set_alarm(id);
+  [[gnu::noinline]] Time stop_computing(auto port, ResourceId id, const Delivery& delivery) {
+    const Time need = resources_[id].processor.leave(port.now(), delivery);
+    set_alarm(port, id);
     return need;
   }
 
-  void on_timer(ResourceId id) {
-    if (!resources_[id].alarm.rings(port_.now())) return;
-    while (Delivery* const done = resources_[id].processor.take_done(port_.now())) {
-      port_.soon(port_.now(), port_.timer_for(*done, EventKind::WorkStep));
+  void on_timer(auto port, ResourceId id) {
+    if (!resources_[id].alarm.rings(port.now())) return;
+    while (Delivery* const done = resources_[id].processor.take_done(port.now())) {
+      port.soon(port.now(), WorkDue{done, port.new_timer(*done)});
     }
-    set_alarm(id);
+    set_alarm(port, id);
   }
 
  private:
@@ -86,15 +88,14 @@ class Resources {
     Processor processor;
     Alarm alarm;
     std::uint32_t holders = 0;
-    Ring<Event> waiting;
+    Ring<WorkDue> waiting;
   };
 
-  void set_alarm(ResourceId id) {
+  void set_alarm(auto port, ResourceId id) {
     Resource& resource = resources_[id];
-    port_.set(resource.alarm, resource.processor.next_done(), Event{EventKind::ResourceTimer, id});
+    port.set(resource.alarm, resource.processor.next_done(), ComputingDone{id});
   }
 
-  Port& port_;
   std::vector<Resource> resources_;
 };
 

@@ -76,6 +76,10 @@ class TaskDraws {
         .keyed(std::uint64_t{index} << 32 | execution);
   }
 
+  [[nodiscard]] Random for_backoff(std::uint32_t index, std::uint32_t execution) const {
+    return for_execution(Draw::Backoff, index, execution);
+  }
+
   /// Whether chance lets this failure of the task strike, given an execution's draws for `Draw::Failure`.
   [[nodiscard]] bool strikes(std::uint32_t failure, const Random& chances) const {
     const double probability = task_->failures[failure].probability;

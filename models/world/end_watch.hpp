@@ -5,19 +5,17 @@
 
 #include <boost/container/flat_set.hpp>
 
-#include "models/brokers/rabbitmq/queues.hpp"
-#include "models/brokers/redis/broker.hpp"
+#include "models/contract/connection.hpp"
+#include "models/contract/events.hpp"
 #include "models/world/loop_guard.hpp"
-#include "models/world/world_timer.hpp"
 
 namespace acksim {
 
 /// Ends a run that has nothing left to do but repeat itself. The calendar never empties then, so this looks
-/// through it for business: an event that could still move a message.
-template <class World>
+/// through it for an event that could still move a message.
 class EndWatch {
  public:
-  explicit EndWatch(World& world) : world_(world), guard_(world.scenario()) {}
+  explicit EndWatch(const Description& description) : guard_(description) {}
 
   void reset() {
     guard_.reset();
@@ -28,31 +26,35 @@ class EndWatch {
 
   void on_refused(WorkerId worker) { refused_.insert(worker); }
 
-  [[gnu::noinline]] void on_repeat(const Delivery& delivery, const workload::Failure* failure) {
-    const LoopGuard::Advice advice = guard_.on_repeat(delivery, failure, world_.now(), world_.settled());
+  [[gnu::noinline]] void on_repeat(auto& world, const Delivery& delivery, const workload::Failure* failure) {
+    auto& run = world.run_state;
+    const std::uint64_t settled = world.publisher.published() - run.jobs.in_use();
+    const LoopGuard::Advice advice = guard_.on_repeat(delivery, failure, run.now, settled);
     if (advice == LoopGuard::Advice::GoOn) return;
-    const Mark last = std::exchange(loop_, {world_.calendar().scheduled(), world_.settled()});
-    const bool is_quiet = last.scheduled > 0 && last.progress == loop_.progress && world_.is_all_published();
-    const auto is_other_business = [&](const Event& event) {
-      return is_business(event) && !belongs_to_loop(event);
+    const Mark last = std::exchange(loop_, {run.calendar.scheduled(), settled});
+    const bool is_quiet = last.scheduled > 0 && last.progress == settled && world.publisher.is_done();
+    const auto moves_another = [&](auto event) {
+      const Prospect prospect = prospect_of(world, event);
+      return prospect.can_move_a_message && !prospect.serves_only_loops;
     };
     if (advice == LoopGuard::Advice::Stop ||
-        (is_quiet && !world_.calendar().any_before(last.scheduled, is_other_business))) {
-      world_.stop(Stop::Loop);
-    }
+        (is_quiet && !run.calendar.any_before(last.scheduled, moves_another)))
+      run.end(Stop::Loop);
   }
 
-  /// After a fault, a deploy, a poll or a sweep.
-  [[gnu::noinline]] void on_periodic() {
-    if (!world_.is_all_published()) return;
-    const auto change = static_cast<std::uint64_t>(world_.last_change().count());
-    if (change != quiet_.progress || quiet_.scheduled == 0) quiet_ = {world_.calendar().scheduled(), change};
-    if (!has_business() || (++quiet_.rounds % kPatience == 0 && only_workers_stir()))
-      world_.stop(Stop::Stuck);
+  [[gnu::noinline]] void on_periodic(auto& world) {
+    if (!world.publisher.is_done()) return;
+    auto& run = world.run_state;
+    const auto change = static_cast<std::uint64_t>(run.last_change.count());
+    if (change != quiet_.progress || quiet_.scheduled == 0) quiet_ = {run.calendar.scheduled(), change};
+    if (!can_anything_move(world) || (++quiet_.rounds % kQuietRounds == 0 && workers_only_restart(world)))
+      run.end(Stop::Stuck);
   }
 
-  [[nodiscard]] bool has_business() const {
-    return world_.calendar().any_before(UINT64_MAX, [&](const Event& event) { return is_business(event); });
+  /// By an event that was scheduled up to this mark of the calendar.
+  [[nodiscard]] bool can_anything_move(auto& world, std::uint64_t mark = UINT64_MAX) const {
+    return world.run_state.calendar.any_before(
+        mark, [&](auto event) { return prospect_of(world, event).can_move_a_message; });
   }
 
   void describe(Ending& ending) const {
@@ -61,7 +63,7 @@ class EndWatch {
   }
 
  private:
-  static constexpr std::uint64_t kPatience = 1000;
+  static constexpr std::uint64_t kQuietRounds = 1000;
 
   struct Mark {
     std::uint64_t scheduled = 0;
@@ -69,53 +71,50 @@ class EndWatch {
     std::uint64_t rounds = 0;
   };
 
-  static bool is_about_a_delivery(const Event& event) {
-    return event.kind() == EventKind::WorkStep || event.kind() == EventKind::TaskTimer;
+  /// What a pending event may bring about.
+  struct Prospect {
+    bool can_move_a_message = true;
+    bool serves_only_loops = false;  // It carries a loop on, or keeps watch over one.
+    bool needs_worker = false;       // It is a step in the life of a worker or its connection.
+  };
+
+  [[gnu::noinline]] Prospect prospect_of(auto& world, const auto pending) const {
+    Prospect prospect;
+    pending.visit([&]<class Type>(const Type event) {
+      if constexpr (DeliveryTimer<Type>) {
+        prospect.can_move_a_message = !is_stale(event);
+        prospect.serves_only_loops = !is_stale(event) && event.delivery->job().is_looping;
+      } else if constexpr (PeriodicEvent<Type> ||
+                           requires { world.broker.can_move_a_message(world.broker_port(), event); }) {
+        prospect.can_move_a_message = world.template with_handler<Type>(
+            [&](const auto& part, auto port) { return part.can_move_a_message(port, event); });
+      } else if constexpr (WorkerEvent<Type>) {
+        prospect.can_move_a_message = has_work_for(world, worker_of(event));
+        prospect.needs_worker = true;
+      }
+      if constexpr (requires { world.broker.serves_only_loops(event); })
+        prospect.serves_only_loops = world.broker.serves_only_loops(event);
+    });
+    return prospect;
   }
 
-  [[nodiscard]] bool is_sweep(const Event& event) const {
-    const auto code = event.code<redis::Timer>();
-    return event.kind() == EventKind::BrokerTimer && world_.is_redis() &&
-           (code == redis::Timer::Sweep || code == redis::Timer::FirstSweep);
-  }
-
-  /// Whether it is a step in the life of a worker or its connection, which `who` then names.
-  [[nodiscard]] bool is_about_a_worker(const Event& event) const {
-    switch (event.kind()) {
-      case EventKind::WorldTimer: return event.code<WorldTimer>() <= WorldTimer::GraceOver;
-      case EventKind::BrokerTimer:
-        return world_.is_redis() ? event.code<redis::Timer>() != redis::Timer::Push && !is_sweep(event)
-                                 : event.code<rabbitmq::Timer>() == rabbitmq::Timer::Watch;
-      default: return event.kind() <= EventKind::Closed || event.kind() == EventKind::WorkerTimer;
-    }
-  }
-
-  [[nodiscard]] bool is_business(const Event& event) const {
-    if (is_about_a_delivery(event)) return !event.is_stale();
-    if (is_sweep(event)) return world_.redis().is_due_to_sweep(event);
-    if (is_about_a_worker(event))
-      return !refused_.contains(event.who()) && world_.has_messages_for(event.who());
-    return event.kind() != EventKind::WorldTimer || world_.is_operation_left(event);
+  [[gnu::noinline]] bool has_work_for(auto& world, WorkerId worker) const {
+    if (refused_.contains(worker)) return false;
+    if (world.run_state.deliveries.in_use() > 0 || world.broker.has_copies_outside_queues()) return true;
+    const QueueDepth depth = world.operations_port().depth_for(world.run_state.workers[worker].group);
+    return depth.ready + depth.unacked > 0;
   }
 
   /// Faults can come so often that workers keep starting and never get to work.
-  [[nodiscard]] bool only_workers_stir() const {
-    const auto is_waited_for = [&](const Event& event) { return is_business(event); };
-    const auto needs_no_worker = [&](const Event& event) {
-      return !is_about_a_worker(event) && is_business(event);
+  [[nodiscard]] bool workers_only_restart(auto& world) const {
+    const auto needs_no_worker = [&](auto event) {
+      const Prospect prospect = prospect_of(world, event);
+      return prospect.can_move_a_message && !prospect.needs_worker;
     };
-    return !world_.calendar().any_before(quiet_.scheduled, is_waited_for) &&
-           !world_.calendar().any_before(UINT64_MAX, needs_no_worker);
+    return !can_anything_move(world, quiet_.scheduled) &&
+           !world.run_state.calendar.any_before(UINT64_MAX, needs_no_worker);
   }
 
-  /// The timers that keep watch over a loop, or carry it on, are part of it.
-  [[nodiscard]] bool belongs_to_loop(const Event& event) const {
-    if (is_about_a_delivery(event)) return event.subject<Delivery>().job().is_looping;
-    if (is_sweep(event)) return world_.redis().has_only_loops_unacked();
-    return event.kind() == EventKind::BrokerTimer && is_about_a_worker(event);
-  }
-
-  World& world_;
   LoopGuard guard_;
   Mark loop_;                                     // The last look at a loop.
   Mark quiet_;                                    // The first round in which no message moved.

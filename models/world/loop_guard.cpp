@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
-#include "models/brokers/rabbitmq/release.hpp"
-
 namespace acksim {
 namespace {
 
-constexpr std::uint32_t kPatience = 100;             // Laps of one message beyond the allowance.
+constexpr std::uint32_t kLapsOfALoop = 100;          // Laps of one message beyond the allowance.
 constexpr std::uint32_t kChancesPerLap = 1000;       // Where luck could end the loop at any execution.
 constexpr std::uint64_t kMostWasted = 1'000'000;     // Laps of all looping messages, while others go on.
 constexpr std::uint64_t kMostObserved = 20'000'000;  // The same, where `until` asks to watch them.
@@ -23,13 +21,10 @@ bool has_time_passed(const Job& job, Time now) { return job.last_took_time || no
 
 }  // namespace
 
-LoopGuard::LoopGuard(const Scenario& scenario) : scenario_(scenario) {
-  const std::int64_t default_limit =
-      rabbitmq::release_for(scenario.broker.rabbitmq.version).default_delivery_limit;
-  for (const auto& queue : scenario.queues) {
-    if (queue.type != rabbitmq::QueueType::Quorum) continue;
-    allowance_ = std::max(allowance_, finite(queue.arguments.delivery_limit.value_or(default_limit)));
-  }
+LoopGuard::LoopGuard(const Description& description) : description_(description) {
+  const Scenario& scenario = description.scenario;
+  for (const QueueRules& queue : description.queues)
+    allowance_ = std::max(allowance_, finite(queue.delivery_limit));
   std::int64_t quarantine = 0;
   for (const Task& task : scenario.tasks) quarantine = std::max(quarantine, finite(task.quarantine_after));
   allowance_ += quarantine + std::ssize(scenario.faults);
@@ -50,15 +45,16 @@ bool LoopGuard::is_lap(const Delivery& delivery, const workload::Failure* failur
   Job& job = delivery.job();
   if (!delivery.has_run)
     return delivery.envelope.eta <= now && ++job.fruitless_deliveries % kFruitlessPerLap == 0;
-  const Task& task = scenario_.tasks[job.task];
-  if (delivery.envelope.retries > job.most_retries && task.options.max_retries != kUnlimited) return false;
+  const Task& task = description_.scenario.tasks[job.task];
+  const RetryRules& retry = description_.worker(delivery.worker).task(job.task).retry;
+  if (delivery.envelope.retries > job.most_retries && retry.most != kUnlimited) return false;
   if (failure != nullptr) {
     const bool runs_out_of_retries =
         failure->while_retries_below != kUnlimited && delivery.envelope.retries > job.most_retries;
     if (failure->times != kUnlimited || failure->probability < 1 || runs_out_of_retries) return false;
   }
   if (has_time_passed(job, now)) {
-    const Time ttl = scenario_.queues[delivery.envelope.queue].arguments.message_ttl;
+    const Time ttl = description_.queues[delivery.envelope.queue].message_ttl;
     const bool will_expire =
         (job.expires != kNever && now <= job.expires) || (ttl != kNever && now <= job.published + ttl);
     if (will_expire || (failure != nullptr && failure->to != kNever)) return false;
@@ -79,17 +75,17 @@ LoopGuard::Advice LoopGuard::on_repeat(const Delivery& delivery, const workload:
   laps_without_progress_ = std::exchange(progress_, progress) == progress ? laps_without_progress_ + 1 : 0;
   // Where a great many messages take turns to loop, no single one gets far.
   const bool is_hopeless = laps_without_progress_ > kMostWasted;
-  if (job.laps < allowance_ + (is_hopeless ? 1 : kPatience)) return Advice::GoOn;
+  if (job.laps < allowance_ + (is_hopeless ? 1 : kLapsOfALoop)) return Advice::GoOn;
   if (!job.is_looping && looping_.size() < kMostNamed) looping_.emplace_back(job.number, &job);
   job.is_looping = true;
 
   if (delivery.has_run) job.instant_laps = has_time_passed(job, now) ? 0 : job.instant_laps + 1;
-  const bool is_watched = scenario_.until != kNever;
-  if (job.instant_laps >= kPatience || ++wasted_laps_ > (is_watched ? kMostObserved : kMostWasted))
+  const bool is_watched = description_.scenario.until != kNever;
+  if (job.instant_laps >= kLapsOfALoop || ++wasted_laps_ > (is_watched ? kMostObserved : kMostWasted))
     return Advice::Stop;
   if (is_watched) return Advice::GoOn;
   if (is_hopeless) return Advice::Stop;
-  return wasted_laps_ % kPatience == 1 ? Advice::StopIfAlone : Advice::GoOn;
+  return wasted_laps_ % kLapsOfALoop == 1 ? Advice::StopIfAlone : Advice::GoOn;
 }
 
 void LoopGuard::list_loops(std::vector<Loop>& loops) const {

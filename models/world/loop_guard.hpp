@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "models/contract/description.hpp"
 #include "models/protocol/ending.hpp"
 #include "models/protocol/records.hpp"
-#include "models/settings/scenario.hpp"
 
 namespace acksim {
 
@@ -19,7 +19,7 @@ class LoopGuard {
     Stop,
   };
 
-  explicit LoopGuard(const Scenario& scenario);
+  explicit LoopGuard(const Description& description);
 
   void reset();
 
@@ -34,7 +34,7 @@ class LoopGuard {
  private:
   [[nodiscard]] bool is_lap(const Delivery& delivery, const workload::Failure* failure, Time now) const;
 
-  const Scenario& scenario_;
+  const Description& description_;
   std::int64_t allowance_ = 0;  // The laps that limits, restarts and single faults could account for.
   bool has_random_faults_ = false;
   std::uint64_t wasted_laps_ = 0;

@@ -1,330 +1,255 @@
 #pragma once
 
 #include <algorithm>
-#include <optional>
+#include <utility>
 #include <vector>
 
+#include "models/contract/broker.hpp"
+#include "models/contract/framework.hpp"
 #include "models/operations/fault_injector.hpp"
+#include "models/operations/port.hpp"
 #include "models/operations/scaler.hpp"
 #include "models/workload/executor.hpp"
 #include "models/workload/publisher.hpp"
 #include "models/world/end_watch.hpp"
-#include "models/world/wiring.hpp"
-#include "sim/owner_of.hpp"
+#include "models/world/workers.hpp"
 
 namespace acksim {
 
-/// One scenario's broker, workers, workload and operations, and the loop that runs them. It is the port
-/// through which every model reaches the others.
+/// One scenario's broker, workers, workload and operations, and the loop that hands each event to its owner.
+/// It knows no broker and no framework by name. The parts reach one another only through their ports.
 ///
 /// A `Listener` has `note(const Fact&)`, `count_ready(TaskId)`, `wants_to_stop()` and `kIsObserved`.
-template <class Listener>
-class World : public Wiring<World<Listener>, Listener> {
-  using Base = Wiring<World, Listener>;
+template <class Listener, class BrokerModel, class... Frameworks>
+class World {
+  using Events =
+      boost::mp11::mp_append<typename BrokerModel::Events, FramesToWorkers, typename Frameworks::Events...,
+                             workload::Publisher::Events, workload::Executor::Events,
+                             operations::Supervisor::Events, operations::FaultInjector::Events,
+                             operations::Deployer::Events, operations::Scaler::Events>;
 
  public:
-  using Base::kIsObserved, Base::note, Base::now, Base::scenario, Base::stop, Base::with_worker;
+  using Event = boost::mp11::mp_rename<Events, PackedVariant>;
+  static constexpr bool kIsObserved = Listener::kIsObserved;
+  static constexpr bool kIsPulled = BrokerModel::kIsPulled;
 
   World(const Scenario& scenario, Listener listener)
-      : Base(*this, scenario, std::move(listener)),
-        executor_(*this, scenario.resources),
-        supervisor_(*this),
-        faults_(*this, supervisor_),
-        deployer_(*this, supervisor_),
-        scaler_(*this, supervisor_, deployer_),
-        end_watch_(*this) {
-    for (const Task& task : scenario.tasks) publisher_.add(task);
-    this->wire(*this);
+      : run_state(scenario, std::move(listener)),
+        broker(run_state.description, run_state.workers),
+        workers(run_state.description, run_state.workers),
+        publisher(run_state.description),
+        executor(scenario.resources),
+        supervisor(run_state.description),
+        faults(scenario, supervisor),
+        deployer(scenario, supervisor),
+        scaler(scenario, supervisor, deployer),
+        end_watch(run_state.description) {
+    static_assert(PushingBroker<BrokerModel, BrokerPort<World>> ||
+                  PulledBroker<BrokerModel, BrokerPort<World>>);
+    static_assert((Framework<Frameworks, WorkerPort<World>> && ...));
+    task_draws.reserve(scenario.tasks.size());
+    for (const Task& task : scenario.tasks)
+      task_draws.emplace_back(static_cast<TaskId>(task_draws.size()), task);
   }
 
   void run(std::int64_t replication, Ending& ending) {
     reset(replication);
     constexpr int kEventsBetweenChecks = kIsObserved ? 256 : 4096;
     while (handle_events(kEventsBetweenChecks)) {
-      if (this->listener_.wants_to_stop()) stop(Stop::Interrupted);
-      if (publisher_.published() > kMostMessages) stop(Stop::TooMany);
+      if (run_state.listener.wants_to_stop()) run_state.end(Stop::Interrupted);
+      if (publisher.published() > kMostMessages) run_state.end(Stop::TooMany);
       is_overfull();
     }
     finish(ending);
   }
 
-  // Its parts find it from their own addresses, so the compiler knows that all of them mean one object.
+  // The rest is for the ports and the watch over the run's end.
 
-  static World& around(const workload::Publisher<World>& part) { return owner_of(part, &World::publisher_); }
-  static World& around(const workload::Executor<World>& part) { return owner_of(part, &World::executor_); }
-  static World& around(const rabbitmq::Broker<World>& part) {
-    return static_cast<World&>(owner_of(part, &World::rabbitmq_));
-  }
+  BrokerPort<World> broker_port() { return BrokerPort<World>{*this}; }
+  WorkerPort<World> worker_port() { return WorkerPort<World>{*this}; }
+  workload::WorkloadPort<World> workload_port() { return workload::WorkloadPort<World>{*this}; }
+  operations::OperationsPort<World> operations_port() { return operations::OperationsPort<World>{*this}; }
 
-  // The work.
-
-  void begin_work(Delivery& delivery, const WorkerSpec& worker) { executor_.begin(delivery, worker); }
-  void end_work(Delivery& delivery, Outcome outcome, Reason reason) {
-    executor_.end(delivery, outcome, reason);
-  }
-  void raise_in(Delivery& delivery) { executor_.raise(delivery); }
-
-  void on_work_end(Delivery& delivery) {
-    with_worker(delivery.worker, [&](auto& model, auto&... port) { model.on_work_end(port..., delivery); });
-  }
-
-  /// The countdown that the failure which struck asks for, if it names one.
-  [[nodiscard]] std::optional<Time> stated_countdown(const Delivery& delivery) const {
-    const std::vector<Time>& list = executor_.failure_of(delivery)->countdown;
-    if (list.empty()) return std::nullopt;
-    return list[std::min<std::size_t>(delivery.envelope.retries, list.size() - 1)];
-  }
-
-  void send_answer(Delivery& delivery, Time slept) {
-    const auto [answer, reason] = delivery.verdict;
-    delivery.is_answered = true;
-    note(answer == Answer::Ack ? FactKind::AckSent : FactKind::RejectSent, delivery,
-         {.reason = reason, .requeue = answer == Answer::Requeue});
-    if (kIsObserved && !this->is_redis_ && !this->rabbitmq_.awaits(delivery)) {
-      note(FactKind::AckLost, delivery, {.reason = Reason::ChannelClosed});
-    }
-    if (watches_points() && delivery.execution > 0) [[unlikely]] {
-      reach(Point::AckInFlight, delivery);
-    }
-    this->transmit_answer(delivery, slept);
-  }
-
-  /// The worker will do no more about this delivery.
-  [[gnu::noinline, gnu::cold]] void abandon(Delivery& delivery, Reason reason) {
-    if (delivery.work.is_running) {
-      end_work(delivery, Outcome::Killed, reason);
-    } else if (!delivery.has_run) {
-      note(FactKind::Forgotten, delivery, {.reason = reason});
-      if (delivery.redelivered) on_repeat(delivery, nullptr);
-    } else if (!std::exchange(delivery.is_answered, true)) {
-      note(FactKind::AckLost, delivery, {.reason = reason});
-    }
-    this->let_go(delivery);
-  }
-
-  void abandon_all(List<Delivery>& deliveries, Reason reason) {
-    while (!deliveries.empty()) abandon(take_front(deliveries), reason);
-  }
-
-  void freeze_slot(WorkerId worker, std::uint32_t slot, bool is_frozen) {
-    Delivery* const delivery = this->delivery_in(worker, slot);
-    if (delivery == nullptr || !delivery->work.is_running) return;
-    is_frozen ? executor_.freeze(*delivery) : executor_.thaw(*delivery);
-  }
-
-  // Faults and processes.
-
-  /// True if a fault strikes here, so that the caller has to take this step again afterwards.
-  bool pauses_at(Point point, Delivery& delivery) { return watches_points() && reach(point, delivery); }
-
-  [[nodiscard]] bool watches_points() const { return kIsObserved || faults_.has_points(); }
-
-  /// An early ack has nothing between it and the start, so the point before it is here too.
-  bool pauses_before_start(Delivery& delivery, bool acks_early) {
-    if (!watches_points()) return false;
-    delivery.execution = delivery.job().executions + 1;
-    return pauses_at(Point::BeforeStart, delivery) || (acks_early && pauses_at(Point::BeforeAck, delivery));
-  }
-
-  void crash(WorkerId worker) { supervisor_.signal(worker, Signal::Kill, Target::Group, Reason::Crash); }
-  void on_ready(WorkerId worker) { deployer_.on_settled(worker); }
-  void on_exit(WorkerId worker, Reason reason) { supervisor_.on_exit(worker, reason); }
-
-  /// How much longer the broker refuses this worker a new connection.
-  [[nodiscard]] Time refused_for(WorkerId worker) const {
-    return std::max(supervisor_.refused_until(worker), now()) - now();
-  }
-
-  void on_refused(WorkerId worker) { end_watch_.on_refused(worker); }
-
-  // Runs that would not end.
-
-  /// Stops the run if so.
+  /// Ends the run if so.
   bool is_overfull() {
-    const std::size_t in_broker =
-        this->is_redis_ ? this->redis_.database().copies() : this->rabbitmq_.copies();
-    if (in_broker + this->deliveries_.in_use() + this->calendar_.later_count() <= kMostCopies) [[likely]] {
+    if (broker.copies() + run_state.deliveries.in_use() + run_state.calendar.later_count() <= kMostCopies)
+        [[likely]] {
       return false;
     }
-    stop(Stop::Backlog);
+    run_state.end(Stop::Backlog);
     return true;
   }
 
-  void on_repeat(const Delivery& delivery, const workload::Failure* failure) {
-    end_watch_.on_repeat(delivery, failure);
+  void resume_events(WorkerId id) {
+    for (const auto& [worker, event] : deferred_) {
+      if (worker == id) run_state.calendar.schedule_soon(run_state.now, event);
+    }
+    std::erase_if(deferred_, [&](const auto& entry) { return entry.first == id; });
   }
 
-  [[nodiscard]] bool is_all_published() const { return publisher_.is_done(); }
-  [[nodiscard]] std::uint64_t settled() const { return publisher_.published() - this->jobs_.in_use(); }
-
-  /// Whether this fault, deploy or poll is something to do. One that merely repeats is not.
-  [[nodiscard]] bool is_operation_left(const Event& event) const {
-    switch (event.code<WorldTimer>()) {
-      case WorldTimer::Fault: return !faults_.repeats(event.who());
-      case WorldTimer::Deploy: return !deployer_.has_begun(event.who());
-      default: return scaler_.would_grow(event.who());
+  /// Calls `act` with the part that handles this type of event, and its port. Not for the workers' events.
+  template <class Type>
+  decltype(auto) with_handler(auto act) {
+    if constexpr (Handles<BrokerModel, Type>) {
+      return act(broker, broker_port());
+    } else if constexpr (Handles<workload::Publisher, Type>) {
+      return act(publisher, workload_port());
+    } else if constexpr (Handles<workload::Executor, Type>) {
+      return act(executor, workload_port());
+    } else if constexpr (Handles<operations::Supervisor, Type>) {
+      return act(supervisor, operations_port());
+    } else if constexpr (Handles<operations::FaultInjector, Type>) {
+      return act(faults, operations_port());
+    } else if constexpr (Handles<operations::Deployer, Type>) {
+      return act(deployer, operations_port());
+    } else {
+      return act(scaler, operations_port());
     }
   }
+
+  RunState<Listener, Event> run_state;
+  BrokerModel broker;
+  Workers<Frameworks...> workers;
+  std::vector<workload::TaskDraws> task_draws;
+  workload::Publisher publisher;
+  workload::Executor executor;
+  operations::Supervisor supervisor;
+  operations::FaultInjector faults;
+  operations::Deployer deployer;
+  operations::Scaler scaler;
+  EndWatch end_watch;
 
  private:
+  template <class Type>
+  using IsFrequent = std::bool_constant<FrequentEvent<Type>>;
+
   [[gnu::noinline, gnu::flatten]] void reset(std::int64_t replication) {
-    this->begin_run(replication);
-    publisher_.reset(this->run_draws());
-    this->reset_models();
-    executor_.reset();
-    end_watch_.reset();
-    supervisor_.reset();
-    publisher_.start();
-    faults_.reset();
-    deployer_.reset();
-    scaler_.reset();
+    run_state.reset(replication);
+    for (workload::TaskDraws& task : task_draws) task.reset(run_state.draws);
+    deferred_.clear();
+    publisher.reset(run_state.draws);
+    broker.reset();
+    workers.reset();
+    executor.reset();
+    end_watch.reset();
+    supervisor.start(operations_port());
+    publisher.start(workload_port());
+    faults.start(operations_port());
+    deployer.start(operations_port());
+    scaler.start(operations_port());
   }
 
-  /// False once the run is over. It is aligned so that its speed does not depend on what is linked before it.
-  [[gnu::noinline, gnu::flatten, gnu::aligned(64)]] bool handle_events(int count) {
-    const auto arrive = [this] { publisher_.on_arrival(); };
-    const auto end_work = [this](const Event event) { on_work_step(event); };
-    const auto prefetch = [](const Event& event) { event.prefetch_delivery(); };
-    const auto handle_one = [this](const Event event) { handle(event); };
+  /// False once the run is over.
+  [[gnu::noinline, gnu::flatten]] bool handle_events(int count) {
+    const auto arrive = [this] { publisher.on_arrival(workload_port()); };
+    const auto end_work = [this](const Event event) { handle(event.template get<workload::WorkDue>()); };
+    const auto prefetch = [](const Event event) { event.template get<workload::WorkDue>().prefetch(); };
+    const auto handle_any = [this](const Event event) {
+      if (!event.visit(boost::mp11::mp_copy_if<Events, IsFrequent>{},
+                       [this](auto one) { this->handle(one); }))
+        handle_rare(event);
+    };
     for (; count > 0; --count) {
-      if (!this->calendar_.step(this->now_, arrive, end_work, handle_one, prefetch)) return false;
+      if (!run_state.calendar.step(run_state.now, arrive, end_work, handle_any, prefetch)) return false;
     }
     return true;
-  }
-
-  /// The commonest kinds come first. The processor guesses such branches better than one jump through a
-  /// table.
-  void handle(const Event event) {
-    const EventKind kind = event.kind();
-    if (kind == EventKind::Answer) {
-      return this->rabbitmq_.on_answer(event.subject<rabbitmq::Message>(), event.stamp(),
-                                       event.code<Answer>());
-    }
-    if (kind == EventKind::Deliver) {
-      if (supervisor_.defers(event)) return;
-      return with_worker(event.who(), [&](auto& model, auto&... port) {
-        model.receive(port..., event.subject<Delivery>());
-      });
-    }
-    if (kind == EventKind::TaskTimer) {
-      if (event.is_stale() || supervisor_.defers(event)) return;
-      return with_worker(event.who(),
-                         [&](auto& model, auto&... port) { model.on_task_timer(port..., event); });
-    }
-    if (kind == EventKind::BrokerTimer)
-      return this->is_redis_ ? on_redis_timer(event) : this->rabbitmq_.on_timer(event);
-    if (kind != EventKind::WorkerTimer) return handle_rare(event);
-    if (!supervisor_.defers(event))
-      with_worker(event.who(), [&](auto& model, auto&... port) { model.on_timer(port..., event); });
-  }
-
-  void on_work_step(const Event event) {
-    if (!event.is_stale()) [[likely]] {
-      executor_.step(event.subject<Delivery>());
-    }
-  }
-
-  [[gnu::noinline, gnu::flatten]] void on_redis_timer(const Event event) {
-    this->redis_.on_timer(event);
-    if (event.code<redis::Timer>() == redis::Timer::Sweep) end_watch_.on_periodic();
   }
 
   [[gnu::noinline]] void handle_rare(const Event event) {
-    auto& rabbitmq = this->rabbitmq_;
-    const std::uint32_t who = event.who();
-    switch (event.kind()) {
-      case EventKind::Subscribe:
-        return rabbitmq.on_subscribe(who, event.stamp(), event.subject<Subscription>());
-      case EventKind::Qos: return rabbitmq.on_qos(who, event.stamp());
-      case EventKind::Cancel: return rabbitmq.on_cancel(who);
-      case EventKind::Close: return rabbitmq.close(who, event.code<Reason>());
-      case EventKind::QosOk:
-        if (!supervisor_.defers(event)) this->ends_[who].celery->on_qos_ok(event.stamp());
+    event.visit(boost::mp11::mp_remove_if<Events, IsFrequent>{}, [this](auto one) { this->handle(one); });
+  }
+
+  template <class Type>
+  void handle(const Type event) {
+    if constexpr (DeliveryTimer<Type>) {
+      if (is_stale(event)) [[unlikely]] {
         return;
-      case EventKind::Closed:
-        if (supervisor_.defers(event)) return;
-        return with_worker(who, [&](auto& model, auto&... port) {
-          model.on_closed(port..., event.stamp(), event.code<Reason>());
-        });
-      case EventKind::WorkStep: return on_work_step(event);
-      case EventKind::PublisherTimer: return publisher_.send_paced();
-      case EventKind::ResourceTimer: return executor_.on_resource_timer(who);
-      default: return handle_operation(event);
+      }
+    }
+    if constexpr (boost::mp11::mp_contains<FramesToWorkers, Type>::value) {
+      if (!defers(event)) workers.with(worker_of(event), [&](auto& worker) { tell(worker, event); });
+    } else if constexpr ((Handles<Frameworks, Type> || ...)) {
+      if (!defers(event)) (tell_if_own<Frameworks>(event), ...);
+    } else {
+      with_handler<Type>([&](auto& part, auto port) { part.handle(port, event); });
+      if constexpr (PeriodicEvent<Type>) end_watch.on_periodic(*this);
     }
   }
 
-  void handle_operation(const Event event) {
-    switch (event.code<WorldTimer>()) {
-      case WorldTimer::Fault: faults_.on_timer(event); break;
-      case WorldTimer::Deploy: deployer_.on_timer(event.who()); break;
-      case WorldTimer::Poll: scaler_.on_poll(event.who()); break;
-      default: return supervisor_.on_timer(event);
+  void tell(auto& worker, Deliver frame) { worker.receive(worker_port(), *frame.delivery); }
+  void tell(auto& worker, WindowGranted frame) { worker.on_window_granted(worker_port(), frame.connection); }
+  void tell(auto& worker, ConnectionClosed frame) {
+    worker.on_closed(worker_port(), frame.connection, frame.reason);
+  }
+
+  template <class Model, class Type>
+  void tell_if_own([[maybe_unused]] const Type event) {
+    if constexpr (Handles<Model, Type>)
+      workers.template get<Model>(worker_of(event)).handle(worker_port(), event);
+  }
+
+  /// Keeps an event for a stopped main process until it continues.
+  bool defers(const auto event) {
+    if (!supervisor.has_stopped_any()) [[likely]] {
+      return false;
     }
-    end_watch_.on_periodic();
+    return defers_if_stopped(worker_of(event), event);
   }
 
-  [[gnu::noinline]] bool reach(Point point, Delivery& delivery) {
-    const auto bit = static_cast<std::uint16_t>(1U << static_cast<unsigned>(point));
-    if ((std::exchange(delivery.points_passed, delivery.points_passed | bit) & bit) != 0) return false;
-    note(FactKind::PointReached, delivery, {.point = point});
-    return faults_.has_points() && faults_.strikes_at(point, delivery);
+  [[gnu::noinline, gnu::cold]] bool defers_if_stopped(WorkerId worker, const Event event) {
+    if (supervisor.is_stopped(worker)) deferred_.emplace_back(worker, event);
+    return supervisor.is_stopped(worker);
   }
 
-  [[nodiscard]] Stop why_stopped() const {
-    const bool is_all_settled = publisher_.is_done() && this->jobs_.in_use() == 0;
-    if (is_all_settled) return Stop::Done;
-    if (this->stop_) return *this->stop_;
-    if (publisher_.is_done() && !end_watch_.has_business()) return Stop::Stuck;
-    return scenario().until == kNever ? Stop::TooLong : Stop::Until;
+  Stop why_stopped() {
+    if (publisher.is_done() && run_state.jobs.in_use() == 0) return Stop::Done;
+    if (run_state.stop) return *run_state.stop;
+    if (publisher.is_done() && !end_watch.can_anything_move(*this)) return Stop::Stuck;
+    return run_state.description.scenario.until == kNever ? Stop::TooLong : Stop::Until;
   }
 
   void finish(Ending& ending) {
+    const Time until = run_state.description.scenario.until;
     ending.stop = why_stopped();
-    const bool is_watched_out =
-        ending.stop == Stop::Until || (ending.stop == Stop::Stuck && scenario().until != kNever);
-    if (is_watched_out) this->now_ = scenario().until;
-    this->now_ = std::max(this->now_, Time{});
-    ending.time = ending.stop == Stop::Stuck && !is_watched_out ? this->last_change_ : now();
-    end_watch_.describe(ending);
-    if (this->jobs_.in_use() > 0) settle_the_rest(ending);
+    const bool lasts_to_until = ending.stop == Stop::Until || (ending.stop == Stop::Stuck && until != kNever);
+    run_state.now = std::max(lasts_to_until ? until : run_state.now, Time{});
+    ending.time = ending.stop == Stop::Stuck && !lasts_to_until ? run_state.last_change : run_state.now;
+    end_watch.describe(ending);
+    if (run_state.jobs.in_use() > 0) settle_the_rest(ending);
   }
 
   [[gnu::noinline]] void settle_the_rest(Ending& ending) {
     const auto id_if_running = [](const Delivery& delivery) {
       return delivery.work.is_running ? delivery.id : 0;
     };
-    for_each_left(this->deliveries_, id_if_running, [&](Delivery& delivery) {
+    for_each_left(run_state.deliveries, id_if_running, [&](Delivery& delivery) {
       delivery.work.holds_resource = false;
-      end_work(delivery, Outcome::Running, Reason::None);
+      executor.end(workload_port(), delivery, Outcome::Running, Reason::None);
     });
-    this->is_redis_ ? this->redis_.finish() : this->rabbitmq_.finish();
-    if (ending.stop == Stop::Stuck && this->jobs_.in_use() == 0) ending.stop = Stop::Done;
+    broker.finish(broker_port());
+    if (ending.stop == Stop::Stuck && run_state.jobs.in_use() == 0) ending.stop = Stop::Done;
     const auto number_if_left = [](const Job& job) { return job.copies > 0 ? job.number : 0; };
-    for_each_left(this->jobs_, number_if_left, [&](Job& job) {
-      this->settle(job, true);
+    for_each_left(run_state.jobs, number_if_left, [&](Job& job) {
+      workload_port().note(FactKind::Settled, job, {.fate = job.fate(true), .until = job.last_ended});
       job.copies = 0;
     });
   }
 
-  /// Visits the records whose key is not 0. Where one lies depends on earlier runs, so an observer gets them
-  /// by key.
+  /// Visits the records whose key is not 0. Their order in the pool depends on earlier runs, so an observer
+  /// gets them in the order of their keys.
   template <class Record>
   static void for_each_left(Pool<Record>& pool, auto key, auto visit) {
     std::vector<Record*> records;
     pool.for_each([&](Record& record) {
       if (key(record) != 0) kIsObserved ? records.push_back(&record) : visit(record);
     });
-    std::ranges::sort(records, {}, [&](const Record* record) { return key(*record); });
-    for (Record* record : records) visit(*record);
+    if constexpr (kIsObserved) {
+      std::ranges::sort(records, {}, [&](const Record* record) { return key(*record); });
+      for (Record* record : records) visit(*record);
+    }
   }
 
-  workload::Publisher<World> publisher_;
-  workload::Executor<World> executor_;
-  Supervisor<World> supervisor_;
-  FaultInjector<World> faults_;
-  Deployer<World> deployer_;
-  Scaler<World> scaler_;
-  EndWatch<World> end_watch_;
+  std::vector<std::pair<WorkerId, Event>> deferred_;
 };
 
 }  // namespace acksim

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "models/contract/kinds.hpp"
 #include "study/check/moments.hpp"
 #include "study/text/words.hpp"
 #include "study/topology/handling.hpp"
@@ -118,7 +119,7 @@ std::vector<std::string> bounds_of(const Scenario& scenario, std::span<const Red
   if (reductions.empty())
     return {options.tasks.empty() ? "The scenario publishes no message, so there was nothing to try."
                                   : "These tasks publish no message, so there was nothing to try."};
-  const bool redis = scenario.broker.kind == BrokerKind::Redis;
+  const bool redis = scenario.broker.kind->key() == "redis";
   std::vector<std::string> bounds{
       reach(result, options),
       kind_bound(options),

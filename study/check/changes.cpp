@@ -4,8 +4,12 @@
 
 #include <fmt/format.h>
 
+#include "models/brokers/rabbitmq/settings.hpp"
+#include "models/contract/kinds.hpp"
 #include "models/formats/path.hpp"
 #include "models/formats/quantity.hpp"
+#include "models/frameworks/amqp/settings.hpp"
+#include "models/frameworks/celery/settings.hpp"
 #include "study/topology/handling.hpp"
 #include "study/topology/hazards.hpp"
 #include "study/topology/routes.hpp"
@@ -50,7 +54,7 @@ class Proposals {
     return std::ranges::any_of(tasks, [&](TaskId task) { return may_change(scenario_.tasks[task]); });
   }
   [[nodiscard]] bool may_change(const WorkerGroup& group) const { return may_change(tasks_of(group)); }
-  [[nodiscard]] bool may_change(const rabbitmq::QueueSettings& queue) const {
+  [[nodiscard]] bool may_change(const QueueSettings& queue) const {
     return may_change(routes_.visitors[static_cast<QueueId>(&queue - scenario_.queues.data())]);
   }
 
@@ -85,12 +89,12 @@ class Proposals {
                std::optional<bool> celery::TaskOptions::* own) {
     std::set<std::string> by_own_option;
     for (const WorkerGroup& group : scenario_.groups) {
-      if (!is_celery(group) || group.celery.*setting) continue;
+      if (!is_celery(group) || group.models.get<celery::Settings>().*setting) continue;
       std::set<std::string> at_risk;
       bool has_others = false;
       for (const TaskId id : tasks_of(group)) {
         const Task& task = scenario_.tasks[id];
-        if (task.options.*own) continue;
+        if (task.models.get<celery::TaskOptions>().*own) continue;
         if (may_change(task)) at_risk.insert(task.name);
         has_others = has_others || !may_change(task);
       }
@@ -99,7 +103,7 @@ class Proposals {
         set("workers", group.name, fmt::format("settings.task_{}=true", option));
     }
     set_tasks(fmt::format("options.{}=true", option), [&](const Task& task) {
-      return task.options.*own == false || by_own_option.contains(task.name);
+      return task.models.get<celery::TaskOptions>().*own == false || by_own_option.contains(task.name);
     });
   }
 
@@ -138,22 +142,25 @@ class Proposals {
       const auto raise = [&](std::string_view option, std::optional<Time> own,
                              Time celery::Settings::* setting, std::chrono::seconds to) {
         const auto is_lower = [&](const WorkerGroup& group) {
-          return is_celery(group) && own.value_or(group.celery.*setting) < ample;
+          return is_celery(group) && own.value_or(group.models.get<celery::Settings>().*setting) < ample;
         };
         if (std::ranges::any_of(scenario_.groups, is_lower))
           set("tasks", task.name, fmt::format("options.{}={}", option, to.count()));
       };
-      raise("soft_time_limit", task.options.soft_time_limit, &celery::Settings::task_soft_time_limit, ample);
-      raise("time_limit", task.options.time_limit, &celery::Settings::task_time_limit, ample + ample / 10);
+      raise("soft_time_limit", task.models.get<celery::TaskOptions>().soft_time_limit,
+            &celery::Settings::task_soft_time_limit, ample);
+      raise("time_limit", task.models.get<celery::TaskOptions>().time_limit,
+            &celery::Settings::task_time_limit, ample + ample / 10);
     }
     propose("A task that hangs then keeps its slot for that long.");
   }
 
   void queue_limits() {
-    using Queue = rabbitmq::QueueSettings;
+    using Queue = QueueSettings;
     if (has_flaw({Reason::MaxLength, Reason::PublishRefused})) {
-      set_queues("arguments.x-max-length=none",
-                 [](const Queue& queue) { return queue.arguments.max_length != kUnlimited; });
+      set_queues("arguments.x-max-length=none", [](const Queue& queue) {
+        return queue.models.get<rabbitmq::QueueOptions>().arguments.max_length != kUnlimited;
+      });
       propose(
           "The queue can then grow until the broker runs out of room. For a finite limit, look at peak_ready "
           "under `acksim run`.");
@@ -161,7 +168,7 @@ class Proposals {
     if (has_flaw({Reason::Expired, Reason::ExpiredInWorker})) {
       // A queue that nobody consumes uses its time to live as a delay.
       set_queues("arguments.x-message-ttl=never", [&](const Queue& queue) {
-        return queue.arguments.message_ttl != kNever &&
+        return queue.models.get<rabbitmq::QueueOptions>().arguments.message_ttl != kNever &&
                routes_.is_consumed(static_cast<QueueId>(&queue - scenario_.queues.data()));
       });
       set_tasks("expires=never", [](const Task& task) { return task.expires.has_value(); });
@@ -182,7 +189,7 @@ class Proposals {
                 [](const WorkerGroup& group) { return group.restart_after == kNever; });
     set_workers("restarts=none", [](const WorkerGroup& group) { return group.restarts != kUnlimited; });
     set_workers("reconnect_after=" + spell_time(kDefaultRestartDelay), [](const WorkerGroup& group) {
-      return !is_celery(group) && group.consumer.reconnect_after == kNever;
+      return !is_celery(group) && group.models.get<amqp::Settings>().reconnect_after == kNever;
     });
     propose("A worker that exits or loses its connection must come back by itself, or by a supervisor.");
   }
@@ -192,28 +199,33 @@ class Proposals {
     using celery::TaskOptions;
     turn_on("acks_late", &Settings::task_acks_late, &TaskOptions::acks_late);
     set_workers("ack=late", [](const WorkerGroup& group) {
-      return !is_celery(group) && group.consumer.ack != amqp::AckMode::Late;
+      return !is_celery(group) && group.models.get<amqp::Settings>().ack != amqp::AckMode::Late;
     });
-    propose(scenario_.broker.kind == BrokerKind::Redis ? "With late acks, an interrupted task starts again, "
-                                                         "and a task must end within the visibility timeout."
-                                                       : "With late acks, an interrupted task starts again, "
-                                                         "and a task must end within consumer_timeout.");
+    propose(scenario_.broker.kind->key() == "redis" ? "With late acks, an interrupted task starts again, "
+                                                      "and a task must end within the visibility timeout."
+                                                    : "With late acks, an interrupted task starts again, "
+                                                      "and a task must end within consumer_timeout.");
     turn_on("reject_on_worker_lost", &Settings::task_reject_on_worker_lost,
             &TaskOptions::reject_on_worker_lost);
     propose("");
     turn_on("acks_on_failure_or_timeout", &Settings::task_acks_on_failure_or_timeout,
             &TaskOptions::acks_on_failure_or_timeout);
     // Where they are set, these two override the setting above.
-    set_workers("settings.task_acks_on_failure=true",
-                [](const WorkerGroup& group) { return group.celery.task_acks_on_failure == false; });
-    set_workers("settings.task_acks_on_timeout=true",
-                [](const WorkerGroup& group) { return group.celery.task_acks_on_timeout == false; });
-    set_tasks("options.acks_on_failure=true",
-              [](const Task& task) { return task.options.acks_on_failure == false; });
-    set_tasks("options.acks_on_timeout=true",
-              [](const Task& task) { return task.options.acks_on_timeout == false; });
+    set_workers("settings.task_acks_on_failure=true", [](const WorkerGroup& group) {
+      return group.models.get<celery::Settings>().task_acks_on_failure == false;
+    });
+    set_workers("settings.task_acks_on_timeout=true", [](const WorkerGroup& group) {
+      return group.models.get<celery::Settings>().task_acks_on_timeout == false;
+    });
+    set_tasks("options.acks_on_failure=true", [](const Task& task) {
+      return task.models.get<celery::TaskOptions>().acks_on_failure == false;
+    });
+    set_tasks("options.acks_on_timeout=true", [](const Task& task) {
+      return task.models.get<celery::TaskOptions>().acks_on_timeout == false;
+    });
     propose("A task that fails or times out is then acked, and not dead-lettered or run again.");
-    set_workers("ack_batch=1", [](const WorkerGroup& group) { return group.consumer.ack_batch > 1; });
+    set_workers("ack_batch=1",
+                [](const WorkerGroup& group) { return group.models.get<amqp::Settings>().ack_batch > 1; });
     propose("");
   }
 
@@ -238,8 +250,9 @@ class Proposals {
                             : "The quarantine is a change of code: the task must count its starts "
                               "outside its process, and reject its message when there are too many",
                     quarantine_));
-    set_tasks("options.max_retries=3",
-              [](const Task& task) { return task.options.max_retries == kUnlimited; });
+    set_tasks("options.max_retries=3", [](const Task& task) {
+      return task.models.get<celery::TaskOptions>().max_retries == kUnlimited;
+    });
     propose("A task then fails for good after its third retry.");
 
     // Each crash of a poison task also returns the healthy messages that its worker had prefetched.
@@ -248,16 +261,16 @@ class Proposals {
       if (task.quarantine_after != kUnlimited) limit = std::max(limit, task.quarantine_after);
     }
     limit = 2 * limit + quarantine_;
-    set_queues(fmt::format("arguments.x-delivery-limit={}", limit),
-               [&](const rabbitmq::QueueSettings& queue) {
-                 return topology::delivery_limit_of(
-                            scenario_, static_cast<QueueId>(&queue - scenario_.queues.data())) < limit;
-               });
+    set_queues(fmt::format("arguments.x-delivery-limit={}", limit), [&](const QueueSettings& queue) {
+      return topology::delivery_limit_of(scenario_, static_cast<QueueId>(&queue - scenario_.queues.data())) <
+             limit;
+    });
     propose("A queue's arguments cannot change once it is declared: use a policy.");
-    set_workers("prefetch=1",
-                [](const WorkerGroup& group) { return !is_celery(group) && group.consumer.prefetch != 1; });
+    set_workers("prefetch=1", [](const WorkerGroup& group) {
+      return !is_celery(group) && group.models.get<amqp::Settings>().prefetch != 1;
+    });
     set_workers("settings.worker_prefetch_multiplier=1", [](const WorkerGroup& group) {
-      return is_celery(group) && group.celery.worker_prefetch_multiplier != 1;
+      return is_celery(group) && group.models.get<celery::Settings>().worker_prefetch_multiplier != 1;
     });
     propose("");
   }
@@ -268,8 +281,10 @@ class Proposals {
       longest =
           std::max(longest, task.duration.longest() + (task.countdown ? task.countdown->longest() : 0s));
       for (const workload::Failure& failure : task.failures) {
-        longest = std::max(longest, topology::retry_delay_of(
-                                        failure, task, std::min<std::int64_t>(task.options.max_retries, 30)));
+        longest = std::max(
+            longest, topology::retry_delay_of(
+                         failure, task,
+                         std::min<std::int64_t>(task.models.get<celery::TaskOptions>().max_retries, 30)));
       }
     }
     // Room for the jobs ahead of a message in a worker's buffer, too.
@@ -280,9 +295,9 @@ class Proposals {
     };
     if (threatens(topology::HazardKind::ConsumerTimeout)) {
       settings_.push_back("broker.consumer_timeout=" + spell_time(ample));
-      set_queues(
-          fmt::format("arguments.x-consumer-timeout={}", ample / 1ms),
-          [](const rabbitmq::QueueSettings& queue) { return queue.arguments.consumer_timeout.has_value(); });
+      set_queues(fmt::format("arguments.x-consumer-timeout={}", ample / 1ms), [](const QueueSettings& queue) {
+        return queue.models.get<rabbitmq::QueueOptions>().arguments.consumer_timeout.has_value();
+      });
       propose("A worker that hangs then keeps its messages for that long.");
     }
     if (threatens(topology::HazardKind::VisibilityTimeout)) {
@@ -301,7 +316,7 @@ class Proposals {
   void last_resorts() {
     set_workers("concurrency=1", [](const WorkerGroup& group) { return group.concurrency > 1; });
     propose("More workers must make up for the lost concurrency.", true);
-    if (scenario_.broker.kind == BrokerKind::Redis) {
+    if (scenario_.broker.kind->key() == "redis") {
       settings_.emplace_back("broker.kind=rabbitmq");
       propose("No setting closes this gap in Celery's Redis transport: it takes another broker.", true);
     }

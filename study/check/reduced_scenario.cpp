@@ -4,6 +4,11 @@
 #include <iterator>
 #include <set>
 
+#include "models/brokers/rabbitmq/settings.hpp"
+#include "models/brokers/redis/settings.hpp"
+#include "models/contract/kinds.hpp"
+#include "models/frameworks/amqp/settings.hpp"
+#include "models/frameworks/celery/settings.hpp"
 #include "models/scenario/writer.hpp"
 #include "sim/random.hpp"
 #include "study/check/check.hpp"
@@ -27,10 +32,10 @@ void make_workers_return(Scenario& scenario) {
   for (WorkerGroup& group : scenario.groups) {
     group.restarts = kUnlimited;
     // Otherwise every story would begin with the short pause of a Celery worker that has just started.
-    if (group.kind == WorkerKind::Celery && !group.start) group.start = -1s;
+    if (group.kind->key() == "celery" && !group.start) group.start = -1s;
     if (group.restart_after == kNever) group.restart_after = kDefaultRestartDelay;
-    if (group.kind == WorkerKind::Amqp && group.consumer.reconnect_after == kNever) {
-      group.consumer.reconnect_after = kDefaultRestartDelay;
+    if (group.kind->key() == "amqp" && group.models.get<amqp::Settings>().reconnect_after == kNever) {
+      group.models.edit<amqp::Settings>().reconnect_after = kDefaultRestartDelay;
     }
   }
 }
@@ -56,12 +61,13 @@ std::int64_t execution_limit_for(const Scenario& scenario) {
   };
   for (QueueId queue = 0; queue < scenario.queues.size(); ++queue) {
     allow(topology::delivery_limit_of(scenario, queue));
-    if (scenario.queues[queue].arguments.message_ttl != kNever && topology::is_consumed(scenario, queue))
+    if (scenario.queues[queue].models.get<rabbitmq::QueueOptions>().arguments.message_ttl != kNever &&
+        topology::is_consumed(scenario, queue))
       allow(kMost);
   }
   for (const Task& task : scenario.tasks) {
     allow(task.expires ? kMost : task.quarantine_after);
-    allow(task.options.max_retries);
+    allow(task.models.get<celery::TaskOptions>().max_retries);
     for (const Failure& failure : task.failures) allow(std::min(failure.times, failure.while_retries_below));
   }
   return std::min(kLeast + 2 * allowed, kMost);
@@ -198,9 +204,11 @@ std::vector<std::uint32_t> groups_around(const Scenario& scenario, const topolog
   // The first group also decides how a task that nobody consumes is published.
   if (groups.empty()) groups.push_back(0);
   // On Redis any worker sweeps for all, so the group with the shortest visibility timeout matters too.
-  if (scenario.broker.kind == BrokerKind::Redis) {
+  if (scenario.broker.kind->key() == "redis") {
     const auto timeout = [](const WorkerGroup& group) {
-      return topology::most_workers(group) > 0 ? group.transport.visibility_timeout : kNever;
+      return topology::most_workers(group) > 0
+                 ? group.models.get<redis::TransportOptions>().visibility_timeout
+                 : kNever;
     };
     groups.push_back(static_cast<std::uint32_t>(std::ranges::min_element(scenario.groups, {}, timeout) -
                                                 scenario.groups.begin()));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "models/contract/kinds.hpp"
 #include "sim/interrupt.hpp"
 #include "study/check/runner.hpp"
 #include "study/run/in_order.hpp"
@@ -124,8 +125,7 @@ class Expander {
   /// workload would seldom have one there by itself.
   [[nodiscard]] bool needs_late_arrival(const Trial& parent) const {
     const Scenario& scenario = reductions_[parent.reduced].scenario;
-    return scenario.broker.kind == BrokerKind::Redis && scenario.tasks.size() == 1 &&
-           parent.injections.empty();
+    return scenario.broker.kind->key() == "redis" && scenario.tasks.size() == 1 && parent.injections.empty();
   }
 
   void attempt_with_late_arrival(Trial trial, Time after) {
@@ -252,7 +252,7 @@ bool applies(FaultKind kind, const Scenario& scenario, WorkerId worker) {
     return !scenario.faults.empty() || !scenario.deploys.empty() ||
            std::ranges::any_of(scenario.tasks, crashes);
   }
-  if (kind == FaultKind::ConnectionLost) return scenario.broker.kind != BrokerKind::Redis;
+  if (kind == FaultKind::ConnectionLost) return scenario.broker.kind->key() != "redis";
   if (kind != FaultKind::ChildKilled && kind != FaultKind::WorkerPoison) return true;
   return worker != kNone ? is_celery(scenario.workers[worker])
                          : std::ranges::any_of(scenario.workers, is_celery);

@@ -6,6 +6,10 @@
 #include <numeric>
 #include <span>
 
+#include "models/brokers/rabbitmq/settings.hpp"
+#include "models/brokers/redis/settings.hpp"
+#include "models/frameworks/amqp/settings.hpp"
+#include "models/frameworks/celery/settings.hpp"
 #include "study/simulation/simulation.hpp"
 #include "study/topology/handling.hpp"
 #include "study/topology/part.hpp"
@@ -26,10 +30,11 @@ constexpr double kNearlyAll = 0.99;
 
 /// Takes out whatever would delay a message, or drop it or take it back for having waited.
 void let_messages_wait(Scenario& scenario) {
-  scenario.until = scenario.broker.rabbitmq.consumer_timeout = kNever;
+  scenario.until = scenario.broker.models.edit<rabbitmq::Settings>().consumer_timeout = kNever;
   scenario.warmup = 0s;
   for (QueueId queue = 0; queue < scenario.queues.size(); ++queue) {
-    rabbitmq::QueueArguments& arguments = scenario.queues[queue].arguments;
+    rabbitmq::QueueArguments& arguments =
+        scenario.queues[queue].models.edit<rabbitmq::QueueOptions>().arguments;
     if (arguments.message_ttl != kNever)
       arguments.message_ttl = topology::is_consumed(scenario, queue) ? kNever : 1ms;
     arguments.max_length = kUnlimited;
@@ -37,16 +42,16 @@ void let_messages_wait(Scenario& scenario) {
   }
   for (Task& task : scenario.tasks) {
     task.countdown = task.expires = std::nullopt;
-    task.options.default_retry_delay = 0s;
-    task.options.retry_backoff = 0;
+    task.models.edit<celery::TaskOptions>().default_retry_delay = 0s;
+    task.models.edit<celery::TaskOptions>().retry_backoff = 0;
     std::erase_if(task.failures, [](const workload::Failure& failure) { return failure.to != kNever; });
     for (workload::Failure& failure : task.failures) failure.countdown.clear();
   }
   for (WorkerGroup& group : scenario.groups) {
     group.start = -1s;
-    group.consumer.connect.reset();
-    group.consumer.heartbeat = 0s;
-    group.transport.visibility_timeout = kLongestTime;
+    group.models.edit<amqp::Settings>().connect.reset();
+    group.models.edit<amqp::Settings>().heartbeat = 0s;
+    group.models.edit<redis::TransportOptions>().visibility_timeout = kLongestTime;
   }
 }
 
@@ -197,8 +202,8 @@ void add_loads(const Scenario& whole, const topology::Routes& routes, const theo
 double least_prefetch(const Scenario& whole, const topology::Routes& routes, const theory::Analysis& analysis,
                       std::uint32_t index, const std::atomic<bool>* interrupt) {
   const WorkerGroup& group = whole.groups[index];
-  const double guess =
-      analysis.groups[index].least_prefetch + static_cast<double>(group.consumer.ack_batch - 1);
+  const double guess = analysis.groups[index].least_prefetch +
+                       static_cast<double>(group.models.get<amqp::Settings>().ack_batch - 1);
   const double messages =
       kRounds *
       std::max(10.0, guess * static_cast<double>(topology::is_celery(group) ? group.concurrency : 1));
@@ -215,7 +220,8 @@ double least_prefetch(const Scenario& whole, const topology::Routes& routes, con
   };
   const auto pace_with = [&](std::int64_t prefetch) {
     WorkerGroup& own = scenario.groups.front();
-    (topology::is_celery(own) ? own.celery.worker_prefetch_multiplier : own.consumer.prefetch) = prefetch;
+    (topology::is_celery(own) ? own.models.edit<celery::Settings>().worker_prefetch_multiplier
+                              : own.models.edit<amqp::Settings>().prefetch) = prefetch;
     Stopwatch stopwatch{scenario};
     const double executions = Simulation{scenario, interrupt}.run(1, stopwatch)[Metric::Executions];
     return Pace{executions, stopwatch.by_group().front()};

@@ -7,6 +7,9 @@
 
 #include <fmt/format.h>
 
+#include "models/contract/kinds.hpp"
+#include "models/frameworks/amqp/settings.hpp"
+#include "models/frameworks/celery/settings.hpp"
 #include "sim/interrupt.hpp"
 #include "study/estimate/backlog.hpp"
 #include "study/run/run.hpp"
@@ -148,8 +151,9 @@ class FigureList {
          .unit = Unit::Seconds,
          .theory = theory.buffer_wait,
          .basis = "on a standing backlog"});
-    const bool celery = group.kind == WorkerKind::Celery;
-    const std::int64_t now = celery ? group.celery.worker_prefetch_multiplier : group.consumer.prefetch;
+    const bool celery = group.kind->key() == "celery";
+    const std::int64_t now = celery ? group.models.get<celery::Settings>().worker_prefetch_multiplier
+                                    : group.models.get<amqp::Settings>().prefetch;
     add({.name = celery ? "least_prefetch_multiplier" : "least_prefetch",
          .label = celery ? "least multiplier" : "least prefetch",
          .theory = theory.least_prefetch,

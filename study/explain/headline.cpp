@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "models/contract/kinds.hpp"
+#include "models/frameworks/amqp/settings.hpp"
 #include "study/text/words.hpp"
 #include "study/topology/handling.hpp"
 #include "study/topology/hazards.hpp"
@@ -327,7 +329,7 @@ class Diagnosis {
                                                       ? std::vector<topology::Hazard>{}
                                                       : topology::find_hazards(wording_.scenario());
     const auto is_deadlocked = [&](WorkerId id) {
-      const amqp::Settings& settings = wording_.group_of(id).consumer;
+      const amqp::Settings& settings = wording_.group_of(id).models.get<amqp::Settings>();
       if (settings.prefetch == 0 || settings.ack_batch <= settings.prefetch ||
           settings.ack_flush_after != kNever)
         return false;
@@ -339,7 +341,7 @@ class Diagnosis {
              (surroundings.worker(id).idle_since < ending.time && std::ranges::any_of(hazards, is_its_batch));
     };
     if (consumers.empty() || !std::ranges::all_of(consumers, is_deadlocked)) return {};
-    const amqp::Settings& settings = wording_.group_of(consumers.front()).consumer;
+    const amqp::Settings& settings = wording_.group_of(consumers.front()).models.get<amqp::Settings>();
     return fmt::format(
         "there is a deadlock. {} acks only after {} (ack_batch), and the broker sends no more than {} "
         "without an ack (prefetch)",

@@ -6,6 +6,7 @@
 
 #include <boost/container_hash/hash.hpp>
 
+#include "models/contract/kinds.hpp"
 #include "study/topology/handling.hpp"
 
 namespace acksim::explain {
@@ -147,7 +148,7 @@ void Record::note_worker(const Fact& fact, const Surroundings& surroundings) {
   for (HeldCopy& hold : holds_) {
     if (hold.worker != fact.worker) continue;
     hold.held = false;
-    hold.worker = scenario_->broker.kind == BrokerKind::Redis ? kNone : hold.worker;
+    hold.worker = scenario_->broker.kind->key() == "redis" ? kNone : hold.worker;
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "models/brokers/rabbitmq/settings.hpp"
 #include "study/topology/handling.hpp"
 
 namespace acksim::explain {
@@ -60,7 +61,9 @@ Time Surroundings::time_held(const Fact& start) const {
 
 IdlePeer Surroundings::idle_peer(const Fact& start) const {
   IdlePeer peer;
-  if (idle_workers_ == 0 || scenario_->queues[start.queue].arguments.single_active_consumer) return peer;
+  if (idle_workers_ == 0 ||
+      scenario_->queues[start.queue].models.get<rabbitmq::QueueOptions>().arguments.single_active_consumer)
+    return peer;
   const Time held = time_held(start);
   for (WorkerId id = 0; id < workers_.size() && peer.idle < held; ++id) {
     const Time idle = std::min(held, start.time - workers_[id].idle_since);

@@ -7,7 +7,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "models/brokers/rabbitmq/settings.hpp"
 #include "models/formats/quantity.hpp"
+#include "models/frameworks/amqp/settings.hpp"
+#include "models/frameworks/celery/settings.hpp"
 #include "study/topology/handling.hpp"
 
 namespace acksim::explain {
@@ -59,10 +62,12 @@ std::string delay_setting(const WaitExample& example, const Scenario& scenario) 
     if (!failure.countdown.empty() && settings.empty())
       settings.push_back(fmt::format("the countdown in tasks.{}.failures", task.name));
   }
-  if (task.options.retry_backoff > 0)
-    settings.push_back(fmt::format("retry_backoff = {}", task.options.retry_backoff));
+  if (task.models.get<celery::TaskOptions>().retry_backoff > 0)
+    settings.push_back(
+        fmt::format("retry_backoff = {}", task.models.get<celery::TaskOptions>().retry_backoff));
   if (uses_default || settings.empty())
-    settings.push_back("default_retry_delay = " + spell_time(task.options.default_retry_delay));
+    settings.push_back("default_retry_delay = " +
+                       spell_time(task.models.get<celery::TaskOptions>().default_retry_delay));
   return fmt::to_string(fmt::join(settings, "; "));
 }
 
@@ -71,7 +76,7 @@ std::string delay_setting(const WaitExample& example, const Scenario& scenario) 
 std::string setting_behind(const WaitExample& example, const RunResult& result, const Wording& wording) {
   const Scenario& scenario = wording.scenario();
   const WorkerGroup& group = wording.group_of(example.worker);
-  const rabbitmq::QueueSettings& queue = scenario.queues[example.queue];
+  const QueueSettings& queue = scenario.queues[example.queue];
   Fact fact{.task = example.task, .queue = example.queue, .worker = example.worker};
   Settings settings;
   switch (example.cause) {
@@ -85,10 +90,12 @@ std::string setting_behind(const WaitExample& example, const RunResult& result, 
       break;
     case WaitCause::Window:
     case WaitCause::Parked:
-      if (queue.arguments.single_active_consumer) return "x-single-active-consumer = true";
+      if (queue.models.get<rabbitmq::QueueOptions>().arguments.single_active_consumer)
+        return "x-single-active-consumer = true";
       settings.push_back(wording.window_setting(fact));
       if (example.cause == WaitCause::Parked) break;
-      if (group.consumer.ack_batch > 1) settings.push_back(wording.setting(Reason::BatchAck, fact));
+      if (group.models.get<amqp::Settings>().ack_batch > 1)
+        settings.push_back(wording.setting(Reason::BatchAck, fact));
       if (scenario.broker.network_delay > 0s)
         settings.push_back("network_delay = " + spell_time(scenario.broker.network_delay));
       break;
@@ -97,9 +104,12 @@ std::string setting_behind(const WaitExample& example, const RunResult& result, 
       if (!topology::shares_window(scenario, group)) {
         settings.push_back(
             fmt::format("countdowns do not widen the window{}",
-                        queue.type == rabbitmq::QueueType::Quorum ? " of a quorum queue" : ""));
-      } else if (group.celery.worker_eta_task_limit != kUnlimited) {
-        settings.push_back(fmt::format("worker_eta_task_limit = {}", group.celery.worker_eta_task_limit));
+                        queue.models.get<rabbitmq::QueueOptions>().type == rabbitmq::QueueType::Quorum
+                            ? " of a quorum queue"
+                            : ""));
+      } else if (group.models.get<celery::Settings>().worker_eta_task_limit != kUnlimited) {
+        settings.push_back(fmt::format("worker_eta_task_limit = {}",
+                                       group.models.get<celery::Settings>().worker_eta_task_limit));
       }
       break;
     case WaitCause::WindowOfRateLimited:
@@ -135,7 +145,8 @@ std::string setting_behind(const WaitExample& example, const RunResult& result, 
 }
 
 std::string setting_behind(const HeldCountdowns& held, const Wording& wording) {
-  const std::int64_t limit = wording.group_of(held.worker).celery.worker_eta_task_limit;
+  const std::int64_t limit =
+      wording.group_of(held.worker).models.get<celery::Settings>().worker_eta_task_limit;
   return limit == kUnlimited ? "worker_eta_task_limit is not set"
                              : fmt::format("worker_eta_task_limit = {}", limit);
 }

@@ -2,7 +2,12 @@
 
 #include <fmt/format.h>
 
+#include "models/brokers/rabbitmq/settings.hpp"
+#include "models/brokers/redis/settings.hpp"
+#include "models/contract/kinds.hpp"
 #include "models/formats/quantity.hpp"
+#include "models/frameworks/amqp/settings.hpp"
+#include "models/frameworks/celery/settings.hpp"
 #include "study/topology/handling.hpp"
 
 namespace acksim::explain {
@@ -48,11 +53,11 @@ std::string Wording::setting(Reason reason, const Fact& fact) const {
 std::string Wording::task_setting(Reason reason, const Fact& fact) const {
   using enum Reason;
   const Task& task = scenario_->tasks[fact.task];
-  const celery::TaskOptions& own = task.options;
+  const celery::TaskOptions& own = task.models.get<celery::TaskOptions>();
   const WorkerGroup& group = group_of(fact.worker);
-  const celery::Settings& celery = group.celery;
+  const celery::Settings& celery = group.models.get<celery::Settings>();
   if (reason == Quarantined) return assignment("quarantine_after", task.quarantine_after);
-  if (group.kind != WorkerKind::Celery) return {};
+  if (group.kind->key() != "celery") return {};
   switch (reason) {
     case EarlyAck:
     case LateAck: return option("acks_late", own.acks_late, celery.task_acks_late);
@@ -88,7 +93,8 @@ std::string Wording::task_setting(Reason reason, const Fact& fact) const {
 
 std::string Wording::queue_setting(Reason reason, QueueId id) const {
   using enum Reason;
-  const rabbitmq::QueueArguments& arguments = scenario_->queues[id].arguments;
+  const rabbitmq::QueueArguments& arguments =
+      scenario_->queues[id].models.get<rabbitmq::QueueOptions>().arguments;
   switch (reason) {
     case Expired:
       return arguments.message_ttl == kNever ? "expires" : assignment("x-message-ttl", arguments.message_ttl);
@@ -111,14 +117,18 @@ std::string Wording::worker_setting(Reason reason, WorkerId id) const {
   switch (reason) {
     case AutoAck:
     case EarlyAck:
-    case LateAck: return ack_mode(group.consumer);
-    case BatchAck: return assignment(key, group.consumer.ack_batch);
-    case ConsumerTimeout: return assignment(key, scenario_->broker.rabbitmq.consumer_timeout);
+    case LateAck: return ack_mode(group.models.get<amqp::Settings>());
+    case BatchAck: return assignment(key, group.models.get<amqp::Settings>().ack_batch);
+    case ConsumerTimeout:
+      return assignment(key, scenario_->broker.models.get<rabbitmq::Settings>().consumer_timeout);
     case MissedHeartbeats:
-      return is_celery(id) ? assignment("broker_heartbeat", group.celery.broker_heartbeat)
-                           : assignment(key, group.consumer.heartbeat);
-    case VisibilityTimeout: return assignment(key, group.transport.visibility_timeout);
-    case SoftShutdown: return assignment(key, group.celery.worker_soft_shutdown_timeout);
+      return is_celery(id)
+                 ? assignment("broker_heartbeat", group.models.get<celery::Settings>().broker_heartbeat)
+                 : assignment(key, group.models.get<amqp::Settings>().heartbeat);
+    case VisibilityTimeout:
+      return assignment(key, group.models.get<redis::TransportOptions>().visibility_timeout);
+    case SoftShutdown:
+      return assignment(key, group.models.get<celery::Settings>().worker_soft_shutdown_timeout);
     case CancelledOnConnectionLoss:
     case AlreadySucceeded: return assignment(key, true);
     case ExpiredInWorker: return std::string{key};
@@ -131,12 +141,13 @@ std::string Wording::window_setting(const Fact& delivery) const {
   const auto window = [](std::string_view key, std::int64_t size) {
     return assignment(key, size) + (size == 0 ? ", which is no limit" : "");
   };
-  if (group.kind != WorkerKind::Celery) {
-    return group.consumer.ack == amqp::AckMode::Auto ? R"(ack = "auto", which ignores prefetch)"
-                                                     : window("prefetch", group.consumer.prefetch);
+  if (group.kind->key() != "celery") {
+    return group.models.get<amqp::Settings>().ack == amqp::AckMode::Auto
+               ? R"(ack = "auto", which ignores prefetch)"
+               : window("prefetch", group.models.get<amqp::Settings>().prefetch);
   }
   const Task& task = scenario_->tasks[delivery.task];
-  const std::int64_t multiplier = group.celery.worker_prefetch_multiplier;
+  const std::int64_t multiplier = group.models.get<celery::Settings>().worker_prefetch_multiplier;
   std::string setting = window("worker_prefetch_multiplier", multiplier);
   if (multiplier > 0 && (task.countdown || delivery.retries > 0) &&
       topology::shares_window(*scenario_, group)) {

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "models/contract/kinds.hpp"
 #include "models/protocol/fact.hpp"
 #include "models/settings/scenario.hpp"
 
@@ -17,8 +18,8 @@ class Wording {
   [[nodiscard]] const WorkerGroup& group_of(WorkerId id) const {
     return scenario_->groups[scenario_->workers[id].group];
   }
-  [[nodiscard]] bool is_celery(WorkerId id) const { return group_of(id).kind == WorkerKind::Celery; }
-  [[nodiscard]] bool on_redis() const { return scenario_->broker.kind == BrokerKind::Redis; }
+  [[nodiscard]] bool is_celery(WorkerId id) const { return group_of(id).kind->key() == "celery"; }
+  [[nodiscard]] bool on_redis() const { return scenario_->broker.kind->key() == "redis"; }
 
   /// "queue jobs"
   [[nodiscard]] std::string queue(QueueId id) const { return "queue " + scenario_->queues[id].name; }

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "models/contract/kinds.hpp"
 #include "study/simulation/simulation.hpp"
 
 namespace acksim::report {
@@ -78,7 +79,7 @@ class MoveRecorder final : public Observer {
       case FactKind::Started: {
         const std::string count =
             fact.retries > 0 || !fact.first ? fmt::format(" with retries = {}", fact.retries) : "";
-        const bool counts = scenario_.groups[scenario_.workers[fact.worker].group].kind == WorkerKind::Celery;
+        const bool counts = scenario_.groups[scenario_.workers[fact.worker].group].kind->key() == "celery";
         return move(fmt::format("starts on {}{}", worker(), counts ? count : ""), {buffer()}, slot());
       }
       case FactKind::Blocked:

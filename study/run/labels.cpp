@@ -7,7 +7,10 @@
 #include <fmt/format.h>
 
 #include "models/brokers/rabbitmq/release.hpp"
+#include "models/brokers/rabbitmq/settings.hpp"
+#include "models/contract/kinds.hpp"
 #include "models/frameworks/celery/release.hpp"
+#include "models/frameworks/celery/settings.hpp"
 #include "study/text/words.hpp"
 
 namespace acksim {
@@ -19,15 +22,15 @@ constexpr Version kCeleryMeasuredOnRedis{5, 6, 3};
 
 std::vector<RuleSet> rule_sets(const Scenario& scenario) {
   std::vector<RuleSet> sets;
-  const bool on_redis = scenario.broker.kind == BrokerKind::Redis;
+  const bool on_redis = scenario.broker.kind->key() == "redis";
   if (!on_redis) {
-    const Version version = scenario.broker.rabbitmq.version;
+    const Version version = scenario.broker.models.get<rabbitmq::Settings>().version;
     const rabbitmq::Release release = rabbitmq::release_for(version);
     sets.push_back({"RabbitMQ", version, release.name, release.measured});
   }
   for (const WorkerGroup& group : scenario.groups) {
-    if (group.kind != WorkerKind::Celery) continue;
-    const Version version = group.launch.version;
+    if (group.kind->key() != "celery") continue;
+    const Version version = group.models.get<celery::Launch>().version;
     const celery::Release release = celery::release_for(version);
     const RuleSet set{on_redis ? "Celery on Redis" : "Celery", version, release.name,
                       on_redis ? version.stands_for(kCeleryMeasuredOnRedis) : release.measured};

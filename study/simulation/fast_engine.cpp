@@ -3,7 +3,7 @@
 namespace acksim {
 
 std::unique_ptr<Engine> fast_engine(const Scenario& scenario, const std::atomic<bool>* interrupt) {
-  return std::make_unique<WorldEngine<false>>(scenario, interrupt);
+  return make_engine<false>(scenario, interrupt);
 }
 
 }  // namespace acksim

@@ -3,7 +3,7 @@
 namespace acksim {
 
 std::unique_ptr<Engine> observed_engine(const Scenario& scenario, const std::atomic<bool>* interrupt) {
-  return std::make_unique<WorldEngine<true>>(scenario, interrupt);
+  return make_engine<true>(scenario, interrupt);
 }
 
 }  // namespace acksim

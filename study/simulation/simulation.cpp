@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "models/contract/description.hpp"
 #include "study/simulation/engine.hpp"
 
 namespace acksim {
@@ -15,18 +16,13 @@ bool has_random_draws(const Task& task) {
   const auto is_by_chance = [](const workload::Failure& failure) {
     return failure.probability > 0 && failure.probability < 1;
   };
-  const bool has_backoff_jitter =
-      !task.options.autoretry_for.empty() && task.options.retry_backoff > 0 && task.options.retry_jitter;
   return task.duration.is_random() || varies(task.commit_at) || varies(task.countdown) ||
-         varies(task.expires) || has_backoff_jitter || std::ranges::any_of(task.arrivals, is_poisson) ||
+         varies(task.expires) || std::ranges::any_of(task.arrivals, is_poisson) ||
          std::ranges::any_of(task.failures, is_by_chance);
 }
 
-bool has_biasing_race(const Scenario& scenario, const WorkerGroup& group) {
-  if (group.kind != WorkerKind::Celery) return false;
-  return group.celery.worker_max_tasks_per_child != kUnlimited ||
-         (scenario.broker.kind == BrokerKind::Redis && group.queues.size() > 1 &&
-          group.transport.queue_order_strategy == redis::QueueOrder::Priority);
+bool draws_backoff(const TaskRules& task) {
+  return task.retry.has_jitter && std::ranges::count(task.retry.catches, true) > 0;
 }
 
 }  // namespace
@@ -59,9 +55,14 @@ const RunResult& Simulation::run(std::int64_t replication, Observer& observer) {
 
 bool is_random(const Scenario& scenario) {
   const auto is_random_fault = [](const Fault& fault) { return fault.every && fault.every->is_random(); };
-  const auto races = [&](const WorkerGroup& group) { return has_biasing_race(scenario, group); };
-  return scenario.timing.draws_everything() ||
-         (scenario.timing.draws_biasing_races() && std::ranges::any_of(scenario.groups, races)) ||
+  const Description description{scenario};
+  const auto draws_backoffs = [](const WorkerRules& group) {
+    return std::ranges::any_of(group.tasks, draws_backoff);
+  };
+  const bool has_biasing_race = description.broker.has_biasing_race ||
+                                std::ranges::any_of(description.groups, &WorkerRules::has_biasing_race);
+  return scenario.timing.draws_everything() || (scenario.timing.draws_biasing_races() && has_biasing_race) ||
+         std::ranges::any_of(description.groups, draws_backoffs) ||
          std::ranges::any_of(scenario.tasks, has_random_draws) ||
          std::ranges::any_of(scenario.faults, is_random_fault);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "models/catalog/models.hpp"
 #include "models/world/world.hpp"
 #include "study/metrics/collector.hpp"
 #include "study/metrics/incidents.hpp"
@@ -51,20 +52,39 @@ class RunListener {
   const std::atomic<bool>* interrupt_;
 };
 
-template <bool kObserved>
+template <bool kObserved, class... Models>
 class WorldEngine final : public Engine {
  public:
   WorldEngine(const Scenario& scenario, const std::atomic<bool>* interrupt)
       : world_(scenario, {scenario, interrupt}) {}
 
   void run(std::int64_t replication, Observer* observer, RunResult& result) override {
-    world_.listener().begin(observer);
+    world_.run_state.listener.begin(observer);
     world_.run(replication, result.ending);
-    world_.listener().finish(result);
+    world_.run_state.listener.finish(result);
   }
 
  private:
-  World<RunListener<kObserved>> world_;
+  World<RunListener<kObserved>, Models...> world_;
 };
+
+template <class Framework>
+using CanPull = std::bool_constant<Framework::kCanPull>;
+
+/// The world is compiled for each broker, with the frameworks that can use it.
+template <bool kObserved>
+std::unique_ptr<Engine> make_engine(const Scenario& scenario, const std::atomic<bool>* interrupt) {
+  using namespace boost::mp11;  // NOLINT(google-build-using-namespace): all its names begin with mp_.
+  std::unique_ptr<Engine> engine;
+  mp_for_each<mp_transform<mp_identity, catalog::Brokers>>([&]<class Broker>(mp_identity<Broker>) {
+    if (scenario.broker.kind != &Broker::kind()) return;
+    using Frameworks =
+        mp_if_c<Broker::kIsPulled, mp_copy_if<catalog::Frameworks, CanPull>, catalog::Frameworks>;
+    [&]<class... Each>(TypeList<Each...>) {
+      engine = std::make_unique<WorldEngine<kObserved, Broker, Each...>>(scenario, interrupt);
+    }(Frameworks{});
+  });
+  return engine;
+}
 
 }  // namespace acksim

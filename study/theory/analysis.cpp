@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "models/brokers/rabbitmq/settings.hpp"
 #include "study/theory/network.hpp"
 #include "study/topology/handling.hpp"
 #include "study/topology/hazards.hpp"
@@ -77,8 +78,8 @@ void add_omissions(const Scenario& scenario, Analysis& analysis) {
   if (std::ranges::any_of(scenario.tasks, crashes)) {
     analysis.assumptions.emplace_back("A crash harms only its own message, and the process is back at once.");
   }
-  const auto sheds = [](const rabbitmq::QueueSettings& queue) {
-    return queue.arguments.max_length != kUnlimited;
+  const auto sheds = [](const QueueSettings& queue) {
+    return queue.models.get<rabbitmq::QueueOptions>().arguments.max_length != kUnlimited;
   };
   if (std::ranges::any_of(scenario.queues, sheds)) {
     analysis.assumptions.emplace_back("Loads are those offered, before x-max-length drops anything.");

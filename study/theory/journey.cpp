@@ -4,6 +4,8 @@
 #include <cmath>
 #include <compare>
 
+#include "models/brokers/rabbitmq/settings.hpp"
+#include "models/frameworks/celery/settings.hpp"
 #include "study/theory/chain.hpp"
 #include "study/topology/handling.hpp"
 
@@ -46,7 +48,7 @@ class JourneyChain {
       most = std::max(most, limit == kUnlimited ? 0 : limit);
     };
     watch(most_executions_, task_.quarantine_after);
-    watch(most_retries_, task_.options.max_retries);
+    watch(most_retries_, task_.models.get<celery::TaskOptions>().max_retries);
     for (const workload::Failure& failure : task_.failures) {
       watch(most_executions_, failure.times);
       watch(most_retries_, failure.while_retries_below);
@@ -85,7 +87,8 @@ class JourneyChain {
   /// Groups share a queue's messages by their speed.
   void visit(const Place& place) {
     if (!routes_.is_consumed(place.queue)) {
-      if (scenario_.queues[place.queue].arguments.message_ttl != kNever) drop(place, 1);
+      if (scenario_.queues[place.queue].models.get<rabbitmq::QueueOptions>().arguments.message_ttl != kNever)
+        drop(place, 1);
       return;
     }
     const auto speed = [](const WorkerGroup& group) {
@@ -132,7 +135,7 @@ class JourneyChain {
   }
 
   void follow(Place place, Sequel sequel, const WorkerGroup& group, double odds) {
-    if (sequel == Sequel::Retry && place.retries >= task_.options.max_retries)
+    if (sequel == Sequel::Retry && place.retries >= task_.models.get<celery::TaskOptions>().max_retries)
       sequel = topology::sequel_of_giving_up(task_, group);
     if (sequel == Sequel::Gone) return;
     if (sequel == Sequel::DeadLetter) {
@@ -151,13 +154,12 @@ class JourneyChain {
   /// By the broker's own decision. It discards a message that would so come to a queue a second time.
   void drop(Place place, double odds) {
     if (!routes_.cycles.empty()) place.dropped_by.push_back(place.queue);
-    if (std::ranges::count(place.dropped_by, scenario_.queues[place.queue].arguments.dead_letter_queue) > 0)
-      return;
+    if (std::ranges::count(place.dropped_by, scenario_.queues[place.queue].dead_letter_queue) > 0) return;
     dead_letter(std::move(place), odds);
   }
 
   void dead_letter(Place place, double odds) {
-    place.queue = scenario_.queues[place.queue].arguments.dead_letter_queue;
+    place.queue = scenario_.queues[place.queue].dead_letter_queue;
     place.returns = 0;
     if (place.queue != kNone) step(place, odds);
   }

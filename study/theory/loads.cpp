@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "models/world/layout.hpp"
+#include "models/brokers/rabbitmq/settings.hpp"
+#include "models/contract/description.hpp"
+#include "models/contract/kinds.hpp"
 #include "study/theory/network.hpp"
 #include "study/topology/handling.hpp"
 
@@ -106,9 +108,12 @@ void add_queue_limits(const Network& network, QueueId queue, QueueTheory& theory
   }
   limit(theory, flow.executions / through_windows, "the prefetch on queues." + scenario.queues[queue].name);
   limit(theory, flow.executions * queue_time, "the top rate of queues." + scenario.queues[queue].name);
-  if (scenario.queues[queue].type != rabbitmq::QueueType::Quorum || all_places < 2) return;
+  if (scenario.queues[queue].models.get<rabbitmq::QueueOptions>().type != rabbitmq::QueueType::Quorum ||
+      all_places < 2)
+    return;
   // The acks of a whole window need two writes: those that miss one wait for the next.
-  const double sync = seconds(Costs{scenario.timing, cost_profile(scenario, queue)}.of(Cost::LogSync));
+  const Description description{scenario};
+  const double sync = seconds(description.costs(description.queues[queue]).of(Cost::LogSync));
   limit(theory, flow.executions * (queue_time + 2 * sync / all_places),
         "the log writes of queues." + scenario.queues[queue].name);
 }
@@ -166,7 +171,7 @@ void add_prefetch(const Network& network, std::uint32_t index, GroupTheory& theo
   }
   if (!topology::acks_at_all(group)) return;
   constexpr double kRounding = 1e-9;
-  const double places = service.held / service.slot * (group.kind == WorkerKind::Celery ? 1 : slots);
+  const double places = service.held / service.slot * (group.kind->key() == "celery" ? 1 : slots);
   theory.least_prefetch = std::max(1.0, std::ceil(places - kRounding));
 }
 

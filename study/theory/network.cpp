@@ -4,8 +4,11 @@
 #include <cmath>
 #include <span>
 
+#include "models/brokers/rabbitmq/settings.hpp"
+#include "models/contract/description.hpp"
+#include "models/contract/kinds.hpp"
+#include "models/frameworks/celery/settings.hpp"
 #include "models/frameworks/celery/wakes.hpp"
-#include "models/world/layout.hpp"
 #include "study/topology/handling.hpp"
 
 namespace acksim::theory {
@@ -68,7 +71,7 @@ Flow with_means(Flow flow) {
 }
 
 Flow flow_of(const Task& task, const Traffic& traffic) {
-  const std::optional<bool> late = task.options.acks_late;
+  const std::optional<bool> late = task.models.get<celery::TaskOptions>().acks_late;
   return with_means({traffic.entries, traffic.executions, late == true ? traffic.executions : 0,
                      late ? 0 : traffic.executions, traffic.work});
 }
@@ -76,20 +79,22 @@ Flow flow_of(const Task& task, const Traffic& traffic) {
 /// How long a slot is empty for each execution, while children that have run their share are replaced. The
 /// time from one stall to the next is taken as exponential, and each stall ends on the pool's tick.
 double recycling_of(const Scenario& scenario, const WorkerGroup& group, double slot, double replacement) {
-  if (group.kind != WorkerKind::Celery || group.celery.worker_max_tasks_per_child == kUnlimited) return 0;
-  const auto tasks = static_cast<double>(group.celery.worker_max_tasks_per_child);
+  if (group.kind->key() != "celery" ||
+      group.models.get<celery::Settings>().worker_max_tasks_per_child == kUnlimited)
+    return 0;
+  const auto tasks = static_cast<double>(group.models.get<celery::Settings>().worker_max_tasks_per_child);
   if (!scenario.timing.draws_biasing_races()) return replacement / tasks;
   const double tick = seconds(celery::kPoolTick);
-  const double between_stalls = (tasks * slot + replacement) / celery::kRecyclingStalls;
+  const double between_stalls = (tasks * slot + replacement) / (27.0 / 53);
   const double stall = tick / -std::expm1(-tick / between_stalls) - between_stalls;
-  return (replacement + celery::kRecyclingStalls * stall) / tasks;
+  return (replacement + (27.0 / 53) * stall) / tasks;
 }
 
 }  // namespace
 
 double Flow::late_share(const WorkerGroup& group) const {
   const double by_default = topology::acks_late(Task{}, group) ? 1 : 0;
-  return group.kind == WorkerKind::Celery ? late_by_task + left_to_worker * by_default : by_default;
+  return group.kind->key() == "celery" ? late_by_task + left_to_worker * by_default : by_default;
 }
 
 Network::Network(const Scenario& of)
@@ -118,7 +123,9 @@ Network::Network(const Scenario& of)
 }
 
 Service Network::service(const WorkerGroup& group, const Flow& flow) const {
-  const Costs costs{scenario.timing, cost_profile(scenario, group)};
+  const Description description{scenario};
+  const Costs& costs =
+      description.costs(description.groups[static_cast<std::size_t>(&group - scenario.groups.data())]);
   const double stated = flow.work.mean * group.slowdown;
   const auto cost = [&](Cost which, double sleep = 0) {
     return seconds(costs[which].after(from_seconds(sleep)));
@@ -132,7 +139,7 @@ Service Network::service(const WorkerGroup& group, const Flow& flow) const {
   service.slot += recycling_of(scenario, group, service.slot, cost(Cost::ChildRecycling));
   service.transit = cost(Cost::PublishToQueue) + delivery;
   service.round_trip = cost(Cost::AckToBroker, stated * flow.late_share(group)) + delay + delivery;
-  if (scenario.broker.kind == BrokerKind::Redis) {
+  if (scenario.broker.kind->key() == "redis") {
     // The loop waits for an ack before it pops, and for the entry as unacked before it hands a message over.
     const double call = 2 * delay;
     service.round_trip += 2 * call + cost(Cost::PopToRedis);
@@ -151,7 +158,7 @@ double Network::active_workers(std::uint32_t group) const {
   const WorkerGroup& settings = scenario.groups[group];
   double active = 0;
   for (const QueueId queue : settings.queues) {
-    if (!scenario.queues[queue].arguments.single_active_consumer)
+    if (!scenario.queues[queue].models.get<rabbitmq::QueueOptions>().arguments.single_active_consumer)
       return static_cast<double>(topology::most_workers(settings));
     if (routes.is_consumed(queue) && routes.consumers[queue].front() == group) active = 1;
   }

@@ -5,6 +5,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "models/brokers/rabbitmq/settings.hpp"
+#include "models/contract/kinds.hpp"
+#include "models/frameworks/amqp/settings.hpp"
+#include "models/frameworks/celery/settings.hpp"
 #include "study/theory/network.hpp"
 #include "study/theory/station.hpp"
 #include "study/topology/handling.hpp"
@@ -101,9 +105,9 @@ class PoolWait {
   [[nodiscard]] std::string_view group_obstacle(std::uint32_t index) const {
     const WorkerGroup& group = scenario_.groups[index];
     if (group.autoscale) return "is autoscaled";
-    if (group.consumer.ack_batch > 1) return "acks in batches";
-    if (group.consumer.consumer_priority !=
-        scenario_.groups[pool_.groups.front()].consumer.consumer_priority) {
+    if (group.models.get<amqp::Settings>().ack_batch > 1) return "acks in batches";
+    if (group.models.get<amqp::Settings>().consumer_priority !=
+        scenario_.groups[pool_.groups.front()].models.get<amqp::Settings>().consumer_priority) {
       return "has a consumer priority of its own";
     }
     if (!network_.steady && group.start > 0s) return "starts late";
@@ -115,11 +119,12 @@ class PoolWait {
   }
 
   [[nodiscard]] std::string_view queue_obstacle(QueueId queue) const {
-    const rabbitmq::QueueSettings& settings = scenario_.queues[queue];
-    if (settings.arguments.message_ttl != kNever) return "lets messages expire";
-    if (settings.arguments.max_length == kUnlimited) return {};
-    const bool lags = settings.type == rabbitmq::QueueType::Quorum &&
-                      settings.arguments.overflow != rabbitmq::Overflow::DropHead;
+    const QueueSettings& settings = scenario_.queues[queue];
+    if (settings.models.get<rabbitmq::QueueOptions>().arguments.message_ttl != kNever)
+      return "lets messages expire";
+    if (settings.models.get<rabbitmq::QueueOptions>().arguments.max_length == kUnlimited) return {};
+    const bool lags = settings.models.get<rabbitmq::QueueOptions>().type == rabbitmq::QueueType::Quorum &&
+                      settings.models.get<rabbitmq::QueueOptions>().arguments.overflow != Overflow::DropHead;
     if (lags) return "refuses messages until it is down to 80% of its x-max-length";
     const bool simple =
         network_.steady && queues_.size() == 1 && is_poisson() && is_exponential() && !repeats();
@@ -128,7 +133,7 @@ class PoolWait {
   }
 
   [[nodiscard]] std::int64_t max_length() const {
-    return scenario_.queues[queues_.front()].arguments.max_length;
+    return scenario_.queues[queues_.front()].models.get<rabbitmq::QueueOptions>().arguments.max_length;
   }
 
   [[nodiscard]] bool is_poisson() const {
@@ -159,16 +164,17 @@ class PoolWait {
   }
 
   [[nodiscard]] Station station() const {
-    const bool classic = scenario_.queues[queues_.front()].type == rabbitmq::QueueType::Classic;
-    Station station{
-        .arrival_rate = flow_.executions,
-        .full_consumers_keep_their_place = classic && scenario_.broker.kind == BrokerKind::RabbitMq,
-        .max_length = max_length()};
+    const bool classic = scenario_.queues[queues_.front()].models.get<rabbitmq::QueueOptions>().type ==
+                         rabbitmq::QueueType::Classic;
+    Station station{.arrival_rate = flow_.executions,
+                    .full_consumers_keep_their_place = classic && scenario_.broker.kind->key() == "rabbitmq",
+                    .max_length = max_length()};
     for (const std::uint32_t index : pool_.groups) {
       const WorkerGroup& group = scenario_.groups[index];
       const auto concurrency = static_cast<double>(group.concurrency);
       double room = network_.windows[index] + (flow_.late_share(group) < 0.5 ? concurrency : 0);
-      if (scenario_.broker.kind == BrokerKind::Redis && group.celery.worker_disable_prefetch)
+      if (scenario_.broker.kind->key() == "redis" &&
+          group.models.get<celery::Settings>().worker_disable_prefetch)
         room = concurrency;
       const double slots = std::min(room, concurrency);
       const Crew crew{.workers = static_cast<std::int64_t>(network_.active_workers(index)),
@@ -249,7 +255,8 @@ class PoolWait {
 
     // Little's law would count the time of those that are dropped from the head.
     if (max_length() == kUnlimited ||
-        scenario_.queues[queues_.front()].arguments.overflow != rabbitmq::Overflow::DropHead) {
+        scenario_.queues[queues_.front()].models.get<rabbitmq::QueueOptions>().arguments.overflow !=
+            Overflow::DropHead) {
       wait.mean = occupancy.waiting / admitted;
       if (variation_used == 1) {
         // One line for all would have some of this wait too; the rest comes from jobs that differ in length.
@@ -275,9 +282,7 @@ class PoolWait {
       return kind != Distribution::Kind::List && kind != Distribution::Kind::Rotation;
     };
     const auto delayed = [&](TaskId task) { return scenario_.tasks[task].countdown.has_value(); };
-    const auto celery = [&](std::uint32_t group) {
-      return scenario_.groups[group].kind == WorkerKind::Celery;
-    };
+    const auto celery = [&](std::uint32_t group) { return scenario_.groups[group].kind->key() == "celery"; };
     std::vector<std::string_view> found;
     if (!is_poisson()) found.emplace_back("arrivals are not Poisson");
     const bool any_work_will_do = station.slots() == 1 && std::ranges::all_of(tasks_, independent);

@@ -4,6 +4,9 @@
 #include <fmt/format.h>
 
 #include "models/brokers/rabbitmq/release.hpp"
+#include "models/brokers/rabbitmq/settings.hpp"
+#include "models/contract/kinds.hpp"
+#include "models/frameworks/celery/settings.hpp"
 #include "study/topology/finders.hpp"
 #include "study/topology/handling.hpp"
 
@@ -38,20 +41,20 @@ struct Visit {
 
   /// The hazard of a message that comes straight back to its queue after doing `deed`, if nothing stops that.
   [[nodiscard]] std::optional<Hazard> loop(Sequel sequel, std::string_view deed) const {
-    if (sequel == Sequel::Retry && task().options.max_retries == kUnlimited) {
+    if (sequel == Sequel::Retry && task().models.get<celery::TaskOptions>().max_retries == kUnlimited) {
       return cycle(fmt::format("task {} retries without a bound", task().name), "set max_retries");
     }
     const bool returns = sequel == Sequel::Nack || sequel == Sequel::Return;
     if (!returns || most_returns(scenario, queue, sequel) != kUnlimited) return std::nullopt;
     const bool limit_would_count =
-        scenario.broker.kind == BrokerKind::RabbitMq &&
+        scenario.broker.kind->key() == "rabbitmq" &&
         (sequel == Sequel::Return ||
-         rabbitmq::release_for(scenario.broker.rabbitmq.version).nack_counts_as_delivery);
+         rabbitmq::release_for(scenario.broker.models.get<rabbitmq::Settings>().version)
+             .nack_counts_as_delivery);
     return cycle(
-        fmt::format(
-            "a message of task {} that {} returns to queue {} without a bound{}", task().name, deed,
-            scenario.queues[queue].name,
-            group().kind == WorkerKind::Celery ? ", since max_retries does not count redeliveries" : ""),
+        fmt::format("a message of task {} that {} returns to queue {} without a bound{}", task().name, deed,
+                    scenario.queues[queue].name,
+                    group().kind->key() == "celery" ? ", since max_retries does not count redeliveries" : ""),
         limit_would_count ? "set quarantine_after, or use a quorum queue with an x-delivery-limit"
                           : "set quarantine_after");
   }
@@ -64,7 +67,7 @@ std::optional<Hazard> loop_of_failure(const Visit& visit, const Failure& failure
 
   // Any process may crash now and then; only a message that always does so is a cycle.
   const WorkerGroup& group = visit.group();
-  const bool kills_worker = failure.kind == FailureKind::CrashWorker || group.kind == WorkerKind::Amqp;
+  const bool kills_worker = failure.kind == FailureKind::CrashWorker || group.kind->key() == "amqp";
   const bool comes_back = group.restart_after != kNever && group.restarts == kUnlimited;
   if (failure.probability < 1 || (kills_worker && !comes_back)) return std::nullopt;
   return visit.loop(sequel, "kills its process");
@@ -114,7 +117,7 @@ std::optional<Hazard> endless_circle(const Scenario& scenario, const Routes& rou
     if (!may_reject_for_ever(visit)) return std::nullopt;
     std::string way = scenario.queues[visit.queue].name;
     for (QueueId queue = visit.queue, left = circle.size(); left > 0; --left) {
-      queue = scenario.queues[queue].arguments.dead_letter_queue;
+      queue = scenario.queues[queue].dead_letter_queue;
       way += " -> " + scenario.queues[queue].name;
     }
     return visit.cycle(

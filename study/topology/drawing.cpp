@@ -5,7 +5,10 @@
 
 #include <fmt/format.h>
 
+#include "models/brokers/rabbitmq/settings.hpp"
+#include "models/contract/kinds.hpp"
 #include "models/formats/quantity.hpp"
+#include "models/frameworks/celery/settings.hpp"
 #include "study/topology/handling.hpp"
 #include "study/topology/hazards.hpp"
 #include "study/topology/routes.hpp"
@@ -45,11 +48,11 @@ std::string note_from(std::string_view text) {
 }
 
 std::vector<std::string> queue_lines(const Scenario& scenario, QueueId queue) {
-  const rabbitmq::QueueSettings& settings = scenario.queues[queue];
-  const rabbitmq::QueueArguments& arguments = settings.arguments;
-  const bool quorum = settings.type == rabbitmq::QueueType::Quorum;
+  const QueueSettings& settings = scenario.queues[queue];
+  const rabbitmq::QueueArguments& arguments = settings.models.get<rabbitmq::QueueOptions>().arguments;
+  const bool quorum = settings.models.get<rabbitmq::QueueOptions>().type == rabbitmq::QueueType::Quorum;
   std::vector<std::string> lines{settings.name, quorum ? "quorum queue" : "classic queue"};
-  if (scenario.broker.kind == BrokerKind::Redis) lines.back() = "Redis list";
+  if (scenario.broker.kind->key() == "redis") lines.back() = "Redis list";
   if (arguments.message_ttl != kNever) lines.push_back("TTL " + spell_time(arguments.message_ttl));
   if (arguments.max_length != kUnlimited) lines.push_back(fmt::format("max length {}", arguments.max_length));
   if (const auto limit = delivery_limit_of(scenario, queue); limit != kUnlimited) {
@@ -63,7 +66,7 @@ std::vector<std::string> group_lines(const WorkerGroup& group) {
                                 ? fmt::format("{} to {}", group.autoscale->min, group.autoscale->max)
                                 : fmt::to_string(most_workers(group));
   return {group.name,
-          fmt::format("{} {}{}", count, group.kind == WorkerKind::Celery ? "Celery worker" : "consumer",
+          fmt::format("{} {}{}", count, group.kind->key() == "celery" ? "Celery worker" : "consumer",
                       count == "1" ? "" : "s"),
           fmt::format("concurrency {}", group.concurrency)};
 }
@@ -104,7 +107,7 @@ class Drawing {
   void draw_queue(QueueId queue) {
     node(fmt::format("q{}", queue), label_from(queue_lines(scenario_, queue)),
          R"(shape=box, fillcolor="#dfeaf8")");
-    if (const QueueId target = scenario_.queues[queue].arguments.dead_letter_queue; target != kNone) {
+    if (const QueueId target = scenario_.queues[queue].dead_letter_queue; target != kNone) {
       edge('q', queue, 'q', target, {"dead letters"}, "style=dashed");
     }
     for (const std::uint32_t index : routes_.consumers[queue]) {
@@ -129,7 +132,7 @@ class Drawing {
         });
       };
       if (leads_to(Sequel::Retry)) {
-        const std::int64_t most = task.options.max_retries;
+        const std::int64_t most = task.models.get<celery::TaskOptions>().max_retries;
         ways.push_back(fmt::format("{}: retry, {}", task.name,
                                    most == kUnlimited ? "no limit" : fmt::format("at most {}", most)));
       }

@@ -3,34 +3,39 @@
 #include <algorithm>
 #include <limits>
 
-#include "models/brokers/rabbitmq/limits.hpp"
+#include "models/brokers/rabbitmq/settings.hpp"
+#include "models/contract/description.hpp"
+#include "models/contract/kinds.hpp"
+#include "models/frameworks/amqp/settings.hpp"
 #include "models/frameworks/celery/policy.hpp"
-#include "models/world/layout.hpp"
+#include "models/frameworks/celery/settings.hpp"
 
 namespace acksim::topology {
 namespace {
 
 bool is_quorum(const Scenario& scenario, QueueId queue) {
-  return scenario.broker.kind == BrokerKind::RabbitMq &&
-         scenario.queues[queue].type == rabbitmq::QueueType::Quorum;
+  return scenario.broker.kind->key() == "rabbitmq" &&
+         scenario.queues[queue].models.get<rabbitmq::QueueOptions>().type == rabbitmq::QueueType::Quorum;
 }
 
 rabbitmq::Release broker_release(const Scenario& scenario) {
-  return rabbitmq::release_for(scenario.broker.rabbitmq.version);
+  return rabbitmq::release_for(scenario.broker.models.get<rabbitmq::Settings>().version);
 }
 
 std::int64_t stated_window(const WorkerGroup& group) {
-  return is_celery(group) ? group.concurrency * group.celery.worker_prefetch_multiplier
-                          : group.consumer.prefetch;
+  return is_celery(group)
+             ? group.concurrency * group.models.get<celery::Settings>().worker_prefetch_multiplier
+             : group.models.get<amqp::Settings>().prefetch;
 }
 
-celery::TaskPolicy policy_of(const Task& task, const WorkerGroup& group) {
-  return {task.options, group.celery, celery::release_for(group.launch.version)};
+TaskRules policy_of(const Task& task, const WorkerGroup& group) {
+  return celery::task_rules(task.models.get<celery::TaskOptions>(), group.models.get<celery::Settings>(),
+                            celery::release_for(group.models.get<celery::Launch>().version));
 }
 
-Sequel celery_sequel(celery::TaskEnd end, const Task& task, const WorkerGroup& group) {
-  const celery::TaskPolicy policy = policy_of(task, group);
-  const Answer answer = policy.acks_late ? verdict_on(end, policy).answer : Answer::Ack;
+Sequel celery_sequel(TaskEnd end, const Task& task, const WorkerGroup& group) {
+  const TaskRules policy = policy_of(task, group);
+  const Answer answer = policy.acks_late ? policy.verdict_on(end).answer : Answer::Ack;
   if (answer == Answer::Requeue) return Sequel::Return;
   return answer == Answer::Discard ? Sequel::DeadLetter : Sequel::Gone;
 }
@@ -60,47 +65,51 @@ std::int64_t fewest_workers(const WorkerGroup& group) {
 }
 
 bool acks_late(const Task& task, const WorkerGroup& group) {
-  if (!is_celery(group)) return group.consumer.ack == amqp::AckMode::Late;
+  if (!is_celery(group)) return group.models.get<amqp::Settings>().ack == amqp::AckMode::Late;
   return policy_of(task, group).acks_late;
 }
 
 bool acks_at_all(const WorkerGroup& group) {
-  return is_celery(group) || group.consumer.ack != amqp::AckMode::Auto;
+  return is_celery(group) || group.models.get<amqp::Settings>().ack != amqp::AckMode::Auto;
 }
 
 bool is_blocking(const WorkerGroup& group) {
-  return !is_celery(group) && group.consumer.blocking.value_or(group.concurrency == 1);
+  return !is_celery(group) && group.models.get<amqp::Settings>().blocking.value_or(group.concurrency == 1);
 }
 
 std::int64_t window_on(const Scenario& scenario, const WorkerGroup& group, QueueId queue) {
   if (!acks_at_all(group)) return kUnlimited;
-  if (stated_window(group) == 0)
-    return is_quorum(scenario, queue) ? rabbitmq::kUnlimitedQuorumWindow : kUnlimited;
+  if (stated_window(group) == 0) return is_quorum(scenario, queue) ? 2000 : kUnlimited;
   if (shares_window(scenario, group)) return stated_window(group);
   return stated_window(group) * std::ranges::count(group.queues, queue);
 }
 
 bool shares_window(const Scenario& scenario, const WorkerGroup& group) {
-  if (scenario.broker.kind == BrokerKind::Redis) return true;
+  if (scenario.broker.kind->key() == "redis") return true;
   if (!broker_release(scenario).global_qos) return false;
-  if (!is_celery(group)) return group.consumer.global_qos;
+  if (!is_celery(group)) return group.models.get<amqp::Settings>().global_qos;
   // Celery looks at all queues of the application, also those that this worker leaves alone.
-  return !celery::release_for(group.launch.version).knows_quorum_queues ||
-         std::ranges::count(scenario.queues, rabbitmq::QueueType::Quorum, &rabbitmq::QueueSettings::type) ==
-             0;
+  return !celery::release_for(group.models.get<celery::Launch>().version).knows_quorum_queues ||
+         std::ranges::none_of(scenario.queues, [](const QueueSettings& queue) {
+           return queue.models.get<rabbitmq::QueueOptions>().type == rabbitmq::QueueType::Quorum;
+         });
 }
 
 std::string transient_queue_remedy(const Scenario& scenario, const WorkerGroup& group) {
-  if (!is_celery(group) || scenario.broker.kind == BrokerKind::Redis ||
-      rabbitmq::permits_transient_queues(scenario.broker.rabbitmq))
+  if (!is_celery(group) || scenario.broker.kind->key() == "redis" ||
+      Description{scenario}.broker.permits_transient_queues)
     return {};
-  const celery::App app = celery_app(scenario, group);
-  std::string settings = app.has_transient_control_queue() ? "control_queue_exclusive" : "";
-  if (app.has_transient_event_queue())
+  std::string settings = celery::has_transient_control_queue(group.models.get<celery::Settings>(),
+                                                             group.models.get<celery::Launch>())
+                             ? "control_queue_exclusive"
+                             : "";
+  if (celery::has_transient_event_queue(group.models.get<celery::Settings>(),
+                                        group.models.get<celery::Launch>()))
     settings += settings.empty() ? "event_queue_exclusive" : " and event_queue_exclusive";
   if (settings.empty()) return {};
-  return (group.launch.version < Version{5, 6} ? "use Celery 5.6 or later and set " : "set ") + settings +
-         ", or set broker.permit_transient_nonexcl_queues";
+  return (group.models.get<celery::Launch>().version < Version{5, 6} ? "use Celery 5.6 or later and set "
+                                                                     : "set ") +
+         settings + ", or set broker.permit_transient_nonexcl_queues";
 }
 
 bool is_refused(const Scenario& scenario, const WorkerGroup& group, QueueId queue) {
@@ -108,8 +117,7 @@ bool is_refused(const Scenario& scenario, const WorkerGroup& group, QueueId queu
 }
 
 std::int64_t delivery_limit_of(const Scenario& scenario, QueueId queue) {
-  return is_quorum(scenario, queue) ? delivery_limit_of(scenario.queues[queue], broker_release(scenario))
-                                    : kUnlimited;
+  return Description{scenario}.queues[queue].delivery_limit;
 }
 
 double rate_limit_of(const Task& task, const WorkerGroup& group) {
@@ -119,24 +127,24 @@ double rate_limit_of(const Task& task, const WorkerGroup& group) {
 
 Time time_limit_of(const Task& task, const WorkerGroup& group) {
   if (!is_celery(group)) return kNever;
-  const celery::TaskPolicy policy = policy_of(task, group);
+  const TaskRules policy = policy_of(task, group);
   return std::min(policy.time_limit, policy.soft_time_limit);
 }
 
 Sequel sequel_of(workload::FailureKind kind, const Task& task, const WorkerGroup& group,
                  std::int64_t retries) {
   using enum workload::FailureKind;
-  const auto autoretries = [&](celery::Raised raised) {
-    return is_celery(group) && celery::autoretries(task.options, raised);
+  const auto autoretries = [&](Raised raised) {
+    return is_celery(group) && celery::autoretries(task.models.get<celery::TaskOptions>(), raised);
   };
   if (kind == Raise || kind == Retry) {
-    const bool does_retry = (is_celery(group) && kind == Retry) || autoretries(celery::Raised::OwnException);
+    const bool does_retry = (is_celery(group) && kind == Retry) || autoretries(Raised::OwnException);
     return does_retry ? Sequel::Retry : sequel_of_giving_up(task, group);
   }
-  if ((kind == Reject || kind == Requeue) && autoretries(celery::Raised::Reject) &&
-      retries < task.options.max_retries)
+  if ((kind == Reject || kind == Requeue) && autoretries(Raised::Reject) &&
+      retries < task.models.get<celery::TaskOptions>().max_retries)
     return Sequel::Retry;
-  if (kind == Crash && is_celery(group)) return celery_sequel(celery::TaskEnd::ChildLost, task, group);
+  if (kind == Crash && is_celery(group)) return celery_sequel(TaskEnd::ChildLost, task, group);
   if (!acks_late(task, group)) return Sequel::Gone;
   if (kind == Reject) return Sequel::DeadLetter;
   return kind == Requeue && !is_celery(group) ? Sequel::Nack : Sequel::Return;
@@ -147,15 +155,15 @@ Sequel sequel_of_quarantine(const Task& task, const WorkerGroup& group) {
 }
 
 Sequel sequel_of_giving_up(const Task& task, const WorkerGroup& group) {
-  return is_celery(group) ? celery_sequel(celery::TaskEnd::Failed, task, group) : Sequel::Gone;
+  return is_celery(group) ? celery_sequel(TaskEnd::Failed, task, group) : Sequel::Gone;
 }
 
 Sequel sequel_of_time_limit(const Task& task, const WorkerGroup& group) {
-  const celery::TaskPolicy policy = policy_of(task, group);
-  if (policy.soft_time_limit >= policy.time_limit)
-    return celery_sequel(celery::TaskEnd::HardLimit, task, group);
-  return celery::autoretries(task.options, celery::Raised::SoftTimeLimit) ? Sequel::Retry
-                                                                          : sequel_of_giving_up(task, group);
+  const TaskRules policy = policy_of(task, group);
+  if (policy.soft_time_limit >= policy.time_limit) return celery_sequel(TaskEnd::HardLimit, task, group);
+  return celery::autoretries(task.models.get<celery::TaskOptions>(), Raised::SoftTimeLimit)
+             ? Sequel::Retry
+             : sequel_of_giving_up(task, group);
 }
 
 std::int64_t most_returns(const Scenario& scenario, QueueId queue, Sequel sequel) {
@@ -167,8 +175,10 @@ Time retry_delay_of(const workload::Failure& failure, const Task& task, std::int
   if (!failure.countdown.empty()) {
     return failure.countdown[std::min(static_cast<std::size_t>(retries), failure.countdown.size() - 1)];
   }
-  if (failure.kind == workload::FailureKind::Retry) return task.options.default_retry_delay;
-  return celery::autoretry_delay(task.options, static_cast<std::uint32_t>(retries));
+  if (failure.kind == workload::FailureKind::Retry)
+    return task.models.get<celery::TaskOptions>().default_retry_delay;
+  return celery::task_rules(task.models.get<celery::TaskOptions>(), {}, {})
+      .retry.delay_after_exception(retries);
 }
 
 }  // namespace acksim::topology

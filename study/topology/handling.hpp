@@ -2,12 +2,13 @@
 
 #include <cstdint>
 
+#include "models/contract/kinds.hpp"
 #include "models/settings/scenario.hpp"
 
 // What the settings say about how a group of workers treats a task, for reasoning without a run.
 namespace acksim::topology {
 
-inline bool is_celery(const WorkerGroup& group) { return group.kind == WorkerKind::Celery; }
+inline bool is_celery(const WorkerGroup& group) { return group.kind->key() == "celery"; }
 
 bool consumes(const WorkerGroup& group, QueueId queue);
 

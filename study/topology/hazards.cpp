@@ -4,7 +4,10 @@
 
 #include <fmt/format.h>
 
+#include "models/brokers/rabbitmq/settings.hpp"
+#include "models/contract/kinds.hpp"
 #include "models/formats/quantity.hpp"
+#include "models/frameworks/amqp/settings.hpp"
 #include "study/topology/finders.hpp"
 #include "study/topology/handling.hpp"
 
@@ -16,10 +19,11 @@ void find_unconsumed_queues(const Scenario& scenario, const Routes& routes, std:
   const auto consumed = [&](QueueId queue) { return routes.is_consumed(queue); };
   for (QueueId queue = 0; queue < scenario.queues.size(); ++queue) {
     if (consumed(queue) || routes.visitors[queue].empty()) continue;
-    const rabbitmq::QueueSettings& settings = scenario.queues[queue];
-    const QueueId target = settings.arguments.dead_letter_queue;
+    const QueueSettings& settings = scenario.queues[queue];
+    const QueueId target = settings.dead_letter_queue;
     const auto times_out = [&](TaskId task) {
-      return settings.arguments.message_ttl != kNever || scenario.tasks[task].expires.has_value();
+      return settings.models.get<rabbitmq::QueueOptions>().arguments.message_ttl != kNever ||
+             scenario.tasks[task].expires.has_value();
     };
     const auto is_stranded = [&](TaskId task) {
       if (!std::ranges::binary_search(routes.published[task], queue)) return false;
@@ -67,7 +71,7 @@ void find_refused_consumers(const Scenario& scenario, const Routes& routes, std:
       found.push_back({.kind = HazardKind::RefusedConsumer,
                        .problem = fmt::format("quorum queue {} refuses workers.{}, which asks for global qos",
                                               scenario.queues[queue].name, group.name),
-                       .remedy = group.kind == WorkerKind::Celery
+                       .remedy = group.kind->key() == "celery"
                                      ? "use Celery 5.5 or later, or a classic queue"
                                      : "turn global_qos off, or use a classic queue",
                        .queue = queue,
@@ -79,7 +83,7 @@ void find_refused_consumers(const Scenario& scenario, const Routes& routes, std:
 void find_oversized_batches(const Scenario& scenario, const Routes& routes, std::vector<Hazard>& found) {
   for (std::uint32_t index = 0; index < scenario.groups.size(); ++index) {
     const WorkerGroup& group = scenario.groups[index];
-    const amqp::Settings& settings = group.consumer;
+    const amqp::Settings& settings = group.models.get<amqp::Settings>();
     if (settings.ack_batch == 1) continue;
     const std::int64_t window = fillable_window(scenario, routes, index);
     if (window == 0 || settings.ack_batch <= window) continue;

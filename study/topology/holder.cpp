@@ -4,7 +4,11 @@
 #include <cmath>
 #include <limits>
 
-#include "models/world/layout.hpp"
+#include "models/brokers/rabbitmq/settings.hpp"
+#include "models/contract/description.hpp"
+#include "models/contract/kinds.hpp"
+#include "models/frameworks/amqp/settings.hpp"
+#include "models/frameworks/celery/settings.hpp"
 #include "study/topology/handling.hpp"
 
 namespace acksim::topology {
@@ -16,16 +20,17 @@ double longest_retry_delay(const Task& task, const WorkerGroup& group) {
   for (const workload::Failure& failure : task.failures) {
     if (failure.probability == 0 || sequel_of(failure.kind, task, group, 0) != Sequel::Retry) continue;
     const auto distinct = std::max<std::int64_t>(kPastAnyBackoff, std::ssize(failure.countdown));
-    const std::int64_t most =
-        std::min({task.options.max_retries, failure.times, failure.while_retries_below, distinct});
+    const std::int64_t most = std::min({task.models.get<celery::TaskOptions>().max_retries, failure.times,
+                                        failure.while_retries_below, distinct});
     for (std::int64_t retries = 0; retries < most; ++retries)
       longest = std::max(longest, retry_delay_of(failure, task, retries));
   }
-  if (task.options.max_retries > 0 &&
+  if (task.models.get<celery::TaskOptions>().max_retries > 0 &&
       scaled(task.duration.longest(), group.slowdown) > time_limit_of(task, group) &&
       sequel_of_time_limit(task, group) == Sequel::Retry) {
-    const auto last = static_cast<std::uint32_t>(std::min(task.options.max_retries, kPastAnyBackoff) - 1);
-    longest = std::max(longest, celery::autoretry_delay(task.options, last));
+    const auto last = static_cast<std::uint32_t>(
+        std::min(task.models.get<celery::TaskOptions>().max_retries, kPastAnyBackoff) - 1);
+    longest = std::max(longest, retry_delay_of({}, task, last));
   }
   return seconds(longest);
 }
@@ -61,7 +66,7 @@ Holder::Holder(const Scenario& scenario, const Routes& routes, const std::vector
 Hold Holder::hold(TaskId task, QueueId queue, double allowed) {
   const Task& settings = scenario_.tasks[task];
   Hold hold{.work = acks_late(settings, group_) ? work(task) : 0, .batch = batch_wait()};
-  if (!delays_in_broker(scenario_, queue))
+  if (!Description{scenario_}.queues[queue].holds_delays)
     hold.countdown = std::max(habits_[task].countdown, longest_retry_delay(settings, group_));
   const double rounds = rounds_ahead(task, queue);
   if (rounds == 0) return hold;
@@ -74,8 +79,9 @@ Hold Holder::hold(TaskId task, QueueId queue, double allowed) {
 }
 
 double Holder::silence(TaskId task, QueueId queue) {
-  const double between_acks = acks_at_all(group_) ? static_cast<double>(group_.consumer.ack_batch)
-                                                  : std::numeric_limits<double>::infinity();
+  const double between_acks = acks_at_all(group_)
+                                  ? static_cast<double>(group_.models.get<amqp::Settings>().ack_batch)
+                                  : std::numeric_limits<double>::infinity();
   if (between_acks == 1 || round_ == 0) return work(task);
   const auto window = static_cast<double>(window_on(scenario_, group_, queue));
   return work(task) + std::min((std::min(between_acks, window) - 1) * round_, pile(queue).wait);
@@ -102,16 +108,19 @@ double Holder::share_here(TaskId task) const {
 
 double Holder::batch_wait() const {
   const double others =
-      std::min(static_cast<double>(group_.consumer.ack_batch), std::max(messages_, 1.0)) - 1;
-  return std::min(others * round_ / slots(), seconds(group_.consumer.ack_flush_after));
+      std::min(static_cast<double>(group_.models.get<amqp::Settings>().ack_batch), std::max(messages_, 1.0)) -
+      1;
+  return std::min(others * round_ / slots(), seconds(group_.models.get<amqp::Settings>().ack_flush_after));
 }
 
 /// How many times every slot must finish a job before the last message in a full buffer starts.
 double Holder::rounds_ahead(TaskId task, QueueId queue) const {
   auto window = static_cast<double>(window_on(scenario_, group_, queue));
   if (habits_[task].countdown > 0 && shares_window(scenario_, group_)) {
-    window = static_cast<double>(group_.celery.worker_eta_task_limit);  // Each countdown widens the window.
-  } else if (scenario_.broker.kind == BrokerKind::Redis && group_.celery.worker_disable_prefetch) {
+    window = static_cast<double>(
+        group_.models.get<celery::Settings>().worker_eta_task_limit);  // Each countdown widens the window.
+  } else if (scenario_.broker.kind->key() == "redis" &&
+             group_.models.get<celery::Settings>().worker_disable_prefetch) {
     return 0;
   }
   const double held = acks_late(scenario_.tasks[task], group_) ? window : window + slots();
@@ -120,11 +129,14 @@ double Holder::rounds_ahead(TaskId task, QueueId queue) const {
 
 /// The workers among which the queue's messages are dealt. Whoever comes first to a backlog takes it all.
 double Holder::dealt_among(QueueId queue) const {
-  if (scenario_.queues[queue].arguments.single_active_consumer || group_.start > 0s) return 1;
+  if (scenario_.queues[queue].models.get<rabbitmq::QueueOptions>().arguments.single_active_consumer ||
+      group_.start > 0s)
+    return 1;
   double workers = 0;
   for (const std::uint32_t index : routes_.consumers[queue]) {
     const WorkerGroup& peer = scenario_.groups[index];
-    const bool ranks = peer.consumer.consumer_priority >= group_.consumer.consumer_priority;
+    const bool ranks = peer.models.get<amqp::Settings>().consumer_priority >=
+                       group_.models.get<amqp::Settings>().consumer_priority;
     if (ranks && peer.start.value_or(0s) <= 0s) workers += static_cast<double>(fewest_workers(peer));
   }
   return workers;

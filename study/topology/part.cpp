@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "models/brokers/rabbitmq/settings.hpp"
 #include "study/topology/handling.hpp"
 
 namespace acksim::topology {
@@ -26,8 +27,7 @@ std::vector<Item> take(const std::vector<Item>& all, Renumbering& kept) {
 void add_queues(const Scenario& whole, Scenario& part) {
   Renumbering kept;
   const auto keep = [&](QueueId queue) {
-    while (queue != kNone && kept.try_emplace(queue).second)
-      queue = whole.queues[queue].arguments.dead_letter_queue;
+    while (queue != kNone && kept.try_emplace(queue).second) queue = whole.queues[queue].dead_letter_queue;
   };
   const auto for_each_use = [&](auto visit) {
     for (Task& task : part.tasks) std::ranges::for_each(task.queue, visit);
@@ -36,15 +36,16 @@ void add_queues(const Scenario& whole, Scenario& part) {
   for_each_use(keep);
   // One quorum queue anywhere changes how Celery prefetches.
   if (std::ranges::any_of(part.groups, is_celery)) {
-    const auto quorum =
-        std::ranges::find(whole.queues, rabbitmq::QueueType::Quorum, &rabbitmq::QueueSettings::type);
+    const auto quorum = std::ranges::find(
+        whole.queues, rabbitmq::QueueType::Quorum,
+        [](const QueueSettings& queue) { return queue.models.get<rabbitmq::QueueOptions>().type; });
     if (quorum != whole.queues.end()) keep(static_cast<QueueId>(quorum - whole.queues.begin()));
   }
 
   part.queues = take(whole.queues, kept);
   const auto renumber = [&](QueueId& queue) { queue = queue == kNone ? kNone : kept.at(queue); };
   for_each_use(renumber);
-  for (rabbitmq::QueueSettings& queue : part.queues) renumber(queue.arguments.dead_letter_queue);
+  for (QueueSettings& queue : part.queues) renumber(queue.dead_letter_queue);
 }
 
 void add_resources(const Scenario& whole, Scenario& part) {

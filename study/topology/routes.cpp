@@ -7,6 +7,7 @@
 #include <boost/graph/connected_components.hpp>
 #include <boost/graph/strong_components.hpp>
 
+#include "models/brokers/rabbitmq/settings.hpp"
 #include "study/topology/handling.hpp"
 
 namespace acksim::topology {
@@ -24,10 +25,12 @@ DeadLetterGraph dead_letter_graph(const Scenario& scenario, const Routes& routes
       std::ranges::any_of(scenario.tasks, [](const Task& task) { return task.expires.has_value(); });
   DeadLetterGraph graph{scenario.queues.size()};
   for (QueueId queue = 0; queue < scenario.queues.size(); ++queue) {
-    const rabbitmq::QueueArguments& arguments = scenario.queues[queue].arguments;
+    const rabbitmq::QueueArguments& arguments =
+        scenario.queues[queue].models.get<rabbitmq::QueueOptions>().arguments;
     const bool lets_go = routes.is_consumed(queue) || expiry || arguments.message_ttl != kNever ||
                          arguments.max_length != kUnlimited;
-    if (arguments.dead_letter_queue != kNone && lets_go) add_edge(queue, arguments.dead_letter_queue, graph);
+    if (scenario.queues[queue].dead_letter_queue != kNone && lets_go)
+      add_edge(queue, scenario.queues[queue].dead_letter_queue, graph);
   }
   return graph;
 }

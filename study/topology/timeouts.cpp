@@ -6,7 +6,11 @@
 #include <fmt/ranges.h>
 
 #include "models/brokers/rabbitmq/release.hpp"
+#include "models/brokers/rabbitmq/settings.hpp"
+#include "models/brokers/redis/settings.hpp"
+#include "models/contract/kinds.hpp"
 #include "models/formats/quantity.hpp"
+#include "models/frameworks/amqp/settings.hpp"
 #include "study/topology/finders.hpp"
 #include "study/topology/handling.hpp"
 #include "study/topology/holder.hpp"
@@ -36,25 +40,29 @@ struct Patience {
 };
 
 Patience patience_of(const Scenario& scenario, QueueId queue) {
-  if (scenario.broker.kind == BrokerKind::Redis) {
+  if (scenario.broker.kind->key() == "redis") {
     Patience patience{HazardKind::VisibilityTimeout, "visibility_timeout", kNever, "it can run twice"};
     for (const WorkerGroup& group : scenario.groups) {  // Each worker sweeps for all.
       if (most_workers(group) > 0)
-        patience.limit = std::min(patience.limit, group.transport.visibility_timeout);
+        patience.limit =
+            std::min(patience.limit, group.models.get<redis::TransportOptions>().visibility_timeout);
     }
     return patience;
   }
-  const rabbitmq::QueueSettings& settings = scenario.queues[queue];
-  const rabbitmq::Release release = rabbitmq::release_for(scenario.broker.rabbitmq.version);
+  const QueueSettings& settings = scenario.queues[queue];
+  const rabbitmq::Release release =
+      rabbitmq::release_for(scenario.broker.models.get<rabbitmq::Settings>().version);
   Patience patience{HazardKind::ConsumerTimeout, "consumer_timeout",
-                    scenario.broker.rabbitmq.consumer_timeout,
+                    scenario.broker.models.get<rabbitmq::Settings>().consumer_timeout,
                     release.timeout_closes_channel ? "the broker can close the channel and deliver it again"
                                                    : "the broker can take it back and deliver it again"};
-  if (release.per_queue_consumer_timeout && settings.arguments.consumer_timeout) {
+  if (release.per_queue_consumer_timeout &&
+      settings.models.get<rabbitmq::QueueOptions>().arguments.consumer_timeout) {
     patience.setting = "x-consumer-timeout";
-    patience.limit = *settings.arguments.consumer_timeout;
+    patience.limit = *settings.models.get<rabbitmq::QueueOptions>().arguments.consumer_timeout;
   }
-  if (!release.timeout_closes_channel && settings.type == rabbitmq::QueueType::Classic)
+  if (!release.timeout_closes_channel &&
+      settings.models.get<rabbitmq::QueueOptions>().type == rabbitmq::QueueType::Classic)
     patience.limit = kNever;
   return patience;
 }
@@ -75,8 +83,8 @@ std::string remedy_for(const Hold& hold, const Patience& patience, const WorkerG
   const auto suffices = [&](double part) { return hold.total() - part <= seconds(patience.limit); };
   std::string_view other;
   if (hold.buffer > 0 && suffices(hold.buffer)) {
-    other = group.kind == WorkerKind::Celery ? "prefetch less (worker_prefetch_multiplier), or "
-                                             : "lower prefetch, or ";
+    other = group.kind->key() == "celery" ? "prefetch less (worker_prefetch_multiplier), or "
+                                          : "lower prefetch, or ";
   } else if (hold.countdown > 0 && suffices(hold.countdown)) {
     other = "shorten the countdown, or ";
   } else if (hold.batch > 0 && suffices(hold.batch)) {
@@ -110,7 +118,7 @@ std::optional<Hazard> outlasted_ack(const Scenario& scenario, Holder& holder, Qu
 
 std::optional<Hazard> outlasted_heartbeat(const Scenario& scenario, Holder& holder, QueueId queue,
                                           const std::vector<TaskId>& tasks, const WorkerGroup& group) {
-  const Time heartbeat = group.consumer.heartbeat;
+  const Time heartbeat = group.models.get<amqp::Settings>().heartbeat;
   if (!is_blocking(group) || heartbeat == 0s) return std::nullopt;
   const TaskId task = std::ranges::max(tasks, {}, [&](TaskId each) { return holder.work(each); });
   const double silence = holder.silence(task, queue);

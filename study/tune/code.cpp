@@ -6,7 +6,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "models/brokers/rabbitmq/settings.hpp"
+#include "models/contract/kinds.hpp"
 #include "models/formats/path.hpp"
+#include "models/frameworks/amqp/settings.hpp"
+#include "models/frameworks/celery/settings.hpp"
 #include "study/text/fields.hpp"
 #include "study/text/words.hpp"
 
@@ -56,10 +60,12 @@ bool has(const Value::Table& table, std::string_view key) {
 }
 
 std::string celery_code(const WorkerGroup& group, std::span<const Parameter> varied) {
-  Value::Table settings{{"worker_concurrency", group.concurrency},
-                        {"worker_prefetch_multiplier", group.celery.worker_prefetch_multiplier},
-                        {"task_acks_late", group.celery.task_acks_late}};
-  if (group.celery.task_reject_on_worker_lost) settings.push_back({"task_reject_on_worker_lost", true});
+  Value::Table settings{
+      {"worker_concurrency", group.concurrency},
+      {"worker_prefetch_multiplier", group.models.get<celery::Settings>().worker_prefetch_multiplier},
+      {"task_acks_late", group.models.get<celery::Settings>().task_acks_late}};
+  if (group.models.get<celery::Settings>().task_reject_on_worker_lost)
+    settings.push_back({"task_reject_on_worker_lost", true});
   const std::string prefix = fmt::format("workers.{}.settings.", group.name);
   for (const Value::Entry& entry : below(varied, prefix)) {
     if (entry.key.find('.') == std::string::npos && !has(settings, entry.key)) settings.push_back(entry);
@@ -75,7 +81,7 @@ std::string celery_code(const WorkerGroup& group, std::span<const Parameter> var
 }
 
 std::string pika_code(const Scenario& scenario, const WorkerGroup& group, const Value::Table& varied) {
-  const amqp::Settings& settings = group.consumer;
+  const amqp::Settings& settings = group.models.get<amqp::Settings>();
   std::string code;
   if (has(varied, "heartbeat"))
     code += fmt::format("parameters.heartbeat = {}\n", python(settings.heartbeat));
@@ -110,7 +116,7 @@ std::string code_for(const Scenario& scenario, std::span<const Parameter> varied
   for (const WorkerGroup& group : scenario.groups) {
     const Value::Table keys = below(varied, fmt::format("workers.{}.", group.name));
     if (keys.empty()) continue;
-    const bool celery = group.kind == WorkerKind::Celery;
+    const bool celery = group.kind->key() == "celery";
     const std::string_view noun = celery ? "Celery worker" : "pika consumer";
     add(fmt::format("workers.{}: {}", group.name,
                     group.autoscale
@@ -118,10 +124,13 @@ std::string code_for(const Scenario& scenario, std::span<const Parameter> varied
                         : text::counted(group.count.value_or(1), noun)),
         celery ? celery_code(group, varied) : pika_code(scenario, group, keys));
   }
-  for (const rabbitmq::QueueSettings& queue : scenario.queues) {
+  for (const QueueSettings& queue : scenario.queues) {
     Value::Table arguments = below(varied, fmt::format("queues.{}.arguments.", queue.name));
     if (has(below(varied, fmt::format("queues.{}.", queue.name)), "type")) {
-      arguments.push_back({"x-queue-type", queue.type == rabbitmq::QueueType::Quorum ? "quorum" : "classic"});
+      arguments.push_back(
+          {"x-queue-type", queue.models.get<rabbitmq::QueueOptions>().type == rabbitmq::QueueType::Quorum
+                               ? "quorum"
+                               : "classic"});
     }
     if (!arguments.empty())
       add("queues." + queue.name,

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "models/brokers/rabbitmq/settings.hpp"
 #include "study/topology/handling.hpp"
 #include "study/topology/hazards.hpp"
 #include "study/topology/supply.hpp"
@@ -30,8 +31,9 @@ bool nothing_can_fail(const Scenario& scenario) {
     };
     return task.failures.empty() && !task.expires && std::ranges::none_of(scenario.groups, has_limit);
   };
-  const auto keeps_all = [](const rabbitmq::QueueSettings& queue) {
-    return queue.arguments.message_ttl == kNever && queue.arguments.max_length == kUnlimited;
+  const auto keeps_all = [](const QueueSettings& queue) {
+    return queue.models.get<rabbitmq::QueueOptions>().arguments.message_ttl == kNever &&
+           queue.models.get<rabbitmq::QueueOptions>().arguments.max_length == kUnlimited;
   };
   const auto stays = [](const WorkerGroup& group) { return !group.autoscale; };
   return scenario.until == kNever && scenario.faults.empty() && scenario.deploys.empty() &&

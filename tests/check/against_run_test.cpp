@@ -1,6 +1,7 @@
 // When random faults harm the full scenario under `run`, `check` must not pass it.
 #include <fmt/format.h>
 
+#include "models/frameworks/amqp/settings.hpp"
 #include "models/scenario/writer.hpp"
 #include "sim/random.hpp"
 #include "study/check/search.hpp"
@@ -94,7 +95,7 @@ Outcomes check_against_run(std::uint64_t services, int runs_each, std::int64_t f
     RandomService random{seed};
     const Scenario scenario = random.scenario();
     Scenario struck = scenario;
-    for (WorkerGroup& group : struck.groups) group.consumer.reconnect_after = 1s;
+    for (WorkerGroup& group : struck.groups) group.models.edit<amqp::Settings>().reconnect_after = 1s;
     bool is_harmed = false;
     for (int run = 0; run < runs_each && !is_harmed; ++run) {
       struck.faults.clear();

@@ -225,7 +225,7 @@ TEST_CASE("a task is checked with the workers and queues that it can meet, and n
   const Scenario part = checker::reduce_scenario(scenario, {.faults = 1}).at(1).scenario;
   REQUIRE(part.queues.size() == 2);
   CHECK(part.queues[part.tasks.at(0).queue.at(0)].name == "b");
-  CHECK(part.queues[part.queues[0].arguments.dead_letter_queue].name == "c");
+  CHECK(part.queues[part.queues[0].dead_letter_queue].name == "c");
   CHECK(part.resources.size() == 1);
   CHECK(part.workers.size() == 2);
 

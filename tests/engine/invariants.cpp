@@ -3,18 +3,26 @@
 #include <algorithm>
 #include <utility>
 
+#include "models/brokers/rabbitmq/settings.hpp"
+#include "models/contract/kinds.hpp"
+#include "models/frameworks/amqp/settings.hpp"
+#include "models/frameworks/celery/settings.hpp"
+
 namespace acksim::testing {
 namespace {
 
 /// Late acks with requeue keep a message on RabbitMQ through anything.
 bool cannot_lose(const Scenario& scenario) {
   const auto is_safe = [](const WorkerGroup& group) {
-    if (group.kind == WorkerKind::Amqp) return group.consumer.ack == amqp::AckMode::Late;
-    return group.celery.task_acks_late && group.celery.task_reject_on_worker_lost;
+    if (group.kind->key() == "amqp")
+      return group.models.template get<amqp::Settings>().ack == amqp::AckMode::Late;
+    return group.models.template get<celery::Settings>().task_acks_late &&
+           group.models.template get<celery::Settings>().task_reject_on_worker_lost;
   };
-  return scenario.broker.kind == BrokerKind::RabbitMq && std::ranges::all_of(scenario.groups, is_safe) &&
-         std::ranges::all_of(scenario.tasks,
-                             [](const Task& task) { return task.options.acks_late.value_or(true); });
+  return scenario.broker.kind->key() == "rabbitmq" && std::ranges::all_of(scenario.groups, is_safe) &&
+         std::ranges::all_of(scenario.tasks, [](const Task& task) {
+           return task.models.template get<celery::TaskOptions>().acks_late.value_or(true);
+         });
 }
 
 }  // namespace
@@ -74,20 +82,26 @@ void Invariants::watch_message(const Fact& fact) {
 std::size_t Invariants::room_of(WorkerId id) const {
   const WorkerGroup& group = scenario_.groups[scenario_.workers[id].group];
   const Worker& worker = workers_[id];
-  const bool is_redis = scenario_.broker.kind == BrokerKind::Redis;
+  const bool is_redis = scenario_.broker.kind->key() == "redis";
   std::int64_t window = is_redis ? worker.window : std::max(worker.window, worker.previous_window);
-  if (group.kind == WorkerKind::Amqp)
-    window = group.consumer.ack == amqp::AckMode::Auto ? 0 : group.consumer.prefetch;
+  if (group.kind->key() == "amqp")
+    window = group.models.template get<amqp::Settings>().ack == amqp::AckMode::Auto
+                 ? 0
+                 : group.models.template get<amqp::Settings>().prefetch;
   if (window == 0) return SIZE_MAX;
 
-  const auto is_quorum = [](const auto& queue) { return queue.type == rabbitmq::QueueType::Quorum; };
-  const bool asks_to_share =
-      group.kind == WorkerKind::Celery
-          ? group.launch.version < Version{5, 5} || std::ranges::none_of(scenario_.queues, is_quorum)
-          : group.consumer.global_qos;
-  const bool is_shared = is_redis || (asks_to_share && scenario_.broker.rabbitmq.version < Version{4, 3});
-  if (!is_shared && group.kind == WorkerKind::Celery)
-    window = group.concurrency * group.celery.worker_prefetch_multiplier;
+  const auto is_quorum = [](const auto& queue) {
+    return queue.models.template get<rabbitmq::QueueOptions>().type == rabbitmq::QueueType::Quorum;
+  };
+  const bool asks_to_share = group.kind->key() == "celery"
+                                 ? group.models.template get<celery::Launch>().version < Version{5, 5} ||
+                                       std::ranges::none_of(scenario_.queues, is_quorum)
+                                 : group.models.template get<amqp::Settings>().global_qos;
+  const bool is_shared =
+      is_redis ||
+      (asks_to_share && scenario_.broker.models.template get<rabbitmq::Settings>().version < Version{4, 3});
+  if (!is_shared && group.kind->key() == "celery")
+    window = group.concurrency * group.models.template get<celery::Settings>().worker_prefetch_multiplier;
   return static_cast<std::size_t>(window) * (is_shared ? 1 : group.queues.size());
 }
 
@@ -97,7 +111,7 @@ void Invariants::watch_window(const Fact& fact) {
   if (fact.kind == FactKind::WorkerReady) worker.window = std::max(worker.window, worker.previous_window);
   if (fact.kind == FactKind::WindowChanged)
     worker.previous_window = std::exchange(worker.window, fact.window);
-  if (scenario_.broker.kind == BrokerKind::Redis) {
+  if (scenario_.broker.kind->key() == "redis") {
     if (fact.kind == FactKind::Disconnected) worker.fetched.clear();
     if (fact.kind == FactKind::AckSent || fact.kind == FactKind::RejectSent)
       worker.fetched.erase({fact.message, fact.retries});

@@ -1,8 +1,14 @@
 #include "tests/engine/random_scenario.hpp"
 
+#include <algorithm>
 #include <initializer_list>
 #include <string>
 
+#include "models/brokers/rabbitmq/settings.hpp"
+#include "models/brokers/redis/settings.hpp"
+#include "models/catalog/kinds.hpp"
+#include "models/frameworks/amqp/settings.hpp"
+#include "models/frameworks/celery/settings.hpp"
 #include "sim/random.hpp"
 
 namespace acksim::testing {
@@ -10,6 +16,11 @@ namespace {
 
 using workload::ArrivalKind, workload::ArrivalStage, workload::ExternalEffect, workload::Failure,
     workload::FailureKind, workload::ResourceKind, workload::ResourceUse;
+
+template <class Kind>
+const Kind* named(std::span<const Kind* const> kinds, std::string_view key) {
+  return *std::ranges::find(kinds, key, &Kind::key);
+}
 
 class Inventor {
  public:
@@ -67,25 +78,26 @@ class Inventor {
 
   void broker() {
     BrokerSettings& broker = scenario_.broker;
-    broker.kind = is_redis_ ? BrokerKind::Redis : BrokerKind::RabbitMq;
+    broker.kind = named(catalog::broker_kinds(), is_redis_ ? "redis" : "rabbitmq");
     broker.network_delay = pick<Time>({0s, 0s, 1ms, 50ms});
-    broker.rabbitmq.version = pick<Version>({{3, 10}, {4, 2}, {4, 3}});
-    if (!is_redis_ && sometimes()) broker.rabbitmq = {broker.rabbitmq.version, pick<Time>({1s, 5s}), 1s};
+    auto& server = broker.models.edit<rabbitmq::Settings>();
+    server.version = pick<Version>({{3, 10}, {4, 2}, {4, 3}});
+    if (!is_redis_ && sometimes()) server = {server.version, pick<Time>({1s, 5s}), 1s};
     scenario_.timing.overheads = pick({Overheads::None, Overheads::Measured});
     scenario_.timing.jitter = sometimes(0.3);
     scenario_.timing.stall_chance = 0.2;
   }
 
   void queue() {
-    using rabbitmq::ExchangeType, rabbitmq::Overflow, rabbitmq::QueueArguments, rabbitmq::QueueSettings,
-        rabbitmq::QueueType;
+    using rabbitmq::ExchangeType, rabbitmq::QueueArguments, rabbitmq::QueueType;
     QueueSettings& queue =
         scenario_.queues.emplace_back(QueueSettings{"q" + std::to_string(scenario_.queues.size())});
     if (is_redis_) return;
-    queue.type = pick({QueueType::Classic, QueueType::Quorum});
-    queue.exchange_type = pick({ExchangeType::Direct, ExchangeType::Topic});
-    QueueArguments& arguments = queue.arguments;
-    if (sometimes(0.4)) arguments.dead_letter_queue = any_queue();
+    auto& options = queue.models.edit<rabbitmq::QueueOptions>();
+    options.type = pick({QueueType::Classic, QueueType::Quorum});
+    options.exchange_type = pick({ExchangeType::Direct, ExchangeType::Topic});
+    QueueArguments& arguments = options.arguments;
+    if (sometimes(0.4)) queue.dead_letter_queue = any_queue();
     if (sometimes()) arguments.message_ttl = time();
     if (sometimes()) arguments.max_length = count(0, 5);
     arguments.overflow = pick({Overflow::DropHead, Overflow::RejectPublish, Overflow::RejectPublishDlx});
@@ -136,7 +148,7 @@ class Inventor {
     for (std::int64_t left = count(-1, 2); left > 0; --left) task.failures.push_back(failure());
     if (!is_celery_ || has_both_kinds_) return;
     if (sometimes(0.3)) task.countdown = Distribution::list({0s, pick<Time>({1s, 2500ms, 150s})});
-    options(task.options);
+    options(task.models.edit<celery::TaskOptions>());
   }
 
   void options(celery::TaskOptions& options) {
@@ -152,7 +164,8 @@ class Inventor {
 
   void plain(WorkerGroup& group) {
     using amqp::AckMode;
-    amqp::Settings& settings = group.consumer;
+    group.kind = named(catalog::framework_kinds(), "amqp");
+    auto& settings = group.models.edit<amqp::Settings>();
     settings.prefetch = pick({0, 1, 1, 2, 10});
     settings.global_qos = sometimes(0.15);
     settings.consumer_priority = count(0, 1);
@@ -165,10 +178,11 @@ class Inventor {
   }
 
   void celery(WorkerGroup& group) {
-    group.kind = WorkerKind::Celery;
+    group.kind = named(catalog::framework_kinds(), "celery");
     const Version version = is_redis_ || sometimes(0.6) ? Version{5, 6} : pick<Version>({{5, 2}, {5, 4}});
-    group.launch = {version, sometimes(), sometimes(0.5), sometimes(0.5), sometimes(0.1)};
-    celery::Settings& settings = group.celery;
+    group.models.edit<celery::Launch>() = {version, sometimes(), sometimes(0.5), sometimes(0.5),
+                                           sometimes(0.1)};
+    auto& settings = group.models.edit<celery::Settings>();
     settings.task_acks_late = sometimes(0.7);
     settings.task_reject_on_worker_lost = sometimes(0.6);
     settings.task_acks_on_failure_or_timeout = sometimes(0.8);
@@ -183,8 +197,9 @@ class Inventor {
     settings.worker_deduplicate_successful_tasks = sometimes();
     if (sometimes()) settings.broker_heartbeat = pick<Time>({0s, 2s});
     settings.broker_channel_error_retry = sometimes(0.4);
-    group.transport.visibility_timeout = pick<Time>({1s, 30s, 1h});
-    group.transport.queue_order_strategy = static_cast<redis::QueueOrder>(count(0, 2));
+    group.models.edit<redis::TransportOptions>().visibility_timeout = pick<Time>({1s, 30s, 1h});
+    group.models.edit<redis::TransportOptions>().queue_order_strategy =
+        static_cast<redis::QueueOrder>(count(0, 2));
   }
 
   void group() {

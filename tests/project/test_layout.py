@@ -5,10 +5,19 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 LAYERS = ["sim", "models", "study", "validation", "app", "tests"]
-PEERS = {"rabbitmq", "redis", "consumer", "celery", "workload"}
-# Within models/, from the bottom up. The peers share a rank, and may not include one another.
-MODELS = [{"protocol"}, PEERS, {"world"}, {"scenario"}, {"topology"}, {"theory"}]
-EVENT_LOOP = ("sim/", *(f"models/{name}/" for name in ("protocol", "world", *PEERS)), "study/simulation/")
+# Within models/, from the bottom up. Those of one rank may not include one another.
+MODELS = [
+    {"protocol"},
+    {"formats"},
+    {"settings"},
+    {"contract"},
+    {"reading"},
+    {"brokers", "frameworks", "workload", "operations"},
+    {"world"},
+    {"catalog"},
+    {"scenario"},
+]
+EVENT_LOOP = ("sim/", "models/", "study/simulation/")
 
 
 def includes():
@@ -31,6 +40,8 @@ def is_allowed(source, header):
         return not (source.startswith(EVENT_LOOP) and header.startswith(("Eigen/", "boost/graph/")))
     if layer != its_layer:
         return LAYERS.index(its_layer) < LAYERS.index(layer)
+    if folder in ("brokers", "frameworks") and folder == its_rest[0]:
+        return source.split("/")[2] == its_rest[1]
     if folder == its_rest[0]:
         return True
     if layer == "models":
@@ -43,6 +54,7 @@ def test_the_rule_tells_good_includes_from_bad():
     assert is_allowed("models/frameworks/celery/worker.hpp", "models/protocol/fact.hpp")
     assert not is_allowed("models/world/world.hpp", "study/metrics/metric.hpp")
     assert not is_allowed("models/frameworks/celery/worker.hpp", "models/brokers/rabbitmq/settings.hpp")
+    assert not is_allowed("models/brokers/redis/broker.hpp", "models/brokers/rabbitmq/settings.hpp")
     assert not is_allowed("app/python/module.cpp", "app/cli/options.hpp")
     assert not is_allowed("sim/calendar.hpp", "Eigen/Dense")
 

@@ -4,8 +4,12 @@
 
 #include <nlohmann/json.hpp>
 
+#include "models/brokers/rabbitmq/settings.hpp"
+#include "models/brokers/redis/settings.hpp"
 #include "models/formats/file_text.hpp"
 #include "models/formats/limits.hpp"
+#include "models/frameworks/amqp/settings.hpp"
+#include "models/frameworks/celery/settings.hpp"
 #include "models/scenario/schema.hpp"
 #include "models/scenario/writer.hpp"
 #include "tests/scenario/reading.hpp"
@@ -73,12 +77,12 @@ class SampleFolder {
 TEST_CASE("every kind of key reaches its member", "[scenario]") {
   const Scenario scenario = Document::load(kEverything).cell(0).scenario;
   CHECK(scenario.title == "everything");
-  CHECK(scenario.broker.rabbitmq.version == Version{4, 1, 3});
+  CHECK(scenario.broker.models.get<rabbitmq::Settings>().version == Version{4, 1, 3});
   CHECK(scenario.timing.costs[static_cast<std::size_t>(Cost::JobGap)].value().after(5ms) == 3ms);
   REQUIRE(scenario.queues.size() == 3);
   CHECK(scenario.queues[1].name == "jobs");
-  CHECK(scenario.queues[1].arguments.dead_letter_queue == 0);
-  CHECK(scenario.queues[1].arguments.message_ttl == 1500ms);
+  CHECK(scenario.queues[1].dead_letter_queue == 0);
+  CHECK(scenario.queues[1].models.get<rabbitmq::QueueOptions>().arguments.message_ttl == 1500ms);
 
   const Task& task = scenario.tasks[0];
   CHECK(task.name == "app.send");
@@ -87,8 +91,8 @@ TEST_CASE("every kind of key reaches its member", "[scenario]") {
   CHECK(task.arrivals[1].length == 10s);
   CHECK(task.arrivals[2].count == 100);
   CHECK(task.duration.mean() == Approx(0.75 * 1 + 0.25 * 5));
-  CHECK(task.options.default_retry_delay == 1500ms);
-  CHECK(task.options.rate_limit == 2.0);
+  CHECK(task.models.get<celery::TaskOptions>().default_retry_delay == 1500ms);
+  CHECK(task.models.get<celery::TaskOptions>().rate_limit == 2.0);
   CHECK(task.failures[0].messages == std::vector<std::int64_t>{2, 7});
   CHECK(task.failures[0].to == 1h);
 
@@ -96,15 +100,15 @@ TEST_CASE("every kind of key reaches its member", "[scenario]") {
   for (const WorkerName& worker : scenario.workers) workers.push_back(worker.name);
   CHECK(workers == std::vector<std::string>{"c1", "c2", "c3", "plain"});
   CHECK(scenario.groups[0].count == 1);
-  CHECK(scenario.groups[0].transport.visibility_timeout == 100s);
-  CHECK(scenario.groups[0].launch.term_means_quit);
+  CHECK(scenario.groups[0].models.get<redis::TransportOptions>().visibility_timeout == 100s);
+  CHECK(scenario.groups[0].models.get<celery::Launch>().term_means_quit);
   CHECK(scenario.groups[1].queues == std::vector<QueueId>{2, 2});
   CHECK(scenario.faults[0].worker == kNone);
   CHECK(scenario.faults[0].at_point.value().point == Point::BeforeCommit);
   CHECK(scenario.faults[1].worker == 3);
   CHECK(scenario.deploys[0].batch == 2);
 
-  const nlohmann::ordered_json settings = resolved_settings(scenario);
+  const nlohmann::ordered_json settings = as_json(to_resolved_value(scenario));
   CHECK(settings["workers"]["c"]["settings"]["broker_heartbeat"] == 120.0);
   CHECK(settings["workers"]["plain"]["restart_after"].is_null());
   CHECK_FALSE(settings["workers"]["plain"].contains("settings"));
@@ -118,7 +122,7 @@ TEST_CASE("cells go case by case, and the last axis changes fastest", "[scenario
   CHECK(cell.name == "three, prefetch=10, count=1");
   CHECK(cell.case_index == 1);
   CHECK(cell.scenario.workers.size() == 3);
-  CHECK(cell.scenario.groups[0].consumer.prefetch == 10);
+  CHECK(cell.scenario.groups[0].models.get<amqp::Settings>().prefetch == 10);
   CHECK(cell.scenario.tasks[0].count == 1);
   CHECK(document.parameter_paths() == std::vector<std::string>{"workers.w.prefetch", "tasks.job.count",
                                                                "workers.w.count",
@@ -150,9 +154,9 @@ TEST_CASE("--set is stronger than cases and the sweep, and skips [expect]", "[sc
   const Cell cell = document.cell(5, std::vector<Parameter>{{"workers.w.prefetch", 4}});
   CHECK(cell.scenario.seed == 7);
   CHECK(cell.scenario.workers.size() == 2);
-  CHECK(cell.scenario.groups[0].consumer.prefetch == 4);
+  CHECK(cell.scenario.groups[0].models.get<amqp::Settings>().prefetch == 4);
   CHECK(cell.scenario.tasks[0].duration.kind() == Distribution::Kind::Exponential);
-  CHECK(cell.scenario.broker.rabbitmq.version == Version{3, 10});
+  CHECK(cell.scenario.broker.models.get<rabbitmq::Settings>().version == Version{3, 10});
   CHECK(cell.expect->empty());
   CHECK(document.notes() ==
         std::vector<std::string>{"[expect] is skipped under --set; --keep-expect keeps it",

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
+#include "models/brokers/rabbitmq/settings.hpp"
 #include "models/formats/limits.hpp"
+#include "models/frameworks/celery/settings.hpp"
 #include "tests/scenario/reading.hpp"
 
 namespace acksim::testing {
@@ -147,7 +149,7 @@ TEST_CASE("what does not apply, or is not modelled, is refused by name", "[scena
       {redis + quorum, "no quorum queues"},
       {redis + argument + "x-max-length=5", "no queue arguments"},
       {redis + "broker.consumer_timeout=1h", "only to RabbitMQ"},
-      {redis + "faults=[{at=1s,disconnect=1s}]", "only to RabbitMQ"},
+      {redis + "faults=[{at=1s,disconnect=1s}]", "connection to Redis is not modelled"},
       {redis + "workers.w.settings.broker_transport_options.priority_steps=[3,6]", "ascend from 0"},
   };
   for (const auto& row : rows) {
@@ -182,11 +184,11 @@ max_retries = "none"
                                 .cell(0)
                                 .scenario;
   CHECK(scenario.groups[0].concurrency == 8);
-  CHECK(scenario.groups[0].celery.broker_heartbeat == 0s);
-  CHECK(scenario.groups[0].launch.without_gossip);
-  CHECK(scenario.groups[0].celery.task_time_limit == kNever);
-  CHECK(scenario.queues[0].type == rabbitmq::QueueType::Quorum);
-  CHECK(scenario.tasks[0].options.max_retries == kUnlimited);
+  CHECK(scenario.groups[0].models.get<celery::Settings>().broker_heartbeat == 0s);
+  CHECK(scenario.groups[0].models.get<celery::Launch>().without_gossip);
+  CHECK(scenario.groups[0].models.get<celery::Settings>().task_time_limit == kNever);
+  CHECK(scenario.queues[0].models.get<rabbitmq::QueueOptions>().type == rabbitmq::QueueType::Quorum);
+  CHECK(scenario.tasks[0].models.get<celery::TaskOptions>().max_retries == kUnlimited);
 }
 
 TEST_CASE("input past a limit is refused", "[scenario]") {

@@ -8,9 +8,9 @@
 #include <boost/math/special_functions/erf.hpp>
 #include <fmt/format.h>
 
+#include "models/contract/description.hpp"
 #include "models/formats/path.hpp"
 #include "models/scenario/writer.hpp"
-#include "models/world/layout.hpp"
 #include "study/text/words.hpp"
 #include "study/topology/handling.hpp"
 #include "validation/calibrate/fits.hpp"
@@ -260,8 +260,9 @@ std::optional<Time> length_past_limit(const Scenario& scenario, const Task& task
 }  // namespace
 
 Costs costs_of(const Scenario& scenario) {
-  return {scenario.timing, scenario.groups.empty() ? CostProfile::PlainClassic
-                                                   : cost_profile(scenario, scenario.groups.front())};
+  const Description description{scenario};
+  return description.groups.empty() ? description.costs(description.queues.front())
+                                    : description.costs(description.groups.front());
 }
 
 std::vector<Fit> fit_durations(const Scenario& scenario, const Measurements& measurements,

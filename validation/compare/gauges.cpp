@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "models/contract/description.hpp"
 #include "study/text/words.hpp"
 #include "validation/compare/ensemble.hpp"
 
@@ -20,7 +21,7 @@ class GaugeChooser {
  public:
   GaugeChooser(const Scenario& scenario, const Evidence& evidence, const Portrait& predicted)
       : scenario_(scenario), evidence_(evidence), coverage_(evidence.view.coverage), predicted_(predicted) {
-    const bool has_celery = std::ranges::count(scenario.groups, WorkerKind::Celery, &WorkerGroup::kind) > 0;
+    const bool has_celery = std::ranges::any_of(Description{scenario}.groups, &WorkerRules::has_children);
     gauges_.time = {kTimeShare, has_celery ? kCelerySlack : kConsumerSlack};
   }
 

@@ -82,7 +82,7 @@ DepthFit fit_depths(const Scenario& scenario, const RealRun& real,
   const std::size_t stride = 1 + samples.size() / kMostDepthSamples;
   for (std::size_t index = 0; index < samples.size(); index += stride) {
     const DepthSample& sample = samples[index];
-    const auto queue = std::ranges::find(scenario.queues, sample.queue, &rabbitmq::QueueSettings::name);
+    const auto queue = std::ranges::find(scenario.queues, sample.queue, &QueueSettings::name);
     if (queue == scenario.queues.end()) continue;
     const Time time = sample.time + real.shift;
     const Time play = kSampleLag + abs(time) / 50;

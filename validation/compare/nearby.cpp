@@ -4,7 +4,11 @@
 
 #include <fmt/format.h>
 
+#include "models/brokers/rabbitmq/settings.hpp"
+#include "models/catalog/kinds.hpp"
 #include "models/formats/path.hpp"
+#include "models/frameworks/amqp/settings.hpp"
+#include "models/frameworks/celery/settings.hpp"
 #include "study/text/words.hpp"
 #include "validation/compare/diagnosis.hpp"
 #include "validation/compare/stretch.hpp"
@@ -27,7 +31,7 @@ class Neighbourhood {
       : scenario_(scenario), evidence_(evidence) {}
 
   std::vector<Cause> list() {
-    for (const WorkerKind kind : {WorkerKind::Amqp, WorkerKind::Celery}) {
+    for (const FrameworkKind* kind : catalog::framework_kinds()) {
       Groups groups;
       for (const WorkerGroup& group : scenario_.groups) {
         if (group.kind == kind) groups.push_back(&group);
@@ -78,18 +82,19 @@ class Neighbourhood {
     const auto like = [&](std::string_view what, const auto& value, const auto& stated) {
       return fmt::format("{} behaves like {} {}, not {}", who, what, value, stated);
     };
-    if (first.kind == WorkerKind::Amqp) {
-      for (const std::int64_t value : windows(first.consumer.prefetch, 1)) {
+    if (first.kind->key() == "amqp") {
+      for (const std::int64_t value : windows(first.models.get<amqp::Settings>().prefetch, 1)) {
         add(groups, "prefetch", "prefetch", value,
-            like("prefetch", value == 0 ? "0 (no limit)" : std::to_string(value), first.consumer.prefetch));
+            like("prefetch", value == 0 ? "0 (no limit)" : std::to_string(value),
+                 first.models.get<amqp::Settings>().prefetch));
       }
       for (const auto mode : {amqp::AckMode::Late, amqp::AckMode::Early, amqp::AckMode::Auto}) {
-        if (mode == first.consumer.ack) continue;
+        if (mode == first.models.get<amqp::Settings>().ack) continue;
         add(groups, "ack", "ack", name_of_ack(mode),
-            like("ack", name_of_ack(mode), name_of_ack(first.consumer.ack)));
+            like("ack", name_of_ack(mode), name_of_ack(first.models.get<amqp::Settings>().ack)));
       }
     } else {
-      const celery::Settings& settings = first.celery;
+      const celery::Settings& settings = first.models.get<celery::Settings>();
       for (const std::int64_t value : windows(settings.worker_prefetch_multiplier, first.concurrency)) {
         add(groups, "prefetch", "settings.worker_prefetch_multiplier", value,
             like("prefetch multiplier", value, settings.worker_prefetch_multiplier));
@@ -161,12 +166,13 @@ class Neighbourhood {
                            {{fmt::format("tasks.{}.{}", toml_key(task.name), key), value}},
                            std::move(sentence)});
       };
-      if (task.options.acks_late) {
-        add_for_task("ack", "options.acks_late", !*task.options.acks_late,
-                     ack_sentence(task.name, "acks_late", !*task.options.acks_late));
+      if (task.models.get<celery::TaskOptions>().acks_late) {
+        add_for_task(
+            "ack", "options.acks_late", !*task.models.get<celery::TaskOptions>().acks_late,
+            ack_sentence(task.name, "acks_late", !*task.models.get<celery::TaskOptions>().acks_late));
       }
-      if (task.options.reject_on_worker_lost) {
-        const bool value = !*task.options.reject_on_worker_lost;
+      if (task.models.get<celery::TaskOptions>().reject_on_worker_lost) {
+        const bool value = !*task.models.get<celery::TaskOptions>().reject_on_worker_lost;
         add_for_task("ack", "options.reject_on_worker_lost", value,
                      ack_sentence(task.name, "reject_on_worker_lost", value));
       }
@@ -176,7 +182,7 @@ class Neighbourhood {
                                  task.unique_key ? "no" : "a"));
       }
       if (const std::int64_t most = most_retries();
-          !task.failures.empty() && most != task.options.max_retries) {
+          !task.failures.empty() && most != task.models.get<celery::TaskOptions>().max_retries) {
         add_for_task("max_retries", "options.max_retries", most,
                      fmt::format("{} behaves like max_retries = {}", task.name, most));
       }
@@ -184,9 +190,11 @@ class Neighbourhood {
   }
 
   void vary_broker() {
-    if (scenario_.broker.kind == BrokerKind::RabbitMq && scenario_.queues.size() <= kMostGroupsTriedAlone) {
-      for (const rabbitmq::QueueSettings& queue : scenario_.queues) {
-        const std::string_view other = queue.type == rabbitmq::QueueType::Classic ? "quorum" : "classic";
+    if (scenario_.broker.kind->key() == "rabbitmq" && scenario_.queues.size() <= kMostGroupsTriedAlone) {
+      for (const QueueSettings& queue : scenario_.queues) {
+        const std::string_view other =
+            queue.models.get<rabbitmq::QueueOptions>().type == rabbitmq::QueueType::Classic ? "quorum"
+                                                                                            : "classic";
         causes_.push_back({"queue_type",
                            {{fmt::format("queues.{}.type", toml_key(queue.name)), other}},
                            fmt::format("{} behaves like a {} queue", queue.name, other)});
@@ -197,8 +205,9 @@ class Neighbourhood {
     std::set<Time> delays{0ns};
     const Sample& lengths = evidence_.runs.front().portrait.durations.front();
     const auto held = static_cast<double>(
-        scenario_.groups.empty() ? 0
-                                 : std::max<std::int64_t>(0, scenario_.groups.front().consumer.prefetch - 1));
+        scenario_.groups.empty()
+            ? 0
+            : std::max<std::int64_t>(0, scenario_.groups.front().models.get<amqp::Settings>().prefetch - 1));
     for (const double share : {0.5, 0.75, 0.9, 0.98}) {
       const double gap = gaps.quantile(share);
       const bool recurs = static_cast<double>(gaps.size()) * (1 - share) >= 3;  // One long gap is a restart.

@@ -5,6 +5,7 @@
 #include <functional>
 #include <set>
 
+#include "models/contract/kinds.hpp"
 #include "sim/random.hpp"
 #include "study/metrics/measure.hpp"
 #include "study/simulation/simulation.hpp"
@@ -249,7 +250,7 @@ Portrait portray(const Scenario& scenario, std::vector<Attempt> attempts, const 
   Portrait portrait{.attempts = std::move(attempts)};
   portrait.result = measure_any_workers(scenario, portrait.attempts);
   // Copies of a message on Redis fall due together, and without starts no order is known.
-  portray_messages(portrait, scenario.broker.kind == BrokerKind::Redis || !view.coverage.started);
+  portray_messages(portrait, scenario.broker.kind->key() == "redis" || !view.coverage.started);
   portray_times(portrait, view.by_task ? scenario.tasks.size() : 1);
   portray_order(portrait);
   portrait.split = split_of(portrait.attempts);

@@ -7,10 +7,11 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "models/brokers/rabbitmq/kind.hpp"
 #include "models/formats/limits.hpp"
 #include "models/formats/quantity.hpp"
 #include "models/formats/suggest.hpp"
-#include "models/scenario/pasted.hpp"
+#include "models/scenario/real_keys.hpp"
 #include "study/text/words.hpp"
 #include "validation/import/system.hpp"
 
@@ -227,7 +228,7 @@ class VirtualHost {
     for (const auto& [key, json] : arguments.items()) {
       // One that is not modelled is kept, so that the scenario is refused at its line.
       if (const Value value = setting_from(json);
-          reading::changes_outcomes(form::Pasted::Arguments, key, value))
+          reading::changes_outcomes(rabbitmq::pasted_arguments(), key, value))
         queue.arguments.emplace(key, value);
     }
     for (auto [entry, end] = bindings_to_.equal_range(name); type == "quorum" && entry != end; ++entry) {

@@ -6,9 +6,11 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "models/brokers/rabbitmq/kind.hpp"
 #include "models/formats/quantity.hpp"
 #include "models/formats/syntax.hpp"
-#include "models/scenario/pasted.hpp"
+#include "models/frameworks/celery/pasted_keys.hpp"
+#include "models/scenario/real_keys.hpp"
 #include "validation/import/system.hpp"
 
 namespace acksim::validation {
@@ -28,13 +30,13 @@ Value numbers_of(const Json& object) {
   return table_of(numbers);
 }
 
-void keep_what_matters(form::Pasted table, const Json& object, Keys& keys) {
+void keep_what_matters(const reading::PastedTable& table, const Json& object, Keys& keys) {
   if (!object.is_object()) return;
   for (const auto& [key, json] : object.items()) {
     if (json.is_null() && !is_among(key, kMeaningfulNones)) continue;
     Value value =
         key == "task_publish_retry_policy" && json.is_object() ? numbers_of(json) : setting_from(json);
-    if (key == "result_backend") value = reading::backend_scheme(to_text(value));
+    if (key == "result_backend") value = celery::backend_scheme(to_text(value));
     if (reading::changes_outcomes(table, key, value)) keys.insert_or_assign(key, value);
   }
 }
@@ -47,7 +49,7 @@ void note_once(SystemFacts& facts, std::string note) {
 void note_unknown_settings(const Json& conf, SystemFacts& facts) {
   for (const auto& [key, value] : conf.items()) {
     const bool looks_real = key.starts_with("task_") || key.starts_with("worker_");
-    if (looks_real && key != "worker_concurrency" && !reading::is_real(form::Pasted::Settings, key))
+    if (looks_real && key != "worker_concurrency" && !reading::is_real(celery::pasted_settings(), key))
       note_once(facts, fmt::format("acksim knows no Celery setting {}, so it is left out", excerpt(key)));
   }
 }
@@ -60,7 +62,7 @@ std::string modern_name(const std::string& written) {
     if (name.starts_with(prefix)) name.erase(0, prefix.size());
   }
   for (const std::string& candidate : {name, "task_" + name, "worker_" + name}) {
-    if (reading::is_real(form::Pasted::Settings, candidate) || candidate == "worker_concurrency")
+    if (reading::is_real(celery::pasted_settings(), candidate) || candidate == "worker_concurrency")
       return candidate;
   }
   return name;
@@ -93,7 +95,7 @@ std::string read_declared_queue(const Json& queue, SystemFacts& facts) {
   const auto name = queue.at("name").get<std::string>();
   if (facts.has_definitions || facts.queues.contains(name)) return name;
   QueueFacts& known = facts.queues[name];
-  keep_what_matters(form::Pasted::Arguments, queue.value("queue_arguments", Json{}), known.arguments);
+  keep_what_matters(rabbitmq::pasted_arguments(), queue.value("queue_arguments", Json{}), known.arguments);
   for (const auto& [own, argument] :
        {std::pair{"max_priority", "x-max-priority"}, {"max_length", "x-max-length"}}) {
     if (queue.value(own, Json{}).is_number()) known.arguments.emplace(argument, setting_from(queue[own]));
@@ -135,7 +137,7 @@ void read_topology(Json& conf, SystemFacts& facts) {
   for (const Json& annotation : annotations.is_array() ? annotations : Json::array({annotations})) {
     if (!annotation.is_object()) continue;
     for (const auto& [task, options] : annotation.items()) {
-      keep_what_matters(form::Pasted::Options, options, facts.task_options[task]);
+      keep_what_matters(celery::pasted_options(), options, facts.task_options[task]);
     }
   }
 
@@ -168,13 +170,14 @@ void read_conf(const Json& written, WorkerFacts& worker, SystemFacts& facts) {
   if (!worker.concurrency) worker.concurrency = count_of(conf.value("worker_concurrency", Json{}));
 
   worker.settings.emplace();
-  keep_what_matters(form::Pasted::Settings, conf, *worker.settings);
+  keep_what_matters(celery::pasted_settings(), conf, *worker.settings);
   note_unknown_settings(conf, facts);
   if (conf.value("worker_deduplicate_successful_tasks", Json{}) == true &&
       !worker.settings->contains("result_backend"))
     note_once(facts, "no result_backend is stated, so deduplication assumes one that all workers share");
   Keys transport;
-  keep_what_matters(form::Pasted::Transport, conf.value("broker_transport_options", Json{}), transport);
+  keep_what_matters(celery::pasted_transport_options(), conf.value("broker_transport_options", Json{}),
+                    transport);
   if (!transport.empty()) worker.settings->emplace("broker_transport_options", table_of(transport));
 }
 
@@ -186,7 +189,7 @@ bool is_celery_conf(const Json& reply) {
   return std::any_of(items.begin(), items.end(), [](const auto& item) {
     const std::string name = modern_name(item.key());
     return name == "include" || name == "deprecated_settings" || name == "broker_url" ||
-           reading::is_modelled(form::Pasted::Settings, name);
+           reading::is_modelled(celery::pasted_settings(), name);
   });
 }
 

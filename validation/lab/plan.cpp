@@ -6,10 +6,11 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "models/scenario/pasted.hpp"
+#include "models/brokers/rabbitmq/kind.hpp"
+#include "models/contract/description.hpp"
+#include "models/frameworks/celery/pasted_keys.hpp"
 #include "models/scenario/writer.hpp"
 #include "models/workload/arrivals.hpp"
-#include "models/world/layout.hpp"
 #include "study/simulation/simulation.hpp"
 
 namespace acksim::lab {
@@ -157,9 +158,22 @@ Json plan_run(const Cell& cell, Simulation& simulation, std::int64_t number) {
 
 /// The real keys that the model takes as harmless. Real workers get them, and so can prove that wrong.
 Json pasted_in(const Value& cell) {
-  using form::Pasted;
-  const auto portable = [](Pasted table, const Value* given) {
-    return as_json(reading::portable_keys(table, given));
+  const auto portable = [](const reading::PastedTable& table, const Value* given) {
+    Value::Table entries;
+    for (const Value all = given != nullptr ? *given : Value{}; const Value::Entry& entry : all.entries()) {
+      if (table.is_portable(entry.key)) entries.push_back(entry);
+    }
+    return as_json(Value::table(std::move(entries)));
+  };
+  const auto portable_flags = [](const Value* given) {
+    Json words = Json::array();
+    for (const celery::Flag& flag :
+         given != nullptr ? celery::split_flags(*given) : std::vector<celery::Flag>{}) {
+      if (!celery::pasted_flags().is_portable(flag.name)) continue;
+      words.push_back(flag.name);
+      if (!flag.value.empty()) words.push_back(flag.value);
+    }
+    return words;
   };
   const auto each = [&](std::string_view key, const auto& describe) {
     Json described = Json::object();
@@ -171,17 +185,18 @@ Json pasted_in(const Value& cell) {
   const auto of_worker = [&](const Value& worker) -> Json {
     const Value* settings = worker.find("settings");
     return {
-        {"settings", portable(Pasted::Settings, settings)},
-        {"transport", portable(Pasted::Transport,
+        {"settings", portable(celery::pasted_settings(), settings)},
+        {"transport", portable(celery::pasted_transport_options(),
                                settings != nullptr ? settings->find("broker_transport_options") : nullptr)},
-        {"flags", portable(Pasted::Flags, worker.find("flags"))},
-        {"environment", portable(Pasted::Environment, worker.find("environment"))}};
+        {"flags", portable_flags(worker.find("flags"))},
+        {"environment", portable(celery::pasted_environment(), worker.find("environment"))}};
   };
   return {{"workers", each("workers", of_worker)},
           {"tasks",
-           each("tasks", [&](const Value& task) { return portable(Pasted::Options, task.find("options")); })},
+           each("tasks",
+                [&](const Value& task) { return portable(celery::pasted_options(), task.find("options")); })},
           {"queues", each("queues", [&](const Value& queue) {
-             return portable(Pasted::Arguments, queue.find("arguments"));
+             return portable(rabbitmq::pasted_arguments(), queue.find("arguments"));
            })}};
 }
 
@@ -227,7 +242,7 @@ std::string plan(const Document& document, const PlanOptions& options, const std
     }
     plans.push_back({{"name", cell.name},
                      {"toml", to_toml(scenario)},
-                     {"settings", resolved_settings(scenario)},
+                     {"settings", as_json(to_resolved_value(scenario))},
                      {"pasted", pasted_in(document.only(index++).tree())},
                      {"workers", std::move(workers)},
                      {"runs", std::move(runs)}});

@@ -5,7 +5,10 @@
 #include <emscripten/bind.h>
 #include <nlohmann/json.hpp>
 
+#include "models/contract/kinds.hpp"
 #include "models/formats/path.hpp"
+#include "models/frameworks/amqp/settings.hpp"
+#include "models/frameworks/celery/settings.hpp"
 #include "models/scenario/examples.hpp"
 #include "study/explain/explain.hpp"
 #include "study/report/playback.hpp"
@@ -88,14 +91,18 @@ Json controls_of(const WorkerGroup& group) {
               {"concurrency", std::to_string(group.concurrency)},
               {"restart_after", spell_time(group.restart_after)}};
   const auto flag = [](bool value) { return value ? "true" : "false"; };
-  if (group.kind == WorkerKind::Amqp) {
-    values["prefetch"] = std::to_string(group.consumer.prefetch);
-    values["ack"] = std::array{"late", "early", "auto"}.at(static_cast<std::size_t>(group.consumer.ack));
+  if (group.kind->key() == "amqp") {
+    values["prefetch"] = std::to_string(group.models.get<amqp::Settings>().prefetch);
+    values["ack"] = std::array{"late", "early", "auto"}.at(
+        static_cast<std::size_t>(group.models.get<amqp::Settings>().ack));
   } else {
-    values["settings.worker_prefetch_multiplier"] = std::to_string(group.celery.worker_prefetch_multiplier);
-    values["settings.task_acks_late"] = flag(group.celery.task_acks_late);
-    values["settings.task_reject_on_worker_lost"] = flag(group.celery.task_reject_on_worker_lost);
-    values["settings.task_acks_on_failure_or_timeout"] = flag(group.celery.task_acks_on_failure_or_timeout);
+    values["settings.worker_prefetch_multiplier"] =
+        std::to_string(group.models.get<celery::Settings>().worker_prefetch_multiplier);
+    values["settings.task_acks_late"] = flag(group.models.get<celery::Settings>().task_acks_late);
+    values["settings.task_reject_on_worker_lost"] =
+        flag(group.models.get<celery::Settings>().task_reject_on_worker_lost);
+    values["settings.task_acks_on_failure_or_timeout"] =
+        flag(group.models.get<celery::Settings>().task_acks_on_failure_or_timeout);
   }
   return {{"name", group.name}, {"path", "workers." + toml_key(group.name)}, {"values", values}};
 }
@@ -118,7 +125,7 @@ Json playback_of(const CellResult& result) {
     json["steps"].push_back(std::move(step));
   }
   for (const WorkerName& worker : scenario.workers) {
-    json["has_children"].push_back(scenario.groups[worker.group].kind == WorkerKind::Celery);
+    json["has_children"].push_back(scenario.groups[worker.group].kind->key() == "celery");
   }
   return json;
 }

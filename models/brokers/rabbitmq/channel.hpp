@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "models/brokers/rabbitmq/ready_messages.hpp"
-#include "models/contract/events.hpp"
+#include "models/contract/connection.hpp"
 #include "models/settings/costs.hpp"
 #include "sim/alarm.hpp"
 
@@ -25,13 +25,14 @@ struct Channel {
   Stamp connection = 0;
   State state = State::Closed;
   bool shares_among_several = false;
+  bool auto_ack = false;
   Alarm watch;
   Time last_arrival = -kNever;  // Frames to one worker never overtake each other.
   Time watch_period{};          // No deadline comes sooner than this after the broker has looked.
   Time last_heard{};
   Time tick_origin{};
   Charge to_worker;
-  Subscription subscription;
+  Time opened{};
   std::uint32_t first_consumer = 0;
   std::uint32_t consumer_count = 0;
   std::uint32_t turn = 0;  // Which consumer goes first when the shared window opens.
@@ -62,14 +63,13 @@ struct Consumer {
   [[nodiscard]] bool has_room() const { return held < window && channel->held < channel->shared_window; }
 };
 
-/// When the broker gives up on a silent client. It looks for bytes every `heartbeat`, counted from the
+/// When the broker gives up on a silent client. It looks for bytes every `period`, counted from the
 /// opening, and closes on the second empty look. A client that serves its socket sends twice as often.
-inline Time heartbeat_deadline(const Subscription& subscription, const Silence& silence) {
-  const Time period = subscription.heartbeat;
+inline Time heartbeat_deadline(Time period, Time opened, const Silence& silence) {
   if (period == 0s || silence.since == kNever) return kNever;
-  const Time last_heartbeat = first_tick_after(silence.since, subscription.opened, period / 2) - period / 2;
+  const Time last_heartbeat = first_tick_after(silence.since, opened, period / 2) - period / 2;
   const Time last_byte = std::max(last_heartbeat, silence.last_frame);
-  return first_tick_from(last_byte, subscription.opened + period, period) + 2 * period;
+  return first_tick_from(last_byte, opened + period, period) + 2 * period;
 }
 
 }  // namespace acksim::rabbitmq

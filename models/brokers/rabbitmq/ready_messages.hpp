@@ -35,7 +35,7 @@ struct Message : Link, History {
 /// The ready messages of one queue, in the order in which it serves them.
 class ReadyMessages {
  public:
-  ReadyMessages(const QueueSettings& queue, const Release& release)
+  ReadyMessages(const QueueOptions& queue, const Release& release)
       : is_quorum_(queue.type == QueueType::Quorum),
         priorities_(is_quorum_ ? release.quorum_priorities : QuorumPriorities::Strict),
         unset_level_(is_quorum_ && priorities_ == QuorumPriorities::Strict ? kUnsetQuorumPriority : 0),
@@ -104,7 +104,7 @@ class ReadyMessages {
     return left->level != right->level ? left->level < right->level : is_older(*right, *left);
   }
 
-  [[nodiscard]] std::size_t level_count(const QueueSettings& queue) const {
+  [[nodiscard]] std::size_t level_count(const QueueOptions& queue) const {
     if (!is_quorum_) return static_cast<std::size_t>(queue.arguments.max_priority) + 1;
     if (priorities_ == QuorumPriorities::Strict) return kQuorumLevels;
     return priorities_ == QuorumPriorities::Ignored ? 1 : 2;

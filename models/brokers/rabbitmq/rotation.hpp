@@ -11,7 +11,7 @@ namespace acksim::rabbitmq {
 /// priority stand in a circle, so going to the back is only a step forward.
 class Rotation {
  public:
-  Rotation(const QueueSettings& queue, const Release& release)
+  Rotation(const QueueOptions& queue, const Release& release)
       : is_quorum_(queue.type == QueueType::Quorum),
         has_single_active_(queue.arguments.single_active_consumer),
         priority_displaces_(is_quorum_ && release.priority_displaces_active_consumer) {}

@@ -2,10 +2,8 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
 
-#include "models/brokers/rabbitmq/release.hpp"
-#include "models/protocol/names.hpp"
+#include "models/brokers/rabbitmq/kind.hpp"
 #include "models/settings/form.hpp"
 #include "sim/time.hpp"
 
@@ -13,39 +11,32 @@ namespace acksim::rabbitmq {
 
 enum class QueueType : std::uint8_t { Classic, Quorum };
 enum class ExchangeType : std::uint8_t { Direct, Topic };
-enum class Overflow : std::uint8_t { DropHead, RejectPublish, RejectPublishDlx };
 
-struct BrokerSettings {
+struct Settings {
   Version version{4, 2};
   Time consumer_timeout = 30min;
   Time channel_tick_interval = 60s;
   std::optional<bool> permit_transient_nonexcl_queues;
 
   static void declare(auto& key) {
-    using S = BrokerSettings;
+    using S = Settings;
     key("version", &S::version, form::Release{3, 8},
         "RabbitMQ's. It picks the rules that differ between releases.");
     key("consumer_timeout", &S::consumer_timeout, form::Span{.least = 1ms, .or_never = true},
         "How long a delivery may stay unacked before the broker takes it back.")
-        .only(form::Scope::RabbitMq);
+        .only(kind());
     key("channel_tick_interval", &S::channel_tick_interval, form::Span{.least = 1ms},
         "How often each channel is checked for that.")
-        .only(form::Scope::RabbitMq);
+        .only(kind());
     key("permit_transient_nonexcl_queues", &S::permit_transient_nonexcl_queues, form::Flag{},
         "`deprecated_features.permit.transient_nonexcl_queues`, which Celery's control queues need before "
         "5.7.")
         .unset("true before 4.3")
-        .only(form::Scope::RabbitMq);
+        .only(kind());
   }
 };
 
-inline bool permits_transient_queues(const BrokerSettings& broker) {
-  return broker.permit_transient_nonexcl_queues.value_or(
-      release_for(broker.version).permits_transient_queues);
-}
-
 struct QueueArguments {
-  QueueId dead_letter_queue = kNone;
   Time message_ttl = kNever;
   std::int64_t max_length = kUnlimited;
   Overflow overflow = Overflow::DropHead;
@@ -56,11 +47,6 @@ struct QueueArguments {
 
   static void declare(auto& key) {
     using S = QueueArguments;
-    key("x-dead-letter-exchange", form::DeadLetterExchange{},
-        "Dead-letters rejected, expired and overflowing messages through the default exchange.")
-        .unset("they are discarded");
-    key("x-dead-letter-routing-key", form::DeadLetterKey{}, "The queue that they go to.")
-        .unset("the same queue");
     key("x-message-ttl", &S::message_ttl, form::Span{.or_never = true, .bare = 1ms},
         "How long a message may stay ready.");
     key("x-max-length", &S::max_length, form::Whole{.most = kUnlimited - 1, .or_none = true},
@@ -80,26 +66,10 @@ struct QueueArguments {
   }
 };
 
-struct QueueSettings {
-  std::string name;
+struct QueueOptions {
   QueueType type = QueueType::Classic;
   QueueArguments arguments;
   ExchangeType exchange_type = ExchangeType::Direct;
-
-  static void declare(auto& key) {
-    using S = QueueSettings;
-    const form::Choice types{{"classic", "quorum"}};
-    key("type", &S::type, types, "The kind of queue.");
-    key.table("arguments", "RabbitMQ's queue arguments. A bare number is milliseconds.", [&](auto& argument) {
-      argument.include(&S::arguments);
-      argument("x-queue-type", &S::type, types, "The kind of queue.").alias_of("type");
-      argument.accept(form::Pasted::Arguments);
-    });
-    key("exchange_type", &S::exchange_type, form::Choice{{"direct", "topic"}},
-        "Of the exchange that Celery publishes through. With \"topic\" and any quorum queue in the app, the "
-        "broker holds "
-        "countdowns.");
-  }
 };
 
 }  // namespace acksim::rabbitmq

@@ -11,9 +11,9 @@
 namespace acksim::redis {
 
 /// A place in one client's window. Copies of one message share it.
-struct Hold : Link {
+struct WindowPlace : Link {
   Entry* entry = nullptr;
-  Hold* next_of_entry = nullptr;
+  WindowPlace* next_of_entry = nullptr;
   WorkerId worker = 0;
 };
 
@@ -29,8 +29,6 @@ struct Client {
 
   const Costs* costs = nullptr;
   const TransportOptions* options = nullptr;
-  bool mingles = false;
-  bool gossips = false;
   std::vector<QueueId> queues;  // In the order in which a pop names them.
   std::uint32_t group = 0;
   Waiter waiter;
@@ -45,7 +43,7 @@ struct Client {
   Time pop_began{};
   Time pop_lapses = kNever;  // A pop that the worker does not renew still waits out its second.
   Copy answer;
-  List<Hold> holds;  // In order of fetching.
+  List<WindowPlace> holds;  // In order of fetching.
   std::uint32_t held = 0;
   Time first_sweep{};  // The one after the sweep on connecting.
 };

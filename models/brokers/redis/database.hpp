@@ -12,13 +12,9 @@ namespace acksim::redis {
 
 /// What Redis stores: the lists, and the index of unacked messages. An entry lives while a list, the index,
 /// a pop's answer or a worker's window refers to it.
-template <class Port>
 class Database {
  public:
-  explicit Database(Port& port) : port_(port) {}
-
-  void lay_out(std::size_t queue_count, std::span<const std::int64_t> priority_steps) {
-    steps_ = priority_steps;
+  Database(std::size_t queue_count, std::span<const std::int64_t> priority_steps) : steps_(priority_steps) {
     while (queues_.size() < queue_count) queues_.emplace_back(std::max<std::size_t>(steps_.size(), 1));
   }
 
@@ -29,9 +25,9 @@ class Database {
     for (Queue& queue : queues_) queue.reset();
   }
 
-  void finish() {
+  void finish(auto port) {
     for (Queue& queue : queues_) {
-      while (queue.ready() > 0) port_.leave_ready(*queue.pop().entry->envelope.job);
+      while (queue.ready() > 0) port.count_ready(*queue.pop().entry->envelope.job);
     }
   }
 
@@ -46,20 +42,21 @@ class Database {
   [[nodiscard]] bool has_unlisted() const { return !unacked_.empty() || entries_.in_use() > listed_; }
 
   /// The caller has its one reference.
-  Entry& create(const Envelope envelope) {
+  Entry& create(auto port, const Envelope envelope) {
     Entry& entry = *new (&entries_.take()) Entry;
     entry.envelope.assign(envelope);
-    entry.ticket = port_.new_stamp();
+    entry.ticket = port.new_stamp();
     entry.references = 1;
-    port_.hold(*envelope.job);
+    port.hold(*envelope.job);
     return entry;
   }
 
-  void unreference(Entry& entry) {
+  void unreference(auto port, Entry& entry) {
+    port.assert_that(entry.references > 0, "a released entry is not used");
     if (--entry.references > 0) return;
     entry.ticket = 0;
     entries_.give_back(entry);
-    port_.release(*entry.envelope.job);
+    port.release(*entry.envelope.job);
   }
 
   void push(Copy copy, bool to_front) {
@@ -88,9 +85,9 @@ class Database {
   }
 
   /// The index takes over the caller's reference. A fresh fetch resets the age.
-  void enter_unacked(Entry& entry) {
-    if (remove_unacked(entry)) unreference(entry);
-    entry.fetched = port_.now();
+  void enter_unacked(auto port, Entry& entry) {
+    if (remove_unacked(entry)) unreference(port, entry);
+    entry.fetched = port.now();
     unacked_.push_back(entry);
     ++queues_[entry.envelope.queue].unacked;
   }
@@ -104,12 +101,11 @@ class Database {
     return true;
   }
 
-  void note_depth(QueueId id) {
-    port_.note(FactKind::Depth, {.queue = id, .ready = queues_[id].ready(), .unacked = queues_[id].unacked});
+  void note_depth(auto port, QueueId id) {
+    port.note(FactKind::Depth, {.queue = id, .ready = queues_[id].ready(), .unacked = queues_[id].unacked});
   }
 
  private:
-  Port& port_;
   std::span<const std::int64_t> steps_;
   std::vector<Queue> queues_;
   List<Entry> unacked_;

@@ -8,14 +8,14 @@
 
 namespace acksim::redis {
 
-struct Hold;
+struct WindowPlace;
 
 /// One published message. All its copies share this record, as they share a delivery tag. It is linked into
 /// the unacked index while it is entered there.
 struct Entry : Link {
   Envelope envelope;
   Time fetched = kNever;  // kNever while it is not unacked.
-  Hold* holds = nullptr;
+  WindowPlace* holds = nullptr;
   Stamp ticket = 0;
   std::uint32_t references = 0;
 };

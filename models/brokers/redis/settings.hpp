@@ -16,6 +16,9 @@ struct TransportOptions {
   QueueOrder queue_order_strategy = QueueOrder::RoundRobin;
   std::vector<std::int64_t> priority_steps{0, 3, 6, 9};  // Ascending from 0; the same for every worker.
 
+  /// Whether the order in which a worker happens to name its queues lasts, and so biases the figures.
+  [[nodiscard]] bool keeps_chance_order() const { return queue_order_strategy == QueueOrder::Priority; }
+
   static void declare(auto& key) {
     using S = TransportOptions;
     key("visibility_timeout", &S::visibility_timeout, form::Span{.least = 1ms, .bare = 1s},
@@ -25,7 +28,6 @@ struct TransportOptions {
         "or by name.");
     key("priority_steps", &S::priority_steps, form::Wholes{{.most = 255}},
         "Where each level of priority begins. The lowest is served first.");
-    key.accept(form::Pasted::Transport);
   }
 };
 

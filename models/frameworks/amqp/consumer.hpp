@@ -4,35 +4,62 @@
 
 #include <boost/container/small_vector.hpp>
 
+#include "models/contract/connection.hpp"
 #include "models/contract/events.hpp"
 #include "models/contract/worker_spec.hpp"
+#include "models/frameworks/amqp/kind.hpp"
 #include "models/frameworks/amqp/settings.hpp"
 #include "models/protocol/fact.hpp"
 
 namespace acksim::amqp {
 
-enum class Timer : std::uint8_t { Begin, Answer, SlotFree, Flush, Reconnect };
-
 /// A plain AMQP consumer, such as one written with pika. Its work runs in a pool of threads, or blocks the
 /// connection's own thread.
-template <class Port>
 class Consumer {
  public:
-  Consumer(const WorkerSpec& spec, const Settings& settings, bool watches_points)
+  struct Begin {
+    Delivery* delivery;
+    Stamp timer;
+  };
+  struct Conclude {
+    Delivery* delivery;
+    Stamp timer;
+  };
+  struct SlotFree {
+    static constexpr bool kIsFrequent = true;
+    WorkerId worker;
+    Stamp life;
+    std::uint32_t slot;
+  };
+  struct Flush {
+    WorkerId worker;
+    Stamp batch;
+  };
+  struct Reconnect {
+    WorkerId worker;
+    Stamp life;
+  };
+  using Events = TypeList<SlotFree, Begin, Conclude, Flush, Reconnect>;
+
+  struct Shared {
+    explicit Shared(const Description& description) : scenario(description.scenario) {}
+    static void reset() {}
+    const Scenario& scenario;
+  };
+
+  static constexpr bool kCanPull = false;
+  static const FrameworkKind& kind() { return amqp::kind(); }
+
+  Consumer(const Shared& shared, const WorkerSpec& spec)
       : id_(spec.id),
-        ack_(settings.ack),
-        is_batched_(settings.ack_batch > 1),
-        acks_plainly_(ack_ == AckMode::Late && !is_batched_ && !watches_points),
-        is_blocking_(settings.blocking.value_or(spec.concurrency == 1)),
+        ack_(shared.scenario.groups[spec.group].models.get<Settings>().ack),
+        is_batched_(spec.rules->ack_batch > 1),
+        is_blocking_(spec.rules->is_blocking),
         slots_(spec.concurrency),
         job_gap_(spec.costs->charge(Cost::JobGap)),
         spec_(spec),
-        settings_(settings),
-        subscription_{.heartbeat = settings.heartbeat,
-                      .window = static_cast<std::uint32_t>(settings.prefetch),
-                      .is_window_shared = settings.global_qos,
-                      .auto_ack = ack_ == AckMode::Auto,
-                      .requeues_by_nack = true} {}
+        settings_(shared.scenario.groups[spec.group].models.get<Settings>()),
+        subscription_{.worker = spec.id, .window = static_cast<std::uint32_t>(spec.rules->window)} {}
 
   void reset() {
     buffer_.clear();
@@ -47,24 +74,25 @@ class Consumer {
     last_ack_ = -kNever;
   }
 
-  void start(Port& port, bool is_first_start, Time head_start) {
+  void start(auto port, bool is_first_start, Time head_start) {
     life_ = port.new_stamp();
+    acks_plainly_ = ack_ == AckMode::Late && !is_batched_ && !port.watches_points();
     const Time opened = port.now() - head_start;
     connect(port, is_first_start ? settings_.connect.value_or(opened) : opened);
   }
 
-  [[gnu::noinline, gnu::cold]] void die(Port& port, Reason reason) {
+  [[gnu::noinline, gnu::cold]] void die(auto port, Reason reason) {
     for (const Slot& slot : slots_) {
       if (slot.delivery != nullptr) port.abandon(*slot.delivery, Reason::WorkerKilled);
     }
     port.abandon_all(buffer_, Reason::WorkerKilled);
     port.abandon_all(owed_, Reason::WorkerKilled);
-    if (connection_ != 0) port.send_close(id_, Reason::SocketClosed);
+    if (connection_ != 0) port.close(id_, Reason::SocketClosed);
     reset();
     port.on_exit(id_, reason);
   }
 
-  void set_frozen(Port& port, bool is_frozen) {
+  void set_frozen(auto port, bool is_frozen) {
     frozen_since_ = is_frozen ? std::min(silence().since, port.now()) : kNever;
   }
 
@@ -74,7 +102,7 @@ class Consumer {
 
   [[nodiscard]] Delivery* delivery_in(std::uint32_t slot) const { return slots_[slot].delivery; }
 
-  void receive(Port& port, Delivery& delivery) {
+  void receive(auto port, Delivery& delivery) {
     if (delivery.connection != connection_) [[unlikely]] {
       return port.abandon(delivery, Reason::SocketClosed);
     }
@@ -86,41 +114,47 @@ class Consumer {
     assign(port, slot, delivery);
   }
 
-  void on_closed(Port& port, Stamp connection, Reason reason) {
+  void on_closed(auto port, Stamp connection, Reason reason) {
     if (connection != connection_) return;
     closed_for_ = reason;
     if (!is_blocking_ || busy_ == 0) notice_close(port);
   }
 
-  void on_work_end(Port& port, Delivery& delivery) {
+  void on_work_end(auto port, Delivery& delivery) {
     if (delivery.work.end == WorkEnd::Done) [[likely]] {
       port.end_work(delivery, Outcome::Ok, Reason::None);
-      delivery.verdict = {Answer::Ack, Reason::LateAck};
+      delivery.verdict = verdict_on(TaskEnd::Succeeded);
     } else if (delivery.work.end == WorkEnd::Crash || delivery.work.end == WorkEnd::CrashWorker) {
       return port.crash(id_);
     } else {
-      delivery.verdict = verdict_on_failure(delivery.work.end);
+      delivery.verdict = verdict_on(task_end_of(delivery.work.end));
       port.end_work(delivery, Outcome::Failed, delivery.verdict.reason);
     }
     conclude(port, delivery);
   }
 
-  [[gnu::noinline]] void on_task_timer(Port& port, const Event event) {
-    auto& delivery = event.subject<Delivery>();
-    event.code<Timer>() == Timer::Begin ? begin(port, delivery) : conclude(port, delivery);
+  /// It has no handler for TERM or QUIT, and no children, so any of these ends it.
+  void on_signal(auto port, Signal /*signal*/, Target /*target*/, Reason reason) { die(port, reason); }
+  void signal_child(auto port, std::uint32_t /*slot*/, Signal /*signal*/) { die(port, Reason::Fault); }
+
+  /// It never changes its window.
+  static void on_window_granted(auto /*port*/, Stamp /*connection*/) {}
+
+  void handle(auto port, Begin event) { begin(port, *event.delivery); }
+  void handle(auto port, Conclude event) { conclude(port, *event.delivery); }
+
+  void handle(auto port, SlotFree event) {
+    if (event.life == life_) refill(port, event.slot);
   }
 
-  void on_timer(Port& port, const Event event) {
-    const auto code = event.code<Timer>();
-    if (code == Timer::Flush) {
-      if (event.stamp() != flush_timer_) return;
-      is_flush_due_ = true;
-      if (!is_blocking_ || busy_ == 0) flush(port, {});
-    } else if (event.stamp() == life_) {
-      code == Timer::SlotFree
-          ? refill(port, static_cast<std::uint32_t>(&event.subject<Slot>() - slots_.data()))
-          : connect(port, port.now());
-    }
+  void handle(auto port, Flush event) {
+    if (event.batch != flush_timer_) return;
+    is_flush_due_ = true;
+    if (!is_blocking_ || busy_ == 0) flush(port, {});
+  }
+
+  void handle(auto port, Reconnect event) {
+    if (event.life == life_) connect(port, port.now());
   }
 
  private:
@@ -129,17 +163,7 @@ class Consumer {
     std::uint32_t next_free = kNone;
   };
 
-  /// The handler catches an exception, logs it and acks.
-  static Verdict verdict_on_failure(WorkEnd end) {
-    switch (end) {
-      case WorkEnd::Requeue: return {Answer::Requeue, Reason::RequeueRequested};
-      case WorkEnd::Reject: return {Answer::Discard, Reason::RejectRequested};
-      case WorkEnd::Quarantine: return {Answer::Discard, Reason::Quarantined};
-      default: return {Answer::Ack, Reason::Raised};
-    }
-  }
-
-  [[gnu::noinline, gnu::flatten]] void connect(Port& port, Time opened) {
+  [[gnu::noinline, gnu::flatten]] void connect(auto port, Time opened) {
     if (const Time allowed = port.now() + port.refused_for(id_); port.now() < allowed) {
       const Time pause = settings_.reconnect_after;
       const bool has_pause = pause > 0s && pause < kNever;
@@ -148,34 +172,33 @@ class Consumer {
     connection_ = port.new_stamp();
     last_served_ = last_ack_ = port.now();
     subscription_.opened = opened;
-    port.send_subscribe(id_, connection_, subscription_);
+    port.open(subscription_, connection_);
   }
 
-  void reconnect_at(Port& port, Time time) {
-    port.at(time, Event{EventKind::WorkerTimer, id_, Timer::Reconnect, life_});
-  }
+  void reconnect_at(auto port, Time time) { port.at(time, Reconnect{id_, life_}); }
 
   /// A blocking consumer's buffer goes with its channel. A pool works off what it has been given.
-  [[gnu::noinline, gnu::cold]] void notice_close(Port& port) {
+  [[gnu::noinline, gnu::cold]] void notice_close(auto port) {
     const Reason reason = std::exchange(closed_for_, Reason::None);
     connection_ = 0;
-    port.send_close(id_, Reason::ChannelClosed);
+    port.close(id_, Reason::ChannelClosed);
     if (is_blocking_) port.abandon_all(buffer_, reason);
     flush(port, {});
     if (reason == Reason::GlobalQosOnQuorum) return port.on_refused(id_);
     if (settings_.reconnect_after != kNever) reconnect_at(port, port.now() + settings_.reconnect_after);
   }
 
-  void assign(Port& port, std::uint32_t slot, Delivery& delivery) {
+  void assign(auto port, std::uint32_t slot, Delivery& delivery) {
+    port.assert_that(slots_[slot].delivery == nullptr, "a slot runs one job at a time");
     slots_[slot].delivery = &delivery;
     delivery.slot = slot;
     begin(port, delivery);
   }
 
-  void begin(Port& port, Delivery& delivery) {
+  void begin(auto port, Delivery& delivery) {
     if (!acks_plainly_) [[unlikely]] {
       if (port.pauses_before_start(delivery, ack_ == AckMode::Early))
-        return resume_later(port, delivery, Timer::Begin);
+        return port.soon(port.now(), Begin{&delivery, port.new_timer(delivery)});
       if (ack_ == AckMode::Early) {
         if (closed_for_ != Reason::None) return give_up(port, delivery);
         delivery.verdict = {Answer::Ack, Reason::EarlyAck};
@@ -187,7 +210,7 @@ class Consumer {
   }
 
   /// The early ack raised an error, so the work never begins.
-  [[gnu::noinline, gnu::cold]] void give_up(Port& port, Delivery& delivery) {
+  [[gnu::noinline, gnu::cold]] void give_up(auto port, Delivery& delivery) {
     const std::uint32_t slot = delivery.slot;
     slots_[slot].delivery = nullptr;
     port.abandon(delivery, closed_for_);
@@ -196,9 +219,9 @@ class Consumer {
   }
 
   /// After the work: the answer, and the gap before this slot's next job.
-  void conclude(Port& port, Delivery& delivery) {
+  void conclude(auto port, Delivery& delivery) {
     if (!acks_plainly_ && ack_ == AckMode::Late && port.pauses_at(Point::BeforeAck, delivery)) [[unlikely]] {
-      return resume_later(port, delivery, Timer::Answer);
+      return port.soon(port.now(), Conclude{&delivery, port.new_timer(delivery)});
     }
     const std::uint32_t slot = delivery.slot;
     const Time slept = port.now() - delivery.work.started;
@@ -211,14 +234,14 @@ class Consumer {
     }
     const Time gap = port.cost(job_gap_, slept);
     if (gap == 0s) return refill(port, slot);
-    port.soon(port.now() + gap, Event{EventKind::WorkerTimer, id_, Timer::SlotFree, life_, &slots_[slot]});
+    port.soon(port.now() + gap, SlotFree{id_, life_, slot});
   }
 
-  void refill(Port& port, std::uint32_t slot) {
+  void refill(auto port, std::uint32_t slot) {
     buffer_.empty() ? free(port, slot) : assign(port, slot, take_front(buffer_));
   }
 
-  void free(Port& port, std::uint32_t slot) {
+  void free(auto port, std::uint32_t slot) {
     slots_[slot].next_free = std::exchange(first_free_, slot);
     --busy_;
     if (is_flush_due_) [[unlikely]] {
@@ -227,13 +250,13 @@ class Consumer {
     serve_socket(port);
   }
 
-  void serve_socket(Port& port) {
+  void serve_socket(auto port) {
     if (closed_for_ != Reason::None) [[unlikely]] {
       notice_close(port);
     }
   }
 
-  void owe(Port& port, Delivery& delivery, Time slept) {
+  void owe(auto port, Delivery& delivery, Time slept) {
     if (is_batched_ && delivery.verdict.answer == Answer::Ack && delivery.connection == connection_)
         [[unlikely]] {
       return add_to_batch(port, delivery, slept);
@@ -242,43 +265,37 @@ class Consumer {
     serve_socket(port);
   }
 
-  [[gnu::noinline]] void add_to_batch(Port& port, Delivery& delivery, Time slept) {
+  [[gnu::noinline]] void add_to_batch(auto port, Delivery& delivery, Time slept) {
     if (ack_ == AckMode::Late) delivery.verdict.reason = Reason::BatchAck;
     owed_.push_back(delivery);
-    if (++owed_count_ >= settings_.ack_batch) {
+    if (++owed_count_ >= spec_.rules->ack_batch) {
       flush(port, slept);
       serve_socket(port);
-    } else if (owed_count_ == 1 && settings_.ack_flush_after != kNever) {
+    } else if (owed_count_ == 1 && spec_.rules->ack_flush_after != kNever) {
       flush_timer_ = port.new_stamp();
-      port.at(port.now() + settings_.ack_flush_after,
-              Event{EventKind::WorkerTimer, id_, Timer::Flush, flush_timer_});
+      port.at(port.now() + spec_.rules->ack_flush_after, Flush{id_, flush_timer_});
     }
   }
 
-  [[gnu::noinline]] void flush(Port& port, Time slept) {
+  [[gnu::noinline]] void flush(auto port, Time slept) {
     owed_count_ = flush_timer_ = 0;
     is_flush_due_ = false;
     while (!owed_.empty()) send(port, take_front(owed_), slept);
   }
 
-  void send(Port& port, Delivery& delivery, Time slept) {
+  void send(auto port, Delivery& delivery, Time slept) {
     last_served_ = last_ack_ = port.now();
-    port.send_answer(delivery, slept);
+    port.answer(delivery, slept);
     port.let_go(delivery);
-  }
-
-  [[gnu::noinline, gnu::cold]] void resume_later(Port& port, Delivery& delivery, Timer code) {
-    port.soon(port.now(), port.timer_for(delivery, EventKind::TaskTimer, code));
   }
 
   WorkerId id_;
   AckMode ack_;
   bool is_batched_;
-  bool acks_plainly_;
+  bool acks_plainly_ = false;  // Late, one by one, and with no fault at a point: one test instead of three.
   bool is_blocking_;
   bool is_flush_due_ = false;
-  Reason closed_for_ =
-      Reason::None;  // The broker has closed the channel, and the consumer has not looked yet.
+  Reason closed_for_ = Reason::None;  // The broker has closed the channel, unnoticed so far.
   Stamp connection_ = 0;
   Stamp life_ = 0;
   std::uint32_t first_free_ = 0;

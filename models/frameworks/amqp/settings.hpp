@@ -3,12 +3,24 @@
 #include <cstdint>
 #include <optional>
 
+#include "models/protocol/answer.hpp"
 #include "models/settings/form.hpp"
 #include "sim/time.hpp"
 
 namespace acksim::amqp {
 
 enum class AckMode : std::uint8_t { Late, Early, Auto };
+
+/// With late acks. The handler catches an exception, logs it and acks.
+constexpr Verdict verdict_on(TaskEnd end) {
+  switch (end) {
+    case TaskEnd::Succeeded: return {Answer::Ack, Reason::LateAck};
+    case TaskEnd::Requeued: return {Answer::Requeue, Reason::RequeueRequested};
+    case TaskEnd::Rejected: return {Answer::Discard, Reason::RejectRequested};
+    case TaskEnd::Quarantined: return {Answer::Discard, Reason::Quarantined};
+    default: return {Answer::Ack, Reason::Raised};
+  }
+}
 
 struct Settings {
   std::int64_t prefetch = 0;

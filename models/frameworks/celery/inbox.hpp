@@ -2,18 +2,24 @@
 
 #include <vector>
 
-#include "models/frameworks/celery/app.hpp"
+#include "models/contract/description.hpp"
 #include "models/frameworks/celery/window.hpp"
 #include "models/protocol/fact.hpp"
+#include "models/protocol/records.hpp"
 
 namespace acksim::celery {
 
 /// The messages that a worker holds and has not handed to a child: those in line, and those that wait for a
 /// countdown or for a token of their rate limit.
-template <class Port>
 class Inbox {
  public:
-  Inbox(Port& port, const App& app) : port_(port), app_(app) {}
+  struct Due {
+    Delivery* delivery;
+    Stamp timer;
+    Reason waited_for;
+  };
+
+  explicit Inbox(const WorkerRules& rules) : rules_(rules) {}
 
   void reset() {
     line_.clear();
@@ -28,15 +34,15 @@ class Inbox {
     next_token_.clear();
   }
 
-  void forget(Reason reason) {
-    port_.abandon_all(line_, reason);
-    port_.abandon_all(due_, reason);
-    port_.abandon_all(waiting_, reason);
+  void forget(auto port, Reason reason) {
+    port.abandon_all(line_, reason);
+    port.abandon_all(due_, reason);
+    port.abandon_all(waiting_, reason);
     in_line_ = 0;
     // The tokens that they were waiting for are not spent.
     for (TaskId task = 0; task < next_token_.size(); ++task) {
       Time& next = next_token_[task];
-      if (next > port_.now()) next = port_.now() + (next - port_.now()) % app_.tasks[task].token_interval;
+      if (next > port.now()) next = port.now() + (next - port.now()) % rules_.tasks[task].token_interval;
     }
   }
 
@@ -53,29 +59,29 @@ class Inbox {
     line_.push_front(delivery);
   }
 
-  void receive(Delivery& delivery, Window& window) {
+  void receive(auto port, Delivery& delivery, Window& window) {
     if (!delivery.envelope.has_eta()) [[likely]] {
-      return limit_rate(delivery);
+      return limit_rate(port, delivery);
     }
     window.widen();
-    if (delivery.envelope.eta <= port_.now()) return due_.push_back(delivery);
-    wait(delivery, delivery.envelope.eta, Timer::CountdownOver, Reason::Countdown);
+    if (delivery.envelope.eta <= port.now()) return due_.push_back(delivery);
+    wait(port, delivery, delivery.envelope.eta, Reason::Countdown);
   }
 
   /// Its timer fires in the next pass of the loop.
-  void on_timer(Delivery& delivery, Timer code) {
-    unlink(delivery);
-    if (code == Timer::Token) delivery.envelope.eta = -kNever;
-    due_.push_back(delivery);
+  void on_timer(Due event) {
+    unlink(*event.delivery);
+    if (event.waited_for == Reason::RateLimit) event.delivery->envelope.eta = -kNever;
+    due_.push_back(*event.delivery);
   }
 
-  [[gnu::noinline]] void fire_timers(Window& window) {
+  [[gnu::noinline]] void fire_timers(auto port, Window& window) {
     while (!due_.empty()) {
       Delivery& delivery = take_front(due_);
-      port_.note(FactKind::Due, delivery);
+      port.note(FactKind::Due, delivery);
       if (delivery.envelope.has_eta()) {
         window.narrow();
-        limit_rate(delivery);
+        limit_rate(port, delivery);
       } else {
         join_line(delivery);
       }
@@ -88,29 +94,27 @@ class Inbox {
     line_.push_back(delivery);
   }
 
-  void limit_rate(Delivery& delivery) {
-    const Time interval = app_.policy_of(delivery).token_interval;
+  void limit_rate(auto port, Delivery& delivery) {
+    const Time interval = rules_.tasks[delivery.job().task].token_interval;
     if (interval == 0s) [[likely]] {
       return join_line(delivery);
     }
-    next_token_.resize(app_.tasks.size(), -kNever);
+    next_token_.resize(rules_.tasks.size(), -kNever);
     Time& next = next_token_[delivery.job().task];
-    const Time passes = std::max(next, port_.now());
+    const Time passes = std::max(next, port.now());
     // The bucket first reads its clock after its first token is spent.
     next = std::min((next == -kNever ? booted_ : passes) + interval, kNever);
-    passes == port_.now() ? join_line(delivery) : wait(delivery, passes, Timer::Token, Reason::RateLimit);
+    passes == port.now() ? join_line(delivery) : wait(port, delivery, passes, Reason::RateLimit);
   }
 
-  [[gnu::noinline]] void wait(Delivery& delivery, Time until, Timer code, Reason reason) {
-    port_.note(FactKind::Deferred, delivery, {.reason = reason, .until = until});
+  [[gnu::noinline]] void wait(auto port, Delivery& delivery, Time until, Reason reason) {
+    port.note(FactKind::Deferred, delivery, {.reason = reason, .until = until});
     waiting_.push_back(delivery);
     // Copies fall due at one instant, and then run in no fixed order.
-    port_.at(until + Time{port_.raced_choice(1000, 0)},
-             port_.timer_for(delivery, EventKind::TaskTimer, code));
+    port.at(until + Time{port.raced_choice(1000, 0)}, Due{&delivery, port.new_timer(delivery), reason});
   }
 
-  Port& port_;
-  const App& app_;
+  const WorkerRules& rules_;
   List<Delivery> line_;
   List<Delivery> due_;
   std::uint32_t in_line_ = 0;

@@ -8,19 +8,19 @@
 namespace acksim::celery {
 namespace {
 
-using Condition = bool (*)(const TaskPolicy&);
-
-constexpr Condition kAlways = [](const TaskPolicy&) { return true; };
-constexpr Condition kRejectsLost = [](const TaskPolicy& task) {
-  return task.acks_late && task.rejects_on_worker_lost;
+/// What a row of the table depends on.
+struct Policy {
+  bool always = true;
+  bool rejects_lost = false;
+  bool acks_failure = false;
+  bool acks_timeout = false;
+  bool requeues_limit = false;
+  bool stores_rejection = false;
 };
-constexpr Condition kAcksFailure = [](const TaskPolicy& task) { return task.acks_on_failure; };
-constexpr Condition kAcksTimeout = [](const TaskPolicy& task) { return task.acks_on_timeout; };
-constexpr Condition kRequeuesLimit = [](const TaskPolicy& task) { return task.requeues_on_hard_limit; };
 
 struct Decision {
   TaskEnd end;
-  Condition applies;
+  bool Policy::* applies;
   Verdict verdict;
   std::optional<TaskState> state;
 };
@@ -28,28 +28,26 @@ struct Decision {
 // The first row that applies decides.
 constexpr auto kDecisions = std::to_array<Decision>({
     // clang-format off
-    {TaskEnd::Succeeded,         kAlways,        {Answer::Ack,     Reason::LateAck},            TaskState::Success},
-    {TaskEnd::Retried,           kAlways,        {Answer::Ack,     Reason::AckOnRetry},         TaskState::Retry},
-    {TaskEnd::Failed,            kAcksFailure,   {Answer::Ack,     Reason::AckOnFailure},       TaskState::Failure},
-    {TaskEnd::Failed,            kAlways,        {Answer::Discard, Reason::NoAckOnFailure},     TaskState::Failure},
-    {TaskEnd::HardLimit,         kAcksTimeout,   {Answer::Ack,     Reason::AckOnFailure},       TaskState::Failure},
-    {TaskEnd::HardLimit,         kRequeuesLimit, {Answer::Requeue, Reason::RequeueOnTimeLimit}, TaskState::Failure},
-    {TaskEnd::HardLimit,         kAlways,        {Answer::Discard, Reason::NoAckOnFailure},     TaskState::Failure},
-    {TaskEnd::ChildLost,         kRejectsLost,   {Answer::Requeue, Reason::RejectOnWorkerLost}, {}},
-    {TaskEnd::ChildLost,         kAcksFailure,   {Answer::Ack,     Reason::AckOnWorkerLost},    TaskState::Failure},
-    {TaskEnd::ChildLost,         kAlways,        {Answer::Discard, Reason::NoAckOnFailure},     TaskState::Failure},
-    {TaskEnd::Requeued,          kAlways,        {Answer::Requeue, Reason::RequeueRequested},   {}},
-    {TaskEnd::Rejected,          kAlways,        {Answer::Discard, Reason::RejectRequested},    {}},
-    {TaskEnd::Quarantined,       kAlways,        {Answer::Discard, Reason::Quarantined},        {}},
-    {TaskEnd::RetryNotPublished, kAlways,        {Answer::Discard, Reason::RetryNotPublished},  {}},
-    {TaskEnd::AlreadySucceeded,  kAlways,        {Answer::Ack,     Reason::AlreadySucceeded},   {}},
+    {TaskEnd::Succeeded,         &Policy::always,           {Answer::Ack,     Reason::LateAck},            TaskState::Success},
+    {TaskEnd::Retried,           &Policy::always,           {Answer::Ack,     Reason::AckOnRetry},         TaskState::Retry},
+    {TaskEnd::Failed,            &Policy::acks_failure,     {Answer::Ack,     Reason::AckOnFailure},       TaskState::Failure},
+    {TaskEnd::Failed,            &Policy::always,           {Answer::Discard, Reason::NoAckOnFailure},     TaskState::Failure},
+    {TaskEnd::HardLimit,         &Policy::acks_timeout,     {Answer::Ack,     Reason::AckOnFailure},       TaskState::Failure},
+    {TaskEnd::HardLimit,         &Policy::requeues_limit,   {Answer::Requeue, Reason::RequeueOnTimeLimit}, TaskState::Failure},
+    {TaskEnd::HardLimit,         &Policy::always,           {Answer::Discard, Reason::NoAckOnFailure},     TaskState::Failure},
+    {TaskEnd::ChildLost,         &Policy::rejects_lost,     {Answer::Requeue, Reason::RejectOnWorkerLost}, {}},
+    {TaskEnd::ChildLost,         &Policy::acks_failure,     {Answer::Ack,     Reason::AckOnWorkerLost},    TaskState::Failure},
+    {TaskEnd::ChildLost,         &Policy::always,           {Answer::Discard, Reason::NoAckOnFailure},     TaskState::Failure},
+    {TaskEnd::Requeued,          &Policy::always,           {Answer::Requeue, Reason::RequeueRequested},   {}},
+    {TaskEnd::Rejected,          &Policy::stores_rejection, {Answer::Discard, Reason::RejectRequested},    TaskState::Failure},
+    {TaskEnd::Rejected,          &Policy::always,           {Answer::Discard, Reason::RejectRequested},    {}},
+    {TaskEnd::Quarantined,       &Policy::stores_rejection, {Answer::Discard, Reason::Quarantined},        TaskState::Failure},
+    {TaskEnd::Quarantined,       &Policy::always,           {Answer::Discard, Reason::Quarantined},        {}},
+    {TaskEnd::RetryNotPublished, &Policy::stores_rejection, {Answer::Discard, Reason::RetryNotPublished},  TaskState::Failure},
+    {TaskEnd::RetryNotPublished, &Policy::always,           {Answer::Discard, Reason::RetryNotPublished},  {}},
+    {TaskEnd::AlreadySucceeded,  &Policy::always,           {Answer::Ack,     Reason::AlreadySucceeded},   {}},
     // clang-format on
 });
-
-const Decision& decide(TaskEnd end, const TaskPolicy& policy) {
-  return *std::ranges::find_if(kDecisions,
-                               [&](const Decision& row) { return row.end == end && row.applies(policy); });
-}
 
 bool is_one_of(std::string_view name, std::initializer_list<std::string_view> classes) {
   return std::ranges::count(classes, name.substr(name.find_last_of(".:") + 1)) > 0;
@@ -82,7 +80,53 @@ bool expires_results(std::string_view backend) {
       [&](const char* kind) { return backend.starts_with(kind); });
 }
 
+RetryRules retry_rules(const TaskOptions& task) {
+  const bool backs_off = task.retry_backoff != 0;
+  return {.is_possible = true,
+          .catches = {autoretries(task, Raised::OwnException), autoretries(task, Raised::SoftTimeLimit),
+                      autoretries(task, Raised::Reject)},
+          .most = task.max_retries,
+          .delay = task.default_retry_delay,
+          .backoff = backs_off ? from_seconds(std::floor(std::max(1.0, task.retry_backoff))) : 0s,
+          .longest_backoff = task.retry_backoff_max,
+          .has_jitter = backs_off && task.retry_jitter};
+}
+
 }  // namespace
+
+TaskRules task_rules(const TaskOptions& task, const Settings& worker, const Release& release) {
+  const double rate = task.rate_limit.value_or(worker.task_default_rate_limit);
+  TaskRules rules{
+      .acks_late = task.acks_late.value_or(worker.task_acks_late),
+      .time_limit = task.time_limit.value_or(worker.task_time_limit),
+      .soft_time_limit = task.soft_time_limit.value_or(worker.task_soft_time_limit),
+      .token_interval = rate > 0 && !worker.worker_disable_rate_limits ? from_seconds(1 / rate) : 0s,
+      .retry = retry_rules(task)};
+  const Policy policy{
+      .rejects_lost =
+          rules.acks_late && task.reject_on_worker_lost.value_or(worker.task_reject_on_worker_lost),
+      .acks_failure = acks_by(task.acks_on_failure, worker.task_acks_on_failure, task, worker),
+      .acks_timeout = acks_by(task.acks_on_timeout, worker.task_acks_on_timeout, task, worker),
+      .requeues_limit = release.requeues_on_hard_limit,
+      .stores_rejection = release.rejected_task_is_failure};
+  const bool stores_success =
+      is_shared(worker.result_backend) && !task.ignore_result.value_or(worker.task_ignore_result);
+  rules.results.stores_errors =
+      stores_success || (is_shared(worker.result_backend) && task.store_errors_even_if_ignored.value_or(
+                                                                 worker.task_store_errors_even_if_ignored));
+  // The worker's late acks count even for a task that turns them off.
+  if (worker.worker_deduplicate_successful_tasks && stores_success &&
+      (rules.acks_late || worker.task_acks_late))
+    rules.results.deduplicates_for = expires_results(worker.result_backend) ? worker.result_expires : kNever;
+  for (auto row = kDecisions.rbegin(); row != kDecisions.rend(); ++row) {
+    if (!(policy.*row->applies)) continue;
+    const auto end = static_cast<std::size_t>(row->end);
+    const bool is_stored = row->end == TaskEnd::Succeeded ? stores_success : rules.results.stores_errors;
+    rules.verdicts.at(end) = row->verdict;
+    rules.results.states.at(end) = is_stored ? row->state : std::nullopt;
+  }
+  return rules;
+}
 
 bool is_own_exception(std::string_view name) {
   return !is_base_of_all(name) &&
@@ -98,43 +142,15 @@ bool autoretries(const TaskOptions& options, Raised raised) {
          (raised == Raised::OwnException && std::ranges::any_of(options.autoretry_for, is_own_exception));
 }
 
-TaskPolicy::TaskPolicy(const TaskOptions& task, const Settings& worker, const Release& release)
-    : options(&task),
-      acks_late(task.acks_late.value_or(worker.task_acks_late)),
-      rejects_on_worker_lost(task.reject_on_worker_lost.value_or(worker.task_reject_on_worker_lost)),
-      acks_on_failure(acks_by(task.acks_on_failure, worker.task_acks_on_failure, task, worker)),
-      acks_on_timeout(acks_by(task.acks_on_timeout, worker.task_acks_on_timeout, task, worker)),
-      requeues_on_hard_limit(release.requeues_on_hard_limit),
-      rejection_is_failure(release.rejected_task_is_failure),
-      stores_success(is_shared(worker.result_backend) &&
-                     !task.ignore_result.value_or(worker.task_ignore_result)),
-      stores_errors(stores_success ||
-                    (is_shared(worker.result_backend) &&
-                     task.store_errors_even_if_ignored.value_or(worker.task_store_errors_even_if_ignored))),
-      deduplicates_for(0),
-      time_limit(task.time_limit.value_or(worker.task_time_limit)),
-      soft_time_limit(task.soft_time_limit.value_or(worker.task_soft_time_limit)),
-      token_interval(0) {
-  const double rate = task.rate_limit.value_or(worker.task_default_rate_limit);
-  if (rate > 0 && !worker.worker_disable_rate_limits) token_interval = from_seconds(1 / rate);
-  // The worker's late acks count even for a task that turns them off.
-  if (worker.worker_deduplicate_successful_tasks && stores_success && (acks_late || worker.task_acks_late))
-    deduplicates_for = expires_results(worker.result_backend) ? worker.result_expires : kNever;
+bool has_transient_control_queue(const Settings& settings, const Launch& launch) {
+  return (settings.worker_enable_remote_control || !launch.without_mingle) &&
+         !settings.control_queue_durable &&
+         !settings.control_queue_exclusive.value_or(release_for(launch.version).has_exclusive_control_queues);
 }
 
-Verdict verdict_on(TaskEnd end, const TaskPolicy& policy) { return decide(end, policy).verdict; }
-
-std::optional<TaskState> state_after(TaskEnd end, const TaskPolicy& policy) {
-  if (!(end == TaskEnd::Succeeded ? policy.stores_success : policy.stores_errors)) return std::nullopt;
-  const bool is_rejection =
-      end == TaskEnd::Rejected || end == TaskEnd::Quarantined || end == TaskEnd::RetryNotPublished;
-  return is_rejection && policy.rejection_is_failure ? TaskState::Failure : decide(end, policy).state;
-}
-
-Time autoretry_delay(const TaskOptions& options, std::uint32_t retries) {
-  if (options.retry_backoff == 0) return options.default_retry_delay;
-  const double factor = std::floor(std::max(1.0, options.retry_backoff));
-  return std::min(options.retry_backoff_max, from_seconds(factor * std::exp2(retries)));
+bool has_transient_event_queue(const Settings& settings, const Launch& launch) {
+  return !launch.without_gossip && !settings.event_queue_durable &&
+         !settings.event_queue_exclusive.value_or(release_for(launch.version).has_exclusive_control_queues);
 }
 
 }  // namespace acksim::celery

@@ -12,7 +12,7 @@ namespace acksim::celery {
 struct Release {
   std::string_view name;  // Of the rule set: "5.2".
   bool measured = false;  // This very release was run; otherwise its rules come from source and changelog.
-  CostProfile costs = CostProfile::Celery52;
+  const CostProfile* costs = nullptr;
 
   bool hands_over_after_timers = false;  // Otherwise a due countdown waits for the next wake.
   bool reduces_window_on_reconnect = false;
@@ -20,8 +20,6 @@ struct Release {
   bool retries_expiring_tasks = false;
   bool knows_quorum_queues = false;  // No global qos on them, and delays in the broker.
   bool has_soft_shutdown = false;
-  bool has_eta_task_limit = false;
-  bool can_disable_prefetch = false;
   bool requeues_on_hard_limit = false;  // With late acks and without task_acks_on_failure_or_timeout.
   bool notices_term_at_once = true;     // Otherwise at the next wake.
   bool retry_waits_for_broker = true;   // Otherwise it gives up on a refused connection.

@@ -13,6 +13,15 @@ namespace acksim::celery {
 
 inline constexpr form::Span kSeconds{.bare = 1s};
 
+// Values with a syntax of Celery's own; see keys.cpp.
+struct BackoffForm {};
+struct ExceptionsForm {};
+struct RateLimitForm {};
+struct ResultBackendForm {};
+struct ResultExpiryForm {};
+struct EnvironmentForm {};
+struct FlagsForm {};
+
 /// The options of one task. An unset one follows the worker's `task_...` setting.
 struct TaskOptions {
   std::int64_t max_retries = 3;  // May be kUnlimited.
@@ -39,11 +48,11 @@ struct TaskOptions {
         "How often a task may retry. Redeliveries do not count.");
     key("default_retry_delay", &S::default_retry_delay, kSeconds,
         "The countdown of a retry that states none.");
-    key("autoretry_for", &S::autoretry_for, form::Exceptions{},
+    key("autoretry_for", &S::autoretry_for, ExceptionsForm{},
         "A `raise` failure retries if any exception but Celery's own is listed. `Exception` also catches "
         "`SoftTimeLimitExceeded` and `Reject`.");
-    key("dont_autoretry_for", &S::dont_autoretry_for, form::Exceptions{}, "Exempts these from that.");
-    key("retry_backoff", &S::retry_backoff, form::Backoff{},
+    key("dont_autoretry_for", &S::dont_autoretry_for, ExceptionsForm{}, "Exempts these from that.");
+    key("retry_backoff", &S::retry_backoff, BackoffForm{},
         "The delay of the first automatic retry, which doubles with each. 0 is no backoff.");
     key("retry_backoff_max", &S::retry_backoff_max, kSeconds, "Where the backoff stops growing.");
     key("retry_jitter", &S::retry_jitter, form::Flag{},
@@ -51,7 +60,7 @@ struct TaskOptions {
     const auto follow = [&](const char* name, auto member, auto shape, const char* help) {
       key(name, member, shape, help).unset("the worker's setting");
     };
-    follow("rate_limit", &S::rate_limit, form::RateLimit{}, "Overrides `task_default_rate_limit`.");
+    follow("rate_limit", &S::rate_limit, RateLimitForm{}, "Overrides `task_default_rate_limit`.");
     follow("acks_late", &S::acks_late, form::Flag{}, "Overrides `task_acks_late`.");
     follow("reject_on_worker_lost", &S::reject_on_worker_lost, form::Flag{},
            "Overrides `task_reject_on_worker_lost`.");
@@ -65,7 +74,6 @@ struct TaskOptions {
     const form::Span limit{.least = 1ms, .or_never = true, .bare = 1s};
     follow("time_limit", &S::time_limit, limit, "Overrides `task_time_limit`.");
     follow("soft_time_limit", &S::soft_time_limit, limit, "Overrides `task_soft_time_limit`.");
-    key.accept(form::Pasted::Options);
   }
 };
 
@@ -122,16 +130,16 @@ struct Settings {
         "Stores no state, so nothing can be deduplicated.");
     key("task_store_errors_even_if_ignored", &S::task_store_errors_even_if_ignored, form::Flag{},
         "Still stores the states other than SUCCESS.");
-    key("result_backend", &S::result_backend, form::ResultBackend{},
+    key("result_backend", &S::result_backend, ResultBackendForm{},
         "Only its kind is read. Workers cannot look up a result in `rpc://`.")
         .unset("one that all workers share");
-    key("result_expires", &S::result_expires, form::ResultExpiry{},
+    key("result_expires", &S::result_expires, ResultExpiryForm{},
         "How long a backend other than a database or a folder keeps a result.");
     key("task_time_limit", &S::task_time_limit, limit,
         "Kills and replaces the child of a task that runs this long.");
     key("task_soft_time_limit", &S::task_soft_time_limit, limit,
         "Raises an exception in a task that runs this long.");
-    key("task_default_rate_limit", &S::task_default_rate_limit, form::RateLimit{},
+    key("task_default_rate_limit", &S::task_default_rate_limit, RateLimitForm{},
         "For each task, on each worker. 0 is no limit.");
     key("worker_disable_rate_limits", &S::worker_disable_rate_limits, form::Flag{},
         "Ignores every rate limit.");
@@ -176,6 +184,9 @@ struct Settings {
   }
 };
 
+/// A place in the catalog's list of pools.
+enum class PoolIndex : std::uint8_t {};
+
 /// What the worker's command line and environment say.
 struct Launch {
   Version version{5, 6};
@@ -183,16 +194,7 @@ struct Launch {
   bool without_gossip = false;
   bool without_mingle = false;
   bool term_means_quit = false;  // REMAP_SIGTERM=SIGQUIT
-
-  static void declare(auto& key) {
-    using S = Launch;
-    key("version", &S::version, form::Release{5, 0},
-        "Celery's. It picks the rules that differ between releases.");
-    key("flags", form::Flags{},
-        "Of `celery worker`. These matter: `--without-heartbeat`, `--without-gossip`, `--without-mingle`.");
-    key("environment", form::Environment{},
-        "Its variables. `REMAP_SIGTERM = \"SIGQUIT\"` makes TERM a cold shutdown.");
-  }
+  PoolIndex pool{};
 };
 
 }  // namespace acksim::celery

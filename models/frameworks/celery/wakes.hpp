@@ -8,10 +8,6 @@
 namespace acksim::celery {
 
 inline constexpr Time kEventHeartbeat = 2s;
-inline constexpr Time kPoolTick = 5s;
-
-/// How often a child that has run its share of tasks is replaced only at the pool's tick.
-inline constexpr double kRecyclingStalls = 27.0 / 53;
 
 /// The event heartbeats of all running workers, which wake those that listen to gossip.
 class Gossip {
@@ -39,8 +35,8 @@ inline Time next_periodic_wake(const App& app, Time origin, Time now) {
   constexpr int kChecksPerHeartbeat = 3;
   Time wake = first_tick_after(now, origin, kPoolTick);
   if (!app.launch->without_heartbeat) wake = std::min(wake, first_tick_after(now, origin, kEventHeartbeat));
-  if (app.heartbeat() > 0s)
-    wake = std::min(wake, first_tick_after(now, origin, app.heartbeat() / kChecksPerHeartbeat));
+  if (app.rules->heartbeat > 0s)
+    wake = std::min(wake, first_tick_after(now, origin, app.rules->heartbeat / kChecksPerHeartbeat));
   return wake;
 }
 

@@ -3,18 +3,18 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "models/frameworks/celery/settings.hpp"
+#include "models/contract/worker_spec.hpp"
 
 namespace acksim::celery {
 
 /// How many unacked messages the worker wants, and how many it last asked for. 0 is no limit.
 class Window {
  public:
-  Window(const Settings& settings, std::int64_t concurrency, bool can_change)
-      : multiplier_(settings.worker_prefetch_multiplier),
-        full_(concurrency * multiplier_),
-        most_(settings.worker_eta_task_limit),
-        can_change_(can_change && multiplier_ > 0) {}
+  Window(const WorkerSpec& spec, bool asks_to_share)
+      : multiplier_(spec.rules->window / spec.concurrency),
+        full_(spec.rules->window),
+        most_(spec.rules->widest_window),
+        can_change_(asks_to_share && multiplier_ > 0) {}
 
   /// For a new connection. Each task that still runs from the last one withholds a multiplier.
   void open(std::int64_t still_running) {

@@ -1,32 +1,71 @@
 #pragma once
 
+#include <array>
 #include <utility>
+#include <vector>
 
+#include "models/contract/connection.hpp"
+#include "models/frameworks/celery/kind.hpp"
+#include "models/frameworks/celery/pools/pool.hpp"
 #include "models/frameworks/celery/shutdown.hpp"
+#include "models/frameworks/celery/wakes.hpp"
 #include "sim/branchless.hpp"
 
 namespace acksim::celery {
 
 /// The main process of a Celery worker, on either broker: its connection and its event loop. The loop
 /// sleeps until something wakes it, so what one pass leaves undone waits for the next.
-template <class Port>
+template <class... Pools>
 class Worker {
  public:
-  Worker(Port& port, const WorkerSpec& spec, const App& app, Gossip& gossip)
-      : port_(port),
-        spec_(spec),
-        app_(app),
-        window_(*app.settings, spec.concurrency, app.shares_window()),
-        inbox_(port, app),
-        pool_(port, spec, app, inbox_, owed_),
-        shutdown_(port, spec, app, pool_, *this),
-        gossip_(gossip) {}
+  struct Wake {
+    WorkerId worker;
+    Stamp life;
+  };
+  struct LoopBegins {
+    WorkerId worker;
+    Stamp connection;
+  };
+  struct Connect {
+    WorkerId worker;
+    Stamp life;
+    bool mingles;
+  };
+  using Events = boost::mp11::mp_append<typename Pools::Events...,
+                                        TypeList<Inbox::Due, Wake, LoopBegins, Connect, ShutdownStep>>;
+
+  struct Shared {
+    explicit Shared(const Description& description) : apps(kind().apps(description)) {}
+    void reset() { gossip.reset(); }
+
+    std::vector<App> apps;  // By group.
+    Gossip gossip;
+  };
+
+  static constexpr bool kCanPull = true;
+
+  static const Kind& kind() {
+    static constexpr std::array kPools{Pools::kTraits...};
+    static const Kind kKind{kPools};
+    return kKind;
+  }
+
+  Worker(Shared& shared, const WorkerSpec& spec)
+      : spec_(spec),
+        app_(shared.apps[spec.group]),
+        window_(spec, app_.asks_to_share_window),
+        inbox_(*spec.rules),
+        requests_(spec, app_, inbox_),
+        pool_(spec, app_, requests_),
+        shutdown_(spec, app_, *this),
+        gossip_(shared.gossip),
+        subscription_{.worker = spec.id} {}
 
   [[gnu::noinline]] void reset() {
     inbox_.reset();
     pool_.reset();
     shutdown_.reset();
-    owed_.clear();
+    requests_.owed().clear();
     loop_ = Loop::Off;
     life_ = connection_ = 0;
     wake_ = {};
@@ -35,49 +74,49 @@ class Worker {
     frozen_since_ = first_gossip_ = kNever;
   }
 
-  void start(bool /*is_first_start*/, Time head_start) {
+  void start(auto port, bool /*is_first_start*/, Time head_start) {
     head_start_ = head_start;
-    life_ = port_.new_stamp();
-    inbox_.boot(port_.now() - port_.cost(*spec_.costs, Cost::Boot));
+    life_ = port.new_stamp();
+    inbox_.boot(port.now() - port.cost(*spec_.costs, Cost::Boot));
     running_at_loss_ = failed_connects_ = 0;
     has_connected_ = false;
-    connect(false);
+    connect(port, false);
   }
 
-  [[gnu::noinline]] void die(Reason reason) {
+  [[gnu::noinline]] void die(auto port, Reason reason) {
     const Reason cause =
         reason == Reason::ColdShutdown || reason == Reason::WarmShutdown ? reason : Reason::WorkerKilled;
-    pool_.die(cause);
-    inbox_.forget(cause);
-    port_.abandon_all(owed_, cause);
-    if (connection_ != 0) port_.send_close(spec_.id, Reason::SocketClosed);
+    pool_.die(port, cause);
+    inbox_.forget(port, cause);
+    port.abandon_all(requests_.owed(), cause);
+    if (connection_ != 0) port.close(spec_.id, Reason::SocketClosed);
     leave_gossip();
     reset();
-    port_.on_exit(spec_.id, reason);
+    port.on_exit(spec_.id, reason);
   }
 
   /// TERM or QUIT.
-  void on_signal(Signal signal, Target target) {
+  void on_signal(auto port, Signal signal, Target target, Reason /*reason*/) {
     if (signal == Signal::Quit && target == Target::Group) {
-      shutdown_.cold_without_children();
+      shutdown_.cold_without_children(port);
     } else if (signal == Signal::Quit || app_.launch->term_means_quit) {
-      shutdown_.cold(loop_ == Loop::Asleep);
+      shutdown_.cold(port, loop_ == Loop::Asleep);
     } else if (target == Target::Group) {
-      shutdown_.warm_without_children();
+      shutdown_.warm_without_children(port);
     } else {
-      shutdown_.warm(loop_ == Loop::Asleep);
+      shutdown_.warm(port, loop_ == Loop::Asleep);
     }
-    if (shutdown_.awaits_wake()) await_wake();
+    if (shutdown_.awaits_wake()) await_wake(port);
   }
 
   /// Where TERM is remapped, children ignore it.
-  void signal_child(std::uint32_t slot, Signal signal) {
-    if (signal != Signal::Term || !app_.launch->term_means_quit) pool_.kill_child(slot, Reason::Fault);
+  void signal_child(auto port, std::uint32_t slot, Signal signal) {
+    if (signal != Signal::Term || !app_.launch->term_means_quit) pool_.kill_slot(port, slot, Reason::Fault);
   }
 
-  void set_frozen(bool is_frozen) {
-    frozen_since_ = is_frozen ? port_.now() : kNever;
-    if (!is_frozen) set_wake(port_.now());
+  void set_frozen(auto port, bool is_frozen) {
+    frozen_since_ = is_frozen ? port.now() : kNever;
+    if (!is_frozen) set_wake(port, port.now());
   }
 
   [[nodiscard]] Silence silence() const {
@@ -85,98 +124,97 @@ class Worker {
   }
   [[nodiscard]] Delivery* delivery_in(std::uint32_t slot) const { return pool_.delivery_in(slot); }
 
-  [[gnu::noinline, gnu::flatten]] void receive(Delivery& delivery) {
+  [[gnu::noinline, gnu::flatten]] void receive(auto port, Delivery& delivery) {
     if (delivery.connection != connection_) [[unlikely]] {
-      return port_.abandon(delivery, Reason::SocketClosed);
+      return port.abandon(delivery, Reason::SocketClosed);
     }
-    port_.note(FactKind::Received, delivery);
-    if (app_.transport.is_pulled) loop_free_at_ = loop_free() + app_.transport.round_trip;
-    has_expired(delivery) ? revoke(delivery) : inbox_.receive(delivery, window_);
+    port.note(FactKind::Received, delivery);
+    if constexpr (port.kIsPulled) loop_free_at_ = loop_free(port) + port.round_trip();
+    has_expired(port, delivery) ? revoke(port, delivery) : inbox_.receive(port, delivery, window_);
     // What arrives during a call to the broker is handled there, and is no wake.
-    if (loop_ != Loop::Calling) wake();
+    if (loop_ != Loop::Calling) wake(port);
   }
 
-  void on_qos_ok(Stamp connection) {
+  void on_window_granted(auto port, Stamp connection) {
     if (connection != connection_ || loop_ != Loop::Calling) return;
     loop_ = Loop::Asleep;
-    if (shutdown_.has_begun()) return shutdown_.on_wake();
-    finish_pass();
-    if (std::exchange(is_woken_, false)) wake();
+    if (shutdown_.has_begun()) return shutdown_.on_wake(port);
+    finish_pass(port);
+    if (std::exchange(is_woken_, false)) wake(port);
   }
 
-  [[gnu::noinline]] void on_closed(Stamp connection, Reason reason) {
+  [[gnu::noinline]] void on_closed(auto port, Stamp connection, Reason reason) {
     if (connection != connection_) return;
-    disconnect(reason);
+    disconnect(port, reason);
     if (reason == Reason::GlobalQosOnQuorum || reason == Reason::TransientQueue)
-      return port_.on_refused(spec_.id);
+      return port.on_refused(spec_.id);
     const bool retries_error =
         app_.settings->broker_channel_error_retry && app_.release.can_retry_channel_errors;
-    if (reason == Reason::ConsumerTimeout && !retries_error) return shutdown_.after_error(reason);
-    if (shutdown_.has_begun()) return shutdown_.on_wake();
-    if (!app_.settings->broker_connection_retry) return shutdown_.after_error(reason);
+    if (reason == Reason::ConsumerTimeout && !retries_error) return shutdown_.after_error(port, reason);
+    if (shutdown_.has_begun()) return shutdown_.on_wake(port);
+    if (!app_.settings->broker_connection_retry) return shutdown_.after_error(port, reason);
 
     if (app_.settings->worker_cancel_long_running_tasks_on_connection_loss) {
-      pool_.cancel(Reason::CancelledOnConnectionLoss, true);
-      inbox_.forget(reason);
+      pool_.cancel(port, Reason::CancelledOnConnectionLoss, true);
+      inbox_.forget(port, reason);
     }
     const bool reduces = app_.release.reduces_window_on_reconnect &&
                          app_.settings->worker_enable_prefetch_count_reduction &&
-                         (app_.shares_window() || !app_.release.reduces_only_shared_window);
+                         (app_.asks_to_share_window || !app_.release.reduces_only_shared_window);
     running_at_loss_ = reduces ? pool_.busy() : 0;
     failed_connects_ = 0;
-    after(port_.cost(*spec_.costs, Cost::Reconnect), Timer::Reconnect, life_);
+    reconnect_after(port, port.cost(*spec_.costs, Cost::Reconnect));
   }
 
-  [[gnu::noinline, gnu::flatten]] void on_work_end(Delivery& delivery) { pool_.on_work_end(delivery); }
-
-  [[gnu::noinline, gnu::flatten]] void on_task_timer(const Event event) {
-    const auto code = event.code<Timer>();
-    auto& delivery = event.subject<Delivery>();
-    if (code == Timer::CountdownOver || code == Timer::Token) {
-      inbox_.on_timer(delivery, code);
-    } else if (!pool_.on_task_timer(code, delivery) || (code == Timer::Accept && has_nothing_to_do())) {
-      return;
-    }
-    wake();
+  [[gnu::noinline, gnu::flatten]] void on_work_end(auto port, Delivery& delivery) {
+    pool_.on_work_end(port, delivery);
   }
 
-  [[gnu::noinline]] void on_timer(const Event event) {
-    switch (event.code<Timer>()) {
-      case Timer::Wake:
-        if (event.stamp() == life_ && wake_.rings(port_.now())) wake();
-        return;
-      case Timer::LoopBegins:
-        if (event.stamp() == connection_) begin_loop();
-        return;
-      case Timer::Reconnect:
-        if (event.stamp() == life_ && !shutdown_.has_begun()) connect(!app_.launch->without_mingle);
-        return;
-      case Timer::MingleOver:
-        if (event.stamp() == life_ && !shutdown_.has_begun()) connect(false);
-        return;
-      case Timer::ShutdownStep: return shutdown_.on_timer(event.stamp());
-      default:
-        if (pool_.on_child_timer(event)) wake();
-    }
+  /// An event of the pool, which says whether it wakes the loop.
+  template <class Event>
+  [[gnu::noinline, gnu::flatten]] void handle(auto port, Event event) {
+    const Wakes wakes = pool_.handle(port, event);
+    if (wakes == Wakes::Loop || (wakes == Wakes::LoopIfBusy && !has_nothing_to_do())) wake(port);
   }
+
+  void handle(auto port, Inbox::Due event) {
+    inbox_.on_timer(event);
+    wake(port);
+  }
+
+  void handle(auto port, Wake event) {
+    if (event.life == life_ && wake_.rings(port.now())) wake(port);
+  }
+
+  void handle(auto port, LoopBegins event) {
+    if (event.connection == connection_) begin_loop(port);
+  }
+
+  void handle(auto port, Connect event) {
+    if (event.life == life_ && !shutdown_.has_begun()) connect(port, event.mingles);
+  }
+
+  void handle(auto port, ShutdownStep event) { shutdown_.on_timer(port, event); }
 
   // The steps of a shutdown.
 
-  void stop_fetching() {
-    if (app_.transport.is_pulled) cancel_consumers();
+  AnyPool<Pools...>& pool() { return pool_; }
+
+  void stop_fetching(auto port) {
+    if constexpr (port.kIsPulled) cancel_consumers(port);
   }
 
-  void cancel_consumers() {
+  void cancel_consumers(auto port) {
     leave_gossip();
-    if (connection_ != 0) port_.send_cancel(spec_.id);
-    last_frame_ = port_.now();
+    if (connection_ != 0) port.cancel(spec_.id);
+    last_frame_ = port.now();
   }
 
   /// True if any answer was owed.
-  bool close_channel() {
-    const bool owes = !owed_.empty();
-    send_answers();
-    disconnect(Reason::ChannelClosed);
+  bool close_channel(auto port) {
+    const bool owes = !requests_.owed().empty();
+    send_answers(port);
+    disconnect(port, Reason::ChannelClosed);
     return owes;
   }
 
@@ -187,157 +225,151 @@ class Worker {
     Calling,  // It waits for the broker to confirm a new window.
   };
 
+  static constexpr Time kLoopDelay = 100ms;  // From ready until the loop begins, where the broker pushes.
   static constexpr Time kReconnectStep = 2s;
   static constexpr Time kLongestReconnectGap = 32s;
 
-  void after(Time delay, Timer code, Stamp stamp) {
-    port_.at(port_.now() + delay, Event{EventKind::WorkerTimer, spec_.id, code, stamp});
+  void reconnect_after(auto port, Time delay) {
+    port.at(port.now() + delay, Connect{spec_.id, life_, !app_.launch->without_mingle});
   }
 
   /// Its start is the moment after its first mingle.
-  void connect(bool mingles) {
-    if (port_.refused_for(spec_.id) > 0s) {
+  void connect(auto port, bool mingles) {
+    if (port.refused_for(spec_.id) > 0s) {
       if (++failed_connects_ > app_.most_reconnects(!has_connected_))
-        return shutdown_.after_error(Reason::ConnectionCut);
-      return after(std::min(failed_connects_ * kReconnectStep, kLongestReconnectGap), Timer::Reconnect,
-                   life_);
+        return shutdown_.after_error(port, Reason::ConnectionCut);
+      return reconnect_after(port, std::min(failed_connects_ * kReconnectStep, kLongestReconnectGap));
     }
     has_connected_ = true;
-    if (mingles) return after(kMingle, Timer::MingleOver, life_);
-    connection_ = port_.new_stamp();
-    last_frame_ = port_.now();
-    origin_ = port_.now() - head_start_;
+    if (mingles) return port.at(port.now() + spec_.rules->listens_for_peers, Connect{spec_.id, life_, false});
+    connection_ = port.new_stamp();
+    last_frame_ = port.now();
+    origin_ = port.now() - head_start_;
     is_woken_ = false;
     window_.open(running_at_loss_);
-    pool_.open(origin_);
-    join_gossip();
-    subscription_ = {
-        .heartbeat = app_.heartbeat(),
-        .window = window_.size(),
-        .is_window_shared = app_.shares_window(),
-        .has_transient_queue = app_.has_transient_control_queue() || app_.has_transient_event_queue(),
-        .opened = origin_};
-    port_.note(FactKind::WindowChanged, {.worker = spec_.id, .window = window_.size()});
-    port_.send_subscribe(spec_.id, connection_, subscription_);
-    app_.transport.loop_delay > 0s ? after(app_.transport.loop_delay, Timer::LoopBegins, connection_)
-                                   : begin_loop();
+    pool_.open(port, origin_);
+    join_gossip(port);
+    subscription_.window = window_.size();
+    subscription_.opened = origin_;
+    port.note(FactKind::WindowChanged, {.worker = spec_.id, .window = window_.size()});
+    port.open(subscription_, connection_);
+    port.kIsPulled ? begin_loop(port) : port.at(port.now() + kLoopDelay, LoopBegins{spec_.id, connection_});
   }
 
-  void disconnect(Reason reason) {
-    if (std::exchange(connection_, 0) != 0) port_.send_close(spec_.id, Reason::ChannelClosed);
+  void disconnect(auto port, Reason reason) {
+    if (std::exchange(connection_, 0) != 0) port.close(spec_.id, Reason::ChannelClosed);
     loop_ = Loop::Off;
     leave_gossip();
-    inbox_.forget(reason);
+    inbox_.forget(port, reason);
   }
 
   /// What fell due before the loop began is in line by its first pass.
-  void begin_loop() {
+  void begin_loop(auto port) {
     loop_ = Loop::Asleep;
-    inbox_.fire_timers(window_);
-    wake();
+    inbox_.fire_timers(port, window_);
+    wake(port);
   }
 
   /// A pass sends a changed window, then owed answers, and then sees to timers and idle children.
-  void wake() {
+  [[gnu::noinline, gnu::flatten]] void wake(auto port) {
     if (shutdown_.has_begun()) [[unlikely]] {
-      return shutdown_.on_wake();
+      return shutdown_.on_wake(port);
     }
     if (loop_ != Loop::Asleep) [[unlikely]] {
       is_woken_ = loop_ == Loop::Calling;
       return;
     }
-    if (window_.has_changed() && !send_window()) return;
-    finish_pass();
+    if (window_.has_changed() && !send_window(port)) return;
+    finish_pass(port);
   }
 
   /// False if the pass has to wait for the broker.
-  [[gnu::noinline]] bool send_window() {
+  [[gnu::noinline]] bool send_window(auto port) {
     window_.commit();
-    port_.note(FactKind::WindowChanged, {.worker = spec_.id, .window = window_.size()});
-    if (app_.transport.is_pulled) return true;
-    loop_ = Loop::Calling;
-    port_.send_qos(spec_.id, window_.size());
-    return false;
+    port.note(FactKind::WindowChanged, {.worker = spec_.id, .window = window_.size()});
+    if constexpr (!port.kIsPulled) {
+      loop_ = Loop::Calling;
+      port.set_window(spec_.id, window_.size());
+    }
+    return port.kIsPulled;
   }
 
-  void finish_pass() {
-    send_answers();
+  void finish_pass(auto port) {
+    send_answers(port);
     if (inbox_.has_due_timers()) [[unlikely]] {
-      if (!app_.release.hands_over_after_timers) hand_over();
-      inbox_.fire_timers(window_);
-      if (app_.release.hands_over_after_timers) hand_over();
-      if (can_hand_over()) await_wake();
+      if (!app_.release.hands_over_after_timers) hand_over(port);
+      inbox_.fire_timers(port, window_);
+      if (app_.release.hands_over_after_timers) hand_over(port);
+      if (can_hand_over()) await_wake(port);
     } else {
-      hand_over();
+      hand_over(port);
     }
-    if (app_.transport.is_pulled) {
+    if constexpr (port.kIsPulled) {
       const bool is_full =
-          app_.settings->worker_disable_prefetch && inbox_.in_line() + pool_.busy() >= pool_.size();
-      port_.poll(spec_.id, window_.size(), !is_full, loop_free());
+          spec_.rules->fetches_only_for_free_slot && inbox_.in_line() + pool_.busy() >= spec_.concurrency;
+      port.poll(spec_.id, {window_.size(), !is_full, loop_free(port)});
     }
     if (window_.has_changed()) [[unlikely]] {
-      await_wake();
+      await_wake(port);
     }
   }
 
   /// Whatever a pass leaves undone sets a wake.
   [[nodiscard]] bool has_nothing_to_do() const {
-    return owed_.empty() && !wake_.is_set() && loop_ == Loop::Asleep;
+    return requests_.owed().empty() && !wake_.is_set() && loop_ == Loop::Asleep;
   }
 
-  [[nodiscard]] bool can_hand_over() const { return inbox_.in_line() > 0 && pool_.has_idle_child(); }
-  [[nodiscard]] Time loop_free() const { return later(port_.now(), loop_free_at_); }
+  [[nodiscard]] bool can_hand_over() const { return inbox_.in_line() > 0 && pool_.has_free_slot(); }
+  [[nodiscard]] Time loop_free(auto port) const { return later(port.now(), loop_free_at_); }
 
-  void hand_over() {
+  void hand_over(auto port) {
     while (can_hand_over()) {
       Delivery& delivery = inbox_.take();
-      has_expired(delivery) ? revoke(delivery) : pool_.hand_over(delivery, loop_free());
+      has_expired(port, delivery) ? revoke(port, delivery) : pool_.submit(port, delivery, loop_free(port));
     }
   }
 
-  void send_answers() {
-    while (!owed_.empty()) {
-      Delivery& delivery = take_front(owed_);
-      last_frame_ = port_.now();
-      if (delivery.connection == connection_ && window_.restore()) set_wake(port_.now());
-      if (app_.transport.is_pulled) {
-        loop_free_at_ = loop_free() + port_.cost(*spec_.costs, Cost::AckToBroker) + app_.transport.round_trip;
+  void send_answers(auto port) {
+    while (!requests_.owed().empty()) {
+      Delivery& delivery = take_front(requests_.owed());
+      last_frame_ = port.now();
+      if (delivery.connection == connection_ && window_.restore()) set_wake(port, port.now());
+      if constexpr (port.kIsPulled) {
+        loop_free_at_ = loop_free(port) + port.cost(*spec_.costs, Cost::AckToBroker) + port.round_trip();
       }
-      port_.send_answer(delivery, {});
-      port_.let_go(delivery);
+      port.answer(delivery, {});
+      port.let_go(delivery);
     }
   }
 
-  [[nodiscard]] bool has_expired(const Delivery& delivery) const {
-    return delivery.job().expires < port_.now();
+  [[nodiscard]] bool has_expired(auto port, const Delivery& delivery) const {
+    return delivery.job().expires < port.now();
   }
 
-  [[gnu::noinline]] void revoke(Delivery& delivery) {
+  [[gnu::noinline]] void revoke(auto port, Delivery& delivery) {
     delivery.job().dropped = true;
-    port_.note(FactKind::Forgotten, delivery, {.reason = Reason::ExpiredInWorker});
-    if (app_.policy_of(delivery).stores_errors)
-      port_.note(FactKind::Stored, delivery, {.state = TaskState::Revoked});
+    port.note(FactKind::Forgotten, delivery, {.reason = Reason::ExpiredInWorker});
+    if (app_.rules_of(delivery).results.stores_errors)
+      port.note(FactKind::Stored, delivery, {.state = TaskState::Revoked});
     delivery.verdict = {Answer::Ack, Reason::ExpiredInWorker};
-    owed_.push_back(delivery);
-    set_wake(port_.now());
+    requests_.owed().push_back(delivery);
+    set_wake(port, port.now());
   }
 
   /// Something is left undone, so the next periodic wake matters.
-  [[gnu::noinline]] void await_wake() {
-    Time next = next_periodic_wake(app_, origin_, port_.now());
-    if (!app_.launch->without_gossip) next = std::min(next, gossip_.next_after(port_.now()));
-    if (app_.transport.is_pulled) next = std::min(next, port_.next_empty_answer(spec_.id));
-    set_wake(next);
+  [[gnu::noinline]] void await_wake(auto port) {
+    Time next = next_periodic_wake(app_, origin_, port.now());
+    if (!app_.launch->without_gossip) next = std::min(next, gossip_.next_after(port.now()));
+    if constexpr (port.kIsPulled) next = std::min(next, port.next_empty_answer(spec_.id));
+    set_wake(port, next);
   }
 
-  void set_wake(Time time) {
-    port_.set(wake_, time, Event{EventKind::WorkerTimer, spec_.id, Timer::Wake, life_});
-  }
+  void set_wake(auto port, Time time) { port.set(wake_, time, Wake{spec_.id, life_}); }
 
-  void join_gossip() {
+  void join_gossip(auto port) {
     if (app_.launch->without_heartbeat) return;
     first_gossip_ = origin_ + spec_.costs->of(Cost::PublishToQueue) + spec_.costs->of(Cost::QueueToWorker) +
-                    app_.transport.round_trip;
+                    port.round_trip();
     gossip_.join(first_gossip_);
   }
 
@@ -345,7 +377,6 @@ class Worker {
     if (first_gossip_ != kNever) gossip_.leave(std::exchange(first_gossip_, kNever));
   }
 
-  Port& port_;
   const WorkerSpec& spec_;
   const App& app_;
   Loop loop_ = Loop::Off;
@@ -353,11 +384,11 @@ class Worker {
   Stamp connection_ = 0;
   Time loop_free_at_{};  // On Redis, an ack and the entry as unacked block the loop.
   Time last_frame_{};
-  List<Delivery> owed_;
   Window window_;
-  Inbox<Port> inbox_;
-  ChildPool<Port> pool_;
-  Shutdown<Port, Worker> shutdown_;
+  Inbox inbox_;
+  Requests requests_;
+  AnyPool<Pools...> pool_;
+  Shutdown<Worker> shutdown_;
   Gossip& gossip_;
   Stamp life_ = 0;
   std::uint32_t running_at_loss_ = 0;

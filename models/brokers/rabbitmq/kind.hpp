@@ -1,0 +1,30 @@
+#pragma once
+
+#include "models/contract/kinds.hpp"
+
+namespace acksim::rabbitmq {
+
+class Kind final : public BrokerKind {
+ public:
+  [[nodiscard]] std::string_view key() const override { return "rabbitmq"; }
+  [[nodiscard]] std::string_view name() const override { return "RabbitMQ"; }
+  [[nodiscard]] std::string_view address_schemes() const override { return "amqp librabbitmq"; }
+
+  // keys.cpp
+  void declare(reading::Declarer<BrokerSettings>& key) const override;
+  void declare(reading::Declarer<QueueSettings>& key) const override;
+  void declare_client_options(reading::Declarer<WorkerGroup>& /*key*/) const override {}
+
+  // checks.cpp
+  void check(const reading::Input& root) const override;
+
+  // describe.cpp
+  void describe(Description& description) const override;
+};
+
+const Kind& kind();
+
+/// The real queue arguments that are not modelled.
+const reading::PastedTable& pasted_arguments();
+
+}  // namespace acksim::rabbitmq

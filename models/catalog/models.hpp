@@ -1,0 +1,15 @@
+#pragma once
+
+#include "models/brokers/rabbitmq/broker.hpp"
+#include "models/brokers/redis/broker.hpp"
+#include "models/frameworks/amqp/consumer.hpp"
+#include "models/frameworks/celery/pools/prefork/pool.hpp"
+#include "models/frameworks/celery/worker.hpp"
+
+// The only list of brokers, frameworks and pools. The first of each is the default.
+namespace acksim::catalog {
+
+using Brokers = TypeList<rabbitmq::Broker, redis::Broker>;
+using Frameworks = TypeList<amqp::Consumer, celery::Worker<celery::prefork::Pool>>;
+
+}  // namespace acksim::catalog

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <concepts>
+#include <span>
+
+#include "models/contract/connection.hpp"
+#include "models/contract/kinds.hpp"
+#include "models/contract/port.hpp"
+
+namespace acksim {
+
+/// All that a broker may do to the rest of the world. It also schedules the frames of events.hpp.
+template <class World>
+class BrokerPort : public Port<World> {
+ public:
+  using Port<World>::Port, Port<World>::is_overfull, Port<World>::release;
+
+  /// The broker has one more copy of the job's message, until it calls `release`.
+  static void hold(Job& job) { ++job.copies; }
+
+  /// The broker then sets the delivery's tag and ticket, and gets it to its worker.
+  [[nodiscard]] Delivery& new_delivery(const Envelope& envelope, WorkerId worker, Stamp connection,
+                                       bool redelivered) const {
+    this->assert_that(envelope.job->copies > 0, "a settled message is not delivered");
+    Delivery& delivery = this->run().deliveries.take();
+    delivery.envelope.assign(envelope);
+    delivery.id = ++this->run().deliveries_made;
+    delivery.connection = connection;
+    delivery.worker = worker;
+    delivery.slot = kNone;
+    delivery.execution = 0;
+    delivery.redelivered = redelivered;
+    delivery.has_run = delivery.is_answered = delivery.is_shared = false;
+    delivery.points_passed = {};
+    envelope.job->dropped = false;
+    hold(*envelope.job);
+    this->note(FactKind::Delivered, delivery);
+    return delivery;
+  }
+
+  /// Instead of a `Deliver` frame, for a client that lives inside the worker.
+  void hand_over(Delivery& delivery) const {
+    this->world().workers.with(delivery.worker,
+                               [&](auto& worker) { worker.receive(this->world().worker_port(), delivery); });
+  }
+
+  [[nodiscard]] Silence silence_of(WorkerId id) const {
+    return this->world().workers.with(id, [](const auto& worker) { return worker.silence(); });
+  }
+
+  /// A copy is still ready when observation ends, or will stay so for good.
+  void count_ready(const Job& job) const { this->run().listener.count_ready(job.task); }
+};
+
+/// A broker during a run, together with its client library and the network between the two. `Events` lists
+/// its own events, and it has a `handle(port, event)` for each.
+template <class Model, class Port>
+concept Broker =
+    std::constructible_from<Model, const Description&, std::span<const WorkerSpec>> &&
+    requires(Model broker, Port port, WorkerId worker, QueueId queue, Envelope envelope, Delivery delivery,
+             Subscription subscription, Stamp connection, Time time, Reason reason, bool flag) {
+      typename Model::Events;
+      { Model::kind() } -> std::same_as<const BrokerKind&>;
+      broker.reset();
+      broker.finish(port);  // Observation ends: it counts what is still ready.
+
+      broker.publish(port, envelope, time, reason);  // It is in its queue after that time.
+
+      broker.expect(port, worker, time, time);  // It boots: when it is ready, and its head start.
+      broker.open(port, subscription, connection);
+      broker.answer(port, delivery, time);  // Its verdict, after work that slept so long.
+      broker.cancel(port, worker);          // It wants no more, and keeps what it holds.
+      broker.close(port, worker, reason);   // By the worker, or by its death.
+      broker.cut(port, worker);             // By the network.
+      broker.set_frozen(port, worker, flag);
+      broker.on_silence(port, worker);  // It has stopped serving its connection.
+
+      { broker.awaits(delivery) } -> std::same_as<bool>;  // An answer would still arrive.
+      { broker.depth(queue) } -> std::same_as<QueueDepth>;
+      { broker.copies() } -> std::same_as<std::size_t>;
+      { broker.has_copies_outside_queues() } -> std::same_as<bool>;
+    };
+
+/// One that sends messages by itself, as far as a window allows. It confirms a new one with `WindowGranted`.
+template <class Model, class Port>
+concept PushingBroker = Broker<Model, Port> && !Model::kIsPulled &&
+                        requires(Model broker, Port port, WorkerId worker, std::uint32_t window) {
+                          broker.set_window(port, worker, window);
+                        };
+
+/// One from which a worker's loop fetches each message.
+template <class Model, class Port>
+concept PulledBroker =
+    Broker<Model, Port> && Model::kIsPulled && requires(Model broker, Port port, WorkerId worker, Poll poll) {
+      broker.poll(port, worker, poll);
+      // When an answer without a message will next wake the worker.
+      { broker.next_empty_answer(port, worker) } -> std::same_as<Time>;
+    };
+
+}  // namespace acksim

@@ -1,0 +1,173 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <forward_list>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "models/protocol/answer.hpp"
+#include "models/settings/scenario.hpp"
+
+// What a scenario's settings come to, as plain data that names no broker and no framework. Each model works
+// out its own part, and both the engine and the analyses read it, so that no rule is stated twice.
+namespace acksim {
+
+struct BrokerRules {
+  /// A worker fetches each message and keeps its own window. Otherwise the broker pushes, and keeps it.
+  bool is_pulled = false;
+  /// What a dead worker held comes back at once. Otherwise it stays hidden until the ack timeout.
+  bool notices_deaths = true;
+  bool can_lose_connections = true;  // Whether that is modelled.
+  bool has_shared_windows = true;    // A worker may have one window for all its queues.
+  bool permits_transient_queues = true;
+  bool has_biasing_race = false;  // One that is drawn unless `timing.jitter` is false.
+  Time longest_heartbeat{};       // What a client that negotiates gets at most; 0 is none.
+  /// For a broker that was measured together with its one client: these go before the framework's.
+  const CostProfile* client_costs = nullptr;
+};
+
+/// How long a broker waits for an ack before it takes the message back.
+struct AckTimeout {
+  Time limit = kNever;
+  Reason reason = Reason::None;
+  std::string_view setting;      // "consumer_timeout"
+  std::string_view consequence;  // Reads on from "so": "it can run twice".
+};
+
+/// What gives way in a full queue.
+enum class Overflow : std::uint8_t { DropHead, RejectPublish, RejectPublishDlx };
+
+struct QueueRules {
+  QueueId dead_letter_queue = kNone;
+  Time message_ttl = kNever;
+  std::int64_t max_length = kUnlimited;
+  Overflow overflow = Overflow::DropHead;
+  std::int64_t delivery_limit = kUnlimited;  // How often a message may come back.
+  bool counts_nacks = true;                  // Toward that limit. So do ack timeouts, then.
+  AckTimeout ack_timeout;
+  bool has_single_active_consumer = false;
+  bool refuses_shared_window = false;         // It closes the connection of a worker that has one.
+  std::int64_t widest_window = kUnlimited;    // What a consumer gets that asks for no limit.
+  bool logs_answers = false;                  // It acts on one only after `Cost::LogSync`.
+  bool can_route_delays = false;              // Its exchange could lead a message through delay queues.
+  std::uint32_t publisher = kNone;            // The group whose application publishes to it, if any.
+  bool holds_delays = false;                  // Its publisher does so, with a countdown's whole seconds.
+  const CostProfile* cost_profile = nullptr;  // As measured with its publisher.
+};
+
+/// What a task can raise, as far as retries tell it apart.
+enum class Raised : std::uint8_t {
+  OwnException,  // A failure of kind `raise`.
+  SoftTimeLimit,
+  Reject,
+};
+
+/// How a task is tried again by publishing a new message.
+struct RetryRules {
+  bool is_possible = false;
+  std::array<bool, 3> catches{};  // By `Raised`.
+  std::int64_t most = 0;          // May be kUnlimited.
+  Time delay{};                   // Of a retry that states none, without backoff.
+  Time backoff{};                 // The first delay after an exception, which then doubles; 0 is none.
+  Time longest_backoff{};
+  bool has_jitter = false;  // The backoff is drawn as whole seconds from 0 up to its value.
+
+  /// Whether it retries after this without being asked to.
+  [[nodiscard]] bool follows(Raised raised) const { return catches[static_cast<std::size_t>(raised)]; }
+
+  /// The delay after an exception, when `retries` have gone before. With jitter, the most that it can be.
+  [[nodiscard]] Time delay_after_exception(std::int64_t retries) const;
+
+  /// The delay of the retry that follows this failure, likewise.
+  [[nodiscard]] Time delay_after(const workload::Failure& failure, std::int64_t retries) const;
+};
+
+/// What is stored of a task's end, where another worker can read it.
+struct ResultRules {
+  std::array<std::optional<TaskState>, kTaskEndCount> states{};
+  bool stores_errors = false;
+  Time deduplicates_for{};  // After a success, a redelivery is skipped for this long.
+
+  [[nodiscard]] std::optional<TaskState> state_after(TaskEnd end) const {
+    return states[static_cast<std::size_t>(end)];
+  }
+};
+
+/// How one group of workers treats one task.
+struct TaskRules {
+  bool acks_late = true;  // The broker keeps the message until the work is over.
+  Time time_limit = kNever;
+  Time soft_time_limit = kNever;
+  Time token_interval{};  // Of its rate limit on each worker; 0 is none.
+  RetryRules retry;
+  ResultRules results;
+  std::array<Verdict, kTaskEndCount> verdicts{};
+
+  /// What a worker with late acks tells the broker. With early acks it has nothing left to say.
+  [[nodiscard]] Verdict verdict_on(TaskEnd end) const { return verdicts[static_cast<std::size_t>(end)]; }
+};
+
+/// How a child process is replaced once it has run its share of tasks.
+struct Recycling {
+  std::int64_t after_tasks = kUnlimited;
+  double stall_chance = 0;  // That the replacement waits for the pool's next tick.
+  Time tick{};
+};
+
+/// How each worker of one group behaves.
+struct WorkerRules {
+  std::int64_t window = 0;     // How many unacked messages it asks for; 0 is no limit.
+  bool shares_window = false;  // Among all its queues. Otherwise each has that many.
+  bool widens_for_countdowns = false;
+  std::int64_t widest_window = kUnlimited;  // Where that stops.
+  bool fetches_only_for_free_slot = false;
+  std::int64_t consumer_priority = 0;
+
+  bool acks = true;  // Otherwise the broker forgets a message as it sends it.
+  std::int64_t ack_batch = 1;
+  Time ack_flush_after = kNever;
+  bool requeues_by_nack = false;  // Otherwise by basic.reject.
+
+  Time heartbeat{};           // 0 is none.
+  bool is_blocking = false;   // Work keeps it from serving its connection.
+  bool has_children = false;  // Work runs in processes that can die alone.
+  Time listens_for_peers{};   // From connecting until it consumes.
+  bool hears_peers = false;   // Their heartbeats wake it.
+  bool has_own_loop = false;  // An event loop with periodic timers.
+  bool publishes = false;     // Its application is taken to publish to queues that nobody consumes, too.
+  bool has_transient_queue = false;  // It declares one that is neither durable nor exclusive.
+  bool has_biasing_race = false;     // One that is drawn unless `timing.jitter` is false.
+  Recycling recycling;
+
+  const CostProfile* cost_profile = nullptr;
+  std::vector<TaskRules> tasks;  // By task, or one for all of them.
+
+  [[nodiscard]] const TaskRules& task(TaskId id) const { return tasks[tasks.size() == 1 ? 0 : id]; }
+};
+
+/// The rules in force in one scenario, which must outlive it and stay unchanged.
+class Description {
+ public:
+  explicit Description(const Scenario& described);
+  explicit Description(Scenario&&) = delete;
+
+  const Scenario& scenario;
+  BrokerRules broker;
+  std::vector<QueueRules> queues;
+  std::vector<WorkerRules> groups;
+
+  [[nodiscard]] const WorkerRules& worker(WorkerId id) const { return groups[scenario.workers[id].group]; }
+
+  // The measured costs, under the scenario's `[timing]`.
+  [[nodiscard]] const Costs& costs(const QueueRules& queue) const { return costs(queue.cost_profile); }
+  [[nodiscard]] const Costs& costs(const WorkerRules& group) const { return costs(group.cost_profile); }
+
+ private:
+  [[nodiscard]] const Costs& costs(const CostProfile* profile) const;
+
+  std::forward_list<std::pair<const CostProfile*, Costs>> costs_;
+};
+
+}  // namespace acksim

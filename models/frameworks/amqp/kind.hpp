@@ -1,0 +1,28 @@
+#pragma once
+
+#include "models/contract/kinds.hpp"
+
+namespace acksim::amqp {
+
+class Kind final : public FrameworkKind {
+ public:
+  [[nodiscard]] std::string_view key() const override { return "amqp"; }
+  [[nodiscard]] std::string_view name() const override { return "plain consumers"; }
+  [[nodiscard]] std::string_view noun() const override { return "plain consumer"; }
+
+  // keys.cpp
+  void declare(reading::Declarer<Task>& /*key*/) const override {}
+  void declare(reading::Declarer<WorkerGroup>& key,
+               std::span<const BrokerKind* const> brokers) const override;
+  [[nodiscard]] std::string_view own_key_for(std::string_view /*foreign_key*/) const override { return {}; }
+  void finish(const reading::Input& input, WorkerGroup& group) const override;
+  void check(const reading::Input& root, const Description& description) const override;
+
+  // describe.cpp
+  [[nodiscard]] WorkerRules describe(const Description& description, const WorkerGroup& group) const override;
+  void describe_publishing(const Description& /*description*/, QueueRules& /*queue*/) const override {}
+};
+
+const Kind& kind();
+
+}  // namespace acksim::amqp

@@ -1,0 +1,81 @@
+#include <algorithm>
+
+#include "models/frameworks/celery/kind.hpp"
+
+namespace acksim::celery {
+namespace {
+
+/// How long Celery listens for its peers before it consumes.
+constexpr Time kMingle = 1s;
+
+/// How often a child that has run its share of tasks is replaced only at the pool's tick.
+constexpr double kRecyclingStalls = 27.0 / 53;
+
+/// Celery gives up its shared window when it finds a queue that refuses one, if it knows to look. It looks at
+/// all queues of the application, also those that this worker leaves alone.
+bool asks_to_share_window(const Description& description, const Release& release) {
+  return !release.knows_quorum_queues ||
+         std::ranges::none_of(description.queues, &QueueRules::refuses_shared_window);
+}
+
+}  // namespace
+
+const PoolTraits& Kind::pool_of(const WorkerGroup& group) const {
+  return pools_[static_cast<std::size_t>(group.models.get<Launch>().pool)];
+}
+
+WorkerRules Kind::describe(const Description& description, const WorkerGroup& group) const {
+  const auto& settings = group.models.get<Settings>();
+  const auto& launch = group.models.get<Launch>();
+  const Release release = release_for(launch.version);
+  const BrokerRules& broker = description.broker;
+  const bool shares_window = broker.has_shared_windows && asks_to_share_window(description, release);
+  WorkerRules rules{.window = group.concurrency * settings.worker_prefetch_multiplier,
+                    .shares_window = shares_window,
+                    .widens_for_countdowns = shares_window && settings.worker_prefetch_multiplier > 0,
+                    .widest_window = settings.worker_eta_task_limit,
+                    .fetches_only_for_free_slot = broker.is_pulled && settings.worker_disable_prefetch,
+                    .heartbeat = std::min(settings.broker_heartbeat, broker.longest_heartbeat),
+                    .is_blocking = pool_of(group).blocks_loop,
+                    .has_children = pool_of(group).has_children,
+                    .listens_for_peers = launch.without_mingle ? 0s : kMingle,
+                    .hears_peers = !launch.without_gossip,
+                    .has_own_loop = true,
+                    .publishes = true,
+                    .has_transient_queue = has_transient_control_queue(settings, launch) ||
+                                           has_transient_event_queue(settings, launch),
+                    .has_biasing_race = settings.worker_max_tasks_per_child != kUnlimited,
+                    .recycling = {settings.worker_max_tasks_per_child, kRecyclingStalls, kPoolTick},
+                    .cost_profile = release.costs};
+  rules.tasks.reserve(description.scenario.tasks.size());
+  for (const Task& task : description.scenario.tasks)
+    rules.tasks.push_back(task_rules(task.models.get<TaskOptions>(), settings, release));
+  return rules;
+}
+
+void Kind::describe_publishing(const Description& description, QueueRules& queue) const {
+  const WorkerGroup& group = description.scenario.groups[queue.publisher];
+  const Release release = release_for(group.models.get<Launch>().version);
+  queue.cost_profile = release.costs;
+  // What makes it give up the shared window also turns on delays in the broker, for every topic exchange.
+  queue.holds_delays = queue.can_route_delays && !asks_to_share_window(description, release);
+}
+
+std::vector<App> Kind::apps(const Description& description) const {
+  std::vector<App> apps(description.groups.size());
+  for (std::size_t index = 0; index < apps.size(); ++index) {
+    const WorkerGroup& group = description.scenario.groups[index];
+    if (group.kind != this) continue;
+    const auto& launch = group.models.get<Launch>();
+    const Release release = release_for(launch.version);
+    apps[index] = {.rules = &description.groups[index],
+                   .settings = &group.models.get<Settings>(),
+                   .launch = &launch,
+                   .pool = &pool_of(group),
+                   .release = release,
+                   .asks_to_share_window = asks_to_share_window(description, release)};
+  }
+  return apps;
+}
+
+}  // namespace acksim::celery

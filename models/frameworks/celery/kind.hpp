@@ -1,0 +1,43 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "models/contract/kinds.hpp"
+#include "models/frameworks/celery/app.hpp"
+
+namespace acksim::celery {
+
+/// Celery outside a run, with these pools. The first is the default.
+class Kind final : public FrameworkKind {
+ public:
+  explicit Kind(std::span<const PoolTraits> pools) : pools_(pools) {}
+
+  [[nodiscard]] std::string_view key() const override { return "celery"; }
+  [[nodiscard]] std::string_view name() const override { return "Celery workers"; }
+  [[nodiscard]] std::string_view noun() const override { return "Celery worker"; }
+
+  // keys.cpp
+  void declare(reading::Declarer<Task>& key) const override;
+  void declare(reading::Declarer<WorkerGroup>& key,
+               std::span<const BrokerKind* const> brokers) const override;
+  [[nodiscard]] std::string_view own_key_for(std::string_view foreign_key) const override;
+
+  // checks.cpp
+  void finish(const reading::Input& input, WorkerGroup& group) const override;
+  void check(const reading::Input& root, const Description& description) const override;
+
+  // describe.cpp
+  [[nodiscard]] WorkerRules describe(const Description& description, const WorkerGroup& group) const override;
+  void describe_publishing(const Description& description, QueueRules& queue) const override;
+
+  /// By group; empty for a group of another framework.
+  [[nodiscard]] std::vector<App> apps(const Description& description) const;
+
+ private:
+  [[nodiscard]] const PoolTraits& pool_of(const WorkerGroup& group) const;
+
+  std::span<const PoolTraits> pools_;
+};
+
+}  // namespace acksim::celery

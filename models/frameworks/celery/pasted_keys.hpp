@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "models/reading/pasted.hpp"
+
+// Celery's real keys that are not modelled, and when each would change an outcome.
+namespace acksim::celery {
+
+const reading::PastedTable& pasted_options();
+const reading::PastedTable& pasted_settings();
+const reading::PastedTable& pasted_transport_options();
+const reading::PastedTable& pasted_flags();
+const reading::PastedTable& pasted_environment();
+
+/// A flag and its value, however they were joined: "--pool=solo", "-Psolo", "--pool solo", or two items.
+struct Flag {
+  std::string_view name;
+  std::string_view value;
+  std::size_t item = 0;
+};
+
+std::vector<Flag> split_flags(const Value& list);
+
+/// "redis://" for a result backend's address, without what may hold a password. "disabled" for none.
+std::string backend_scheme(std::string_view address);
+
+/// The setting of this name in a worker's table, if it is there.
+const Value* setting_of(const Value& worker, std::string_view key);
+
+}  // namespace acksim::celery

@@ -1,0 +1,157 @@
+#pragma once
+
+#include "models/contract/worker_spec.hpp"
+#include "models/frameworks/celery/app.hpp"
+#include "models/frameworks/celery/inbox.hpp"
+#include "models/protocol/fact.hpp"
+
+namespace acksim::celery {
+
+enum class Acceptance : std::uint8_t {
+  Begun,
+  Skipped,  // It has succeeded before, and ends as `TaskEnd::AlreadySucceeded`.
+  Paused,   // A fault strikes first, so the pool has to try again.
+};
+
+/// What Celery does with a task in whichever pool it runs: the early ack, deduplication, retries, the stored
+/// result and the answer. Answers go on a list, which the worker's loop sends to the broker.
+class Requests {
+ public:
+  Requests(const WorkerSpec& spec, const App& app, Inbox& inbox) : spec_(spec), app_(app), inbox_(inbox) {}
+
+  [[nodiscard]] List<Delivery>& owed() { return owed_; }
+  [[nodiscard]] const List<Delivery>& owed() const { return owed_; }
+
+  /// A slot takes the task.
+  Acceptance accept(auto port, Delivery& delivery) {
+    const bool acks_late = app_.rules_of(delivery).acks_late;
+    if (port.pauses_before_start(delivery, !acks_late)) return Acceptance::Paused;
+    if (!acks_late) {
+      delivery.verdict = {Answer::Ack, Reason::EarlyAck};
+      delivery.is_shared = true;
+      owed_.push_back(delivery);
+    }
+    if (delivery.redelivered && delivery.job().succeeded &&
+        port.now() - delivery.job().last_ended < app_.rules_of(delivery).results.deduplicates_for) {
+      port.note(FactKind::Forgotten, delivery, {.reason = Reason::AlreadySucceeded});
+      return Acceptance::Skipped;
+    }
+    port.begin_work(delivery, spec_);
+    return Acceptance::Begun;
+  }
+
+  /// A task that its slot never accepted goes to another.
+  void take_back(Delivery& delivery) {
+    delivery.slot = kNone;
+    inbox_.put_back(delivery);
+  }
+
+  /// The task's own code has returned or raised. The work must not have ended in a crash.
+  TaskEnd conclude(auto port, Delivery& delivery) {
+    switch (delivery.work.end) {
+      case WorkEnd::Done: port.end_work(delivery, Outcome::Ok, Reason::None); return TaskEnd::Succeeded;
+      case WorkEnd::Retry:
+        if (!has_retries_left(delivery)) return fail(port, delivery, Reason::RetriesUsedUp, TaskEnd::Failed);
+        return retry(
+            port, delivery,
+            app_.rules_of(delivery).retry.delay_after(*port.failure_of(delivery), delivery.envelope.retries),
+            Reason::RetryRequested);
+      case WorkEnd::Requeue:
+        return raise(port, delivery, Raised::Reject, Reason::RequeueRequested, TaskEnd::Requeued);
+      case WorkEnd::Reject:
+        return raise(port, delivery, Raised::Reject, Reason::RejectRequested, TaskEnd::Rejected);
+      case WorkEnd::Quarantine: return fail(port, delivery, Reason::Quarantined, TaskEnd::Quarantined);
+      default: return raise(port, delivery, Raised::OwnException, Reason::Raised, TaskEnd::Failed);
+    }
+  }
+
+  TaskEnd raise_soft_limit(auto port, Delivery& delivery) {
+    return raise(port, delivery, Raised::SoftTimeLimit, Reason::SoftTimeLimit, TaskEnd::Failed);
+  }
+
+  /// Writes to the result backend.
+  void store(auto port, const Delivery& delivery, TaskEnd end) const {
+    if constexpr (port.kIsObserved) {
+      const auto state = app_.rules_of(delivery).results.state_after(end);
+      if (state) port.note(FactKind::Stored, delivery, {.state = *state});
+    }
+  }
+
+  /// True if a fault strikes before a late answer, so that the pool has to try again.
+  [[nodiscard]] bool pauses_before_answer(auto port, Delivery& delivery) const {
+    return delivery.has_run && app_.rules_of(delivery).acks_late &&
+           port.pauses_at(Point::BeforeAck, delivery);
+  }
+
+  /// The main process has learnt how the task ended.
+  void settle(auto port, Delivery& delivery, TaskEnd end) {
+    const TaskRules& task = app_.rules_of(delivery);
+    delivery.timer = 0;
+    if (!task.acks_late) return port.let_go(delivery);
+    delivery.verdict = task.verdict_on(end);
+    owed_.push_back(delivery);
+  }
+
+  /// Ends the task, with no answer for it.
+  void cancel(auto port, Delivery& delivery, Reason reason) const {
+    if (delivery.has_run && app_.release.cancelled_task_is_retry)
+      port.note(FactKind::Stored, delivery, {.state = TaskState::Retry});
+    port.abandon(delivery, reason);
+  }
+
+ private:
+  static constexpr Time kLongestPublishWait = 600ms;
+
+  static TaskEnd fail(auto port, Delivery& delivery, Reason reason, TaskEnd end) {
+    port.end_work(delivery, reason == Reason::SoftTimeLimit ? Outcome::Timeout : Outcome::Failed, reason);
+    return end;
+  }
+
+  /// With its retries used up, `autoretry_for` raises the exception again.
+  [[gnu::noinline]] TaskEnd raise(auto port, Delivery& delivery, Raised raised, Reason reason, TaskEnd end) {
+    const RetryRules& rules = app_.rules_of(delivery).retry;
+    if (!rules.follows(raised)) return fail(port, delivery, reason, end);
+    if (has_retries_left(delivery))
+      return retry(port, delivery, backoff(port, delivery, rules),
+                   raised == Raised::SoftTimeLimit ? reason : Reason::RetryRequested);
+    return fail(port, delivery, raised == Raised::OwnException ? Reason::RetriesUsedUp : reason, end);
+  }
+
+  [[nodiscard]] bool has_retries_left(const Delivery& delivery) const {
+    return delivery.envelope.retries < app_.rules_of(delivery).retry.most;
+  }
+
+  /// Jitter draws a whole number of seconds.
+  static Time backoff(auto port, const Delivery& delivery, const RetryRules& rules) {
+    const Time most = rules.delay_after_exception(delivery.envelope.retries);
+    if (!rules.has_jitter) return most;
+    return static_cast<Time::rep>(port.backoff_draws(delivery).up_to(static_cast<std::uint64_t>(most / 1s))) *
+           1s;
+  }
+
+  [[gnu::noinline]] TaskEnd retry(auto port, Delivery& delivery, Time countdown, Reason reason) {
+    Envelope next = delivery.envelope;
+    const bool trips_over_expiry = delivery.job().expires != kNever && !app_.release.retries_expiring_tasks;
+    const Time refused_for = port.refused_for(delivery.worker);
+    const bool gives_up = refused_for > kLongestPublishWait && !app_.release.retry_waits_for_broker;
+    // A delay in the broker cannot be shorter than a second.
+    const bool is_too_short =
+        countdown > 0s && countdown < 1s && port.description().queues[next.queue].holds_delays;
+    if (trips_over_expiry || gives_up || is_too_short)
+      return fail(port, delivery, Reason::RetryNotPublished, TaskEnd::RetryNotPublished);
+    ++next.retries;
+    next.eta = countdown > 0s ? port.now() + countdown : -kNever;
+    delivery.job().last_return = Reason::RetryPublish;
+    port.note(FactKind::RetryPublished, delivery, {.until = port.now() + countdown});
+    port.end_work(delivery, Outcome::Retry, reason);
+    port.publish(next, Reason::RetryPublish, refused_for + port.round_trip() / 2);
+    return TaskEnd::Retried;
+  }
+
+  const WorkerSpec& spec_;
+  const App& app_;
+  Inbox& inbox_;
+  List<Delivery> owed_;
+};
+
+}  // namespace acksim::celery

@@ -1,0 +1,21 @@
+#include "models/settings/scenario.hpp"
+
+#include <algorithm>
+
+namespace acksim {
+
+bool WorkerGroup::takes(const Task& task) const {
+  return std::ranges::find_first_of(task.queue, queues) != task.queue.end();
+}
+
+WorkerId Scenario::first_worker(std::uint32_t group) const {
+  return static_cast<WorkerId>(std::ranges::lower_bound(workers, group, {}, &WorkerName::group) -
+                               workers.begin());
+}
+
+Time gap_before_fault(const Scenario& scenario, const Random& run, std::size_t fault, std::uint64_t index) {
+  const auto& every = scenario.faults[fault].every;
+  return every ? std::max(every->draw(index, run.keyed(~std::uint64_t{fault} - 2)), 1ns) : kNever;
+}
+
+}  // namespace acksim
