@@ -16,6 +16,12 @@ std::string message(const Origin& origin, const std::string& cause, const std::s
   return text;
 }
 
+std::string message(const std::vector<InputError>& all) {
+  std::string text;
+  for (const InputError& error : all) text.append(text.empty() ? "" : "\n").append(error.what());
+  return text;
+}
+
 bool continues_a_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
 
 }  // namespace
@@ -28,6 +34,13 @@ InputError::InputError(Origin origin, std::string cause, std::string fix)
 
 InputError::InputError(std::string cause, std::string fix)
     : InputError(Origin{}, std::move(cause), std::move(fix)) {}
+
+InputError::InputError(const std::vector<InputError>& all)
+    : std::runtime_error(message(all)),
+      origin_(all.front().origin_),
+      cause_(all.front().cause_),
+      fix_(all.front().fix_),
+      others_(all.begin() + 1, all.end()) {}
 
 InputError InputError::at(Origin origin) const { return {std::move(origin), cause_, fix_}; }
 

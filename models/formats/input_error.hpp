@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace acksim {
 
@@ -19,6 +20,8 @@ class InputError : public std::runtime_error {
   InputError(Origin origin, std::string cause, std::string fix);
   /// For input that has no place, or whose place the caller adds with `at`.
   InputError(std::string cause, std::string fix);
+  /// Several at once. `what()` tells them all, and the other members tell the first.
+  explicit InputError(const std::vector<InputError>& all);
 
   [[nodiscard]] InputError at(Origin origin) const;
 
@@ -26,11 +29,14 @@ class InputError : public std::runtime_error {
   [[nodiscard]] std::int64_t line() const { return origin_.line; }
   [[nodiscard]] const std::string& cause() const { return cause_; }
   [[nodiscard]] const std::string& fix() const { return fix_; }
+  /// The errors after the first.
+  [[nodiscard]] const std::vector<InputError>& others() const { return others_; }
 
  private:
   Origin origin_;
   std::string cause_;
   std::string fix_;
+  std::vector<InputError> others_;
 };
 
 /// Users' text for a message: in quotes, cut short if long, with control characters escaped.

@@ -49,7 +49,8 @@ bool contains(std::string_view whole, std::string_view part) {
 
 }  // namespace
 
-std::optional<std::string_view> nearest(std::string_view name, std::span<const std::string_view> known) {
+std::optional<std::string_view> nearest(std::string_view name, std::span<const std::string_view> known,
+                                        double share) {
   const std::string wanted = folded(name);
   std::optional<std::string_view> best;
   double least = 1;
@@ -58,7 +59,7 @@ std::optional<std::string_view> nearest(std::string_view name, std::span<const s
     const auto longer = static_cast<double>(std::max({wanted.size(), other.size(), std::size_t{3}}));
     double distance = static_cast<double>(edits(wanted, other)) / longer;
     if (contains(wanted, other) || contains(other, wanted)) distance *= 0.4;
-    if (distance <= 0.4 && distance < least) {
+    if (distance <= share && distance < least) {
       least = distance;
       best = candidate;
     }

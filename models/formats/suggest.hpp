@@ -8,8 +8,9 @@
 
 namespace acksim {
 
-/// The known name that `name` is most likely a slip for, if any is close.
-std::optional<std::string_view> nearest(std::string_view name, std::span<const std::string_view> known);
+/// The known name that `name` is most likely a slip for, if any differs in at most this share of its letters.
+std::optional<std::string_view> nearest(std::string_view name, std::span<const std::string_view> known,
+                                        double share = 0.4);
 
 /// The fix for an unknown name: `did you mean "prefetch"?`, or else the names to choose from.
 std::string suggest(std::string_view name, std::span<const std::string_view> known);

@@ -102,6 +102,10 @@ ReasonText text_of(Reason reason) {
               "worker_soft_shutdown_timeout"};
     case MaxTasksPerChild:
       return {"max_tasks_per_child", "the child had run its share of tasks", "worker_max_tasks_per_child"};
+    case MaxMemoryPerChild:
+      return {"max_memory_per_child", "the child had grown past its share of memory",
+              "worker_max_memory_per_child"};
+    case OutOfMemory: return {"out_of_memory", "the worker passed its limit of memory", "memory.limit"};
   }
   return {};
 }

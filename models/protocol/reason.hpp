@@ -79,6 +79,8 @@ enum class Reason : std::uint8_t {
   WarmShutdown,
   SoftShutdown,
   MaxTasksPerChild,
+  MaxMemoryPerChild,
+  OutOfMemory,
 };
 
 struct ReasonText {

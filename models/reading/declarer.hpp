@@ -111,6 +111,7 @@ class Declarer {
   }
 
   void accept(const PastedTable& pasted) { section_.accept(pasted); }
+  void accept_translated(std::string_view pattern) { section_.translated_names = pattern; }
 
  private:
   Field& add(std::string_view key, std::string_view help, const void* member) {

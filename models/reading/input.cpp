@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "models/formats/conflict_error.hpp"
 #include "models/formats/path.hpp"
 #include "models/formats/quantity.hpp"
 #include "models/formats/suggest.hpp"
@@ -27,6 +28,20 @@ std::string shown(const Value& value) {
 }
 
 }  // namespace
+
+void Context::keep(const InputError& error) {
+  constexpr std::size_t kMostErrors = 50;
+  has_only_conflicts = has_only_conflicts && dynamic_cast<const ConflictError*>(&error) != nullptr;
+  if (std::ranges::count(errors, error.cause(), &InputError::cause) == 0) errors.push_back(error);
+  has_given_up = has_given_up || errors.size() >= kMostErrors;
+}
+
+void Context::raise_errors() {
+  if (errors.empty()) return;
+  std::ranges::stable_sort(errors, {}, &InputError::line);
+  if (has_only_conflicts) throw ConflictError{InputError{errors}};
+  throw InputError{errors};
+}
 
 std::string Input::path() const {
   if (parent_ == nullptr) return "";
@@ -75,6 +90,10 @@ Input Input::one_of(std::span<const std::string_view> kinds) const {
   }
   if (!found) fail("its kind is missing", fmt::format("add one of {}", fmt::join(kinds, ", ")));
   return *found;
+}
+
+void Input::note(std::string_view remark) const {
+  if (context_->notes != nullptr) context_->notes->push_back(fmt::format("{}: {}", path(), remark));
 }
 
 void Input::fail(std::string_view cause, std::string_view fix) const {

@@ -28,6 +28,26 @@ struct Context {
   std::size_t sample_rows = 0;
   std::size_t slots = 0;
   std::size_t consumers = 0;
+  std::vector<std::string>* notes = nullptr;  // For standard error, if anybody asks for them.
+  std::vector<InputError> errors;
+  bool has_only_conflicts = true;
+  bool has_given_up = false;  // Whatever it read next would go wrong only because of these errors.
+
+  /// Takes one step of reading. Its error is kept, so that all can be told at once. False if it fails.
+  template <class Step>
+  bool attempt(Step step) {
+    try {
+      if (!has_given_up) step();
+      return !has_given_up;
+    } catch (const InputError& error) {
+      keep(error);
+      return false;
+    }
+  }
+
+  void keep(const InputError& error);
+  /// Throws the errors that were kept, in the order of their lines.
+  void raise_errors();
 };
 
 /// A value, and the way to it for the sake of errors. It must not outlive the input that it came from.
@@ -70,6 +90,9 @@ class Input {
       fail(error.cause(), error.fix());
     }
   }
+
+  /// Tells the user "PATH: REMARK", without refusing anything.
+  void note(std::string_view remark) const;
 
   /// The error reads "PATH: CAUSE".
   [[noreturn]] void fail(std::string_view cause, std::string_view fix) const;

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "models/contract/kinds.hpp"
+#include "models/formats/conflict_error.hpp"
 #include "models/formats/quantity.hpp"
 #include "models/formats/suggest.hpp"
 
@@ -90,9 +91,13 @@ void PastedTable::check_conditions(const Input& table, const Description& descri
     if (keys == nullptr || keys->matters_if == nullptr || keys->is_harmless(to_text(entry.value))) continue;
     const Input input = table.entry(entry);
     if (!keys->matters_if->holds(input, description, group)) continue;
-    input.fail(fmt::format("{} would change the outcome where {}, and is not modelled", entry.key,
-                           keys->matters_if->words),
-               keys->fix);
+    table.context().attempt([&] {
+      check_for_conflict([&] {
+        input.fail(fmt::format("{} would change the outcome where {}, and is not modelled", entry.key,
+                               keys->matters_if->words),
+                   keys->fix);
+      });
+    });
   }
 }
 

@@ -227,6 +227,8 @@ std::uint32_t look_up(form::Name form, const Input& input, std::string_view name
           ? worker_by_name(input.context(), name)
           : with_list(form, scenario, [&](const auto& list) { return index_by_name(list, name); });
   if (index != kNone) return index;
+  // After an error workers get no names.
+  if (form == form::Name::Worker && !input.context().errors.empty()) return 0;
   std::vector<std::string_view> names;
   with_list(form, scenario, [&](const auto& list) {
     for (const auto& item : list) names.emplace_back(item.name);

@@ -71,6 +71,16 @@ Field& Field::required() {
   return *this;
 }
 
+Field& Field::decisive() {
+  is_decisive = true;
+  return *this;
+}
+
+Field& Field::translated() {
+  is_translated = true;
+  return *this;
+}
+
 Field& Field::unset(std::string_view words) {
   default_words = words;
   return *this;
@@ -105,11 +115,12 @@ Section& Section::add_table(std::string_view key, std::string_view help) {
 
 void Section::read(const Input& table, void* object) const {
   table.expect(Value::Kind::Table, "a table");
+  Context& context = table.context();
   boost::container::small_vector<const Value::Entry*, 32> given(keys_.size(), nullptr);
   for (const Value::Entry& entry : table->entries()) {
     const auto key = std::ranges::find(keys_, std::string_view{entry.key});
     if (key == keys_.end()) {
-      read_other(table.entry(entry));
+      context.attempt([&] { read_other(table.entry(entry)); });
     } else {
       given[static_cast<std::size_t>(key - keys_.begin())] = &entry;
     }
@@ -117,19 +128,24 @@ void Section::read(const Input& table, void* object) const {
   std::size_t index = 0;
   for (const Field& field : fields_) {
     const Value::Entry* found = given[index++];
-    if (found == nullptr) {
-      if (!field.is_required) continue;
-      const std::string words = field.key == "duration" ? R"(a time such as "200ms")" : field.shape().words;
-      table.fail(fmt::format("{} is missing", field.key), fmt::format("add {}: {}", field.key, words));
-    }
-    const Input entry = table.entry(*found);
-    if (!applies(field, table.scenario(), table.context().group))
-      check_for_conflict([&] { refuse_for_other_kind(*field.owner, entry); });
-    if (field.original.empty()) {
-      field.read(entry, member_of(object, field));
-    } else {
-      read_alias(field, entry, member_of(object, field));
-    }
+    if (found == nullptr && !field.is_required) continue;
+    if (!context.attempt([&] { read_field(field, table, found, object); }) && field.is_decisive)
+      context.has_given_up = true;
+  }
+}
+
+void Section::read_field(const Field& field, const Input& table, const Value::Entry* found, void* object) {
+  if (found == nullptr) {
+    const std::string words = field.key == "duration" ? R"(a time such as "200ms")" : field.shape().words;
+    table.fail(fmt::format("{} is missing", field.key), fmt::format("add {}: {}", field.key, words));
+  }
+  const Input entry = table.entry(*found);
+  if (!applies(field, table.scenario(), table.context().group))
+    check_for_conflict([&] { refuse_for_other_kind(*field.owner, entry); });
+  if (field.original.empty()) {
+    field.read(entry, member_of(object, field));
+  } else {
+    read_alias(field, entry, member_of(object, field));
   }
 }
 
@@ -154,7 +170,8 @@ void Section::read_other(const Input& entry) const {
 }
 
 Written Section::plain_default(const Field& field) const {
-  const bool has_none = field.is_required || !field.original.empty() || field.section != nullptr;
+  const bool has_none =
+      field.is_required || field.is_translated || !field.original.empty() || field.section != nullptr;
   if (has_none || !field.default_words.empty()) return std::nullopt;
   return field.write(member_of(defaults_, field), Output{Scenario{}});
 }
@@ -162,7 +179,8 @@ Written Section::plain_default(const Field& field) const {
 Value Section::write(const void* object, const Output& output) const {
   Value::Table entries;
   for (const Field& field : fields_) {
-    if (!field.original.empty() || !applies(field, output.scenario, output.group)) continue;
+    if (field.is_translated || !field.original.empty() || !applies(field, output.scenario, output.group))
+      continue;
     const Written value = field.write(member_of(object, field), output);
     const auto is_default = [&] { return value == field.write(member_of(defaults_, field), output); };
     if (output.resolved || (value && (field.is_required || field.is_name || !is_default()))) {

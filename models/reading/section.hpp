@@ -39,10 +39,16 @@ struct Field {
   bool is_required = false;
   bool is_name = false;      // Its default index means nothing, so it is always written.
   bool is_optional = false;  // It takes "none".
+  bool is_decisive = false;
+  bool is_translated = false;
   std::string_view default_words;
   std::string_view original;
 
   Field& required();
+  /// Other keys mean different things by its value, so after an error in it no more is read.
+  Field& decisive();
+  /// Its framework's `translate` has put it into other keys, so it is never written.
+  Field& translated();
   /// Describes a default that is no plain value.
   Field& unset(std::string_view words);
   Field& only(const ModelKind& kind);
@@ -72,7 +78,10 @@ class Section {
   Field& last() { return fields_.back(); }
   void accept(const PastedTable& pasted) { pasted_ = &pasted; }
 
+  std::string_view translated_names;  // For the schema: a pattern for other spellings of its keys.
+
  private:
+  static void read_field(const Field& field, const Input& table, const Value::Entry* found, void* object);
   void read_other(const Input& entry) const;
 
   const void* defaults_;

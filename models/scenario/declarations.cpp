@@ -39,7 +39,7 @@ void check_name(const Input& entry) {
 template <class Struct>
 void read(form::Table /*form*/, const Input& input, Struct& object) {
   section_of<Struct>().read(input, &object);
-  check_for_conflict([&] { finish(input, object); });
+  if (input.context().errors.empty()) check_for_conflict([&] { finish(input, object); });
 }
 
 template <class Struct>
@@ -56,7 +56,7 @@ void read(form::Tables /*form*/, const Input& input, std::vector<Struct>& list) 
   check_size(input, input->items().size());
   list.resize(input->items().size());
   for (std::size_t index = 0; index < list.size(); ++index)
-    read(form::Table{}, input.item(index), list[index]);
+    input.context().attempt([&] { read(form::Table{}, input.item(index), list[index]); });
 }
 
 template <class Struct>
@@ -88,7 +88,7 @@ void read(form::Named /*form*/, const Input& input, std::vector<Struct>& list) {
       list[index].kind = catalog::framework_kinds().front();
       input.context().group = &list[index];
     }
-    read(form::Table{}, entry, list[index]);
+    input.context().attempt([&] { read(form::Table{}, entry, list[index]); });
   }
 }
 
@@ -164,7 +164,8 @@ void declare_keys(Declarer<Struct>& key) {
 }
 
 void declare_keys(Declarer<BrokerSettings>& key) {
-  key("kind", &BrokerSettings::kind, KindForm<BrokerKind>{catalog::broker_kinds()}, "Which broker it is.");
+  key("kind", &BrokerSettings::kind, KindForm<BrokerKind>{catalog::broker_kinds()}, "Which broker it is.")
+      .decisive();
   BrokerSettings::declare(key);
   for (const BrokerKind* broker : catalog::broker_kinds()) broker->declare(key);
 }
@@ -180,7 +181,8 @@ void declare_keys(Declarer<Task>& key) {
 
 void declare_keys(Declarer<WorkerGroup>& key) {
   key("kind", &WorkerGroup::kind, KindForm<FrameworkKind>{catalog::framework_kinds()},
-      "A plain consumer, or a framework's worker.");
+      "A plain consumer, or a framework's worker.")
+      .decisive();
   WorkerGroup::declare(key);
   for (const FrameworkKind* framework : catalog::framework_kinds())
     framework->declare(key, catalog::broker_kinds());
@@ -208,7 +210,8 @@ void read_scenario(const Value& root, const std::filesystem::path& folder, Scena
                   .root = &scenario_section(),
                   .brokers = catalog::broker_kinds()};
   scenario.broker.kind = context.brokers.front();
-  read(form::Table{}, Input{root, context}, scenario);
+  context.attempt([&] { read(form::Table{}, Input{root, context}, scenario); });
+  context.raise_errors();
 }
 
 }  // namespace acksim::reading

@@ -121,6 +121,8 @@ class Document {
   [[nodiscard]] Document only(std::size_t index) const;
   /// The whole document as a table, overrides worked in. Document{tree()} has the same cells.
   [[nodiscard]] Value tree() const;
+  /// `tree` with command lines, old names and the like put into the declared keys.
+  [[nodiscard]] Value translated_tree() const;
   /// `tree` as a file to be saved in `folder`, from where it finds its sample files. Comments are lost.
   [[nodiscard]] std::string to_toml(const std::filesystem::path& folder = {}) const;
 

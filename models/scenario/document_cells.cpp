@@ -125,8 +125,11 @@ Cell Document::cell(std::size_t index, std::span<const Parameter> extra) const {
     } catch (const InputError& same) {
       if (same.cause() == error.cause()) throw;
     }
-    throw InputError({error.file(), error.line()},
-                     fmt::format("{} (in {})", error.cause(), excerpt(cell.name)), error.fix());
+    std::vector<InputError> errors = error.others();
+    errors.insert(errors.begin(),
+                  InputError({error.file(), error.line()},
+                             fmt::format("{} (in {})", error.cause(), excerpt(cell.name)), error.fix()));
+    throw InputError{errors};
   }
   if (cell.name.empty()) cell.name = cell.scenario.title;
   const bool has_its_own = !state.cases.empty() && state.cases[cell.case_index].expect;

@@ -5,7 +5,8 @@
 namespace acksim {
 
 bool WorkerGroup::takes(const Task& task) const {
-  return std::ranges::find_first_of(task.queue, queues) != task.queue.end();
+  return std::ranges::find_first_of(task.queue, queues) != task.queue.end() ||
+         std::ranges::count(queues, task.retry_queue) > 0;
 }
 
 WorkerId Scenario::first_worker(std::uint32_t group) const {

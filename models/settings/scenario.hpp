@@ -81,6 +81,14 @@ struct WorkerGroup {
   }
 };
 
+/// The schedulers that publish the tasks with a schedule.
+struct BeatSettings {
+  std::optional<std::int64_t> count;  // Of those that run apart from the workers.
+  Time start{};
+  Time clock = 24h * 19'723;  // At time zero, from 1970: the first midnight of 2024, a Monday.
+  bool keeps_schedule_file = false;
+};
+
 struct WorkerName {
   std::string name;
   std::uint32_t group = 0;
@@ -96,6 +104,7 @@ struct Scenario {
   Time warmup{};  // Messages published before it stay out of the distributions and the throughput.
   BrokerSettings broker;
   TimingSettings timing;
+  BeatSettings beat;
   std::vector<QueueSettings> queues;
   std::vector<Task> tasks;
   std::vector<workload::ResourceSettings> resources;

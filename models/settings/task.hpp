@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,8 @@
 #include "sim/distribution.hpp"
 
 namespace acksim::workload {
+
+struct BeatSchedule;
 
 enum class ArrivalKind : std::uint8_t { Burst, Every, Poisson, At };
 
@@ -21,6 +24,8 @@ struct ArrivalStage {
   std::vector<Time> times;  // At: ascending, from the beginning of the stage.
   std::int64_t count = kUnlimited;
   Time length = kNever;
+  std::shared_ptr<const BeatSchedule> schedule;  // At: what gives these times, as long as no scheduler stops.
+  bool follows_workers = false;  // Some of its schedulers run inside workers, and stop with them.
 };
 
 enum class FailureKind : std::uint8_t { Raise, Retry, Requeue, Reject, Crash, CrashWorker };
@@ -86,7 +91,8 @@ struct TaskSettings {
   std::string name;
   std::int64_t count = kUnlimited;  // Unlimited: until the stages or the observation end.
   std::vector<ArrivalStage> arrivals{ArrivalStage{}};
-  std::vector<QueueId> queue;  // Repeats; never empty.
+  std::vector<QueueId> queue;   // Repeats; never empty.
+  QueueId retry_queue = kNone;  // Unset: a retry goes where its message came from.
   Distribution duration;
   std::optional<Distribution> commit_at;  // Past the end of the work, it counts as the end.
   std::vector<std::int64_t> priority;     // Repeats; empty is none.
