@@ -46,6 +46,17 @@ Description::Description(const Scenario& described) : scenario(described) {
   for (const WorkerRules& group : groups) add_costs(group.cost_profile);
 }
 
+bool Description::refuses_window(std::uint32_t group, QueueId queue) const {
+  return queues[queue].refuses_shared_window && groups[group].shares_window && groups[group].window > 0;
+}
+
+std::int64_t Description::window_on(std::uint32_t group, QueueId queue) const {
+  const WorkerRules& rules = groups[group];
+  if (!rules.acks) return kUnlimited;
+  if (rules.window == 0) return queues[queue].widest_window;
+  return rules.window * (rules.shares_window ? 1 : std::ranges::count(scenario.groups[group].queues, queue));
+}
+
 const Costs& Description::costs(const CostProfile* profile) const {
   return std::ranges::find_if(costs_, [&](const auto& known) { return known.first == profile; })->second;
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <forward_list>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -34,27 +35,32 @@ struct AckTimeout {
   Reason reason = Reason::None;
   std::string_view setting;      // "consumer_timeout"
   std::string_view consequence;  // Reads on from "so": "it can run twice".
+  std::uint32_t set_by = kNone;  // The group whose setting it is, if it is not the broker's.
 };
 
 /// What gives way in a full queue.
 enum class Overflow : std::uint8_t { DropHead, RejectPublish, RejectPublishDlx };
 
 struct QueueRules {
+  std::string_view noun;  // "quorum queue"
   QueueId dead_letter_queue = kNone;
   Time message_ttl = kNever;
   std::int64_t max_length = kUnlimited;
   Overflow overflow = Overflow::DropHead;
+  /// Once it has refused a message, it refuses all until it is down to this share of `max_length`.
+  std::int64_t refuses_down_to_percent = 100;
   std::int64_t delivery_limit = kUnlimited;  // How often a message may come back.
   bool counts_nacks = true;                  // Toward that limit. So do ack timeouts, then.
   AckTimeout ack_timeout;
   bool has_single_active_consumer = false;
-  bool refuses_shared_window = false;         // It closes the connection of a worker that has one.
-  std::int64_t widest_window = kUnlimited;    // What a consumer gets that asks for no limit.
-  bool logs_answers = false;                  // It acts on one only after `Cost::LogSync`.
-  bool can_route_delays = false;              // Its exchange could lead a message through delay queues.
-  std::uint32_t publisher = kNone;            // The group whose application publishes to it, if any.
-  bool holds_delays = false;                  // Its publisher does so, with a countdown's whole seconds.
-  const CostProfile* cost_profile = nullptr;  // As measured with its publisher.
+  bool full_consumers_keep_their_place = false;  // In the order in which consumers get messages.
+  bool refuses_shared_window = false;            // It closes the connection of a worker that has one.
+  std::int64_t widest_window = kUnlimited;       // What a consumer gets that asks for no limit.
+  bool logs_answers = false;                     // It acts on one only after `Cost::LogSync`.
+  bool can_route_delays = false;                 // Its exchange could lead a message through delay queues.
+  std::uint32_t publisher = kNone;               // The group whose application publishes to it, if any.
+  bool holds_delays = false;                     // Its publisher does so, with a countdown's whole seconds.
+  const CostProfile* cost_profile = nullptr;     // As measured with its publisher.
 };
 
 /// What a task can raise, as far as retries tell it apart.
@@ -107,6 +113,11 @@ struct TaskRules {
 
   /// What a worker with late acks tells the broker. With early acks it has nothing left to say.
   [[nodiscard]] Verdict verdict_on(TaskEnd end) const { return verdicts[static_cast<std::size_t>(end)]; }
+
+  /// When the first of the time limits ends an execution; kNever without one.
+  [[nodiscard]] Time first_time_limit() const {
+    return time_limit < soft_time_limit ? time_limit : soft_time_limit;
+  }
 };
 
 /// How a child process is replaced once it has run its share of tasks.
@@ -118,8 +129,11 @@ struct Recycling {
 
 /// How each worker of one group behaves.
 struct WorkerRules {
-  std::int64_t window = 0;     // How many unacked messages it asks for; 0 is no limit.
-  bool shares_window = false;  // Among all its queues. Otherwise each has that many.
+  std::int64_t window = 0;            // How many unacked messages it asks for; 0 is no limit.
+  std::int64_t prefetch = 0;          // The setting that gives the window.
+  bool is_prefetch_per_slot = false;  // The window is that times the concurrency.
+  QueueId window_depends_on = kNone;  // A queue whose mere presence can change it, consumed or not.
+  bool shares_window = false;         // Among all its queues. Otherwise each has that many.
   bool widens_for_countdowns = false;
   std::int64_t widest_window = kUnlimited;  // Where that stops.
   bool fetches_only_for_free_slot = false;
@@ -140,6 +154,7 @@ struct WorkerRules {
   bool has_transient_queue = false;  // It declares one that is neither durable nor exclusive.
   bool has_biasing_race = false;     // One that is drawn unless `timing.jitter` is false.
   Recycling recycling;
+  std::string transient_queue_remedy;  // What would stop it declaring one. Set only if the broker refuses it.
 
   const CostProfile* cost_profile = nullptr;
   std::vector<TaskRules> tasks;  // By task, or one for all of them.
@@ -159,6 +174,12 @@ class Description {
   std::vector<WorkerRules> groups;
 
   [[nodiscard]] const WorkerRules& worker(WorkerId id) const { return groups[scenario.workers[id].group]; }
+
+  /// Whether the broker closes the group's connections for having a shared window on this queue.
+  [[nodiscard]] bool refuses_window(std::uint32_t group, QueueId queue) const;
+
+  /// The most unacked messages that one worker of the group holds from this queue; may be kUnlimited.
+  [[nodiscard]] std::int64_t window_on(std::uint32_t group, QueueId queue) const;
 
   // The measured costs, under the scenario's `[timing]`.
   [[nodiscard]] const Costs& costs(const QueueRules& queue) const { return costs(queue.cost_profile); }

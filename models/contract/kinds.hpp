@@ -17,6 +17,9 @@ template <class Struct>
 class Declarer;
 }  // namespace reading
 
+struct BrokerPhrases;
+struct FrameworkPhrases;
+
 class ModelKind {
  public:
   /// The value of `kind` that picks it: "rabbitmq".
@@ -24,6 +27,9 @@ class ModelKind {
 
   /// As it stands in "it applies only to ...": "RabbitMQ", "Celery workers".
   [[nodiscard]] virtual std::string_view name() const = 0;
+
+  /// Turns off each of its settings that would delay a message, or drop it or take it back for having waited.
+  virtual void let_messages_wait(Scenario& scenario) const = 0;
 
  protected:
   ~ModelKind() = default;
@@ -44,6 +50,8 @@ class BrokerKind : public ModelKind {
 
   /// Fills in `broker` and `queues`.
   virtual void describe(Description& description) const = 0;
+
+  [[nodiscard]] virtual const BrokerPhrases& phrases() const = 0;
 
  protected:
   ~BrokerKind() = default;
@@ -74,6 +82,14 @@ class FrameworkKind : public ModelKind {
 
   /// Amends the rules of a queue whose `publisher` is a group of this framework.
   virtual void describe_publishing(const Description& description, QueueRules& queue) const = 0;
+
+  [[nodiscard]] virtual const FrameworkPhrases& phrases() const = 0;
+
+  /// Changes the setting that `WorkerRules::prefetch` reports.
+  virtual void set_prefetch(WorkerGroup& group, std::int64_t prefetch) const = 0;
+
+  /// Makes a worker that would stay disconnected for good connect again after `delay`.
+  virtual void make_reconnect(WorkerGroup& group, Time delay) const = 0;
 
  protected:
   ~FrameworkKind() = default;

@@ -31,7 +31,7 @@ constexpr std::array<CostDeclaration, kCostCount> kDeclarations{{
      "From closing the channel until a Celery worker has exited. Without children it takes at most 140 ms."},
     {Cost::Reconnect, "reconnect", "From a lost connection until Celery consumes again."},
     {Cost::Boot, "boot", "From a Celery worker's boot, when its rate limits start, until it is ready."},
-    {Cost::PopToRedis, "pop_to_redis", "From sending a pop until Redis has it, beside the network delay."},
+    {Cost::PopToBroker, "pop_to_redis", "From sending a pop until Redis has it, beside the network delay."},
     {Cost::EmptyPopLateness, "empty_pop_lateness", "How much longer than its 1 s an empty pop takes."},
     {Cost::SweepLateness, "sweep_lateness", "How much longer than 100 s the period of the sweep is."},
     {Cost::SweepToReady, "sweep_to_ready",

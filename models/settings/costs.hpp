@@ -31,7 +31,7 @@ enum class Cost : std::uint8_t {
   CloseToExit,
   Reconnect,
   Boot,
-  PopToRedis,
+  PopToBroker,
   EmptyPopLateness,
   SweepLateness,
   SweepToReady,

@@ -142,10 +142,10 @@ Service Network::service(const WorkerGroup& group, const Flow& flow) const {
   if (scenario.broker.kind->key() == "redis") {
     // The loop waits for an ack before it pops, and for the entry as unacked before it hands a message over.
     const double call = 2 * delay;
-    service.round_trip += 2 * call + cost(Cost::PopToRedis);
+    service.round_trip += 2 * call + cost(Cost::PopToBroker);
     service.transit += call;
     // An early ack overlaps the next pop. A late one begins during that pop half the time, half way through.
-    const double pop = call + cost(Cost::PopToRedis) + cost(Cost::QueueToWorker);
+    const double pop = call + cost(Cost::PopToBroker) + cost(Cost::QueueToWorker);
     const double ack = call + cost(Cost::AckToBroker);
     service.loop = call + std::max(pop, ack) + flow.late_share(group) * ack / 4;
   }

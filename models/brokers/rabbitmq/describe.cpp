@@ -1,6 +1,9 @@
+#include <algorithm>
+
 #include "models/brokers/rabbitmq/kind.hpp"
 #include "models/brokers/rabbitmq/release.hpp"
 #include "models/brokers/rabbitmq/settings.hpp"
+#include "models/contract/phrases.hpp"
 
 namespace acksim::rabbitmq {
 namespace {
@@ -48,14 +51,17 @@ QueueRules rules_of(const QueueSettings& settings, const Settings& broker, const
   const auto& queue = settings.models.get<QueueOptions>();
   const bool is_quorum = queue.type == QueueType::Quorum;
   const std::int64_t delivery_limit = queue.arguments.delivery_limit.value_or(release.default_delivery_limit);
-  return {.dead_letter_queue = settings.dead_letter_queue,
+  return {.noun = is_quorum ? "quorum queue" : "classic queue",
+          .dead_letter_queue = settings.dead_letter_queue,
           .message_ttl = queue.arguments.message_ttl,
           .max_length = queue.arguments.max_length,
           .overflow = queue.arguments.overflow,
+          .refuses_down_to_percent = is_quorum && queue.arguments.overflow != Overflow::DropHead ? 80 : 100,
           .delivery_limit = is_quorum && delivery_limit >= 0 ? delivery_limit : kUnlimited,
           .counts_nacks = release.nack_counts_as_delivery,
           .ack_timeout = ack_timeout_of(queue, broker, release),
           .has_single_active_consumer = queue.arguments.single_active_consumer,
+          .full_consumers_keep_their_place = !is_quorum,
           .refuses_shared_window = is_quorum,
           .widest_window = is_quorum ? kWidestQuorumWindow : kUnlimited,
           .logs_answers = is_quorum,
@@ -80,6 +86,32 @@ void Kind::describe(Description& description) const {
   description.queues.reserve(description.scenario.queues.size());
   for (const QueueSettings& queue : description.scenario.queues)
     description.queues.push_back(rules_of(queue, settings, release));
+}
+
+const BrokerPhrases& Kind::phrases() const {
+  static constexpr BrokerPhrases kPhrases{
+      .message_ttl = "x-message-ttl",
+      .max_length = "x-max-length",
+      .dead_letter_count = "x-death",
+      .limit_deliveries = "use a quorum queue with an x-delivery-limit",
+      .queue_for_shared_window = "a classic queue",
+      .permit_transient_queues = "set broker.permit_transient_nonexcl_queues"};
+  return kPhrases;
+}
+
+void Kind::let_messages_wait(Scenario& scenario) const {
+  scenario.broker.models.edit<Settings>().consumer_timeout = kNever;
+  for (QueueId queue = 0; queue < scenario.queues.size(); ++queue) {
+    QueueArguments& arguments = scenario.queues[queue].models.edit<QueueOptions>().arguments;
+    const auto takes = [&](const WorkerGroup& group) {
+      return group.most_workers() > 0 && std::ranges::count(group.queues, queue) > 0;
+    };
+    // In a queue that nobody consumes, the TTL is what moves a message on.
+    if (arguments.message_ttl != kNever)
+      arguments.message_ttl = std::ranges::any_of(scenario.groups, takes) ? kNever : 1ms;
+    arguments.max_length = kUnlimited;
+    arguments.consumer_timeout.reset();
+  }
 }
 
 }  // namespace acksim::rabbitmq

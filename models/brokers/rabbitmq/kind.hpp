@@ -20,6 +20,8 @@ class Kind final : public BrokerKind {
 
   // describe.cpp
   void describe(Description& description) const override;
+  [[nodiscard]] const BrokerPhrases& phrases() const override;
+  void let_messages_wait(Scenario& scenario) const override;
 };
 
 const Kind& kind();

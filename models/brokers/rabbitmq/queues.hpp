@@ -31,7 +31,7 @@ struct Queue {
       : rules(its_rules),
         is_quorum(options.type == QueueType::Quorum),
         ready(options, release),
-        rotation(options, release),
+        rotation(rules, options, release),
         service(its_costs.of(Cost::QueueService)),
         costs(&its_costs),
         log_sync(rules.logs_answers ? its_costs.of(Cost::LogSync) : 0s) {}
@@ -236,13 +236,14 @@ class Queues {
                .until = envelope.eta});
   }
 
-  /// A quorum queue admits one message over its limit, and then none until it is down to 80% of it.
+  /// A quorum queue admits one message over its limit, and then none until it is down to a share of it.
   static bool refuses(Queue& queue) {
     if (queue.rules.overflow == Overflow::DropHead) return false;
     const std::int64_t ready = queue.ready.size();
     const std::int64_t limit = queue.rules.max_length;
     if (!queue.is_quorum) return ready >= limit;
-    queue.is_refusing = ready > limit || (queue.is_refusing && 5 * ready > 4 * limit);
+    queue.is_refusing =
+        ready > limit || (queue.is_refusing && 100 * ready > queue.rules.refuses_down_to_percent * limit);
     return queue.is_refusing;
   }
 

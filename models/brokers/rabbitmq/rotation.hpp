@@ -11,9 +11,10 @@ namespace acksim::rabbitmq {
 /// priority stand in a circle, so going to the back is only a step forward.
 class Rotation {
  public:
-  Rotation(const QueueOptions& queue, const Release& release)
+  Rotation(const QueueRules& rules, const QueueOptions& queue, const Release& release)
       : is_quorum_(queue.type == QueueType::Quorum),
-        has_single_active_(queue.arguments.single_active_consumer),
+        full_keep_their_place_(rules.full_consumers_keep_their_place),
+        has_single_active_(rules.has_single_active_consumer),
         priority_displaces_(is_quorum_ && release.priority_displaces_active_consumer) {}
 
   void set_rank_count(std::size_t count) {
@@ -76,7 +77,7 @@ class Rotation {
     Consumer& consumer = *front;
     consumer.hold(1);
     front = consumer.next;
-    if (consumer.held == consumer.window && is_quorum_) [[unlikely]] {
+    if (consumer.held == consumer.window && !full_keep_their_place_) [[unlikely]] {
       leave(consumer);
     }
     return consumer;
@@ -132,6 +133,7 @@ class Rotation {
   std::vector<Consumer*> lower_;  // Those of the others.
   std::size_t rank_count_ = 0;
   bool is_quorum_;
+  bool full_keep_their_place_;
   bool has_single_active_;
   bool priority_displaces_;
   std::vector<Consumer*> candidates_;

@@ -142,7 +142,7 @@ class Broker {
     }
     if (client.pop == Client::Pop::None) {
       client.pop = Client::Pop::Sent;
-      port.soon(from + port.trip(client.costs->charge(Cost::PopToRedis)),
+      port.soon(from + port.trip(client.costs->charge(Cost::PopToBroker)),
                 PopArrives{worker, client.connection});
     } else if (client.pop == Client::Pop::Unread) {
       client.pop = Client::Pop::Answered;

@@ -1,7 +1,6 @@
-#include <algorithm>
-
 #include "models/brokers/redis/kind.hpp"
 #include "models/brokers/redis/settings.hpp"
+#include "models/contract/phrases.hpp"
 
 namespace acksim::redis {
 namespace {
@@ -13,7 +12,7 @@ const CostProfile& client_costs() {
                                   {QueueService, {0}},       {LogSync, {0}},
                                   {QueueToWorker, {500}},    {AckToBroker, {600}},
                                   {JobGap, {1800}},          {JobOverhead, {1000}},
-                                  {PopToRedis, {200}},       {EmptyPopLateness, {20'000}},
+                                  {PopToBroker, {200}},      {EmptyPopLateness, {20'000}},
                                   {SweepLateness, {17'000}}, {SweepToReady, {15'000}}};
   return kCosts;
 }
@@ -33,14 +32,28 @@ void Kind::describe(Description& description) const {
   AckTimeout timeout{.reason = Reason::VisibilityTimeout,
                      .setting = "visibility_timeout",
                      .consequence = "it can run twice"};
-  for (const WorkerGroup& group : description.scenario.groups) {
+  for (std::uint32_t index = 0; index < description.scenario.groups.size(); ++index) {
+    const WorkerGroup& group = description.scenario.groups[index];
     const auto& options = group.models.get<TransportOptions>();
     // Each worker sweeps for all, so the shortest timeout counts.
-    if (group.most_workers() > 0) timeout.limit = std::min(timeout.limit, options.visibility_timeout);
+    if (group.most_workers() > 0 && options.visibility_timeout < timeout.limit) {
+      timeout.limit = options.visibility_timeout;
+      timeout.set_by = index;
+    }
     description.broker.has_biasing_race |= group.queues.size() > 1 && options.keeps_chance_order();
   }
   description.queues.assign(description.scenario.queues.size(),
-                            {.ack_timeout = timeout, .cost_profile = &client_costs()});
+                            {.noun = "Redis list", .ack_timeout = timeout, .cost_profile = &client_costs()});
+}
+
+const BrokerPhrases& Kind::phrases() const {
+  static constexpr BrokerPhrases kPhrases{};
+  return kPhrases;
+}
+
+void Kind::let_messages_wait(Scenario& scenario) const {
+  for (WorkerGroup& group : scenario.groups)
+    group.models.edit<TransportOptions>().visibility_timeout = kLongestTime;
 }
 
 }  // namespace acksim::redis

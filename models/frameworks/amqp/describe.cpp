@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "models/contract/phrases.hpp"
 #include "models/frameworks/amqp/kind.hpp"
 #include "models/frameworks/amqp/settings.hpp"
 
@@ -19,6 +20,7 @@ WorkerRules Kind::describe(const Description& description, const WorkerGroup& gr
   const QueueId slowest = std::ranges::max(
       group.queues, {}, [&](QueueId queue) { return description.queues[queue].logs_answers; });
   return {.window = settings.prefetch,
+          .prefetch = settings.prefetch,
           .shares_window = settings.global_qos && description.broker.has_shared_windows,
           .consumer_priority = settings.consumer_priority,
           .acks = settings.ack != AckMode::Auto,
@@ -29,6 +31,32 @@ WorkerRules Kind::describe(const Description& description, const WorkerGroup& gr
           .is_blocking = settings.blocking.value_or(group.concurrency == 1),
           .cost_profile = description.queues[slowest].cost_profile,
           .tasks = {task}};
+}
+
+const FrameworkPhrases& Kind::phrases() const {
+  static constexpr FrameworkPhrases kPhrases{.worker = "consumer",
+                                             .heartbeat = "heartbeat",
+                                             .lower_prefetch = "lower prefetch",
+                                             .stop_blocking = "run the work in a thread (blocking = false)",
+                                             .stop_sharing_window = "turn global_qos off, or use"};
+  return kPhrases;
+}
+
+void Kind::let_messages_wait(Scenario& scenario) const {
+  for (WorkerGroup& group : scenario.groups) {
+    auto& settings = group.models.edit<Settings>();
+    settings.connect.reset();
+    settings.heartbeat = 0s;
+  }
+}
+
+void Kind::set_prefetch(WorkerGroup& group, std::int64_t prefetch) const {
+  group.models.edit<Settings>().prefetch = prefetch;
+}
+
+void Kind::make_reconnect(WorkerGroup& group, Time delay) const {
+  Time& after = group.models.edit<Settings>().reconnect_after;
+  if (after == kNever) after = delay;
 }
 
 }  // namespace acksim::amqp

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "models/contract/phrases.hpp"
 #include "models/frameworks/celery/kind.hpp"
 
 namespace acksim::celery {
@@ -11,11 +12,22 @@ constexpr Time kMingle = 1s;
 /// How often a child that has run its share of tasks is replaced only at the pool's tick.
 constexpr double kRecyclingStalls = 27.0 / 53;
 
+QueueId first_to_refuse_shared_window(const Description& description) {
+  const auto found = std::ranges::find_if(description.queues, &QueueRules::refuses_shared_window);
+  return found == description.queues.end() ? kNone : static_cast<QueueId>(found - description.queues.begin());
+}
+
 /// Celery gives up its shared window when it finds a queue that refuses one, if it knows to look. It looks at
 /// all queues of the application, also those that this worker leaves alone.
 bool asks_to_share_window(const Description& description, const Release& release) {
-  return !release.knows_quorum_queues ||
-         std::ranges::none_of(description.queues, &QueueRules::refuses_shared_window);
+  return !release.knows_quorum_queues || first_to_refuse_shared_window(description) == kNone;
+}
+
+std::string transient_queue_remedy(const Settings& settings, const Launch& launch) {
+  std::string keys = has_transient_control_queue(settings, launch) ? "control_queue_exclusive" : "";
+  if (has_transient_event_queue(settings, launch))
+    keys += keys.empty() ? "event_queue_exclusive" : " and event_queue_exclusive";
+  return (launch.version < Version{5, 6} ? "use Celery 5.6 or later and set " : "set ") + keys;
 }
 
 }  // namespace
@@ -31,6 +43,9 @@ WorkerRules Kind::describe(const Description& description, const WorkerGroup& gr
   const BrokerRules& broker = description.broker;
   const bool shares_window = broker.has_shared_windows && asks_to_share_window(description, release);
   WorkerRules rules{.window = group.concurrency * settings.worker_prefetch_multiplier,
+                    .prefetch = settings.worker_prefetch_multiplier,
+                    .is_prefetch_per_slot = true,
+                    .window_depends_on = first_to_refuse_shared_window(description),
                     .shares_window = shares_window,
                     .widens_for_countdowns = shares_window && settings.worker_prefetch_multiplier > 0,
                     .widest_window = settings.worker_eta_task_limit,
@@ -47,6 +62,8 @@ WorkerRules Kind::describe(const Description& description, const WorkerGroup& gr
                     .has_biasing_race = settings.worker_max_tasks_per_child != kUnlimited,
                     .recycling = {settings.worker_max_tasks_per_child, kRecyclingStalls, kPoolTick},
                     .cost_profile = release.costs};
+  if (rules.has_transient_queue && !broker.permits_transient_queues)
+    rules.transient_queue_remedy = transient_queue_remedy(settings, launch);
   rules.tasks.reserve(description.scenario.tasks.size());
   for (const Task& task : description.scenario.tasks)
     rules.tasks.push_back(task_rules(task.models.get<TaskOptions>(), settings, release));
@@ -59,6 +76,30 @@ void Kind::describe_publishing(const Description& description, QueueRules& queue
   queue.cost_profile = release.costs;
   // What makes it give up the shared window also turns on delays in the broker, for every topic exchange.
   queue.holds_delays = queue.can_route_delays && !asks_to_share_window(description, release);
+}
+
+const FrameworkPhrases& Kind::phrases() const {
+  static constexpr FrameworkPhrases kPhrases{
+      .worker = "Celery worker",
+      .retry_limit = "max_retries",
+      .heartbeat = "broker_heartbeat",
+      .lower_prefetch = "prefetch less (worker_prefetch_multiplier)",
+      .stop_blocking = "use the prefork pool",
+      .stop_sharing_window = "use Celery 5.5 or later, or",
+      .approximation = "Celery's workers are taken for plain consumers"};
+  return kPhrases;
+}
+
+void Kind::let_messages_wait(Scenario& scenario) const {
+  for (Task& task : scenario.tasks) {
+    auto& options = task.models.edit<TaskOptions>();
+    options.default_retry_delay = 0s;
+    options.retry_backoff = 0;
+  }
+}
+
+void Kind::set_prefetch(WorkerGroup& group, std::int64_t prefetch) const {
+  group.models.edit<Settings>().worker_prefetch_multiplier = prefetch;
 }
 
 std::vector<App> Kind::apps(const Description& description) const {

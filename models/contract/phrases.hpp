@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string_view>
+
+// What the warnings and the estimates call a model's settings, and what they advise about them. A phrase is
+// empty where the model has no such thing.
+namespace acksim {
+
+struct BrokerPhrases {
+  std::string_view message_ttl;        // The setting: "x-message-ttl".
+  std::string_view max_length;         // Likewise.
+  std::string_view dead_letter_count;  // Where a consumer can read how often a message was dead-lettered.
+  std::string_view limit_deliveries;   // Advice: "use a quorum queue with an x-delivery-limit".
+  std::string_view queue_for_shared_window;  // One that accepts it: "a classic queue".
+  std::string_view permit_transient_queues;  // Advice.
+};
+
+struct FrameworkPhrases {
+  std::string_view worker;       // After a number: "consumer".
+  std::string_view retry_limit;  // The setting: "max_retries".
+  std::string_view heartbeat;    // Likewise.
+
+  // Advice.
+  std::string_view lower_prefetch;
+  std::string_view stop_blocking;
+  std::string_view stop_sharing_window;  // Leads up to a kind of queue: "turn global_qos off, or use".
+
+  /// Why queueing formulas are not exact for it even where nothing but the work takes time.
+  std::string_view approximation;
+};
+
+}  // namespace acksim
