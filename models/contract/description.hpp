@@ -144,13 +144,14 @@ struct WorkerRules {
   Time ack_flush_after = kNever;
   bool requeues_by_nack = false;  // Otherwise by basic.reject.
 
-  Time heartbeat{};           // 0 is none.
-  bool is_blocking = false;   // Work keeps it from serving its connection.
-  bool has_children = false;  // Work runs in processes that can die alone.
-  Time listens_for_peers{};   // From connecting until it consumes.
-  bool hears_peers = false;   // Their heartbeats wake it.
-  bool has_own_loop = false;  // An event loop with periodic timers.
-  bool publishes = false;     // Its application is taken to publish to queues that nobody consumes, too.
+  Time heartbeat{};            // 0 is none.
+  bool is_blocking = false;    // Work keeps it from serving its connection.
+  bool has_children = false;   // Work runs in processes that can die alone.
+  Time listens_for_peers{};    // From connecting until it consumes.
+  bool hears_peers = false;    // Their heartbeats wake it.
+  bool has_own_loop = false;   // An event loop with periodic timers.
+  bool publishes = false;      // Its application is taken to publish to queues that nobody consumes, too.
+  bool tracks_states = false;  // Each task has a state, such as PENDING.
   bool has_transient_queue = false;  // It declares one that is neither durable nor exclusive.
   bool has_biasing_race = false;     // One that is drawn unless `timing.jitter` is false.
   Recycling recycling;

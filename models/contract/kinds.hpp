@@ -17,6 +17,10 @@ template <class Struct>
 class Declarer;
 }  // namespace reading
 
+class BrokerKnobs;
+class BrokerWords;
+class FrameworkKnobs;
+class FrameworkWords;
 struct BrokerPhrases;
 struct FrameworkPhrases;
 
@@ -52,6 +56,8 @@ class BrokerKind : public ModelKind {
   virtual void describe(Description& description) const = 0;
 
   [[nodiscard]] virtual const BrokerPhrases& phrases() const = 0;
+  [[nodiscard]] virtual const BrokerWords& words() const = 0;
+  [[nodiscard]] virtual const BrokerKnobs& knobs() const = 0;
 
  protected:
   ~BrokerKind() = default;
@@ -84,6 +90,8 @@ class FrameworkKind : public ModelKind {
   virtual void describe_publishing(const Description& description, QueueRules& queue) const = 0;
 
   [[nodiscard]] virtual const FrameworkPhrases& phrases() const = 0;
+  [[nodiscard]] virtual const FrameworkWords& words() const = 0;
+  [[nodiscard]] virtual const FrameworkKnobs& knobs() const = 0;
 
   /// Changes the setting that `WorkerRules::prefetch` reports.
   virtual void set_prefetch(WorkerGroup& group, std::int64_t prefetch) const = 0;

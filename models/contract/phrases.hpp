@@ -2,11 +2,14 @@
 
 #include <string_view>
 
-// What the warnings and the estimates call a model's settings, and what they advise about them. A phrase is
-// empty where the model has no such thing.
+// What the analyses call a model and its settings, and what they advise about them. A phrase is empty where
+// the model has no such thing. For the words that depend on a scenario, see words.hpp.
 namespace acksim {
 
 struct BrokerPhrases {
+  std::string_view subject;            // At the start of a sentence: "The broker".
+  std::string_view ack_timeout;        // After "within": "the visibility timeout".
+  std::string_view single_consumer;    // The setting, with its value.
   std::string_view message_ttl;        // The setting: "x-message-ttl".
   std::string_view max_length;         // Likewise.
   std::string_view dead_letter_count;  // Where a consumer can read how often a message was dead-lettered.
@@ -16,9 +19,12 @@ struct BrokerPhrases {
 };
 
 struct FrameworkPhrases {
-  std::string_view worker;       // After a number: "consumer".
-  std::string_view retry_limit;  // The setting: "max_retries".
-  std::string_view heartbeat;    // Likewise.
+  std::string_view subject;        // As in "Celery requeues it".
+  std::string_view program;        // One worker that runs the code of `tune`: "pika consumer".
+  std::string_view worker;         // After a number: "consumer".
+  std::string_view retry_limit;    // The setting: "max_retries".
+  std::string_view heartbeat;      // Likewise.
+  std::string_view widest_window;  // Likewise.
 
   // Advice.
   std::string_view lower_prefetch;

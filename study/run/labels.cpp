@@ -6,36 +6,18 @@
 
 #include <fmt/format.h>
 
-#include "models/brokers/rabbitmq/release.hpp"
-#include "models/brokers/rabbitmq/settings.hpp"
 #include "models/contract/kinds.hpp"
-#include "models/frameworks/celery/release.hpp"
-#include "models/frameworks/celery/settings.hpp"
 #include "study/text/words.hpp"
 
 namespace acksim {
-namespace {
-
-constexpr Version kCeleryMeasuredOnRedis{5, 6, 3};
-
-}  // namespace
 
 std::vector<RuleSet> rule_sets(const Scenario& scenario) {
   std::vector<RuleSet> sets;
-  const bool on_redis = scenario.broker.kind->key() == "redis";
-  if (!on_redis) {
-    const Version version = scenario.broker.models.get<rabbitmq::Settings>().version;
-    const rabbitmq::Release release = rabbitmq::release_for(version);
-    sets.push_back({"RabbitMQ", version, release.name, release.measured});
-  }
   for (const WorkerGroup& group : scenario.groups) {
-    if (group.kind->key() != "celery") continue;
-    const Version version = group.models.get<celery::Launch>().version;
-    const celery::Release release = celery::release_for(version);
-    const RuleSet set{on_redis ? "Celery on Redis" : "Celery", version, release.name,
-                      on_redis ? version.stands_for(kCeleryMeasuredOnRedis) : release.measured};
-    if (std::ranges::find(sets, set) == sets.end()) sets.push_back(set);
+    const std::optional<RuleSet> set = group.kind->words().rule_set(group);
+    if (set && std::ranges::find(sets, *set) == sets.end()) sets.push_back(*set);
   }
+  scenario.broker.kind->words().add_rule_set(scenario, sets);
   return sets;
 }
 

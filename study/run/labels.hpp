@@ -4,25 +4,16 @@
 #include <string_view>
 #include <vector>
 
+#include "models/contract/words.hpp"
 #include "study/run/cell_result.hpp"
 
 // What a result must say beside its figures, in every format.
 namespace acksim {
 
-/// The rules that stood in for one piece of software.
-struct RuleSet {
-  std::string_view product;  // "RabbitMQ", "Celery" or "Celery on Redis".
-  Version version;           // As the scenario asks for it.
-  std::string_view rules;    // The release whose rules ran.
-  bool measured = false;     // That very version was recorded; otherwise the rules come from its source.
-
-  friend bool operator==(const RuleSet&, const RuleSet&) = default;
-};
-
 /// The broker's, then each different one of the workers'.
 std::vector<RuleSet> rule_sets(const Scenario& scenario);
 
-/// "RabbitMQ 4.2 (measured)", "Celery 5.4 (rules of 5.3, not measured)".
+/// The product, and then "4.2 (measured)" or "5.4 (rules of 5.3, not measured)".
 std::string describe(const RuleSet& rules);
 
 /// "sleep", "cpu" if every task uses a CPU resource, or "mixed".

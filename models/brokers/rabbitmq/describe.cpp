@@ -3,7 +3,6 @@
 #include "models/brokers/rabbitmq/kind.hpp"
 #include "models/brokers/rabbitmq/release.hpp"
 #include "models/brokers/rabbitmq/settings.hpp"
-#include "models/contract/phrases.hpp"
 
 namespace acksim::rabbitmq {
 namespace {
@@ -86,17 +85,6 @@ void Kind::describe(Description& description) const {
   description.queues.reserve(description.scenario.queues.size());
   for (const QueueSettings& queue : description.scenario.queues)
     description.queues.push_back(rules_of(queue, settings, release));
-}
-
-const BrokerPhrases& Kind::phrases() const {
-  static constexpr BrokerPhrases kPhrases{
-      .message_ttl = "x-message-ttl",
-      .max_length = "x-max-length",
-      .dead_letter_count = "x-death",
-      .limit_deliveries = "use a quorum queue with an x-delivery-limit",
-      .queue_for_shared_window = "a classic queue",
-      .permit_transient_queues = "set broker.permit_transient_nonexcl_queues"};
-  return kPhrases;
 }
 
 void Kind::let_messages_wait(Scenario& scenario) const {

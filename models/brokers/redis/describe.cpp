@@ -1,6 +1,5 @@
 #include "models/brokers/redis/kind.hpp"
 #include "models/brokers/redis/settings.hpp"
-#include "models/contract/phrases.hpp"
 
 namespace acksim::redis {
 namespace {
@@ -44,11 +43,6 @@ void Kind::describe(Description& description) const {
   }
   description.queues.assign(description.scenario.queues.size(),
                             {.noun = "Redis list", .ack_timeout = timeout, .cost_profile = &client_costs()});
-}
-
-const BrokerPhrases& Kind::phrases() const {
-  static constexpr BrokerPhrases kPhrases{};
-  return kPhrases;
 }
 
 void Kind::let_messages_wait(Scenario& scenario) const {

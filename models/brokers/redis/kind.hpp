@@ -18,8 +18,14 @@ class Kind final : public BrokerKind {
 
   // describe.cpp
   void describe(Description& description) const override;
-  [[nodiscard]] const BrokerPhrases& phrases() const override;
   void let_messages_wait(Scenario& scenario) const override;
+
+  // words.cpp
+  [[nodiscard]] const BrokerPhrases& phrases() const override;
+  [[nodiscard]] const BrokerWords& words() const override;
+
+  // knobs.cpp
+  [[nodiscard]] const BrokerKnobs& knobs() const override;
 };
 
 const Kind& kind();

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "models/contract/phrases.hpp"
 #include "models/frameworks/amqp/kind.hpp"
 #include "models/frameworks/amqp/settings.hpp"
 
@@ -31,15 +30,6 @@ WorkerRules Kind::describe(const Description& description, const WorkerGroup& gr
           .is_blocking = settings.blocking.value_or(group.concurrency == 1),
           .cost_profile = description.queues[slowest].cost_profile,
           .tasks = {task}};
-}
-
-const FrameworkPhrases& Kind::phrases() const {
-  static constexpr FrameworkPhrases kPhrases{.worker = "consumer",
-                                             .heartbeat = "heartbeat",
-                                             .lower_prefetch = "lower prefetch",
-                                             .stop_blocking = "run the work in a thread (blocking = false)",
-                                             .stop_sharing_window = "turn global_qos off, or use"};
-  return kPhrases;
 }
 
 void Kind::let_messages_wait(Scenario& scenario) const {

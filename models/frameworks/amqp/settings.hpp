@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 #include "models/protocol/answer.hpp"
 #include "models/settings/form.hpp"
@@ -10,6 +12,10 @@
 namespace acksim::amqp {
 
 enum class AckMode : std::uint8_t { Late, Early, Auto };
+
+constexpr std::string_view name_of(AckMode mode) {
+  return std::array{"late", "early", "auto"}.at(static_cast<std::size_t>(mode));
+}
 
 /// With late acks. The handler catches an exception, logs it and acks.
 constexpr Verdict verdict_on(TaskEnd end) {

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "models/contract/phrases.hpp"
 #include "models/frameworks/celery/kind.hpp"
 
 namespace acksim::celery {
@@ -57,6 +56,7 @@ WorkerRules Kind::describe(const Description& description, const WorkerGroup& gr
                     .hears_peers = !launch.without_gossip,
                     .has_own_loop = true,
                     .publishes = true,
+                    .tracks_states = true,
                     .has_transient_queue = has_transient_control_queue(settings, launch) ||
                                            has_transient_event_queue(settings, launch),
                     .has_biasing_race = settings.worker_max_tasks_per_child != kUnlimited,
@@ -76,18 +76,6 @@ void Kind::describe_publishing(const Description& description, QueueRules& queue
   queue.cost_profile = release.costs;
   // What makes it give up the shared window also turns on delays in the broker, for every topic exchange.
   queue.holds_delays = queue.can_route_delays && !asks_to_share_window(description, release);
-}
-
-const FrameworkPhrases& Kind::phrases() const {
-  static constexpr FrameworkPhrases kPhrases{
-      .worker = "Celery worker",
-      .retry_limit = "max_retries",
-      .heartbeat = "broker_heartbeat",
-      .lower_prefetch = "prefetch less (worker_prefetch_multiplier)",
-      .stop_blocking = "use the prefork pool",
-      .stop_sharing_window = "use Celery 5.5 or later, or",
-      .approximation = "Celery's workers are taken for plain consumers"};
-  return kPhrases;
 }
 
 void Kind::let_messages_wait(Scenario& scenario) const {

@@ -30,11 +30,17 @@ class Kind final : public FrameworkKind {
   // describe.cpp
   [[nodiscard]] WorkerRules describe(const Description& description, const WorkerGroup& group) const override;
   void describe_publishing(const Description& description, QueueRules& queue) const override;
-  [[nodiscard]] const FrameworkPhrases& phrases() const override;
   void let_messages_wait(Scenario& scenario) const override;
   void set_prefetch(WorkerGroup& group, std::int64_t prefetch) const override;
   // It reconnects or exits, and never stays disconnected.
   void make_reconnect(WorkerGroup& /*group*/, Time /*delay*/) const override {}
+
+  // words.cpp
+  [[nodiscard]] const FrameworkPhrases& phrases() const override;
+  [[nodiscard]] const FrameworkWords& words() const override;
+
+  // knobs.cpp
+  [[nodiscard]] const FrameworkKnobs& knobs() const override;
 
   /// By group; empty for a group of another framework.
   [[nodiscard]] std::vector<App> apps(const Description& description) const;

@@ -1,0 +1,44 @@
+#include "models/contract/words.hpp"
+
+#include "models/brokers/redis/kind.hpp"
+#include "models/contract/phrases.hpp"
+
+namespace acksim::redis {
+namespace {
+
+/// The release of Celery with which Redis was measured.
+constexpr Version kMeasuredClient{5, 6, 3};
+
+class Words final : public BrokerWords {
+ public:
+  void add_rule_set(const Scenario& /*scenario*/, std::vector<RuleSet>& sets) const override {
+    for (RuleSet& set : sets) {
+      set.product += " on Redis";
+      set.measured = set.version.stands_for(kMeasuredClient);
+    }
+  }
+
+  // Its queues have no settings.
+  [[nodiscard]] std::string setting(Reason /*reason*/, const Description& /*description*/,
+                                    QueueId /*queue*/) const override {
+    return {};
+  }
+  [[nodiscard]] std::string code(const QueueSettings& /*queue*/,
+                                 const Value::Table& /*keys*/) const override {
+    return {};
+  }
+};
+
+}  // namespace
+
+const BrokerPhrases& Kind::phrases() const {
+  static constexpr BrokerPhrases kPhrases{.subject = "Redis", .ack_timeout = "the visibility timeout"};
+  return kPhrases;
+}
+
+const BrokerWords& Kind::words() const {
+  static const Words kWords;
+  return kWords;
+}
+
+}  // namespace acksim::redis
