@@ -74,7 +74,7 @@ void add_common_knobs(KnobList& list, KnobOwner owner, const Task& task) {
   list.add(owner, {UniqueKey, "unique_key", task.unique_key, true});
   if (task.external)
     list.add(owner, {IdempotentCall, "external.idempotent", task.external->idempotent, true});
-  if (task.expires) list.add(owner, {Expiry, "expires", task.expires->longest(), kNever});
+  if (task.expires) list.add(owner, {Expiry, "expires", "a distribution", kNever});
   list.add(owner, {Quarantine, "quarantine_after", limit_value(task.quarantine_after)});
 }
 

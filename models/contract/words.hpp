@@ -58,9 +58,10 @@ class FrameworkWords {
   [[nodiscard]] virtual std::string window_setting(const Description& description,
                                                    const Fact& delivery) const = 0;
 
-  /// The setting behind the delay of a retry that states none: one that follows an exception, or one that the
-  /// task asks for. Empty if it has no retries.
-  [[nodiscard]] virtual std::string retry_delay_setting(const Task& task, bool after_exception) const = 0;
+  /// The setting behind the delay of a retry that states none, and behind its backoff. Empty if there is
+  /// none.
+  [[nodiscard]] virtual std::string retry_delay_setting(const Task& task) const = 0;
+  [[nodiscard]] virtual std::string backoff_setting(const Task& task) const = 0;
 
   /// The settings that make it requeue a task whose execution ended so. Empty if none do.
   [[nodiscard]] virtual std::string_view requeue_settings(Reason ending) const = 0;

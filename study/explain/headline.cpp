@@ -5,8 +5,6 @@
 
 #include <fmt/format.h>
 
-#include "models/contract/kinds.hpp"
-#include "models/frameworks/amqp/settings.hpp"
 #include "study/text/words.hpp"
 #include "study/topology/handling.hpp"
 #include "study/topology/hazards.hpp"
@@ -17,41 +15,44 @@ namespace {
 using RecordedFacts = std::span<const RecordedFact>;
 
 template <class Matches>
-const RecordedFact* last_such(RecordedFacts events, Matches matches) {
+const RecordedFact* last_such(RecordedFacts facts, Matches matches) {
   const auto found =
-      std::find_if(events.rbegin(), events.rend(), [&](const RecordedFact& e) { return matches(e.fact); });
-  return found == events.rend() ? nullptr : &*found;
+      std::find_if(facts.rbegin(), facts.rend(), [&](const RecordedFact& e) { return matches(e.fact); });
+  return found == facts.rend() ? nullptr : &*found;
 }
 
 template <class... Kinds>
-const RecordedFact* last_of(RecordedFacts events, Kinds... kinds) {
-  return last_such(events, [&](const Fact& fact) { return ((fact.kind == kinds) || ...); });
+const RecordedFact* last_of(RecordedFacts facts, Kinds... kinds) {
+  return last_such(facts, [&](const Fact& fact) { return ((fact.kind == kinds) || ...); });
 }
 
-RecordedFacts before(RecordedFacts events, const RecordedFact& event) { return {events.data(), &event}; }
+RecordedFacts before(RecordedFacts facts, const RecordedFact& recorded) { return {facts.data(), &recorded}; }
 
 std::string in_brackets(const std::string& setting) { return setting.empty() ? "" : " (" + setting + ")"; }
 
 std::string reason_clause(Reason reason) { return std::string{text_of(reason).clause}; }
 
-std::string way_round(const Loop& loop) {
+/// What brings a looping message back each time.
+std::string loop_clause(const Loop& loop, const Wording& wording) {
+  const FrameworkKind* framework = wording.framework_of(loop.task);
   const std::string_view ending = loop.ending == Reason::ChildKilled     ? "the child that runs it dies"
                                   : loop.ending == Reason::WorkerKilled  ? "the worker that runs it dies"
                                   : loop.ending == Reason::HardTimeLimit ? "it passes its hard time limit"
                                                                          : "";
   const std::string then = ending.empty() ? "" : fmt::format("{}, and ", ending);
   switch (loop.cause) {
-    case Reason::RetryPublish: return "it asks for a retry, and max_retries sets no limit";
+    case Reason::RetryPublish:
+      return fmt::format("it asks for a retry, and {} sets no limit", text_of(loop.cause).setting);
     case Reason::DeadLettered: return "it is rejected, and the dead-letter route brings it back";
     case Reason::ConsumerTimeout: return "the broker takes it back before it is acked (consumer_timeout)";
     case Reason::MissedHeartbeats: return "its worker misses its heartbeats, and the broker takes it back";
     case Reason::VisibilityTimeout:
       return then + "a sweep puts it back before it is acked (visibility_timeout)";
     case Reason::Rejected:
-      if (loop.ending == Reason::ChildKilled) return then + "Celery requeues it (task_reject_on_worker_lost)";
-      if (loop.ending == Reason::HardTimeLimit)
-        return then +
-               "Celery requeues it (task_acks_on_failure_or_timeout, or task_acks_on_timeout, is false)";
+      if (const std::string_view settings =
+              framework != nullptr ? framework->words().requeue_settings(loop.ending) : "";
+          !settings.empty())
+        return fmt::format("{}{} requeues it ({})", then, framework->phrases().subject, settings);
       return "it is rejected with requeue";
     default:
       return ending.empty() ? "its worker goes away before the ack, and the broker requeues it"
@@ -59,18 +60,18 @@ std::string way_round(const Loop& loop) {
   }
 }
 
-/// Finds the causes in one message's events. Each answer is a clause in the past tense.
+/// Finds the causes in one message's facts. Each answer is a clause in the past tense.
 class Diagnosis {
  public:
   Diagnosis(const Record& record, const Wording& wording)
-      : record_(record), events_(record.events()), wording_(wording) {}
+      : record_(record), facts_(record.facts()), wording_(wording) {}
 
   [[nodiscard]] std::string loss() const {
-    const RecordedFact* end = last_of(events_, FactKind::Ended, FactKind::Forgotten);
-    const RecordedFact* answer = last_of(events_, FactKind::AckSent, FactKind::RejectSent);
-    const RecordedFact* delivery = last_of(events_, FactKind::Delivered);
+    const RecordedFact* end = last_of(facts_, FactKind::Ended, FactKind::Forgotten);
+    const RecordedFact* answer = last_of(facts_, FactKind::AckSent, FactKind::RejectSent);
+    const RecordedFact* delivery = last_of(facts_, FactKind::Delivered);
     const RecordedFact* death =
-        end != nullptr ? end : last_of(events_, FactKind::WorkerExited, FactKind::Disconnected);
+        end != nullptr ? end : last_of(facts_, FactKind::WorkerExited, FactKind::Disconnected);
     if (end != nullptr && end->fact.reason == Reason::StalePop) {
       return fmt::format(
           "a pop took it off the list, and {}, before it had read the answer and entered the message as "
@@ -78,8 +79,8 @@ class Diagnosis {
           worker_death(*end));
     }
     if (death == nullptr || delivery == nullptr) return "no copy of it was left";
-    const std::string death_clause = misfortune(*death);
-    if (!topology::acks_at_all(wording_.group_of(delivery->fact.worker))) {
+    const std::string death_clause = end_clause(*death);
+    if (!wording_.rules_of(delivery->fact.worker).acks) {
       return "with auto ack the broker forgot it on sending it, and " + death_clause;
     }
     if (answer == nullptr || answer < delivery) return death_clause + ", and the broker had no copy left";
@@ -91,15 +92,14 @@ class Diagnosis {
   }
 
   [[nodiscard]] std::string duplicate(FactKind effect) const {
-    const RecordedFact* first =
-        last_such(events_, [&](const Fact& f) { return f.kind == effect && f.first; });
+    const RecordedFact* first = last_such(facts_, [&](const Fact& f) { return f.kind == effect && f.first; });
     const auto again = std::ranges::find_if(
-        events_, [&](const RecordedFact& e) { return e.fact.kind == effect && !e.fact.first; });
-    if (first == nullptr || again == events_.end()) return "it ran more than once";
+        facts_, [&](const RecordedFact& e) { return e.fact.kind == effect && !e.fact.first; });
+    if (first == nullptr || again == facts_.end()) return "it ran more than once";
     const std::string applied =
         fmt::format("it {} at {}", effect == FactKind::Committed ? "committed" : "was applied",
                     text::instant(first->fact.time));
-    const RecordedFacts earlier = before(events_, *again);
+    const RecordedFacts earlier = before(facts_, *again);
     const RecordedFact* requeue = last_of(earlier, FactKind::Requeued);
     const RecordedFact* detour = last_of(earlier, FactKind::RetryPublished, FactKind::Dropped);
     if (detour != nullptr && detour > first && (requeue == nullptr || requeue < first)) {
@@ -114,15 +114,15 @@ class Diagnosis {
   }
 
   [[nodiscard]] std::string drop() const {
-    const RecordedFact* drop = last_of(events_, FactKind::Dropped);
+    const RecordedFact* drop = last_of(facts_, FactKind::Dropped);
     if (drop == nullptr) {
-      const RecordedFact* answer = last_of(events_, FactKind::AckSent, FactKind::Forgotten);
+      const RecordedFact* answer = last_of(facts_, FactKind::AckSent, FactKind::Forgotten);
       return answer == nullptr ? "it expired" : reason_clause(answer->fact.reason) + setting_of(*answer);
     }
     std::string cause = reason_clause(drop->fact.reason) + setting_of(*drop);
-    if (const RecordedFact* end = last_of(events_, FactKind::Ended);
+    if (const RecordedFact* end = last_of(facts_, FactKind::Ended);
         end != nullptr && drop->fact.reason == Reason::Rejected) {
-      cause = misfortune(*end) + ", and " + cause;
+      cause = end_clause(*end) + ", and " + cause;
     }
     if (drop->fact.reason == Reason::DeliveryLimit && record_.views().executions == 0) {
       return fmt::format(
@@ -135,7 +135,7 @@ class Diagnosis {
 
   [[nodiscard]] std::string failure() const {
     const RecordedFact* end = last_such(
-        events_, [](const Fact& f) { return f.outcome == Outcome::Failed || f.outcome == Outcome::Timeout; });
+        facts_, [](const Fact& f) { return f.outcome == Outcome::Failed || f.outcome == Outcome::Timeout; });
     if (end == nullptr) return "it gave up";
     std::string cause = end->fact.reason == Reason::Quarantined
                             ? fmt::format("it had been started {} already, so the quarantine rejected it",
@@ -143,12 +143,12 @@ class Diagnosis {
                             : reason_clause(end->fact.reason);
     cause += fmt::format(" at {}{}", text::instant(end->fact.time), setting_of(*end));
     if (end->fact.reason == Reason::RequeueRequested) cause += ", in vain: it had been acked already";
-    const RecordedFact* drop = last_of(events_, FactKind::Dropped);
+    const RecordedFact* drop = last_of(facts_, FactKind::Dropped);
     return drop != nullptr && drop > end ? cause + ", and " + disposal(*drop) : cause;
   }
 
-  [[nodiscard]] std::string standstill(const Ending& ending, const Surroundings& surroundings) const {
-    const Views& views = events_.back().views;
+  [[nodiscard]] std::string unfinished(const Ending& ending, const Surroundings& surroundings) const {
+    const Views& views = facts_.back().views;
     const std::string queue = wording_.queue(record_.queue());
     if (views.ready > 0 && !topology::is_consumed(wording_.scenario(), record_.queue()))
       return "nobody consumes " + queue;
@@ -163,20 +163,20 @@ class Diagnosis {
       }
       if (!cause.empty()) return cause;
     }
-    if (ending.stop == Stop::Stuck) return abandonment(!consumers.empty());
-    if (const std::optional<Loop> loop = incipient_loop()) {
+    if (ending.stop == Stop::Stuck) return stuck_clause(!consumers.empty());
+    if (const std::optional<Loop> loop = unconfirmed_loop()) {
       return fmt::format("it was still going round when observation ended at {}, after {}. Each time {}",
                          text::instant(ending.time), text::counted(views.executions, "execution"),
-                         way_round(*loop));
+                         loop_clause(*loop, wording_));
     }
     std::string where = views.delayed > 0 ? "waiting out its countdown in the broker" : "ready in " + queue;
     if (views.delayed == 0 && consumers.empty()) where += ", which no worker was consuming,";
     if (views.ready + views.delayed == 0) where = "on its way to the broker";
-    for (const Record::HeldCopy& hold : record_.holds()) {
-      if (hold.worker == kNone) {
+    for (const Record::HeldCopy& copy : record_.copies()) {
+      if (copy.worker == kNone) {
         where = "unacked and waiting for a sweep";
       } else {
-        where = (hold.running ? "running on " : "held by ") + wording_.worker(hold.worker);
+        where = (copy.running ? "running on " : "held by ") + wording_.worker(copy.worker);
       }
     }
     if (!ending.loops.empty()) {
@@ -189,13 +189,13 @@ class Diagnosis {
   /// " after 18 s: 16 s held by w3 and 2 s running"
   [[nodiscard]] std::string success() const {
     const RecordedFact* end =
-        last_such(events_, [](const Fact& f) { return f.kind == FactKind::Ended && f.first; });
+        last_such(facts_, [](const Fact& f) { return f.kind == FactKind::Ended && f.first; });
     if (end == nullptr) return {};
     const Fact& ok = end->fact;
     const RecordedFact* start = last_such(
-        events_, [&](const Fact& f) { return f.kind == FactKind::Started && f.delivery == ok.delivery; });
+        facts_, [&](const Fact& f) { return f.kind == FactKind::Started && f.delivery == ok.delivery; });
     const RecordedFact* delivery = last_such(
-        events_, [&](const Fact& f) { return f.kind == FactKind::Delivered && f.delivery == ok.delivery; });
+        facts_, [&](const Fact& f) { return f.kind == FactKind::Delivered && f.delivery == ok.delivery; });
     const Time latency = ok.time - ok.published;
     std::vector<std::string> parts;
     const auto add = [&](Time part, const std::string& how) {
@@ -207,7 +207,7 @@ class Diagnosis {
           record_.deliveries() > 1 ? "on earlier deliveries" : "on its way to the queue");
       add(delivery->waited, "in " + wording_.queue(ok.queue));
       add(ok.started - start->waited - delivery->fact.time,
-          last_of(events_, FactKind::Deferred) != nullptr ? "until it was due" : "on its way to the worker");
+          last_of(facts_, FactKind::Deferred) != nullptr ? "until it was due" : "on its way to the worker");
       add(start->waited, "held by " + wording_.worker(ok.worker));
     }
     std::string outline =
@@ -219,8 +219,8 @@ class Diagnosis {
   }
 
  private:
-  [[nodiscard]] std::string setting_of(const RecordedFact& event) const {
-    return in_brackets(wording_.setting(event.fact.reason, event.fact));
+  [[nodiscard]] std::string setting_of(const RecordedFact& recorded) const {
+    return in_brackets(wording_.setting(recorded.fact.reason, recorded.fact));
   }
 
   [[nodiscard]] std::string disposal(const RecordedFact& drop) const {
@@ -228,28 +228,28 @@ class Diagnosis {
     return "the broker dead-lettered it to " + wording_.queue(drop.fact.target_queue);
   }
 
-  [[nodiscard]] std::string worker_death(const RecordedFact& event) const {
-    const std::string& worker = wording_.worker(event.fact.worker);
-    const std::string when = text::instant(std::min(event.last_signal.time, event.fact.time));
-    if (event.last_signal.reason == Reason::Crash)
+  [[nodiscard]] std::string worker_death(const RecordedFact& recorded) const {
+    const std::string& worker = wording_.worker(recorded.fact.worker);
+    const std::string when = text::instant(std::min(recorded.last_signal.time, recorded.fact.time));
+    if (recorded.last_signal.reason == Reason::Crash)
       return fmt::format("a task crashed {} at {}", worker, when);
     return fmt::format(
         "{} was killed at {}{}", worker, when,
-        event.last_signal.reason == Reason::GraceOver ? ", at the end of its grace period" : "");
+        recorded.last_signal.reason == Reason::GraceOver ? ", at the end of its grace period" : "");
   }
 
-  /// What ended an execution or a hold.
-  [[nodiscard]] std::string misfortune(const RecordedFact& event) const {
-    const std::string& worker = wording_.worker(event.fact.worker);
-    const std::string when = text::instant(event.fact.time);
-    switch (event.fact.reason) {
+  /// What ended an execution, or made a worker give up a message that it held.
+  [[nodiscard]] std::string end_clause(const RecordedFact& recorded) const {
+    const std::string& worker = wording_.worker(recorded.fact.worker);
+    const std::string when = text::instant(recorded.fact.time);
+    switch (recorded.fact.reason) {
       case Reason::None:
       case Reason::WorkerKilled:
-      case Reason::SocketClosed: return worker_death(event);
+      case Reason::SocketClosed: return worker_death(recorded);
       case Reason::ChildKilled:
-        if (event.last_signal.reason == Reason::Crash) return "it crashed its child process at " + when;
-        if (event.last_signal.target == Target::Group) {
-          return fmt::format("{} went to the children of {} too, at {}", name_of(event.last_signal.signal),
+        if (recorded.last_signal.reason == Reason::Crash) return "it crashed its child process at " + when;
+        if (recorded.last_signal.target == Target::Group) {
+          return fmt::format("{} went to the children of {} too, at {}", name_of(recorded.last_signal.signal),
                              worker, when);
         }
         return fmt::format("the child of {} that ran it was killed at {}", worker, when);
@@ -258,12 +258,12 @@ class Diagnosis {
       case Reason::ChannelClosed: return fmt::format("{} shut down at {}", worker, when);
       case Reason::ConnectionCut: return fmt::format("the connection of {} was cut at {}", worker, when);
       case Reason::ConsumerTimeout:
-        return fmt::format("the broker timed {} out at {}{}", worker, when, setting_of(event));
+        return fmt::format("the broker timed {} out at {}{}", worker, when, setting_of(recorded));
       case Reason::MissedHeartbeats:
         return fmt::format("the broker dropped {} at {} for missing its heartbeats{}", worker, when,
-                           setting_of(event));
+                           setting_of(recorded));
 
-      default: return fmt::format("{} at {}", reason_clause(event.fact.reason), when);
+      default: return fmt::format("{} at {}", reason_clause(recorded.fact.reason), when);
     }
   }
 
@@ -271,33 +271,34 @@ class Diagnosis {
   [[nodiscard]] std::string taken_back(const RecordedFact& requeue) const {
     if (requeue.fact.reason == Reason::VisibilityTimeout) {
       const RecordedFact* exit =
-          last_of(before(events_, requeue), FactKind::WorkerExited, FactKind::Delivered);
+          last_of(before(facts_, requeue), FactKind::WorkerExited, FactKind::Delivered);
       std::string sweep =
           fmt::format("a sweep put it back at {}{}", text::instant(requeue.fact.time), setting_of(requeue));
       if (exit == nullptr || exit->fact.kind != FactKind::WorkerExited) return sweep;
       return worker_death(*exit) + " and " + sweep;
     }
-    const RecordedFacts earlier = before(events_, requeue);
+    const RecordedFacts earlier = before(facts_, requeue);
     const RecordedFact* reject =
         last_of(earlier, FactKind::RejectSent, FactKind::Delivered, FactKind::AckLost);
     const RecordedFact* end = last_of(earlier, FactKind::Ended);
     if (reject == nullptr || reject->fact.kind != FactKind::RejectSent || end == nullptr)
-      return misfortune(requeue);
-    return misfortune(*end) +
-           (reject->fact.reason == Reason::RequeueRequested ? "" : " and Celery requeued it");
+      return end_clause(requeue);
+    if (reject->fact.reason == Reason::RequeueRequested) return end_clause(*end);
+    return fmt::format("{} and {} requeued it", end_clause(*end),
+                       wording_.group_of(reject->fact.worker).kind->phrases().subject);
   }
 
   /// A run can end before the engine is sure of a loop.
-  [[nodiscard]] std::optional<Loop> incipient_loop() const {
+  [[nodiscard]] std::optional<Loop> unconfirmed_loop() const {
     constexpr std::uint32_t kRounds = 4;
     const Views& views = record_.views();
     const RecordedFact* end = last_such(
-        events_, [](const Fact& f) { return f.kind == FactKind::Ended && f.outcome != Outcome::Running; });
-    const RecordedFact* back = last_of(events_, FactKind::Requeued, FactKind::Enqueued);
+        facts_, [](const Fact& f) { return f.kind == FactKind::Ended && f.outcome != Outcome::Running; });
+    const RecordedFact* back = last_of(facts_, FactKind::Requeued, FactKind::Enqueued);
     if (views.executions < views.retries + kRounds || end == nullptr || back == nullptr ||
         back->fact.reason == Reason::RetryPublish)
       return std::nullopt;
-    return Loop{.ending = end->fact.reason, .cause = back->fact.reason};
+    return Loop{.task = end->fact.task, .ending = end->fact.reason, .cause = back->fact.reason};
   }
 
   /// The workers of its queue that were in this state at the end.
@@ -329,9 +330,8 @@ class Diagnosis {
                                                       ? std::vector<topology::Hazard>{}
                                                       : topology::find_hazards(wording_.scenario());
     const auto is_deadlocked = [&](WorkerId id) {
-      const amqp::Settings& settings = wording_.group_of(id).models.get<amqp::Settings>();
-      if (settings.prefetch == 0 || settings.ack_batch <= settings.prefetch ||
-          settings.ack_flush_after != kNever)
+      const WorkerRules& rules = wording_.rules_of(id);
+      if (rules.window == 0 || rules.ack_batch <= rules.window || rules.ack_flush_after != kNever)
         return false;
       const auto is_its_batch = [&](const topology::Hazard& hazard) {
         return hazard.kind == topology::HazardKind::BatchAckOverPrefetch &&
@@ -341,37 +341,39 @@ class Diagnosis {
              (surroundings.worker(id).idle_since < ending.time && std::ranges::any_of(hazards, is_its_batch));
     };
     if (consumers.empty() || !std::ranges::all_of(consumers, is_deadlocked)) return {};
-    const amqp::Settings& settings = wording_.group_of(consumers.front()).models.get<amqp::Settings>();
+    const WorkerRules& rules = wording_.rules_of(consumers.front());
     return fmt::format(
         "there is a deadlock. {} acks only after {} (ack_batch), and the broker sends no more than {} "
         "without an ack (prefetch)",
-        wording_.worker(consumers.front()), text::counted(settings.ack_batch, "message"), settings.prefetch);
+        wording_.worker(consumers.front()), text::counted(rules.ack_batch, "message"), rules.window);
   }
 
-  /// Where it lies when nothing more will happen.
-  [[nodiscard]] std::string abandonment(bool has_consumer) const {
-    if (record_.holds().empty()) {
+  /// Where the message is, in a run in which nothing more can happen.
+  [[nodiscard]] std::string stuck_clause(bool has_consumer) const {
+    if (record_.copies().empty()) {
       return fmt::format("it is ready in {}, and {}", wording_.queue(record_.queue()),
                          has_consumer ? "no worker will ever take it" : "no worker is left to take it");
     }
-    const WorkerId holder = record_.holds().front().worker;
+    const WorkerId holder = record_.copies().front().worker;
     if (holder == kNone) return "it stays unacked, because no worker is left to sweep it back";
     return fmt::format("{} holds it, and will never go on", wording_.worker(holder));
   }
 
   const Record& record_;
-  RecordedFacts events_;
+  RecordedFacts facts_;
   const Wording& wording_;
 };
 
 }  // namespace
 
 std::string loop_headline(const Loop& loop, const Wording& wording) {
-  const bool celery = std::ranges::any_of(wording.scenario().groups, topology::is_celery);
-  std::string headline = text::sentence(fmt::format(
-      "{} goes round without end: each time {}", wording.message(loop.message, loop.task), way_round(loop)));
-  if (celery && loop.cause != Reason::RetryPublish)
-    headline += " A redelivery is not a retry, so max_retries does not stop it.";
+  const FrameworkKind* framework = wording.framework_of(loop.task);
+  std::string headline =
+      text::sentence(fmt::format("{} goes round without end: each time {}",
+                                 wording.message(loop.message, loop.task), loop_clause(loop, wording)));
+  if (framework != nullptr && loop.cause != Reason::RetryPublish)
+    headline += fmt::format(" A redelivery is not a retry, so {} does not stop it.",
+                            framework->phrases().retry_limit);
   return headline;
 }
 
@@ -393,7 +395,7 @@ std::string headline_of(const Story& story, const Record& record, const Surround
   if (loop != ending.loops.end()) return loop_headline(*loop, wording);
 
   const Diagnosis diagnosis{record, wording};
-  const std::string message = wording.message(story.message, record.events().front().fact.task);
+  const std::string message = wording.message(story.message, record.facts().front().fact.task);
   std::string repeated;
   if (story.views.effects > 1) {
     repeated = fmt::format("took effect {}: {}", text::times(story.views.effects),
@@ -410,7 +412,7 @@ std::string headline_of(const Story& story, const Record& record, const Surround
     case Fate::Lost: fate = "was lost: " + diagnosis.loss(); break;
     case Fate::Dropped: fate = "was dropped: " + diagnosis.drop(); break;
     case Fate::Failed: fate = "failed: " + diagnosis.failure(); break;
-    case Fate::Unfinished: fate = "is unfinished: " + diagnosis.standstill(ending, surroundings); break;
+    case Fate::Unfinished: fate = "is unfinished: " + diagnosis.unfinished(ending, surroundings); break;
   }
   return text::sentence(message + ' ' + fate) + (repeated.empty() ? "" : " It " + repeated + '.');
 }

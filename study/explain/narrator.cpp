@@ -12,8 +12,8 @@ namespace acksim {
 
 struct Narrator::State {
   State(const Scenario& scenario, std::span<const std::uint32_t> messages)
-      : wording(scenario), surroundings(scenario), held_by(scenario.workers.size()) {
-    for (const std::uint32_t message : messages) records.try_emplace(message, scenario);
+      : wording(scenario), surroundings(wording.description()), held_by(scenario.workers.size()) {
+    for (const std::uint32_t message : messages) records.try_emplace(message, wording.description());
     unsettled = records.size();
   }
 
@@ -29,15 +29,15 @@ struct Narrator::State {
 
   void note_worker(const Fact& fact) {
     std::erase_if(held_by[fact.worker],
-                  [](const explain::Record* record) { return record->holds().empty(); });
+                  [](const explain::Record* record) { return record->copies().empty(); });
     for (explain::Record* record : held_by[fact.worker]) record->note_worker(fact, surroundings);
   }
 
   explain::Wording wording;
   explain::Surroundings surroundings;
   std::unordered_map<std::uint32_t, explain::Record> records;
-  std::vector<std::unordered_set<explain::Record*>>
-      held_by;                        // By worker: the messages that it may still have.
+  /// By worker: the messages that it may still have.
+  std::vector<std::unordered_set<explain::Record*>> held_by;
   explain::Record* latest = nullptr;  // Of the last fact about a message.
   std::size_t unsettled = 0;
 };
@@ -69,12 +69,12 @@ bool Narrator::is_settled(std::uint32_t message) const {
 
 std::optional<Story> Narrator::story(std::uint32_t message, const Ending& ending) const {
   const auto found = state_->records.find(message);
-  if (found == state_->records.end() || found->second.events().empty()) return std::nullopt;
+  if (found == state_->records.end() || found->second.facts().empty()) return std::nullopt;
   const explain::Record& record = found->second;
   const explain::Wording& wording = state_->wording;
-  const explain::RecordedFact& last = record.events().back();
+  const explain::RecordedFact& last = record.facts().back();
   Story story{.message = message,
-              .task = wording.scenario().tasks[record.events().front().fact.task].name,
+              .task = wording.scenario().tasks[record.facts().front().fact.task].name,
               .fate = record.is_settled() ? last.fact.fate : Fate::Unfinished,
               .steps = explain::steps_of(record, wording),
               .views = last.views};

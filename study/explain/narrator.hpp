@@ -13,9 +13,9 @@
 
 namespace acksim {
 
-/// Follows some messages through a run, live or recorded, and tells their stories afterwards. It must hear
-/// every fact from the beginning. Its memory grows with the messages that it follows, by a few kilobytes
-/// each, and not with the length of the run.
+/// Follows some messages through a run, live or recorded, and tells their stories afterwards. It must be
+/// given every fact from the beginning. Its memory grows with the messages that it follows, by a few
+/// kilobytes each, and not with the length of the run.
 class Narrator final : public Observer {
  public:
   /// The scenario must outlive the narrator.
@@ -31,7 +31,7 @@ class Narrator final : public Observer {
   /// Once every message that it follows is settled.
   [[nodiscard]] bool has_seen_enough() const override;
 
-  /// Whether it has heard all that there is to this message.
+  /// Whether the message is settled, so that no more facts about it will come.
   [[nodiscard]] bool is_settled(std::uint32_t message) const;
 
   /// Nothing for a message that it did not follow, or that was never published. `ending` is that of the

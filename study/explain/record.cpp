@@ -6,9 +6,6 @@
 
 #include <boost/container_hash/hash.hpp>
 
-#include "models/contract/kinds.hpp"
-#include "study/topology/handling.hpp"
-
 namespace acksim::explain {
 namespace {
 
@@ -16,34 +13,32 @@ namespace {
 constexpr std::uint32_t kRoundsInFull = 2;
 constexpr std::uint32_t kRetryRoundsInFull = 5;
 constexpr std::size_t kMostRounds = 16;
-constexpr std::size_t kMostEvents = 400;
+constexpr std::size_t kMostFacts = 400;
 
 std::size_t shape_of(std::span<const RecordedFact> round) {
   std::size_t shape = 0;
-  for (const RecordedFact& event : round) {
+  for (const RecordedFact& recorded : round) {
     // Rounds that differ only in their waits, or in the order of the ack and the stored state, are the same.
     using enum FactKind;
-    const FactKind kind = event.fact.kind;
+    const FactKind kind = recorded.fact.kind;
     if (kind == Stored || kind == Acked || kind == Deferred || kind == Due) continue;
     boost::hash_combine(shape, kind);
-    boost::hash_combine(shape, event.fact.reason);
-    boost::hash_combine(shape, kind != Started && event.fact.first);
+    boost::hash_combine(shape, recorded.fact.reason);
+    boost::hash_combine(shape, kind != Started && recorded.fact.first);
   }
   return shape;
 }
 
-bool runs_on_celery(const Scenario& scenario, QueueId queue) {
-  using topology::is_celery;
-  const auto consumer = std::ranges::find_if(
-      scenario.groups, [&](const WorkerGroup& group) { return topology::consumes(group, queue); });
-  return consumer != scenario.groups.end() ? is_celery(*consumer)
-                                           : std::ranges::any_of(scenario.groups, is_celery);
+/// The application that publishes a message decides whether its task has a state.
+bool has_state(const Description& description, QueueId queue) {
+  const std::uint32_t publisher = description.queues[queue].publisher;
+  return publisher != kNone && description.groups[publisher].tracks_states;
 }
 
 void count_down(std::uint32_t& count) { count -= count > 0 ? 1 : 0; }
 
 auto is_popped_by(WorkerId worker) {
-  return [worker](const Record::HeldCopy& hold) { return hold.delivery == 0 && hold.worker == worker; };
+  return [worker](const Record::HeldCopy& copy) { return copy.delivery == 0 && copy.worker == worker; };
 }
 
 }  // namespace
@@ -53,10 +48,10 @@ void Record::note(const Fact& fact, const Surroundings& surroundings) {
   const std::uint32_t skipped = fact.kind == FactKind::Delivered ? close_round() : 0;
   track_broker(fact);
   track_worker(fact);
-  RecordedFact event = describe(fact, surroundings);
-  event.skipped = skipped;
-  keep(event);
-  std::erase_if(holds_, [](const HeldCopy& hold) { return !hold.unacked && !hold.held && !hold.running; });
+  RecordedFact recorded = describe(fact, surroundings);
+  recorded.skipped = skipped;
+  keep(recorded);
+  std::erase_if(copies_, [](const HeldCopy& copy) { return !copy.unacked && !copy.held && !copy.running; });
 }
 
 void Record::track_broker(const Fact& fact) {
@@ -64,11 +59,11 @@ void Record::track_broker(const Fact& fact) {
   if (fact.kind == Published || fact.kind == Enqueued || fact.kind == Requeued) queue_ = fact.queue;
   switch (fact.kind) {
     case Published:
-      if (runs_on_celery(*scenario_, fact.queue)) views_.state = TaskState::Pending;
+      if (has_state(*description_, fact.queue)) views_.state = TaskState::Pending;
       break;
     case Delayed: ++views_.delayed; break;
     case Requeued:
-      if (fact.reason != Reason::ChannelClosed || !std::erase_if(holds_, is_popped_by(fact.worker)))
+      if (fact.reason != Reason::ChannelClosed || !std::erase_if(copies_, is_popped_by(fact.worker)))
         release(fact.worker);
       [[fallthrough]];
     case Enqueued:
@@ -91,13 +86,13 @@ void Record::track_broker(const Fact& fact) {
   }
 }
 
-// On Redis a pop takes the copy, and it is unacked only once the worker has read it.
+// Where workers pull, a pop takes the copy, and it is unacked only once the worker has read it.
 void Record::take(const Fact& fact) {
-  if (std::erase_if(holds_, is_popped_by(fact.worker)) == 0) count_down(views_.ready);
-  holds_.push_back({.delivery = fact.delivery,
-                    .worker = fact.worker,
-                    .unacked = fact.kind == FactKind::Delivered,
-                    .queued = fact.time - ready_since_});
+  if (std::erase_if(copies_, is_popped_by(fact.worker)) == 0) count_down(views_.ready);
+  copies_.push_back({.delivery = fact.delivery,
+                     .worker = fact.worker,
+                     .unacked = fact.kind == FactKind::Delivered,
+                     .queued = fact.time - ready_since_});
 }
 
 void Record::track_worker(const Fact& fact) {
@@ -110,105 +105,106 @@ void Record::track_worker(const Fact& fact) {
     case RetryPublished: ++views_.retries; break;
     default: break;
   }
-  const auto hold = std::ranges::find(holds_, fact.delivery, &HeldCopy::delivery);
-  if (hold == holds_.end()) return;
+  const auto copy = std::ranges::find(copies_, fact.delivery, &HeldCopy::delivery);
+  if (copy == copies_.end()) return;
   switch (fact.kind) {
     case AckSent:
-    case RejectSent: hold->answered = true; break;
-    case Forgotten: hold->held = false; break;
+    case RejectSent: copy->answered = true; break;
+    case Forgotten: copy->held = false; break;
     case Started:
-      hold->held = false;
-      hold->running = true;
-      hold->slot = fact.slot;
+      copy->held = false;
+      copy->running = true;
+      copy->slot = fact.slot;
       break;
-    case Ended: hold->running = fact.outcome == Outcome::Running; break;
+    case Ended: copy->running = fact.outcome == Outcome::Running; break;
     default: break;
   }
 }
 
-// Not every fact of the broker names a delivery, and on Redis one worker can settle another's: take the
-// likeliest.
+// Marks a copy as no longer unacked. It must guess which: not every fact of the broker names a delivery, and
+// where workers pull, one can settle another's.
 void Record::release(WorkerId worker) {
-  const auto likelihood = [&](const HeldCopy& hold) {
-    return std::tuple{hold.unacked, hold.worker == worker, hold.answered};
+  const auto likelihood = [&](const HeldCopy& copy) {
+    return std::tuple{copy.unacked, copy.worker == worker, copy.answered};
   };
-  const auto hold = std::ranges::max_element(holds_, {}, likelihood);
-  if (hold != holds_.end()) hold->unacked = false;
+  const auto copy = std::ranges::max_element(copies_, {}, likelihood);
+  if (copy != copies_.end()) copy->unacked = false;
 }
 
 void Record::note_worker(const Fact& fact, const Surroundings& surroundings) {
   const bool of_child = fact.kind == FactKind::Signalled && fact.target == Target::Child;
-  const auto touched = [&](const HeldCopy& hold) {
-    return hold.worker == fact.worker && (!of_child || (hold.running && hold.slot == fact.slot));
+  const auto touched = [&](const HeldCopy& copy) {
+    return copy.worker == fact.worker && (!of_child || (copy.running && copy.slot == fact.slot));
   };
-  if (is_settled() || std::ranges::none_of(holds_, touched)) return;
+  if (is_settled() || std::ranges::none_of(copies_, touched)) return;
   keep(describe(fact, surroundings));
   if (fact.kind != FactKind::WorkerExited) return;
-  // What stays unacked on Redis no longer depends on this worker.
-  for (HeldCopy& hold : holds_) {
-    if (hold.worker != fact.worker) continue;
-    hold.held = false;
-    hold.worker = scenario_->broker.kind->key() == "redis" ? kNone : hold.worker;
+  // What the broker leaves unacked no longer depends on this worker.
+  for (HeldCopy& copy : copies_) {
+    if (copy.worker != fact.worker) continue;
+    copy.held = false;
+    if (!description_->broker.notices_deaths) copy.worker = kNone;
   }
 }
 
 void Record::note_depth(const Fact& depth) {
-  if (depth.queue != queue_ || events_.empty() || events_.back().fact.time != depth.time) return;
-  events_.back().views.queue_ready = depth.ready;
-  events_.back().views.queue_unacked = depth.unacked;
+  if (depth.queue != queue_ || facts_.empty() || facts_.back().fact.time != depth.time) return;
+  facts_.back().views.queue_ready = depth.ready;
+  facts_.back().views.queue_unacked = depth.unacked;
 }
 
 RecordedFact Record::describe(const Fact& fact, const Surroundings& surroundings) const {
-  RecordedFact event{.fact = fact, .views = views_};
-  event.views.unacked = static_cast<std::uint32_t>(std::ranges::count(holds_, true, &HeldCopy::unacked));
+  RecordedFact recorded{.fact = fact, .views = views_};
+  recorded.views.unacked = static_cast<std::uint32_t>(std::ranges::count(copies_, true, &HeldCopy::unacked));
   if (queue_ != kNone) {
-    event.views.queue_ready = surroundings.depth(queue_).ready;
-    event.views.queue_unacked = surroundings.depth(queue_).unacked;
+    recorded.views.queue_ready = surroundings.depth(queue_).ready;
+    recorded.views.queue_unacked = surroundings.depth(queue_).unacked;
   }
-  if (fact.worker == kNone) return event;
+  if (fact.worker == kNone) return recorded;
   const Surroundings::Worker& worker = surroundings.worker(fact.worker);
-  event.last_signal = worker.last_signal;
+  recorded.last_signal = worker.last_signal;
   if (fact.kind == FactKind::Started) {
-    event.waited = surroundings.time_held(fact);
-    event.peer = surroundings.idle_peer(fact);
-  } else if (const auto hold = std::ranges::find(holds_, fact.delivery, &HeldCopy::delivery);
-             hold != holds_.end()) {
-    event.waited = hold->queued;
+    recorded.waited = surroundings.time_held(fact);
+    recorded.peer = surroundings.idle_peer(fact);
+  } else if (const auto copy = std::ranges::find(copies_, fact.delivery, &HeldCopy::delivery);
+             copy != copies_.end()) {
+    recorded.waited = copy->queued;
   }
   // A child that died without a signal was crashed by its task.
   if (fact.kind == FactKind::Ended && fact.reason == Reason::ChildKilled &&
       worker.last_signal.time != fact.time) {
-    event.last_signal = {fact.time, Signal::Kill, Target::Child, Reason::Crash};
+    recorded.last_signal = {fact.time, Signal::Kill, Target::Child, Reason::Crash};
   }
   const std::size_t in_hand = worker.running.size() + worker.line.size() - worker.line.count(fact.delivery);
-  if (std::cmp_greater_equal(in_hand, scenario_->groups[scenario_->workers[fact.worker].group].concurrency)) {
-    event.ahead = static_cast<std::uint32_t>(in_hand);
-    event.behind =
+  const Scenario& scenario = description_->scenario;
+  if (std::cmp_greater_equal(in_hand, scenario.groups[scenario.workers[fact.worker].group].concurrency)) {
+    recorded.ahead = static_cast<std::uint32_t>(in_hand);
+    recorded.behind =
         worker.running.empty() ? worker.line.begin()->second.message : worker.running.begin()->second;
   }
-  return event;
+  return recorded;
 }
 
-void Record::keep(const RecordedFact& event) {
-  if (events_.size() < kMostEvents || event.fact.kind == FactKind::Settled) events_.push_back(event);
+void Record::keep(const RecordedFact& recorded) {
+  if (facts_.size() < kMostFacts || recorded.fact.kind == FactKind::Settled) facts_.push_back(recorded);
 }
 
 std::uint32_t Record::close_round() {
   const std::uint32_t closed = deliveries_++;
-  const std::span round = std::span{events_}.subspan(round_begin_);
+  const std::span round = std::span{facts_}.subspan(round_begin_);
   if (round.empty()) return 0;
   const std::size_t shape = shape_of(round);
   const bool retried = std::ranges::any_of(
-      round, [](const RecordedFact& event) { return event.fact.kind == FactKind::RetryPublished; });
+      round, [](const RecordedFact& recorded) { return recorded.fact.kind == FactKind::RetryPublished; });
   const bool repeats = std::ranges::find(shapes_, shape) != shapes_.end() &&
                        closed > (retried ? kRetryRoundsInFull : kRoundsInFull);
   if (!repeats && shapes_.size() < kMostRounds) {
     shapes_.push_back(shape);
-    round_begin_ = events_.size();
+    round_begin_ = facts_.size();
     return 0;
   }
   const std::uint32_t skipped = round.front().skipped + 1;
-  events_.resize(round_begin_);
+  facts_.resize(round_begin_);
   return skipped;
 }
 

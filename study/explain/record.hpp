@@ -13,7 +13,7 @@ namespace acksim::explain {
 struct RecordedFact {
   Fact fact;
   Views views;                // After it.
-  LastSignal last_signal;     // The last that the fact's worker had taken.
+  LastSignal last_signal;     // The last one that the fact's worker got.
   Time waited{};              // Delivered, Received: in the queue. Started: in the worker's line.
   IdlePeer peer;              // Started
   std::uint32_t behind = 0;   // If its worker has no free slot: the first of the messages there,
@@ -37,22 +37,22 @@ class Record {
     Time queued{};
   };
 
-  explicit Record(const Scenario& scenario) : scenario_(&scenario) {}
+  explicit Record(const Description& description) : description_(&description) {}
 
-  /// A fact about the message, before the surroundings hear it.
+  /// A fact about the message, before the surroundings have noted it.
   void note(const Fact& fact, const Surroundings& surroundings);
   /// A fact about a worker. It is kept if it touches the message.
   void note_worker(const Fact& fact, const Surroundings& surroundings);
   /// The totals of a queue follow the fact that changed them.
   void note_depth(const Fact& depth);
 
-  [[nodiscard]] const std::vector<RecordedFact>& events() const { return events_; }
-  [[nodiscard]] const std::vector<HeldCopy>& holds() const { return holds_; }
+  [[nodiscard]] const std::vector<RecordedFact>& facts() const { return facts_; }
+  [[nodiscard]] const std::vector<HeldCopy>& copies() const { return copies_; }
   [[nodiscard]] const Views& views() const { return views_; }
   [[nodiscard]] QueueId queue() const { return queue_; }
   [[nodiscard]] std::uint32_t deliveries() const { return deliveries_; }
   [[nodiscard]] bool is_settled() const {
-    return !events_.empty() && events_.back().fact.kind == FactKind::Settled;
+    return !facts_.empty() && facts_.back().fact.kind == FactKind::Settled;
   }
 
  private:
@@ -62,12 +62,12 @@ class Record {
   void release(WorkerId worker);
   [[nodiscard]] std::uint32_t close_round();
   [[nodiscard]] RecordedFact describe(const Fact& fact, const Surroundings& surroundings) const;
-  void keep(const RecordedFact& event);
+  void keep(const RecordedFact& recorded);
 
-  const Scenario* scenario_;
-  std::vector<RecordedFact> events_;
-  std::vector<HeldCopy> holds_;
-  std::vector<std::size_t> shapes_;  // Of the rounds that were kept.
+  const Description* description_;
+  std::vector<RecordedFact> facts_;
+  std::vector<HeldCopy> copies_;
+  std::vector<std::size_t> shapes_;  // A hash of each round that was kept.
   std::size_t round_begin_ = 0;
   std::uint32_t deliveries_ = 0;
   Views views_;

@@ -12,7 +12,6 @@
 #include "study/metrics/notable.hpp"
 #include "study/simulation/simulation.hpp"
 #include "study/text/words.hpp"
-#include "study/topology/handling.hpp"
 
 namespace acksim {
 namespace {
@@ -24,7 +23,8 @@ constexpr std::int64_t kFactsForParkedWork = 100'000;
 /// Finds the message that was held longest while another worker had nothing to do.
 class ParkedWork {
  public:
-  ParkedWork(const Scenario& scenario, Time at_least) : surroundings_(scenario), peer_{.idle = at_least} {}
+  ParkedWork(const Description& description, Time at_least)
+      : surroundings_(description), peer_{.idle = at_least} {}
 
   void note(const Fact& fact) {
     if (fact.kind == FactKind::Started && surroundings_.time_held(fact) > peer_.idle) {
@@ -58,14 +58,14 @@ class ParkedWork {
 /// Watches the run again, for the stories of some messages and for what the metrics do not keep.
 class SecondRun final : public Observer {
  public:
-  SecondRun(const Scenario& scenario, std::span<const std::uint32_t> messages, const RunResult& result)
-      : narrator_(scenario, messages),
-        backlog_(scenario, result),
-        watches_parking_(scenario.workers.size() > 1 && result[Metric::WaitMax] > 0),
-        // Beside the longest latency, a shorter hold is not what the reader should look at.
-        parked_(scenario, std::max<Time>(50ms, result[Metric::LatencySamples] > 0
-                                                   ? from_seconds(result[Metric::LatencyMax] / 5)
-                                                   : 0s)) {}
+  SecondRun(const Description& description, std::span<const std::uint32_t> messages, const RunResult& result)
+      : narrator_(description.scenario, messages),
+        backlog_(description.scenario, result),
+        watches_parking_(description.scenario.workers.size() > 1 && result[Metric::WaitMax] > 0),
+        // A message held for under a fifth of the longest latency is not worth a remark.
+        parked_(description, std::max<Time>(50ms, result[Metric::LatencySamples] > 0
+                                                      ? from_seconds(result[Metric::LatencyMax] / 5)
+                                                      : 0s)) {}
 
   void note(const Fact& fact) override {
     if (++facts_ > kFactsForCauses) return;
@@ -130,18 +130,10 @@ Remark refusal_remark(const Ending& ending, const explain::Wording& wording) {
   const auto others = static_cast<double>(ending.refused.size() - 1);
   const std::string who =
       wording.worker(worker) + (others > 0 ? " and " + text::counted(others, "other worker") : "");
-  const std::string remedy = topology::transient_queue_remedy(wording.scenario(), wording.group_of(worker));
-  if (!remedy.empty()) {
-    return {
-        RemarkKind::RefusedConsumer, 0,
-        fmt::format("The broker refuses {}: it permits no queue that is neither durable nor exclusive, and "
-                    "Celery declares one for control or gossip. To mend that, {}.",
-                    who, remedy)};
-  }
+  const std::uint32_t group = wording.scenario().workers[worker].group;
   return {RemarkKind::RefusedConsumer, 0,
-          fmt::format("The broker refuses {}: a quorum queue takes no consumer with global qos{}.", who,
-                      wording.is_celery(worker) ? ", which this release of Celery always asks for"
-                                                : " (global_qos = true)")};
+          fmt::format("The broker refuses {}: {}.", who,
+                      wording.group_of(worker).kind->words().refusal(wording.description(), group))};
 }
 
 Remark backlog_remark(const RunResult& result, const explain::Wording& wording) {
@@ -211,10 +203,10 @@ std::vector<Remark> remarks_on(const Scenario& scenario, std::int64_t replicatio
   std::vector<std::uint32_t> messages = explain::harm_examples(result);
   if (tells_unfinished && !loops(ending, result.examples.unfinished))
     messages.push_back(result.examples.unfinished);
-  SecondRun second_run{scenario, messages, result};
+  const explain::Wording wording{scenario};
+  SecondRun second_run{wording.description(), messages, result};
   if (!second_run.has_seen_enough()) Simulation{scenario, interrupt}.run(replication, second_run);
 
-  const explain::Wording wording{scenario};
   std::vector<Remark> remarks;
   if (auto remark = limit_remark(result)) remarks.push_back(std::move(*remark));
   if (!ending.loops.empty()) remarks.push_back(loop_remark(ending, wording));

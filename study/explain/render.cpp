@@ -88,7 +88,7 @@ std::string render_steps(const Story& story) {
   const bool external = story.views.external_effects > 0;
   std::vector<text::Column> columns{
       {"time"}, {"what happens [and the setting behind it]", Left}, {"broker", Left}};
-  if (story.views.state) columns.push_back({"Celery", Left});
+  if (story.views.state) columns.push_back({story.framework, Left});
   columns.push_back({external ? "effects +external" : "effects"});
   text::Table table{std::move(columns)};
 
@@ -105,7 +105,7 @@ std::string render_steps(const Story& story) {
   }
 
   std::string out = table.render() + '\n' + text::paragraph(story.broker, "Broker: ");
-  if (!story.celery.empty()) out += text::paragraph(story.celery, "Celery: ");
+  if (!story.state.empty()) out += text::paragraph(story.state, story.framework + ": ");
   out += text::paragraph(story.store, "Store:  ");
   for (const std::string& disagreement : story.disagreements) out += text::paragraph(disagreement, "! ");
   return out;
@@ -122,7 +122,7 @@ Json to_json(const Story& story) {
   return {{"message", story.message},    {"task", story.task},
           {"fate", name_of(story.fate)}, {"headline", story.headline},
           {"steps", std::move(steps)},   {"views", views_json(story.views)},
-          {"broker", story.broker},      {"celery", text_or_null(story.celery)},
+          {"broker", story.broker},      {"celery", text_or_null(story.state)},
           {"store", story.store},        {"disagreements", story.disagreements}};
 }
 

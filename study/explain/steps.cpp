@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include "study/text/words.hpp"
-#include "study/topology/handling.hpp"
 
 namespace acksim::explain {
 namespace {
@@ -14,14 +13,14 @@ namespace {
 /// Shorter waits are overheads, and are not told.
 constexpr Time kNoticeable = 20ms;
 
-class Teller {
+class StepWriter {
  public:
-  Teller(const Record& record, const Wording& wording) : events_(record.events()), wording_(wording) {}
+  StepWriter(const Record& record, const Wording& wording) : facts_(record.facts()), wording_(wording) {}
 
-  std::vector<Step> tell() && {
-    for (index_ = 0; index_ < events_.size(); ++index_) {
+  std::vector<Step> write() && {
+    for (index_ = 0; index_ < facts_.size(); ++index_) {
       const FactKind kind = fact().kind;
-      if (event().skipped > 0) skipped_rounds();
+      if (recorded().skipped > 0) skipped_rounds();
       if (kind <= FactKind::Settled) {
         about_message();
       } else if (kind <= FactKind::Forgotten) {
@@ -36,44 +35,46 @@ class Teller {
   }
 
  private:
-  [[nodiscard]] const RecordedFact& event() const { return events_[index_]; }
-  [[nodiscard]] const Fact& fact() const { return event().fact; }
+  [[nodiscard]] const RecordedFact& recorded() const { return facts_[index_]; }
+  [[nodiscard]] const Fact& fact() const { return recorded().fact; }
   [[nodiscard]] const std::string& worker() const { return wording_.worker(fact().worker); }
   [[nodiscard]] std::string queue() const { return wording_.queue(fact().queue); }
-  [[nodiscard]] std::string_view broker() const { return wording_.on_redis() ? "Redis" : "The broker"; }
+  [[nodiscard]] std::string_view broker() const { return wording_.broker().subject; }
+  [[nodiscard]] const BrokerRules& broker_rules() const { return wording_.description().broker; }
+  [[nodiscard]] const WorkerRules& worker_rules() const { return wording_.rules_of(fact().worker); }
   [[nodiscard]] std::string_view because() const { return text_of(fact().reason).clause; }
 
-  /// Whether the event just before this one, Celery's bookkeeping aside, is of this kind.
+  /// Whether the fact just before this one, stored states aside, is of this kind.
   [[nodiscard]] bool follows(FactKind kind) const {
     std::size_t before = index_;
-    while (before > 0 && events_[before - 1].fact.kind == FactKind::Stored) --before;
-    return before > 0 && events_[before - 1].fact.kind == kind;
+    while (before > 0 && facts_[before - 1].fact.kind == FactKind::Stored) --before;
+    return before > 0 && facts_[before - 1].fact.kind == kind;
   }
 
   [[nodiscard]] const RecordedFact* of_delivery(FactKind kind) const {
-    const auto found = std::ranges::find_if(events_, [&](const RecordedFact& other) {
+    const auto found = std::ranges::find_if(facts_, [&](const RecordedFact& other) {
       return other.fact.kind == kind && other.fact.delivery == fact().delivery;
     });
-    return found == events_.end() ? nullptr : &*found;
+    return found == facts_.end() ? nullptr : &*found;
   }
 
   void say(std::string text, std::string setting) {
-    steps_.push_back({fact().time, std::move(text), std::move(setting), event().views});
+    steps_.push_back({fact().time, std::move(text), std::move(setting), recorded().views});
   }
   void say(std::string text) { say(std::move(text), wording_.setting(fact().reason, fact())); }
 
-  /// The event is part of the last step.
+  /// The fact is part of the last step.
   void absorb(std::string_view more = {}) {
     if (steps_.empty()) return;
-    steps_.back().views = event().views;
+    steps_.back().views = recorded().views;
     if (!more.empty()) steps_.back().text += fmt::format(" {}", more);
   }
 
   void skipped_rounds() {
     steps_.push_back(
         {fact().time,
-         fmt::format("({} of the same {} left out.)", text::counted(event().skipped, "more round"),
-                     event().skipped == 1 ? "is" : "are"),
+         fmt::format("({} of the same {} left out.)", text::counted(recorded().skipped, "more round"),
+                     recorded().skipped == 1 ? "is" : "are"),
          "", steps_.back().views});
   }
 
@@ -97,7 +98,7 @@ class Teller {
   }
 
   void enqueued() {
-    const std::uint32_t ready = event().views.queue_ready;
+    const std::uint32_t ready = recorded().views.queue_ready;
     const std::string behind = ready > 1 ? text::counted(ready - 1, "other message") : "";
     const bool fresh =
         follows(FactKind::Published) || follows(FactKind::RetryPublished) || follows(FactKind::Dropped);
@@ -111,7 +112,7 @@ class Teller {
     const auto is_read = [&](const RecordedFact& next) {
       return next.fact.kind == FactKind::Delivered && next.fact.time - fact().time < kNoticeable;
     };
-    if (std::ranges::any_of(events_.subspan(index_), is_read)) return;
+    if (std::ranges::any_of(facts_.subspan(index_), is_read)) return;
     say(
         fmt::format("A pop that {} has under way takes it off the list. Until {} reads the answer, it is not "
                     "entered as unacked.",
@@ -125,8 +126,8 @@ class Teller {
           fmt::format("A sweep by {} finds it unacked past the visibility timeout, and puts it back in {}.",
                       worker(), queue()));
     }
-    if (wording_.on_redis()) return say(fmt::format("{} puts it back in {}.", worker(), queue()));
-    const bool explained = std::ranges::any_of(events_.first(index_), [&](const RecordedFact& other) {
+    if (broker_rules().is_pulled) return say(fmt::format("{} puts it back in {}.", worker(), queue()));
+    const bool explained = std::ranges::any_of(facts_.first(index_), [&](const RecordedFact& other) {
       return other.fact.kind == FactKind::Disconnected && other.fact.reason == fact().reason &&
              other.fact.time == fact().time;
     });
@@ -176,18 +177,18 @@ class Teller {
   [[nodiscard]] std::string place_in_line() const {
     const RecordedFact* start = of_delivery(FactKind::Started);
     if (start != nullptr && start->waited < kNoticeable) return {};
-    if (event().ahead == 0) return {};
-    return fmt::format(" It waits in the worker, behind message {}{}.", event().behind,
-                       event().ahead == 1 ? "" : " and " + text::counted(event().ahead - 1, "other"));
+    if (recorded().ahead == 0) return {};
+    return fmt::format(" It waits in the worker, behind message {}{}.", recorded().behind,
+                       recorded().ahead == 1 ? "" : " and " + text::counted(recorded().ahead - 1, "other"));
   }
 
   void received() {
-    std::string text = fmt::format("{} {} it{}", worker(), wording_.on_redis() ? "fetches" : "receives",
+    std::string text = fmt::format("{} {} it{}", worker(), broker_rules().is_pulled ? "fetches" : "receives",
                                    fact().redelivered ? ", marked redelivered" : "");
-    const bool queued = event().waited >= kNoticeable;
-    if (queued) text += fmt::format(", after {} in the queue", text::duration(event().waited));
+    const bool queued = recorded().waited >= kNoticeable;
+    if (queued) text += fmt::format(", after {} in the queue", text::duration(recorded().waited));
     const std::string wait = of_delivery(FactKind::Deferred) == nullptr ? place_in_line() : "";
-    const bool auto_ack = !topology::acks_at_all(wording_.group_of(fact().worker));
+    const bool auto_ack = !worker_rules().acks;
     say(text + '.' + wait, auto_ack || !wait.empty() ? wording_.window_setting(fact()) : "");
   }
 
@@ -243,28 +244,28 @@ class Teller {
   }
 
   [[nodiscard]] std::string execution() const {
-    return events_.back().views.executions > 1 ? fmt::format("Execution {}", fact().execution) : "The task";
+    return facts_.back().views.executions > 1 ? fmt::format("Execution {}", fact().execution) : "The task";
   }
 
   void started() {
-    std::string text = events_.back().views.executions > 1
+    std::string text = facts_.back().views.executions > 1
                            ? fmt::format("{} starts execution {}", worker(), fact().execution)
                            : worker() + " starts it";
     const RecordedFact* due = of_delivery(FactKind::Due);
     const RecordedFact* arrival = due != nullptr ? due : of_delivery(FactKind::Received);
     const bool queued_up = arrival == nullptr || arrival->ahead > 0;
-    if (event().waited >= kNoticeable) {
-      text += ", after holding it for " + text::duration(event().waited);
-      if (!queued_up && wording_.is_celery(fact().worker)) {
+    if (recorded().waited >= kNoticeable) {
+      text += ", after holding it for " + text::duration(recorded().waited);
+      if (!queued_up && worker_rules().has_own_loop) {
         text += due != nullptr ? " until its loop next woke" : " until its pool was ready";
       }
     }
     if (follows(FactKind::ShuttingDown)) return say(text + ": a child had it already.");
-    if (!queued_up || event().peer.idle < kNoticeable) return say(text + '.');
+    if (!queued_up || recorded().peer.idle < kNoticeable) return say(text + '.');
     say(fmt::format(
             "{}. For {} of that, {} had nothing to do: the broker takes nothing back for an idle worker.",
-            text, event().peer.idle == event().waited ? "all" : text::duration(event().peer.idle),
-            wording_.worker(event().peer.worker)),
+            text, recorded().peer.idle == recorded().waited ? "all" : text::duration(recorded().peer.idle),
+            wording_.worker(recorded().peer.worker)),
         wording_.window_setting(fact()));
   }
 
@@ -281,7 +282,7 @@ class Teller {
                           : "");
       case Outcome::Running: return;
       case Outcome::Killed:
-        if (event().last_signal.reason == Reason::Crash && fact().reason == Reason::ChildKilled) {
+        if (recorded().last_signal.reason == Reason::Crash && fact().reason == Reason::ChildKilled) {
           return say(fmt::format("{} crashes its child process, {}.", execution(), commit));
         }
         if (follows(FactKind::Signalled) && fact().reason != Reason::ColdShutdown) {
@@ -302,7 +303,8 @@ class Teller {
       case Signalled: return say(signalled(), "");
       case ShuttingDown: return shutting_down();
       case WorkerExited:
-        if (event().last_signal.signal == Signal::Kill && event().last_signal.time == fact().time) return;
+        if (recorded().last_signal.signal == Signal::Kill && recorded().last_signal.time == fact().time)
+          return;
         return say(worker() + " exits.", "");
       default: return disconnected();
     }
@@ -313,7 +315,7 @@ class Teller {
     if (fact().reason == Reason::Crash) {
       if (wording_.group_of(fact().worker).concurrency > 1)
         return fmt::format("A task crashes {}.", worker());
-      return fmt::format("Message {} crashes {}.", event().behind, worker());
+      return fmt::format("Message {} crashes {}.", recorded().behind, worker());
     }
     const std::string who = child ? fmt::format("The child of {} that runs it", worker()) : worker();
     std::string cause;
@@ -325,20 +327,18 @@ class Teller {
       case Signal::Stop: return who + " is frozen by STOP.";
       case Signal::Cont: return who + " resumes.";
       default:
-        return fmt::format("{} gets {}{}{}.", who, name_of(fact().signal), cause,
-                           fact().target == Target::Group && wording_.is_celery(fact().worker)
-                               ? ", and so do its children"
-                               : "");
+        return fmt::format(
+            "{} gets {}{}{}.", who, name_of(fact().signal), cause,
+            fact().target == Target::Group && worker_rules().has_children ? ", and so do its children" : "");
     }
   }
 
   void shutting_down() {
-    const bool celery = wording_.is_celery(fact().worker);
     switch (fact().reason) {
       case Reason::WarmShutdown:
-        return say(
-            fmt::format("{} begins a warm shutdown: it finishes what is running, starts nothing new{}.",
-                        worker(), celery ? ", and sends no ack until the very end" : ""));
+        return say(fmt::format(
+            "{} begins a warm shutdown: it finishes what is running, starts nothing new{}.", worker(),
+            worker_rules().has_own_loop ? ", and sends no ack until the very end" : ""));
       case Reason::SoftShutdown:
         return say(worker() + " begins a soft shutdown: it waits, then ends what is still running.");
       case Reason::ColdShutdown: return say(worker() + " begins a cold shutdown.");
@@ -347,7 +347,7 @@ class Teller {
   }
 
   void disconnected() {
-    if (wording_.on_redis()) return;
+    if (!broker_rules().notices_deaths) return;
     switch (fact().reason) {
       case Reason::SocketClosed: return;
       case Reason::ChannelClosed: return say(worker() + " closes its channel.");
@@ -356,7 +356,7 @@ class Teller {
     }
   }
 
-  std::span<const RecordedFact> events_;
+  std::span<const RecordedFact> facts_;
   const Wording& wording_;
   std::size_t index_ = 0;
   std::vector<Step> steps_;
@@ -365,7 +365,7 @@ class Teller {
 }  // namespace
 
 std::vector<Step> steps_of(const Record& record, const Wording& wording) {
-  return Teller{record, wording}.tell();
+  return StepWriter{record, wording}.write();
 }
 
 }  // namespace acksim::explain

@@ -10,9 +10,9 @@
 
 namespace acksim {
 
-/// What an operator would find of one message in the broker, in Celery's result backend and in the store.
+/// What an operator would find of one message in the broker, in the result backend and in the store.
 struct Views {
-  // The broker: copies of this message. On Redis, ready is a list and unacked the hash of that name.
+  // The broker: copies of this message.
   std::uint32_t ready = 0;
   std::uint32_t unacked = 0;
   std::uint32_t delayed = 0;
@@ -20,7 +20,7 @@ struct Views {
   std::uint32_t queue_ready = 0;
   std::uint32_t queue_unacked = 0;
 
-  std::optional<TaskState> state;  // Unset where Celery does not run it.
+  std::optional<TaskState> state;  // Unset if its framework keeps none.
   std::uint32_t executions = 0;
   std::uint32_t retries = 0;
 
@@ -46,9 +46,10 @@ struct Story {
   // The three views at the end: as numbers, and in words.
   Views views;
   std::string broker;
-  std::string celery;  // Empty where Celery does not run it.
+  std::string framework;  // The name of the one that keeps its state. Empty if none does.
+  std::string state;      // Empty then too.
   std::string store;
-  std::vector<std::string> disagreements;  // "Celery says FAILURE, yet the effect is committed. ..."
+  std::vector<std::string> disagreements;  // "It never finished, yet its effect is committed."
 };
 
 }  // namespace acksim

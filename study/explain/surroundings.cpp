@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
-#include "models/brokers/rabbitmq/settings.hpp"
 #include "study/topology/handling.hpp"
 
 namespace acksim::explain {
-Surroundings::Surroundings(const Scenario& scenario)
-    : scenario_(&scenario), workers_(scenario.workers.size()), depths_(scenario.queues.size()) {}
+
+Surroundings::Surroundings(const Description& description)
+    : description_(&description),
+      workers_(description.scenario.workers.size()),
+      depths_(description.queues.size()) {}
 
 void Surroundings::note(const Fact& fact) {
   if (fact.kind == FactKind::Depth) {
@@ -61,14 +63,12 @@ Time Surroundings::time_held(const Fact& start) const {
 
 IdlePeer Surroundings::idle_peer(const Fact& start) const {
   IdlePeer peer;
-  if (idle_workers_ == 0 ||
-      scenario_->queues[start.queue].models.get<rabbitmq::QueueOptions>().arguments.single_active_consumer)
-    return peer;
+  if (idle_workers_ == 0 || description_->queues[start.queue].has_single_active_consumer) return peer;
+  const Scenario& scenario = description_->scenario;
   const Time held = time_held(start);
   for (WorkerId id = 0; id < workers_.size() && peer.idle < held; ++id) {
     const Time idle = std::min(held, start.time - workers_[id].idle_since);
-    if (idle > peer.idle &&
-        topology::consumes(scenario_->groups[scenario_->workers[id].group], start.queue)) {
+    if (idle > peer.idle && topology::consumes(scenario.groups[scenario.workers[id].group], start.queue)) {
       peer = {id, idle};
     }
   }

@@ -4,8 +4,8 @@
 #include <map>
 #include <vector>
 
+#include "models/contract/description.hpp"
 #include "models/protocol/fact.hpp"
-#include "models/settings/scenario.hpp"
 
 namespace acksim::explain {
 
@@ -20,7 +20,7 @@ struct LastSignal {
 /// A worker that had nothing to do while another held a message back.
 struct IdlePeer {
   WorkerId worker = kNone;
-  Time idle{};  // For how much of the hold.
+  Time idle{};  // For how much of the time that the message was held.
 };
 
 /// What the workers and queues are doing, which a fact about one message does not say.
@@ -31,15 +31,14 @@ class Surroundings {
     Time since{};
   };
 
-  /// Its messages go by their deliveries, so the oldest comes first.
+  /// Its messages are keyed by delivery number, so the oldest comes first.
   struct Worker {
     std::map<std::uint64_t, Waiting> line;  // Held, and free to run.
     std::map<std::uint64_t, std::uint32_t> running;
     LastSignal last_signal;
     Time idle_since = kNever;
     bool is_connected = false;
-    bool timed_out_idle =
-        false;  // The broker closed its channel for a missing ack while it had nothing to do.
+    bool timed_out_idle = false;  // The ack timeout closed its channel while it had nothing to do.
     bool is_stopped = false;
     bool is_leaving = false;
     bool serving = false;  // Connected, and neither stopped nor leaving.
@@ -50,7 +49,7 @@ class Surroundings {
     std::uint32_t unacked = 0;
   };
 
-  explicit Surroundings(const Scenario& scenario);
+  explicit Surroundings(const Description& description);
 
   void note(const Fact& fact);
 
@@ -64,7 +63,7 @@ class Surroundings {
  private:
   void note_worker(Worker& worker, const Fact& fact);
 
-  const Scenario* scenario_;
+  const Description* description_;
   std::vector<Worker> workers_;
   std::vector<Depth> depths_;
   std::size_t idle_workers_ = 0;

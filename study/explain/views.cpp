@@ -28,37 +28,38 @@ std::string store_view(const Views& views, const Task& task) {
   return view;
 }
 
-void compare_with_celery(Story& story, TaskState state, bool parked) {
+void compare_with_state(Story& story, TaskState state, bool parked) {
   const Views& views = story.views;
   const std::string_view name = name_of(state);
   const auto add = [&](std::string text) { story.disagreements.push_back(std::move(text)); };
   const bool waiting = state == TaskState::Pending || state == TaskState::Retry;
   const bool over = story.fate != Fate::Unfinished;
   if (waiting && over) {
-    add(fmt::format("Celery says {}, yet the message is {}: whoever waits for the result waits for ever.",
-                    name, parked ? "in a dead-letter queue" : "gone"));
+    add(fmt::format("{} says {}, yet the message is {}: whoever waits for the result waits for ever.",
+                    story.framework, name, parked ? "in a dead-letter queue" : "gone"));
   }
   if (state != TaskState::Success && over && views.effects > 0) {
     add(
-        fmt::format("Celery says {}, yet the effect is committed: do not send the task again unless it is "
+        fmt::format("{} says {}, yet the effect is committed: do not send the task again unless it is "
                     "idempotent.",
-                    name));
+                    story.framework, name));
   }
   if (state == TaskState::Success && std::max(views.effects, views.external_effects) > 1) {
-    add(fmt::format("Celery shows one SUCCESS, yet the {} was applied {}.",
+    add(fmt::format("{} shows one SUCCESS, yet the {} was applied {}.", story.framework,
                     views.effects > 1 ? "effect" : "external effect",
                     text::times(std::max(views.effects, views.external_effects))));
   }
   if (!waiting && !parked && views.ready + views.unacked > 0) {
-    add(fmt::format("Celery says {}, yet the broker still has the message, so it can run again.", name));
+    add(fmt::format("{} says {}, yet the broker still has the message, so it can run again.", story.framework,
+                    name));
   }
   if (views.executions > views.retries + 1) {
-    add(fmt::format("Celery counts {}, yet the task was started {}: a redelivery is not a retry.",
-                    some(views.retries, "retry", "retries"), text::times(views.executions)));
+    add(fmt::format("{} counts {}, yet the task was started {}: a redelivery is not a retry.",
+                    story.framework, some(views.retries, "retry", "retries"), text::times(views.executions)));
   }
 }
 
-void compare_without_celery(Story& story) {
+void compare_without_state(Story& story) {
   const Views& views = story.views;
   if (story.fate == Fate::Lost && views.effects == 0) {
     story.disagreements.emplace_back("The broker counts it as done, yet the store has no effect.");
@@ -88,12 +89,15 @@ std::string copies_in_broker(const Views& views) {
 void compare_views(Story& story, const Record& record, const Wording& wording) {
   const Views& views = story.views;
   story.broker = broker_view(views, record, wording);
-  story.store = store_view(views, wording.scenario().tasks[record.events().front().fact.task]);
-  if (!views.state) return compare_without_celery(story);
-  story.celery = fmt::format("{}, with {} and {}", name_of(*views.state), some(views.executions, "execution"),
-                             some(views.retries, "retry", "retries"));
-  compare_with_celery(story, *views.state,
-                      views.ready > 0 && !topology::is_consumed(wording.scenario(), record.queue()));
+  const TaskId task = record.facts().front().fact.task;
+  story.store = store_view(views, wording.scenario().tasks[task]);
+  if (!views.state) return compare_without_state(story);
+  if (const FrameworkKind* framework = wording.framework_of(task))
+    story.framework = framework->phrases().subject;
+  story.state = fmt::format("{}, with {} and {}", name_of(*views.state), some(views.executions, "execution"),
+                            some(views.retries, "retry", "retries"));
+  compare_with_state(story, *views.state,
+                     views.ready > 0 && !topology::is_consumed(wording.scenario(), record.queue()));
 }
 
 }  // namespace acksim::explain

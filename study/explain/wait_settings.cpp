@@ -1,16 +1,12 @@
 #include "study/explain/wait_settings.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <vector>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "models/brokers/rabbitmq/settings.hpp"
 #include "models/formats/quantity.hpp"
-#include "models/frameworks/amqp/settings.hpp"
-#include "models/frameworks/celery/settings.hpp"
 #include "study/topology/handling.hpp"
 
 namespace acksim::explain {
@@ -20,7 +16,7 @@ using Settings = std::vector<std::string>;
 
 void add_fleet_size(Settings& settings, const WorkerGroup& group) {
   settings.push_back(fmt::format("workers.{}: {} = {}, concurrency = {}", group.name,
-                                 group.autoscale ? "autoscale.max" : "count", topology::most_workers(group),
+                                 group.autoscale ? "autoscale.max" : "count", group.most_workers(),
                                  group.concurrency));
 }
 
@@ -48,11 +44,11 @@ void add_absences(Settings& settings, std::uint32_t id, const RunResult& result,
   if (settings.empty() && has_faults) settings.emplace_back("faults");
 }
 
-std::string delay_setting(const WaitExample& example, const Scenario& scenario) {
-  const Task& task = scenario.tasks[example.task];
+std::string delay_setting(const WaitExample& example, const Wording& wording) {
+  const Task& task = wording.scenario().tasks[example.task];
   if (example.retries == 0) {
     return task.countdown ? fmt::format("tasks.{}.countdown", task.name)
-                          : fmt::format("{} of the queue that delays it", text_of(Reason::Expired).setting);
+                          : fmt::format("{} of the queue that delays it", wording.broker().message_ttl);
   }
   Settings settings;
   bool uses_default = false;
@@ -62,12 +58,11 @@ std::string delay_setting(const WaitExample& example, const Scenario& scenario) 
     if (!failure.countdown.empty() && settings.empty())
       settings.push_back(fmt::format("the countdown in tasks.{}.failures", task.name));
   }
-  if (task.models.get<celery::TaskOptions>().retry_backoff > 0)
-    settings.push_back(
-        fmt::format("retry_backoff = {}", task.models.get<celery::TaskOptions>().retry_backoff));
-  if (uses_default || settings.empty())
-    settings.push_back("default_retry_delay = " +
-                       spell_time(task.models.get<celery::TaskOptions>().default_retry_delay));
+  if (const FrameworkKind* framework = wording.framework_of(example.task)) {
+    const std::string backoff = framework->words().backoff_setting(task);
+    if (!backoff.empty()) settings.push_back(backoff);
+    if (uses_default || settings.empty()) settings.push_back(framework->words().retry_delay_setting(task));
+  }
   return fmt::to_string(fmt::join(settings, "; "));
 }
 
@@ -76,7 +71,8 @@ std::string delay_setting(const WaitExample& example, const Scenario& scenario) 
 std::string setting_behind(const WaitExample& example, const RunResult& result, const Wording& wording) {
   const Scenario& scenario = wording.scenario();
   const WorkerGroup& group = wording.group_of(example.worker);
-  const QueueSettings& queue = scenario.queues[example.queue];
+  const WorkerRules& rules = wording.rules_of(example.worker);
+  const QueueRules& queue = wording.description().queues[example.queue];
   Fact fact{.task = example.task, .queue = example.queue, .worker = example.worker};
   Settings settings;
   switch (example.cause) {
@@ -90,38 +86,32 @@ std::string setting_behind(const WaitExample& example, const RunResult& result, 
       break;
     case WaitCause::Window:
     case WaitCause::Parked:
-      if (queue.models.get<rabbitmq::QueueOptions>().arguments.single_active_consumer)
-        return "x-single-active-consumer = true";
+      if (queue.has_single_active_consumer) return std::string{wording.broker().single_consumer};
       settings.push_back(wording.window_setting(fact));
       if (example.cause == WaitCause::Parked) break;
-      if (group.models.get<amqp::Settings>().ack_batch > 1)
-        settings.push_back(wording.setting(Reason::BatchAck, fact));
+      if (rules.ack_batch > 1) settings.push_back(wording.setting(Reason::BatchAck, fact));
       if (scenario.broker.network_delay > 0s)
         settings.push_back("network_delay = " + spell_time(scenario.broker.network_delay));
       break;
     case WaitCause::WindowOfCountdowns:
       settings.push_back(wording.window_setting(fact));
-      if (!topology::shares_window(scenario, group)) {
-        settings.push_back(
-            fmt::format("countdowns do not widen the window{}",
-                        queue.models.get<rabbitmq::QueueOptions>().type == rabbitmq::QueueType::Quorum
-                            ? " of a quorum queue"
-                            : ""));
-      } else if (group.models.get<celery::Settings>().worker_eta_task_limit != kUnlimited) {
-        settings.push_back(fmt::format("worker_eta_task_limit = {}",
-                                       group.models.get<celery::Settings>().worker_eta_task_limit));
+      if (!rules.shares_window) {
+        settings.push_back("countdowns do not widen the window" +
+                           (queue.refuses_shared_window ? fmt::format(" of a {}", queue.noun) : ""));
+      } else if (rules.widest_window != kUnlimited) {
+        settings.push_back(assignment(group.kind->phrases().widest_window, rules.widest_window));
       }
       break;
     case WaitCause::WindowOfRateLimited:
       for (fact.task = 0; fact.task < scenario.tasks.size(); ++fact.task) {
         const Task& task = scenario.tasks[fact.task];
-        if (std::isinf(topology::rate_limit_of(task, group)) ||
+        if (rules.task(fact.task).token_interval == 0s ||
             !(result.of(fact.task, share_of(WaitCause::RateLimit)) > 0))
           continue;
         settings.push_back(fmt::format("task {}: {}", task.name, wording.setting(Reason::RateLimit, fact)));
       }
       break;
-    case WaitCause::Countdown: return delay_setting(example, scenario);
+    case WaitCause::Countdown: return delay_setting(example, wording);
     case WaitCause::RateLimit: return wording.setting(Reason::RateLimit, fact);
     case WaitCause::Stranded:
       if (example.returned_for == Reason::ChannelClosed) return wording.window_setting(fact);
@@ -145,10 +135,9 @@ std::string setting_behind(const WaitExample& example, const RunResult& result, 
 }
 
 std::string setting_behind(const HeldCountdowns& held, const Wording& wording) {
-  const std::int64_t limit =
-      wording.group_of(held.worker).models.get<celery::Settings>().worker_eta_task_limit;
-  return limit == kUnlimited ? "worker_eta_task_limit is not set"
-                             : fmt::format("worker_eta_task_limit = {}", limit);
+  const std::string_view key = wording.group_of(held.worker).kind->phrases().widest_window;
+  const std::int64_t limit = wording.rules_of(held.worker).widest_window;
+  return limit == kUnlimited ? fmt::format("{} is not set", key) : assignment(key, limit);
 }
 
 }  // namespace acksim::explain

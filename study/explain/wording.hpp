@@ -3,26 +3,31 @@
 #include <string>
 
 #include "models/contract/kinds.hpp"
+#include "models/contract/phrases.hpp"
+#include "models/contract/words.hpp"
 #include "models/protocol/fact.hpp"
-#include "models/settings/scenario.hpp"
 
 namespace acksim::explain {
 
 /// The names and settings of one scenario, as its author wrote them.
 class Wording {
  public:
-  explicit Wording(const Scenario& scenario) : scenario_(&scenario) {}
+  explicit Wording(const Scenario& scenario) : description_(scenario) {}
 
-  [[nodiscard]] const Scenario& scenario() const { return *scenario_; }
-  [[nodiscard]] const std::string& worker(WorkerId id) const { return scenario_->workers[id].name; }
+  [[nodiscard]] const Description& description() const { return description_; }
+  [[nodiscard]] const Scenario& scenario() const { return description_.scenario; }
+  [[nodiscard]] const std::string& worker(WorkerId id) const { return scenario().workers[id].name; }
   [[nodiscard]] const WorkerGroup& group_of(WorkerId id) const {
-    return scenario_->groups[scenario_->workers[id].group];
+    return scenario().groups[scenario().workers[id].group];
   }
-  [[nodiscard]] bool is_celery(WorkerId id) const { return group_of(id).kind->key() == "celery"; }
-  [[nodiscard]] bool on_redis() const { return scenario_->broker.kind->key() == "redis"; }
+  [[nodiscard]] const WorkerRules& rules_of(WorkerId id) const { return description_.worker(id); }
+  [[nodiscard]] const BrokerPhrases& broker() const { return scenario().broker.kind->phrases(); }
+
+  /// The framework that keeps this task's state and retries it. Null if no worker has such a framework.
+  [[nodiscard]] const FrameworkKind* framework_of(TaskId task) const;
 
   /// "queue jobs"
-  [[nodiscard]] std::string queue(QueueId id) const { return "queue " + scenario_->queues[id].name; }
+  [[nodiscard]] std::string queue(QueueId id) const { return "queue " + scenario().queues[id].name; }
   /// "message 2", or with several tasks "message 2 (send_mail)".
   [[nodiscard]] std::string message(std::uint32_t number, TaskId task) const;
 
@@ -32,11 +37,7 @@ class Wording {
   [[nodiscard]] std::string window_setting(const Fact& delivery) const;
 
  private:
-  [[nodiscard]] std::string task_setting(Reason reason, const Fact& fact) const;
-  [[nodiscard]] std::string queue_setting(Reason reason, QueueId id) const;
-  [[nodiscard]] std::string worker_setting(Reason reason, WorkerId id) const;
-
-  const Scenario* scenario_;
+  Description description_;
 };
 
 }  // namespace acksim::explain

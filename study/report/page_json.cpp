@@ -205,7 +205,8 @@ nlohmann::json story_for_page(const Story& story) {
           {"headline", story.headline},
           {"steps", listed(story.steps, json_of_step)},
           {"broker", story.broker},
-          {"celery", story.celery},
+          {"framework", story.framework},
+          {"state", story.state},
           {"store", story.store},
           {"disagreements", story.disagreements}};
 }

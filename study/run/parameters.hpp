@@ -25,8 +25,8 @@ class ParameterColumns {
 
 std::vector<std::string> swept_paths(const Document& document);
 
-/// The path for a label among these others. Celery's own names need no path before them, and in a heading no
-/// name does, unless two would then be alike.
+/// Shortens a path to its last key if no other of `paths` ends alike: always in a heading, and elsewhere if
+/// the key is the real software's own, as under `settings` or `arguments`.
 std::string short_label(const std::string& path, const std::vector<std::string>& paths, bool is_heading);
 
 }  // namespace acksim

@@ -7,8 +7,8 @@
 
 namespace acksim::tuner {
 
-/// Python for Celery or pika that puts the varied settings in force, with the concurrency, prefetch and acks
-/// that they were found with.
+/// Code that puts the varied settings in force, with the concurrency, window and acks that they were found
+/// with.
 std::string code_for(const Scenario& scenario, std::span<const Parameter> varied);
 
 /// "workers.w.count=12, workers.w.prefetch=1"

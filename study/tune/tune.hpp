@@ -44,7 +44,7 @@ struct TunedAnswer {
   std::int64_t fresh_replications = 0;
   std::vector<std::string> checked;  // The properties that `check` found to hold: "nothing lost".
   std::int64_t checked_faults = 0;
-  std::string code;  // Python, for Celery or pika.
+  std::string code;  // What to paste into the workers.
 };
 
 /// What the search cost. Messages count when they are published, in every run that it made.

@@ -68,7 +68,7 @@ TEST_CASE("a healthy message has no disagreement, and its latency is accounted f
   CHECK(story.headline ==
         "Message 10 succeeded after 10 s: 7 s in queue jobs, 2 s held by w and 1 s running.");
   CHECK(story.disagreements.empty());
-  CHECK(story.celery.empty());
+  CHECK(story.state.empty());
 }
 
 TEST_CASE("without a number, explain picks the messages that deserve it", "[explain]") {

@@ -4,11 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "models/brokers/rabbitmq/settings.hpp"
-#include "models/catalog/kinds.hpp"
+#include "models/contract/knobs.hpp"
 #include "models/formats/path.hpp"
-#include "models/frameworks/amqp/settings.hpp"
-#include "models/frameworks/celery/settings.hpp"
 #include "study/text/words.hpp"
 #include "validation/compare/diagnosis.hpp"
 #include "validation/compare/stretch.hpp"
@@ -19,28 +16,19 @@ namespace {
 constexpr std::size_t kMostGroupsTriedAlone = 4;
 constexpr double kUsualTurnaround = 1e-3;  // From an ack to the next delivery, over loopback.
 
-using Groups = std::vector<const WorkerGroup*>;
-
-std::string_view name_of_ack(amqp::AckMode mode) {
-  return std::array<std::string_view, 3>{"late", "early", "auto"}.at(static_cast<std::size_t>(mode));
-}
+using Groups = std::vector<std::uint32_t>;
 
 class Neighbourhood {
  public:
   Neighbourhood(const Scenario& scenario, const Evidence& evidence)
-      : scenario_(scenario), evidence_(evidence) {}
+      : scenario_(scenario), description_(scenario), knobs_(description_), evidence_(evidence) {}
 
   std::vector<Cause> list() {
-    for (const FrameworkKind* kind : catalog::framework_kinds()) {
-      Groups groups;
-      for (const WorkerGroup& group : scenario_.groups) {
-        if (group.kind == kind) groups.push_back(&group);
-      }
-      if (groups.empty()) continue;
+    for (const Groups& groups : groups_by_framework(scenario_)) {
       vary_settings(groups, "the run");
       for (std::size_t index = 0; groups.size() > 1 && index < std::min(groups.size(), kMostGroupsTriedAlone);
            ++index) {
-        vary_settings({groups[index]}, groups[index]->name);
+        vary_settings({groups[index]}, scenario_.groups[groups[index]].name);
       }
     }
     vary_counts();
@@ -57,7 +45,8 @@ class Neighbourhood {
   void add(const Groups& groups, std::string kind, std::string_view key, const Value& value,
            std::string sentence) {
     Cause cause{.kind = std::move(kind), .sentence = std::move(sentence)};
-    for (const WorkerGroup* group : groups) cause.changes.push_back({path_of(*group, key), value});
+    for (const std::uint32_t group : groups)
+      cause.changes.push_back({path_of(scenario_.groups[group], key), value});
     causes_.push_back(std::move(cause));
   }
 
@@ -77,56 +66,57 @@ class Neighbourhood {
     return ascending;
   }
 
+  /// These groups are of one framework, and all get the values that are tried for the first.
   void vary_settings(const Groups& groups, const std::string& who) {
-    const WorkerGroup& first = *groups.front();
-    const auto like = [&](std::string_view what, const auto& value, const auto& stated) {
-      return fmt::format("{} behaves like {} {}, not {}", who, what, value, stated);
-    };
-    if (first.kind->key() == "amqp") {
-      for (const std::int64_t value : windows(first.models.get<amqp::Settings>().prefetch, 1)) {
-        add(groups, "prefetch", "prefetch", value,
-            like("prefetch", value == 0 ? "0 (no limit)" : std::to_string(value),
-                 first.models.get<amqp::Settings>().prefetch));
+    const WorkerGroup& first = scenario_.groups[groups.front()];
+    const WorkerRules& rules = description_.groups[groups.front()];
+    const Knob* early_ack = nullptr;
+    const Knob* acked_when_lost = nullptr;
+    for (const Knob* knob : knobs_.controls(groups.front())) {
+      if (knob->purpose == Purpose::Window) {
+        for (const std::int64_t value :
+             windows(rules.prefetch, rules.is_prefetch_per_slot ? first.concurrency : 1)) {
+          const bool is_unlimited = value == 0 && !rules.is_prefetch_per_slot;
+          add(groups, "prefetch", knob->key, value,
+              sentence_for(who, *knob, is_unlimited ? Value{"0 (no limit)"} : value));
+        }
+      } else if (is_about_acks(*knob)) {
+        for (const Value& value : knob->candidates) {
+          if (value != knob->value) add(groups, "ack", knob->key, value, sentence_for(who, *knob, value));
+        }
+        if (knob->purpose == Purpose::AckTiming && knob->is_unsafe()) early_ack = knob;
+        if (knob->purpose == Purpose::LostChild && knob->is_unsafe()) acked_when_lost = knob;
       }
-      for (const auto mode : {amqp::AckMode::Late, amqp::AckMode::Early, amqp::AckMode::Auto}) {
-        if (mode == first.models.get<amqp::Settings>().ack) continue;
-        add(groups, "ack", "ack", name_of_ack(mode),
-            like("ack", name_of_ack(mode), name_of_ack(first.models.get<amqp::Settings>().ack)));
-      }
-    } else {
-      const celery::Settings& settings = first.models.get<celery::Settings>();
-      for (const std::int64_t value : windows(settings.worker_prefetch_multiplier, first.concurrency)) {
-        add(groups, "prefetch", "settings.worker_prefetch_multiplier", value,
-            like("prefetch multiplier", value, settings.worker_prefetch_multiplier));
-      }
-      const auto flip = [&](std::string_view key, bool stated) {
-        add(groups, "ack", fmt::format("settings.{}", key), !stated, ack_sentence(who, key, !stated));
-      };
-      flip("task_acks_late", settings.task_acks_late);
-      flip("task_reject_on_worker_lost", settings.task_reject_on_worker_lost);
-      flip("task_acks_on_failure_or_timeout", settings.task_acks_on_failure_or_timeout);
-      if (!settings.task_acks_late && !settings.task_reject_on_worker_lost) {
-        flip("task_acks_late", false);
-        causes_.back().sentence += " with task_reject_on_worker_lost";
-        for (const WorkerGroup* group : groups)
-          causes_.back().changes.push_back({path_of(*group, "settings.task_reject_on_worker_lost"), true});
-      }
+    }
+    // The second does nothing without the first, so they are also tried together.
+    if (early_ack != nullptr && acked_when_lost != nullptr) {
+      add(groups, "ack", early_ack->key, true,
+          sentence_for(who, *early_ack, true) + " with " + acked_when_lost->label);
+      for (const std::uint32_t group : groups)
+        causes_.back().changes.push_back({path_of(scenario_.groups[group], acked_when_lost->key), true});
     }
     for (const std::int64_t value :
          std::set<std::int64_t>{1, first.concurrency - 1, first.concurrency + 1, first.concurrency / 2,
                                 first.concurrency * 2, most_at_once_}) {
-      if (value >= 1 && value != first.concurrency)
-        add(groups, "concurrency", "concurrency", value, like("concurrency", value, first.concurrency));
+      if (value < 1 || value == first.concurrency) continue;
+      add(groups, "concurrency", "concurrency", value,
+          fmt::format("{} behaves like concurrency {}, not {}", who, value, first.concurrency));
     }
   }
 
-  static std::string ack_sentence(std::string_view who, std::string_view key, bool value) {
-    const bool is_timing = key.ends_with("acks_late");
+  static bool is_about_acks(const Knob& knob) {
+    return knob.purpose == Purpose::AckTiming || knob.purpose == Purpose::LostChild ||
+           knob.purpose == Purpose::FailedTask;
+  }
+
+  static std::string sentence_for(std::string_view who, const Knob& knob, const Value& value) {
+    if (!value.is(Value::Kind::Boolean))
+      return fmt::format("{} behaves like {} {}, not {}", who, knob.label, to_text(value),
+                         to_text(knob.value));
+    const char* const timing = value.boolean() ? "late ack, not early" : "early ack, not late";
     return fmt::format("{} behaves like {} ({} = {})", who,
-                       !is_timing ? "another ack policy"
-                       : value    ? "late ack, not early"
-                                  : "early ack, not late",
-                       key, value);
+                       knob.purpose == Purpose::AckTiming ? timing : "another ack policy", knob.label,
+                       value.boolean());
   }
 
   void vary_counts() {
@@ -159,55 +149,51 @@ class Neighbourhood {
   }
 
   void vary_tasks() {
-    for (const Task& task : scenario_.tasks) {
-      const auto add_for_task = [&](std::string kind, std::string_view key, const Value& value,
-                                    std::string sentence) {
-        causes_.push_back({std::move(kind),
-                           {{fmt::format("tasks.{}.{}", toml_key(task.name), key), value}},
-                           std::move(sentence)});
-      };
-      if (task.models.get<celery::TaskOptions>().acks_late) {
-        add_for_task(
-            "ack", "options.acks_late", !*task.models.get<celery::TaskOptions>().acks_late,
-            ack_sentence(task.name, "acks_late", !*task.models.get<celery::TaskOptions>().acks_late));
+    for (TaskId id = 0; id < scenario_.tasks.size(); ++id) {
+      const Task& task = scenario_.tasks[id];
+      const KnobOwner owner{KnobOwner::Table::Task, id};
+      for (const Purpose purpose : {Purpose::AckTiming, Purpose::LostChild}) {
+        for (const Knob* knob : knobs_.of(purpose, owner)) {
+          if (!knob->is_set()) continue;
+          const bool other = !knob->value.boolean();
+          causes_.push_back({"ack", {{knob->path, other}}, sentence_for(task.name, *knob, other)});
+        }
       }
-      if (task.models.get<celery::TaskOptions>().reject_on_worker_lost) {
-        const bool value = !*task.models.get<celery::TaskOptions>().reject_on_worker_lost;
-        add_for_task("ack", "options.reject_on_worker_lost", value,
-                     ack_sentence(task.name, "reject_on_worker_lost", value));
+      for (const Knob* knob : knobs_.of(Purpose::UniqueKey, owner)) {
+        if (!evidence_.view.coverage.committed) continue;
+        causes_.push_back({"unique_key",
+                           {{knob->path, !task.unique_key}},
+                           fmt::format("{} behaves as if its store had {} unique key", task.name,
+                                       task.unique_key ? "no" : "a")});
       }
-      if (evidence_.view.coverage.committed) {
-        add_for_task("unique_key", "unique_key", !task.unique_key,
-                     fmt::format("{} behaves as if its store had {} unique key", task.name,
-                                 task.unique_key ? "no" : "a"));
-      }
-      if (const std::int64_t most = most_retries();
-          !task.failures.empty() && most != task.models.get<celery::TaskOptions>().max_retries) {
-        add_for_task("max_retries", "options.max_retries", most,
-                     fmt::format("{} behaves like max_retries = {}", task.name, most));
+      for (const Knob* knob : knobs_.of(Purpose::Retries, owner)) {
+        const std::int64_t most = most_retries();
+        if (task.failures.empty() || knob->value == Value{most}) continue;
+        causes_.push_back({"max_retries",
+                           {{knob->path, most}},
+                           fmt::format("{} behaves like {} = {}", task.name, knob->label, most)});
       }
     }
   }
 
   void vary_broker() {
-    if (scenario_.broker.kind->key() == "rabbitmq" && scenario_.queues.size() <= kMostGroupsTriedAlone) {
-      for (const QueueSettings& queue : scenario_.queues) {
-        const std::string_view other =
-            queue.models.get<rabbitmq::QueueOptions>().type == rabbitmq::QueueType::Classic ? "quorum"
-                                                                                            : "classic";
+    for (const Knob* knob : knobs_.of(Purpose::QueueType)) {
+      for (const Value& other : knob->candidates) {
+        if (other == knob->value || scenario_.queues.size() > kMostGroupsTriedAlone) continue;
         causes_.push_back({"queue_type",
-                           {{fmt::format("queues.{}.type", toml_key(queue.name)), other}},
-                           fmt::format("{} behaves like a {} queue", queue.name, other)});
+                           {{knob->path, other}},
+                           fmt::format("{} behaves like a {} queue", scenario_.queues[knob->owner.index].name,
+                                       other.text())});
       }
     }
     // A worker that has used up its window waits for one round trip, less the jobs that it held.
     const Sample& gaps = evidence_.runs.front().portrait.gaps;
     std::set<Time> delays{0ns};
     const Sample& lengths = evidence_.runs.front().portrait.durations.front();
-    const auto held = static_cast<double>(
-        scenario_.groups.empty()
-            ? 0
-            : std::max<std::int64_t>(0, scenario_.groups.front().models.get<amqp::Settings>().prefetch - 1));
+    const bool has_plain_window =
+        !description_.groups.empty() && !description_.groups.front().is_prefetch_per_slot;
+    const double held =
+        has_plain_window ? std::max(0.0, static_cast<double>(description_.groups.front().window - 1)) : 0;
     for (const double share : {0.5, 0.75, 0.9, 0.98}) {
       const double gap = gaps.quantile(share);
       const bool recurs = static_cast<double>(gaps.size()) * (1 - share) >= 3;  // One long gap is a restart.
@@ -229,6 +215,8 @@ class Neighbourhood {
   }
 
   const Scenario& scenario_;
+  Description description_;
+  KnobList knobs_;
   const Evidence& evidence_;
   std::int64_t most_at_once_ = most_at_once(evidence_.runs.front().portrait.attempts);
   std::vector<Cause> causes_;

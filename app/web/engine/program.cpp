@@ -5,10 +5,7 @@
 #include <emscripten/bind.h>
 #include <nlohmann/json.hpp>
 
-#include "models/contract/kinds.hpp"
-#include "models/formats/path.hpp"
-#include "models/frameworks/amqp/settings.hpp"
-#include "models/frameworks/celery/settings.hpp"
+#include "models/contract/knobs.hpp"
 #include "models/scenario/examples.hpp"
 #include "study/explain/explain.hpp"
 #include "study/report/playback.hpp"
@@ -40,7 +37,7 @@ class Setup {
   [[nodiscard]] std::size_t panel() const { return panel_; }
   [[nodiscard]] std::size_t on_stage() const { return drawn_[panel_]; }
 
-  /// Expectations speak of the file, so a changed cell has none.
+  /// The file's expectations do not apply to a changed cell, so it has none.
   [[nodiscard]] Cell cell(std::size_t index) const {
     const auto changes = changes_.find(std::to_string(std::ranges::find(drawn_, index) - drawn_.begin()));
     if (changes == changes_.end() || std::ranges::count(drawn_, index) == 0) return document_.cell(index);
@@ -67,7 +64,7 @@ class Setup {
   }
 
  private:
-  /// One for a worker that a control has since removed does nothing.
+  /// A kill is ignored if a control has since removed its worker.
   static void add_kill(Scenario& scenario, const Json& kill) {
     const auto worker =
         std::ranges::find(scenario.workers, kill.at("worker").get<std::string>(), &WorkerName::name);
@@ -86,25 +83,29 @@ class Setup {
   std::size_t panel_;
 };
 
-Json controls_of(const WorkerGroup& group) {
-  Json values{{"count", std::to_string(group.count.value_or(1))},
-              {"concurrency", std::to_string(group.concurrency)},
-              {"restart_after", spell_time(group.restart_after)}};
-  const auto flag = [](bool value) { return value ? "true" : "false"; };
-  if (group.kind->key() == "amqp") {
-    values["prefetch"] = std::to_string(group.models.get<amqp::Settings>().prefetch);
-    values["ack"] = std::array{"late", "early", "auto"}.at(
-        static_cast<std::size_t>(group.models.get<amqp::Settings>().ack));
-  } else {
-    values["settings.worker_prefetch_multiplier"] =
-        std::to_string(group.models.get<celery::Settings>().worker_prefetch_multiplier);
-    values["settings.task_acks_late"] = flag(group.models.get<celery::Settings>().task_acks_late);
-    values["settings.task_reject_on_worker_lost"] =
-        flag(group.models.get<celery::Settings>().task_reject_on_worker_lost);
-    values["settings.task_acks_on_failure_or_timeout"] =
-        flag(group.models.get<celery::Settings>().task_acks_on_failure_or_timeout);
+Json control_of(const Knob& knob) {
+  std::vector<std::string> candidates;
+  std::ranges::transform(knob.candidates, std::back_inserter(candidates), to_text);
+  const bool is_switch = knob.value.is(Value::Kind::Boolean);
+  return {{"path", knob.path},
+          {"label", knob.label},
+          {"kind", is_switch                ? "switch"
+                   : knob.value.is_number() ? "slider"
+                                            : "choice"},
+          {"value", to_text(knob.value)},
+          {"candidates", candidates}};
+}
+
+Json groups_of(const Scenario& scenario) {
+  const Description description{scenario};
+  const KnobList knobs{description};
+  Json groups = Json::array();
+  for (std::uint32_t group = 0; group < scenario.groups.size(); ++group) {
+    Json controls = Json::array();
+    for (const Knob* knob : knobs.controls(group)) controls.push_back(control_of(*knob));
+    groups.push_back({{"name", scenario.groups[group].name}, {"controls", std::move(controls)}});
   }
-  return {{"name", group.name}, {"path", "workers." + toml_key(group.name)}, {"values", values}};
+  return groups;
 }
 
 Json playback_of(const CellResult& result) {
@@ -124,21 +125,18 @@ Json playback_of(const CellResult& result) {
     if (move.state) step["worker"] = *move.state;
     json["steps"].push_back(std::move(step));
   }
-  for (const WorkerName& worker : scenario.workers) {
-    json["has_children"].push_back(scenario.groups[worker.group].kind->key() == "celery");
-  }
+  const Description description{scenario};
+  for (const WorkerName& worker : scenario.workers)
+    json["has_children"].push_back(description.groups[worker.group].has_children);
   return json;
 }
 
 Json outcome_of(const Setup& setup) {
   report::RunPage page{setup.document(), {.stories = false}};
   setup.run({}, [&](const CellResult& result) { page.add(result); });
-  Json groups = Json::array();
-  for (const WorkerGroup& group : setup.document().cell(setup.on_stage()).scenario.groups)
-    groups.push_back(controls_of(group));
   return {{"page", report::to_json(page.page())},
           {"panel", setup.panel()},
-          {"groups", std::move(groups)},
+          {"groups", groups_of(setup.document().cell(setup.on_stage()).scenario)},
           {"playback", playback_of(page.drawn()[setup.panel()])}};
 }
 

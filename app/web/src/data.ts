@@ -89,7 +89,9 @@ export interface Story {
   headline: string;
   steps: [time: number, text: string, setting: string][];
   broker: string;
-  celery: string;
+  /** Who keeps the task's state, and that state. Both may be empty. */
+  framework: string;
+  state: string;
   store: string;
   disagreements: string[];
 }

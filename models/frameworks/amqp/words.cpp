@@ -69,11 +69,9 @@ class Words final : public FrameworkWords {
                            : "");
   }
 
-  // It has no countdowns, retries, releases or options of tasks.
-  [[nodiscard]] std::string retry_delay_setting(const Task& /*task*/,
-                                                bool /*after_exception*/) const override {
-    return {};
-  }
+  // It has no retries, releases or options of tasks.
+  [[nodiscard]] std::string retry_delay_setting(const Task& /*task*/) const override { return {}; }
+  [[nodiscard]] std::string backoff_setting(const Task& /*task*/) const override { return {}; }
   [[nodiscard]] std::string_view requeue_settings(Reason /*ending*/) const override { return {}; }
   [[nodiscard]] std::optional<RuleSet> rule_set(const WorkerGroup& /*group*/) const override { return {}; }
   [[nodiscard]] std::string task_code(const Value::Table& /*keys*/) const override { return {}; }

@@ -99,11 +99,13 @@ class Words final : public FrameworkWords {
     return setting;
   }
 
-  [[nodiscard]] std::string retry_delay_setting(const Task& task, bool after_exception) const override {
-    const auto& options = task.models.get<TaskOptions>();
-    if (after_exception && options.retry_backoff > 0)
-      return fmt::format("retry_backoff = {}", options.retry_backoff);
-    return assignment("default_retry_delay", options.default_retry_delay);
+  [[nodiscard]] std::string retry_delay_setting(const Task& task) const override {
+    return assignment("default_retry_delay", task.models.get<TaskOptions>().default_retry_delay);
+  }
+
+  [[nodiscard]] std::string backoff_setting(const Task& task) const override {
+    const double backoff = task.models.get<TaskOptions>().retry_backoff;
+    return backoff > 0 ? fmt::format("retry_backoff = {}", backoff) : "";
   }
 
   [[nodiscard]] std::string_view requeue_settings(Reason ending) const override {

@@ -2,49 +2,23 @@ import type { JSX } from "preact";
 import { useId } from "preact/hooks";
 
 import { formatTime } from "../format";
-import type { Changes, Group } from "./protocol";
-
-/** A slider if it has `stops`, a row of choices if it has `options`, and otherwise a switch. */
-interface Control {
-  key: string;
-  label: string;
-  stops?: number[];
-  options?: string[];
-}
-
-const upTo = (most: number) => Array.from({ length: most }, (_, index) => index + 1);
-
-// A group gets those whose keys it has. A prefetch of 0 is no limit, so it stands last.
-const controls: Control[] = [
-  { key: "count", label: "Workers", stops: upTo(8) },
-  { key: "concurrency", label: "Concurrency", stops: upTo(8) },
-  { key: "prefetch", label: "Prefetch", stops: [...upTo(16), 20, 30, 50, 100, 0] },
-  {
-    key: "settings.worker_prefetch_multiplier",
-    label: "Prefetch multiplier",
-    stops: [...upTo(10), 16, 32, 0],
-  },
-  { key: "ack", label: "Ack", options: ["late", "early", "auto"] },
-  { key: "settings.task_acks_late", label: "task_acks_late" },
-  { key: "settings.task_reject_on_worker_lost", label: "task_reject_on_worker_lost" },
-  { key: "settings.task_acks_on_failure_or_timeout", label: "task_acks_on_failure_or_timeout" },
-  { key: "restart_after", label: "Restart after", options: ["never", "1s", "5s"] },
-];
+import type { Changes, Control, Group } from "./protocol";
 
 interface FieldProps {
   control: Control;
-  /** As the scenario has it, which may be none of the control's own values. */
-  original: string;
   value: string;
   onSet: (value: string) => void;
 }
 
-function Field({ control: { label, stops, options }, original, value, onSet }: FieldProps): JSX.Element {
+function Field({ control, value, onSet }: FieldProps): JSX.Element {
   const id = useId();
-  if (stops) {
-    const all = [...new Set([...stops, Number(original), Number(value)])];
+  const label = control.label.charAt(0).toUpperCase() + control.label.slice(1);
+  const options = [...new Set([...control.candidates, control.value, value])];
+  if (control.kind === "slider") {
+    const all = options.map(Number);
+    // A window of 0 is no limit, so it stands last.
     all.sort((left, right) => (left || Infinity) - (right || Infinity));
-    const text = value === "0" && stops.includes(0) ? "no limit" : value;
+    const text = value === "0" && control.candidates.includes("0") ? "no limit" : value;
     return (
       <div class="field">
         <label for={id}>{label}</label>
@@ -62,11 +36,11 @@ function Field({ control: { label, stops, options }, original, value, onSet }: F
       </div>
     );
   }
-  if (options) {
+  if (control.kind === "choice") {
     return (
       <div class="field" role="radiogroup" aria-label={label}>
         <span>{label}</span>
-        <Segments options={[...new Set([...options, original, value])]} chosen={value} onChoose={onSet} />
+        <Segments options={options} chosen={value} onChoose={onSet} />
       </div>
     );
   }
@@ -79,7 +53,7 @@ function Field({ control: { label, stops, options }, original, value, onSet }: F
           onSet(String(event.currentTarget.checked));
         }}
       />
-      {label}
+      {control.label}
     </label>
   );
 }
@@ -155,27 +129,21 @@ function Changed({ changes, onChange }: Omit<Props, "groups">): JSX.Element {
 export function Controls({ groups, changes, onChange }: Props): JSX.Element {
   return (
     <>
-      {groups.map(({ name, path, values }) => (
-        <fieldset key={path}>
+      {groups.map(({ name, controls }) => (
+        <fieldset key={name}>
           {groups.length > 1 && <legend>{name}</legend>}
-          {controls.map((control) => {
-            const [original, key] = [values[control.key], `${path}.${control.key}`];
-            return (
-              original !== undefined && (
-                <Field
-                  key={key}
-                  control={control}
-                  original={original}
-                  value={changes.set[key] ?? original}
-                  onSet={(value) => {
-                    const set = Object.entries({ ...changes.set, [key]: value });
-                    const differing = set.filter(([other]) => other !== key || value !== original);
-                    onChange({ ...changes, set: Object.fromEntries(differing) });
-                  }}
-                />
-              )
-            );
-          })}
+          {controls.map((control) => (
+            <Field
+              key={control.path}
+              control={control}
+              value={changes.set[control.path] ?? control.value}
+              onSet={(value) => {
+                const set = Object.entries({ ...changes.set, [control.path]: value });
+                const differing = set.filter(([path]) => path !== control.path || value !== control.value);
+                onChange({ ...changes, set: Object.fromEntries(differing) });
+              }}
+            />
+          ))}
         </fieldset>
       ))}
       <Changed changes={changes} onChange={onChange} />

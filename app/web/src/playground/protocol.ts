@@ -23,11 +23,21 @@ export interface Setup {
   panel: number;
 }
 
-/** A `[workers.NAME]` table, with the present values of the keys that have controls. */
+/** One setting that the page can change. Its values are spelled as `--set` takes them. */
+export interface Control {
+  path: string;
+  /** Of a switch, the setting's own name; otherwise words in lower case. */
+  label: string;
+  kind: "slider" | "choice" | "switch";
+  /** As the scenario has it, which may be none of the candidates. */
+  value: string;
+  candidates: string[];
+}
+
+/** A `[workers.NAME]` table. */
 export interface Group {
   name: string;
-  path: string;
-  values: Record<string, string | undefined>;
+  controls: Control[];
 }
 
 /** A message moves between places such as "queue 0", "buffer 1", "slot 1 0", "store" and "fate lost". */

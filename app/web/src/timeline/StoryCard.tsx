@@ -12,7 +12,7 @@ interface Props {
 }
 
 function Telling({ story }: { story: Story }): JSX.Element {
-  const views = Object.entries({ Broker: story.broker, Celery: story.celery, Store: story.store });
+  const views = Object.entries({ Broker: story.broker, [story.framework]: story.state, Store: story.store });
   return (
     <>
       <h4>{story.headline}</h4>
