@@ -32,29 +32,19 @@ endif()
 include(app/cmake/libraries.cmake)
 include(app/cmake/sources.cmake)
 
-add_library(acksim_core STATIC)
-add_library(acksim::acksim ALIAS acksim_core)
-acksim_add_folders(acksim_core sim models study validation)
-target_compile_features(acksim_core PUBLIC cxx_std_20)
-target_include_directories(acksim_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
-                                              $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/generated>)
-target_link_libraries(acksim_core PUBLIC ${acksim_libraries})
+if(EMSCRIPTEN)
+  # What the playground never calls is not compiled.
+  set(acksim_left_out "^(validation|study/(check|estimate|theory|tune))/" "^study/report/(check_page|tune_page|terminal)")
+  # Boost 1.74 does not know that libc++ has dropped std::unary_function.
+  add_compile_definitions(BOOST_NO_CXX98_FUNCTION_BASE)
+  set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
+endif()
+
+include(app/cmake/library.cmake)
 configure_file(app/cmake/version.hpp.in generated/acksim_version.hpp)
 include(app/web/bundle.cmake)
 file(GLOB_RECURSE examples CONFIGURE_DEPENDS scenarios/*.toml)
 acksim_embed(acksim_examples.inc ${PROJECT_SOURCE_DIR}/scenarios ${examples})
-
-# The engine is optimised in every build, since tests run long simulations. Its files stay apart, so that each
-# has the whole of the compiler's budget for inlining, and aligned, so that other code does not move its speed.
-file(GLOB engine_sources CONFIGURE_DEPENDS sim/*.cpp models/workload/*.cpp study/simulation/*.cpp
-     study/metrics/*.cpp study/theory/chain.cpp)
-set_source_files_properties(
-  ${engine_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
-                               COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Release,Debug>>:-O2>;-falign-functions=64")
-file(GLOB loop_sources study/simulation/*.cpp)
-# -O3 makes the loop no faster. At GCC's usual 90%, a path through forty likely branches counts as a rare one.
-set(loop_options -O2 $<$<CXX_COMPILER_ID:GNU>:--param=builtin-expect-probability=99>)
-set_property(SOURCE ${loop_sources} APPEND PROPERTY COMPILE_OPTIONS "$<$<CONFIG:Release>:${loop_options}>")
 
 if(EMSCRIPTEN)
   include(app/web/playground.cmake)
@@ -65,6 +55,7 @@ find_package(CLI11 REQUIRED)
 add_executable(acksim)
 acksim_add_folders(acksim app/cli)
 target_link_libraries(acksim PRIVATE acksim_core CLI11::CLI11)
+target_compile_options(acksim PRIVATE $<$<CONFIG:Release>:-O1>)
 
 if(ACKSIM_PYTHON)
   include(app/python/module.cmake)

@@ -1,10 +1,13 @@
 # acksim_add_folders(TARGET FOLDER...)
-# Adds every .cpp file below the folders. Under ACKSIM_UNITY the files of one folder compile as one.
+# Adds every .cpp file below the folders, but those that match one of `acksim_left_out`.
+# Under ACKSIM_UNITY the files of one folder compile as one.
 function(acksim_add_folders target)
   list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
   file(GLOB_RECURSE sources RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS ${patterns})
-  # These two hold programs of their own.
-  list(FILTER sources EXCLUDE REGEX "^tests/(bench|package)/")
+  # The first two hold programs of their own.
+  foreach(pattern IN ITEMS "^tests/(bench|package)/" LISTS acksim_left_out)
+    list(FILTER sources EXCLUDE REGEX ${pattern})
+  endforeach()
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH folder)
     string(MAKE_C_IDENTIFIER ${folder} group)

@@ -2,8 +2,8 @@
 
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(getconf _NPROCESSORS_ONLN)}
 
-# Checkouts in different folders share what ccache holds.
-export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
+# Checkouts in different folders share what ccache holds, also what uses a precompiled header.
+export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1 CCACHE_SLOPPINESS=pch_defines,time_macros
 
 build_folder() { if [ "$1" = default ]; then echo build; else echo "build/$1"; fi; }
 

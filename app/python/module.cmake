@@ -6,6 +6,7 @@ set(package ${PROJECT_BINARY_DIR}/python/acksim)
 pybind11_add_module(acksim_python MODULE NO_EXTRAS)
 acksim_add_folders(acksim_python app/python)
 target_link_libraries(acksim_python PRIVATE acksim_core)
+target_compile_options(acksim_python PRIVATE $<$<CONFIG:Release>:-O1>)
 set_target_properties(acksim_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 
 # Links make the build folder's python/ importable, and keep it current while the sources are edited.

@@ -1,13 +1,5 @@
 # Under emcmake: the playground's program, from the library's own sources.
 
-# What the playground never calls is not compiled.
-get_target_property(sources acksim_core SOURCES)
-list(FILTER sources EXCLUDE REGEX "(^|/)(validation|models/theory|study/(check|estimate|tune))/")
-list(FILTER sources EXCLUDE REGEX "study/report/(check_page|tune_page|terminal)")
-set_target_properties(acksim_core PROPERTIES SOURCES "${sources}" POSITION_INDEPENDENT_CODE OFF)
-# Boost 1.74 does not know that libc++ has dropped std::unary_function.
-target_compile_definitions(acksim_core PUBLIC BOOST_NO_CXX98_FUNCTION_BASE)
-
 add_executable(program app/web/engine/program.cpp)
 target_link_libraries(program PRIVATE acksim_core embind)
 target_link_options(

@@ -45,7 +45,10 @@ Eigen::VectorXd least_squares(const Eigen::MatrixXd& design, const Eigen::Vector
   return (design.transpose() * design).ldlt().solve(design.transpose() * values);
 }
 
-double normal_quantile(double share) { return std::numbers::sqrt2 * boost::math::erf_inv(2 * share - 1); }
+double normal_quantile(double share) {
+  using InDouble = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
+  return std::numbers::sqrt2 * boost::math::erf_inv(2 * share - 1, InDouble{});
+}
 
 /// Whether the sample has about as many long executions as a distribution expects. `share_below` is its
 /// cumulative distribution. The Kolmogorov-Smirnov test is blind to a few executions, however long they are.
