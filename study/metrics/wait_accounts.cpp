@@ -173,14 +173,6 @@ void WaitAccounts::on_dropped(const Move& move) {
            move.worker == kNone ? WaitCause::Transit : cause_before_return(move.reason));
 }
 
-void WaitAccounts::on_popped(const Move& move) {
-  MessageNotes& notes = *move.notes;
-  end_stay(notes, move.time, WaitCause::Transit);
-  notes.worker = move.worker;
-  notes.whereabouts = ToSlot;
-  if (capacity_.worker(move.worker).room <= 0) enter_line(notes, move.queue, move.time);
-}
-
 // Facts of a worker.
 
 void WaitAccounts::on_received_late(const Move& move) {

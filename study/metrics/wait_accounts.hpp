@@ -36,7 +36,7 @@ class WaitAccounts {
       case Requeued: return on_ready(move_of(fact));
       case Delayed: return on_delayed(move_of(fact));
       case Dropped: return on_dropped(move_of(fact));
-      case Popped: return on_popped(move_of(fact));
+      case Popped: return on_popped(fact);
       case Delivered: return on_delivered(fact);
       case Received: return on_received(fact);
       case Deferred:
@@ -133,9 +133,22 @@ class WaitAccounts {
     return {fact.message_notes, fact.time, fact.until, fact.worker, fact.queue, fact.kind, fact.reason};
   }
 
+  [[gnu::always_inline]] void on_popped(const Fact& fact) {
+    MessageNotes& notes = *fact.message_notes;
+    leave_queue(notes, fact);
+    if (capacity_.worker(fact.worker).room <= 0) enter_line(notes, fact.queue, fact.time);
+  }
+
   [[gnu::always_inline]] void on_delivered(const Fact& fact) {
     MessageNotes& notes = *fact.message_notes;
     *fact.delivery_notes = DeliveryNotes::Nothing;
+    if (notes.whereabouts == Whereabouts::ToQueue || !is_undisturbed_in(notes, fact.worker))
+      return leave_queue(notes, fact);
+    // It was popped. If it has stood in the worker's line since, that stay goes on.
+    if (notes.whereabouts == Whereabouts::ToSlot) notes.since = fact.time;
+  }
+
+  [[gnu::always_inline]] void leave_queue(MessageNotes& notes, const Fact& fact) {
     if (notes.whereabouts != Whereabouts::ToQueue) [[unlikely]] {
       end_stay(notes, fact.time, WaitCause::Transit);
     }
@@ -144,12 +157,22 @@ class WaitAccounts {
     notes.worker = fact.worker;
   }
 
+  /// It is on its way to a slot of this worker, which has been consuming since.
+  [[nodiscard]] bool is_undisturbed_in(const MessageNotes& notes, WorkerId worker) const {
+    return notes.whereabouts <= Whereabouts::InWorker && notes.worker == worker &&
+           notes.since >= capacity_.worker(worker).back_at;
+  }
+
   [[gnu::always_inline]] void on_received(const Fact& fact) {
     *fact.delivery_notes = DeliveryNotes::Slot;
-    const Capacity::Worker& worker = capacity_.worker(fact.worker);
-    if (capacity_.take_slot(fact.worker)) return refresh(worker.group, fact.time);
-    if (worker.room >= 0) return;
     MessageNotes& notes = *fact.message_notes;
+    const Capacity::Worker& worker = capacity_.worker(fact.worker);
+    if (capacity_.take_slot(fact.worker)) refresh(worker.group, fact.time);
+    if (notes.whereabouts == Whereabouts::InWorker && notes.worker == fact.worker) [[unlikely]] {
+      if (worker.room >= 0) leave_queue(notes, fact);
+      return;
+    }
+    if (worker.room >= 0) return;
     if (notes.whereabouts != Whereabouts::ToSlot || notes.since < worker.back_at) [[unlikely]] {
       return on_received_late(move_of(fact));
     }
@@ -195,7 +218,6 @@ class WaitAccounts {
   void on_ready(const Move& move);
   void on_delayed(const Move& move);
   void on_dropped(const Move& move);
-  void on_popped(const Move& move);
   void on_received_late(const Move& move);
   void on_change_in_worker(const Move& move, DeliveryNotes* delivery);
   void on_started_with_account(const Move& move, const Start& start);

@@ -251,21 +251,30 @@ class Broker {
 
   void arrive(auto port, Entry& entry, Reason reason) {
     const Envelope& envelope = entry.envelope;
-    port.note(
-        FactKind::Enqueued, *envelope.job,
-        {.reason = reason, .queue = envelope.queue, .retries = envelope.retries, .until = envelope.eta});
-    push(port, {&entry, false}, false);
+    const WorkerId taker = take_waiting_pop(port, envelope.queue);
+    port.note(FactKind::Enqueued, *envelope.job,
+              {.reason = reason,
+               .delivered_at_once = taker != kNone,
+               .queue = envelope.queue,
+               .retries = envelope.retries,
+               .until = envelope.eta});
+    push(port, {&entry, false}, false, taker);
   }
 
-  void push(auto port, Copy copy, bool to_front) {
+  void push(auto port, Copy copy, bool to_front, WorkerId taker) {
     const QueueId queue = copy.entry->envelope.queue;
     database_.push(copy, to_front);
+    taker != kNone ? send_answer(port, taker, queue) : database_.note_depth(port, queue);
+  }
+
+  /// The worker whose pop has waited longest for this queue, if any.
+  WorkerId take_waiting_pop(auto port, QueueId queue) {
     while (Waiter* const waiter = oldest_pop(port, queue)) {
       Client& client = clients_[waiter->worker];
       withdraw(client);
-      if (client.pop_lapses > port.now()) return send_answer(port, waiter->worker, queue);
+      if (client.pop_lapses > port.now()) return waiter->worker;
     }
-    database_.note_depth(port, queue);
+    return kNone;
   }
 
   Waiter* oldest_pop(auto port, QueueId queue) {
@@ -365,7 +374,7 @@ class Broker {
     port.note(
         FactKind::Requeued, job,
         {.reason = reason, .queue = entry.envelope.queue, .worker = worker, .until = entry.envelope.eta});
-    push(port, {&entry, true}, to_front);
+    push(port, {&entry, true}, to_front, take_waiting_pop(port, entry.envelope.queue));
   }
 
   /// Returns every entry of the database that is older than this worker's timeout, the newest first.
