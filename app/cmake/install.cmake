@@ -11,8 +11,23 @@ set(header_folder ${CMAKE_INSTALL_INCLUDEDIR}/acksim)
 set_target_properties(acksim_core PROPERTIES EXPORT_NAME acksim OUTPUT_NAME acksim)
 install(TARGETS acksim_core EXPORT acksim COMPONENT library INCLUDES DESTINATION ${header_folder})
 install(EXPORT acksim NAMESPACE acksim:: FILE acksim-targets.cmake DESTINATION ${config_folder} COMPONENT library)
-install(DIRECTORY sim models study validation DESTINATION ${header_folder} COMPONENT library
-        FILES_MATCHING PATTERN *.hpp REGEX "validation/(lab/.*/|recorded)" EXCLUDE)
+
+# The headers that the manual shows, and all that they include.
+set(headers models/scenario/document.hpp study/simulation/simulation.hpp)
+set(installed "")
+while(headers)
+  list(POP_FRONT headers header)
+  if(NOT header IN_LIST installed)
+    list(APPEND installed ${header})
+    cmake_path(GET header PARENT_PATH folder)
+    install(FILES ${header} DESTINATION ${header_folder}/${folder} COMPONENT library)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
+    file(STRINGS ${header} includes REGEX "^#include \".*/.*\"")
+    list(TRANSFORM includes REPLACE "^#include \"(.*)\".*" "\\1")
+    list(APPEND headers ${includes})
+  endif()
+endwhile()
+
 write_basic_package_version_file(acksim-config-version.cmake COMPATIBILITY SameMinorVersion)
 configure_file(app/cmake/acksim-config.cmake.in acksim-config.cmake @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/acksim-config.cmake ${PROJECT_BINARY_DIR}/acksim-config-version.cmake
