@@ -7,7 +7,6 @@
 #include "models/contract/kinds.hpp"
 #include "study/check/moments.hpp"
 #include "study/text/words.hpp"
-#include "study/topology/handling.hpp"
 
 namespace acksim::checker {
 namespace {
@@ -45,7 +44,7 @@ std::string workload_bound(const Scenario& scenario, std::span<const ReducedScen
 std::string fleet_bound(const Scenario& scenario) {
   std::vector<std::string> cuts;
   if (std::ranges::any_of(scenario.groups, [](const WorkerGroup& group) {
-        return topology::most_workers(group) > kMostWorkersOfGroup;
+        return group.most_workers() > kMostWorkersOfGroup;
       }))
     cuts.push_back(text::counted(kMostWorkersOfGroup, "worker"));
   if (std::ranges::any_of(scenario.groups,
@@ -119,7 +118,10 @@ std::vector<std::string> bounds_of(const Scenario& scenario, std::span<const Red
   if (reductions.empty())
     return {options.tasks.empty() ? "The scenario publishes no message, so there was nothing to try."
                                   : "These tasks publish no message, so there was nothing to try."};
-  const bool redis = scenario.broker.kind->key() == "redis";
+  const std::string lost_connection =
+      Description{scenario}.broker.can_lose_connections
+          ? ""
+          : fmt::format("a lost connection, which is not modelled on {}, ", scenario.broker.kind->name());
   std::vector<std::string> bounds{
       reach(result, options),
       kind_bound(options),
@@ -137,7 +139,7 @@ std::vector<std::string> bounds_of(const Scenario& scenario, std::span<const Red
       fmt::format(
           "Not injected: {}QUIT, TERM to a worker's children, a frozen worker, a failure of the broker, "
           "races that go their unusual way, and further faults in a run that never ends.",
-          redis ? "a lost connection, which is not modelled on Redis, " : "")};
+          lost_connection)};
   std::erase(bounds, "");
   return bounds;
 }

@@ -21,7 +21,7 @@ class Proposals {
         needs_(needs),
         description_(scenario),
         knobs_(description_),
-        routes_(topology::trace_routes(scenario)),
+        routes_(topology::trace_routes(description_)),
         quarantine_(std::max(kLeastQuarantine, needs.executions)) {}
 
   std::vector<Change> all() && {

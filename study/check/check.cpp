@@ -62,9 +62,11 @@ std::string set_apart_sentence(const Flaw& flaw, const Counterexample& example) 
 
 std::vector<Verdicts> verdicts_of(const Scenario& scenario, const std::vector<Violation>& violations,
                                   std::int64_t faults, bool ran_own_faults, const CheckOptions& options) {
+  const Description description{scenario};
   std::vector<Verdicts> rows(1);
   for (const FaultKind kind : kFaultKinds) {
-    if (faults > 0 && options.tries(kind) && applies(kind, scenario, kNone)) rows.push_back({.kind = kind});
+    if (faults > 0 && options.tries(kind) && applies(kind, description, kNone))
+      rows.push_back({.kind = kind});
   }
   if (ran_own_faults) rows.push_back({.kind = FaultKind::OwnFaults});
   for (Verdicts& row : rows) {
@@ -80,12 +82,14 @@ std::vector<Verdicts> verdicts_of(const Scenario& scenario, const std::vector<Vi
 }
 
 void require_applicable(const Scenario& scenario, const CheckOptions& options) {
-  const auto can_strike = [&](FaultKind kind) { return applies(kind, scenario, kNone); };
+  const Description description{scenario};
+  const auto can_strike = [&](FaultKind kind) { return applies(kind, description, kNone); };
   if (!options.kinds.empty() && std::ranges::none_of(options.kinds, can_strike)) {
     throw InputError{
         fmt::format("the fault \"{}\" cannot be tried on this scenario", label_of(options.kinds.front())),
-        "child_killed and worker_poison need a Celery worker, connection_lost needs RabbitMQ, and own_faults "
-        "needs faults or deploys in the scenario"};
+        "child_killed and worker_poison need a worker with child processes, connection_lost is not modelled "
+        "on "
+        "every broker, and own_faults needs faults or deploys in the scenario"};
   }
   std::vector<std::string> names(scenario.tasks.size());
   std::ranges::transform(scenario.tasks, names.begin(), [](const Task& task) { return task.name; });

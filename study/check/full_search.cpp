@@ -124,7 +124,7 @@ class FullSearch {
   void run_as_written() {
     const auto plain = std::make_shared<const Scenario>(without_faults(scenario_));
     const auto own = std::make_shared<const Scenario>(with_wanted_faults(scenario_, options_));
-    result_.ran_own_faults = options_.faults > 0 && applies(FaultKind::OwnFaults, *own, kNone);
+    result_.ran_own_faults = options_.faults > 0 && applies(FaultKind::OwnFaults, Description{*own}, kNone);
     const bool varies = is_random(*own);
     const std::int64_t stated = varies ? scenario_.replications : 1;
     std::int64_t spent_plain = 0;

@@ -16,7 +16,8 @@ bool threatens(topology::HazardKind kind, Property property) {
 }  // namespace
 
 std::vector<topology::Hazard> hazards_of(const Scenario& scenario, const CheckOptions& options) {
-  const topology::Routes routes = topology::trace_routes(scenario);
+  const Description description{scenario};
+  const topology::Routes routes = topology::trace_routes(description);
   const auto has_watched_task = [&](QueueId queue) {
     return std::ranges::any_of(routes.visitors[queue],
                                [&](TaskId task) { return options.watches(scenario.tasks[task]); });
@@ -28,7 +29,7 @@ std::vector<topology::Hazard> hazards_of(const Scenario& scenario, const CheckOp
     if (hazard.queue != kNone) return has_watched_task(hazard.queue);
     return hazard.task == kNone || options.watches(scenario.tasks[hazard.task]);
   };
-  std::vector<topology::Hazard> hazards = topology::find_hazards(scenario);
+  std::vector<topology::Hazard> hazards = topology::find_hazards(description);
   std::erase_if(hazards, [&](const topology::Hazard& hazard) {
     const auto is_threatened = [&](Property property) {
       return options.checks(property) && threatens(hazard.kind, property);

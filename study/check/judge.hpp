@@ -24,11 +24,11 @@ enum class Harm : std::uint8_t {
 
   // These break no property, and are reported apart.
   FailedByException,        // By one that a fault raised.
-  QuarantinedBesidePoison,  // It ran beside a task that kills its whole Celery worker, and died as often.
+  QuarantinedBesidePoison,  // It ran beside a task that kills its whole worker, and died as often.
   Poison,                   // It always kills its process, so it could never have succeeded.
 };
 
-/// A harm, and the rule that did it.
+/// A harm, and the rule that caused it.
 struct Flaw {
   Harm harm{};
   Reason cause = Reason::None;

@@ -66,7 +66,7 @@ void LoadTrials::add_trials(std::span<const Start> starts, std::size_t moment, c
   const Start& start = starts[moment];
   const Time time = round_between(start.time, start.time + 2ms);
   const auto can = [&](FaultKind kind) {
-    return options.tries(kind) && applies(kind, scenario, start.worker);
+    return options.tries(kind) && applies(kind, description_, start.worker);
   };
   std::vector<WorkerId> workers;  // This one, and those that start work next.
   for (std::size_t step = 0; step < starts.size() && std::ssize(workers) < reduced_->faults; ++step) {

@@ -15,7 +15,7 @@ class LoadTrials final : public Observer {
  public:
   /// The scenario must outlive this.
   explicit LoadTrials(const ReducedScenario& reduced)
-      : reduced_(&reduced), groups_(reduced.scenario.groups.size()) {}
+      : reduced_(&reduced), description_(reduced.scenario), groups_(reduced.scenario.groups.size()) {}
 
   void note(const Fact& fact) override;
 
@@ -40,6 +40,7 @@ class LoadTrials final : public Observer {
                   std::vector<Trial>& outages, std::vector<Trial>& others) const;
 
   const ReducedScenario* reduced_;
+  Description description_;
   std::vector<GroupStarts> groups_;
 };
 

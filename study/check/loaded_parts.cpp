@@ -20,7 +20,9 @@ constexpr std::size_t kMostStretches = 4;
 constexpr double kMessagesOfAllParts = 200'000;
 constexpr double kMostMessagesOfPart = 1'000'000;  // Even where a longer stretch is needed to hold an outage.
 
-std::vector<std::vector<TaskId>> independent_sets(const Scenario& scenario, const topology::Routes& routes) {
+std::vector<std::vector<TaskId>> independent_sets(const Description& description,
+                                                  const topology::Routes& routes) {
+  const Scenario& scenario = description.scenario;
   std::vector<TaskId> parent(scenario.tasks.size());
   std::iota(parent.begin(), parent.end(), TaskId{0});
   const auto root = [&](TaskId task) {
@@ -36,7 +38,7 @@ std::vector<std::vector<TaskId>> independent_sets(const Scenario& scenario, cons
       const TaskId first = root(users.try_emplace(thing, task).first->second);
       parent[root(task)] = first;
     };
-    for (const std::uint32_t group : groups_around(scenario, routes, {&task, 1})) share(of_group, group);
+    for (const std::uint32_t group : groups_around(description, routes, {&task, 1})) share(of_group, group);
     for (const QueueId queue : routes.reached[task]) share(of_queue, queue);
     if (const auto& uses = scenario.tasks[task].uses) share(of_resource, uses->resource);
   }
@@ -46,10 +48,11 @@ std::vector<std::vector<TaskId>> independent_sets(const Scenario& scenario, cons
   return sets;
 }
 
-Scenario with_whole_fleet(const Scenario& whole, const topology::Routes& routes,
+Scenario with_whole_fleet(const Description& description, const topology::Routes& routes,
                           std::span<const TaskId> tasks) {
-  const std::vector<std::uint32_t> groups = groups_around(whole, routes, tasks);
-  Scenario part = topology::part_of(whole, tasks, groups, kUnlimited);
+  const Scenario& whole = description.scenario;
+  const std::vector<std::uint32_t> groups = groups_around(description, routes, tasks);
+  Scenario part = topology::part_of(description, tasks, groups, kUnlimited);
   for (std::size_t index = 0; index < groups.size(); ++index) {
     part.groups[index].count = whole.groups[groups[index]].count;
     part.groups[index].autoscale = whole.groups[groups[index]].autoscale;
@@ -206,8 +209,9 @@ void add_stretches(const ReducedScenario& whole, Time until, double wanted, std:
 
 std::vector<LoadedPart> loaded_parts(const Scenario& scenario, const CheckOptions& options) {
   const ReducedScenario whole = healthy_copy(scenario, options.faults);
-  const topology::Routes routes = topology::trace_routes(whole.scenario);
-  std::vector<std::vector<TaskId>> sets = independent_sets(whole.scenario, routes);
+  const Description description{whole.scenario};
+  const topology::Routes routes = topology::trace_routes(description);
+  std::vector<std::vector<TaskId>> sets = independent_sets(description, routes);
   const bool is_one_part = sets.size() == 1;
   std::erase_if(sets, [&](const std::vector<TaskId>& tasks) {
     return std::ranges::none_of(tasks, [&](TaskId task) { return options.watches(scenario.tasks[task]); });
@@ -216,8 +220,8 @@ std::vector<LoadedPart> loaded_parts(const Scenario& scenario, const CheckOption
   std::vector<LoadedPart> parts;
   parts.reserve(sets.size());
   for (const std::vector<TaskId>& tasks : sets) {
-    add_stretches({is_one_part ? whole.scenario : with_whole_fleet(whole.scenario, routes, tasks),
-                   whole.faults, whole.least_grace, whole.most_executions},
+    add_stretches({is_one_part ? whole.scenario : with_whole_fleet(description, routes, tasks), whole.faults,
+                   whole.least_grace, whole.most_executions},
                   scenario.until, wanted, parts);
   }
   return parts;

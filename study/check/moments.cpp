@@ -42,7 +42,7 @@ Time round_between(Time after, Time before) {
   return after + 1ns;
 }
 
-void Moments::begin(const Trial& trial, const Scenario& scenario) {
+void MomentFinder::begin(const Trial& trial, const Scenario& scenario) {
   last_ =
       trial.injections.empty() || trial.injections.back().is_poison() ? Injection{} : trial.injections.back();
   struck_ = last_.point ? kNever : last_.time;
@@ -55,7 +55,7 @@ void Moments::begin(const Trial& trial, const Scenario& scenario) {
   drain_.clear();
 }
 
-void Moments::note(const Fact& fact) {
+void MomentFinder::note(const Fact& fact) {
   if (fact.worker == kNone || !changes_worker(fact.kind)) return;
   if (fact.kind == FactKind::PointReached) return note_point(fact);
   note_change(fact);
@@ -66,7 +66,7 @@ void Moments::note(const Fact& fact) {
   }
 }
 
-void Moments::note_point(const Fact& fact) {
+void MomentFinder::note_point(const Fact& fact) {
   const FaultPoint point{fact.message, fact.execution, fact.point};
   if (fact.execution > kMostExecutions) return;
   // A fault can only name the first time that a point is reached. Faults at times cover the repeats.
@@ -79,7 +79,7 @@ void Moments::note_point(const Fact& fact) {
   if (fact.time >= struck_) found_.push_back({.worker = fact.worker, .point = point, .time = fact.time});
 }
 
-void Moments::note_change(const Fact& fact) {
+void MomentFinder::note_change(const Fact& fact) {
   WorkerState& worker = workers_[fact.worker];
   // Some facts name a dead worker, such as a requeue of its messages. They must not revive it.
   const bool wakes = fact.kind == FactKind::Delivered || fact.kind == FactKind::Popped ||
@@ -97,7 +97,7 @@ void Moments::note_change(const Fact& fact) {
   }
 }
 
-void Moments::note_drain(const Fact& fact) {
+void MomentFinder::note_drain(const Fact& fact) {
   using enum FactKind;
   const FactKind kind = fact.kind;
   if (kind == WorkerExited || kind == Disconnected || kind == Committed || kind == ExternalEffect ||
@@ -107,7 +107,7 @@ void Moments::note_drain(const Fact& fact) {
   draining_ = kind != WorkerExited;
 }
 
-void Moments::close_stretch(WorkerId worker, Time end, bool at_point) {
+void MomentFinder::close_stretch(WorkerId worker, Time end, bool at_point) {
   const WorkerState& state = workers_[worker];
   const Time begin = std::max(state.changed, struck_);
   if (end <= begin + 1ns || in_late_execution_) return;
@@ -123,12 +123,12 @@ void Moments::close_stretch(WorkerId worker, Time end, bool at_point) {
   }
 }
 
-void Moments::end(Time time) {
+void MomentFinder::end(Time time) {
   for (WorkerId worker = 0; worker < workers_.size(); ++worker) close_stretch(worker, time, false);
   if (draining_ && time > struck_) drain_.push_back(time);
 }
 
-std::vector<Time> Moments::graces(Time least) const {
+std::vector<Time> MomentFinder::graces(Time least) const {
   std::vector<Time> graces;
   Time from = 0s;
   for (const Time instant : drain_) {

@@ -27,7 +27,7 @@ Time round_between(Time after, Time before);
 
 /// Finds the distinct moments that follow a trial's last fault. They are the points in each message's life,
 /// and a time in every stretch in which nothing changes for a worker; a few times, if the stretch is long.
-class Moments {
+class MomentFinder {
  public:
   void begin(const Trial& trial, const Scenario& scenario);
   void note(const Fact& fact);

@@ -4,11 +4,7 @@
 #include <iterator>
 #include <set>
 
-#include "models/brokers/rabbitmq/settings.hpp"
-#include "models/brokers/redis/settings.hpp"
 #include "models/contract/kinds.hpp"
-#include "models/frameworks/amqp/settings.hpp"
-#include "models/frameworks/celery/settings.hpp"
 #include "models/scenario/writer.hpp"
 #include "sim/random.hpp"
 #include "study/check/check.hpp"
@@ -28,15 +24,15 @@ constexpr std::int64_t kCandidates = 1000;
 
 bool is_selective(const Failure& failure) { return strikes_by_chance(failure) || !failure.messages.empty(); }
 
-void make_workers_return(Scenario& scenario) {
-  for (WorkerGroup& group : scenario.groups) {
+/// `scenario` is a copy of the described one.
+void make_workers_return(const Description& description, Scenario& scenario) {
+  for (std::size_t index = 0; index < scenario.groups.size(); ++index) {
+    WorkerGroup& group = scenario.groups[index];
     group.restarts = kUnlimited;
-    // Otherwise every story would begin with the short pause of a Celery worker that has just started.
-    if (group.kind->key() == "celery" && !group.start) group.start = -1s;
+    // Otherwise every story would begin with the short pause of an event loop that has just started.
+    if (description.groups[index].has_own_loop && !group.start) group.start = -1s;
     if (group.restart_after == kNever) group.restart_after = kDefaultRestartDelay;
-    if (group.kind->key() == "amqp" && group.models.get<amqp::Settings>().reconnect_after == kNever) {
-      group.models.edit<amqp::Settings>().reconnect_after = kDefaultRestartDelay;
-    }
+    group.kind->make_reconnect(group, kDefaultRestartDelay);
   }
 }
 
@@ -52,7 +48,8 @@ Time shortest_grace(const Scenario& scenario) {
 }
 
 /// The executions that the engine needs to recognize a loop, plus twice what the scenario's limits allow.
-std::int64_t execution_limit_for(const Scenario& scenario) {
+std::int64_t execution_limit_for(const Description& description) {
+  const Scenario& scenario = description.scenario;
   constexpr std::int64_t kLeast = 300;
   constexpr std::int64_t kMost = 20'000;
   std::int64_t allowed = 0;
@@ -60,15 +57,16 @@ std::int64_t execution_limit_for(const Scenario& scenario) {
     if (limit != kUnlimited) allowed = std::max(allowed, std::min(limit, kMost));
   };
   for (QueueId queue = 0; queue < scenario.queues.size(); ++queue) {
-    allow(topology::delivery_limit_of(scenario, queue));
-    if (scenario.queues[queue].models.get<rabbitmq::QueueOptions>().arguments.message_ttl != kNever &&
-        topology::is_consumed(scenario, queue))
+    allow(description.queues[queue].delivery_limit);
+    if (description.queues[queue].message_ttl != kNever && topology::is_consumed(scenario, queue))
       allow(kMost);
   }
   for (const Task& task : scenario.tasks) {
     allow(task.expires ? kMost : task.quarantine_after);
-    allow(task.models.get<celery::TaskOptions>().max_retries);
     for (const Failure& failure : task.failures) allow(std::min(failure.times, failure.while_retries_below));
+  }
+  for (const WorkerRules& group : description.groups) {
+    for (const TaskRules& task : group.tasks) allow(task.retry.most);
   }
   return std::min(kLeast + 2 * allowed, kMost);
 }
@@ -193,25 +191,22 @@ std::int64_t size_of(const Task& task) {
   return size;
 }
 
-std::vector<std::uint32_t> groups_around(const Scenario& scenario, const topology::Routes& routes,
+std::vector<std::uint32_t> groups_around(const Description& description, const topology::Routes& routes,
                                          std::span<const TaskId> tasks) {
   std::vector<std::uint32_t> groups;
   for (const TaskId task : tasks) {
     for (const QueueId queue : routes.reached[task])
       std::ranges::copy(routes.consumers[queue], std::back_inserter(groups));
   }
-  if (scenario.groups.empty()) return groups;
+  if (description.groups.empty()) return groups;
   // The first group also decides how a task that nobody consumes is published.
   if (groups.empty()) groups.push_back(0);
-  // On Redis any worker sweeps for all, so the group with the shortest visibility timeout matters too.
-  if (scenario.broker.kind->key() == "redis") {
-    const auto timeout = [](const WorkerGroup& group) {
-      return topology::most_workers(group) > 0
-                 ? group.models.get<redis::TransportOptions>().visibility_timeout
-                 : kNever;
-    };
-    groups.push_back(static_cast<std::uint32_t>(std::ranges::min_element(scenario.groups, {}, timeout) -
-                                                scenario.groups.begin()));
+  // A group can set the ack timeout of a queue that it does not consume.
+  for (const TaskId task : tasks) {
+    for (const QueueId queue : routes.reached[task]) {
+      if (const std::uint32_t group = description.queues[queue].ack_timeout.set_by; group != kNone)
+        groups.push_back(group);
+    }
   }
   return topology::distinct(std::move(groups));
 }
@@ -222,21 +217,23 @@ ReducedScenario healthy_copy(const Scenario& scenario, std::int64_t faults) {
   healthy.until = kNever;
   healthy.warmup = 0s;
   healthy.timing.jitter = false;
-  make_workers_return(healthy);
-  return {std::move(healthy), faults, shortest_grace(scenario), execution_limit_for(scenario)};
+  const Description description{scenario};
+  make_workers_return(description, healthy);
+  return {std::move(healthy), faults, shortest_grace(scenario), execution_limit_for(description)};
 }
 
 std::vector<ReducedScenario> reduce_scenario(const Scenario& scenario, const CheckOptions& options) {
   ReducedScenario whole = healthy_copy(scenario, options.faults);
   Scenario& healthy = whole.scenario;
   for (WorkerGroup& group : healthy.groups) group.concurrency = std::min(group.concurrency, kMostConcurrency);
-  const topology::Routes routes = topology::trace_routes(healthy);
+  const Description description{healthy};
+  const topology::Routes routes = topology::trace_routes(description);
 
   std::vector<ReducedScenario> reductions;
   const auto add = [&](std::span<const TaskId> tasks, std::int64_t depth) -> std::vector<Task>& {
-    reductions.push_back(
-        {topology::part_of(healthy, tasks, groups_around(healthy, routes, tasks), kMostWorkersOfGroup), depth,
-         whole.least_grace, whole.most_executions});
+    reductions.push_back({topology::part_of(description, tasks, groups_around(description, routes, tasks),
+                                            kMostWorkersOfGroup),
+                          depth, whole.least_grace, whole.most_executions});
     return reductions.back().scenario.tasks;
   };
   std::vector<TaskId> tasks;

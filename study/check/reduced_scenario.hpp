@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "models/settings/scenario.hpp"
+#include "models/contract/knobs.hpp"
 #include "study/check/check.hpp"
 #include "study/topology/routes.hpp"
 
@@ -15,7 +15,6 @@ inline constexpr std::int64_t kMostWorkersOfGroup = 2;
 inline constexpr std::int64_t kMostConcurrency = 2;
 inline constexpr std::size_t kMostTasksTogether = 32;
 inline constexpr std::size_t kMostTasksTogetherInDepth = 3;  // More are tried with one fault only.
-inline constexpr Time kDefaultRestartDelay = 1s;
 
 /// A scenario small enough for every fault to be tried on it. Nothing in it is random, it has no faults of
 /// its own, its workers always come back, and it runs until nothing is left to do.
@@ -26,7 +25,7 @@ struct ReducedScenario {
   std::int64_t most_executions = 0;  // A message with more executions than this counts as endless.
 };
 
-/// By its probability, or by when an execution happens to start.
+/// Whether it has a probability below 1, or strikes only during a span of time.
 bool strikes_by_chance(const workload::Failure& failure);
 
 /// The scenario without its faults, deploys and crashing tasks, which a check replaces with its own.
@@ -39,7 +38,7 @@ std::int64_t size_of(const Task& task);
 ReducedScenario healthy_copy(const Scenario& scenario, std::int64_t faults);
 
 /// The groups that can meet these tasks.
-std::vector<std::uint32_t> groups_around(const Scenario& scenario, const topology::Routes& routes,
+std::vector<std::uint32_t> groups_around(const Description& description, const topology::Routes& routes,
                                          std::span<const TaskId> tasks);
 
 /// One for each watched task alone and, with several tasks, one for a message of each. Each has only the

@@ -49,7 +49,7 @@ std::string_view danger_of(Harm harm) {
   }
 }
 
-/// What a change makes possible that was not, or not by these kinds of fault.
+/// The flaws that a change brings in, or opens to further kinds of fault.
 std::vector<std::string> new_dangers(const Risks& before, const Risks& after) {
   std::map<Harm, std::vector<Combination>> ways;
   for (const auto& [flaw, risk] : after) {
@@ -215,12 +215,14 @@ std::optional<Scenario> Remedies::if_promising(const Settings& settings, const A
   Runner runner{reductions};
   std::map<std::size_t, MessageLog> baselines;
   for (const auto& [flaw, trial] : known_harmful_) {
-    const auto fits = [&scenario = reductions[trial.reduced].scenario](const Injection& injection) {
+    if (!aim.unwanted(flaw)) continue;
+    const Description description{reductions[trial.reduced].scenario};
+    const auto fits = [&](const Injection& injection) {
       // A change of settings can change which workers a reduced scenario has.
-      return (injection.is_poison() || injection.worker < scenario.workers.size()) &&
-             applies(injection.kind, scenario, injection.is_poison() ? kNone : injection.worker);
+      return (injection.is_poison() || injection.worker < description.scenario.workers.size()) &&
+             applies(injection.kind, description, injection.is_poison() ? kNone : injection.worker);
     };
-    if (!aim.unwanted(flaw) || !std::ranges::all_of(trial.injections, fits)) continue;
+    if (!std::ranges::all_of(trial.injections, fits)) continue;
     const auto [baseline, is_new] = baselines.try_emplace(trial.reduced);
     if (is_new) {
       runner.run({.reduced = trial.reduced});

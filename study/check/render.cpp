@@ -29,7 +29,7 @@ std::string verdict_table(const CheckReport& report) {
   return table.render();
 }
 
-/// Costs that `told` has are not told again.
+/// Leaves out the costs that are already in `told`.
 std::string remedy_text(std::string_view heading, const Remedy& remedy, std::vector<std::string>& told) {
   std::string out = text::paragraph(heading);
   for (const std::string& setting : remedy.settings)

@@ -17,7 +17,7 @@ std::string verdict_word(const Verdicts& row, Property property);
 /// "cleanup", "a, b, c and 20 more"
 std::string task_list(std::span<const std::string> tasks);
 
-/// What stands above the report's cure.
+/// The sentence that introduces the report's cure.
 std::string cure_heading(const CheckReport& report);
 
 /// "Passed: ...", "Failed: ..." or "Undecided: ...".

@@ -24,7 +24,7 @@ class Runner final : private Observer {
                                               const CheckOptions& options) const {
     return log_.findings(trial, scenario_, baseline, options);
   }
-  [[nodiscard]] const Moments& moments() const { return moments_; }
+  [[nodiscard]] const MomentFinder& moments() const { return moments_; }
 
   /// A measure of the work that the run took.
   [[nodiscard]] std::int64_t facts() const { return facts_; }
@@ -41,7 +41,7 @@ class Runner final : private Observer {
   Scenario scenario_;
   Seek seek_ = Seek::Outcome;
   MessageLog log_;
-  Moments moments_;
+  MomentFinder moments_;
   std::uint64_t fingerprint_ = 0;
   std::int64_t facts_ = 0;
   bool is_over_limit_ = false;

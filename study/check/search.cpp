@@ -53,12 +53,13 @@ class Expander {
       : reductions_(reductions), baselines_(baselines), options_(&options), runner_(reductions) {}
 
   void expand(const Trial& parent) {
+    const Description description{reductions_[parent.reduced].scenario};
     runner_.run(parent, Runner::Seek::NextMoments);
-    const Moments moments = runner_.moments();
+    const MomentFinder moments = runner_.moments();
     drains_seen_.clear();
-    for (const Moment& moment : moments.found()) inject_at(moment, parent);
-    if (std::ranges::all_of(parent.injections, &Injection::is_poison)) poison_each(parent);
-    if (!needs_late_arrival(parent)) return;
+    for (const Moment& moment : moments.found()) inject_at(moment, parent, description);
+    if (std::ranges::all_of(parent.injections, &Injection::is_poison)) poison_each(parent, description);
+    if (!needs_late_arrival(parent, description)) return;
     for (const Moment& due : moments.reading_stops()) {
       const Time kill = round_between(due.time + 100ms, kNever);
       attempt_with_late_arrival(
@@ -69,13 +70,11 @@ class Expander {
   Expansion take_expansion() { return std::exchange(expansion_, {}); }
 
  private:
-  void inject_at(const Moment& moment, const Trial& parent) {
+  void inject_at(const Moment& moment, const Trial& parent, const Description& description) {
     const auto with = [&](FaultKind kind, std::uint32_t message = 0) {
       return parent.with({kind, moment.worker, moment.point, moment.time, message});
     };
-    const auto can = [&](FaultKind kind) {
-      return applies(kind, reductions_[parent.reduced].scenario, moment.worker);
-    };
+    const auto can = [&](FaultKind kind) { return applies(kind, description, moment.worker); };
     if (!moment.beside_point) attempt(with(FaultKind::WorkerKilled));
     if (can(FaultKind::ConnectionLost)) attempt(with(FaultKind::ConnectionLost));
     if (moment.is_later) return;
@@ -86,7 +85,7 @@ class Expander {
       }
     }
     if (options_->tries(FaultKind::TermThenKill))
-      terminate(with(FaultKind::TermThenKill), needs_late_arrival(parent));
+      terminate(with(FaultKind::TermThenKill), needs_late_arrival(parent, description));
     if (moment.point && moment.point->point == Point::AfterCommit) attempt(with(FaultKind::Exception));
   }
 
@@ -110,22 +109,21 @@ class Expander {
     }
   }
 
-  void poison_each(const Trial& parent) {
-    const Scenario& scenario = reductions_[parent.reduced].scenario;
+  void poison_each(const Trial& parent, const Description& description) {
     const std::uint32_t first = parent.injections.empty() ? 1 : parent.injections.back().message + 1;
     for (const FaultKind kind : {FaultKind::Poison, FaultKind::WorkerPoison}) {
-      if (!applies(kind, scenario, kNone)) continue;
+      if (!applies(kind, description, kNone)) continue;
       for (std::uint32_t message = first; message <= baselines_[parent.reduced].records().size(); ++message) {
         attempt(parent.with({.kind = kind, .message = message}));
       }
     }
   }
 
-  /// On Redis a message is in danger if it arrives just after a worker has stopped reading. A cut-down
-  /// workload would seldom have one there by itself.
-  [[nodiscard]] bool needs_late_arrival(const Trial& parent) const {
-    const Scenario& scenario = reductions_[parent.reduced].scenario;
-    return scenario.broker.kind->key() == "redis" && scenario.tasks.size() == 1 && parent.injections.empty();
+  /// A broker that does not notice a death can hand a message to a worker that has just stopped reading. A
+  /// reduced workload would seldom have one arrive just then.
+  static bool needs_late_arrival(const Trial& parent, const Description& description) {
+    return !description.broker.notices_deaths && description.scenario.tasks.size() == 1 &&
+           parent.injections.empty();
   }
 
   void attempt_with_late_arrival(Trial trial, Time after) {
@@ -241,9 +239,10 @@ class Search {
 
 }  // namespace
 
-bool applies(FaultKind kind, const Scenario& scenario, WorkerId worker) {
-  const auto is_celery = [&](const WorkerName& name) {
-    return topology::is_celery(scenario.groups[name.group]);
+bool applies(FaultKind kind, const Description& description, WorkerId worker) {
+  const Scenario& scenario = description.scenario;
+  const auto has_children = [&](const WorkerName& name) {
+    return description.groups[name.group].has_children;
   };
   if (kind == FaultKind::OwnFaults) {
     const auto crashes = [](const Task& task) {
@@ -252,10 +251,10 @@ bool applies(FaultKind kind, const Scenario& scenario, WorkerId worker) {
     return !scenario.faults.empty() || !scenario.deploys.empty() ||
            std::ranges::any_of(scenario.tasks, crashes);
   }
-  if (kind == FaultKind::ConnectionLost) return scenario.broker.kind->key() != "redis";
+  if (kind == FaultKind::ConnectionLost) return description.broker.can_lose_connections;
   if (kind != FaultKind::ChildKilled && kind != FaultKind::WorkerPoison) return true;
-  return worker != kNone ? is_celery(scenario.workers[worker])
-                         : std::ranges::any_of(scenario.workers, is_celery);
+  return worker != kNone ? has_children(scenario.workers[worker])
+                         : std::ranges::any_of(scenario.workers, has_children);
 }
 
 SearchResult search(std::span<const ReducedScenario> reductions, const CheckOptions& options,

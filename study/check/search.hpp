@@ -40,7 +40,7 @@ struct SearchResult {
   bool complete = false;
 };
 
-bool applies(FaultKind kind, const Scenario& scenario, WorkerId worker);
+bool applies(FaultKind kind, const Description& description, WorkerId worker);
 
 /// Breadth first: every trial with one fault, then each of those with every later fault, and so on. It gives
 /// up at the first flaw that `gives_up_at` accepts. The result does not depend on `options.jobs`.

@@ -24,7 +24,7 @@ enum class FaultKind : std::uint8_t {
   ConnectionLost,
   Exception,     // After the commit.
   Poison,        // One message always kills the process that runs it.
-  WorkerPoison,  // One message always kills its whole Celery worker.
+  WorkerPoison,  // One message always kills its whole worker, and not just a child process.
   OwnFaults,     // The faults, deploys and crashing tasks that the scenario states, taken together.
 };
 /// The kinds that a check injects.

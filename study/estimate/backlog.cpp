@@ -4,14 +4,11 @@
 #include <cmath>
 #include <iterator>
 #include <numeric>
+#include <set>
 #include <span>
 
-#include "models/brokers/rabbitmq/settings.hpp"
-#include "models/brokers/redis/settings.hpp"
-#include "models/frameworks/amqp/settings.hpp"
-#include "models/frameworks/celery/settings.hpp"
+#include "models/contract/kinds.hpp"
 #include "study/simulation/simulation.hpp"
-#include "study/topology/handling.hpp"
 #include "study/topology/part.hpp"
 #include "study/topology/routes.hpp"
 
@@ -30,35 +27,26 @@ constexpr double kNearlyAll = 0.99;
 
 /// Takes out whatever would delay a message, or drop it or take it back for having waited.
 void let_messages_wait(Scenario& scenario) {
-  scenario.until = scenario.broker.models.edit<rabbitmq::Settings>().consumer_timeout = kNever;
+  scenario.until = kNever;
   scenario.warmup = 0s;
-  for (QueueId queue = 0; queue < scenario.queues.size(); ++queue) {
-    rabbitmq::QueueArguments& arguments =
-        scenario.queues[queue].models.edit<rabbitmq::QueueOptions>().arguments;
-    if (arguments.message_ttl != kNever)
-      arguments.message_ttl = topology::is_consumed(scenario, queue) ? kNever : 1ms;
-    arguments.max_length = kUnlimited;
-    arguments.consumer_timeout.reset();
-  }
+  scenario.broker.kind->let_messages_wait(scenario);
   for (Task& task : scenario.tasks) {
     task.countdown = task.expires = std::nullopt;
-    task.models.edit<celery::TaskOptions>().default_retry_delay = 0s;
-    task.models.edit<celery::TaskOptions>().retry_backoff = 0;
     std::erase_if(task.failures, [](const workload::Failure& failure) { return failure.to != kNever; });
     for (workload::Failure& failure : task.failures) failure.countdown.clear();
   }
+  std::set<const FrameworkKind*> frameworks;
   for (WorkerGroup& group : scenario.groups) {
     group.start = -1s;
-    group.models.edit<amqp::Settings>().connect.reset();
-    group.models.edit<amqp::Settings>().heartbeat = 0s;
-    group.models.edit<redis::TransportOptions>().visibility_timeout = kLongestTime;
+    if (frameworks.insert(group.kind).second) group.kind->let_messages_wait(scenario);
   }
 }
 
 /// These groups with about so many messages of these tasks, well mixed and all there at once.
-Scenario backlogged(const Scenario& whole, const theory::Analysis& analysis, std::span<const TaskId> tasks,
-                    std::span<const std::uint32_t> groups, std::int64_t most_of_group, double messages) {
-  Scenario scenario = topology::part_of(whole, tasks, groups, most_of_group);
+Scenario backlogged(const Description& description, const theory::Analysis& analysis,
+                    std::span<const TaskId> tasks, std::span<const std::uint32_t> groups,
+                    std::int64_t most_of_group, double messages) {
+  Scenario scenario = topology::part_of(description, tasks, groups, most_of_group);
   let_messages_wait(scenario);
   double total = 0;
   for (const TaskId task : tasks) total += analysis.tasks[task].messages;
@@ -122,15 +110,15 @@ double messages_to_time(const Scenario& scenario, const topology::Routes& routes
   for (const std::vector<QueueId>& queues : routes.published) {
     for (const QueueId queue : queues) published[queue] = true;
   }
-  for (const topology::Pool& pool : topology::find_pools(scenario, routes)) {
+  for (const topology::Subsystem& subsystem : topology::find_subsystems(scenario, routes)) {
     double slots = 0;
     double own = 0;
-    for (const std::uint32_t group : pool.groups)
-      slots += static_cast<double>(topology::most_workers(scenario.groups[group]) *
-                                   scenario.groups[group].concurrency);
-    for (const QueueId queue : pool.queues) own += analysis.queues[queue].entries;
+    for (const std::uint32_t group : subsystem.groups)
+      slots +=
+          static_cast<double>(scenario.groups[group].most_workers() * scenario.groups[group].concurrency);
+    for (const QueueId queue : subsystem.queues) own += analysis.queues[queue].entries;
     entries += own;
-    if (own > 0 && std::ranges::any_of(pool.queues, [&](QueueId queue) { return published[queue]; }))
+    if (own > 0 && std::ranges::any_of(subsystem.queues, [&](QueueId queue) { return published[queue]; }))
       for_slots = std::max(for_slots, kRounds * slots * analysis.messages / own);
   }
   double wanted = std::max(kLeastMessages, for_slots);
@@ -156,8 +144,10 @@ double time_of_queue(const Scenario& scenario, std::span<const std::uint32_t> gr
   return std::isnan(own) ? shared : own;
 }
 
-void add_loads(const Scenario& whole, const topology::Routes& routes, const theory::Analysis& analysis,
-               const std::atomic<bool>* interrupt, BacklogFigures& figures) {
+void add_loads(const Description& description, const topology::Routes& routes,
+               const theory::Analysis& analysis, const std::atomic<bool>* interrupt,
+               BacklogFigures& figures) {
+  const Scenario& whole = description.scenario;
   const double messages =
       std::isfinite(analysis.top_rate) ? messages_to_time(whole, routes, analysis) : kNoSample;
   if (std::isnan(messages)) return;
@@ -165,7 +155,7 @@ void add_loads(const Scenario& whole, const topology::Routes& routes, const theo
   std::vector<std::uint32_t> groups(whole.groups.size());
   std::iota(tasks.begin(), tasks.end(), 0);
   std::iota(groups.begin(), groups.end(), 0);
-  const Scenario scenario = backlogged(whole, analysis, tasks, groups, kUnlimited, messages);
+  const Scenario scenario = backlogged(description, analysis, tasks, groups, kUnlimited, messages);
 
   Simulation simulation{scenario, interrupt};
   std::vector<double> row(whole.queues.size() +
@@ -198,30 +188,29 @@ void add_loads(const Scenario& whole, const topology::Routes& routes, const theo
   }
 }
 
-/// Of one worker of the group, by bisection. All runs see the same draws.
-double least_prefetch(const Scenario& whole, const topology::Routes& routes, const theory::Analysis& analysis,
-                      std::uint32_t index, const std::atomic<bool>* interrupt) {
-  const WorkerGroup& group = whole.groups[index];
-  const double guess = analysis.groups[index].least_prefetch +
-                       static_cast<double>(group.models.get<amqp::Settings>().ack_batch - 1);
+/// The least prefetch that keeps one worker of the group busy, by bisection. All runs see the same draws.
+double least_prefetch(const Description& description, const topology::Routes& routes,
+                      const theory::Analysis& analysis, std::uint32_t index,
+                      const std::atomic<bool>* interrupt) {
+  const WorkerGroup& group = description.scenario.groups[index];
+  const WorkerRules& rules = description.groups[index];
+  const double guess = analysis.groups[index].least_prefetch + static_cast<double>(rules.ack_batch - 1);
   const double messages =
       kRounds *
-      std::max(10.0, guess * static_cast<double>(topology::is_celery(group) ? group.concurrency : 1));
+      std::max(10.0, guess * static_cast<double>(rules.is_prefetch_per_slot ? group.concurrency : 1));
   if (std::isnan(guess) || messages > kMostExecutions) return kNoSample;
   std::vector<TaskId> tasks;
   for (const QueueId queue : group.queues)
     std::ranges::copy(routes.visitors[queue], std::back_inserter(tasks));
   Scenario scenario =
-      backlogged(whole, analysis, topology::distinct(std::move(tasks)), {&index, 1}, 1, messages);
+      backlogged(description, analysis, topology::distinct(std::move(tasks)), {&index, 1}, 1, messages);
 
   struct Pace {
     double executions;
     double time;
   };
   const auto pace_with = [&](std::int64_t prefetch) {
-    WorkerGroup& own = scenario.groups.front();
-    (topology::is_celery(own) ? own.models.edit<celery::Settings>().worker_prefetch_multiplier
-                              : own.models.edit<amqp::Settings>().prefetch) = prefetch;
+    group.kind->set_prefetch(scenario.groups.front(), prefetch);
     Stopwatch stopwatch{scenario};
     const double executions = Simulation{scenario, interrupt}.run(1, stopwatch)[Metric::Executions];
     return Pace{executions, stopwatch.by_group().front()};
@@ -233,7 +222,7 @@ double least_prefetch(const Scenario& whole, const topology::Routes& routes, con
   while (too_few + 1 < enough) {
     const std::int64_t middle = std::midpoint(too_few, enough);
     const Pace pace = pace_with(middle);
-    // One that waits for a batch it cannot fill stops early, at full speed.
+    // A worker whose ack batch never fills stops early, so a high rate alone proves nothing.
     const bool keeps_up = 2 * pace.executions > ample.executions &&
                           pace.executions / pace.time >= kNearlyAll * ample.executions / ample.time;
     (keeps_up ? enough : too_few) = middle;
@@ -243,13 +232,14 @@ double least_prefetch(const Scenario& whole, const topology::Routes& routes, con
 
 }  // namespace
 
-BacklogFigures simulate_backlog(const Scenario& scenario, const theory::Analysis& analysis,
+BacklogFigures simulate_backlog(const Description& description, const theory::Analysis& analysis,
                                 const std::atomic<bool>* interrupt) {
-  const topology::Routes routes = topology::trace_routes(scenario);
+  const Scenario& scenario = description.scenario;
+  const topology::Routes routes = topology::trace_routes(description);
   BacklogFigures figures{.loads = std::vector<Estimate>(scenario.queues.size())};
-  add_loads(scenario, routes, analysis, interrupt, figures);
+  add_loads(description, routes, analysis, interrupt, figures);
   for (std::uint32_t group = 0; group < scenario.groups.size(); ++group)
-    figures.least_prefetches.push_back(least_prefetch(scenario, routes, analysis, group, interrupt));
+    figures.least_prefetches.push_back(least_prefetch(description, routes, analysis, group, interrupt));
   return figures;
 }
 

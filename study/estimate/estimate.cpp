@@ -7,9 +7,6 @@
 
 #include <fmt/format.h>
 
-#include "models/contract/kinds.hpp"
-#include "models/frameworks/amqp/settings.hpp"
-#include "models/frameworks/celery/settings.hpp"
 #include "sim/interrupt.hpp"
 #include "study/estimate/backlog.hpp"
 #include "study/run/run.hpp"
@@ -22,9 +19,13 @@ namespace {
 /// Lists the figures of one cell, subject by subject.
 class FigureList {
  public:
-  FigureList(const Scenario& scenario, const theory::Analysis& analysis, const CellResult* run,
+  FigureList(const Description& description, const theory::Analysis& analysis, const CellResult* run,
              const BacklogFigures* backlog)
-      : scenario_(scenario), analysis_(analysis), run_(run), backlog_(backlog) {}
+      : description_(description),
+        scenario_(description.scenario),
+        analysis_(analysis),
+        run_(run),
+        backlog_(backlog) {}
 
   std::vector<TheoryFigure> list() && {
     add_totals();
@@ -151,11 +152,10 @@ class FigureList {
          .unit = Unit::Seconds,
          .theory = theory.buffer_wait,
          .basis = "on a standing backlog"});
-    const bool celery = group.kind->key() == "celery";
-    const std::int64_t now = celery ? group.models.get<celery::Settings>().worker_prefetch_multiplier
-                                    : group.models.get<amqp::Settings>().prefetch;
-    add({.name = celery ? "least_prefetch_multiplier" : "least_prefetch",
-         .label = celery ? "least multiplier" : "least prefetch",
+    const bool is_per_slot = description_.groups[index].is_prefetch_per_slot;
+    const std::int64_t now = description_.groups[index].prefetch;
+    add({.name = is_per_slot ? "least_prefetch_multiplier" : "least_prefetch",
+         .label = is_per_slot ? "least multiplier" : "least prefetch",
          .theory = theory.least_prefetch,
          .simulated = {backlog_ != nullptr ? backlog_->least_prefetches[index] : kNoSample},
          .basis = fmt::format("hides the round trip; now {}", now == 0 ? "unlimited" : fmt::to_string(now))});
@@ -174,6 +174,7 @@ class FigureList {
     return sum / workers;
   }
 
+  const Description& description_;
   const Scenario& scenario_;
   const theory::Analysis& analysis_;
   const CellResult* run_;  // Null if nothing was simulated, as is the next.
@@ -184,10 +185,11 @@ class FigureList {
 };
 
 CellTheory theory_of(const Cell& cell, const CellResult* run, const std::atomic<bool>* interrupt) {
-  theory::Analysis analysis = theory::analyse(cell.scenario);
+  const Description description{cell.scenario};
+  theory::Analysis analysis = theory::analyse(description);
   BacklogFigures backlog;
   if (run != nullptr) {
-    backlog = simulate_backlog(cell.scenario, analysis, interrupt);
+    backlog = simulate_backlog(description, analysis, interrupt);
     analysis.assumptions.emplace_back(
         "The stability limit, the loads and the least prefetch are simulated on a standing backlog, without "
         "faults, countdowns, expiry or timeouts. There, a prefetch is enough at 99% of the best throughput.");
@@ -195,7 +197,7 @@ CellTheory theory_of(const Cell& cell, const CellResult* run, const std::atomic<
   return {.name = cell.name,
           .parameters = cell.parameters,
           .replications = run != nullptr ? run->replications : 0,
-          .figures = FigureList{cell.scenario, analysis, run, run != nullptr ? &backlog : nullptr}.list(),
+          .figures = FigureList{description, analysis, run, run != nullptr ? &backlog : nullptr}.list(),
           .assumptions = std::move(analysis.assumptions),
           .gaps = std::move(analysis.gaps)};
 }

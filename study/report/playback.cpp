@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "models/contract/kinds.hpp"
+#include "models/contract/description.hpp"
 #include "study/simulation/simulation.hpp"
 
 namespace acksim::report {
@@ -24,7 +24,7 @@ std::string_view how_it_ends(Outcome outcome) {
 class MoveRecorder final : public Observer {
  public:
   MoveRecorder(const Scenario& scenario, std::size_t most)
-      : scenario_(scenario), most_(most), depths_(scenario.queues.size()) {}
+      : scenario_(scenario), description_(scenario), most_(most), depths_(scenario.queues.size()) {}
 
   void note(const Fact& fact) override {
     if (!playback_.complete) return;
@@ -79,7 +79,7 @@ class MoveRecorder final : public Observer {
       case FactKind::Started: {
         const std::string count =
             fact.retries > 0 || !fact.first ? fmt::format(" with retries = {}", fact.retries) : "";
-        const bool counts = scenario_.groups[scenario_.workers[fact.worker].group].kind->key() == "celery";
+        const bool counts = description_.worker(fact.worker).task(fact.task).retry.is_possible;
         return move(fmt::format("starts on {}{}", worker(), counts ? count : ""), {buffer()}, slot());
       }
       case FactKind::Blocked:
@@ -174,6 +174,7 @@ class MoveRecorder final : public Observer {
   }
 
   const Scenario& scenario_;
+  Description description_;
   std::size_t most_;
   Playback playback_;
   const Fact* fact_ = nullptr;  // The one being noted.

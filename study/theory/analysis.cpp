@@ -5,7 +5,8 @@
 
 #include <fmt/format.h>
 
-#include "models/brokers/rabbitmq/settings.hpp"
+#include "models/contract/kinds.hpp"
+#include "models/contract/phrases.hpp"
 #include "study/theory/network.hpp"
 #include "study/topology/handling.hpp"
 #include "study/topology/hazards.hpp"
@@ -49,7 +50,7 @@ void add_task(const Network& network, TaskId id, Analysis& analysis) {
 }
 
 /// Past the stability limit every task is taken to slow down alike, which holds only if they share it.
-double throughput_of(const Network& network, const Analysis& analysis, std::size_t pools) {
+double throughput_of(const Network& network, const Analysis& analysis, std::size_t subsystems) {
   double successes = 0;
   bool sheds = false;
   for (TaskId task = 0; task < analysis.tasks.size(); ++task) {
@@ -59,11 +60,12 @@ double throughput_of(const Network& network, const Analysis& analysis, std::size
   }
   const double headroom = analysis.top_rate / analysis.messages;
   if (network.steady && (headroom >= 1 || sheds)) return successes;
-  return network.steady && pools > 1 ? kUnknown : successes * headroom;
+  return network.steady && subsystems > 1 ? kUnknown : successes * headroom;
 }
 
 /// What changes the figures and is in none of the equations.
-void add_omissions(const Scenario& scenario, Analysis& analysis) {
+void add_omissions(const Description& description, Analysis& analysis) {
+  const Scenario& scenario = description.scenario;
   if (!scenario.faults.empty() || !scenario.deploys.empty()) {
     analysis.gaps.emplace_back(
         "Faults and deploys are left out: every worker is taken to be up all the time.");
@@ -78,13 +80,12 @@ void add_omissions(const Scenario& scenario, Analysis& analysis) {
   if (std::ranges::any_of(scenario.tasks, crashes)) {
     analysis.assumptions.emplace_back("A crash harms only its own message, and the process is back at once.");
   }
-  const auto sheds = [](const QueueSettings& queue) {
-    return queue.models.get<rabbitmq::QueueOptions>().arguments.max_length != kUnlimited;
-  };
-  if (std::ranges::any_of(scenario.queues, sheds)) {
-    analysis.assumptions.emplace_back("Loads are those offered, before x-max-length drops anything.");
+  const auto sheds = [](const QueueRules& queue) { return queue.max_length != kUnlimited; };
+  if (std::ranges::any_of(description.queues, sheds)) {
+    analysis.assumptions.push_back(fmt::format("Loads are those offered, before {} drops anything.",
+                                               scenario.broker.kind->phrases().max_length));
   }
-  for (const topology::Hazard& hazard : topology::find_hazards(scenario)) {
+  for (const topology::Hazard& hazard : topology::find_hazards(description)) {
     if (hazard.kind != topology::HazardKind::UnboundedCycle)
       analysis.gaps.push_back(fmt::format("Theory leaves out that {}.", hazard.problem));
   }
@@ -92,8 +93,9 @@ void add_omissions(const Scenario& scenario, Analysis& analysis) {
 
 }  // namespace
 
-Analysis analyse(const Scenario& scenario) {
-  const Network network{scenario};
+Analysis analyse(const Description& description) {
+  const Scenario& scenario = description.scenario;
+  const Network network{description};
   Analysis analysis{.steady = network.steady};
   analysis.queues.resize(scenario.queues.size());
   analysis.groups.resize(scenario.groups.size());
@@ -104,11 +106,11 @@ Analysis analyse(const Scenario& scenario) {
             "dispatch could reach.");
   for (TaskId task = 0; task < scenario.tasks.size(); ++task) add_task(network, task, analysis);
 
-  const std::vector<topology::Pool> pools = topology::find_pools(scenario, network.routes);
-  add_loads(network, pools, analysis);
-  add_waits(network, pools, analysis);
-  analysis.throughput = throughput_of(network, analysis, pools.size());
-  add_omissions(scenario, analysis);
+  const std::vector<topology::Subsystem> subsystems = topology::find_subsystems(scenario, network.routes);
+  add_loads(network, subsystems, analysis);
+  add_waits(network, subsystems, analysis);
+  analysis.throughput = throughput_of(network, analysis, subsystems.size());
+  add_omissions(description, analysis);
   return analysis;
 }
 

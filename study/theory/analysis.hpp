@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "models/settings/scenario.hpp"
+#include "models/contract/description.hpp"
 
 // What queueing theory says of a scenario. Times are in seconds, and NaN is a figure that it does not give.
 namespace acksim::theory {
@@ -24,7 +24,7 @@ struct Wait {
   bool exact = false;  // Every assumption of the method holds.
   double mean = kUnknown;
   double work = kUnknown;      // The mean length of an execution.
-  double overflow = kUnknown;  // The share of messages that x-max-length drops.
+  double overflow = kUnknown;  // The share of messages that a full queue drops.
 };
 
 struct QueueTheory {
@@ -45,7 +45,7 @@ struct GroupTheory {
   double utilization = kUnknown;
   double most_utilization = kUnknown;  // On a standing backlog, with its prefetch as it is.
   double buffer_wait = kUnknown;       // Likewise: how long a message lies in the worker.
-  double least_prefetch = kUnknown;    // That hides the round trip; for Celery, the multiplier.
+  double least_prefetch = kUnknown;    // That hides the round trip; in the unit of `WorkerRules::prefetch`.
 };
 
 struct Analysis {
@@ -61,6 +61,7 @@ struct Analysis {
   std::vector<std::string> gaps;         // Where theory does not apply, and why. Whole sentences.
 };
 
-Analysis analyse(const Scenario& scenario);
+Analysis analyse(const Description& description);
+inline Analysis analyse(const Scenario& scenario) { return analyse(Description{scenario}); }
 
 }  // namespace acksim::theory

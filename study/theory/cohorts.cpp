@@ -5,18 +5,17 @@
 #include <utility>
 
 #include "sim/random.hpp"
-#include "study/topology/handling.hpp"
 
 namespace acksim::theory {
 namespace {
 
 /// The longest stated duration that no worker cuts short.
-Time longest_allowed(const Scenario& scenario, const topology::Routes& routes, TaskId task) {
+Time longest_allowed(const Description& description, const topology::Routes& routes, TaskId task) {
   Time allowed = kNever;
   for (const QueueId queue : routes.reached[task]) {
     for (const std::uint32_t index : routes.consumers[queue]) {
-      const WorkerGroup& group = scenario.groups[index];
-      const Time limit = topology::time_limit_of(scenario.tasks[task], group);
+      const WorkerGroup& group = description.scenario.groups[index];
+      const Time limit = description.groups[index].task(task).first_time_limit();
       if (limit != kNever) allowed = std::min(allowed, scaled(limit, 1 / group.slowdown));
     }
   }
@@ -47,10 +46,10 @@ std::vector<Cohort> census(const Task& task, double messages, Time allowed) {
   return cohorts;
 }
 
-std::vector<Cohort> by_work(const Scenario& scenario, const topology::Routes& routes, TaskId id,
+std::vector<Cohort> by_work(const Description& description, const topology::Routes& routes, TaskId id,
                             double messages) {
-  const Task& task = scenario.tasks[id];
-  const Time allowed = longest_allowed(scenario, routes, id);
+  const Task& task = description.scenario.tasks[id];
+  const Time allowed = longest_allowed(description, routes, id);
   const Distribution::Kind kind = task.duration.kind();
   const bool in_order =
       kind == Distribution::Kind::List || (kind == Distribution::Kind::Rotation && task.queue.size() > 1);
@@ -86,11 +85,12 @@ std::map<std::vector<bool>, double> by_failures(const Task& task, double message
 
 }  // namespace
 
-std::vector<Cohort> cohorts_of(const Scenario& scenario, const topology::Routes& routes, TaskId task,
+std::vector<Cohort> cohorts_of(const Description& description, const topology::Routes& routes, TaskId task,
                                double messages) {
+  const Scenario& scenario = description.scenario;
   const auto failures = by_failures(scenario.tasks[task], messages, scenario.tasks.size() == 1);
   std::vector<Cohort> cohorts;
-  for (const Cohort& cohort : by_work(scenario, routes, task, messages)) {
+  for (const Cohort& cohort : by_work(description, routes, task, messages)) {
     for (const auto& [singled, share] : failures) {
       if (share > 0)
         cohorts.push_back({cohort.share * share, cohort.queue, cohort.duration, cohort.overlong, singled});

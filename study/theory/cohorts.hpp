@@ -14,7 +14,7 @@ struct Moments {
   static Moments of(double fixed) { return {fixed, fixed * fixed}; }
 };
 
-/// Messages of one task whose journeys follow the same odds.
+/// Messages of one task whose journeys have the same probabilities.
 struct Cohort {
   double share = 1;
   QueueId queue = 0;
@@ -24,7 +24,7 @@ struct Cohort {
 };
 
 /// `messages` is how many the task publishes.
-std::vector<Cohort> cohorts_of(const Scenario& scenario, const topology::Routes& routes, TaskId task,
+std::vector<Cohort> cohorts_of(const Description& description, const topology::Routes& routes, TaskId task,
                                double messages);
 
 }  // namespace acksim::theory

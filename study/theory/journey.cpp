@@ -4,19 +4,17 @@
 #include <cmath>
 #include <compare>
 
-#include "models/brokers/rabbitmq/settings.hpp"
-#include "models/frameworks/celery/settings.hpp"
 #include "study/theory/chain.hpp"
 #include "study/topology/handling.hpp"
 
 namespace acksim::theory {
 namespace {
 
-using topology::Sequel;
+using topology::FailureOutcome;
 
 constexpr std::size_t kMostPlaces = 200'000;
 
-/// A message as it enters a queue. Each counter stops where no setting can tell more from it.
+/// A message as it enters a queue. Each counter stops at the highest value that a setting tests.
 struct Place {
   std::size_t cohort = 0;
   QueueId queue = 0;
@@ -34,21 +32,26 @@ struct Yield {
   Moments work;
 };
 
-/// So that no work, done without end, is still none.
+/// The product, with infinity times zero taken as zero.
 double product(double visits, double amount) { return amount == 0 ? 0 : visits * amount; }
 
 class JourneyChain {
  public:
-  JourneyChain(const Scenario& scenario, const topology::Routes& routes, TaskId task, double messages)
-      : scenario_(scenario),
+  JourneyChain(const Description& description, const topology::Routes& routes, TaskId task, double messages)
+      : description_(description),
+        scenario_(description.scenario),
         routes_(routes),
-        task_(scenario.tasks[task]),
-        cohorts_(cohorts_of(scenario, routes, task, messages)) {
+        id_(task),
+        task_(scenario_.tasks[task]),
+        cohorts_(cohorts_of(description, routes, task, messages)) {
     const auto watch = [](std::int64_t& most, std::int64_t limit) {
       most = std::max(most, limit == kUnlimited ? 0 : limit);
     };
     watch(most_executions_, task_.quarantine_after);
-    watch(most_retries_, task_.models.get<celery::TaskOptions>().max_retries);
+    for (const QueueId queue : routes.reached[task]) {
+      for (const std::uint32_t group : routes.consumers[queue])
+        watch(most_retries_, description.groups[group].task(task).retry.most);
+    }
     for (const workload::Failure& failure : task_.failures) {
       watch(most_executions_, failure.times);
       watch(most_retries_, failure.while_retries_below);
@@ -87,36 +90,37 @@ class JourneyChain {
   /// Groups share a queue's messages by their speed.
   void visit(const Place& place) {
     if (!routes_.is_consumed(place.queue)) {
-      if (scenario_.queues[place.queue].models.get<rabbitmq::QueueOptions>().arguments.message_ttl != kNever)
-        drop(place, 1);
+      if (description_.queues[place.queue].message_ttl != kNever) drop(place, 1);
       return;
     }
     const auto speed = [](const WorkerGroup& group) {
-      return static_cast<double>(topology::most_workers(group) * group.concurrency) / group.slowdown;
+      return static_cast<double>(group.most_workers() * group.concurrency) / group.slowdown;
     };
     double total = 0;
     for (const std::uint32_t group : routes_.consumers[place.queue]) total += speed(scenario_.groups[group]);
     for (const std::uint32_t group : routes_.consumers[place.queue]) {
-      execute(place, scenario_.groups[group], speed(scenario_.groups[group]) / total);
+      execute(place, group, speed(scenario_.groups[group]) / total);
     }
   }
 
-  void execute(const Place& place, const WorkerGroup& group, double odds) {
+  void execute(const Place& place, std::uint32_t group_id, double odds) {
+    const WorkerRules& group = description_.groups[group_id];
     yields_.back().executions += odds;
     Place next = place;
     next.executions = std::min(place.executions + 1, most_executions_);
     if (place.executions >= task_.quarantine_after) {
-      return follow(next, topology::sequel_of_quarantine(task_, group), group, odds);
+      return follow(next, topology::outcome_of(TaskEnd::Quarantined, group, id_), group, odds);
     }
 
     const Cohort& cohort = cohorts_[place.cohort];
-    const double limit = seconds(topology::time_limit_of(task_, group)) / group.slowdown;
-    const auto end = [&](const Moments& work, bool overlong, std::optional<Sequel> sequel, double share) {
+    const double limit = seconds(group.task(id_).first_time_limit()) / scenario_.groups[group_id].slowdown;
+    const auto end = [&](const Moments& work, bool overlong, std::optional<FailureOutcome> outcome,
+                         double share) {
       const Moments done = overlong ? Moments::of(limit) : work;
       yields_.back().work.mean += share * done.mean;
       yields_.back().work.square += share * done.square;
-      if (overlong) sequel = topology::sequel_of_time_limit(task_, group);
-      if (sequel) return follow(next, *sequel, group, share);
+      if (overlong) outcome = topology::outcome_of_time_limit(group, id_);
+      if (outcome) return follow(next, *outcome, group, share);
       yields_.back().succeeded += share;
     };
     const bool overlong = cohort.overlong && cohort.duration.mean > limit;
@@ -128,30 +132,32 @@ class JourneyChain {
       }
       end(failure.after ? Moments::of(seconds(*failure.after)) : cohort.duration,
           failure.after ? seconds(*failure.after) > limit : overlong,
-          topology::sequel_of(failure.kind, task_, group, place.retries), odds * failure.probability);
+          topology::outcome_of(failure.kind, group, id_, place.retries), odds * failure.probability);
       odds *= 1 - failure.probability;
     }
     end(cohort.duration, overlong, std::nullopt, odds);
   }
 
-  void follow(Place place, Sequel sequel, const WorkerGroup& group, double odds) {
-    if (sequel == Sequel::Retry && place.retries >= task_.models.get<celery::TaskOptions>().max_retries)
-      sequel = topology::sequel_of_giving_up(task_, group);
-    if (sequel == Sequel::Gone) return;
-    if (sequel == Sequel::DeadLetter) {
+  void follow(Place place, FailureOutcome outcome, const WorkerRules& group, double odds) {
+    if (outcome == FailureOutcome::Retried && place.retries >= group.task(id_).retry.most)
+      outcome = topology::outcome_of(TaskEnd::Failed, group, id_);
+    if (outcome == FailureOutcome::Acked) return;
+    if (outcome == FailureOutcome::Rejected) {
       place.dropped_by.clear();
       return dead_letter(std::move(place), odds);
     }
-    if (sequel == Sequel::Retry) {
+    if (outcome == FailureOutcome::Retried) {
       return step({place.cohort, place.queue, place.executions, std::min(place.retries + 1, most_retries_)},
                   odds);
     }
-    const std::int64_t limit = topology::most_returns(scenario_, place.queue, sequel);
-    if (limit != kUnlimited && ++place.returns > limit) return drop(std::move(place), odds);
+    const QueueRules& queue = description_.queues[place.queue];
+    const bool is_counted =
+        queue.delivery_limit != kUnlimited && topology::counts_as_delivery(outcome, queue);
+    if (is_counted && ++place.returns > queue.delivery_limit) return drop(std::move(place), odds);
     step(place, odds);
   }
 
-  /// By the broker's own decision. It discards a message that would so come to a queue a second time.
+  /// The broker itself dead-letters the message. It discards one that would come to a queue a second time so.
   void drop(Place place, double odds) {
     if (!routes_.cycles.empty()) place.dropped_by.push_back(place.queue);
     if (std::ranges::count(place.dropped_by, scenario_.queues[place.queue].dead_letter_queue) > 0) return;
@@ -168,8 +174,10 @@ class JourneyChain {
     if (odds > 0) steps_.push_back({here_, places_.index_of(to), odds});
   }
 
+  const Description& description_;
   const Scenario& scenario_;
   const topology::Routes& routes_;
+  TaskId id_;
   const Task& task_;
   std::vector<Cohort> cohorts_;
   std::int64_t most_executions_ = 0;
@@ -188,9 +196,9 @@ double Journey::executions() const {
   return total;
 }
 
-std::optional<Journey> journey_of(const Scenario& scenario, const topology::Routes& routes, TaskId task,
+std::optional<Journey> journey_of(const Description& description, const topology::Routes& routes, TaskId task,
                                   double messages) {
-  return JourneyChain{scenario, routes, task, messages}.solve();
+  return JourneyChain{description, routes, task, messages}.solve();
 }
 
 }  // namespace acksim::theory

@@ -25,7 +25,7 @@ struct Journey {
 
 /// Solves the traffic equations over a message's queue, executions, retries and returns. Failures with a
 /// `during` are left out. Empty if those counters have too many combinations.
-std::optional<Journey> journey_of(const Scenario& scenario, const topology::Routes& routes, TaskId task,
+std::optional<Journey> journey_of(const Description& description, const topology::Routes& routes, TaskId task,
                                   double messages);
 
 }  // namespace acksim::theory

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "models/brokers/rabbitmq/settings.hpp"
-#include "models/contract/description.hpp"
+#include <fmt/format.h>
+
 #include "models/contract/kinds.hpp"
 #include "study/theory/network.hpp"
 #include "study/topology/handling.hpp"
@@ -53,18 +53,18 @@ void limit(QueueTheory& queue, double load, std::string by) {
 
 std::string limit_name(const Network& network, std::uint32_t index, const Flow& flow) {
   const WorkerGroup& group = network.scenario.groups[index];
-  const Service service = network.service(group, flow);
+  const Service service = network.service(index, flow);
   const double in_window = service.held / network.windows[index];
   if (std::max(in_window, service.loop) <= 1.05 * service.slot / static_cast<double>(group.concurrency))
     return "workers." + group.name;
-  return (service.loop > in_window ? "the round trips to Redis of workers." : "the prefetch of workers.") +
-         group.name;
+  if (service.loop <= in_window) return "the prefetch of workers." + group.name;
+  return fmt::format("the round trips to {} of workers.{}", network.scenario.broker.kind->name(), group.name);
 }
 
-void add_workers_limits(const Network& network, const topology::Pool& pool, Analysis& analysis) {
+void add_workers_limits(const Network& network, const topology::Subsystem& subsystem, Analysis& analysis) {
   const Scenario& scenario = network.scenario;
   std::vector<Portion> portions;
-  for (const QueueId queue : pool.queues) {
+  for (const QueueId queue : subsystem.queues) {
     const Flow& flow = network.flows[queue];
     for (const std::uint32_t group : network.routes.consumers[queue]) {
       const double workers = network.active_workers(group);
@@ -75,7 +75,7 @@ void add_workers_limits(const Network& network, const topology::Pool& pool, Anal
   if (portions.empty()) return;
   const std::vector<double> loads = balance(portions, scenario);
 
-  for (const std::uint32_t group : pool.groups) analysis.groups[group].utilization = 0;
+  for (const std::uint32_t group : subsystem.groups) analysis.groups[group].utilization = 0;
   for (const Portion& portion : portions) {
     const WorkerGroup& group = scenario.groups[portion.group];
     const Flow& flow = network.flows[portion.queue];
@@ -85,8 +85,8 @@ void add_workers_limits(const Network& network, const topology::Pool& pool, Anal
       queue.limited_by = limit_name(network, portion.group, flow);
     }
     analysis.groups[portion.group].utilization +=
-        portion.share * flow.executions * network.service(group, flow).work /
-        static_cast<double>(topology::most_workers(group) * group.concurrency);
+        portion.share * flow.executions * network.service(portion.group, flow).work /
+        static_cast<double>(group.most_workers() * group.concurrency);
   }
 }
 
@@ -98,22 +98,19 @@ void add_queue_limits(const Network& network, QueueId queue, QueueTheory& theory
   double all_places = 0;
   double queue_time = 0;
   for (const std::uint32_t index : network.routes.consumers[queue]) {
-    const WorkerGroup& group = scenario.groups[index];
-    const Service service = network.service(group, flow);
+    const Service service = network.service(index, flow);
     const double places =
-        network.active_workers(index) * static_cast<double>(topology::window_on(scenario, group, queue));
+        network.active_workers(index) * static_cast<double>(network.description.window_on(index, queue));
     if (places > 0) through_windows += places / service.held;
     all_places += places;
     queue_time = service.queue;
   }
   limit(theory, flow.executions / through_windows, "the prefetch on queues." + scenario.queues[queue].name);
   limit(theory, flow.executions * queue_time, "the top rate of queues." + scenario.queues[queue].name);
-  if (scenario.queues[queue].models.get<rabbitmq::QueueOptions>().type != rabbitmq::QueueType::Quorum ||
-      all_places < 2)
-    return;
+  const QueueRules& rules = network.description.queues[queue];
+  if (!rules.logs_answers || all_places < 2) return;
   // The acks of a whole window need two writes: those that miss one wait for the next.
-  const Description description{scenario};
-  const double sync = seconds(description.costs(description.queues[queue]).of(Cost::LogSync));
+  const double sync = seconds(network.description.costs(rules).of(Cost::LogSync));
   limit(theory, flow.executions * (queue_time + 2 * sync / all_places),
         "the log writes of queues." + scenario.queues[queue].name);
 }
@@ -137,7 +134,7 @@ void add_task_limits(const Network& network, Analysis& analysis) {
     double workers = 0;
     for (const std::uint32_t group : network.routes.consumers[queue]) {
       const double active = network.active_workers(group);
-      if (active > 0) allowed += active * topology::rate_limit_of(task, scenario.groups[group]);
+      if (active > 0) allowed += active * topology::rate_limit_of(network.description.groups[group].task(id));
       slowdown += active * scenario.groups[group].slowdown;
       workers += active;
     }
@@ -161,7 +158,7 @@ void add_prefetch(const Network& network, std::uint32_t index, GroupTheory& theo
   const WorkerGroup& group = network.scenario.groups[index];
   const Flow flow = network.merged(group.queues);
   if (flow.executions == 0 || !std::isfinite(flow.executions)) return;
-  const Service service = network.service(group, flow);
+  const Service service = network.service(index, flow);
   if (service.slot == 0) return;
   const auto slots = static_cast<double>(group.concurrency);
   const double cost = network.cost(index, flow);
@@ -169,26 +166,28 @@ void add_prefetch(const Network& network, std::uint32_t index, GroupTheory& theo
   if (const double window = network.windows[index]; std::isfinite(window)) {
     theory.buffer_wait = std::max(0.0, window * cost - service.held);
   }
-  if (!topology::acks_at_all(group)) return;
+  const WorkerRules& rules = network.description.groups[index];
+  if (!rules.acks) return;
   constexpr double kRounding = 1e-9;
-  const double places = service.held / service.slot * (group.kind->key() == "celery" ? 1 : slots);
+  const double places = service.held / service.slot * (rules.is_prefetch_per_slot ? 1 : slots);
   theory.least_prefetch = std::max(1.0, std::ceil(places - kRounding));
 }
 
 }  // namespace
 
-void add_loads(const Network& network, const std::vector<topology::Pool>& pools, Analysis& analysis) {
+void add_loads(const Network& network, const std::vector<topology::Subsystem>& subsystems,
+               Analysis& analysis) {
   bool bounded = true;
-  for (const topology::Pool& pool : pools) {
-    if (!std::isfinite(network.merged(pool.queues).executions)) {
+  for (const topology::Subsystem& subsystem : subsystems) {
+    if (!std::isfinite(network.merged(subsystem.queues).executions)) {
       bounded = false;
       continue;
     }
-    add_workers_limits(network, pool, analysis);
-    for (const QueueId queue : pool.queues) {
+    add_workers_limits(network, subsystem, analysis);
+    for (const QueueId queue : subsystem.queues) {
       if (network.flows[queue].executions > 0) add_queue_limits(network, queue, analysis.queues[queue]);
     }
-    for (const std::uint32_t group : pool.groups) add_prefetch(network, group, analysis.groups[group]);
+    for (const std::uint32_t group : subsystem.groups) add_prefetch(network, group, analysis.groups[group]);
   }
   add_task_limits(network, analysis);
 
@@ -202,10 +201,10 @@ void add_loads(const Network& network, const std::vector<topology::Pool>& pools,
   }
 
   // A batch has no rate of its own, and workers that cannot keep up do not get all their work.
-  for (const topology::Pool& pool : pools) {
+  for (const topology::Subsystem& subsystem : subsystems) {
     double load = 1;
-    for (const QueueId queue : pool.queues) load = std::fmax(load, analysis.queues[queue].load);
-    for (const std::uint32_t group : pool.groups)
+    for (const QueueId queue : subsystem.queues) load = std::fmax(load, analysis.queues[queue].load);
+    for (const std::uint32_t group : subsystem.groups)
       analysis.groups[group].utilization /= network.steady ? load : highest;
   }
 }

@@ -32,19 +32,19 @@ struct OneWorker {
 /// One worker whose turn comes `turns` times a second while it has room, after a gap of several phases.
 class WorkerChain {
  public:
-  WorkerChain(const Crew& crew, TwoLengths lengths, std::int64_t phases, double turns)
-      : crew_(crew), lengths_(lengths) {
+  WorkerChain(const ServerGroup& group, TwoLengths lengths, std::int64_t phases, double turns)
+      : group_(group), lengths_(lengths) {
     states_.index_of({});
     for (from_ = 0; from_ < states_.size(); ++from_) {
       const auto [phase, held, long_jobs] = states_[from_];
-      const double phase_rate = held < crew.room ? turns * static_cast<double>(phases) : 0;
+      const double phase_rate = held < group.room ? turns * static_cast<double>(phases) : 0;
       const bool is_turn = phase + 1 == phases;
       add(is_turn ? OneWorker{0, held + 1, long_jobs} : OneWorker{phase + 1, held, long_jobs}, phase_rate,
-          is_turn && held < crew.slots);
-      const auto short_jobs = static_cast<double>(std::min(held, crew.slots) - long_jobs);
-      add({phase, held - 1, long_jobs}, short_jobs * crew.rate * lengths.short_rate(), held > crew.slots);
-      add({phase, held - 1, long_jobs - 1}, static_cast<double>(long_jobs) * crew.rate * lengths.long_rate(),
-          held > crew.slots);
+          is_turn && held < group.slots);
+      const auto short_jobs = static_cast<double>(std::min(held, group.slots) - long_jobs);
+      add({phase, held - 1, long_jobs}, short_jobs * group.rate * lengths.short_rate(), held > group.slots);
+      add({phase, held - 1, long_jobs - 1}, static_cast<double>(long_jobs) * group.rate * lengths.long_rate(),
+          held > group.slots);
     }
   }
 
@@ -52,7 +52,7 @@ class WorkerChain {
     const std::vector<double> probabilities = stationary_by_factors(rates_, states_.size());
     Occupancy occupancy;
     for (std::size_t state = 0; state < states_.size(); ++state) {
-      const std::int64_t running = std::min(states_[state].held, crew_.slots);
+      const std::int64_t running = std::min(states_[state].held, group_.slots);
       occupancy.running += probabilities[state] * static_cast<double>(running);
       occupancy.waiting += probabilities[state] * static_cast<double>(states_[state].held - running);
     }
@@ -67,7 +67,7 @@ class WorkerChain {
     if (rate * long_share > 0) rates_.push_back({from_, states_.index_of(to), rate * long_share});
   }
 
-  const Crew& crew_;
+  const ServerGroup& group_;
   TwoLengths lengths_;
   StateSpace<OneWorker> states_;
   std::size_t from_ = 0;
@@ -81,10 +81,10 @@ std::optional<Occupancy> by_mean_field(const Station& station, double variation)
   std::int64_t workers = 0;
   double states = 0;
   double buffer_places = 0;
-  for (const Crew& crew : station.crews) {
-    workers += crew.workers;
-    states += static_cast<double>(crew.room + 1) * static_cast<double>(variation > 1 ? crew.slots + 1 : 1);
-    buffer_places += static_cast<double>(crew.workers) * static_cast<double>(crew.room - crew.slots);
+  for (const ServerGroup& group : station.groups) {
+    workers += group.workers;
+    states += static_cast<double>(group.room + 1) * static_cast<double>(variation > 1 ? group.slots + 1 : 1);
+    buffer_places += static_cast<double>(group.workers) * static_cast<double>(group.room - group.slots);
   }
   const auto phases = std::min({workers, kMostPhases, static_cast<std::int64_t>(kMostStatesOfOne / states)});
   if (phases < std::min<std::int64_t>(workers, 4) || station.max_length != kUnlimited) return std::nullopt;
@@ -94,11 +94,11 @@ std::optional<Occupancy> by_mean_field(const Station& station, double variation)
   const auto surplus = [&](double logarithm) {
     all = {};
     double finishes = 0;
-    for (const Crew& crew : station.crews) {
-      const Occupancy one = WorkerChain{crew, lengths, phases, std::exp(logarithm)}.solve();
-      all.running += static_cast<double>(crew.workers) * one.running;
-      all.waiting += static_cast<double>(crew.workers) * one.waiting;
-      finishes += static_cast<double>(crew.workers) * one.running * crew.rate;
+    for (const ServerGroup& group : station.groups) {
+      const Occupancy one = WorkerChain{group, lengths, phases, std::exp(logarithm)}.solve();
+      all.running += static_cast<double>(group.workers) * one.running;
+      all.waiting += static_cast<double>(group.workers) * one.waiting;
+      finishes += static_cast<double>(group.workers) * one.running * group.rate;
     }
     return finishes / station.arrival_rate - 1;
   };

@@ -4,13 +4,6 @@
 #include <cmath>
 #include <span>
 
-#include "models/brokers/rabbitmq/settings.hpp"
-#include "models/contract/description.hpp"
-#include "models/contract/kinds.hpp"
-#include "models/frameworks/celery/settings.hpp"
-#include "models/frameworks/celery/wakes.hpp"
-#include "study/topology/handling.hpp"
-
 namespace acksim::theory {
 namespace {
 
@@ -51,82 +44,82 @@ double steady_rate(const Task& task, const topology::Supply& supply, double whol
   return listed && whole_span > 0 ? supply.messages / whole_span : 0;
 }
 
-/// Adds `times` the part to a flow whose means are still sums.
-void pour(Flow& flow, const Flow& part, double times) {
+/// Adds the part `times` over. The moments of `flow` stay sums until `with_means` divides them.
+void add_to(Flow& flow, const Flow& part, double times) {
   flow.entries += times * part.entries;
   if (part.executions == 0) return;
   const double executions = times * part.executions;
   flow.executions += executions;
-  flow.late_by_task += executions * part.late_by_task;
-  flow.left_to_worker += executions * part.left_to_worker;
+  for (const auto& [task, count] : part.by_task) flow.by_task.emplace_back(task, times * count);
   flow.work.mean += executions * part.work.mean;
   flow.work.square += executions * part.work.square;
 }
 
 Flow with_means(Flow flow) {
   if (flow.executions == 0) return flow;
-  for (double* sum : {&flow.late_by_task, &flow.left_to_worker, &flow.work.mean, &flow.work.square})
-    *sum /= flow.executions;
+  flow.work.mean /= flow.executions;
+  flow.work.square /= flow.executions;
   return flow;
 }
 
-Flow flow_of(const Task& task, const Traffic& traffic) {
-  const std::optional<bool> late = task.models.get<celery::TaskOptions>().acks_late;
-  return with_means({traffic.entries, traffic.executions, late == true ? traffic.executions : 0,
-                     late ? 0 : traffic.executions, traffic.work});
+Flow flow_of(TaskId task, const Traffic& traffic) {
+  return with_means({traffic.entries, traffic.executions, traffic.work, {{task, traffic.executions}}});
 }
 
 /// How long a slot is empty for each execution, while children that have run their share are replaced. The
 /// time from one stall to the next is taken as exponential, and each stall ends on the pool's tick.
-double recycling_of(const Scenario& scenario, const WorkerGroup& group, double slot, double replacement) {
-  if (group.kind->key() != "celery" ||
-      group.models.get<celery::Settings>().worker_max_tasks_per_child == kUnlimited)
-    return 0;
-  const auto tasks = static_cast<double>(group.models.get<celery::Settings>().worker_max_tasks_per_child);
+double recycling_of(const Scenario& scenario, const Recycling& recycling, double slot, double replacement) {
+  if (recycling.after_tasks == kUnlimited) return 0;
+  const auto tasks = static_cast<double>(recycling.after_tasks);
   if (!scenario.timing.draws_biasing_races()) return replacement / tasks;
-  const double tick = seconds(celery::kPoolTick);
-  const double between_stalls = (tasks * slot + replacement) / (27.0 / 53);
+  const double tick = seconds(recycling.tick);
+  const double between_stalls = (tasks * slot + replacement) / recycling.stall_chance;
   const double stall = tick / -std::expm1(-tick / between_stalls) - between_stalls;
-  return (replacement + (27.0 / 53) * stall) / tasks;
+  return (replacement + recycling.stall_chance * stall) / tasks;
 }
 
 }  // namespace
 
-double Flow::late_share(const WorkerGroup& group) const {
-  const double by_default = topology::acks_late(Task{}, group) ? 1 : 0;
-  return group.kind->key() == "celery" ? late_by_task + left_to_worker * by_default : by_default;
+double Flow::late_share(const WorkerRules& group) const {
+  double late = 0;
+  double all = 0;
+  for (const auto& [task, count] : by_task) {
+    all += count;
+    if (group.task(task).acks_late) late += count;
+  }
+  return all > 0 ? late / all : 0;
 }
 
-Network::Network(const Scenario& of)
-    : scenario(of), routes(topology::trace_routes(of)), flows(of.queues.size()) {
+Network::Network(const Description& of)
+    : description(of), scenario(of.scenario), routes(topology::trace_routes(of)), flows(of.queues.size()) {
   for (const Task& task : scenario.tasks) supplies.push_back(topology::supply_of(task, scenario.until));
   steady = is_steady(supplies);
   const double span = span_of(supplies);
   for (TaskId task = 0; task < scenario.tasks.size(); ++task) {
     const double rate = rates.emplace_back(steady ? steady_rate(scenario.tasks[task], supplies[task], span)
                                                   : supplies[task].messages);
-    const auto& journey = journeys.emplace_back(journey_of(scenario, routes, task, supplies[task].messages));
+    const auto& journey =
+        journeys.emplace_back(journey_of(description, routes, task, supplies[task].messages));
     if (rate == 0) continue;
     if (!journey) {
-      for (const QueueId queue : routes.reached[task]) pour(flows[queue], {kUnknown, kEndless}, 1);
+      for (const QueueId queue : routes.reached[task]) add_to(flows[queue], {kUnknown, kEndless}, 1);
       continue;
     }
-    for (const auto& [queue, traffic] : journey->traffic)
-      pour(flows[queue], flow_of(scenario.tasks[task], traffic), rate);
+    for (const auto& [queue, traffic] : journey->traffic) add_to(flows[queue], flow_of(task, traffic), rate);
   }
   for (Flow& flow : flows) flow = with_means(flow);
 
   for (std::uint32_t group = 0; group < scenario.groups.size(); ++group) {
-    const std::int64_t window = topology::fillable_window(scenario, routes, group);
+    const std::int64_t window = topology::fillable_window(description, routes, group);
     windows.push_back(window == kUnlimited ? kEndless : static_cast<double>(window));
   }
 }
 
-Service Network::service(const WorkerGroup& group, const Flow& flow) const {
-  const Description description{scenario};
-  const Costs& costs =
-      description.costs(description.groups[static_cast<std::size_t>(&group - scenario.groups.data())]);
-  const double stated = flow.work.mean * group.slowdown;
+Service Network::service(std::uint32_t group, const Flow& flow) const {
+  const WorkerRules& rules = description.groups[group];
+  const Costs& costs = description.costs(rules);
+  const double late_share = flow.late_share(rules);
+  const double stated = flow.work.mean * scenario.groups[group].slowdown;
   const auto cost = [&](Cost which, double sleep = 0) {
     return seconds(costs[which].after(from_seconds(sleep)));
   };
@@ -136,20 +129,21 @@ Service Network::service(const WorkerGroup& group, const Flow& flow) const {
   Service service;
   service.work = stated + cost(Cost::JobOverhead, stated);
   service.slot = service.work + cost(Cost::JobGap, stated);
-  service.slot += recycling_of(scenario, group, service.slot, cost(Cost::ChildRecycling));
+  service.slot += recycling_of(scenario, rules.recycling, service.slot, cost(Cost::ChildRecycling));
   service.transit = cost(Cost::PublishToQueue) + delivery;
-  service.round_trip = cost(Cost::AckToBroker, stated * flow.late_share(group)) + delay + delivery;
-  if (scenario.broker.kind->key() == "redis") {
-    // The loop waits for an ack before it pops, and for the entry as unacked before it hands a message over.
+  service.round_trip = cost(Cost::AckToBroker, stated * late_share) + delay + delivery;
+  if (description.broker.is_pulled) {
+    // The main process waits for two answers: to an ack before it pops, and to marking the message as unacked
+    // before it hands it over.
     const double call = 2 * delay;
     service.round_trip += 2 * call + cost(Cost::PopToBroker);
     service.transit += call;
     // An early ack overlaps the next pop. A late one begins during that pop half the time, half way through.
     const double pop = call + cost(Cost::PopToBroker) + cost(Cost::QueueToWorker);
     const double ack = call + cost(Cost::AckToBroker);
-    service.loop = call + std::max(pop, ack) + flow.late_share(group) * ack / 4;
+    service.loop = call + std::max(pop, ack) + late_share * ack / 4;
   }
-  service.held = service.work * flow.late_share(group) + service.round_trip;
+  service.held = service.work * late_share + service.round_trip;
   service.queue = cost(Cost::QueueService);
   return service;
 }
@@ -158,8 +152,8 @@ double Network::active_workers(std::uint32_t group) const {
   const WorkerGroup& settings = scenario.groups[group];
   double active = 0;
   for (const QueueId queue : settings.queues) {
-    if (!scenario.queues[queue].models.get<rabbitmq::QueueOptions>().arguments.single_active_consumer)
-      return static_cast<double>(topology::most_workers(settings));
+    if (!description.queues[queue].has_single_active_consumer)
+      return static_cast<double>(settings.most_workers());
     if (routes.is_consumed(queue) && routes.consumers[queue].front() == group) active = 1;
   }
   return active;
@@ -167,14 +161,14 @@ double Network::active_workers(std::uint32_t group) const {
 
 double Network::cost(std::uint32_t group, const Flow& flow) const {
   const WorkerGroup& settings = scenario.groups[group];
-  const Service spent = service(settings, flow);
+  const Service spent = service(group, flow);
   return std::max(
       {spent.slot / static_cast<double>(settings.concurrency), spent.held / windows[group], spent.loop});
 }
 
 Flow Network::merged(const std::vector<QueueId>& queues) const {
   Flow all;
-  for (const QueueId queue : topology::distinct(queues)) pour(all, flows[queue], 1);
+  for (const QueueId queue : topology::distinct(queues)) add_to(all, flows[queue], 1);
   return with_means(all);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "study/theory/analysis.hpp"
@@ -12,12 +13,11 @@ namespace acksim::theory {
 struct Flow {
   double entries = 0;
   double executions = 0;
-  double late_by_task = 0;    // Of the executions, those whose task asks for late acks.
-  double left_to_worker = 0;  // Those whose task does not say.
-  Moments work;               // Of one execution.
+  Moments work;                                    // Of one execution.
+  std::vector<std::pair<TaskId, double>> by_task;  // The executions. A task can stand more than once.
 
-  /// The executions that hold a place in the window of this group's workers.
-  [[nodiscard]] double late_share(const WorkerGroup& group) const;
+  /// The share of the executions that keep a place in the window of this group's workers.
+  [[nodiscard]] double late_share(const WorkerRules& group) const;
 };
 
 /// What one worker spends on one execution, in seconds.
@@ -28,14 +28,14 @@ struct Service {
   double held = 0;        // The least time for which it takes a place in the window.
   double transit = 0;     // From a publish to the start, on an idle worker.
   double queue = 0;       // Of the queue's own time.
-  double loop = 0;        // Of the main process, which waits for each answer from Redis.
+  double loop = 0;  // Of the main process, which waits for each answer from a broker that it pulls from.
 };
 
 /// A scenario with its traffic equations solved: what the loads and the waits both start from.
 struct Network {
-  explicit Network(const Scenario& of);
+  explicit Network(const Description& of);
 
-  [[nodiscard]] Service service(const WorkerGroup& group, const Flow& flow) const;
+  [[nodiscard]] Service service(std::uint32_t group, const Flow& flow) const;
 
   /// The workers that can take from the group's queues at one time.
   [[nodiscard]] double active_workers(std::uint32_t group) const;
@@ -46,6 +46,7 @@ struct Network {
   /// The flows of these queues as one.
   [[nodiscard]] Flow merged(const std::vector<QueueId>& queues) const;
 
+  const Description& description;
   const Scenario& scenario;
   topology::Routes routes;
   bool steady = false;
@@ -57,9 +58,11 @@ struct Network {
 };
 
 /// Fills in the loads, the stability limit and what concerns the groups.
-void add_loads(const Network& network, const std::vector<topology::Pool>& pools, Analysis& analysis);
+void add_loads(const Network& network, const std::vector<topology::Subsystem>& subsystems,
+               Analysis& analysis);
 
 /// Fills in the waits of the tasks. It needs the loads.
-void add_waits(const Network& network, const std::vector<topology::Pool>& pools, Analysis& analysis);
+void add_waits(const Network& network, const std::vector<topology::Subsystem>& subsystems,
+               Analysis& analysis);
 
 }  // namespace acksim::theory

@@ -35,12 +35,12 @@ Backlog backlog_of(const Station& station) {
 }
 
 struct Holding {
-  std::size_t crew = 0;
+  std::size_t group = 0;
   std::int64_t messages = 0;
   friend auto operator<=>(const Holding&, const Holding&) = default;
 };
 
-/// A worker that is not in the rotation is full. Workers of one crew are not told apart.
+/// A worker that is not in the rotation is full. Workers of one group are not told apart.
 struct Rotation {
   std::vector<Holding> turns;
   bool backlog = false;
@@ -58,8 +58,9 @@ class WindowChain {
       return occupancy;
     }
     Rotation idle;
-    for (std::size_t crew = 0; crew < station_.crews.size(); ++crew) {
-      idle.turns.insert(idle.turns.end(), static_cast<std::size_t>(station_.crews[crew].workers), {crew, 0});
+    for (std::size_t group = 0; group < station_.groups.size(); ++group) {
+      idle.turns.insert(idle.turns.end(), static_cast<std::size_t>(station_.groups[group].workers),
+                        {group, 0});
     }
     states_.index_of(idle);
     for (std::size_t state = 0; state < states_.size(); ++state) {
@@ -76,15 +77,15 @@ class WindowChain {
 
  private:
   [[nodiscard]] bool is_full(const Holding& worker) const {
-    return worker.messages == station_.crews[worker.crew].room;
+    return worker.messages == station_.groups[worker.group].room;
   }
 
   [[nodiscard]] std::int64_t running(const Holding& worker) const {
-    return std::min(worker.messages, station_.crews[worker.crew].slots);
+    return std::min(worker.messages, station_.groups[worker.group].slots);
   }
 
-  [[nodiscard]] std::int64_t absent(const Rotation& rotation, std::size_t crew) const {
-    return station_.crews[crew].workers - std::ranges::count(rotation.turns, crew, &Holding::crew);
+  [[nodiscard]] std::int64_t absent(const Rotation& rotation, std::size_t group) const {
+    return station_.groups[group].workers - std::ranges::count(rotation.turns, group, &Holding::group);
   }
 
   void deliver(Rotation& rotation, Holding worker) const {
@@ -113,15 +114,15 @@ class WindowChain {
     for (std::size_t turn = 0; turn < now.turns.size(); ++turn) {
       Rotation next = now;
       --next.turns[turn].messages;
-      add(state, next, real(running(now.turns[turn])) * station_.crews[now.turns[turn].crew].rate);
+      add(state, next, real(running(now.turns[turn])) * station_.groups[now.turns[turn].group].rate);
     }
-    for (std::size_t index = 0; index < station_.crews.size(); ++index) {
-      const Crew& crew = station_.crews[index];
-      const Holding worker{index, crew.room - 1};
+    for (std::size_t index = 0; index < station_.groups.size(); ++index) {
+      const ServerGroup& group = station_.groups[index];
+      const Holding worker{index, group.room - 1};
       Rotation next{now.turns};
       now.backlog ? deliver(next, worker) : next.turns.push_back(worker);
       add(state, next,
-          real(absent(now, index) * crew.slots) * crew.rate * (now.backlog ? backlog_.shortest : 1));
+          real(absent(now, index) * group.slots) * group.rate * (now.backlog ? backlog_.shortest : 1));
     }
   }
 
@@ -131,8 +132,8 @@ class WindowChain {
       occupancy.waiting += probability * real(workers * (worker.messages - running(worker)));
     };
     for (const Holding& worker : rotation.turns) count(worker, 1);
-    for (std::size_t crew = 0; crew < station_.crews.size(); ++crew) {
-      count({crew, station_.crews[crew].room}, absent(rotation, crew));
+    for (std::size_t group = 0; group < station_.groups.size(); ++group) {
+      count({group, station_.groups[group].room}, absent(rotation, group));
     }
     if (!rotation.backlog) return;
     occupancy.waiting += probability * backlog_.mean;
@@ -158,17 +159,17 @@ double line_decay(double arrival_rate, double workers, double finish_rate) {
 }
 
 /// Takács's formula for the probability that a message waits at a worker with several slots.
-double chance_to_wait(double arrival_rate, double workers, const Crew& crew, double decay) {
-  const double slots = real(crew.slots);
+double chance_to_wait(double arrival_rate, double workers, const ServerGroup& group, double decay) {
+  const double slots = real(group.slots);
   double sum = 1 / (1 - decay);
   double term = 1;
-  for (std::int64_t index = 1; index <= crew.slots && std::isfinite(sum); ++index) {
+  for (std::int64_t index = 1; index <= group.slots && std::isfinite(sum); ++index) {
     const double busy = real(index);
-    const double undisturbed = std::pow(1 + busy * crew.rate / arrival_rate, -workers);
+    const double undisturbed = std::pow(1 + busy * group.rate / arrival_rate, -workers);
     term *= (slots - busy + 1) / busy * (1 - undisturbed) / undisturbed;
     const double gap = slots * (1 - decay) - busy;
     // Where the denominator vanishes, so does the numerator; this is their limit.
-    const double limit = 1 - slots * workers * undisturbed * crew.rate / (arrival_rate + busy * crew.rate);
+    const double limit = 1 - slots * workers * undisturbed * group.rate / (arrival_rate + busy * group.rate);
     sum +=
         term / (1 - undisturbed) * (std::abs(gap) < 1e-7 ? limit : (slots * (1 - undisturbed) - busy) / gap);
   }
@@ -179,13 +180,13 @@ double chance_to_wait(double arrival_rate, double workers, const Crew& crew, dou
 
 std::int64_t Station::slots() const {
   std::int64_t total = 0;
-  for (const Crew& crew : crews) total += crew.workers * crew.slots;
+  for (const ServerGroup& group : groups) total += group.workers * group.slots;
   return total;
 }
 
 double Station::capacity() const {
   double total = 0;
-  for (const Crew& crew : crews) total += real(crew.workers * crew.slots) * crew.rate;
+  for (const ServerGroup& group : groups) total += real(group.workers * group.slots) * group.rate;
   return total;
 }
 
@@ -207,7 +208,7 @@ Occupancy with_one_line(const Station& station) {
 double line_factor(const Station& station, double variation) {
   const double slots = real(station.slots());
   const double load = std::min(1.0, station.arrival_rate / station.capacity());
-  // Cosmetatos: with fixed work the line is half as long, times this.
+  //  Cosmetatos's correction: with fixed work, the line is this times half that of exponential work.
   const double excess = 1 + (1 - load) * (slots - 1) * (std::sqrt(4 + 5 * slots) - 2) / (16 * load * slots);
   return (1 + variation) / (2 * variation + 2 * (1 - variation) / std::min(excess, 2.0));
 }
@@ -217,10 +218,10 @@ std::optional<Occupancy> with_windows(const Station& station) {
   // kind.
   double states = 1;
   double workers = 0;
-  for (const Crew& crew : station.crews) {
+  for (const ServerGroup& group : station.groups) {
     states *=
-        std::pow(real(crew.room) + (station.full_consumers_keep_their_place ? 1 : 0), real(crew.workers));
-    workers += real(crew.workers);
+        std::pow(real(group.room) + (station.full_consumers_keep_their_place ? 1 : 0), real(group.workers));
+    workers += real(group.workers);
   }
   if (states * workers > 16 * kMostStates || states > kMostStates || station.max_length == 0)
     return std::nullopt;
@@ -229,17 +230,17 @@ std::optional<Occupancy> with_windows(const Station& station) {
 
 std::optional<BlindDeal> with_blind_turns(const Station& station) {
   double workers = 0;
-  for (const Crew& crew : station.crews) workers += real(crew.workers);
+  for (const ServerGroup& group : station.groups) workers += real(group.workers);
   BlindDeal deal;
-  for (const Crew& crew : station.crews) {
-    const double finish_rate = real(crew.slots) * crew.rate;
+  for (const ServerGroup& group : station.groups) {
+    const double finish_rate = real(group.slots) * group.rate;
     if (station.arrival_rate / workers >= finish_rate) return std::nullopt;
     const double decay = line_decay(station.arrival_rate, workers, finish_rate);
-    const double waits = chance_to_wait(station.arrival_rate, workers, crew, decay);
-    const double flow = station.arrival_rate * real(crew.workers) / workers;
+    const double waits = chance_to_wait(station.arrival_rate, workers, group, decay);
+    const double flow = station.arrival_rate * real(group.workers) / workers;
     deal.occupancy.waiting += flow * waits / (finish_rate * (1 - decay));
-    deal.occupancy.running += flow / crew.rate;
-    deal.window_full = std::max(deal.window_full, std::pow(decay, real(crew.room - crew.slots)));
+    deal.occupancy.running += flow / group.rate;
+    deal.window_full = std::max(deal.window_full, std::pow(decay, real(group.room - group.slots)));
   }
   return deal;
 }

@@ -10,7 +10,7 @@
 namespace acksim::theory {
 
 /// Workers that are all alike.
-struct Crew {
+struct ServerGroup {
   std::int64_t workers = 1;
   std::int64_t slots = 1;
   std::int64_t room = 1;  // The most messages that one has, running or buffered; at least `slots`.
@@ -19,7 +19,7 @@ struct Crew {
 
 struct Station {
   double arrival_rate = 0;
-  std::vector<Crew> crews;
+  std::vector<ServerGroup> groups;
   bool full_consumers_keep_their_place = true;  // Until their turn comes, as on a classic queue.
   std::int64_t max_length = kUnlimited;
 

@@ -5,10 +5,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "models/brokers/rabbitmq/settings.hpp"
 #include "models/contract/kinds.hpp"
-#include "models/frameworks/amqp/settings.hpp"
-#include "models/frameworks/celery/settings.hpp"
+#include "models/contract/phrases.hpp"
 #include "study/theory/network.hpp"
 #include "study/theory/station.hpp"
 #include "study/topology/handling.hpp"
@@ -18,13 +16,17 @@ namespace {
 
 using workload::ArrivalKind;
 
-/// The wait at the queues of one pool.
-class PoolWait {
+/// The wait at the queues of one subsystem.
+class SubsystemWait {
  public:
-  PoolWait(const Network& network, const topology::Pool& pool, const Analysis& analysis)
-      : network_(network), scenario_(network.scenario), pool_(pool), flow_(network.merged(pool.queues)) {
+  SubsystemWait(const Network& network, const topology::Subsystem& subsystem, const Analysis& analysis)
+      : network_(network),
+        description_(network.description),
+        scenario_(network.scenario),
+        subsystem_(subsystem),
+        flow_(network.merged(subsystem.queues)) {
     std::set<TaskId> tasks;
-    for (const QueueId queue : pool.queues) {
+    for (const QueueId queue : subsystem.queues) {
       if (network.flows[queue].executions == 0) continue;
       queues_.push_back(queue);
       load_ = std::fmax(load_, analysis.queues[queue].load);
@@ -42,7 +44,7 @@ class PoolWait {
       return {};
     }
     const Station station = this->station();
-    const Service service = network_.service(scenario_.groups[pool_.groups.front()], flow_);
+    const Service service = network_.service(subsystem_.groups.front(), flow_);
     Wait wait = network_.steady ? in_steady_state(station, service, analysis)
                                 : in_batch(station, analysis.assumptions);
     wait.mean += service.transit;
@@ -64,13 +66,13 @@ class PoolWait {
         return fmt::format("task {} {}", scenario_.tasks[task].name, what);
       }
     }
-    for (const std::uint32_t group : pool_.groups) {
+    for (const std::uint32_t group : subsystem_.groups) {
       if (const std::string_view what = group_obstacle(group); !what.empty()) {
         return fmt::format("workers.{} {}", scenario_.groups[group].name, what);
       }
     }
     for (const QueueId queue : queues_) {
-      if (const std::string_view what = queue_obstacle(queue); !what.empty()) {
+      if (const std::string what = queue_obstacle(queue); !what.empty()) {
         return fmt::format("queue {} {}", scenario_.queues[queue].name, what);
       }
     }
@@ -97,17 +99,17 @@ class PoolWait {
     if (!task.priority.empty() && tasks_.size() > 1)
       return "has priorities, which shift the wait between tasks";
     const auto limits = [&](std::uint32_t group) {
-      return std::isfinite(topology::rate_limit_of(task, scenario_.groups[group]));
+      return std::isfinite(topology::rate_limit_of(description_.groups[group].task(id)));
     };
-    return std::ranges::any_of(pool_.groups, limits) ? "has a rate limit" : "";
+    return std::ranges::any_of(subsystem_.groups, limits) ? "has a rate limit" : "";
   }
 
   [[nodiscard]] std::string_view group_obstacle(std::uint32_t index) const {
     const WorkerGroup& group = scenario_.groups[index];
     if (group.autoscale) return "is autoscaled";
-    if (group.models.get<amqp::Settings>().ack_batch > 1) return "acks in batches";
-    if (group.models.get<amqp::Settings>().consumer_priority !=
-        scenario_.groups[pool_.groups.front()].models.get<amqp::Settings>().consumer_priority) {
+    if (description_.groups[index].ack_batch > 1) return "acks in batches";
+    if (description_.groups[index].consumer_priority !=
+        description_.groups[subsystem_.groups.front()].consumer_priority) {
       return "has a consumer priority of its own";
     }
     if (!network_.steady && group.start > 0s) return "starts late";
@@ -118,23 +120,23 @@ class PoolWait {
                                                : "takes from only some of the queues that its peers share";
   }
 
-  [[nodiscard]] std::string_view queue_obstacle(QueueId queue) const {
-    const QueueSettings& settings = scenario_.queues[queue];
-    if (settings.models.get<rabbitmq::QueueOptions>().arguments.message_ttl != kNever)
-      return "lets messages expire";
-    if (settings.models.get<rabbitmq::QueueOptions>().arguments.max_length == kUnlimited) return {};
-    const bool lags = settings.models.get<rabbitmq::QueueOptions>().type == rabbitmq::QueueType::Quorum &&
-                      settings.models.get<rabbitmq::QueueOptions>().arguments.overflow != Overflow::DropHead;
-    if (lags) return "refuses messages until it is down to 80% of its x-max-length";
+  [[nodiscard]] std::string queue_obstacle(QueueId queue) const {
+    const QueueRules& rules = description_.queues[queue];
+    if (rules.message_ttl != kNever) return "lets messages expire";
+    if (rules.max_length == kUnlimited) return {};
+    const std::string_view setting = scenario_.broker.kind->phrases().max_length;
+    if (rules.refuses_down_to_percent < 100)
+      return fmt::format("refuses messages until it is down to {}% of its {}", rules.refuses_down_to_percent,
+                         setting);
     const bool simple =
         network_.steady && queues_.size() == 1 && is_poisson() && is_exponential() && !repeats();
-    return simple ? ""
-                  : "has an x-max-length, which theory covers only for Poisson arrivals and exponential work";
+    return simple
+               ? ""
+               : fmt::format("has an {}, which theory covers only for Poisson arrivals and exponential work",
+                             setting);
   }
 
-  [[nodiscard]] std::int64_t max_length() const {
-    return scenario_.queues[queues_.front()].models.get<rabbitmq::QueueOptions>().arguments.max_length;
-  }
+  [[nodiscard]] std::int64_t max_length() const { return description_.queues[queues_.front()].max_length; }
 
   [[nodiscard]] bool is_poisson() const {
     return std::ranges::all_of(tasks_, [&](TaskId task) { return network_.supplies[task].poisson; });
@@ -164,24 +166,21 @@ class PoolWait {
   }
 
   [[nodiscard]] Station station() const {
-    const bool classic = scenario_.queues[queues_.front()].models.get<rabbitmq::QueueOptions>().type ==
-                         rabbitmq::QueueType::Classic;
     Station station{.arrival_rate = flow_.executions,
-                    .full_consumers_keep_their_place = classic && scenario_.broker.kind->key() == "rabbitmq",
+                    .full_consumers_keep_their_place =
+                        description_.queues[queues_.front()].full_consumers_keep_their_place,
                     .max_length = max_length()};
-    for (const std::uint32_t index : pool_.groups) {
-      const WorkerGroup& group = scenario_.groups[index];
-      const auto concurrency = static_cast<double>(group.concurrency);
+    for (const std::uint32_t index : subsystem_.groups) {
+      const WorkerRules& group = description_.groups[index];
+      const auto concurrency = static_cast<double>(scenario_.groups[index].concurrency);
       double room = network_.windows[index] + (flow_.late_share(group) < 0.5 ? concurrency : 0);
-      if (scenario_.broker.kind->key() == "redis" &&
-          group.models.get<celery::Settings>().worker_disable_prefetch)
-        room = concurrency;
+      if (group.fetches_only_for_free_slot) room = concurrency;
       const double slots = std::min(room, concurrency);
-      const Crew crew{.workers = static_cast<std::int64_t>(network_.active_workers(index)),
-                      .slots = static_cast<std::int64_t>(slots),
-                      .room = static_cast<std::int64_t>(std::min(room, 1e15)),
-                      .rate = 1 / (slots * network_.cost(index, flow_))};
-      if (crew.workers > 0) station.crews.push_back(crew);
+      const ServerGroup servers{.workers = static_cast<std::int64_t>(network_.active_workers(index)),
+                                .slots = static_cast<std::int64_t>(slots),
+                                .room = static_cast<std::int64_t>(std::min(room, 1e15)),
+                                .rate = 1 / (slots * network_.cost(index, flow_))};
+      if (servers.workers > 0) station.groups.push_back(servers);
     }
     return station;
   }
@@ -196,7 +195,7 @@ class PoolWait {
     return {.method = WaitMethod::Batch, .mean = waiting / (2 * station.capacity())};
   }
 
-  [[nodiscard]] double slowdown() const { return scenario_.groups[pool_.groups.front()].slowdown; }
+  [[nodiscard]] double slowdown() const { return scenario_.groups[subsystem_.groups.front()].slowdown; }
 
   /// What a method gives, and whether it has used the work's variance itself.
   struct Solution {
@@ -208,12 +207,12 @@ class PoolWait {
   [[nodiscard]] Solution solve_station(const Station& station, double variation) const {
     constexpr double kNegligible = 1e-5;
     constexpr double kLongTail = 1.5;
-    const Crew& first = station.crews.front();
-    const bool alone = station.crews.size() == 1 && first.workers == 1 && max_length() == kUnlimited;
-    const auto is_plain = [&](const Crew& crew) {
-      return crew.room == crew.slots && crew.rate == first.rate;
+    const ServerGroup& first = station.groups.front();
+    const bool alone = station.groups.size() == 1 && first.workers == 1 && max_length() == kUnlimited;
+    const auto is_plain = [&](const ServerGroup& group) {
+      return group.room == group.slots && group.rate == first.rate;
     };
-    if (alone || std::ranges::all_of(station.crews, is_plain))
+    if (alone || std::ranges::all_of(station.groups, is_plain))
       return {WaitMethod::OneLine, with_one_line(station)};
 
     // Long jobs fill windows that exponential ones would not, which no factor can make up for.
@@ -245,18 +244,17 @@ class PoolWait {
       return {};
     }
     const double admitted = station.arrival_rate * (1 - occupancy.overflow);
-    std::vector<std::string_view> liberties = this->liberties(station, service);
+    std::vector<std::string_view> approximations = this->approximations(station, service);
     if (method == WaitMethod::MeanField)
-      liberties.insert(liberties.begin(), "the chain follows one worker, and takes the others at their mean");
-    Wait wait{.method = method, .exact = liberties.empty()};
-    const Crew& first = station.crews.front();
+      approximations.insert(approximations.begin(),
+                            "the chain follows one worker, and takes the others at their mean");
+    Wait wait{.method = method, .exact = approximations.empty()};
+    const ServerGroup& first = station.groups.front();
     wait.work = occupancy.running / admitted * service.work * first.rate;
     if (max_length() != kUnlimited) wait.overflow = occupancy.overflow;
 
     // Little's law would count the time of those that are dropped from the head.
-    if (max_length() == kUnlimited ||
-        scenario_.queues[queues_.front()].models.get<rabbitmq::QueueOptions>().arguments.overflow !=
-            Overflow::DropHead) {
+    if (max_length() == kUnlimited || description_.queues[queues_.front()].overflow != Overflow::DropHead) {
       wait.mean = occupancy.waiting / admitted;
       if (variation_used == 1) {
         // One line for all would have some of this wait too; the rest comes from jobs that differ in length.
@@ -270,19 +268,22 @@ class PoolWait {
             ? fmt::format("The wait at {} is exact in the long run: arrivals are Poisson, and nothing but "
                           "the work takes time.",
                           name())
-            : fmt::format("The wait at {} is approximate, because {}.", name(), fmt::join(liberties, "; ")));
+            : fmt::format("The wait at {} is approximate, because {}.", name(),
+                          fmt::join(approximations, "; ")));
     return wait;
   }
 
   /// The assumptions of the formulas that do not hold here.
-  [[nodiscard]] std::vector<std::string_view> liberties(const Station& station,
-                                                        const Service& service) const {
+  [[nodiscard]] std::vector<std::string_view> approximations(const Station& station,
+                                                             const Service& service) const {
     const auto independent = [&](TaskId task) {
       const Distribution::Kind kind = scenario_.tasks[task].duration.kind();
       return kind != Distribution::Kind::List && kind != Distribution::Kind::Rotation;
     };
     const auto delayed = [&](TaskId task) { return scenario_.tasks[task].countdown.has_value(); };
-    const auto celery = [&](std::uint32_t group) { return scenario_.groups[group].kind->key() == "celery"; };
+    const auto approximation = [&](std::uint32_t group) {
+      return scenario_.groups[group].kind->phrases().approximation;
+    };
     std::vector<std::string_view> found;
     if (!is_poisson()) found.emplace_back("arrivals are not Poisson");
     const bool any_work_will_do = station.slots() == 1 && std::ranges::all_of(tasks_, independent);
@@ -295,8 +296,10 @@ class PoolWait {
     if (queues_.size() > 1) found.emplace_back("the queues are taken as one");
     if (service.slot + service.round_trip + service.transit > flow_.work.mean * slowdown()) {
       found.emplace_back("overheads and the network count as work");
-    } else if (std::ranges::any_of(pool_.groups, celery)) {
-      found.emplace_back("Celery's workers are taken for plain consumers");
+    } else if (const auto group = std::ranges::find_if(
+                   subsystem_.groups, [&](std::uint32_t each) { return !approximation(each).empty(); });
+               group != subsystem_.groups.end()) {
+      found.push_back(approximation(*group));
     }
     if (!scenario_.faults.empty() || !scenario_.deploys.empty())
       found.emplace_back("faults and deploys are left out");
@@ -304,8 +307,9 @@ class PoolWait {
   }
 
   const Network& network_;
+  const Description& description_;
   const Scenario& scenario_;
-  const topology::Pool& pool_;
+  const topology::Subsystem& subsystem_;
   Flow flow_;
   std::vector<QueueId> queues_;  // Those with traffic.
   std::vector<TaskId> tasks_;
@@ -343,14 +347,15 @@ std::string_view name_of(WaitMethod method) {
   return {};
 }
 
-void add_waits(const Network& network, const std::vector<topology::Pool>& pools, Analysis& analysis) {
+void add_waits(const Network& network, const std::vector<topology::Subsystem>& subsystems,
+               Analysis& analysis) {
   std::vector<Wait> waits(network.scenario.queues.size());
-  for (const topology::Pool& pool : pools) {
-    const PoolWait at_pool{network, pool, analysis};
-    if (!at_pool.has_traffic()) continue;
-    const Wait wait = at_pool.solve(analysis);
-    const Flow all = network.merged(pool.queues);
-    for (const QueueId queue : pool.queues) {
+  for (const topology::Subsystem& subsystem : subsystems) {
+    const SubsystemWait at_subsystem{network, subsystem, analysis};
+    if (!at_subsystem.has_traffic()) continue;
+    const Wait wait = at_subsystem.solve(analysis);
+    const Flow all = network.merged(subsystem.queues);
+    for (const QueueId queue : subsystem.queues) {
       waits[queue] = wait;
       waits[queue].work /= all.work.mean;  // For each second of stated work, until it is a task's.
     }

@@ -5,10 +5,9 @@
 
 #include <fmt/format.h>
 
-#include "models/brokers/rabbitmq/settings.hpp"
 #include "models/contract/kinds.hpp"
+#include "models/contract/phrases.hpp"
 #include "models/formats/quantity.hpp"
-#include "models/frameworks/celery/settings.hpp"
 #include "study/topology/handling.hpp"
 #include "study/topology/hazards.hpp"
 #include "study/topology/routes.hpp"
@@ -47,34 +46,30 @@ std::string note_from(std::string_view text) {
   return label;
 }
 
-std::vector<std::string> queue_lines(const Scenario& scenario, QueueId queue) {
-  const QueueSettings& settings = scenario.queues[queue];
-  const rabbitmq::QueueArguments& arguments = settings.models.get<rabbitmq::QueueOptions>().arguments;
-  const bool quorum = settings.models.get<rabbitmq::QueueOptions>().type == rabbitmq::QueueType::Quorum;
-  std::vector<std::string> lines{settings.name, quorum ? "quorum queue" : "classic queue"};
-  if (scenario.broker.kind->key() == "redis") lines.back() = "Redis list";
-  if (arguments.message_ttl != kNever) lines.push_back("TTL " + spell_time(arguments.message_ttl));
-  if (arguments.max_length != kUnlimited) lines.push_back(fmt::format("max length {}", arguments.max_length));
-  if (const auto limit = delivery_limit_of(scenario, queue); limit != kUnlimited) {
-    lines.push_back(fmt::format("delivery limit {}", limit));
-  }
+std::vector<std::string> queue_lines(const std::string& name, const QueueRules& queue) {
+  std::vector<std::string> lines{name, std::string{queue.noun}};
+  if (queue.message_ttl != kNever) lines.push_back("TTL " + spell_time(queue.message_ttl));
+  if (queue.max_length != kUnlimited) lines.push_back(fmt::format("max length {}", queue.max_length));
+  if (queue.delivery_limit != kUnlimited)
+    lines.push_back(fmt::format("delivery limit {}", queue.delivery_limit));
   return lines;
 }
 
 std::vector<std::string> group_lines(const WorkerGroup& group) {
   const std::string count = group.autoscale
                                 ? fmt::format("{} to {}", group.autoscale->min, group.autoscale->max)
-                                : fmt::to_string(most_workers(group));
-  return {group.name,
-          fmt::format("{} {}{}", count, group.kind->key() == "celery" ? "Celery worker" : "consumer",
-                      count == "1" ? "" : "s"),
+                                : fmt::to_string(group.most_workers());
+  return {group.name, fmt::format("{} {}{}", count, group.kind->phrases().worker, count == "1" ? "" : "s"),
           fmt::format("concurrency {}", group.concurrency)};
 }
 
 class Drawing {
  public:
   explicit Drawing(const Scenario& scenario)
-      : scenario_(scenario), routes_(trace_routes(scenario)), hazards_(find_hazards(scenario)) {}
+      : scenario_(scenario),
+        description_(scenario),
+        routes_(trace_routes(description_)),
+        hazards_(find_hazards(description_)) {}
 
   std::string body() && {
     for (TaskId task = 0; task < scenario_.tasks.size(); ++task) draw_task(task);
@@ -105,38 +100,39 @@ class Drawing {
   }
 
   void draw_queue(QueueId queue) {
-    node(fmt::format("q{}", queue), label_from(queue_lines(scenario_, queue)),
+    node(fmt::format("q{}", queue),
+         label_from(queue_lines(scenario_.queues[queue].name, description_.queues[queue])),
          R"(shape=box, fillcolor="#dfeaf8")");
     if (const QueueId target = scenario_.queues[queue].dead_letter_queue; target != kNone) {
       edge('q', queue, 'q', target, {"dead letters"}, "style=dashed");
     }
     for (const std::uint32_t index : routes_.consumers[queue]) {
-      const WorkerGroup& group = scenario_.groups[index];
-      const std::int64_t window = window_on(scenario_, group, queue);
+      const std::int64_t window = description_.window_on(index, queue);
       edge('q', queue, 'w', index,
            {window == kUnlimited ? "no prefetch limit" : fmt::format("prefetch {}", window)}, "weight=4");
-      if (const auto ways = ways_back(queue, group); !ways.empty())
+      if (const auto ways = ways_back(queue, description_.groups[index]); !ways.empty())
         edge('w', index, 'q', queue, ways, "style=dashed");
     }
   }
 
   /// The retries and requeues that the scenario's failures lead to.
-  [[nodiscard]] std::vector<std::string> ways_back(QueueId queue, const WorkerGroup& group) const {
+  [[nodiscard]] std::vector<std::string> ways_back(QueueId queue, const WorkerRules& group) const {
     std::vector<std::string> ways;
     for (const TaskId index : routes_.visitors[queue]) {
       const Task& task = scenario_.tasks[index];
-      const auto leads_to = [&](Sequel sequel) {
+      const auto leads_to = [&](FailureOutcome outcome) {
         return std::ranges::any_of(task.failures, [&](const auto& failure) {
-          return sequel_of(failure.kind, task, group, 0) == sequel ||
-                 sequel_of(failure.kind, task, group) == sequel;
+          return outcome_of(failure.kind, group, index, 0) == outcome ||
+                 outcome_of(failure.kind, group, index) == outcome;
         });
       };
-      if (leads_to(Sequel::Retry)) {
-        const std::int64_t most = task.models.get<celery::TaskOptions>().max_retries;
+      if (leads_to(FailureOutcome::Retried)) {
+        const std::int64_t most = group.task(index).retry.most;
         ways.push_back(fmt::format("{}: retry, {}", task.name,
                                    most == kUnlimited ? "no limit" : fmt::format("at most {}", most)));
       }
-      if (leads_to(Sequel::Nack) || leads_to(Sequel::Return)) ways.push_back(task.name + ": requeue");
+      if (leads_to(FailureOutcome::Nacked) || leads_to(FailureOutcome::Returned))
+        ways.push_back(task.name + ": requeue");
     }
     return ways;
   }
@@ -152,6 +148,7 @@ class Drawing {
   }
 
   const Scenario& scenario_;
+  Description description_;
   Routes routes_;
   std::vector<Hazard> hazards_;
   std::string text_;

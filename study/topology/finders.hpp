@@ -8,8 +8,9 @@
 // The parts of `find_hazards`. Each adds to `found`.
 namespace acksim::topology {
 
-void find_unbounded_cycles(const Scenario& scenario, const Routes& routes, std::vector<Hazard>& found);
+void find_unbounded_cycles(const Description& description, const Routes& routes, std::vector<Hazard>& found);
 
-void find_outlasted_timeouts(const Scenario& scenario, const Routes& routes, std::vector<Hazard>& found);
+void find_outlasted_timeouts(const Description& description, const Routes& routes,
+                             std::vector<Hazard>& found);
 
 }  // namespace acksim::topology

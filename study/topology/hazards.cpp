@@ -4,10 +4,9 @@
 
 #include <fmt/format.h>
 
-#include "models/brokers/rabbitmq/settings.hpp"
 #include "models/contract/kinds.hpp"
+#include "models/contract/phrases.hpp"
 #include "models/formats/quantity.hpp"
-#include "models/frameworks/amqp/settings.hpp"
 #include "study/topology/finders.hpp"
 #include "study/topology/handling.hpp"
 
@@ -15,15 +14,16 @@ namespace acksim::topology {
 namespace {
 
 /// A queue that only receives dead letters is meant to keep them. One that tasks are published to is not.
-void find_unconsumed_queues(const Scenario& scenario, const Routes& routes, std::vector<Hazard>& found) {
+void find_unconsumed_queues(const Description& description, const Routes& routes,
+                            std::vector<Hazard>& found) {
+  const Scenario& scenario = description.scenario;
   const auto consumed = [&](QueueId queue) { return routes.is_consumed(queue); };
   for (QueueId queue = 0; queue < scenario.queues.size(); ++queue) {
     if (consumed(queue) || routes.visitors[queue].empty()) continue;
     const QueueSettings& settings = scenario.queues[queue];
     const QueueId target = settings.dead_letter_queue;
     const auto times_out = [&](TaskId task) {
-      return settings.models.get<rabbitmq::QueueOptions>().arguments.message_ttl != kNever ||
-             scenario.tasks[task].expires.has_value();
+      return description.queues[queue].message_ttl != kNever || scenario.tasks[task].expires.has_value();
     };
     const auto is_stranded = [&](TaskId task) {
       if (!std::ranges::binary_search(routes.published[task], queue)) return false;
@@ -45,17 +45,19 @@ void find_unconsumed_queues(const Scenario& scenario, const Routes& routes, std:
            .problem = fmt::format("nobody consumes queue {} and nothing in it expires, so its dead "
                                   "letters do not go on to queue {}",
                                   settings.name, scenario.queues[target].name),
-           .remedy = "give it an x-message-ttl",
+           .remedy = fmt::format("give it an {}", scenario.broker.kind->phrases().message_ttl),
            .queue = queue});
     }
   }
 }
 
-void find_refused_consumers(const Scenario& scenario, const Routes& routes, std::vector<Hazard>& found) {
+void find_refused_consumers(const Description& description, const Routes& routes,
+                            std::vector<Hazard>& found) {
+  const Scenario& scenario = description.scenario;
   for (std::uint32_t index = 0; index < scenario.groups.size(); ++index) {
     const WorkerGroup& group = scenario.groups[index];
-    std::string remedy = transient_queue_remedy(scenario, group);
-    if (remedy.empty() || most_workers(group) == 0) continue;
+    std::string remedy = transient_queue_remedy(description, index);
+    if (remedy.empty() || group.most_workers() == 0) continue;
     found.push_back({.kind = HazardKind::RefusedConsumer,
                      .problem = fmt::format("the broker refuses workers.{}, which declares a queue that is "
                                             "neither durable nor exclusive",
@@ -67,35 +69,37 @@ void find_refused_consumers(const Scenario& scenario, const Routes& routes, std:
   for (QueueId queue = 0; queue < scenario.queues.size(); ++queue) {
     for (const std::uint32_t index : routes.consumers[queue]) {
       const WorkerGroup& group = scenario.groups[index];
-      if (!is_refused(scenario, group, queue)) continue;
-      found.push_back({.kind = HazardKind::RefusedConsumer,
-                       .problem = fmt::format("quorum queue {} refuses workers.{}, which asks for global qos",
-                                              scenario.queues[queue].name, group.name),
-                       .remedy = group.kind->key() == "celery"
-                                     ? "use Celery 5.5 or later, or a classic queue"
-                                     : "turn global_qos off, or use a classic queue",
-                       .queue = queue,
-                       .group = index});
+      if (!description.refuses_window(index, queue)) continue;
+      found.push_back(
+          {.kind = HazardKind::RefusedConsumer,
+           .problem = fmt::format("{} {} refuses workers.{}, which asks for global qos",
+                                  description.queues[queue].noun, scenario.queues[queue].name, group.name),
+           .remedy = fmt::format("{} {}", group.kind->phrases().stop_sharing_window,
+                                 scenario.broker.kind->phrases().queue_for_shared_window),
+           .queue = queue,
+           .group = index});
     }
   }
 }
 
-void find_oversized_batches(const Scenario& scenario, const Routes& routes, std::vector<Hazard>& found) {
+void find_oversized_batches(const Description& description, const Routes& routes,
+                            std::vector<Hazard>& found) {
+  const Scenario& scenario = description.scenario;
   for (std::uint32_t index = 0; index < scenario.groups.size(); ++index) {
     const WorkerGroup& group = scenario.groups[index];
-    const amqp::Settings& settings = group.models.get<amqp::Settings>();
-    if (settings.ack_batch == 1) continue;
-    const std::int64_t window = fillable_window(scenario, routes, index);
-    if (window == 0 || settings.ack_batch <= window) continue;
-    const std::string outcome = settings.ack_flush_after == kNever
+    const WorkerRules& rules = description.groups[index];
+    if (rules.ack_batch == 1) continue;
+    const std::int64_t window = fillable_window(description, routes, index);
+    if (window == 0 || rules.ack_batch <= window) continue;
+    const std::string outcome = rules.ack_flush_after == kNever
                                     ? "it never acks, and stops when its window is full"
                                     : fmt::format("only its timer acks, and it runs at most {} every {}",
-                                                  window, spell_time(settings.ack_flush_after));
+                                                  window, spell_time(rules.ack_flush_after));
     found.push_back(
         {.kind = HazardKind::BatchAckOverPrefetch,
          .problem = fmt::format("workers.{} acks in batches of {} but its prefetch allows {} unacked, so {}",
-                                group.name, settings.ack_batch, window, outcome),
-         .remedy = fmt::format("lower ack_batch to {} or raise prefetch to {}", window, settings.ack_batch),
+                                group.name, rules.ack_batch, window, outcome),
+         .remedy = fmt::format("lower ack_batch to {} or raise prefetch to {}", window, rules.ack_batch),
          .group = index});
   }
 }
@@ -115,14 +119,14 @@ std::string_view name_of(HazardKind kind) {
   return {};
 }
 
-std::vector<Hazard> find_hazards(const Scenario& scenario) {
-  const Routes routes = trace_routes(scenario);
+std::vector<Hazard> find_hazards(const Description& description) {
+  const Routes routes = trace_routes(description);
   std::vector<Hazard> found;
-  find_unconsumed_queues(scenario, routes, found);
-  find_refused_consumers(scenario, routes, found);
-  find_unbounded_cycles(scenario, routes, found);
-  find_oversized_batches(scenario, routes, found);
-  find_outlasted_timeouts(scenario, routes, found);
+  find_unconsumed_queues(description, routes, found);
+  find_refused_consumers(description, routes, found);
+  find_unbounded_cycles(description, routes, found);
+  find_oversized_batches(description, routes, found);
+  find_outlasted_timeouts(description, routes, found);
   return found;
 }
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "models/settings/scenario.hpp"
+#include "models/contract/description.hpp"
 
 namespace acksim::topology {
 
@@ -35,7 +35,10 @@ struct Hazard {
 };
 
 /// Every hazard, in a fixed order; none for a healthy scenario.
-std::vector<Hazard> find_hazards(const Scenario& scenario);
+std::vector<Hazard> find_hazards(const Description& description);
+inline std::vector<Hazard> find_hazards(const Scenario& scenario) {
+  return find_hazards(Description{scenario});
+}
 
 /// The problem and the remedy on one line.
 std::string describe(const Hazard& hazard);

@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "models/brokers/rabbitmq/settings.hpp"
-#include "study/topology/handling.hpp"
-
 namespace acksim::topology {
 namespace {
 
@@ -24,7 +21,8 @@ std::vector<Item> take(const std::vector<Item>& all, Renumbering& kept) {
   return items;
 }
 
-void add_queues(const Scenario& whole, Scenario& part) {
+void add_queues(const Description& description, std::span<const std::uint32_t> groups, Scenario& part) {
+  const Scenario& whole = description.scenario;
   Renumbering kept;
   const auto keep = [&](QueueId queue) {
     while (queue != kNone && kept.try_emplace(queue).second) queue = whole.queues[queue].dead_letter_queue;
@@ -34,13 +32,7 @@ void add_queues(const Scenario& whole, Scenario& part) {
     for (WorkerGroup& group : part.groups) std::ranges::for_each(group.queues, visit);
   };
   for_each_use(keep);
-  // One quorum queue anywhere changes how Celery prefetches.
-  if (std::ranges::any_of(part.groups, is_celery)) {
-    const auto quorum = std::ranges::find(
-        whole.queues, rabbitmq::QueueType::Quorum,
-        [](const QueueSettings& queue) { return queue.models.get<rabbitmq::QueueOptions>().type; });
-    if (quorum != whole.queues.end()) keep(static_cast<QueueId>(quorum - whole.queues.begin()));
-  }
+  for (const std::uint32_t group : groups) keep(description.groups[group].window_depends_on);
 
   part.queues = take(whole.queues, kept);
   const auto renumber = [&](QueueId& queue) { queue = queue == kNone ? kNone : kept.at(queue); };
@@ -62,7 +54,7 @@ void add_resources(const Scenario& whole, Scenario& part) {
 void add_group(const Scenario& whole, std::uint32_t index, std::int64_t most, Scenario& part) {
   const auto id = static_cast<std::uint32_t>(part.groups.size());
   WorkerGroup& group = part.groups.emplace_back(whole.groups[index]);
-  const std::int64_t workers = std::min(most_workers(group), most);
+  const std::int64_t workers = std::min(group.most_workers(), most);
   if (group.count || group.autoscale) group.count = workers;
   group.autoscale.reset();
   const auto first = std::ranges::lower_bound(whole.workers, index, {}, &WorkerName::group);
@@ -71,8 +63,9 @@ void add_group(const Scenario& whole, std::uint32_t index, std::int64_t most, Sc
 
 }  // namespace
 
-Scenario part_of(const Scenario& whole, std::span<const TaskId> tasks, std::span<const std::uint32_t> groups,
-                 std::int64_t most_of_group) {
+Scenario part_of(const Description& description, std::span<const TaskId> tasks,
+                 std::span<const std::uint32_t> groups, std::int64_t most_of_group) {
+  const Scenario& whole = description.scenario;
   Scenario part{.title = whole.title,
                 .seed = whole.seed,
                 .replications = whole.replications,
@@ -82,7 +75,7 @@ Scenario part_of(const Scenario& whole, std::span<const TaskId> tasks, std::span
                 .timing = whole.timing};
   for (const TaskId task : tasks) part.tasks.push_back(whole.tasks[task]);
   for (const std::uint32_t group : groups) add_group(whole, group, most_of_group, part);
-  add_queues(whole, part);
+  add_queues(description, groups, part);
   add_resources(whole, part);
   return part;
 }

@@ -7,9 +7,6 @@
 #include <boost/graph/connected_components.hpp>
 #include <boost/graph/strong_components.hpp>
 
-#include "models/brokers/rabbitmq/settings.hpp"
-#include "study/topology/handling.hpp"
-
 namespace acksim::topology {
 namespace {
 
@@ -19,16 +16,16 @@ using DeadLetterGraph = boost::adjacency_list<boost::vecS, boost::vecS, boost::d
 /// The vertices are the queues and then the groups, and an edge is a consumer.
 using ConsumerGraph = boost::adjacency_list<boost::vecS, boost::vecS, boost::undirectedS>;
 
-/// Leaves out the route of a queue that nothing can make dead-letter a message.
-DeadLetterGraph dead_letter_graph(const Scenario& scenario, const Routes& routes) {
+/// A queue has an edge only if something can make it dead-letter a message.
+DeadLetterGraph dead_letter_graph(const Description& description, const Routes& routes) {
+  const Scenario& scenario = description.scenario;
   const bool expiry =
       std::ranges::any_of(scenario.tasks, [](const Task& task) { return task.expires.has_value(); });
   DeadLetterGraph graph{scenario.queues.size()};
   for (QueueId queue = 0; queue < scenario.queues.size(); ++queue) {
-    const rabbitmq::QueueArguments& arguments =
-        scenario.queues[queue].models.get<rabbitmq::QueueOptions>().arguments;
-    const bool lets_go = routes.is_consumed(queue) || expiry || arguments.message_ttl != kNever ||
-                         arguments.max_length != kUnlimited;
+    const QueueRules& rules = description.queues[queue];
+    const bool lets_go =
+        routes.is_consumed(queue) || expiry || rules.message_ttl != kNever || rules.max_length != kUnlimited;
     if (scenario.queues[queue].dead_letter_queue != kNone && lets_go)
       add_edge(queue, scenario.queues[queue].dead_letter_queue, graph);
   }
@@ -72,17 +69,18 @@ std::vector<std::uint32_t> distinct(std::vector<std::uint32_t> ids) {
   return ids;
 }
 
-Routes trace_routes(const Scenario& scenario) {
+Routes trace_routes(const Description& description) {
+  const Scenario& scenario = description.scenario;
   Routes routes;
   routes.visitors.resize(scenario.queues.size());
   routes.consumers.resize(scenario.queues.size());
   for (std::uint32_t group = 0; group < scenario.groups.size(); ++group) {
-    if (most_workers(scenario.groups[group]) == 0) continue;
+    if (scenario.groups[group].most_workers() == 0) continue;
     for (const QueueId queue : distinct(scenario.groups[group].queues))
       routes.consumers[queue].push_back(group);
   }
 
-  const DeadLetterGraph graph = dead_letter_graph(scenario, routes);
+  const DeadLetterGraph graph = dead_letter_graph(description, routes);
   const bool dead_letters = num_edges(graph) > 0;
   for (TaskId task = 0; task < scenario.tasks.size(); ++task) {
     const Task& settings = scenario.tasks[task];
@@ -95,32 +93,34 @@ Routes trace_routes(const Scenario& scenario) {
   return routes;
 }
 
-std::int64_t fillable_window(const Scenario& scenario, const Routes& routes, std::uint32_t index) {
-  const WorkerGroup& group = scenario.groups[index];
+std::int64_t fillable_window(const Description& description, const Routes& routes, std::uint32_t index) {
+  const WorkerGroup& group = description.scenario.groups[index];
   std::int64_t total = 0;
   for (const QueueId queue : distinct(group.queues)) {
     if (routes.visitors[queue].empty()) continue;
-    const std::int64_t window = window_on(scenario, group, queue);
-    if (window == kUnlimited || shares_window(scenario, group)) return window;
+    const std::int64_t window = description.window_on(index, queue);
+    if (window == kUnlimited || description.groups[index].shares_window) return window;
     total += window;
   }
   return total;
 }
 
-std::vector<Pool> find_pools(const Scenario& scenario, const Routes& routes) {
+std::vector<Subsystem> find_subsystems(const Scenario& scenario, const Routes& routes) {
   const std::size_t queues = scenario.queues.size();
   ConsumerGraph graph{queues + scenario.groups.size()};
   for (QueueId queue = 0; queue < queues; ++queue) {
     for (const std::uint32_t group : routes.consumers[queue]) add_edge(queue, queues + group, graph);
   }
   std::vector<std::size_t> component(num_vertices(graph));
-  std::vector<Pool> pools(boost::connected_components(graph, component.data()));
-  for (QueueId queue = 0; queue < queues; ++queue) pools[component[queue]].queues.push_back(queue);
+  std::vector<Subsystem> subsystems(boost::connected_components(graph, component.data()));
+  for (QueueId queue = 0; queue < queues; ++queue) subsystems[component[queue]].queues.push_back(queue);
   for (std::uint32_t group = 0; group < scenario.groups.size(); ++group) {
-    pools[component[queues + group]].groups.push_back(group);
+    subsystems[component[queues + group]].groups.push_back(group);
   }
-  std::erase_if(pools, [](const Pool& pool) { return pool.queues.empty() || pool.groups.empty(); });
-  return pools;
+  std::erase_if(subsystems, [](const Subsystem& subsystem) {
+    return subsystem.queues.empty() || subsystem.groups.empty();
+  });
+  return subsystems;
 }
 
 }  // namespace acksim::topology

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "models/settings/scenario.hpp"
+#include "models/contract/description.hpp"
 
 namespace acksim::topology {
 
@@ -21,19 +21,19 @@ struct Routes {
 /// In ascending order.
 std::vector<std::uint32_t> distinct(std::vector<std::uint32_t> ids);
 
-Routes trace_routes(const Scenario& scenario);
+Routes trace_routes(const Description& description);
 
 /// How many unacked messages one worker of the group can collect from the queues that get any; may be
 /// kUnlimited.
-std::int64_t fillable_window(const Scenario& scenario, const Routes& routes, std::uint32_t index);
+std::int64_t fillable_window(const Description& description, const Routes& routes, std::uint32_t index);
 
-/// Queues and groups that consuming ties together: whatever one of them takes, the others feel.
-struct Pool {
+/// Queues and groups that compete with one another: a connected component of who consumes what.
+struct Subsystem {
   std::vector<QueueId> queues;
   std::vector<std::uint32_t> groups;
 };
 
-/// Every consumed queue is in exactly one pool.
-std::vector<Pool> find_pools(const Scenario& scenario, const Routes& routes);
+/// Every consumed queue is in exactly one subsystem.
+std::vector<Subsystem> find_subsystems(const Scenario& scenario, const Routes& routes);
 
 }  // namespace acksim::topology

@@ -5,15 +5,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "models/brokers/rabbitmq/release.hpp"
-#include "models/brokers/rabbitmq/settings.hpp"
-#include "models/brokers/redis/settings.hpp"
 #include "models/contract/kinds.hpp"
+#include "models/contract/phrases.hpp"
 #include "models/formats/quantity.hpp"
-#include "models/frameworks/amqp/settings.hpp"
 #include "study/topology/finders.hpp"
-#include "study/topology/handling.hpp"
-#include "study/topology/holder.hpp"
+#include "study/topology/unacked_time.hpp"
 
 namespace acksim::topology {
 namespace {
@@ -31,122 +27,93 @@ std::string roughly(double count) {
   return spell_time(time);
 }
 
-/// How long the broker waits for an ack.
-struct Patience {
-  HazardKind kind;
-  std::string_view setting;
-  Time limit = kNever;
-  std::string_view consequence;
-};
-
-Patience patience_of(const Scenario& scenario, QueueId queue) {
-  if (scenario.broker.kind->key() == "redis") {
-    Patience patience{HazardKind::VisibilityTimeout, "visibility_timeout", kNever, "it can run twice"};
-    for (const WorkerGroup& group : scenario.groups) {  // Each worker sweeps for all.
-      if (most_workers(group) > 0)
-        patience.limit =
-            std::min(patience.limit, group.models.get<redis::TransportOptions>().visibility_timeout);
-    }
-    return patience;
-  }
-  const QueueSettings& settings = scenario.queues[queue];
-  const rabbitmq::Release release =
-      rabbitmq::release_for(scenario.broker.models.get<rabbitmq::Settings>().version);
-  Patience patience{HazardKind::ConsumerTimeout, "consumer_timeout",
-                    scenario.broker.models.get<rabbitmq::Settings>().consumer_timeout,
-                    release.timeout_closes_channel ? "the broker can close the channel and deliver it again"
-                                                   : "the broker can take it back and deliver it again"};
-  if (release.per_queue_consumer_timeout &&
-      settings.models.get<rabbitmq::QueueOptions>().arguments.consumer_timeout) {
-    patience.setting = "x-consumer-timeout";
-    patience.limit = *settings.models.get<rabbitmq::QueueOptions>().arguments.consumer_timeout;
-  }
-  if (!release.timeout_closes_channel &&
-      settings.models.get<rabbitmq::QueueOptions>().type == rabbitmq::QueueType::Classic)
-    patience.limit = kNever;
-  return patience;
-}
-
-std::string parts_of(const Hold& hold) {
+std::string parts_of(const UnackedTime& unacked) {
   std::vector<std::string> parts;
   const auto add = [&](double time, std::string_view what) {
-    if (time > hold.total() / 100) parts.push_back(fmt::format("{} {}", roughly(time), what));
+    if (time > unacked.total() / 100) parts.push_back(fmt::format("{} {}", roughly(time), what));
   };
-  add(hold.countdown, "of countdown");
-  add(hold.buffer, "in the prefetch buffer");
-  add(hold.work, "of work");
-  add(hold.batch, "until its batch is acked");
+  add(unacked.countdown, "of countdown");
+  add(unacked.buffer, "in the prefetch buffer");
+  add(unacked.work, "of work");
+  add(unacked.batch, "until its batch is acked");
   return fmt::to_string(fmt::join(parts, ", "));
 }
 
-std::string remedy_for(const Hold& hold, const Patience& patience, const WorkerGroup& group) {
-  const auto suffices = [&](double part) { return hold.total() - part <= seconds(patience.limit); };
-  std::string_view other;
-  if (hold.buffer > 0 && suffices(hold.buffer)) {
-    other = group.kind->key() == "celery" ? "prefetch less (worker_prefetch_multiplier), or "
-                                          : "lower prefetch, or ";
-  } else if (hold.countdown > 0 && suffices(hold.countdown)) {
+std::string remedy_for(const UnackedTime& unacked, const AckTimeout& timeout, const WorkerGroup& group) {
+  const auto suffices = [&](double part) { return unacked.total() - part <= seconds(timeout.limit); };
+  std::string other;
+  if (unacked.buffer > 0 && suffices(unacked.buffer)) {
+    other = fmt::format("{}, or ", group.kind->phrases().lower_prefetch);
+  } else if (unacked.countdown > 0 && suffices(unacked.countdown)) {
     other = "shorten the countdown, or ";
-  } else if (hold.batch > 0 && suffices(hold.batch)) {
+  } else if (unacked.batch > 0 && suffices(unacked.batch)) {
     other = "lower ack_batch, or ";
   }
-  return fmt::format("{}raise {} above {}", other, patience.setting, roughly(hold.total()));
+  return fmt::format("{}raise {} above {}", other, timeout.setting, roughly(unacked.total()));
 }
 
-/// Of the queue's task that is held longest, if that is too long.
-std::optional<Hazard> outlasted_ack(const Scenario& scenario, Holder& holder, QueueId queue,
-                                    const std::vector<TaskId>& tasks, const Patience& patience,
-                                    const WorkerGroup& group) {
-  if (!acks_at_all(group) || patience.limit == kNever) return std::nullopt;
-  Hold longest;
+/// The hazard of the queue's task that stays unacked longest, if that passes the ack timeout.
+std::optional<Hazard> outlasted_ack(const Description& description, UnackedEstimator& estimator,
+                                    QueueId queue, const std::vector<TaskId>& tasks, std::uint32_t index) {
+  const Scenario& scenario = description.scenario;
+  const WorkerGroup& group = scenario.groups[index];
+  const AckTimeout& timeout = description.queues[queue].ack_timeout;
+  if (!description.groups[index].acks || timeout.limit == kNever) return std::nullopt;
+  UnackedTime longest;
   TaskId held = kNone;
   for (const TaskId task : tasks) {
-    const Hold hold = holder.hold(task, queue, seconds(patience.limit));
-    if (from_seconds(hold.total()) <= patience.limit || hold.total() <= longest.total()) continue;
-    longest = hold;
+    const UnackedTime unacked = estimator.unacked_time(task, queue, seconds(timeout.limit));
+    if (from_seconds(unacked.total()) <= timeout.limit || unacked.total() <= longest.total()) continue;
+    longest = unacked;
     held = task;
   }
   if (held == kNone) return std::nullopt;
   return Hazard{
-      .kind = patience.kind,
+      .kind = timeout.reason == Reason::VisibilityTimeout ? HazardKind::VisibilityTimeout
+                                                          : HazardKind::ConsumerTimeout,
       .problem = fmt::format("workers.{} can keep a message of task {} unacked past the {} of {} ({}), so {}",
-                             group.name, scenario.tasks[held].name, patience.setting,
-                             spell_time(patience.limit), parts_of(longest), patience.consequence),
-      .remedy = remedy_for(longest, patience, group),
+                             group.name, scenario.tasks[held].name, timeout.setting,
+                             spell_time(timeout.limit), parts_of(longest), timeout.consequence),
+      .remedy = remedy_for(longest, timeout, group),
       .task = held};
 }
 
-std::optional<Hazard> outlasted_heartbeat(const Scenario& scenario, Holder& holder, QueueId queue,
-                                          const std::vector<TaskId>& tasks, const WorkerGroup& group) {
-  const Time heartbeat = group.models.get<amqp::Settings>().heartbeat;
-  if (!is_blocking(group) || heartbeat == 0s) return std::nullopt;
-  const TaskId task = std::ranges::max(tasks, {}, [&](TaskId each) { return holder.work(each); });
-  const double silence = holder.silence(task, queue);
+std::optional<Hazard> outlasted_heartbeat(const Description& description, UnackedEstimator& estimator,
+                                          QueueId queue, const std::vector<TaskId>& tasks,
+                                          std::uint32_t index) {
+  const Scenario& scenario = description.scenario;
+  const WorkerGroup& group = scenario.groups[index];
+  const Time heartbeat = description.groups[index].heartbeat;
+  if (!description.groups[index].is_blocking || heartbeat == 0s) return std::nullopt;
+  const TaskId task = std::ranges::max(tasks, {}, [&](TaskId each) { return estimator.work(each); });
+  const double silence = estimator.silence(task, queue);
   if (silence <= kSilentHeartbeats * seconds(heartbeat)) return std::nullopt;
   return Hazard{
       .kind = HazardKind::Heartbeat,
       .problem = fmt::format("task {} can block the connection of workers.{} for {}{}, too long for its "
                              "heartbeat of {}, so the broker can close it",
                              scenario.tasks[task].name, group.name, roughly(silence),
-                             silence > holder.work(task) ? " with no ack between its jobs" : "",
+                             silence > estimator.work(task) ? " with no ack between its jobs" : "",
                              spell_time(heartbeat)),
-      .remedy = fmt::format("run the work in a thread (blocking = false), or raise heartbeat above {}",
-                            roughly(silence)),
+      .remedy = fmt::format("{}, or raise {} above {}", group.kind->phrases().stop_blocking,
+                            group.kind->phrases().heartbeat, roughly(silence)),
       .task = task};
 }
 
 }  // namespace
 
-void find_outlasted_timeouts(const Scenario& scenario, const Routes& routes, std::vector<Hazard>& found) {
-  std::vector<Habits> habits;
-  habits.reserve(scenario.tasks.size());
-  for (const Task& task : scenario.tasks) habits.push_back(habits_of(task, scenario.until));
+void find_outlasted_timeouts(const Description& description, const Routes& routes,
+                             std::vector<Hazard>& found) {
+  const Scenario& scenario = description.scenario;
+  std::vector<TaskStats> stats;
+  stats.reserve(scenario.tasks.size());
+  for (const Task& task : scenario.tasks) stats.push_back(stats_of(task, scenario.until));
 
   std::set<std::string> said;
   for (std::uint32_t index = 0; index < scenario.groups.size(); ++index) {
     const WorkerGroup& group = scenario.groups[index];
-    if (most_workers(group) == 0) continue;
-    Holder holder{scenario, routes, habits, index};
+    if (group.most_workers() == 0) continue;
+    UnackedEstimator estimator{description, routes, stats, index};
     for (const QueueId queue : group.queues) {
       const std::vector<TaskId>& tasks = routes.visitors[queue];
       if (tasks.empty()) continue;
@@ -156,8 +123,8 @@ void find_outlasted_timeouts(const Scenario& scenario, const Routes& routes, std
         hazard->group = index;
         found.push_back(std::move(*hazard));
       };
-      keep(outlasted_ack(scenario, holder, queue, tasks, patience_of(scenario, queue), group));
-      keep(outlasted_heartbeat(scenario, holder, queue, tasks, group));
+      keep(outlasted_ack(description, estimator, queue, tasks, index));
+      keep(outlasted_heartbeat(description, estimator, queue, tasks, index));
     }
   }
 }

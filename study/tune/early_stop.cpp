@@ -4,8 +4,6 @@
 #include <array>
 #include <cmath>
 
-#include "models/brokers/rabbitmq/settings.hpp"
-#include "study/topology/handling.hpp"
 #include "study/topology/hazards.hpp"
 #include "study/topology/supply.hpp"
 
@@ -25,21 +23,21 @@ double most_messages_of(const Task& task, Time until) {
 
 /// Whether a message that is overdue is sure to leave a sample, unless the run gets stuck or loops.
 bool nothing_can_fail(const Scenario& scenario) {
-  const auto is_safe_task = [&](const Task& task) {
-    const auto has_limit = [&](const WorkerGroup& group) {
-      return topology::time_limit_of(task, group) != kNever;
-    };
-    return task.failures.empty() && !task.expires && std::ranges::none_of(scenario.groups, has_limit);
+  const Description description{scenario};
+  const auto is_safe_task = [](const Task& task) { return task.failures.empty() && !task.expires; };
+  const auto has_time_limit = [](const WorkerRules& group) {
+    return std::ranges::any_of(group.tasks,
+                               [](const TaskRules& task) { return task.first_time_limit() != kNever; });
   };
-  const auto keeps_all = [](const QueueSettings& queue) {
-    return queue.models.get<rabbitmq::QueueOptions>().arguments.message_ttl == kNever &&
-           queue.models.get<rabbitmq::QueueOptions>().arguments.max_length == kUnlimited;
+  const auto keeps_all = [](const QueueRules& queue) {
+    return queue.message_ttl == kNever && queue.max_length == kUnlimited;
   };
   const auto stays = [](const WorkerGroup& group) { return !group.autoscale; };
   return scenario.until == kNever && scenario.faults.empty() && scenario.deploys.empty() &&
          std::ranges::all_of(scenario.tasks, is_safe_task) &&
-         std::ranges::all_of(scenario.queues, keeps_all) && std::ranges::all_of(scenario.groups, stays) &&
-         topology::find_hazards(scenario).empty();
+         std::ranges::none_of(description.groups, has_time_limit) &&
+         std::ranges::all_of(description.queues, keeps_all) && std::ranges::all_of(scenario.groups, stays) &&
+         topology::find_hazards(description).empty();
 }
 
 bool counts_toward(Metric metric, const Fact& fact) {

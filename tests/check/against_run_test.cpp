@@ -135,7 +135,7 @@ TEST_CASE("check accounts for every harm that run shows of a scenario as written
     if (!shows_harm(Simulation{scenario}.run(1))) continue;
     ++harmed;
     CheckOptions options{.faults = 0, .messages = 1, .remedies = false};
-    if (applies(FaultKind::OwnFaults, scenario, kNone)) {
+    if (applies(FaultKind::OwnFaults, Description{scenario}, kNone)) {
       options.faults = 1;
       options.kinds = {FaultKind::OwnFaults};
     }

@@ -83,7 +83,8 @@ class RandomTrials {
   Injection injection(const Scenario& scenario) {
     Injection injection{.worker = static_cast<WorkerId>(random_.up_to(scenario.workers.size() - 1))};
     injection.kind = kFaultKinds.at(random_.up_to(kFaultKinds.size() - 1));
-    if (!applies(injection.kind, scenario, injection.worker)) injection.kind = FaultKind::WorkerKilled;
+    if (!applies(injection.kind, Description{scenario}, injection.worker))
+      injection.kind = FaultKind::WorkerKilled;
     const auto message = static_cast<std::uint32_t>(1 + random_.up_to(2));
     if (injection.is_poison() || injection.kind == FaultKind::ChildKilled) injection.message = message;
     if (injection.kind == FaultKind::TermThenKill) injection.grace = time();

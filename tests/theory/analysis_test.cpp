@@ -129,7 +129,7 @@ TEST_CASE("the stability limit is the rate at which an overloaded run finishes m
   CHECK(analysis.top_rate == Approx(Simulation{scenario}.run(1)[Metric::Throughput]).epsilon(0.03));
   CHECK(std::isnan(analysis.tasks.front().wait.mean));
 
-  const BacklogFigures backlog = simulate_backlog(scenario, analysis, nullptr);
+  const BacklogFigures backlog = simulate_backlog(Description{scenario}, analysis, nullptr);
   CHECK(backlog.top_rate.mean == Approx(analysis.top_rate).epsilon(0.03));
   CHECK(backlog.loads.front().mean == Approx(analysis.queues.front().load).epsilon(0.03));
 }
@@ -143,7 +143,7 @@ TEST_CASE("a backlog shows each queue's load, whatever its retries wait for and 
        "tasks.mail={queue='mail', count=900, arrivals={every='500ms'}, duration='400ms', countdown='1h'}",
        "workers.m={kind='celery', queues=['mail']}"});
   const theory::Analysis analysis = theory::analyse(scenario);
-  const BacklogFigures backlog = simulate_backlog(scenario, analysis, nullptr);
+  const BacklogFigures backlog = simulate_backlog(Description{scenario}, analysis, nullptr);
   CHECK(backlog.loads[0].mean == Approx(analysis.queues[0].load).epsilon(0.03));
   CHECK(backlog.loads[1].mean == Approx(0.8).epsilon(0.01));
   CHECK(backlog.top_rate.mean == Approx(22 / 0.8).epsilon(0.01));
@@ -152,7 +152,7 @@ TEST_CASE("a backlog shows each queue's load, whatever its retries wait for and 
 TEST_CASE("a backlog shows what theory leaves out", "[theory]") {
   const auto on_backlog = [](const std::vector<std::string>& overrides) {
     const Scenario scenario = scenario_with(kTextbookQueue, overrides);
-    return simulate_backlog(scenario, theory::analyse(scenario), nullptr);
+    return simulate_backlog(Description{scenario}, theory::analyse(scenario), nullptr);
   };
   // Without a prefetch the slow worker gets every second message, though the two could do 125 a second.
   CHECK(on_backlog({"tasks.job.duration=10ms", "workers.w.prefetch=0", "workers.slow={slowdown=4}"})
@@ -241,7 +241,8 @@ TEST_CASE("theory gives sane figures or none for any scenario", "[theory]") {
     const Scenario scenario = random_scenario(seed);
     const theory::Analysis analysis = theory::analyse(scenario);
     REQUIRE_FALSE(analysis.top_rate <= 0);
-    if (seed <= 20) REQUIRE_FALSE(simulate_backlog(scenario, analysis, nullptr).top_rate.mean <= 0);
+    if (seed <= 20)
+      REQUIRE_FALSE(simulate_backlog(Description{scenario}, analysis, nullptr).top_rate.mean <= 0);
     for (const theory::TaskTheory& task : analysis.tasks) {
       REQUIRE_FALSE(
           (task.succeeded < -1e-9 || task.succeeded > 1 + 1e-9 || task.succeeded > task.executions + 1e-9));

@@ -148,7 +148,8 @@ TEST_CASE("one consumer on a standing backlog follows the published arithmetic e
   CHECK(group.most_utilization == Approx(busy));
   CHECK(group.buffer_wait == Approx(seconds(buffer_wait)).margin(1e-12));
   CHECK(group.least_prefetch == (job == 4ms ? 26 : 4));
-  CHECK(simulate_backlog(scenario, analysis, nullptr).least_prefetches.front() == group.least_prefetch);
+  CHECK(simulate_backlog(Description{scenario}, analysis, nullptr).least_prefetches.front() ==
+        group.least_prefetch);
 }
 
 TEST_CASE("one worker is an M/M/1 queue within 1%", "[theory][long]") {

@@ -50,7 +50,7 @@ class Calibrator {
     const std::vector<MetricName> names = metric_names(stated_);
     for (const Metric metric : {Metric::Throughput, Metric::LatencyP50, Metric::LatencyP95}) {
       const std::size_t index = MetricLayout::of(metric);
-      const double measured = unseen.portrait.result[metric];
+      const double measured = unseen.summary.result[metric];
       if (!(measured > 0) || (metric != Metric::Throughput && !unseen.view.coverage.published)) continue;
       errors.push_back(
           {name, names[index].name, names[index].unit, measured, stated[index], calibrated[index]});
@@ -73,7 +73,7 @@ class Calibrator {
         has_random_arrivals(scenario) ? with_real_arrivals(scenario, whole).value_or(scenario) : scenario;
     const std::size_t draws =
         is_random_without_jitter(given)
-            ? std::clamp<std::size_t>(kDrawsAveraged / whole.portrait.attempts.size(), 1, 20)
+            ? std::clamp<std::size_t>(kDrawsAveraged / whole.summary.attempts.size(), 1, 20)
             : 1;
     std::vector<double> means(MetricLayout::kPerTask);
     for (std::size_t draw = 1; draw <= draws; ++draw) {
@@ -94,9 +94,9 @@ class Calibrator {
 
 void cross_validate(const Calibrator& calibrator, std::vector<RealRun> runs, Calibration& calibration) {
   if (runs.size() == 1) {
-    const auto count = static_cast<std::uint32_t>(runs.front().portrait.messages.size());
+    const auto count = static_cast<std::uint32_t>(runs.front().summary.messages.size());
     const RealRun first = narrowed(calibrator.stated(), runs.front(), 1, count / 2);
-    if (count < kFewestToHalve || first.portrait.attempts.empty()) {
+    if (count < kFewestToHalve || first.summary.attempts.empty()) {
       calibration.notes.emplace_back(
           "one short run leaves nothing to hold back, so the fit's error is unknown; record another run");
       return;

@@ -12,7 +12,6 @@
 #include "models/formats/path.hpp"
 #include "models/scenario/writer.hpp"
 #include "study/text/words.hpp"
-#include "study/topology/handling.hpp"
 #include "validation/calibrate/fits.hpp"
 #include "validation/compare/ensemble.hpp"
 #include "validation/compare/stretch.hpp"
@@ -250,12 +249,12 @@ std::optional<double> slowdown_of(const Scenario& scenario, const Measurements& 
 
 /// A little more than the time limit, if that ended one of the message's executions: its work takes at least
 /// so long.
-std::optional<Time> length_past_limit(const Scenario& scenario, const Task& task,
+std::optional<Time> length_past_limit(const Description& description, TaskId task,
                                       std::span<const Attempt> rows) {
   if (std::ranges::count(rows, Outcome::Timeout, &Attempt::outcome) == 0) return std::nullopt;
   Time limit{};
-  for (const WorkerGroup& group : scenario.groups) {
-    if (const Time own = topology::time_limit_of(task, group); own != kNever) limit = std::max(limit, own);
+  for (const WorkerRules& group : description.groups) {
+    if (const Time own = group.task(task).first_time_limit(); own != kNever) limit = std::max(limit, own);
   }
   return limit > 0s ? std::optional{scaled(limit, 1 + kScatterOfAFixedTime)} : std::nullopt;
 }
@@ -276,19 +275,20 @@ std::vector<Fit> fit_durations(const Scenario& scenario, const Measurements& mea
     return {};
   }
   const Costs costs = costs_of(scenario);
+  const Description description{scenario};
   std::vector<std::vector<Work>> work(scenario.tasks.size());
   std::vector<std::size_t> timed_out(scenario.tasks.size());
   bool numbered = measurements.coverage.numbered;
   for (const RealRun& run : runs) {
     std::vector<std::size_t> counts(scenario.tasks.size());
-    for (std::uint32_t number = 1; number <= run.portrait.messages.size(); ++number) {
-      const std::span rows = run.portrait.rows_of(number);
+    for (std::uint32_t number = 1; number <= run.summary.messages.size(); ++number) {
+      const std::span rows = run.summary.rows_of(number);
       numbered = numbered && (!rows.empty() || scenario.tasks.size() == 1);
       const TaskId id = rows.empty() ? 0 : rows.front().task;
       const std::size_t index = counts[id]++;
       std::optional<Time> length = length_of_work(rows, scenario.tasks[id]);
       if (!length) {
-        length = length_past_limit(scenario, scenario.tasks[id], rows);
+        length = length_past_limit(description, id, rows);
         timed_out[id] += length ? 1 : 0;
       }
       const std::optional<double> slowdown =

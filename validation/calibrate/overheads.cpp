@@ -32,16 +32,16 @@ constexpr std::array<FreeCost, 5> kFreeCosts{
 constexpr Eigen::Index kDelay = kFreeCosts.size();  // The last unknown, in milliseconds.
 constexpr Eigen::Index kUnknowns = kDelay + 1;
 
-// What is believed before any measurement: a cost is about its usual self, and a delay may be anything.
+// The prior: a cost is near its default, and a delay may be anything.
 constexpr double kCostDoubt = 1;
 constexpr double kDelayDoubt = 1000;
 
-/// What the costs show in, each with the share and the seconds by which a real run strays.
+/// The figures that the costs affect, each with the relative and absolute noise of a real run.
 constexpr Eigen::Index kSigns = 6;
 constexpr std::array<std::array<double, 2>, kSigns> kStray{
     {{0, 2e-5}, {0.05, 1e-5}, {0.02, 1e-5}, {0.1, 5e-5}, {0.1, 1e-4}, {0, 3e-3}}};
 
-Eigen::VectorXd signs_of(const Portrait& run) {
+Eigen::VectorXd signs_of(const ObservedRun& run) {
   std::vector<double> lengths;
   std::vector<double> idle_waits;
   double first_start = NAN;
@@ -66,7 +66,7 @@ Eigen::VectorXd signs_of(const Portrait& run) {
 }
 
 /// Least squares with the simulation as its model, by Gauss-Newton steps. What the runs do not show stays
-/// where the belief puts it.
+/// at its prior.
 class OverheadFitter {
  public:
   OverheadFitter(const Scenario& scenario, std::span<const RealRun> runs, const std::atomic<bool>* interrupt)
@@ -78,7 +78,7 @@ class OverheadFitter {
           (draws_durations ? with_real_workload(scenario, run) : with_real_arrivals(scenario, run))
               .value_or(scenario);
       replay.timing.jitter = false;
-      Eigen::VectorXd signs = signs_of(run.portrait);
+      Eigen::VectorXd signs = signs_of(run.summary);
       if (draws_durations) signs[0] = NAN;  // Any overhead is part of their samples.
       if (!run.view.coverage.published) signs.tail(2).setConstant(NAN);
       if (!run.view.coverage.worker && scenario.workers.size() > 1) signs.segment(1, 4).setConstant(NAN);
@@ -217,7 +217,7 @@ std::optional<Fit> fit_publish_gap(const Scenario& scenario, std::span<const Rea
   });
   std::vector<double> gaps;
   for (const RealRun& run : runs) {
-    const Sample& arrivals = run.portrait.arrivals;
+    const Sample& arrivals = run.summary.arrivals;
     if (!all_burst || !run.view.coverage.published || arrivals.size() < kFewestPublishes) continue;
     gaps.push_back((arrivals.quantile(1) - arrivals.quantile(0)) / static_cast<double>(arrivals.size() - 1));
   }

@@ -18,7 +18,7 @@ constexpr std::size_t kRunsDiagnosed = 3;
 constexpr std::size_t kCandidatesConfirmed = 6;
 constexpr std::size_t kConfirmingReplications = 16;
 
-/// Of two changes that fit alike, the likelier is the commoner slip, and the one that all workers share.
+/// Of two changes that fit alike, prefer the commoner mistake, and the one that all workers share.
 double price_of(const Cause& cause) {
   constexpr double kPrice = 0.004;
   const bool is_common = cause.kind == "prefetch" || cause.kind == "workers" ||
@@ -42,7 +42,7 @@ class CauseFinder {
     runs.resize(std::min(runs.size(), kRunsDiagnosed));
     for (const std::size_t index : runs)
       evidence_.runs.push_back(opening_of(stated_, evidence.runs[index], kMessagesDiagnosed));
-    published_ = evidence.runs[runs.front()].portrait.result[Metric::Published];
+    published_ = evidence.runs[runs.front()].summary.result[Metric::Published];
   }
 
   std::vector<Cause> find() {
@@ -62,7 +62,7 @@ class CauseFinder {
       return causes;
     }
 
-    // Who ran a job, and beside what, is part of its length, so another setting may be the whole cause.
+    // A job's length depends on its worker and on what else runs there, so another setting may explain it.
     if (!causes.empty() && !count) {
       const std::vector<Parameter> durations = std::exchange(kept_, {});
       std::vector<Cause> alone = best_nearby(stated_);
@@ -112,12 +112,12 @@ class CauseFinder {
     const auto shows_fault = [](const Attempt& row) {
       return row.redelivered || row.outcome == Outcome::Killed;
     };
-    const bool any_predicted = std::ranges::any_of(comparison_.stated, [&](const Portrait& member) {
+    const bool any_predicted = std::ranges::any_of(comparison_.stated, [&](const ObservedRun& member) {
       return std::ranges::any_of(member.attempts, shows_fault);
     });
     if (any_predicted || !stated_.faults.empty() || !stated_.deploys.empty()) return std::nullopt;
     const Attempt* first = nullptr;
-    for (const Attempt& row : evidence_.runs.front().portrait.attempts) {
+    for (const Attempt& row : evidence_.runs.front().summary.attempts) {
       if (shows_fault(row) && (first == nullptr || began(row) < began(*first))) first = &row;
     }
     if (first == nullptr) return std::nullopt;
@@ -131,7 +131,7 @@ class CauseFinder {
 
   [[nodiscard]] std::vector<Cause> duration_causes() const {
     std::vector<Cause> causes;
-    const Portrait& predicted = comparison_.stated.front();
+    const ObservedRun& predicted = comparison_.stated.front();
     const bool is_pooled = predicted.durations.size() < stated_.tasks.size();
     const Value settings = to_value(stated_);
     for (std::size_t task = 0; task < predicted.durations.size(); ++task) {
@@ -141,9 +141,9 @@ class CauseFinder {
           comparison_.judgement_of(gauge + "_mean") != Judgement::Differs)
         continue;
 
-      const auto typical = [&](const Portrait& run) { return run.durations[task].mean_below_top(0.03); };
+      const auto typical = [&](const ObservedRun& run) { return run.durations[task].mean_below_top(0.03); };
       const double measured =
-          Sample::of(evidence_.runs, [&](const RealRun& run) { return typical(run.portrait); }).median();
+          Sample::of(evidence_.runs, [&](const RealRun& run) { return typical(run.summary); }).median();
       const double expected = Sample::of(comparison_.stated, typical).median();
       // A short job's length is partly overhead, which does not stretch.
       const double work =
@@ -185,12 +185,12 @@ class CauseFinder {
   [[nodiscard]] double misfit_of(const Scenario& scenario) const {
     std::vector<double> misfits;
     for (const RealRun& run : evidence_.runs) {
-      const Portrait simulated =
+      const ObservedRun simulated =
           simulate(with_real_workload(scenario, run).value_or(scenario), 1, run.view, interrupt_);
       const DepthFit depths = fit_depths(scenario, run, std::array{&simulated});
       double misfit = unlikeness(run, simulated) +
                       static_cast<double>(depths.outside) / static_cast<double>(depths.samples + 1) / 2;
-      if (run.portrait.subscribers && run.portrait.subscribers != simulated.subscribers) misfit += 0.5;
+      if (run.summary.subscribers && run.summary.subscribers != simulated.subscribers) misfit += 0.5;
       misfits.push_back(misfit);
     }
     const Sample sample{std::move(misfits)};
@@ -255,11 +255,11 @@ class CauseFinder {
         compare(*replay, alone, kConfirmingReplications, interrupt_).first_difference() == nullptr;
     if (!comparison_.differs_in(Topic::Arrivals) && !(explains && has_random_arrivals(stated_))) return;
 
-    const double real = run.portrait.arrivals.quantile(1);
+    const double real = run.summary.arrivals.quantile(1);
     const double stated = simulate(stated_, 1, run.view, interrupt_).arrivals.quantile(1);
     const std::string how =
         comparison_.differs_in(Topic::Arrivals)
-            ? fmt::format("message {} was published at {}, not at about {}", run.portrait.messages.size(),
+            ? fmt::format("message {} was published at {}, not at about {}", run.summary.messages.size(),
                           text::duration(real), text::duration(stated))
             : "their rate is right, but not their pattern";
     causes.insert(explains ? causes.begin() : causes.end(),

@@ -23,7 +23,7 @@ std::size_t runs_needed(Topic topic, std::size_t judged) { return is_exact(topic
 
 /// The simulations that a real run may resemble.
 struct Reference {
-  std::vector<const Portrait*> members;
+  std::vector<const ObservedRun*> members;
   bool random = false;  // They differ by more than jitter, so the real run is one more draw.
   double leeway = 0;    // A further share of tolerance.
 };
@@ -62,24 +62,24 @@ class RunJudge {
            const Ensemble& replayed, bool replay_is_random)
       : scenario_(scenario), run_(run), runs_(runs) {
     stated_.random = is_random_without_jitter(scenario);
-    for (const Portrait& member : stated) stated_.members.push_back(&member);
+    for (const ObservedRun& member : stated) stated_.members.push_back(&member);
     // Drawn workloads have nothing in common with this run's, message by message.
     alike_ =
         has_random_workload(scenario) && !replayed.empty() ? Reference{.random = replay_is_random} : stated_;
-    for (const Portrait& member : replayed) alike_.members.push_back(&member);
-    loops_ = std::ranges::any_of(alike_.members, [](const Portrait* member) {
-      return std::ranges::any_of(member->messages, &MessagePortrait::loops);
+    for (const ObservedRun& member : replayed) alike_.members.push_back(&member);
+    loops_ = std::ranges::any_of(alike_.members, [](const ObservedRun* member) {
+      return std::ranges::any_of(member->messages, &ObservedMessage::loops);
     });
   }
 
   /// None where there is nothing to compare.
   [[nodiscard]] std::optional<bool> fits(const Gauge& gauge) const {
-    const Range real = gauge.read(run_.portrait);
+    const Range real = gauge.read(run_.summary);
     const bool counts_rounds = gauge.topic == Topic::Counts || gauge.name.starts_with("split.");
     const bool loose = loops_ && counts_rounds && gauge.name != "published" && gauge.name != "succeeded";
     const auto inside = [&](const Reference& reference) -> std::optional<bool> {
       const Range range = allowed(
-          over(reference, [&](const Portrait& member) { return gauge.read(member).low; }), reference,
+          over(reference, [&](const ObservedRun& member) { return gauge.read(member).low; }), reference,
           runs_needed(gauge.topic, runs_), loose ? Tolerance{kLoopShare, 1} : gauge.tolerance, gauge.unit);
       if (std::isnan(range.low) || std::isnan(real.low)) return std::nullopt;
       return real.high >= range.low && real.low <= range.high;
@@ -88,14 +88,14 @@ class RunJudge {
   }
 
   [[nodiscard]] std::optional<bool> fits(const Spread& spread) const {
-    const Sample& real = spread.read(run_.portrait);
+    const Sample& real = spread.read(run_.summary);
     if (real.empty()) return std::nullopt;
     // A quantile that lies on a step between two kinds of job may fall to either side.
     const double play = 0.04 + 1 / static_cast<double>(real.size());
     const auto inside = [&](const Reference& reference) -> std::optional<bool> {
       const auto bound = [&](double share) {
         return allowed(
-            over(reference, [&](const Portrait& member) { return spread.read(member).quantile(share); }),
+            over(reference, [&](const ObservedRun& member) { return spread.read(member).quantile(share); }),
             reference, runs_needed(spread.topic, runs_), spread.tolerance, Unit::Seconds);
       };
       if (std::isnan(bound(0).low)) return std::nullopt;
@@ -122,20 +122,20 @@ class RunJudge {
     std::vector<std::size_t> own(alike_.members.size());
     std::vector<Token> tokens(alike_.members.size());
     std::vector<Token> variants;
-    for (std::uint32_t number = 1; number <= run_.portrait.messages.size(); ++number) {
-      const bool loops = loops_ && std::ranges::any_of(alike_.members, [&](const Portrait* member) {
+    for (std::uint32_t number = 1; number <= run_.summary.messages.size(); ++number) {
+      const bool loops = loops_ && std::ranges::any_of(alike_.members, [&](const ObservedRun* member) {
                            return number <= member->messages.size() && member->messages[number - 1].loops;
                          });
-      const auto token = [&](const Portrait& run) {
+      const auto token = [&](const ObservedRun& run) {
         return run.rows_of(number).empty() ? 0 : token_of(run.messages[number - 1], loops);
       };
       std::ranges::transform(alike_.members, tokens.begin(),
-                             [&](const Portrait* member) { return token(*member); });
+                             [&](const ObservedRun* member) { return token(*member); });
       variants.clear();
       for (const Token each : tokens) {
         if (std::ranges::find(variants, each) == variants.end()) variants.push_back(each);
       }
-      const Token real = token(run_.portrait);
+      const Token real = token(run_.summary);
       if (real == 0 || std::ranges::count(variants, 0) > 0 || variants.size() > kMostVariants + 1) continue;
       for (std::size_t member = 0; variants.size() > 1 && member < tokens.size(); ++member) {
         own[member] += std::ranges::count(tokens, tokens[member]) == 1 ? 1 : 0;
@@ -153,14 +153,14 @@ class RunJudge {
   }
   [[nodiscard]] bool is_random() const { return alike_.random; }
 
-  [[nodiscard]] const Portrait& nearest() const {
+  [[nodiscard]] const ObservedRun& nearest() const {
     return **std::ranges::min_element(alike_.members, {},
-                                      [&](const Portrait* member) { return unlikeness(run_, *member); });
+                                      [&](const ObservedRun* member) { return unlikeness(run_, *member); });
   }
 
  private:
   static Sample over(const Reference& reference, const auto& read) {
-    return Sample::of(reference.members, [&](const Portrait* member) { return read(*member); });
+    return Sample::of(reference.members, [&](const ObservedRun* member) { return read(*member); });
   }
 
   /// A replay has the run's own workload, so only the stated scenario can judge that. And a drawn workload
@@ -228,17 +228,17 @@ void mark_messages(const RunJudge& judge, const RealRun& run, Scorecard& card) {
   };
 
   mark("histories", Topic::Histories, 0,
-       [](const MessagePortrait& message, bool loops) { return loops ? message.opening : message.history; });
+       [](const ObservedMessage& message, bool loops) { return loops ? message.opening : message.history; });
   mark("fates", Topic::Fates, 0,
-       [&](const MessagePortrait& message, bool) { return token_of_ending(message.fate); });
+       [&](const ObservedMessage& message, bool) { return token_of_ending(message.fate); });
   mark("final_states", Topic::States, 0,
-       [&](const MessagePortrait& message, bool) { return token_of_ending(message.state); });
+       [&](const ObservedMessage& message, bool) { return token_of_ending(message.state); });
   if (run.view.coverage.worker && run.view.coverage.started) {
     // No record says when a retry was published. If it passed another message, the workers' turns change.
-    const RunResult& real = run.portrait.result;
-    const double retries = run.portrait.split.size() > 1 ? real[Metric::Retries] : 0;
+    const RunResult& real = run.summary.result;
+    const double retries = run.summary.split.size() > 1 ? real[Metric::Retries] : 0;
     mark("order", Topic::Order, kOutOfTurnShare * real[Metric::Published] + kOutOfTurnByRetry * retries,
-         [](const MessagePortrait& message, bool) { return message.order; });
+         [](const ObservedMessage& message, bool) { return message.order; });
   }
 }
 

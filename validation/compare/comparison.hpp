@@ -27,7 +27,7 @@ struct Comparison {
   Ensemble stated;  // Seen as the first real run is.
   Gauges gauges;
   std::vector<Aspect> aspects;
-  std::vector<std::optional<Portrait>>
+  std::vector<std::optional<ObservedRun>>
       nearest;  // The simulation most like each real run, where that differs.
 
   [[nodiscard]] const Aspect* find(std::string_view name) const;

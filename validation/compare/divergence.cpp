@@ -25,16 +25,17 @@ std::string ending_of(const Attempt& row) {
 /// Walks a real run beside the simulation that is most like it.
 class Walk {
  public:
-  Walk(const Evidence& evidence, const RealRun& run, const Portrait& simulated, const Comparison& comparison)
+  Walk(const Evidence& evidence, const RealRun& run, const ObservedRun& simulated,
+       const Comparison& comparison)
       : evidence_(evidence),
         run_(run),
-        real_(run.portrait),
+        real_(run.summary),
         simulated_(simulated),
         time_(comparison.gauges.time),
         histories_(comparison.first_difference()->topic <= Topic::States),
         durations_(comparison.differs_in(Topic::Durations)),
         arrivals_(comparison.differs_in(Topic::Arrivals)),
-        // Beside another history, two messages that changed places are noise.
+        // Where a history differs too, two messages that changed places count as noise.
         orders_(!histories_ && (comparison.differs_in(Topic::Order) || comparison.differs_in(Topic::Split))),
         starts_(comparison.differs_in(Topic::Timing)) {}
 
@@ -93,8 +94,8 @@ class Walk {
       offer(number, began(simulated[common]),
             [&] { return fmt::format("should have run{}, and has no record of it", again); });
     }
-    const MessagePortrait& one = real_.messages[number - 1];
-    const MessagePortrait& other = simulated_.messages[number - 1];
+    const ObservedMessage& one = real_.messages[number - 1];
+    const ObservedMessage& other = simulated_.messages[number - 1];
     const Time end = from_seconds(std::max(real_.last_finish, simulated_.last_finish));
     if (one.state && other.state && one.state != other.state) {
       offer(number, end, [&] {
@@ -149,7 +150,7 @@ class Walk {
       });
     }
     if (!orders_) return;
-    const auto before = [](const Portrait& run, std::span<const std::uint32_t> links, const Attempt& row) {
+    const auto before = [](const ObservedRun& run, std::span<const std::uint32_t> links, const Attempt& row) {
       const std::uint32_t link = links[static_cast<std::size_t>(&row - run.attempts.data())];
       return link == kNone ? std::string{"first"}
                            : fmt::format("after message {}", run.attempts[link].message);
@@ -167,8 +168,8 @@ class Walk {
 
   const Evidence& evidence_;
   const RealRun& run_;
-  const Portrait& real_;
-  const Portrait& simulated_;
+  const ObservedRun& real_;
+  const ObservedRun& simulated_;
   Tolerance time_;
   bool histories_;
   bool durations_;
@@ -191,7 +192,7 @@ std::optional<Divergence> find_divergence(const Scenario& scenario, const Eviden
   // A replay has the run's own workload, so it cannot show a difference in that.
   const bool in_workload = comparison.differs_in(Topic::Durations) ||
                            comparison.differs_in(Topic::Arrivals) || difference->name == "published";
-  const std::optional<Portrait>& nearest = comparison.nearest[index];
+  const std::optional<ObservedRun>& nearest = comparison.nearest[index];
   if (!nearest || (has_random_workload(scenario) && (in_workload || !evidence.view.coverage.published)))
     return std::nullopt;
   return Walk{evidence, run, in_workload ? comparison.stated.front() : *nearest, comparison}.first();

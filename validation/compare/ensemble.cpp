@@ -30,7 +30,7 @@ void set_cost(Scenario& scenario, Cost cost, Time value) {
 
 /// A scenario states one `after` where each real failure has its own, and a retry that comes a little sooner
 /// changes the workers' turns. So failures of named messages get their real times, if the stated is typical.
-void time_failures(Task& task, const Portrait& run, double slowdown) {
+void time_failures(Task& task, const ObservedRun& run, double slowdown) {
   std::vector<workload::Failure> failures;
   std::vector<double> ratios;
   for (const workload::Failure& stated : task.failures) {
@@ -121,8 +121,8 @@ std::optional<Scenario> with_real_arrivals(const Scenario& scenario, const RealR
   if (!run.view.coverage.published || !run.view.by_task) return std::nullopt;
   std::vector<std::vector<Time>> times(scenario.tasks.size());
   Time latest = -1ns;
-  for (std::uint32_t number = 1; number <= run.portrait.messages.size(); ++number) {
-    const std::span rows = run.portrait.rows_of(number);
+  for (std::uint32_t number = 1; number <= run.summary.messages.size(); ++number) {
+    const std::span rows = run.summary.rows_of(number);
     if (rows.empty()) return std::nullopt;
     const Time arrival = rows.front().published != kNever ? rows.front().published : began(rows.front());
     latest = std::max(latest + 1ns, arrival != kNever ? arrival : latest);  // No ties, so that numbers stay.
@@ -148,8 +148,8 @@ std::optional<Scenario> with_real_workload(const Scenario& scenario, const RealR
 
   const Random draws{static_cast<std::uint64_t>(scenario.seed)};
   std::vector<std::vector<Time>> lengths(scenario.tasks.size());
-  for (std::uint32_t number = 1; number <= run.portrait.messages.size(); ++number) {
-    const std::span rows = run.portrait.rows_of(number);
+  for (std::uint32_t number = 1; number <= run.summary.messages.size(); ++number) {
+    const std::span rows = run.summary.rows_of(number);
     const Task& task = scenario.tasks[rows.front().task];
     std::vector<Time>& list = lengths[rows.front().task];
     const Time stated = task.duration.draw(list.size(), draws);
@@ -159,7 +159,7 @@ std::optional<Scenario> with_real_workload(const Scenario& scenario, const RealR
   set_cost(*replay, Cost::JobOverhead, 0ns);
   for (std::size_t task = 0; task < lengths.size(); ++task) {
     if (!lengths[task].empty()) replay->tasks[task].duration = Distribution::list(std::move(lengths[task]));
-    time_failures(replay->tasks[task], run.portrait, *slowdown);
+    time_failures(replay->tasks[task], run.summary, *slowdown);
   }
   return replay;
 }

@@ -8,7 +8,7 @@
 
 namespace acksim::validation {
 
-using Ensemble = std::vector<Portrait>;
+using Ensemble = std::vector<ObservedRun>;
 
 /// None where slowdowns differ: a length alone then does not tell how much work it was.
 std::optional<double> common_slowdown(const Scenario& scenario);

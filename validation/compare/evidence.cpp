@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "models/contract/description.hpp"
 #include "study/text/words.hpp"
 #include "validation/compare/ensemble.hpp"
 
@@ -37,7 +38,7 @@ class TaskMatcher {
   [[nodiscard]] bool tells_tasks_apart() const { return uses_names_ || uses_places_; }
   [[nodiscard]] const std::string& unknown() const { return unknown_; }
 
-  [[nodiscard]] TaskId operator()(const Attempt& row, const Portrait& predicted) const {
+  [[nodiscard]] TaskId operator()(const Attempt& row, const ObservedRun& predicted) const {
     if (uses_names_ && row.task != kNone) return by_name_[row.task];
     const std::span rows = predicted.rows_of(row.message);
     return rows.empty() ? 0 : rows.front().task;
@@ -58,7 +59,7 @@ Time first_time(std::span<const Attempt> rows, const Coverage& coverage) {
 
 /// What moves the run's times onto the scenario's clock.
 Time shift_of(const Scenario& scenario, const MeasuredRun& run, const Measurements& measurements,
-              const Portrait& predicted) {
+              const ObservedRun& predicted) {
   const Time real = first_time(run.attempts, measurements.coverage);
   const Time expected = first_time(predicted.attempts, measurements.coverage);
   if (real == kNever || expected == kNever) return 0ns;
@@ -68,7 +69,7 @@ Time shift_of(const Scenario& scenario, const MeasuredRun& run, const Measuremen
 }
 
 /// Narrows the view to the messages that have a record, if some that the prediction runs have none.
-void find_missing(RealRun& run, const Scenario& scenario, const Portrait& predicted) {
+void find_missing(RealRun& run, const Scenario& scenario, const ObservedRun& predicted) {
   if (run.source->complete) return;
   std::vector<bool> present(run.source->messages.size());
   for (const Attempt& row : run.source->attempts) present[row.message - 1] = true;
@@ -93,18 +94,18 @@ void find_missing(RealRun& run, const Scenario& scenario, const Portrait& predic
 }
 
 void add_records(RealRun& run) {
-  for (std::size_t index = 0; index < run.portrait.messages.size(); ++index) {
-    MessagePortrait& message = run.portrait.messages[index];
+  for (std::size_t index = 0; index < run.summary.messages.size(); ++index) {
+    ObservedMessage& message = run.summary.messages[index];
     if (message.rows == 0) continue;
     const MessageRecord& record = run.source->messages[index];
     const bool succeeded =
-        run.view.coverage.outcome && run.portrait.attempts[message.first_row].fate == Fate::Succeeded;
+        run.view.coverage.outcome && run.summary.attempts[message.first_row].fate == Fate::Succeeded;
     message.fate = succeeded ? Fate::Succeeded : record.fate;
     message.state = record.state;
   }
   if (run.source->complete && !run.source->consumers.empty())
-    run.portrait.subscribers = static_cast<double>(run.source->consumers.size());
-  if (run.source->ready_at_end) run.portrait.ready_at_end = static_cast<double>(*run.source->ready_at_end);
+    run.summary.subscribers = static_cast<double>(run.source->consumers.size());
+  if (run.source->ready_at_end) run.summary.ready_at_end = static_cast<double>(*run.source->ready_at_end);
 }
 
 }  // namespace
@@ -150,7 +151,8 @@ Evidence gather_evidence(const Scenario& scenario, const Measurements& measureme
   const TaskMatcher matcher{scenario, measurements};
   Evidence evidence{.measurements = &measurements,
                     .view = {.coverage = measurements.coverage,
-                             .by_task = scenario.tasks.size() == 1 || matcher.tells_tasks_apart()}};
+                             .by_task = scenario.tasks.size() == 1 || matcher.tells_tasks_apart(),
+                             .copies_race = !Description{scenario}.broker.notices_deaths}};
   for (const MeasuredRun* run : runs) {
     evidence.rows = std::max(evidence.rows, run->attempts.size());
     evidence.view.depths = evidence.view.depths || !run->depths.empty();
@@ -164,7 +166,7 @@ Evidence gather_evidence(const Scenario& scenario, const Measurements& measureme
                           excerpt(matcher.unknown())));
   }
 
-  const Portrait predicted = simulate(scenario, 1, evidence.view, interrupt);
+  const ObservedRun predicted = simulate(scenario, 1, evidence.view, interrupt);
   for (const MeasuredRun* source : runs) {
     RealRun run{.source = source,
                 .view = evidence.view,
@@ -177,7 +179,7 @@ Evidence gather_evidence(const Scenario& scenario, const Measurements& measureme
       }
     }
     find_missing(run, scenario, predicted);
-    run.portrait = portray(scenario, std::move(rows), run.view);
+    run.summary = observe(scenario, std::move(rows), run.view);
     add_records(run);
     evidence.runs.push_back(std::move(run));
   }
@@ -186,20 +188,20 @@ Evidence gather_evidence(const Scenario& scenario, const Measurements& measureme
 
 RealRun narrowed(const Scenario& scenario, const RealRun& run, std::uint32_t first, std::uint32_t last) {
   RealRun part{.source = run.source, .view = run.view, .shift = run.shift};
-  part.view.messages.assign(std::min<std::size_t>(last, run.portrait.messages.size()), false);
+  part.view.messages.assign(std::min<std::size_t>(last, run.summary.messages.size()), false);
   std::vector<Attempt> rows;
-  for (const Attempt& row : run.portrait.attempts) {
+  for (const Attempt& row : run.summary.attempts) {
     if (row.message < first || row.message > last) continue;
     part.view.messages[row.message - 1] = true;
     rows.push_back(row);
   }
-  part.portrait = portray(scenario, std::move(rows), part.view);
+  part.summary = observe(scenario, std::move(rows), part.view);
   add_records(part);
   return part;
 }
 
 RealRun opening_of(const Scenario& scenario, const RealRun& run, std::uint32_t messages) {
-  return run.portrait.messages.size() > messages ? narrowed(scenario, run, 1, messages) : run;
+  return run.summary.messages.size() > messages ? narrowed(scenario, run, 1, messages) : run;
 }
 
 }  // namespace acksim::validation

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "models/scenario/document.hpp"
-#include "validation/compare/portrait.hpp"
+#include "validation/compare/observed_run.hpp"
 #include "validation/import/measurements.hpp"
 
 namespace acksim::validation {
@@ -15,7 +15,7 @@ namespace acksim::validation {
 struct RealRun {
   const MeasuredRun* source = nullptr;
   View view;
-  Portrait portrait;
+  ObservedRun summary;
   Time shift{};             // Added to its times.
   std::size_t missing = 0;  // Messages that should have left a record, and did not.
 };

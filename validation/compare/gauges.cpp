@@ -14,15 +14,15 @@ namespace {
 
 constexpr std::size_t kMostWorkersShown = 8;
 constexpr double kTimeShare = 0.02;
-constexpr double kConsumerSlack = 0.008;  // One pause of a process.
-constexpr double kCelerySlack = 0.06;     // A worker is several processes, and their first job is slow.
+constexpr double kOneProcessSlack = 0.008;  // One pause of a process.
+constexpr double kChildrenSlack = 0.06;     // A worker is several processes, and their first job is slow.
 
 class GaugeChooser {
  public:
-  GaugeChooser(const Scenario& scenario, const Evidence& evidence, const Portrait& predicted)
+  GaugeChooser(const Scenario& scenario, const Evidence& evidence, const ObservedRun& predicted)
       : scenario_(scenario), evidence_(evidence), coverage_(evidence.view.coverage), predicted_(predicted) {
-    const bool has_celery = std::ranges::any_of(Description{scenario}.groups, &WorkerRules::has_children);
-    gauges_.time = {kTimeShare, has_celery ? kCelerySlack : kConsumerSlack};
+    const bool has_children = std::ranges::any_of(Description{scenario}.groups, &WorkerRules::has_children);
+    gauges_.time = {kTimeShare, has_children ? kChildrenSlack : kOneProcessSlack};
   }
 
   Gauges choose() {
@@ -37,7 +37,7 @@ class GaugeChooser {
  private:
   void add(std::string name, Unit unit, Topic topic, Tolerance tolerance, const auto& read,
            bool judged = true) {
-    const auto as_range = [read](const Portrait& run) {
+    const auto as_range = [read](const ObservedRun& run) {
       const double value = read(run);
       return Range{value, value};
     };
@@ -47,7 +47,7 @@ class GaugeChooser {
   void add_metric(std::size_t index, Topic topic, Tolerance tolerance = {}, bool judged = true) {
     add(
         names_[index].name, names_[index].unit, topic, tolerance,
-        [index](const Portrait& run) { return run.result.values[index]; }, judged);
+        [index](const ObservedRun& run) { return run.result.values[index]; }, judged);
   }
 
   /// Says what a missing column leaves open.
@@ -82,11 +82,11 @@ class GaugeChooser {
 
   /// A message whose ending is not recorded may have had any but success.
   template <class Ending>
-  void add_ending(std::string name, Topic topic, std::optional<Ending> MessagePortrait::* field,
+  void add_ending(std::string name, Topic topic, std::optional<Ending> ObservedMessage::* field,
                   Ending ending) {
-    const auto read = [field, ending](const Portrait& run) {
+    const auto read = [field, ending](const ObservedRun& run) {
       Range range;
-      for (const MessagePortrait& message : run.messages) {
+      for (const ObservedMessage& message : run.messages) {
         if (message.rows == 0) continue;
         range.low += message.*field == ending ? 1 : 0;
         range.high += (message.*field).value_or(ending) == ending ? 1 : 0;
@@ -99,28 +99,28 @@ class GaugeChooser {
   void choose_endings() {
     const bool has_fates = any_run([](const RealRun& run) {
       return run.source->has_events ||
-             std::ranges::all_of(run.portrait.messages, [](const MessagePortrait& message) {
+             std::ranges::all_of(run.summary.messages, [](const ObservedMessage& message) {
                return message.rows == 0 || message.fate;
              });
     });
     if (needs(has_fates && coverage_.outcome, "the fates of messages that did not succeed",
               "there is no events.csv")) {
       for (const Fate fate : {Fate::Unfinished, Fate::Dropped, Fate::Failed, Fate::Lost}) {
-        add_ending(std::string{name_of(fate)}, Topic::Fates, &MessagePortrait::fate, fate);
+        add_ending(std::string{name_of(fate)}, Topic::Fates, &ObservedMessage::fate, fate);
       }
     }
-    if (any_run([](const RealRun& run) { return run.portrait.ready_at_end && run.view.messages.empty(); })) {
+    if (any_run([](const RealRun& run) { return run.summary.ready_at_end && run.view.messages.empty(); })) {
       add("ready", Unit::Count, Topic::Fates, {},
-          [](const Portrait& run) { return run.ready_at_end.value_or(NAN); });
+          [](const ObservedRun& run) { return run.ready_at_end.value_or(NAN); });
     }
     const bool has_states = any_run([](const RealRun& run) {
-      return std::ranges::any_of(run.portrait.messages,
-                                 [](const MessagePortrait& message) { return message.state.has_value(); });
+      return std::ranges::any_of(run.summary.messages,
+                                 [](const ObservedMessage& message) { return message.state.has_value(); });
     });
     if (has_states) {
       for (const TaskState state : {TaskState::Success, TaskState::Failure, TaskState::Retry,
                                     TaskState::Revoked, TaskState::Pending}) {
-        add_ending(fmt::format("states.{}", name_of(state)), Topic::States, &MessagePortrait::state, state);
+        add_ending(fmt::format("states.{}", name_of(state)), Topic::States, &ObservedMessage::state, state);
       }
     }
     needs(evidence_.view.depths, "Ready and Unacked over time", "they were not sampled");
@@ -135,12 +135,12 @@ class GaugeChooser {
     const bool since_publish =
         needs(coverage_.published, "latency, wait and arrivals", "there is no publish time");
     const auto add_percentiles = [&](Metric median, Metric tail, const std::string& name,
-                                     Sample Portrait::* sample) {
+                                     Sample ObservedRun::* sample) {
       add_metric(MetricLayout::of(median), Topic::Timing, time, one_clock);
       add_metric(MetricLayout::of(tail), Topic::Timing, {time.share, 2 * time.slack}, one_clock);
       gauges_.spreads.push_back({name, Topic::Timing,
-                                 [sample](const Portrait& run) -> const Sample& { return run.*sample; }, time,
-                                 one_clock});
+                                 [sample](const ObservedRun& run) -> const Sample& { return run.*sample; },
+                                 time, one_clock});
     };
 
     if (needs(coverage_.finished, "throughput, latency and durations", "there is no finish time")) {
@@ -148,10 +148,10 @@ class GaugeChooser {
       const double blur = elapsed > 0 ? (time.slack + skew) / elapsed : 0;
       add_metric(MetricLayout::of(Metric::Throughput), Topic::Timing, {time.share + blur, 0});
       if (since_publish)
-        add_percentiles(Metric::LatencyP50, Metric::LatencyP95, "latency", &Portrait::latency);
+        add_percentiles(Metric::LatencyP50, Metric::LatencyP95, "latency", &ObservedRun::latency);
     }
     if (needs(coverage_.started, "wait and durations", "there is no start time") && since_publish) {
-      add_percentiles(Metric::WaitP50, Metric::WaitP95, "wait", &Portrait::wait);
+      add_percentiles(Metric::WaitP50, Metric::WaitP95, "wait", &ObservedRun::wait);
     }
     if (!since_publish || !coverage_.finished || !evidence_.view.by_task || scenario_.tasks.size() == 1)
       return;
@@ -166,79 +166,80 @@ class GaugeChooser {
       // A real publisher is slower than the model's by the machine; only a lag that shows in the run counts.
       const Tolerance lag{0.05, 0.15 + 0.05 * predicted_.last_finish};
       add("arrivals_p50", Unit::Seconds, Topic::Arrivals, lag,
-          [](const Portrait& run) { return run.arrivals.median(); });
+          [](const ObservedRun& run) { return run.arrivals.median(); });
       add("arrivals_last", Unit::Seconds, Topic::Arrivals, lag,
-          [](const Portrait& run) { return run.arrivals.quantile(1); });
+          [](const ObservedRun& run) { return run.arrivals.quantile(1); });
     }
     if (!coverage_.started || !coverage_.finished) return;
     // A scheduler shares the cores less evenly than the model does, and a few are never wholly free.
     const bool contends = has_contention(scenario_);
-    const double overshoot = gauges_.time.slack > kConsumerSlack ? 1e-3 : 3e-5;
+    const double overshoot = gauges_.time.slack > kOneProcessSlack ? 1e-3 : 3e-5;
     for (std::size_t task = 0; task < predicted_.durations.size(); ++task) {
       const std::string name = duration_name(scenario_, predicted_, task);
       const auto count = static_cast<double>(std::max<std::size_t>(1, predicted_.durations[task].size()));
       // With one execution more or fewer, the mean moves by up to the longest over their number.
       const bool count_varies = any_run([&](const RealRun& run) {
-        return run.portrait.durations[task].size() != predicted_.durations[task].size();
+        return run.summary.durations[task].size() != predicted_.durations[task].size();
       });
       const double odd_one =
           count_varies && !predicted_.durations[task].empty()
               ? predicted_.durations[task].quantile(1) - predicted_.durations[task].quantile(0)
               : 0;
       add(name + "_mean", Unit::Seconds, Topic::Durations,
-          {contends ? 0.08 : 0.04, (2 * kConsumerSlack + odd_one) / count + 2.5e-4 + overshoot},
-          [task](const Portrait& run) { return run.durations[task].mean(); });
-      gauges_.spreads.push_back({name,
-                                 Topic::Durations,
-                                 [task](const Portrait& run) -> const Sample& { return run.durations[task]; },
-                                 {0.04, overshoot},
-                                 !contends});
+          {contends ? 0.08 : 0.04, (2 * kOneProcessSlack + odd_one) / count + 2.5e-4 + overshoot},
+          [task](const ObservedRun& run) { return run.durations[task].mean(); });
+      gauges_.spreads.push_back(
+          {name,
+           Topic::Durations,
+           [task](const ObservedRun& run) -> const Sample& { return run.durations[task]; },
+           {0.04, overshoot},
+           !contends});
     }
   }
 
   void choose_workers() {
-    if (any_run([](const RealRun& run) { return run.portrait.subscribers.has_value(); })) {
+    if (any_run([](const RealRun& run) { return run.summary.subscribers.has_value(); })) {
       add("workers_subscribed", Unit::Count, Topic::Split, {},
-          [](const Portrait& run) { return run.subscribers.value_or(NAN); });
+          [](const ObservedRun& run) { return run.subscribers.value_or(NAN); });
     }
     if (!needs(coverage_.worker, "the split over workers, and each worker's order",
                "there is no worker column"))
       return;
     std::size_t workers = predicted_.split.size();
-    for (const RealRun& run : evidence_.runs) workers = std::max(workers, run.portrait.split.size());
+    for (const RealRun& run : evidence_.runs) workers = std::max(workers, run.summary.split.size());
     add("workers_used", Unit::Count, Topic::Split, {},
-        [](const Portrait& run) { return static_cast<double>(run.split.size()); });
+        [](const ObservedRun& run) { return static_cast<double>(run.split.size()); });
     for (std::size_t rank = 0; workers > 1 && rank < workers; ++rank) {
       if (rank >= kMostWorkersShown - 1 && rank + 1 < workers) continue;
       add(fmt::format("split.{}", rank + 1), Unit::Count, Topic::Split,
           {has_contention(scenario_) ? 0.15 : 0.03, 0},
-          [rank](const Portrait& run) { return rank < run.split.size() ? run.split[rank] : 0; });
+          [rank](const ObservedRun& run) { return rank < run.split.size() ? run.split[rank] : 0; });
     }
     if (coverage_.numbered && coverage_.started) {
       // Two workers can be a millisecond out of step, which is many places where jobs are very short.
       const double cycle = predicted_.durations.front().median() + predicted_.gaps.median();
       const double places = 0.5 + (cycle > 0 ? 1e-3 / cycle : 0);
       add("overtaking", Unit::Count, Topic::Order, {0.25, places},
-          [](const Portrait& run) { return run.overtaking; });
+          [](const ObservedRun& run) { return run.overtaking; });
     }
   }
 
   const Scenario& scenario_;
   const Evidence& evidence_;
   const Coverage& coverage_;
-  const Portrait& predicted_;
+  const ObservedRun& predicted_;
   std::vector<MetricName> names_ = metric_names(scenario_);
   Gauges gauges_;
 };
 
 }  // namespace
 
-std::string duration_name(const Scenario& scenario, const Portrait& predicted, std::size_t task) {
+std::string duration_name(const Scenario& scenario, const ObservedRun& predicted, std::size_t task) {
   return predicted.durations.size() == 1 ? "duration"
                                          : fmt::format("tasks.{}.duration", scenario.tasks[task].name);
 }
 
-Gauges choose_gauges(const Scenario& scenario, const Evidence& evidence, const Portrait& predicted) {
+Gauges choose_gauges(const Scenario& scenario, const Evidence& evidence, const ObservedRun& predicted) {
   return GaugeChooser{scenario, evidence, predicted}.choose();
 }
 

@@ -32,7 +32,7 @@ struct Gauge {
   std::string name;
   Unit unit = Unit::Count;
   Topic topic = Topic::Counts;
-  std::function<Range(const Portrait&)> read;  // A range where records leave it open.
+  std::function<Range(const ObservedRun&)> read;  // A range where records leave it open.
   Tolerance tolerance;
   bool judged = true;
 };
@@ -41,7 +41,7 @@ struct Gauge {
 struct Spread {
   std::string name;
   Topic topic = Topic::Timing;
-  std::function<const Sample&(const Portrait&)> read;
+  std::function<const Sample&(const ObservedRun&)> read;
   Tolerance tolerance;
   bool judged = true;
 };
@@ -55,8 +55,8 @@ struct Gauges {
 };
 
 /// What the distribution of a task's durations is called. Its mean has `_mean` after that.
-std::string duration_name(const Scenario& scenario, const Portrait& predicted, std::size_t task);
+std::string duration_name(const Scenario& scenario, const ObservedRun& predicted, std::size_t task);
 
-Gauges choose_gauges(const Scenario& scenario, const Evidence& evidence, const Portrait& predicted);
+Gauges choose_gauges(const Scenario& scenario, const Evidence& evidence, const ObservedRun& predicted);
 
 }  // namespace acksim::validation

@@ -36,8 +36,8 @@ Range depths_between(std::span<const Depth> changes, bool unacked, Time from, Ti
 
 }  // namespace
 
-double unlikeness(const RealRun& real, const Portrait& simulated) {
-  const Portrait& run = real.portrait;
+double unlikeness(const RealRun& real, const ObservedRun& simulated) {
+  const ObservedRun& run = real.summary;
   double messages = 0;
   double histories = 0;
   double orders = 0;
@@ -45,8 +45,8 @@ double unlikeness(const RealRun& real, const Portrait& simulated) {
   const std::size_t common =
       real.view.coverage.numbered ? std::min(run.messages.size(), simulated.messages.size()) : 0;
   for (std::uint32_t number = 1; number <= common; ++number) {
-    const MessagePortrait& one = run.messages[number - 1];
-    const MessagePortrait& other = simulated.messages[number - 1];
+    const ObservedMessage& one = run.messages[number - 1];
+    const ObservedMessage& other = simulated.messages[number - 1];
     if (one.rows == 0 || other.rows == 0) continue;
     ++messages;
     const bool same_history = other.loops ? one.opening == other.opening : one.history == other.history;
@@ -75,7 +75,7 @@ double unlikeness(const RealRun& real, const Portrait& simulated) {
 }
 
 DepthFit fit_depths(const Scenario& scenario, const RealRun& real,
-                    std::span<const Portrait* const> simulated) {
+                    std::span<const ObservedRun* const> simulated) {
   DepthFit fit;
   const std::vector<DepthSample>& samples = real.source->depths;
   if (!real.view.messages.empty()) return fit;
@@ -87,7 +87,7 @@ DepthFit fit_depths(const Scenario& scenario, const RealRun& real,
     const Time time = sample.time + real.shift;
     const Time play = kSampleLag + abs(time) / 50;
     Range range{INFINITY, 0};
-    for (const Portrait* member : simulated) {
+    for (const ObservedRun* member : simulated) {
       const Range own =
           depths_between(member->depths[static_cast<std::size_t>(queue - scenario.queues.begin())],
                          sample.unacked, time - play - (sample.unacked ? kUnackedLag : 0ns), time + play);

@@ -9,7 +9,7 @@ namespace acksim::validation {
 
 /// How unlike a simulation a real run is: 0 for the same, and about 1 for each respect in which it is wholly
 /// different. It ranks simulations, and decides no verdict.
-double unlikeness(const RealRun& real, const Portrait& simulated);
+double unlikeness(const RealRun& real, const ObservedRun& simulated);
 
 /// How a run's samples of Ready and Unacked compare with the simulations at about the same time.
 struct DepthFit {
@@ -23,6 +23,6 @@ struct DepthFit {
 };
 
 DepthFit fit_depths(const Scenario& scenario, const RealRun& real,
-                    std::span<const Portrait* const> simulated);
+                    std::span<const ObservedRun* const> simulated);
 
 }  // namespace acksim::validation

@@ -55,7 +55,7 @@ class Neighbourhood {
     std::set<std::int64_t> values{1,  2,  3,  4,   5,   8,          10,         16,
                                   20, 30, 50, 100, 250, stated + 1, stated * 2, stated / 2};
     // From a backlog, a worker's first messages are one window of consecutive numbers.
-    const Portrait& run = evidence_.runs.front().portrait;
+    const ObservedRun& run = evidence_.runs.front().summary;
     const auto other = std::ranges::find_if(
         run.attempts, [&](const Attempt& row) { return row.worker != run.attempts.front().worker; });
     if (other != run.attempts.end()) values.insert((other->message - 1) / slots);
@@ -123,7 +123,7 @@ class Neighbourhood {
     const auto stated = std::ssize(scenario_.workers);
     std::set<std::int64_t> totals{stated - 1, stated + 1};
     for (const RealRun& run : evidence_.runs) {
-      if (run.view.coverage.worker) totals.insert(std::ssize(run.portrait.split));
+      if (run.view.coverage.worker) totals.insert(std::ssize(run.summary.split));
       if (!run.source->consumers.empty()) totals.insert(std::ssize(run.source->consumers));
     }
     if (!evidence_.view.coverage.worker) totals.insert({stated / 2, stated * 2, stated - 2, stated + 2});
@@ -187,9 +187,9 @@ class Neighbourhood {
       }
     }
     // A worker that has used up its window waits for one round trip, less the jobs that it held.
-    const Sample& gaps = evidence_.runs.front().portrait.gaps;
+    const Sample& gaps = evidence_.runs.front().summary.gaps;
     std::set<Time> delays{0ns};
-    const Sample& lengths = evidence_.runs.front().portrait.durations.front();
+    const Sample& lengths = evidence_.runs.front().summary.durations.front();
     const bool has_plain_window =
         !description_.groups.empty() && !description_.groups.front().is_prefetch_per_slot;
     const double held =
@@ -211,14 +211,14 @@ class Neighbourhood {
   }
 
   [[nodiscard]] std::int64_t most_retries() const {
-    return std::ranges::max(evidence_.runs.front().portrait.attempts, {}, &Attempt::retries).retries;
+    return std::ranges::max(evidence_.runs.front().summary.attempts, {}, &Attempt::retries).retries;
   }
 
   const Scenario& scenario_;
   Description description_;
   KnobList knobs_;
   const Evidence& evidence_;
-  std::int64_t most_at_once_ = most_at_once(evidence_.runs.front().portrait.attempts);
+  std::int64_t most_at_once_ = most_at_once(evidence_.runs.front().summary.attempts);
   std::vector<Cause> causes_;
 };
 

@@ -26,14 +26,14 @@ double central(const Ensemble& members, bool random, const auto& read) {
 void add_figures(Validation& validation, const Evidence& evidence, const Comparison& comparison,
                  bool random) {
   for (const Gauge& gauge : comparison.gauges.numbers) {
-    const auto read = [&](const Portrait& run) { return gauge.read(run).low; };
+    const auto read = [&](const ObservedRun& run) { return gauge.read(run).low; };
     Figure figure{.name = gauge.name,
                   .unit = gauge.unit,
                   .predicted = central(comparison.stated, random, read),
                   .expected = Sample::of(comparison.stated, read).range(),
                   .judgement = comparison.judgement_of(gauge.name)};
     for (const RealRun& run : evidence.runs) {
-      const Range range = gauge.read(run.portrait);
+      const Range range = gauge.read(run.summary);
       figure.measured.push_back(range.low);
       figure.unrecorded = std::max(figure.unrecorded, range.high - range.low);
     }
@@ -47,17 +47,17 @@ void add_curves(Validation& validation, const Evidence& evidence, const Comparis
     curve.measured.resize(evidence.runs.size());
     for (int point = 0; point <= kCurvePoints; ++point) {
       const double share = static_cast<double>(point) / kCurvePoints;
-      const auto read = [&](const Portrait& run) { return spread.read(run).quantile(share); };
+      const auto read = [&](const ObservedRun& run) { return spread.read(run).quantile(share); };
       curve.shares.push_back(share);
       curve.predicted.push_back(central(comparison.stated, random, read));
       curve.expected.push_back(Sample::of(comparison.stated, read).range());
       for (std::size_t run = 0; run < evidence.runs.size(); ++run)
-        curve.measured[run].push_back(read(evidence.runs[run].portrait));
+        curve.measured[run].push_back(read(evidence.runs[run].summary));
     }
     for (const RealRun& run : evidence.runs) {
       curve.distance = std::fmin(
           curve.distance,
-          spread.read(run.portrait).distance_to(spread.read(comparison.stated.front()), spread.tolerance));
+          spread.read(run.summary).distance_to(spread.read(comparison.stated.front()), spread.tolerance));
     }
     if (!std::isnan(curve.distance)) validation.curves.push_back(std::move(curve));
   }
@@ -92,7 +92,7 @@ std::optional<std::string> shortfall(const Scenario& scenario, const Evidence& e
   double messages = 0;
   double missing = 0;
   for (const RealRun& run : evidence.runs) {
-    messages += run.portrait.result[Metric::Published];
+    messages += run.summary.result[Metric::Published];
     missing += static_cast<double>(run.missing);
   }
   const bool unmatched = cannot_be_matched(scenario, evidence);
@@ -143,10 +143,10 @@ void add_warnings(Validation& validation, const Evidence& evidence, const Compar
         "the scenario goes on far longer than the measurements, so it was cut short; set `until` to the "
         "length of the real run");
   }
-  // On one clock, some message finds a worker idle about as soon as predicted.
-  const double least_wait = evidence.runs.front().portrait.wait.quantile(0);
+  // If the clocks agree, the shortest wait is about the predicted one.
+  const double least_wait = evidence.runs.front().summary.wait.quantile(0);
   const double usual =
-      Sample::of(comparison.stated, [](const Portrait& run) { return run.wait.quantile(0); }).quantile(1);
+      Sample::of(comparison.stated, [](const ObservedRun& run) { return run.wait.quantile(0); }).quantile(1);
   if (evidence.view.coverage.published && least_wait > 2 * usual + 10 * comparison.gauges.time.slack) {
     validation.warnings.push_back(
         fmt::format("possible clock skew: no message started within {} of its publish, though the prediction "
@@ -199,7 +199,7 @@ Validation validate_cell(const Document& document, const Measurements& measureme
     validation.reason = "everything that could be judged is as predicted";
   }
   validation.timelines = Timelines{scenario, std::move(comparison.stated.front().attempts),
-                                   std::move(evidence.runs.front().portrait.attempts), measurements.workers};
+                                   std::move(evidence.runs.front().summary.attempts), measurements.workers};
   return validation;
 }
 

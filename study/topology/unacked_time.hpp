@@ -6,11 +6,11 @@
 #include "study/topology/routes.hpp"
 #include "study/topology/supply.hpp"
 
-// How long a worker can keep a message to itself. Times are in seconds.
+// How long a worker can keep a message unacked. Times are in seconds.
 namespace acksim::topology {
 
 /// The parts of the time from a delivery to its ack.
-struct Hold {
+struct UnackedTime {
   double countdown = 0;
   double buffer = 0;
   double work = 0;
@@ -19,8 +19,8 @@ struct Hold {
   [[nodiscard]] double total() const { return countdown + buffer + work + batch; }
 };
 
-/// What the scenario says about a task whoever runs it. Long lists are read only for this.
-struct Habits {
+/// The figures of a task that depend on no worker. They are worked out once, since lists can be long.
+struct TaskStats {
   Supply supply;
   double mean_work = 0;
   double variation = 0;  // The variance of the work over its mean squared.
@@ -28,27 +28,27 @@ struct Habits {
   double countdown = 0;
 };
 
-Habits habits_of(const Task& task, Time until);
+TaskStats stats_of(const Task& task, Time until);
 
-/// One worker of a group.
-class Holder {
+/// Estimates for one worker of a group.
+class UnackedEstimator {
  public:
-  Holder(const Scenario& scenario, const Routes& routes, const std::vector<Habits>& habits,
-         std::uint32_t group);
+  UnackedEstimator(const Description& description, const Routes& routes, const std::vector<TaskStats>& stats,
+                   std::uint32_t group);
 
   /// The longest that one execution takes.
-  [[nodiscard]] double work(TaskId task) const { return limited(task, habits_[task].longest_work); }
+  [[nodiscard]] double work(TaskId task) const { return limited(task, stats_[task].longest_work); }
 
-  /// It asks whether the buffer can fill only where the total would otherwise pass `allowed`, since that
-  /// means going through the arrivals.
-  Hold hold(TaskId task, QueueId queue, double allowed);
+  /// The longest time from a delivery to its ack. It takes the prefetch buffer as full, and makes the costly
+  /// check that arrivals can fill it only if the total then passes `allowed`.
+  UnackedTime unacked_time(TaskId task, QueueId queue, double allowed);
 
   /// The longest that a blocking consumer sends nothing: it serves its socket only to ack or when it idles.
   double silence(TaskId task, QueueId queue);
 
  private:
   /// What the arrivals can put ahead of a message, if the window has room for it.
-  struct Pile {
+  struct WorkAhead {
     double wait = 0;
     bool collides = false;  // A message can come while every slot is taken.
   };
@@ -61,18 +61,19 @@ class Holder {
   [[nodiscard]] double rounds_ahead(TaskId task, QueueId queue) const;
   [[nodiscard]] double dealt_among(QueueId queue) const;
   [[nodiscard]] double wait_by_chance(double workers) const;
-  const Pile& pile(QueueId queue);
+  const WorkAhead& work_ahead(QueueId queue);
 
-  const Scenario& scenario_;
+  const Description& description_;
   const Routes& routes_;
-  const std::vector<Habits>& habits_;
+  const std::vector<TaskStats>& stats_;
   std::uint32_t index_;
   const WorkerGroup& group_;
+  const WorkerRules& rules_;
   std::vector<TaskId> tasks_;  // All that the group runs.
   double messages_ = 0;
-  double round_ = 0;              // The mean time in which every slot finishes a job.
-  double blocker_ = 0;            // The longest time for which every slot can be taken.
-  std::map<double, Pile> piles_;  // By the number of workers that share it.
+  double round_ = 0;                        // The mean time in which every slot finishes a job.
+  double longest_round_ = 0;                // The longest time for which every slot can be taken.
+  std::map<double, WorkAhead> work_ahead_;  // By the number of workers that share it.
 };
 
 }  // namespace acksim::topology

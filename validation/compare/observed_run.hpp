@@ -12,12 +12,13 @@
 
 namespace acksim::validation {
 
-/// What the measurements let one see. A simulated run is seen through it too, so that like meets like.
+/// What the measurements show. A simulated run is cut down to the same, so that the two can be compared.
 struct View {
   Coverage coverage;
-  bool by_task = false;                    // Otherwise all messages count as the first task's.
-  bool depths = false;                     // Ready and Unacked were sampled.
-  std::vector<bool> messages;              // By number from 1, those that show. Empty: all.
+  bool by_task = false;        // Otherwise all messages count as the first task's.
+  bool copies_race = false;    // The copies of a message fall due together, so their order says nothing.
+  bool depths = false;         // Ready and Unacked were sampled.
+  std::vector<bool> messages;  // By number from 1, those that show. Empty: all.
   std::size_t most_executions = SIZE_MAX;  // A simulation that goes past it is cut short.
 
   [[nodiscard]] bool shows(std::uint32_t message) const {
@@ -28,7 +29,7 @@ struct View {
 /// A hash that stands for a sequence. Zero is one that is not known.
 using Token = std::uint64_t;
 
-struct MessagePortrait {
+struct ObservedMessage {
   std::uint32_t first_row = 0;
   std::uint32_t rows = 0;  // None for a message without a record.
   Token history = 0;       // Of each execution: the outcome, `retries`, the flag, and whether it committed.
@@ -46,9 +47,9 @@ struct Depth {
 };
 
 /// One run, real or simulated, reduced to what is compared. Times are in seconds.
-struct Portrait {
+struct ObservedRun {
   std::vector<Attempt> attempts;          // By message, then by start.
-  std::vector<MessagePortrait> messages;  // By number, from 1.
+  std::vector<ObservedMessage> messages;  // By number, from 1.
   RunResult result;
   Sample latency;
   Sample wait;
@@ -67,10 +68,10 @@ struct Portrait {
 };
 
 /// Task ids index the scenario's list; worker ids only tell workers apart.
-Portrait portray(const Scenario& scenario, std::vector<Attempt> attempts, const View& view);
+ObservedRun observe(const Scenario& scenario, std::vector<Attempt> attempts, const View& view);
 
-Portrait simulate(const Scenario& scenario, std::int64_t replication, const View& view,
-                  const std::atomic<bool>* interrupt);
+ObservedRun simulate(const Scenario& scenario, std::int64_t replication, const View& view,
+                     const std::atomic<bool>* interrupt);
 
 /// Whether the row is an execution, as against a message that has had none.
 inline bool ran(const Attempt& row) { return row.outcome != Outcome::Pending; }

@@ -1,4 +1,4 @@
-#include "validation/compare/portrait.hpp"
+#include "validation/compare/observed_run.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -22,9 +22,9 @@ constexpr Time kNearTie =
 Token extended(Token token, std::uint64_t value) { return Random{token}.keyed(value)() | 1U; }
 
 /// Keeps what the attempts table does not show of a simulated run.
-class Witness final : public Observer {
+class RunRecorder final : public Observer {
  public:
-  Witness(const Scenario& scenario, const View& view)
+  RunRecorder(const Scenario& scenario, const View& view)
       : view_(view),
         awaited_(static_cast<std::size_t>(std::ranges::count(view.messages, true))),
         recorder_([this](std::span<const Attempt> rows) {
@@ -112,12 +112,12 @@ RunResult measure_any_workers(const Scenario& scenario, std::vector<Attempt> row
   return measure(scenario, rows);
 }
 
-void portray_messages(Portrait& portrait, bool in_any_order) {
-  const std::vector<Attempt>& rows = portrait.attempts;
-  portrait.messages.resize(rows.empty() ? 0 : rows.back().message);
+void summarize_messages(ObservedRun& summary, bool in_any_order) {
+  const std::vector<Attempt>& rows = summary.attempts;
+  summary.messages.resize(rows.empty() ? 0 : rows.back().message);
   for (std::size_t index = 0; index < rows.size(); ++index) {
     const Attempt& row = rows[index];
-    MessagePortrait& message = portrait.messages[row.message - 1];
+    ObservedMessage& message = summary.messages[row.message - 1];
     if (message.rows++ == 0) message.first_row = static_cast<std::uint32_t>(index);
     const std::uint64_t step = (std::uint64_t{row.retries} << 8U) |
                                (static_cast<unsigned>(row.outcome) << 2U) | (row.redelivered ? 2U : 0U) |
@@ -127,18 +127,18 @@ void portray_messages(Portrait& portrait, bool in_any_order) {
   }
 }
 
-void portray_times(Portrait& portrait, std::size_t tasks) {
+void summarize_times(ObservedRun& summary, std::size_t tasks) {
   std::vector<double> latency;
   std::vector<double> wait;
   std::vector<double> arrivals;
   std::vector<std::vector<double>> durations(tasks);
-  for (std::uint32_t number = 1; number <= portrait.messages.size(); ++number) {
+  for (std::uint32_t number = 1; number <= summary.messages.size(); ++number) {
     Time success = kNever;
-    const std::span rows = portrait.rows_of(number);
+    const std::span rows = summary.rows_of(number);
     for (const Attempt& row : rows) {
       if (row.outcome != Outcome::Ok || row.finished == kNever) continue;
       success = std::min(success, row.finished);
-      portrait.last_finish = std::max(portrait.last_finish, seconds(row.finished));
+      summary.last_finish = std::max(summary.last_finish, seconds(row.finished));
       if (row.started != kNever) durations[row.task].push_back(seconds(row.finished - row.started));
     }
     if (rows.empty() || rows.front().published == kNever) continue;
@@ -147,10 +147,10 @@ void portray_times(Portrait& portrait, std::size_t tasks) {
     if (first.started != kNever) wait.push_back(seconds(first.started - first.published));
     if (success != kNever) latency.push_back(seconds(success - first.published));
   }
-  portrait.latency = Sample{std::move(latency)};
-  portrait.wait = Sample{std::move(wait)};
-  portrait.arrivals = Sample{std::move(arrivals)};
-  for (std::vector<double>& task : durations) portrait.durations.emplace_back(std::move(task));
+  summary.latency = Sample{std::move(latency)};
+  summary.wait = Sample{std::move(wait)};
+  summary.arrivals = Sample{std::move(arrivals)};
+  for (std::vector<double>& task : durations) summary.durations.emplace_back(std::move(task));
 }
 
 std::vector<std::uint32_t> in_order_of_start(std::span<const Attempt> rows) {
@@ -178,8 +178,8 @@ std::vector<std::uint32_t> predecessors_in(std::span<const Attempt> rows,
   return before;
 }
 
-void portray_order(Portrait& portrait) {
-  const std::vector<Attempt>& rows = portrait.attempts;
+void summarize_order(ObservedRun& summary) {
+  const std::vector<Attempt>& rows = summary.attempts;
   const std::vector<std::uint32_t> order = in_order_of_start(rows);
   const std::vector<std::uint32_t> before = predecessors_in(rows, order);
 
@@ -195,12 +195,12 @@ void portray_order(Portrait& portrait) {
       gaps.push_back(seconds(began(row) - earlier.finished));
     }
   }
-  portrait.gaps = Sample{std::move(gaps)};
+  summary.gaps = Sample{std::move(gaps)};
 
-  std::vector<std::uint32_t> turns(portrait.messages.size());
+  std::vector<std::uint32_t> turns(summary.messages.size());
   std::uint32_t turn = 0;
-  for (std::size_t number = 0; number < portrait.messages.size(); ++number) {
-    MessagePortrait& message = portrait.messages[number];
+  for (std::size_t number = 0; number < summary.messages.size(); ++number) {
+    ObservedMessage& message = summary.messages[number];
     if (message.rows > 0 && ran(rows[message.first_row])) turns[number] = turn++;
     for (std::uint32_t step = 0; step < std::min<std::size_t>(message.rows, kOpeningExecutions); ++step) {
       const std::uint32_t index = message.first_row + step;
@@ -214,10 +214,9 @@ void portray_order(Portrait& portrait) {
   double place = 0;
   for (const std::uint32_t index : order) {
     const std::uint32_t number = rows[index].message - 1;
-    if (index == portrait.messages[number].first_row)
-      portrait.overtaking += std::abs(place++ - turns[number]);
+    if (index == summary.messages[number].first_row) summary.overtaking += std::abs(place++ - turns[number]);
   }
-  portrait.overtaking /= std::max(place, 1.0);
+  summary.overtaking /= std::max(place, 1.0);
 }
 
 std::vector<double> split_of(std::span<const Attempt> rows) {
@@ -234,7 +233,7 @@ std::vector<double> split_of(std::span<const Attempt> rows) {
 
 }  // namespace
 
-std::span<const Attempt> Portrait::rows_of(std::uint32_t message) const {
+std::span<const Attempt> ObservedRun::rows_of(std::uint32_t message) const {
   if (message > messages.size()) return {};
   return std::span{attempts}.subspan(messages[message - 1].first_row, messages[message - 1].rows);
 }
@@ -243,45 +242,44 @@ std::vector<std::uint32_t> predecessors(std::span<const Attempt> rows) {
   return predecessors_in(rows, in_order_of_start(rows));
 }
 
-Portrait portray(const Scenario& scenario, std::vector<Attempt> attempts, const View& view) {
+ObservedRun observe(const Scenario& scenario, std::vector<Attempt> attempts, const View& view) {
   if (!std::ranges::is_sorted(attempts, {}, &Attempt::message))
     std::ranges::stable_sort(attempts, {}, &Attempt::message);
   keep_what_shows(attempts, view);
-  Portrait portrait{.attempts = std::move(attempts)};
-  portrait.result = measure_any_workers(scenario, portrait.attempts);
-  // Copies of a message on Redis fall due together, and without starts no order is known.
-  portray_messages(portrait, scenario.broker.kind->key() == "redis" || !view.coverage.started);
-  portray_times(portrait, view.by_task ? scenario.tasks.size() : 1);
-  portray_order(portrait);
-  portrait.split = split_of(portrait.attempts);
-  return portrait;
+  ObservedRun summary{.attempts = std::move(attempts)};
+  summary.result = measure_any_workers(scenario, summary.attempts);
+  summarize_messages(summary, view.copies_race || !view.coverage.started);
+  summarize_times(summary, view.by_task ? scenario.tasks.size() : 1);
+  summarize_order(summary);
+  summary.split = split_of(summary.attempts);
+  return summary;
 }
 
-Portrait simulate(const Scenario& scenario, std::int64_t replication, const View& view,
-                  const std::atomic<bool>* interrupt) {
-  Witness witness{scenario, view};
+ObservedRun simulate(const Scenario& scenario, std::int64_t replication, const View& view,
+                     const std::atomic<bool>* interrupt) {
+  RunRecorder recorder{scenario, view};
   Simulation simulation{scenario, interrupt};
-  const RunResult& result = simulation.run(replication, witness);
+  const RunResult& result = simulation.run(replication, recorder);
   stop_if_raised(interrupt);
 
-  Portrait portrait = portray(scenario, std::move(witness.attempts), view);
-  portrait.ready_at_end = result[Metric::Ready];
-  portrait.subscribers = static_cast<double>(witness.subscribers.size());
-  portrait.depths = std::move(witness.depths);
-  portrait.cut_short = witness.overflowed();
-  for (MessagePortrait& message : portrait.messages) {
+  ObservedRun summary = observe(scenario, std::move(recorder.attempts), view);
+  summary.ready_at_end = result[Metric::Ready];
+  summary.subscribers = static_cast<double>(recorder.subscribers.size());
+  summary.depths = std::move(recorder.depths);
+  summary.cut_short = recorder.overflowed();
+  for (ObservedMessage& message : summary.messages) {
     if (message.rows == 0) continue;
-    const Attempt& last = portrait.attempts[message.first_row + message.rows - 1];
+    const Attempt& last = summary.attempts[message.first_row + message.rows - 1];
     message.fate = last.fate;
     message.state = TaskState::Pending;
     message.loops = message.rows >= kExecutionsOfALoop &&
                     (last.fate == Fate::Unfinished || began(last) > result.ending.time * 3 / 4) &&
                     result.ending.stop != Stop::Done;
   }
-  for (const auto& [number, state] : witness.states) {
-    if (number <= portrait.messages.size()) portrait.messages[number - 1].state = state;
+  for (const auto& [number, state] : recorder.states) {
+    if (number <= summary.messages.size()) summary.messages[number - 1].state = state;
   }
-  return portrait;
+  return summary;
 }
 
 }  // namespace acksim::validation
