@@ -54,7 +54,7 @@ class CheckCommand final : public Command {
     options_.interrupt = console.interrupt();
     options_.progress = [&](double done, double total) { console.progress(done, total, "branches"); };
 
-    const std::vector<CheckReport> reports = check(document, options_);
+    const std::vector<CheckReport> reports = check_safety(document, options_);
     console.print(render(reports, common_.format()));
     if (folder_) {
       for (const auto& path : save_counterexamples(reports, *folder_, document.input_files()))

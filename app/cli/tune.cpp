@@ -47,7 +47,7 @@ class TuneCommand final : public Command {
     options_.progress = [&](double done, double total) { console.progress(done, total, "settings"); };
 
     report_.open(document.input_files());
-    const std::vector<Tuning> tunings = tune(document, options_);
+    const std::vector<Tuning> tunings = tune_settings(document, options_);
     console.print(render(tunings, common_.format()));
     report_.write(console, [&] { return report::tune_page(document, tunings, console.interrupt()); });
     return all_feasible(tunings) ? Status::Done : Status::Finding;

@@ -40,7 +40,7 @@ Findings find_violations(const Document& document, std::int64_t faults, std::int
   std::ranges::transform(properties, std::back_inserter(options.properties), property_named);
   const auto reports = shared_outcome([&](Interrupt interrupt) {
     options.interrupt = interrupt;
-    return check(document, options);
+    return check_safety(document, options);
   });
   Findings findings =
       findings_of(reports, document.input_files(), std::ranges::all_of(*reports, &CheckReport::passed));
@@ -71,7 +71,7 @@ Findings find_settings(const Document& document, const std::vector<Assignment>& 
   for (const std::string& goal : maximize) options.goals.push_back({goal, true, {"maximize"}});
   const auto tunings = shared_outcome([&](Interrupt interrupt) {
     options.interrupt = interrupt;
-    return tune(document, options);
+    return tune_settings(document, options);
   });
   Findings findings = findings_of(tunings, document.input_files(), all_feasible(*tunings));
   findings.page = [=](Interrupt interrupt) { return report::tune_page(document, *tunings, interrupt); };

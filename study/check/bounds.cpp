@@ -8,7 +8,7 @@
 #include "study/check/moments.hpp"
 #include "study/text/words.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 namespace {
 
 std::string reach(const SearchResult& result, const CheckOptions& options) {
@@ -144,4 +144,4 @@ std::vector<std::string> bounds_of(const Scenario& scenario, std::span<const Red
   return bounds;
 }
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

@@ -9,7 +9,7 @@
 #include "study/topology/hazards.hpp"
 #include "study/topology/routes.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 namespace {
 
 constexpr std::int64_t kLeastQuarantine = 5;
@@ -229,4 +229,4 @@ std::vector<Change> possible_changes(const Scenario& scenario, const Needs& need
   return Proposals{scenario, needs}.all();
 }
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

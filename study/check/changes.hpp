@@ -8,7 +8,7 @@
 #include "models/settings/scenario.hpp"
 #include "study/check/judge.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 
 /// One decision, made for every task, worker or queue that it concerns.
 struct Change {
@@ -27,4 +27,4 @@ struct Needs {
 /// The changes that might help and that the scenario does not have already, the gentlest first.
 std::vector<Change> possible_changes(const Scenario& scenario, const Needs& needs);
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

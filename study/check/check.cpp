@@ -15,7 +15,7 @@
 #include "study/topology/drawing.hpp"
 
 namespace acksim {
-namespace checker {
+namespace check {
 namespace {
 
 std::string title_of(Harm harm) {
@@ -178,24 +178,24 @@ void require_valid(const CheckOptions& options) {
 }
 
 }  // namespace
-}  // namespace checker
+}  // namespace check
 
 bool CheckReport::breaks(Property property) const {
   return std::ranges::count(violations, property, &Violation::property) > 0;
 }
 
-CheckReport check(const Scenario& scenario, const CheckOptions& options) {
-  checker::require_valid(options);
-  checker::Searches searches{options};
-  return checker::check_with(scenario, searches);
+CheckReport check_safety(const Scenario& scenario, const CheckOptions& options) {
+  check::require_valid(options);
+  check::Searches searches{options};
+  return check::check_with(scenario, searches);
 }
 
-std::vector<CheckReport> check(const Document& document, const CheckOptions& options) {
-  checker::require_valid(options);
-  checker::Searches searches{options};
+std::vector<CheckReport> check_safety(const Document& document, const CheckOptions& options) {
+  check::require_valid(options);
+  check::Searches searches{options};
   std::vector<CheckReport> reports;
   for (const Cell& cell : chosen_cases(document, options.case_name)) {
-    reports.push_back(checker::check_with(cell.scenario, searches));
+    reports.push_back(check::check_with(cell.scenario, searches));
     reports.back().title = cell.name;
     if (is_raised(options.interrupt)) break;
   }

@@ -110,10 +110,10 @@ struct CheckReport {
 
 /// Tries every kind of fault at every distinct moment of reduced copies of the scenario. Then runs the full
 /// workload: without faults, with its own, and with faults at its busiest moments.
-CheckReport check(const Scenario& scenario, const CheckOptions& options = {});
+CheckReport check_safety(const Scenario& scenario, const CheckOptions& options = {});
 
 /// One report for each case.
-std::vector<CheckReport> check(const Document& document, const CheckOptions& options = {});
+std::vector<CheckReport> check_safety(const Document& document, const CheckOptions& options = {});
 
 /// A Graphviz graph for the case, or else for each.
 std::string draw_topology(const Document& document, const std::optional<std::string>& case_name);

@@ -8,7 +8,7 @@
 #include "study/explain/narrator.hpp"
 #include "study/simulation/simulation.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 namespace {
 
 bool shows(const ReducedScenario& reduced, Trial trial, const Finding& sought) {
@@ -95,4 +95,4 @@ Counterexample counterexample_of(const Flaw& flaw, std::span<const ReducedScenar
   return example;
 }
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

@@ -4,10 +4,10 @@
 
 #include "study/check/full_search.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 
 /// The simplest run that either search found for the flaw, with its story.
 Counterexample counterexample_of(const Flaw& flaw, std::span<const ReducedScenario> reductions,
                                  const SearchResult& reduced, const FullSearchResult& full);
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

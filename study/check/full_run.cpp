@@ -5,7 +5,7 @@
 
 #include "study/simulation/simulation.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 namespace {
 
 class HarmCounter final : public Observer {
@@ -97,4 +97,4 @@ FullRun run_in_full(const Scenario& scenario, const FullRunOptions& run, const C
   return std::move(counter).finish(ending);
 }
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

@@ -8,7 +8,7 @@
 #include "study/check/judge.hpp"
 #include "study/trace/observer.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 
 /// The messages of one task that one flaw harmed.
 struct Victims {
@@ -41,4 +41,4 @@ struct FullRunOptions {
 /// Its memory grows with the messages that workers have at one time, and not with the length of the run.
 FullRun run_in_full(const Scenario& scenario, const FullRunOptions& run, const CheckOptions& options);
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

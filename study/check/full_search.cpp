@@ -11,7 +11,7 @@
 #include "study/simulation/simulation.hpp"
 #include "study/topology/handling.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 namespace {
 
 /// A small random scenario gets this many replications, even if it asks for fewer.
@@ -240,4 +240,4 @@ Risks risks_of(const SearchResult& reduced, const FullSearchResult& full) {
   return risks;
 }
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

@@ -10,7 +10,7 @@
 #include "study/check/full_run.hpp"
 #include "study/check/search.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 
 /// About a second's work.
 inline constexpr std::int64_t kQuickFacts = 25'000'000;
@@ -64,4 +64,4 @@ FullSearchResult search_in_full(const Scenario& scenario, const CheckOptions& op
 /// What both searches found.
 Risks risks_of(const SearchResult& reduced, const FullSearchResult& full);
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

@@ -2,7 +2,7 @@
 
 #include "study/topology/routes.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 namespace {
 
 /// Every flaw can keep a task from ending. A timeout also hands a message out again, which can repeat its
@@ -40,4 +40,4 @@ std::vector<topology::Hazard> hazards_of(const Scenario& scenario, const CheckOp
   return hazards;
 }
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

@@ -4,9 +4,9 @@
 
 #include "study/check/check.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 
 /// The flaws of the topology that threaten a checked property of a watched task.
 std::vector<topology::Hazard> hazards_of(const Scenario& scenario, const CheckOptions& options);
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

@@ -4,7 +4,7 @@
 
 #include "study/topology/handling.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 namespace {
 
 using workload::Failure;
@@ -176,4 +176,4 @@ std::vector<Finding> MessageLog::findings(const Trial& trial, const Scenario& sc
   return found;
 }
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

@@ -10,7 +10,7 @@
 #include "study/check/check.hpp"
 #include "study/check/trial.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 
 /// What can go wrong for a message.
 enum class Harm : std::uint8_t {
@@ -97,4 +97,4 @@ class MessageLog {
   Time cut_off_ = kNever;
 };
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

@@ -5,7 +5,7 @@
 #include "study/check/moments.hpp"
 #include "study/check/search.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 namespace {
 
 constexpr std::size_t kPeaks = 4;
@@ -116,4 +116,4 @@ std::vector<std::vector<Trial>> LoadTrials::rounds(const CheckOptions& options) 
   return rounds;
 }
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

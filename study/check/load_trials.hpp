@@ -6,7 +6,7 @@
 #include "study/check/trial.hpp"
 #include "study/trace/observer.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 
 /// Watches a run without faults, and picks the moments at which a fault would hurt most: where the most work
 /// would pile up while a worker is down, the longest execution, the first and the last, and others spread
@@ -44,4 +44,4 @@ class LoadTrials final : public Observer {
   std::vector<GroupStarts> groups_;
 };
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

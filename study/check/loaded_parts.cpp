@@ -9,7 +9,7 @@
 #include "study/topology/part.hpp"
 #include "study/topology/supply.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 namespace {
 
 using workload::ArrivalKind;
@@ -227,4 +227,4 @@ std::vector<LoadedPart> loaded_parts(const Scenario& scenario, const CheckOption
   return parts;
 }
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

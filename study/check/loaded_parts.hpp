@@ -4,7 +4,7 @@
 
 #include "study/check/reduced_scenario.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 
 /// Tasks that share workers, queues or resources, with their whole fleet and their real rate of arrivals.
 struct LoadedPart {
@@ -17,4 +17,4 @@ struct LoadedPart {
 /// run goes on until nothing is left to do.
 std::vector<LoadedPart> loaded_parts(const Scenario& scenario, const CheckOptions& options);
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace acksim::checker {
+namespace acksim::check {
 namespace {
 
 /// TERM and a lost connection leave the work running, so within a longer stretch of work their time matters.
@@ -139,4 +139,4 @@ std::vector<Time> MomentFinder::graces(Time least) const {
   return graces;
 }
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

@@ -7,7 +7,7 @@
 #include "models/protocol/fact.hpp"
 #include "study/check/trial.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 
 /// Faults strike only this many executions of a message: later ones repeat them.
 inline constexpr std::uint32_t kMostExecutions = 6;
@@ -67,4 +67,4 @@ class MomentFinder {
   std::vector<Time> drain_;  // From the TERM on: each instant after which a KILL would find another state.
 };
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

@@ -12,7 +12,7 @@
 #include "study/topology/part.hpp"
 #include "study/topology/routes.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 namespace {
 
 using workload::ArrivalKind;
@@ -267,4 +267,4 @@ std::string key_of(std::span<const ReducedScenario> reductions) {
   return key;
 }
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

@@ -9,7 +9,7 @@
 #include "study/check/check.hpp"
 #include "study/topology/routes.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 
 inline constexpr std::int64_t kMostWorkersOfGroup = 2;
 inline constexpr std::int64_t kMostConcurrency = 2;
@@ -48,4 +48,4 @@ std::vector<ReducedScenario> reduce_scenario(const Scenario& scenario, const Che
 /// The same for two sets of reduced scenarios only if their searches are the same.
 std::string key_of(std::span<const ReducedScenario> reductions);
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

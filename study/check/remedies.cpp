@@ -13,7 +13,7 @@
 #include "study/simulation/simulation.hpp"
 #include "study/text/words.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 namespace {
 
 constexpr int kMostChanges = 6;
@@ -284,4 +284,4 @@ std::vector<std::string> Remedies::costs_of(const Verified& verified,
   return costs;
 }
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

@@ -11,7 +11,7 @@
 #include "study/check/changes.hpp"
 #include "study/check/full_search.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 
 /// Remembers complete searches by their reduced scenarios. The cases of one file often differ only in their
 /// faults, or one is the remedy for another.
@@ -81,4 +81,4 @@ class Remedies {
   std::vector<std::pair<Flaw, Trial>> known_harmful_;  // Trials that have shown a flaw under some settings.
 };
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

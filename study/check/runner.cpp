@@ -3,7 +3,7 @@
 #include "sim/random.hpp"
 #include "study/simulation/simulation.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 
 void Runner::run(const Trial& trial, Seek seek) {
   const ReducedScenario& reduced = reductions_[trial.reduced];
@@ -38,4 +38,4 @@ void Runner::note(const Fact& fact) {
   fingerprint_ = Random{fingerprint_ ^ what}();
 }
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

@@ -7,7 +7,7 @@
 #include "study/check/moments.hpp"
 #include "study/trace/observer.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 
 /// Runs trials on the ordinary engine, and keeps what it saw of the last.
 class Runner final : private Observer {
@@ -47,4 +47,4 @@ class Runner final : private Observer {
   bool is_over_limit_ = false;
 };
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

@@ -9,7 +9,7 @@
 #include "study/run/in_order.hpp"
 #include "study/topology/handling.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 namespace {
 
 std::uint32_t complexity_of(const Trial& trial, const Finding& finding, const MessageLog& log) {
@@ -274,4 +274,4 @@ std::vector<Combination> smallest_of(const std::set<Combination>& combinations) 
   return smallest;
 }
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

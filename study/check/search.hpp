@@ -12,7 +12,7 @@
 #include "study/check/check.hpp"
 #include "study/check/judge.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 
 /// The budget of one search: about a minute's work.
 inline constexpr std::int64_t kMostFacts = 1'000'000'000;
@@ -50,4 +50,4 @@ SearchResult search(std::span<const ReducedScenario> reductions, const CheckOpti
 /// The combinations that hold no other, the smallest first.
 std::vector<Combination> smallest_of(const std::set<Combination>& combinations);
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

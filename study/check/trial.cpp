@@ -6,7 +6,7 @@
 
 #include "study/text/words.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 namespace {
 
 Fault fault_of(const Injection& injection) {
@@ -127,4 +127,4 @@ std::string describe(const Trial& trial, const Scenario& scenario) {
   return text.empty() ? "no fault is needed" : text;
 }
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

@@ -8,7 +8,7 @@
 #include "study/check/reduced_scenario.hpp"
 #include "study/check/vocabulary.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 
 /// One fault. A poison has only a message; the others have a point or else a time.
 struct Injection {
@@ -41,4 +41,4 @@ void set_up(const Trial& trial, const ReducedScenario& reduced, Scenario& scenar
 /// "w1 is killed just after message 1 commits"
 std::string describe(const Trial& trial, const Scenario& scenario);
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

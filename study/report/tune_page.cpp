@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t kMostTuningsInFull = 8;
 
-Table headed_table(const tuner::Rows& rows) {
+Table headed_table(const tune::Rows& rows) {
   Table table;
   if (!rows.empty()) table.columns = rows.front();
   for (std::size_t row = 1; row < rows.size(); ++row) table.rows.push_back({rows[row]});
@@ -22,10 +22,10 @@ Table headed_table(const tuner::Rows& rows) {
 }
 
 std::string answer_of(const Tuning& tuning) {
-  if (tuning.answer) return tuner::as_assignments(tuning.answer->setting.parameters);
+  if (tuning.answer) return tune::as_assignments(tuning.answer->setting.parameters);
   if (!tuning.closest) return "No setting is feasible.";
   return fmt::format("No setting is feasible. The closest is {} ({}).",
-                     tuner::as_assignments(tuning.closest->parameters), tuning.closest->objection);
+                     tune::as_assignments(tuning.closest->parameters), tuning.closest->objection);
 }
 
 Front front_of(const Tuning& tuning) {
@@ -33,7 +33,7 @@ Front front_of(const Tuning& tuning) {
   Front front{tuning.front_axes[0], tuning.front_axes[1]};
   for (const TunedSetting& setting : tuning.front) {
     if (!std::isfinite(setting.place.at(0)) || !std::isfinite(setting.place.at(1))) continue;
-    const std::string name = tuner::as_assignments(setting.parameters);
+    const std::string name = tune::as_assignments(setting.parameters);
     front.points.push_back(
         {name, setting.place[0], setting.place[1], setting.objection.empty(), name == answer_of(tuning)});
   }
@@ -56,7 +56,7 @@ Page tune_page(const Document& document, std::span<const Tuning> tunings,
   Page page{.command = "tune"};
   if (tunings.empty()) return page;
   page.title = tunings.front().title;
-  page.about = tuner::question_sentence(tunings.front());
+  page.about = tune::question_sentence(tunings.front());
   const auto answered =
       std::ranges::count_if(tunings, [](const Tuning& tuning) { return tuning.answer.has_value(); });
   page.verdict.tone = answered == std::ssize(tunings) ? Tone::Good : Tone::Bad;
@@ -74,13 +74,13 @@ Page tune_page(const Document& document, std::span<const Tuning> tunings,
     std::vector<Section> sections{
         {tuning.answer ? "The answer" : "The closest setting",
          "",
-         {headed_table(tuner::figure_rows(tuning)), notes_of(tuner::closing_sentences(tuning))}}};
+         {headed_table(tune::figure_rows(tuning)), notes_of(tune::closing_sentences(tuning))}}};
     if (tuning.answer && !tuning.answer->code.empty())
       sections.back().blocks.emplace_back(Code{"To paste", tuning.answer->code});
     if (tuning.front.size() > 1) {
       sections.push_back({"The trade-off",
-                          tuner::front_heading(tuning),
-                          {front_of(tuning), headed_table(tuner::front_rows(tuning))}});
+                          tune::front_heading(tuning),
+                          {front_of(tuning), headed_table(tune::front_rows(tuning))}});
     }
     if (tuning.answer || tuning.closest) {
       const TunedSetting& setting = tuning.answer ? tuning.answer->setting : *tuning.closest;

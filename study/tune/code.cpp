@@ -12,7 +12,7 @@
 #include "models/formats/path.hpp"
 #include "study/text/words.hpp"
 
-namespace acksim::tuner {
+namespace acksim::tune {
 namespace {
 
 /// The group's window and acks, which the result depends on even if they were not varied, and then the rest.
@@ -77,4 +77,4 @@ std::string as_assignments(std::span<const Parameter> parameters) {
   return fmt::to_string(fmt::join(assignments, ", "));
 }
 
-}  // namespace acksim::tuner
+}  // namespace acksim::tune

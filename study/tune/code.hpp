@@ -5,7 +5,7 @@
 
 #include "models/scenario/document.hpp"
 
-namespace acksim::tuner {
+namespace acksim::tune {
 
 /// Code that puts the varied settings in force, with the concurrency, window and acks that they were found
 /// with.
@@ -14,4 +14,4 @@ std::string code_for(const Scenario& scenario, std::span<const Parameter> varied
 /// "workers.w.count=12, workers.w.prefetch=1"
 std::string as_assignments(std::span<const Parameter> parameters);
 
-}  // namespace acksim::tuner
+}  // namespace acksim::tune

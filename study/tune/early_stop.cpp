@@ -7,7 +7,7 @@
 #include "study/topology/hazards.hpp"
 #include "study/topology/supply.hpp"
 
-namespace acksim::tuner {
+namespace acksim::tune {
 namespace {
 
 /// A bound tolerates this much rounding error, so a ceiling does too.
@@ -192,4 +192,4 @@ void EarlyStop::note_time(Watch& watch, const Fact& fact) const {
   pending[place] = {fact.published, counts && !is_sample};
 }
 
-}  // namespace acksim::tuner
+}  // namespace acksim::tune

@@ -9,7 +9,7 @@
 #include "study/metrics/metric.hpp"
 #include "study/trace/observer.hpp"
 
-namespace acksim::tuner {
+namespace acksim::tune {
 
 /// A value that a metric must not pass.
 struct Ceiling {
@@ -73,4 +73,4 @@ class EarlyStop final : public Observer {
   bool broken_ = false;
 };
 
-}  // namespace acksim::tuner
+}  // namespace acksim::tune

@@ -5,7 +5,7 @@
 #include <limits>
 #include <tuple>
 
-namespace acksim::tuner {
+namespace acksim::tune {
 namespace {
 
 constexpr double kWorst = std::numeric_limits<double>::infinity();
@@ -76,4 +76,4 @@ const Trial* closest_of(const Question& question, std::span<const Trial> trials)
   return closest;
 }
 
-}  // namespace acksim::tuner
+}  // namespace acksim::tune

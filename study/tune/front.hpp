@@ -5,7 +5,7 @@
 
 #include "study/tune/trial.hpp"
 
-namespace acksim::tuner {
+namespace acksim::tune {
 
 /// A goal's value for a trial in full, with its sign: less is better.
 double score(const Question& question, const Goal& goal, const Trial& trial);
@@ -21,4 +21,4 @@ std::vector<const Trial*> front_of(const Question& question, std::span<const Tri
 /// The trial in full that misses the requirements by least; null if there is none.
 const Trial* closest_of(const Question& question, std::span<const Trial> trials);
 
-}  // namespace acksim::tuner
+}  // namespace acksim::tune

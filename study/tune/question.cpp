@@ -14,7 +14,7 @@
 #include "study/run/metric_set.hpp"
 #include "study/text/words.hpp"
 
-namespace acksim::tuner {
+namespace acksim::tune {
 namespace {
 
 double as_number(const Value& value, const std::string& path) {
@@ -278,4 +278,4 @@ bool Question::are_alike(Setting one, Setting other) const {
   return true;
 }
 
-}  // namespace acksim::tuner
+}  // namespace acksim::tune

@@ -6,7 +6,7 @@
 
 #include "study/tune/tune.hpp"
 
-namespace acksim::tuner {
+namespace acksim::tune {
 
 /// A setting is its number among the combinations of the axes; the last axis changes fastest.
 using Setting = std::size_t;
@@ -78,4 +78,4 @@ class Question {
 /// a key that `set` has fixed is not varied.
 TuneTable table_in_force(const Document& document, const TuneOptions& options);
 
-}  // namespace acksim::tuner
+}  // namespace acksim::tune

@@ -13,7 +13,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 /// Words stand in the column `worded`, and figures in the others.
-std::string aligned(const tuner::Rows& rows, std::size_t worded) {
+std::string aligned(const tune::Rows& rows, std::size_t worded) {
   std::vector<text::Column> columns;
   for (const std::string& heading : rows.front())
     columns.push_back({heading, columns.size() == worded ? text::Align::Left : text::Align::Right});
@@ -23,7 +23,7 @@ std::string aligned(const tuner::Rows& rows, std::size_t worded) {
 }
 
 std::string tuning_table(const Tuning& tuning) {
-  std::string out = text::paragraph(tuning.name) + text::paragraph(tuner::question_sentence(tuning)) + "\n";
+  std::string out = text::paragraph(tuning.name) + text::paragraph(tune::question_sentence(tuning)) + "\n";
   const auto add_keys = [&](std::string_view heading, const TunedSetting& setting) {
     out += text::paragraph(heading);
     for (const auto& [path, value] : setting.parameters)
@@ -35,11 +35,11 @@ std::string tuning_table(const Tuning& tuning) {
     add_keys(fmt::format("No setting is feasible. The closest ({}):", tuning.closest->objection),
              *tuning.closest);
   }
-  if (const tuner::Rows rows = tuner::figure_rows(tuning); !rows.empty()) out += "\n" + aligned(rows, 0);
-  if (const tuner::Rows rows = tuner::front_rows(tuning); !rows.empty()) {
-    out += "\n" + text::paragraph(tuner::front_heading(tuning)) + aligned(rows, rows.front().size() - 1);
+  if (const tune::Rows rows = tune::figure_rows(tuning); !rows.empty()) out += "\n" + aligned(rows, 0);
+  if (const tune::Rows rows = tune::front_rows(tuning); !rows.empty()) {
+    out += "\n" + text::paragraph(tune::front_heading(tuning)) + aligned(rows, rows.front().size() - 1);
   }
-  out += "\n" + text::bullets(tuner::closing_sentences(tuning));
+  out += "\n" + text::bullets(tune::closing_sentences(tuning));
   if (tuning.answer && !tuning.answer->code.empty()) out += "\n" + tuning.answer->code;
   return out;
 }

@@ -8,7 +8,7 @@
 #include "study/check/reduced_scenario.hpp"
 #include "study/text/words.hpp"
 
-namespace acksim::tuner {
+namespace acksim::tune {
 namespace {
 
 bool forbids(const Question& question, std::string_view count) {
@@ -60,20 +60,20 @@ const Safety::Objection& Safety::objection(Setting setting) {
   CheckOptions options = check_options();
   options.full_workload = false;
   const auto [verdict, is_new] =
-      verdicts_.try_emplace(checker::key_of(checker::reduce_scenario(scenario, options)));
-  if (is_new) verdict->second = objection_of(check(scenario, options));
+      verdicts_.try_emplace(check::key_of(check::reduce_scenario(scenario, options)));
+  if (is_new) verdict->second = objection_of(check_safety(scenario, options));
   return verdict->second;
 }
 
 Safety::Objection Safety::objection_in_full(Setting setting) const {
   return properties_.empty() ? Objection{}
-                             : objection_of(check(question_.cell(setting).scenario, check_options()));
+                             : objection_of(check_safety(question_.cell(setting).scenario, check_options()));
 }
 
 std::vector<std::string> Safety::account(Setting setting) const {
   CheckOptions options = check_options();
   options.remedies = true;
-  const CheckReport report = check(question_.cell(setting).scenario, options);
+  const CheckReport report = check_safety(question_.cell(setting).scenario, options);
   const auto violation = report.violations.begin();
   if (violation == report.violations.end()) return {"The check ran out of its budget; give it fewer faults."};
   std::vector<std::string> sentences{"What check finds: " + violation->counterexample.story.headline};
@@ -84,4 +84,4 @@ std::vector<std::string> Safety::account(Setting setting) const {
   return sentences;
 }
 
-}  // namespace acksim::tuner
+}  // namespace acksim::tune

@@ -9,7 +9,7 @@
 #include "study/check/check.hpp"
 #include "study/tune/question.hpp"
 
-namespace acksim::tuner {
+namespace acksim::tune {
 
 /// No run without faults loses or repeats anything, so `lost = 0` and its like are put to `check`.
 class Safety {
@@ -44,4 +44,4 @@ class Safety {
   std::map<std::string, Objection> verdicts_;
 };
 
-}  // namespace acksim::tuner
+}  // namespace acksim::tune

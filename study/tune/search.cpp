@@ -16,7 +16,7 @@
 #include "study/tune/front.hpp"
 #include "study/tune/safety.hpp"
 
-namespace acksim::tuner {
+namespace acksim::tune {
 namespace {
 
 /// So few settings are all simulated in full, which gives the whole front.
@@ -350,4 +350,4 @@ std::optional<Tuning> search(const Question& question, const TuneOptions& option
   return Search{question, options, progress}.run();
 }
 
-}  // namespace acksim::tuner
+}  // namespace acksim::tune

@@ -9,7 +9,7 @@
 #include "study/run/run.hpp"
 #include "study/simulation/simulation.hpp"
 
-namespace acksim::tuner {
+namespace acksim::tune {
 namespace {
 
 /// Where the question's metrics stand among one setting's; unset for a worker that it does not have.
@@ -122,4 +122,4 @@ void TrialRunner::judge(Trial& trial, const Endings& endings) const {
   }
 }
 
-}  // namespace acksim::tuner
+}  // namespace acksim::tune

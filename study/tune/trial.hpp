@@ -9,7 +9,7 @@
 #include "study/tune/early_stop.hpp"
 #include "study/tune/question.hpp"
 
-namespace acksim::tuner {
+namespace acksim::tune {
 
 /// What simulating one setting showed.
 struct Trial {
@@ -50,4 +50,4 @@ class TrialRunner {
   mutable MetricSets sets_;
 };
 
-}  // namespace acksim::tuner
+}  // namespace acksim::tune

@@ -29,7 +29,7 @@ Cell readable_cell(const Document& document, std::size_t index, const TuneTable&
   try {
     return document.cell(index);
   } catch (const InputError&) {
-    const tuner::Question question{document, index, table};
+    const tune::Question question{document, index, table};
     return question.cell(question.first_valid());
   }
 }
@@ -53,7 +53,7 @@ std::vector<CellToTune> cells_to_tune(const Document& document, const TuneTable&
     Cell cell = readable_cell(document, index, table);
     const auto varied = std::erase_if(
         cell.parameters, [&](const Parameter& parameter) { return is_varied(table, parameter.path); });
-    const std::string rest = tuner::as_assignments(cell.parameters);
+    const std::string rest = tune::as_assignments(cell.parameters);
     const auto [known, is_new] = seen.try_emplace(rest, cells.size());
     if (is_new) cells.push_back({index, cell.name});
     if (varied > 0 || !is_new)
@@ -63,7 +63,7 @@ std::vector<CellToTune> cells_to_tune(const Document& document, const TuneTable&
 }
 
 /// Sentences on what the answer does not promise.
-void add_cautions(const Scenario& scenario, const tuner::Question& question, const TunedAnswer& answer,
+void add_cautions(const Scenario& scenario, const tune::Question& question, const TunedAnswer& answer,
                   std::vector<std::string>& notes) {
   for (const auto& [metric, line] : question.requirements) {
     if (answer.confirmation.empty() || question.metrics[metric].unit == Unit::Count) continue;
@@ -83,7 +83,7 @@ void add_cautions(const Scenario& scenario, const tuner::Question& question, con
   }
 }
 
-void describe_question(const tuner::Question& question, Tuning& tuning) {
+void describe_question(const tune::Question& question, Tuning& tuning) {
   for (std::size_t goal = 0; goal < question.goals.size(); ++goal) {
     tuning.goals.push_back(
         fmt::format("{} {}", question.goals[goal].sign > 0 ? "least" : "most", question.goals[goal].name));
@@ -91,15 +91,15 @@ void describe_question(const tuner::Question& question, Tuning& tuning) {
     const std::optional<std::size_t> metric = question.goals[goal].metric;
     tuning.front_axes.push_back(metric ? question.metrics[*metric] : MetricName{question.goals[goal].name});
   }
-  for (const tuner::Requirement& requirement : question.requirements)
+  for (const tune::Requirement& requirement : question.requirements)
     tuning.require.push_back(requirement.line);
   tuning.metrics = question.metrics;
 }
 
 }  // namespace
 
-std::vector<Tuning> tune(const Document& document, const TuneOptions& options) {
-  const TuneTable table = tuner::table_in_force(document, options);
+std::vector<Tuning> tune_settings(const Document& document, const TuneOptions& options) {
+  const TuneTable table = tune::table_in_force(document, options);
   Document base = document;
   if (std::ranges::all_of(document.axes(), [&](const Axis& axis) { return is_varied(table, axis.path); }))
     base.erase("sweep");
@@ -107,18 +107,18 @@ std::vector<Tuning> tune(const Document& document, const TuneOptions& options) {
   const std::size_t combinations = document.cell_count() / base.cell_count();
 
   const std::vector<CellToTune> cells = cells_to_tune(base, table, options);
-  std::vector<tuner::Question> questions;
+  std::vector<tune::Question> questions;
   questions.reserve(cells.size());
   for (const CellToTune& cell : cells) questions.emplace_back(base, cell.index, table);
 
   std::vector<Tuning> tunings;
-  for (const tuner::Question& question : questions) {
+  for (const tune::Question& question : questions) {
     const auto progress = [&](std::size_t done) {
       if (!options.progress) return;
       options.progress(static_cast<double>(tunings.size() * question.settings() + done),
                        static_cast<double>(cells.size() * question.settings()));
     };
-    std::optional<Tuning> tuning = tuner::search(question, options, progress);
+    std::optional<Tuning> tuning = tune::search(question, options, progress);
     if (!tuning) break;
     const CellToTune& cell = cells[tunings.size()];
     const Scenario scenario = tuning->answer

@@ -76,7 +76,7 @@ struct Tuning {
 
 /// The best setting that meets the requirements, as enumeration would find it. After an interrupt, it
 /// returns the cells that were finished.
-std::vector<Tuning> tune(const Document& document, const TuneOptions& options = {});
+std::vector<Tuning> tune_settings(const Document& document, const TuneOptions& options = {});
 
 /// Whether every cell has an answer.
 bool all_feasible(const std::vector<Tuning>& tunings);

@@ -9,7 +9,7 @@
 #include "study/run/summary_rows.hpp"
 #include "study/text/words.hpp"
 
-namespace acksim::tuner {
+namespace acksim::tune {
 namespace {
 
 constexpr std::ptrdiff_t kMostFrontRows = 12;
@@ -119,4 +119,4 @@ std::vector<std::string> closing_sentences(const Tuning& tuning) {
   return sentences;
 }
 
-}  // namespace acksim::tuner
+}  // namespace acksim::tune

@@ -6,7 +6,7 @@
 #include "study/tune/tune.hpp"
 
 // What the table and the page both say of a tuning. Nothing here is wrapped.
-namespace acksim::tuner {
+namespace acksim::tune {
 
 /// The headings come first. Empty where there is nothing to show.
 using Rows = std::vector<std::vector<std::string>>;
@@ -26,4 +26,4 @@ Rows front_rows(const Tuning& tuning);
 /// What the check confirmed, the notes, and what the search cost.
 std::vector<std::string> closing_sentences(const Tuning& tuning);
 
-}  // namespace acksim::tuner
+}  // namespace acksim::tune

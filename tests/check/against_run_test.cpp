@@ -9,7 +9,7 @@
 #include "tests/engine/random_scenario.hpp"
 #include "tests/support/catch.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 namespace {
 
 /// Services that are safe with a few messages, each with limits that its load may or may not reach.
@@ -107,13 +107,13 @@ Outcomes check_against_run(std::uint64_t services, int runs_each, std::int64_t f
         .messages = 1,
         .remedies = false,
         .kinds = {FaultKind::WorkerKilled, FaultKind::TermThenKill, FaultKind::ConnectionLost}};
-    const bool passed = check(scenario, options).passed();
+    const bool passed = check_safety(scenario, options).passed();
     verdicts.passed += passed ? 1 : 0;
     if (!is_harmed) continue;
     ++verdicts.harmed;
     if (passed) verdicts.wrongly_passed.push_back(fmt::format("seed {}\n{}", seed, to_toml(struck)));
     options.full_workload = false;
-    verdicts.harmed_only_under_load += check(scenario, options).passed() ? 1 : 0;
+    verdicts.harmed_only_under_load += check_safety(scenario, options).passed() ? 1 : 0;
   }
   return verdicts;
 }
@@ -139,7 +139,7 @@ TEST_CASE("check accounts for every harm that run shows of a scenario as written
       options.faults = 1;
       options.kinds = {FaultKind::OwnFaults};
     }
-    const CheckReport report = check(scenario, options);
+    const CheckReport report = check_safety(scenario, options);
     INFO("seed " << seed);
     CHECK((!report.passed() || !report.set_apart.empty()));
   }
@@ -156,4 +156,4 @@ TEST_CASE("check against run on many services", "[.][check-load-soak]") {
   }
 }
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

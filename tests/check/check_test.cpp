@@ -66,7 +66,7 @@ Settings settings_in(const std::optional<Remedy>& remedy) { return remedy.value_
 }  // namespace
 
 TEST_CASE("check finds the loss of profile A, and what its remedy costs", "[check]") {
-  const CheckReport report = check(settings_of_profile("profile-a"), {.faults = 1});
+  const CheckReport report = check_safety(settings_of_profile("profile-a"), {.faults = 1});
   CHECK(broken_by(report, FaultKind::WorkerKilled, Property::NoLoss) == 1);
   CHECK_FALSE(broken_by(report, std::nullopt, Property::NoLoss));
   CHECK(report.holds(Property::Ends));
@@ -80,29 +80,30 @@ TEST_CASE("check finds the loss of profile A, and what its remedy costs", "[chec
   CHECK(says(loss.remedy.value_or(Remedy{}).costs, "go round without end"));
 
   CHECK(settings_in(report.cure).size() == 4);
-  CHECK(check(scenario_with(Document::load("profile-a").source(), settings_in(report.cure)), {.faults = 1})
+  CHECK(check_safety(scenario_with(Document::load("profile-a").source(), settings_in(report.cure)),
+                     {.faults = 1})
             .passed());
 }
 
 TEST_CASE("check finds the flaws of profiles B, C and D", "[check]") {
-  const CheckReport b = check(settings_of_profile("profile-b"), {.faults = 1});
+  const CheckReport b = check_safety(settings_of_profile("profile-b"), {.faults = 1});
   CHECK(broken_by(b, FaultKind::ChildKilled, Property::NoLoss) == 1);
   CHECK_FALSE(broken_by(b, FaultKind::WorkerKilled, Property::NoLoss));
   CHECK(settings_in(violation_named(b, "lost-ack-on-worker-lost").remedy) ==
         Settings{"workers.w.settings.task_reject_on_worker_lost=true"});
 
-  const CheckReport c = check(settings_of_profile("profile-c"), {.faults = 1});
+  const CheckReport c = check_safety(settings_of_profile("profile-c"), {.faults = 1});
   CHECK(c.holds(Property::NoLoss));
   CHECK(broken_by(c, FaultKind::Poison, Property::Ends) == 1);
   CHECK(settings_in(violation_named(c, "endless").remedy) == Settings{"tasks.job.quarantine_after=5"});
 
-  const CheckReport d = check(settings_of_profile("profile-d"), {.faults = 1});
+  const CheckReport d = check_safety(settings_of_profile("profile-d"), {.faults = 1});
   CHECK(violation_named(d, "duplicate").counterexample.faults == "w1 is killed just after message 1 commits");
   CHECK(settings_in(violation_named(d, "duplicate").remedy) == Settings{"tasks.job.unique_key=true"});
 }
 
 TEST_CASE("late ack with requeue, a unique key and a generous quarantine passes", "[check][long]") {
-  const CheckReport report = check(
+  const CheckReport report = check_safety(
       safe_but({"workers.w.count=20", "workers.w.concurrency=8", "tasks.job.duration=[10s, 2s, 100s]"}));
   CHECK(report.passed());
   CHECK(report.faults == 2);
@@ -113,34 +114,34 @@ TEST_CASE("late ack with requeue, a unique key and a generous quarantine passes"
 
 TEST_CASE("a quarantine of two is enough for one fault but not for two", "[check]") {
   const Scenario scenario = safe_but({"tasks.job.quarantine_after=2"});
-  CHECK(check(scenario, {.faults = 1}).passed());
-  const CheckReport report = check(scenario, {.messages = 1});
+  CHECK(check_safety(scenario, {.faults = 1}).passed());
+  const CheckReport report = check_safety(scenario, {.messages = 1});
   CHECK(broken_by(report, FaultKind::WorkerKilled, Property::NoLoss) == 2);
   CHECK(violation_named(report, "lost-quarantined").counterexample.scenario.faults.size() == 2);
   CHECK(settings_in(report.cure) == Settings{"tasks.job.quarantine_after=5"});
 }
 
 TEST_CASE("a unique key does not protect an external effect", "[check]") {
-  const CheckReport report = check(safe_but({"tasks.job.external={at='100ms'}"}), {.faults = 1});
+  const CheckReport report = check_safety(safe_but({"tasks.job.external={at='100ms'}"}), {.faults = 1});
   CHECK(settings_in(violation_named(report, "external-duplicate").remedy) ==
         Settings{"tasks.job.external.idempotent=true"});
 }
 
 TEST_CASE("a delivery limit loses bystanders, unless they are dead-lettered", "[check]") {
   Settings settings{"queues.jobs.type=quorum", "queues.jobs.arguments.x-delivery-limit=3"};
-  const CheckReport report = check(safe_but(settings), {.faults = 1});
+  const CheckReport report = check_safety(safe_but(settings), {.faults = 1});
   CHECK(violation_named(report, "lost-delivery-limit").counterexample.story.views.executions == 0);
 
   settings.insert(settings.end(), {"queues.dead={}", "tasks.job.queue=jobs", "workers.w.queues=['jobs']",
                                    "queues.jobs.arguments.x-dead-letter-exchange=''",
                                    "queues.jobs.arguments.x-dead-letter-routing-key=dead"});
-  const CheckReport kept = check(safe_but(settings), {.faults = 1});
+  const CheckReport kept = check_safety(safe_but(settings), {.faults = 1});
   CHECK(kept.passed());
   CHECK(says(kept.set_apart, "dead-letter queue"));
 }
 
 TEST_CASE("on Redis a pop under way loses a message", "[check]") {
-  const CheckReport report = check(safe_but({"broker.kind=redis"}), {.faults = 1});
+  const CheckReport report = check_safety(safe_but({"broker.kind=redis"}), {.faults = 1});
   CHECK(broken_by(report, FaultKind::WorkerKilled, Property::NoLoss) == 1);
   CHECK(broken_by(report, FaultKind::TermThenKill, Property::NoLoss) == 1);
   CHECK(violation_named(report, "lost-stale-pop").counterexample.story.message == 4);
@@ -153,7 +154,7 @@ TEST_CASE("a stated grace period decides whether a deploy loses tasks", "[check]
     const Scenario scenario =
         safe_but({"workers.w.settings.task_acks_late=false", "tasks.job.duration=[1s, 1s, 1s, 1s, 45s]",
                   "deploys=[{workers='w', at='1m', grace='" + grace + "'}]"});
-    return broken_by(check(scenario, {.faults = 1, .remedies = false}), FaultKind::TermThenKill,
+    return broken_by(check_safety(scenario, {.faults = 1, .remedies = false}), FaultKind::TermThenKill,
                      Property::NoLoss)
         .has_value();
   };
@@ -163,38 +164,39 @@ TEST_CASE("a stated grace period decides whether a deploy loses tasks", "[check]
 
 TEST_CASE("a check can be kept to some kinds of fault", "[check]") {
   const Scenario scenario = settings_of_profile("profile-b");
-  const CheckReport report = check(scenario, {.faults = 1, .kinds = {FaultKind::TermThenKill}});
+  const CheckReport report = check_safety(scenario, {.faults = 1, .kinds = {FaultKind::TermThenKill}});
   CHECK(report.verdicts.size() == 2);
   CHECK(report.holds(Property::NoLoss));
   CHECK(violation_named(report, "duplicate").combinations ==
         std::vector<Combination>{{FaultKind::TermThenKill}});
   CHECK(says(report.bounds, "The only faults were"));
-  CHECK_THROWS_AS(check(safe_but({"broker.kind=redis"}), {.kinds = {FaultKind::ConnectionLost}}), InputError);
+  CHECK_THROWS_AS(check_safety(safe_but({"broker.kind=redis"}), {.kinds = {FaultKind::ConnectionLost}}),
+                  InputError);
 }
 
 TEST_CASE("a kill between a retry and the ack leaves both", "[check]") {
   const Scenario scenario =
       safe_but({"tasks.job.unique_key=false", "tasks.job.commit_at=600ms", "tasks.job.count=1",
                 "tasks.job.failures=[{kind='retry', times=1, countdown='1s'}]"});
-  const CheckReport report = check(scenario, {.faults = 1, .remedies = false});
+  const CheckReport report = check_safety(scenario, {.faults = 1, .remedies = false});
   CHECK(broken_by(report, FaultKind::ChildKilled, Property::NoDuplicate) == 1);
 }
 
 TEST_CASE("check treats plain consumers too", "[check]") {
-  const CheckReport report = check(scenario_with(kPlainSetUp, {"workers.w.ack=auto"}), {.faults = 1});
+  const CheckReport report = check_safety(scenario_with(kPlainSetUp, {"workers.w.ack=auto"}), {.faults = 1});
   CHECK(std::ranges::count(report.verdicts, FaultKind::ChildKilled, &Verdicts::kind) == 0);
   CHECK(settings_in(violation_named(report, "lost-auto-ack").remedy) == Settings{"workers.w.ack=late"});
 }
 
 TEST_CASE("what goes wrong without any fault is a violation too", "[check]") {
   const CheckReport unconsumed =
-      check(safe_but({"queues.other={}", "tasks.job.queue=other", "workers.w.queues=['jobs']"}));
+      check_safety(safe_but({"queues.other={}", "tasks.job.queue=other", "workers.w.queues=['jobs']"}));
   CHECK(broken_by(unconsumed, std::nullopt, Property::Ends) == 0);
   CHECK(unconsumed.hazards.size() == 1);
   CHECK(says(unconsumed.bounds, "No task succeeds"));
 
   const CheckReport slow =
-      check(safe_but({"tasks.job.duration=2h", "tasks.job.unique_key=false"}), {.faults = 0});
+      check_safety(safe_but({"tasks.job.duration=2h", "tasks.job.unique_key=false"}), {.faults = 0});
   CHECK(broken_by(slow, std::nullopt, Property::NoDuplicate) == 0);
   CHECK(says(settings_in(slow.cure), "broker.consumer_timeout"));
 }
@@ -206,10 +208,10 @@ TEST_CASE("every task is checked, and the work grows only with their number", "[
                        "={count=5, duration='1s', unique_key=true, quarantine_after=6}");
   }
   const Scenario scenario = safe_but(settings);
-  const std::vector<checker::ReducedScenario> reductions = checker::reduce_scenario(scenario, {});
+  const std::vector<check::ReducedScenario> reductions = check::reduce_scenario(scenario, {});
   CHECK(reductions.size() == 7);
   CHECK(reductions.back().faults == 1);
-  const CheckReport report = check(scenario, {.faults = 1});
+  const CheckReport report = check_safety(scenario, {.faults = 1});
   CHECK(violation_named(report, "duplicate").counterexample.story.task == "unsafe");
   CHECK(settings_in(report.cure) == Settings{"tasks.unsafe.unique_key=true"});
 }
@@ -222,14 +224,14 @@ TEST_CASE("a task is checked with the workers and queues that it can meet, and n
     tasks.b = { queue = "b", count = 2, duration = "1s", uses = { resource = "db" }, quarantine_after = 6 }
     workers = { a = { queues = ["a"], count = 9 }, b = { queues = ["b"] }, c = { queues = ["c"] } }
   )");
-  const Scenario part = checker::reduce_scenario(scenario, {.faults = 1}).at(1).scenario;
+  const Scenario part = check::reduce_scenario(scenario, {.faults = 1}).at(1).scenario;
   REQUIRE(part.queues.size() == 2);
   CHECK(part.queues[part.tasks.at(0).queue.at(0)].name == "b");
   CHECK(part.queues[part.queues[0].dead_letter_queue].name == "c");
   CHECK(part.resources.size() == 1);
   CHECK(part.workers.size() == 2);
 
-  const CheckReport report = check(scenario, {.faults = 1});
+  const CheckReport report = check_safety(scenario, {.faults = 1});
   const Violation& duplicate = violation_named(report, "duplicate");
   CHECK(duplicate.counterexample.faults == "b is killed just after message 1 commits");
   CHECK(settings_in(duplicate.remedy) == Settings{"tasks.b.unique_key=true"});
@@ -240,20 +242,20 @@ TEST_CASE("a rare failure is among those that are tried", "[check]") {
   const Scenario scenario =
       safe_but({"tasks.job.unique_key=false",
                 "tasks.job.failures=[{kind='retry', probability=0.0001, countdown='1s'}]"});
-  CHECK(broken_by(check(scenario, {.faults = 0, .remedies = false}), std::nullopt, Property::NoDuplicate) ==
-        0);
+  CHECK(broken_by(check_safety(scenario, {.faults = 0, .remedies = false}), std::nullopt,
+                  Property::NoDuplicate) == 0);
 }
 
 TEST_CASE("a quarantine that never comes is none", "[check][long]") {
-  const CheckReport report = check(safe_but({"tasks.job.quarantine_after=1000000000"}),
-                                   {.faults = 1, .messages = 1, .remedies = false});
+  const CheckReport report = check_safety(safe_but({"tasks.job.quarantine_after=1000000000"}),
+                                          {.faults = 1, .messages = 1, .remedies = false});
   CHECK(violation_named(report, "endless").counterexample.story.headline.find("still going round") !=
         std::string::npos);
 }
 
 TEST_CASE("an interrupted check decides nothing", "[check]") {
   const std::atomic<bool> interrupt = true;
-  const CheckReport report = check(safe_but({}), {.interrupt = &interrupt});
+  const CheckReport report = check_safety(safe_but({}), {.interrupt = &interrupt});
   CHECK_FALSE(report.passed());
   CHECK_FALSE(report.holds(Property::NoLoss));
   CHECK(conclusion_of(report).starts_with("Undecided"));
@@ -262,7 +264,7 @@ TEST_CASE("an interrupted check decides nothing", "[check]") {
 TEST_CASE("a check gives the same report on any number of threads", "[check][threads]") {
   const Scenario scenario = settings_of_profile("profile-b");
   const auto report_with = [&](std::size_t jobs) {
-    return render(std::vector{check(scenario, {.messages = 1, .remedies = false, .jobs = jobs})},
+    return render(std::vector{check_safety(scenario, {.messages = 1, .remedies = false, .jobs = jobs})},
                   text::Format::Json);
   };
   CHECK(report_with(1) == report_with(3));
@@ -270,7 +272,8 @@ TEST_CASE("a check gives the same report on any number of threads", "[check][thr
 
 TEST_CASE("check takes any scenario", "[check][long]") {
   const auto seed = GENERATE(range<std::uint64_t>(1, 16));
-  const CheckReport report = check(random_scenario(seed), {.faults = 1, .messages = 2, .remedies = false});
+  const CheckReport report =
+      check_safety(random_scenario(seed), {.faults = 1, .messages = 2, .remedies = false});
   INFO("seed " << seed);
   CHECK(report.complete);
   for (const Violation& violation : report.violations)

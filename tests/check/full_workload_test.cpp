@@ -10,7 +10,7 @@
 #include "tests/support/catch.hpp"
 #include "tests/support/scenarios.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 namespace {
 
 using testing::says;
@@ -63,7 +63,7 @@ RunResult replayed(const Violation& violation) {
 
 TEST_CASE("tasks that all die of their time limit do not pass", "[check]") {
   const Violation violation = first_violation(
-      check(scenario_with(kLateAckService, {"workers.w.settings.task_time_limit=30"}), {.faults = 1}));
+      check_safety(scenario_with(kLateAckService, {"workers.w.settings.task_time_limit=30"}), {.faults = 1}));
   CHECK(violation.counterexample.name == "lost-hard-time-limit-without-fault");
   CHECK(says(violation.extent, "With no fault, it happened to 10 of 10 messages"));
   CHECK(remedy_of(violation) == Texts{"tasks.job.options.time_limit=132"});
@@ -74,7 +74,7 @@ TEST_CASE("a time limit that only contention reaches is found", "[check]") {
       scenario_with(kLateAckService, {"resources={db={}}", "tasks.job.count=200", "tasks.job.duration=5s",
                                       "tasks.job.uses={resource='db'}", "workers.w.count=4",
                                       "workers.w.concurrency=8", "workers.w.settings.task_time_limit=60"});
-  const Violation violation = first_violation(check(scenario, one_kill()));
+  const Violation violation = first_violation(check_safety(scenario, one_kill()));
   const double failed = Simulation{scenario}.run(1)[Metric::Failed];
   CHECK(failed == Approx(177).margin(3));
   CHECK(says(violation.extent, fmt::format("With no fault, it happened to {} of 200 messages", failed)));
@@ -88,12 +88,13 @@ TEST_CASE("a queue that overflows or expires while a worker is down is found", "
         "queues.jobs.arguments.x-max-length=none"},
        {"queues.jobs.arguments.x-message-ttl=3s", "lost-expired",
         "queues.jobs.arguments.x-message-ttl=never"}}));
-  const Violation violation = first_violation(check(scenario_with(kBusyConsumers, {limit}), one_kill()));
+  const Violation violation =
+      first_violation(check_safety(scenario_with(kBusyConsumers, {limit}), one_kill()));
   CHECK(violation.counterexample.name == name);
   CHECK(violation.combinations == std::vector<Combination>{{FaultKind::WorkerKilled}});
   CHECK(replayed(violation)[Metric::Dropped] > 0);
   CHECK(remedy_of(violation) == Texts{remedy});
-  CHECK(check(scenario_with(kBusyConsumers, {limit, "workers.w.count=5"}), one_kill()).passed());
+  CHECK(check_safety(scenario_with(kBusyConsumers, {limit, "workers.w.count=5"}), one_kill()).passed());
 }
 
 TEST_CASE("the scenario's own faults are run as written", "[check]") {
@@ -101,10 +102,10 @@ TEST_CASE("the scenario's own faults are run as written", "[check]") {
       scenario_with(kBusyConsumers, {"queues.jobs.arguments.x-max-length=100", "tasks.job.count=5000",
                                      "faults=[{worker='w1', at='60s', signal='KILL'}]"});
   const CheckReport report =
-      check(scenario, {.faults = 1, .remedies = false, .kinds = {FaultKind::OwnFaults}});
+      check_safety(scenario, {.faults = 1, .remedies = false, .kinds = {FaultKind::OwnFaults}});
   CHECK(says(first_violation(report).extent, "own faults, it happened to 61 of 5,000 messages"));
   CHECK(report.verdicts.back().kind == FaultKind::OwnFaults);
-  CHECK(check(scenario, {.faults = 0}).passed());
+  CHECK(check_safety(scenario, {.faults = 0}).passed());
 }
 
 TEST_CASE("a fleet that scales to zero leaves tasks stuck", "[check]") {
@@ -113,8 +114,8 @@ TEST_CASE("a fleet that scales to zero leaves tasks stuck", "[check]") {
       scenario_with(kLateAckService, {"broker.kind=redis", until, "tasks.job.count=40",
                                       "tasks.job.duration=2m", "workers.w.count=1", "workers.w.concurrency=2",
                                       "workers.w.autoscale={min=0, max=10, target=5}"});
-  const CheckReport report =
-      check(scenario, {.faults = 1, .kinds = {FaultKind::TermThenKill}, .properties = {Property::Ends}});
+  const CheckReport report = check_safety(
+      scenario, {.faults = 1, .kinds = {FaultKind::TermThenKill}, .properties = {Property::Ends}});
   CHECK(report.verdicts.back().fewest_faults(Property::Ends) == 0);
   CHECK(says(first_violation(report).extent, "12 of 40 messages"));
   CHECK(remedy_of(first_violation(report)) == Texts{"workers.w.autoscale.min=1"});
@@ -130,29 +131,30 @@ TEST_CASE("a long workload gets its faults in its rush hour", "[check]") {
   CHECK(part.from > 30min);
   CheckOptions options = one_kill();
   options.remedies = false;
-  CHECK(replayed(first_violation(check(scenario, options)))[Metric::Dropped] > 0);
+  CHECK(replayed(first_violation(check_safety(scenario, options)))[Metric::Dropped] > 0);
 }
 
 TEST_CASE("a burst that only the reduced scenario has is no finding", "[check]") {
   const Scenario scenario = scenario_with(
       kBusyConsumers,
       {"tasks.job.count=20", "tasks.job.arrivals={every='1s'}", "queues.jobs.arguments.x-message-ttl=50ms"});
-  CHECK(check(scenario, {.faults = 0}).passed());
+  CHECK(check_safety(scenario, {.faults = 0}).passed());
 }
 
 TEST_CASE("a stated failure is a finding unless it is allowed", "[check]") {
   const Scenario scenario =
       scenario_with(kLateAckService, {"tasks.job.failures=[{kind='raise', probability=0.00001}]"});
   CheckOptions options = one_kill();
-  CHECK(first_violation(check(scenario, options)).counterexample.name == "failed-raised-without-fault");
+  CHECK(first_violation(check_safety(scenario, options)).counterexample.name ==
+        "failed-raised-without-fault");
   options.allow_failures = true;
-  CHECK(check(scenario, options).passed());
-  CHECK_FALSE(
-      check(scenario_with(kLateAckService, {"workers.w.settings.task_time_limit=30"}), options).passed());
+  CHECK(check_safety(scenario, options).passed());
+  CHECK_FALSE(check_safety(scenario_with(kLateAckService, {"workers.w.settings.task_time_limit=30"}), options)
+                  .passed());
 }
 
 TEST_CASE("a violation names the task at risk, and its remedy changes no other", "[check]") {
-  const CheckReport report = check(scenario_with(kOneTaskAtRisk), one_kill());
+  const CheckReport report = check_safety(scenario_with(kOneTaskAtRisk), one_kill());
   CHECK(first_violation(report).tasks == Texts{"cleanup"});
   CHECK(remedy_of(first_violation(report)) == Texts{"workers.w.settings.task_acks_late=true"});
   CHECK(says(render(std::span{&report, 1}), "At risk: cleanup\n"));
@@ -160,7 +162,8 @@ TEST_CASE("a violation names the task at risk, and its remedy changes no other",
   CheckOptions options = one_kill();
   options.tasks = {"cleanup"};
   const Scenario shared = scenario_with(kOneTaskAtRisk, {"tasks.charge.options={}"});
-  CHECK(remedy_of(first_violation(check(shared, options))) == Texts{"tasks.cleanup.options.acks_late=true"});
+  CHECK(remedy_of(first_violation(check_safety(shared, options))) ==
+        Texts{"tasks.cleanup.options.acks_late=true"});
 }
 
 TEST_CASE("a check can be kept to one property and some tasks", "[check]") {
@@ -169,7 +172,7 @@ TEST_CASE("a check can be kept to one property and some tasks", "[check]") {
     options.remedies = false;
     options.properties = std::move(properties);
     options.tasks = std::move(tasks);
-    return check(scenario_with(kOneTaskAtRisk), options);
+    return check_safety(scenario_with(kOneTaskAtRisk), options);
   };
   const CheckReport safe = report_for({Property::NoLoss}, {"charge", "email"});
   CHECK(conclusion_of(safe) == "Passed for charge and email: with up to 1 fault, nothing is lost.");
@@ -184,19 +187,19 @@ TEST_CASE("odd names get the usual remedies", "[check]") {
   const std::string key = GENERATE(R"("a=b")", R"("a.b")", R"("it's \"=\"")", R"("a\\b")", R"("a[0]")");
   const std::string text = fmt::format(
       "queues.q = {{}}\ntasks.{0} = {{ count = 4, duration = '1s' }}\nworkers.{0}.kind = 'celery'", key);
-  const Texts cure = check(scenario_with(text), {.faults = 1}).cure.value_or(Remedy{}).settings;
+  const Texts cure = check_safety(scenario_with(text), {.faults = 1}).cure.value_or(Remedy{}).settings;
   CHECK(cure.size() == 4);
-  CHECK(check(scenario_with(text, cure), {.faults = 1}).passed());
+  CHECK(check_safety(scenario_with(text, cure), {.faults = 1}).passed());
 }
 
 TEST_CASE("the runs of the full workload give the same report on any number of threads", "[check][threads]") {
   const Scenario scenario =
       scenario_with(kBusyConsumers, {"queues.jobs.arguments.x-max-length=30", "tasks.job.count=300"});
   const auto report_with = [&](std::size_t jobs) {
-    return render(std::vector{check(scenario, {.faults = 1, .remedies = false, .jobs = jobs})},
+    return render(std::vector{check_safety(scenario, {.faults = 1, .remedies = false, .jobs = jobs})},
                   text::Format::Json);
   };
   CHECK(report_with(1) == report_with(3));
 }
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

@@ -14,7 +14,7 @@
 #include "study/simulation/simulation.hpp"
 #include "tests/support/catch.hpp"
 
-namespace acksim::checker {
+namespace acksim::check {
 namespace {
 
 /// Invents set-ups near the safe one, where few violations hide the rest, and faults within a check's bounds.
@@ -163,7 +163,8 @@ TEST_CASE("every counterexample reproduces from its file", "[check][long]") {
   std::size_t replayed = 0;
   for (std::uint64_t seed = 1; seed <= 25; ++seed) {
     for (const Violation& violation :
-         check(RandomTrials{seed}.set_up(), {.faults = seed <= 3 ? 2 : 1, .remedies = false}).violations) {
+         check_safety(RandomTrials{seed}.set_up(), {.faults = seed <= 3 ? 2 : 1, .remedies = false})
+             .violations) {
       const std::string file = counterexample_file(violation);
       INFO(file);
       const Scenario saved = Document::parse(file).cell(0).scenario;
@@ -189,4 +190,4 @@ TEST_CASE("random faults on many set-ups", "[.][check-soak]") {
   for (const std::string& missed : result.missed) FAIL_CHECK(missed);
 }
 
-}  // namespace acksim::checker
+}  // namespace acksim::check

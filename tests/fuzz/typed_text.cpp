@@ -71,7 +71,7 @@ bool try_goal(std::string_view text) {
         .vary = {{"workers.w.count", {1}}, {"workers.w.concurrency", {2}}, {"workers.w.start", {"1s"}}}};
     static const Document kSmall =
         Document::parse("[queues.q]\n[tasks.t]\ncount = 1\nduration = '1s'\n[workers.w]");
-    const tuner::Question question{kSmall, 0, table};
+    const tune::Question question{kSmall, 0, table};
     return question.cost(question.goals.front(), 0);
   });
 }

@@ -28,7 +28,7 @@ TuneOptions asking(const Texts& goals, const Texts& vary, const Texts& require) 
 }
 
 std::string answer_of(const Tuning& tuning) {
-  return tuning.answer ? tuner::as_assignments(tuning.answer->setting.parameters) : "none";
+  return tuning.answer ? tune::as_assignments(tuning.answer->setting.parameters) : "none";
 }
 
 struct Enumeration {
@@ -56,7 +56,7 @@ Enumeration enumerate(Document document, const TuneOptions& options) {
     }
     if (!best.empty() && best <= scores) return;
     best = scores;
-    enumeration.answer = tuner::as_assignments(parameters);
+    enumeration.answer = tune::as_assignments(parameters);
   });
   return enumeration;
 }
@@ -88,7 +88,7 @@ TEST_CASE("tune finds the enumeration's answer on the prefetch matrix in both or
       asking({"workers.w.prefetch", "workers.w.count"}, grid, {"latency_p50<2s"}));
   Document document = Document::load(GENERATE("prefetch-matrix", "prefetch-matrix-flipped"));
   document.erase("cases");
-  const Tuning tuning = tune(document, options).at(0);
+  const Tuning tuning = tune_settings(document, options).at(0);
   CAPTURE(document.name(), tuning.goals);
   CHECK(answer_of(tuning) == enumerate(document, options).answer);
 }
@@ -97,7 +97,7 @@ TEST_CASE("the best prefetch flips with the order of the jobs", "[tune]") {
   const auto best = [](const char* example) {
     Document document = Document::load(example);
     document.set("workers.w.count=3");
-    return answer_of(tune(document, asking({"elapsed"}, {"workers.w.prefetch=1,10"}, {})).at(0));
+    return answer_of(tune_settings(document, asking({"elapsed"}, {"workers.w.prefetch=1,10"}, {})).at(0));
   };
   CHECK(best("prefetch-matrix") == "workers.w.prefetch=1");
   CHECK(best("prefetch-matrix-flipped") == "workers.w.prefetch=10");
@@ -108,7 +108,7 @@ TEST_CASE("tune needs a fifth of the enumeration's messages or fewer on a Poisso
   const TuneOptions options =
       asking({"workers.w.count", "latency_p95"}, {"workers.w.count=1..64", "workers.w.prefetch=1..50"},
              {"latency_p95<2s"});
-  const Tuning tuning = tune(document, options).at(0);
+  const Tuning tuning = tune_settings(document, options).at(0);
   const Enumeration enumeration = enumerate(document, options);
   CAPTURE(tuning.notes);
   CHECK(answer_of(tuning) != "none");
@@ -131,11 +131,11 @@ TEST_CASE("the early stop ends no run that would have kept its ceiling", "[tune]
     const RunResult whole = simulation.run(1);
     if (whole.ending.stop != Stop::Done && whole.ending.stop != Stop::Until) continue;
     const auto stops = [&](double share) {
-      std::vector<tuner::Ceiling> ceilings;
+      std::vector<tune::Ceiling> ceilings;
       for (std::size_t metric = 0; metric < whole.values.size(); ++metric) {
         if (whole.values[metric] >= 0) ceilings.push_back({metric, share * whole.values[metric]});
       }
-      tuner::EarlyStop early_stop{scenario, ceilings};
+      tune::EarlyStop early_stop{scenario, ceilings};
       simulation.run(1, early_stop);
       return early_stop.has_seen_enough();
     };
@@ -156,7 +156,7 @@ TEST_CASE("an answer that was lucky on the search's seed gives way to one that h
     document.put("seed", seed);
     document.put("replications", 1);
     document.put("tasks.job.count", 300);
-    const Tuning tuning = tune(document, options).at(0);
+    const Tuning tuning = tune_settings(document, options).at(0);
     const TunedAnswer answer = tuning.answer.value_or(TunedAnswer{});
     CHECK(answer.fresh_seed != seed);
     CHECK(answer.confirmation.at(0).mean < 0.3);
@@ -171,19 +171,19 @@ TEST_CASE("an answer that was lucky on the search's seed gives way to one that h
 TEST_CASE("nothing lost is put to the check, since no run without faults loses anything", "[tune]") {
   const Document document = Document::parse(kCeleryService);
   TuneOptions options = asking({}, {"workers.w.count=1..4"}, {"lost=0", "elapsed<5s"});
-  const Tuning early = tune(document, options).at(0);
+  const Tuning early = tune_settings(document, options).at(0);
   CHECK(answer_of(early) == "none");
   CHECK_THAT(early.notes.at(0), Catch::Matchers::StartsWith("What check finds"));
 
   options.vary.push_back(parse_axis("workers.w.settings.task_acks_late=false,true"));
   options.vary.push_back(parse_axis("workers.w.settings.task_reject_on_worker_lost=false,true"));
-  CHECK(answer_of(tune(document, options).at(0)) ==
+  CHECK(answer_of(tune_settings(document, options).at(0)) ==
         "workers.w.count=3, workers.w.settings.task_acks_late=true, "
         "workers.w.settings.task_reject_on_worker_lost=true");
 
   options = asking({}, {"workers.w.count=1..4"}, {"lost=0", "elapsed<5s"});
   options.faults = 0;
-  CHECK(answer_of(tune(document, options).at(0)) == "workers.w.count=3");
+  CHECK(answer_of(tune_settings(document, options).at(0)) == "workers.w.count=3");
 }
 
 TEST_CASE("tune skips the combinations that are not valid", "[tune]") {
@@ -192,18 +192,20 @@ TEST_CASE("tune skips the combinations that are not valid", "[tune]") {
       kService, {"tasks.job={count=12, duration='1s'}", "faults=[{worker='w2', at='1h', signal='KILL'}]"});
   const std::string counts = GENERATE("workers.w.count=1..4", "workers.w.count=1..40");
   const Tuning tuning =
-      tune(document, asking({}, {counts, "workers.w.concurrency=2,1", "workers.w.blocking=true,false"},
-                            {"elapsed<6.5s"}))
+      tune_settings(document,
+                    asking({}, {counts, "workers.w.concurrency=2,1", "workers.w.blocking=true,false"},
+                           {"elapsed<6.5s"}))
           .at(0);
   CHECK(answer_of(tuning).starts_with("workers.w.count=2,"));
   CHECK(tuning.effort.invalid >= 5);
   CHECK(says(tuning.notes, "invalid settings, such as workers.w.count=1"));
-  CHECK(tune(document,
-             asking({"elapsed"},
-                    {"workers.w.count=2", "workers.w.autoscale.max=3", "workers.w.autoscale.min=1..5"}, {}))
+  CHECK(tune_settings(
+            document,
+            asking({"elapsed"},
+                   {"workers.w.count=2", "workers.w.autoscale.max=3", "workers.w.autoscale.min=1..5"}, {}))
             .at(0)
             .effort.invalid == 3);
-  CHECK_THROWS_AS(tune(document, asking({}, {counts, "workers.w.prefecth=1,2"}, {})), InputError);
+  CHECK_THROWS_AS(tune_settings(document, asking({}, {counts, "workers.w.prefecth=1,2"}, {})), InputError);
 }
 
 TEST_CASE("the count at the start is not the size of an autoscaled fleet", "[tune]") {
@@ -211,12 +213,13 @@ TEST_CASE("the count at the start is not the size of an autoscaled fleet", "[tun
       kCeleryService, {"until=10m", "tasks.job={arrivals={every='250ms'}, duration='900ms'}", "warmup=5m",
                        "workers.w.autoscale={min=1, max=50, target=1, metric='ready_and_unacked'}"});
   const Texts goal = GENERATE(Texts{}, Texts{"workers.w.count"}, Texts{"2 * workers.w.count"});
-  CHECK_THROWS_WITH(tune(document, asking(goal, {"workers.w.count=1..20"}, {"latency_p95<30s"})),
+  CHECK_THROWS_WITH(tune_settings(document, asking(goal, {"workers.w.count=1..20"}, {"latency_p95<30s"})),
                     Catch::Matchers::EndsWith(
                         "vary workers.w.autoscale.max instead, or take the autoscaler out of the scenario"));
   if (!goal.empty()) return;
   const Tuning tuning =
-      tune(document, asking({}, {"workers.w.autoscale.max=2..5", "workers.w.count=1,3"}, {"latency_p95<30s"}))
+      tune_settings(document,
+                    asking({}, {"workers.w.autoscale.max=2..5", "workers.w.count=1,3"}, {"latency_p95<30s"}))
           .at(0);
   CHECK(tuning.goals.at(0) == "least workers.w.autoscale.max");
   CHECK(answer_of(tuning).starts_with("workers.w.autoscale.max=4,"));
@@ -225,7 +228,8 @@ TEST_CASE("the count at the start is not the size of an autoscaled fleet", "[tun
 TEST_CASE("a goal may weigh several keys", "[tune]") {
   const Texts grid{"workers.w.count=1..6", "workers.w.concurrency=1..6"};
   const auto best = [&](const std::string& goal) {
-    return answer_of(tune(Document::parse(kCeleryService), asking({goal}, grid, {"elapsed<2.5s"})).at(0));
+    return answer_of(
+        tune_settings(Document::parse(kCeleryService), asking({goal}, grid, {"elapsed<2.5s"})).at(0));
   };
   CHECK(best("workers.w.count * workers.w.concurrency + 0.1 * workers.w.count") ==
         "workers.w.count=1, workers.w.concurrency=6");
@@ -233,10 +237,12 @@ TEST_CASE("a goal may weigh several keys", "[tune]") {
 }
 
 TEST_CASE("a setting that gets stuck or falls behind is no answer, whatever its percentiles", "[tune]") {
-  CHECK(answer_of(tune(Document::parse(kCeleryService), asking({}, {"workers.w.count=0..2"}, {})).at(0)) ==
+  CHECK(answer_of(
+            tune_settings(Document::parse(kCeleryService), asking({}, {"workers.w.count=0..2"}, {})).at(0)) ==
         "workers.w.count=1");
   const Tuning behind =
-      tune(Document::parse(kService), asking({}, {"workers.w.count=1..3"}, {"latency_p95<1h"})).at(0);
+      tune_settings(Document::parse(kService), asking({}, {"workers.w.count=1..3"}, {"latency_p95<1h"}))
+          .at(0);
   CHECK(answer_of(behind) == "none");
   CHECK(behind.closest.value_or(TunedSetting{}).objection == "the backlog grows");
 }
@@ -245,21 +251,22 @@ TEST_CASE("a loop rules a setting out even where observation ends first", "[tune
   const Document document =
       document_with(kService, {"until=5m", "tasks.job.count=20", "tasks.job.duration=10ms",
                                "tasks.job.failures=[{kind='requeue', messages=[2]}]"});
-  const Tuning tuning = tune(document, asking({}, {"workers.w.count=2,3"}, {})).at(0);
+  const Tuning tuning = tune_settings(document, asking({}, {"workers.w.count=2,3"}, {})).at(0);
   CHECK(tuning.closest.value_or(TunedSetting{}).objection == "a message loops without end");
 }
 
 TEST_CASE("the code has the options of a task whose name has dots", "[tune]") {
   const Document document = document_with(kCeleryService, {R"(tasks."app.send"={count=1, duration="1s"})"});
   const Tuning tuning =
-      tune(document, asking({"elapsed"}, {R"(tasks."app.send".options.max_retries=5)"}, {})).at(0);
+      tune_settings(document, asking({"elapsed"}, {R"(tasks."app.send".options.max_retries=5)"}, {})).at(0);
   CHECK(says(tuning.answer.value_or(TunedAnswer{}).code, "max_retries=5"));
 }
 
 TEST_CASE("the closest miss is found even where every run is cut short", "[tune]") {
   const Document document = document_with(kService, {"tasks.job.count=300"});
   const Tuning tuning =
-      tune(document, asking({}, {"workers.w.count=1..40", "workers.w.prefetch=1,2"}, {"latency_p50<1ms"}))
+      tune_settings(document,
+                    asking({}, {"workers.w.count=1..40", "workers.w.prefetch=1,2"}, {"latency_p50<1ms"}))
           .at(0);
   const TunedSetting closest = tuning.closest.value_or(TunedSetting{});
   CHECK(closest.objection == "misses latency_p50 < 1ms");
@@ -269,7 +276,8 @@ TEST_CASE("the closest miss is found even where every run is cut short", "[tune]
 TEST_CASE("each point of the front buys something", "[tune]") {
   const Document document = document_with(kService, {"tasks.job.count=300"});
   const Tuning tuning =
-      tune(document, asking({}, {"workers.w.count=14..28:2", "workers.w.prefetch=1,2,8"}, {"latency_p95<2s"}))
+      tune_settings(document,
+                    asking({}, {"workers.w.count=14..28:2", "workers.w.prefetch=1,2,8"}, {"latency_p95<2s"}))
           .at(0);
   REQUIRE(tuning.front.size() >= 3);
   for (std::size_t point = 1; point < tuning.front.size(); ++point) {
@@ -281,9 +289,9 @@ TEST_CASE("each point of the front buys something", "[tune]") {
 TEST_CASE("tune gives the same bytes on any number of threads", "[tune][threads]") {
   const Document document = document_with(kService, {"tasks.job.count=200"});
   TuneOptions options = asking({"latency_p95"}, {"workers.w.count=10..20", "workers.w.prefetch=1..6"}, {});
-  const std::string alone = render(tune(document, options), text::Format::Json);
+  const std::string alone = render(tune_settings(document, options), text::Format::Json);
   options.jobs = 3;
-  CHECK(render(tune(document, options), text::Format::Json) == alone);
+  CHECK(render(tune_settings(document, options), text::Format::Json) == alone);
 }
 
 }  // namespace acksim::testing
