@@ -33,7 +33,7 @@ class Proposals {
     if (has_flaw({Reason::Expired, Reason::ExpiredInWorker})) make_safe({Expiry});
     if (std::ranges::count(needs_.flaws, Harm::Stranded, &Flaw::harm) > 0)
       make_safe({FewestWorkers, Restart});
-    const std::vector<topology::Hazard> hazards = topology::find_hazards(scenario_);
+    const std::vector<topology::Hazard> hazards = topology::find_hazards(description_);
     const auto has_hazard = [&](topology::HazardKind kind) {
       return std::ranges::count(hazards, kind, &topology::Hazard::kind) > 0;
     };

@@ -12,7 +12,7 @@ namespace acksim::explain {
 std::vector<std::uint32_t> harm_examples(const RunResult& result);
 
 /// For each kind of harm, one remark for each of its largest causes, largest first. Where the narrator has
-/// not heard a story to its end, the cause is told in general terms.
+/// not followed a message to its end, the cause is told in general terms.
 std::vector<Remark> harm_remarks(const RunResult& result, const Narrator& narrator, const Wording& wording);
 
 }  // namespace acksim::explain

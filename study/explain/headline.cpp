@@ -328,7 +328,7 @@ class Diagnosis {
                                      const Surroundings& surroundings) const {
     const std::vector<topology::Hazard> hazards = ending.stop == Stop::Stuck
                                                       ? std::vector<topology::Hazard>{}
-                                                      : topology::find_hazards(wording_.scenario());
+                                                      : topology::find_hazards(wording_.description());
     const auto is_deadlocked = [&](WorkerId id) {
       const WorkerRules& rules = wording_.rules_of(id);
       if (rules.window == 0 || rules.ack_batch <= rules.window || rules.ack_flush_after != kNever)

@@ -102,7 +102,7 @@ std::string other_tasks_sentence(std::span<const TaskId> tasks, const Scenario& 
                      tasks.size() == 1 ? "Task" : "Tasks", text::listed(names));
 }
 
-/// A burst at the very start is what its author wrote, and no news.
+/// A burst at the very start is stated in the scenario, so it is not worth a remark.
 bool is_notable(const BacklogPeak& peak, const RunResult& result, const Scenario& scenario) {
   return peak.size >= kSmallestBacklogTold && result.findings.growing_queue != peak.queue &&
          result.ending.loops.empty() &&

@@ -76,7 +76,7 @@ class CellRunner {
   }
 
  private:
-  /// What one thread makes its cells from. With small cells, threads that shared it would wait on each other.
+  /// Each thread has its own: with small cells, threads that shared one would wait on each other.
   struct Source {
     Source(Document own, const RunOptions& options) : document(std::move(own)), sets(options.metrics) {}
     Document document;

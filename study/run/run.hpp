@@ -36,7 +36,7 @@ struct Precision {
 /// "latency_p95=2%" or "wait_mean=50ms". A margin alone is for latency_p95.
 Precision parse_precision(std::string_view text);
 
-/// Hears the rows of one message.
+/// Is called with the rows of one message.
 using AttemptSink = std::function<void(const Cell&, std::int64_t replication, std::span<const Attempt>)>;
 
 /// The callbacks are called on the calling thread. No result depends on `jobs` or on `cells`.
@@ -71,7 +71,7 @@ RunResults run(const Document& document, const RunOptions& options = {});
 RunSummary run_cells(const Document& document, const RunOptions& options,
                      const std::function<void(CellResult&&)>& take);
 
-/// Neighbouring cells on their way out, for a consumer whose own work is worth spreading over the threads.
+/// Consecutive finished cells, for a consumer whose own work is worth spreading over the threads.
 class CellBatch {
  public:
   CellBatch() = default;

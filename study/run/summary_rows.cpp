@@ -67,7 +67,7 @@ std::string difference_of(const CellResult& cell, std::size_t metric) {
   return (difference.mean > 0 ? "+" : "") + text::with_margin(difference.mean, margin, unit);
 }
 
-/// Rarer than this, it is the chance of a short run.
+/// Anything rarer is put down to chance in a short run.
 bool often_piles_up(const CellResult& cell) { return 5 * cell.endings.backlog_grows >= cell.replications; }
 
 std::string ending_of(const CellResult& cell) {
@@ -154,7 +154,7 @@ class RowBuilder {
     add_workers();
   }
 
-  /// Margins for the figures that decide; with all of them, a line would not hold the rest.
+  /// Only the main figures get margins: a line has no room for all of them.
   void add_brief() {
     add_mean(Metric::Throughput, "throughput");
     add_mean(Metric::LatencyP50, "latency p50");

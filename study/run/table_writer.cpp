@@ -131,7 +131,7 @@ std::string TableWriter::heading(std::vector<SummaryRow>& rows) const {
          (shared.empty() ? "" : text::paragraph(text::listed(shared), "with ")) + '\n';
 }
 
-/// A line that goes on in a second block is hard to follow, so the least telling figures may make way.
+/// A row that continues in a second block is hard to follow, so minor figures may be left out.
 std::string TableWriter::line_by_line(std::vector<SummaryRow> rows) const {
   const text::Table whole = lines_table(rows);
   if (chosen_ || whole.fits()) return whole.render();

@@ -5,7 +5,7 @@
 namespace acksim {
 namespace {
 
-/// Keeps rows as they come, and then deals them out one column at a time, which suits the cache.
+/// Keeps rows as they come, and then copies them one column at a time, which suits the cache.
 class ColumnBatch final : public CellBatch, RowSink {
  public:
   ColumnBatch(const TidyTable& table, std::vector<ResultColumn>& columns)

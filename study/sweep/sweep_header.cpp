@@ -84,7 +84,7 @@ std::string fingerprint_of(const Document& document, const RunOptions& options, 
   add(version);
   add(to_text(document.tree()));
   for (const std::filesystem::path& path : document.input_files()) {
-    // The scenario itself is in by its content, so that a new comment changes nothing.
+    // The scenario counts by its settings, not its text, so that a new comment changes nothing.
     // A pipe has been read already.
     if (std::error_code unknown; path == document.name() || !is_regular_file(path, unknown)) continue;
     std::ifstream file{path, std::ios::binary};

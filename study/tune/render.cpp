@@ -12,7 +12,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-/// Words stand in the column `worded`, and figures in the others.
+/// The column `worded` holds text, and the others hold figures.
 std::string aligned(const tune::Rows& rows, std::size_t worded) {
   std::vector<text::Column> columns;
   for (const std::string& heading : rows.front())

@@ -11,7 +11,7 @@
 
 namespace acksim::tune {
 
-/// No run without faults loses or repeats anything, so `lost = 0` and its like are put to `check`.
+/// A run without faults loses and repeats nothing, so `check` decides requirements such as `lost = 0`.
 class Safety {
  public:
   Safety(const Question& question, const std::atomic<bool>* interrupt);

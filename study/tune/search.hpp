@@ -4,7 +4,7 @@
 
 namespace acksim::tune {
 
-/// Answers one question; unset if interrupted. `progress` hears how many settings are dealt with.
+/// Answers one question; unset if interrupted. `progress` is told how many settings are dealt with.
 std::optional<Tuning> search(const Question& question, const TuneOptions& options,
                              const std::function<void(std::size_t)>& progress);
 

@@ -49,7 +49,7 @@ Trial TrialRunner::run(Setting setting, std::span<const Ceiling> ceilings) const
     return result;
   };
 
-  // Every run above a ceiling puts their mean above it. One run that stays below calls for all in full.
+  // If every run passes a ceiling, so does their mean. If one stays below, all must be run in full.
   std::int64_t whole_run = 0;
   RunResult whole;
   if (EarlyStop early_stop{scenario, placed}; early_stop.has_work()) {
