@@ -149,6 +149,7 @@ void AttemptColumns::add(const Cell& cell, std::int64_t replication, std::span<c
     outcome_.push_back(static_cast<std::int8_t>(row.outcome));
     task_.add(row.task);
     queue_.add(row.queue);
+    parent_.push_back(row.parent != 0 ? row.parent : std::nan(""));
     fate_.push_back(static_cast<std::int8_t>(row.fate));
   }
 }
@@ -172,6 +173,7 @@ py::dict AttemptColumns::release(bool name_cells) {
   columns["task"] = coded(task_);
   columns["queue"] = coded(queue_);
   columns["fate"] = py::make_tuple(array_of(fate_), names_up_to(Fate::Lost));
+  columns["parent"] = array_of(parent_);
   return columns;
 }
 

@@ -43,6 +43,7 @@ class AttemptColumns {
   std::vector<std::int64_t> run_, message_, retries_;
   std::vector<std::int8_t> redelivered_, outcome_, fate_;
   std::vector<double> published_, started_, committed_, finished_;
+  std::vector<double> parent_;  // NaN for a message that has none.
 };
 
 }  // namespace acksim::python

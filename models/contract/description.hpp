@@ -90,11 +90,21 @@ struct RetryRules {
   [[nodiscard]] Time delay_after(const workload::Failure& failure, std::int64_t retries) const;
 };
 
+/// What becomes of the links and the next step of a task that is skipped as a duplicate.
+enum class AfterSkip : std::uint8_t {
+  Nothing,
+  PublishUnlessListed,  // Unless its stored success says that it has published tasks.
+  Publish,
+};
+
 /// What is stored of a task's end, where another worker can read it.
 struct ResultRules {
   std::array<std::optional<TaskState>, kTaskEndCount> states{};
   bool stores_errors = false;
   Time deduplicates_for{};  // After a success, a redelivery is skipped for this long.
+  AfterSkip after_skip = AfterSkip::Nothing;
+  /// How often this end counts as a failure: for the task's error links, and for its chord.
+  std::array<std::uint8_t, kTaskEndCount> failure_reports{};
 
   [[nodiscard]] std::optional<TaskState> state_after(TaskEnd end) const {
     return states[static_cast<std::size_t>(end)];
@@ -127,6 +137,17 @@ struct Recycling {
   Time tick{};
 };
 
+/// How the end of a chord's header is noticed.
+enum class ChordJoin : std::uint8_t {
+  Counter,  // The result backend counts, and the last task of the header publishes the body.
+  Polling,  // A task of its own looks at the stored results, and retries until all are there.
+};
+
+struct WorkflowRules {
+  ChordJoin chords = ChordJoin::Counter;
+  Time keeps_results_for = kNever;
+};
+
 /// How each worker of one group behaves.
 struct WorkerRules {
   std::int64_t window = 0;            // How many unacked messages it asks for; 0 is no limit.
@@ -155,6 +176,8 @@ struct WorkerRules {
   bool has_transient_queue = false;  // It declares one that is neither durable nor exclusive.
   bool has_biasing_race = false;     // One that is drawn unless `timing.jitter` is false.
   Recycling recycling;
+  std::optional<WorkflowRules> workflows;  // If it has links, chains, chords and a result backend.
+  Time publish_patience{};                 // How long a task's publish waits for a broker that refuses it.
   std::string transient_queue_remedy;  // What would stop it declaring one. Set only if the broker refuses it.
 
   const CostProfile* cost_profile = nullptr;
@@ -181,6 +204,14 @@ class Description {
 
   /// The most unacked messages that one worker of the group holds from this queue; may be kUnlimited.
   [[nodiscard]] std::int64_t window_on(std::uint32_t group, QueueId queue) const;
+
+  /// All groups that have such rules have the same, if there is a chord.
+  [[nodiscard]] WorkflowRules workflows() const {
+    for (const WorkerRules& group : groups) {
+      if (group.workflows) return *group.workflows;
+    }
+    return {};
+  }
 
   // The measured costs, under the scenario's `[timing]`.
   [[nodiscard]] const Costs& costs(const QueueRules& queue) const { return costs(queue.cost_profile); }

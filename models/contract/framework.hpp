@@ -77,6 +77,21 @@ class WorkerPort : public Port<World> {
     return world().task_draws[delivery.job().task].for_backoff(delivery.job().index, delivery.execution);
   }
 
+  /// When a success was last stored under the message's id, if results are stored; -kNever if there was none.
+  [[nodiscard]] Time success_stored(const Delivery& delivery) const {
+    const Job& job = delivery.job();
+    if (job.has_ties) return world().executor.tied().success_stored(delivery);
+    return job.succeeded ? job.last_ended : -kNever;
+  }
+
+  /// For a message that `has_ties`: its error links and its chord hear of any end but a success.
+  void report_end(const Delivery& delivery, TaskEnd end) const {
+    world().executor.tied().report(world().workload_port(), delivery, end);
+  }
+  void report_revoked(const Delivery& delivery) const {
+    world().executor.tied().report_revoked(world().workload_port(), delivery);
+  }
+
   /// The worker is done with the delivery.
   void let_go(Delivery& delivery) const {
     assert_that(delivery.id != 0, "a delivery is released once");

@@ -79,6 +79,9 @@ class FrameworkKind : public ModelKind {
   /// Once a group's table is read, settles what depends on several of its keys, and refuses what contradicts.
   virtual void finish(const reading::Input& input, WorkerGroup& group) const = 0;
 
+  /// Once the scenario is read, adds the tasks that the framework itself publishes for its workflows.
+  virtual void add_own_tasks(const reading::Input& root, Scenario& scenario) const = 0;
+
   /// Once the scenario is read, refuses what the real framework refuses and what is not modelled.
   virtual void check(const reading::Input& root, const Description& description) const = 0;
 

@@ -153,6 +153,9 @@ class Port {
   void release(Job& job) const {
     assert_that(job.copies > 0, "a released job is not used");
     if (--job.copies > 0) return;
+    if (job.has_ties) [[unlikely]] {
+      world_.follow_ups.on_settled(world_.workload_port(), job);
+    }
     note(FactKind::Settled, job, {.fate = job.fate(false), .until = job.last_ended});
     run().jobs.give_back(job);
     if (run().jobs.in_use() == run().jobs_when_done) [[unlikely]] {

@@ -47,6 +47,7 @@ class Supervisor {
   [[nodiscard]] bool is_up(WorkerId worker) const { return processes_[worker].state == State::Up; }
   [[nodiscard]] bool is_retired(WorkerId worker) const { return processes_[worker].is_retired; }
   [[nodiscard]] Time refused_until(WorkerId worker) const { return processes_[worker].refused_until; }
+  [[nodiscard]] Time last_told_to_stop(WorkerId worker) const { return processes_[worker].told_to_stop; }
 
   [[nodiscard]] bool has_stopped_any() const { return stopped_ > 0; }
   [[nodiscard]] bool is_stopped(WorkerId worker) const { return processes_[worker].is_stopped; }
@@ -92,6 +93,7 @@ class Supervisor {
       case Signal::Stop: return freeze(port, worker, target, true);
       case Signal::Cont: return freeze(port, worker, target, false);
       default:
+        process.told_to_stop = port.now();
         process.pending = Pending{signal, target, reason};
         if (!process.is_stopped) deliver_pending(port, worker);
     }
@@ -104,6 +106,7 @@ class Supervisor {
         {.reason = Reason::Fault, .signal = signal, .target = Target::Child, .worker = worker, .slot = slot});
     if (signal == Signal::Stop || signal == Signal::Cont)
       return port.freeze_slot(worker, slot, signal == Signal::Stop);
+    if (signal != Signal::Kill) processes_[worker].told_to_stop = port.now();
     port.signal_child(worker, slot, signal);
   }
 
@@ -161,6 +164,7 @@ class Supervisor {
     Time head_start{};  // Of its periodic timers.
     Time replace_after = kNever;
     Time refused_until = -kNever;
+    Time told_to_stop = -kNever;  // By TERM or QUIT.
   };
 
   [[nodiscard]] const WorkerGroup& group_of(WorkerId worker) const {

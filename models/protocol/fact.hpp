@@ -17,7 +17,9 @@ namespace acksim {
 enum class FactKind : std::uint8_t {
   // About a message. RabbitMQ also names the `delivery` and `worker` when it lets go of an unacked copy.
   // For Enqueued and Requeued, `until` is when the copy's countdown ends, and -kNever if it has none.
-  Published,  // The first publish: queue.
+  // If a task or a workflow publishes it, Published also has reason, parent, workflow and run, and `first`
+  // unless its job was published before.
+  Published,  // The first publish: queue, job.
   Enqueued,   // A copy became ready: queue, retries, reason, until, delivered_at_once.
   Delayed,    // The broker holds a copy back: queue, until, reason.
   Popped,     // On Redis, a copy left its list; until it is delivered it is nowhere: queue, worker.
@@ -61,6 +63,16 @@ enum class FactKind : std::uint8_t {
   Connected,
   Disconnected,   // The broker's view: reason.
   WindowChanged,  // window (0 is no limit)
+
+  // About a message of a workflow: workflow, run, and the run's job and started.
+  WorkflowStarted,
+  WorkflowCompleted,
+  WorkflowBroken,  // Nothing of it is left: reason, other_message (the last that had a setback).
+
+  // About an execution, or a message whose publish is dropped. LockHeld has reason (what follows) and
+  // other_message (the holder); its fate is Lost if that holder will never release it.
+  LockHeld,
+  LockTaken,  // After waiting for it.
 };
 
 /// Something that happened. Models state facts and count nothing; metrics, traces and checkers listen.
@@ -94,6 +106,11 @@ struct Fact {
   Time published{};
   Time started{};
   Time until = kNever;
+  std::uint32_t parent = 0;  // The message that published it.
+  WorkflowId workflow = kNone;
+  std::uint32_t run = 0;  // Of that workflow: the number of its first message.
+  std::uint32_t other_message = 0;
+  std::uint64_t job = 0;  // Its root and its path from there. It is the same in every run, and for a repeat.
   // Of the message and of the delivery. They are valid only while the fact is being stated.
   MessageNotes* message_notes = nullptr;
   DeliveryNotes* delivery_notes = nullptr;

@@ -11,6 +11,7 @@ using QueueId = std::uint32_t;
 using TaskId = std::uint32_t;
 using WorkerId = std::uint32_t;
 using ResourceId = std::uint32_t;
+using WorkflowId = std::uint32_t;
 
 /// No such queue, task, worker, slot or resource.
 inline constexpr std::uint32_t kNone = UINT32_MAX;

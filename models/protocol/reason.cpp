@@ -13,6 +13,26 @@ ReasonText text_of(Reason reason) {
       return {"dead_lettered", "another queue dead-lettered it", "x-dead-letter-routing-key"};
     case DelayOver: return {"delay_over", "its delay in the broker was over", "exchange_type"};
 
+    case FirstStep: return {"first_step", "it is the first step of its workflow", "steps"};
+    case NextStep: return {"next_step", "it is the next step of the chain", "steps"};
+    case CalledInTask:
+      return {"called_in_task", "a task's body publishes it each time that it runs", "publishes"};
+    case Linked: return {"linked", "a link is published after each success", "link"};
+    case ErrorLinked: return {"error_linked", "an error link is published after a failure", "link_error"};
+    case ChordComplete: return {"chord_complete", "the whole header of the chord has succeeded", "steps"};
+    case ChordFailed: return {"chord_failed", "a task in the header of the chord has failed", "link_error"};
+    case PollsChord:
+      return {"polls_chord", "this result backend has no counter for chords, so a task polls it",
+              "result_backend"};
+    case PublishesItself: return {"publishes_itself", "each of its messages leads to another", "publishes"};
+    case StepUnsuccessful: return {"step_unsuccessful", "one of its messages did not succeed", ""};
+
+    case LockSkips: return {"lock_skips", "a task that finds its lock held returns at once", "lock"};
+    case LockRetries: return {"lock_retries", "a task that finds its lock held retries", "lock"};
+    case LockWaits: return {"lock_waits", "a task that finds its lock held waits in its slot", "lock"};
+    case LockDropsPublish:
+      return {"lock_drops_publish", "nothing is published while its lock is held", "lock"};
+
     case Countdown:
       return {"countdown", "the worker holds a countdown, unacked, until it is due", "countdown"};
     case BrokerDelay:
@@ -24,6 +44,10 @@ ReasonText text_of(Reason reason) {
     case RetryRequested: return {"retry_requested", "it asked for a retry", "max_retries"};
     case RetriesUsedUp: return {"retries_used_up", "its retries were used up", "max_retries"};
     case RetryNotPublished: return {"retry_not_published", "Celery could not publish its retry", ""};
+    case NotPublished:
+      return {"not_published", "the broker refused the connection for what was to follow", ""};
+    case ResultNotStored:
+      return {"result_not_stored", "the result backend failed after the work was done", "result_backend"};
     case RequeueRequested: return {"requeue_requested", "it rejected its message with requeue", ""};
     case RejectRequested: return {"reject_requested", "it rejected its message without requeue", ""};
     case Quarantined:

@@ -15,6 +15,26 @@ enum class Reason : std::uint8_t {
   DeadLettered,
   DelayOver,
 
+  // Why a task or a workflow published a message.
+  FirstStep,
+  NextStep,
+  CalledInTask,
+  Linked,
+  ErrorLinked,
+  ChordComplete,
+  ChordFailed,
+  PollsChord,
+  PublishesItself,
+
+  // Why a workflow broke off, besides how an execution ended.
+  StepUnsuccessful,
+
+  // What follows when a lock by key is held.
+  LockSkips,
+  LockRetries,
+  LockWaits,
+  LockDropsPublish,
+
   // Why a message waits without a slot being the cause.
   Countdown,
   BrokerDelay,
@@ -26,6 +46,8 @@ enum class Reason : std::uint8_t {
   RetryRequested,
   RetriesUsedUp,
   RetryNotPublished,
+  NotPublished,
+  ResultNotStored,
   RequeueRequested,
   RejectRequested,
   Quarantined,

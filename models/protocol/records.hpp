@@ -51,7 +51,8 @@ struct Job {
   std::uint32_t executions = 0;
   std::uint32_t laps = 0;  // Executions that brought its end no nearer.
   std::uint32_t most_retries = 0;
-  std::uint8_t instant_laps = 0;
+  std::uint8_t instant_laps : 7 = 0;
+  bool has_ties : 1 = false;  // To other messages: by who published whom, a key or a lock.
   std::uint8_t fruitless_deliveries : 6 = 0;
   bool is_looping : 1 = false;
   bool has_external_effect : 1 = false;
@@ -92,7 +93,18 @@ struct Envelope {
 };
 
 /// How the work itself came to an end.
-enum class WorkEnd : std::uint8_t { Raise, Retry, Requeue, Reject, Crash, CrashWorker, Quarantine, Done };
+enum class WorkEnd : std::uint8_t {
+  Raise,
+  Retry,
+  Requeue,
+  Reject,
+  Crash,
+  CrashWorker,
+  BackendError,
+  NotPublished,
+  Quarantine,
+  Done
+};
 
 /// What the worker learns of work that ended so, if it does not retry it and nothing crashed.
 constexpr TaskEnd task_end_of(WorkEnd end) {
@@ -120,6 +132,16 @@ struct Work {
   bool holds_resource = false;
   bool is_frozen = false;
   bool is_overdue = false;  // Its timer rang while it was frozen.
+
+  /// Whether the task's own code runs to its end.
+  [[nodiscard]] bool returns() const { return end == WorkEnd::Done || end == WorkEnd::BackendError; }
+
+  /// Makes it raise an exception where it stands.
+  void raise() {
+    length = progress;
+    end = WorkEnd::Raise;
+    will_commit = will_act_externally = false;
+  }
 };
 
 /// One hand-over of a message to a worker, and its execution if it comes to one. It is the worker's own

@@ -30,7 +30,7 @@ std::string_view name_of(Target target) { return pick(target, "group", "main", "
 
 std::string_view name_of(Point point) {
   return pick(point, "before_start", "before_commit", "after_commit", "after_retry_publish", "before_ack",
-              "ack_in_flight");
+              "ack_in_flight", "after_publish", "after_store");
 }
 
 }  // namespace acksim

@@ -27,6 +27,8 @@ enum class Point : std::uint8_t {
   AfterRetryPublish,  // The new message is out; the old one is not acked.
   BeforeAck,          // The work is over, and the worker knows how it ended.
   AckInFlight,        // The ack, early or late, is written but has not reached the broker.
+  AfterPublish,       // All that it publishes is out, and its result is not stored.
+  AfterStore,         // In a chord's header: its result is stored, and the chord has not counted it.
 };
 
 /// The spellings of scenario files and results.

@@ -79,6 +79,19 @@ void read(form::During, const Input& input, workload::Failure& failure);
 Written write(form::During, const workload::Failure& failure, const Output& output);
 Shape shape(form::During);
 
+// lineage_forms.cpp
+void read(form::TaskNames, const Input& input, std::vector<TaskId>& tasks);
+Written write(form::TaskNames, const std::vector<TaskId>& tasks, const Output& output);
+Shape shape(form::TaskNames);
+
+void read(form::Steps, const Input& input, std::vector<workload::Step>& steps);
+Written write(form::Steps, const std::vector<workload::Step>& steps, const Output& output);
+Shape shape(form::Steps);
+
+void read(form::Keys, const Input& input, workload::Keys& keys);
+Written write(form::Keys, const workload::Keys& keys, const Output& output);
+Shape shape(form::Keys);
+
 // arrivals_form.cpp
 void read(form::Arrivals, const Input& input, std::vector<workload::ArrivalStage>& stages);
 Written write(form::Arrivals, const std::vector<workload::ArrivalStage>& stages, const Output& output);

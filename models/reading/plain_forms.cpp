@@ -51,13 +51,16 @@ auto with_list(form::Name form, const Scenario& scenario, Use use) {
     case form::Name::Queue: return use(scenario.queues);
     case form::Name::Resource: return use(scenario.resources);
     case form::Name::Group: return use(scenario.groups);
+    case form::Name::Task: return use(scenario.tasks);
+    case form::Name::Workflow: return use(scenario.workflows);
     case form::Name::Worker: break;
   }
   return use(scenario.workers);
 }
 
 const char* noun_of(form::Name form) {
-  return std::array{"queue", "resource", "group of workers", "worker"}.at(static_cast<std::size_t>(form));
+  return std::array{"queue", "resource", "group of workers", "task", "workflow", "worker"}.at(
+      static_cast<std::size_t>(form));
 }
 
 }  // namespace

@@ -57,9 +57,12 @@ void finish(const Input& input, Scenario& scenario) {
   if (scenario.warmup > 0s && scenario.warmup >= scenario.until) {
     input.fail_at({"warmup"}, "it lasts to the end of observation", "shorten it, or use a later until");
   }
+  for (const FrameworkKind* framework : catalog::framework_kinds()) framework->add_own_tasks(input, scenario);
+  settle_unstated_arrivals(input, scenario);
   check_worker_names(input, scenario);
   scenario.broker.kind->check(input);
   const Description description{scenario};
+  check_workflows(input, description);
   for (const FrameworkKind* framework : catalog::framework_kinds()) {
     if (std::ranges::count(scenario.groups, framework, &WorkerGroup::kind) > 0)
       framework->check(input, description);

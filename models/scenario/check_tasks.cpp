@@ -7,6 +7,7 @@
 #include "models/formats/quantity.hpp"
 #include "models/protocol/ending.hpp"
 #include "models/scenario/consistency.hpp"
+#include "models/workload/lineage.hpp"
 
 namespace acksim::reading {
 namespace {
@@ -25,7 +26,7 @@ struct Extent {
   double length = 0;
 };
 
-Extent extent_of(const Task& task, Time until) {
+Extent extent_of(const workload::Schedule& task, Time until) {
   Extent extent;
   for (const ArrivalStage& stage : task.arrivals) {
     if (extent.length > amount(until) || extent.messages >= amount(task.count)) break;
@@ -48,7 +49,7 @@ Extent extent_of(const Task& task, Time until) {
   return extent;
 }
 
-void check_arrivals(const Input& input, const Task& task) {
+void check_arrivals(const Input& input, const workload::Schedule& task) {
   const Time until = input.scenario().until;
   const auto is_open_burst = [](const ArrivalStage& stage) {
     return stage.kind == ArrivalKind::Burst && stage.count == kUnlimited;
@@ -60,7 +61,7 @@ void check_arrivals(const Input& input, const Task& task) {
   const Extent extent = extent_of(task, until);
   if (extent.messages == kEndless) {
     input.fail_at({"arrivals"}, "these arrivals never end",
-                  R"(give the task a count, or add until = "1h" at the top of the file)");
+                  R"(give it a count, or add until = "1h" at the top of the file)");
   }
   if (until == kNever && extent.length > amount(kLongestTime)) {
     input.fail_at({"arrivals"},
@@ -84,6 +85,8 @@ void check_arrivals(const Input& input, const Task& task) {
   }
 }
 
+bool states_arrivals(const Input& input) { return input.has("count") || input.has("arrivals"); }
+
 }  // namespace
 
 void finish(const Input& input, workload::ResourceSettings& resource) {
@@ -96,6 +99,8 @@ void finish(const Input& input, workload::ResourceSettings& resource) {
 void finish(const Input& input, workload::Failure& failure) {
   std::ranges::sort(failure.messages);
   failure.messages.erase(std::ranges::unique(failure.messages).begin(), failure.messages.end());
+  if (failure.after && failure.kind == workload::FailureKind::BackendError)
+    input.fail_at({"after"}, "the result is stored when the work is over", "remove it");
   if (!failure.countdown.empty() && failure.kind != workload::FailureKind::Retry) {
     input.fail_at(
         {"countdown"}, R"(it applies only to kind = "retry")",
@@ -105,7 +110,30 @@ void finish(const Input& input, workload::Failure& failure) {
 
 void finish(const Input& input, Task& task) {
   if (task.queue.empty()) task.queue = {only_queue(input, "queue")};
-  check_arrivals(input, task);
+  if (states_arrivals(input)) check_arrivals(input, task);
+  std::ranges::stable_sort(task.publishes, {},
+                           [](const workload::Call& call) { return call.at.value_or(kNever); });
+}
+
+void finish(const Input& input, workload::Workflow& workflow) {
+  if (states_arrivals(input)) check_arrivals(input, workflow);
+}
+
+void settle_unstated_arrivals(const Input& root, Scenario& scenario) {
+  const workload::Lineage lineage{scenario};
+  const auto settle = [&](const Input& input, workload::Schedule& schedule, std::uint32_t end) {
+    if (states_arrivals(input)) return;
+    if (lineage.is_published_by_others(end)) {
+      schedule.count = 0;
+    } else {
+      check_arrivals(input, schedule);
+    }
+  };
+  for_each_named(root, "tasks", scenario.tasks,
+                 [&](const Input& input, TaskId id) { settle(input, scenario.tasks[id], id); });
+  for_each_named(root, "workflows", scenario.workflows, [&](const Input& input, WorkflowId id) {
+    settle(input, scenario.workflows[id], lineage.end_of_workflow(id));
+  });
 }
 
 }  // namespace acksim::reading

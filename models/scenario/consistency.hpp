@@ -1,5 +1,6 @@
 #pragma once
 
+#include "models/contract/description.hpp"
 #include "models/reading/input.hpp"
 
 // What no single key can tell. Once a table is read, `finish` fills the defaults that depend on other keys,
@@ -8,7 +9,9 @@ namespace acksim::reading {
 
 void finish(const Input& input, workload::ResourceSettings& resource);
 void finish(const Input& input, workload::Failure& failure);
+void finish(const Input& input, workload::Call& call);
 void finish(const Input& input, Task& task);
+void finish(const Input& input, workload::Workflow& workflow);
 void finish(const Input& input, WorkerGroup& group);
 void finish(const Input& input, Fault& fault);
 void finish(const Input& input, Deploy& deploy);
@@ -16,6 +19,11 @@ void finish(const Input& input, Scenario& scenario);
 
 template <class Other>
 void finish(const Input& /*input*/, Other& /*other*/) {}
+
+/// What only others publish needs neither `count` nor `arrivals`.
+void settle_unstated_arrivals(const Input& root, Scenario& scenario);
+
+void check_workflows(const Input& root, const Description& description);
 
 /// The queue of a table that lacks `key`.
 QueueId only_queue(const Input& input, std::string_view key);

@@ -210,6 +210,12 @@ void read_scenario(const Value& root, const std::filesystem::path& folder, Scena
                   .root = &scenario_section(),
                   .brokers = catalog::broker_kinds()};
   scenario.broker.kind = context.brokers.front();
+  // Tasks and workflows name each other, and the tasks are read first.
+  if (const Value* workflows = root.find("workflows");
+      workflows != nullptr && workflows->is(Value::Kind::Table)) {
+    for (const Value::Entry& entry : workflows->entries()) scenario.workflows.emplace_back().name = entry.key;
+    std::ranges::sort(scenario.workflows, {}, &workload::Workflow::name);
+  }
   context.attempt([&] { read(form::Table{}, Input{root, context}, scenario); });
   context.raise_errors();
 }

@@ -71,8 +71,9 @@ struct Wholes {
 };
 
 /// The name of something that the scenario declares; it is read into an index.
-enum class Name : std::uint8_t { Queue, Resource, Group, Worker };
+enum class Name : std::uint8_t { Queue, Resource, Group, Task, Workflow, Worker };
 struct QueueNames {};
+struct TaskNames {};
 
 // A struct with keys of its own, a list of them, or a table of them by name.
 struct Table {};
@@ -82,6 +83,8 @@ struct Named {};
 // Values with a syntax of their own. A model can add such forms in its own folder.
 struct Arrivals {};
 struct CostValue {};
+struct Steps {};
+struct Keys {};
 
 // Keys that fill several members, and so are given the whole struct.
 struct During {};

@@ -20,7 +20,7 @@ struct FaultPoint {
     using S = FaultPoint;
     key("message", &S::message, form::Whole{.least = 1}, "The number of the message.");
     key("execution", &S::execution, form::Whole{.least = 1}, "Which of its executions.");
-    key("point", &S::point, form::words_up_to(Point::AckInFlight),
+    key("point", &S::point, form::words_up_to(Point::AfterStore),
         "Where in that execution. An ack in flight survives a KILL; a disconnect may lose it.")
         .required();
   }

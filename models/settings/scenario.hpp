@@ -10,6 +10,7 @@
 #include "models/settings/model_settings.hpp"
 #include "models/settings/operations.hpp"
 #include "models/settings/task.hpp"
+#include "models/settings/workflow.hpp"
 #include "sim/random.hpp"
 
 // A scenario as plain data. The keys that a broker or a framework adds are declared in its own folder.
@@ -95,7 +96,7 @@ struct WorkerName {
 };
 
 /// One cell of a scenario file, read and checked: all that a run needs.
-/// Queues, tasks, resources and groups are sorted by name.
+/// Queues, tasks, workflows, resources and groups are sorted by name.
 struct Scenario {
   std::string title;
   std::int64_t seed = 1;
@@ -107,6 +108,7 @@ struct Scenario {
   BeatSettings beat;
   std::vector<QueueSettings> queues;
   std::vector<Task> tasks;
+  std::vector<workload::Workflow> workflows;
   std::vector<workload::ResourceSettings> resources;
   std::vector<WorkerGroup> groups;
   std::vector<WorkerName> workers;  // Group by group, w1 to wN; an autoscaled group has its `max`.
@@ -115,6 +117,21 @@ struct Scenario {
 
   /// A group's workers follow one another, from this one up to the next group's first.
   [[nodiscard]] WorkerId first_worker(std::uint32_t group) const;
+
+  /// Visits each id by which a task or a workflow names a task.
+  void for_each_task_reference(auto visit) {
+    for (Task& task : tasks) {
+      for (workload::Call& call : task.publishes) {
+        if (call.task != kNone) visit(call.task);
+      }
+      std::ranges::for_each(task.link, visit);
+      std::ranges::for_each(task.link_error, visit);
+    }
+    for (workload::Workflow& workflow : workflows) {
+      for (workload::Step& step : workflow.steps) std::ranges::for_each(step.tasks, visit);
+      std::ranges::for_each(workflow.link_error, visit);
+    }
+  }
 
   static void declare(auto& key) {
     using S = Scenario;
@@ -132,6 +149,7 @@ struct Scenario {
     key("resources", &S::resources, form::Named{}, "What executions compete for.");
     key("tasks", &S::tasks, form::Named{},
         "The kinds of work. Messages are numbered from 1 in order of arrival, across all tasks.");
+    key("workflows", &S::workflows, form::Named{}, "Chains, groups and chords of tasks.");
     key("workers", &S::groups, form::Named{}, "The workers, in groups of the same settings.");
     key("faults", &S::faults, form::Tables{}, "Signals, lost connections and exceptions from outside.");
     key("deploys", &S::deploys, form::Tables{},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -8,6 +9,7 @@
 
 #include "models/protocol/names.hpp"
 #include "models/settings/form.hpp"
+#include "models/settings/ties.hpp"
 #include "sim/distribution.hpp"
 
 namespace acksim::workload {
@@ -28,7 +30,13 @@ struct ArrivalStage {
   bool follows_workers = false;  // Some of its schedulers run inside workers, and stop with them.
 };
 
-enum class FailureKind : std::uint8_t { Raise, Retry, Requeue, Reject, Crash, CrashWorker };
+/// When the messages of a task, or the runs of a workflow, are due.
+struct Schedule {
+  std::int64_t count = kUnlimited;  // Unlimited: until the stages or the observation end.
+  std::vector<ArrivalStage> arrivals{ArrivalStage{}};
+};
+
+enum class FailureKind : std::uint8_t { Raise, Retry, Requeue, Reject, Crash, CrashWorker, BackendError };
 
 struct Failure {
   FailureKind kind = FailureKind::Raise;
@@ -43,9 +51,10 @@ struct Failure {
 
   static void declare(auto& key) {
     using S = Failure;
-    key("kind", &S::kind, form::Choice{{"raise", "retry", "requeue", "reject", "crash", "crash_worker"}},
+    key("kind", &S::kind,
+        form::Choice{{"raise", "retry", "requeue", "reject", "crash", "crash_worker", "backend_error"}},
         "An exception; Celery's `self.retry`; a reject with or without requeue; the death of the process "
-        "that runs it, or of the whole worker.")
+        "that runs it, or of the whole worker; a result backend that is down when the work is over.")
         .required();
     key("messages", &S::messages, form::Wholes{{.least = 1}}, "The numbers of the messages that it strikes.")
         .unset("all");
@@ -87,10 +96,8 @@ struct ResourceUse {
   }
 };
 
-struct TaskSettings {
+struct TaskSettings : Schedule {
   std::string name;
-  std::int64_t count = kUnlimited;  // Unlimited: until the stages or the observation end.
-  std::vector<ArrivalStage> arrivals{ArrivalStage{}};
   std::vector<QueueId> queue;   // Repeats; never empty.
   QueueId retry_queue = kNone;  // Unset: a retry goes where its message came from.
   Distribution duration;
@@ -103,6 +110,24 @@ struct TaskSettings {
   std::int64_t quarantine_after = kUnlimited;
   std::optional<ResourceUse> uses;
   std::vector<Failure> failures;
+  std::vector<Call> publishes;  // In order of time.
+  std::vector<TaskId> link;
+  std::vector<TaskId> link_error;
+  std::optional<Time> stores_success_at;
+  std::optional<Keys> key;
+  std::optional<KeyLock> lock;
+  bool polls_chords = false;  // It is the task that a framework adds for that.
+
+  [[nodiscard]] bool has_failure(FailureKind kind) const {
+    return std::ranges::count(failures, kind, &Failure::kind) > 0;
+  }
+  [[nodiscard]] bool publishes_others() const {
+    return !publishes.empty() || !link.empty() || !link_error.empty();
+  }
+  /// Whether even a message that arrives by itself is tied to others, or to the result backend.
+  [[nodiscard]] bool has_ties() const {
+    return publishes_others() || key || lock || stores_success_at || has_failure(FailureKind::BackendError);
+  }
 
   static void declare(auto& key) {
     using S = TaskSettings;
@@ -121,7 +146,7 @@ struct TaskSettings {
     key("expires", &S::expires, form::Times{.or_never = true},
         "No start later than this long after the first publish.");
     key("unique_key", &S::unique_key, form::Flag{},
-        "The store refuses a second effect for the same message.");
+        "The store refuses a second effect for the same `key`, or without one for the same task id.");
     key("external", &S::external, form::Table{},
         "An effect outside the store, such as an email, which the unique key does not protect.");
     key("quarantine_after", &S::quarantine_after, form::Whole{.least = 1, .or_none = true},
@@ -130,6 +155,16 @@ struct TaskSettings {
         "A resource that the work needs. Waiting for it lengthens the execution.");
     key("failures", &S::failures, form::Tables{},
         "How executions go wrong. The first entry that matches applies.");
+    key("publishes", &S::publishes, form::Tables{},
+        "Calls to `.delay()` in its body. Each execution makes them anew, with new task ids.");
+    key("link", &S::link, form::TaskNames{}, "Published after each success, before the result is stored.");
+    key("link_error", &S::link_error, form::TaskNames{}, "Published when it fails for good.");
+    key("stores_success_at", &S::stores_success_at, form::Span{},
+        "When its own code stores SUCCESS, as `update_state` can, from the start of the work.");
+    key("key", &S::key, form::Keys{},
+        "The business key. Messages with the same one carry the same job, so a second effect is a duplicate.")
+        .unset("none, so only the task id tells a repeat");
+    key("lock", &S::lock, form::Table{}, "A lock by key, held while the task runs.");
   }
 };
 

@@ -20,7 +20,7 @@ struct Batch {
 /// Walks through the stages of one task's arrivals.
 class Source {
  public:
-  Source(TaskId id, const TaskSettings& task) : batch_{.task = id}, task_(&task) {}
+  Source(TaskId id, const Schedule& task) : batch_{.task = id}, task_(&task) {}
 
   void reset(const Random& run);
 
@@ -50,14 +50,14 @@ class Source {
   std::uint32_t first_index_ = 0;
   std::uint32_t last_index_ = 0;  // One past it.
   const ArrivalStage* stage_ = nullptr;
-  const TaskSettings* task_;
+  const Schedule* task_;
 };
 
 /// The arrivals of all tasks, in order of time and then of task.
 class Arrivals {
  public:
   /// Before the first `reset`.
-  void add(const TaskSettings& task) { sources_.emplace_back(static_cast<TaskId>(sources_.size()), task); }
+  void add(const Schedule& task) { sources_.emplace_back(static_cast<TaskId>(sources_.size()), task); }
 
   void reset(const Random& run);
 

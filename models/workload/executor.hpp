@@ -6,6 +6,7 @@
 #include "models/contract/worker_spec.hpp"
 #include "models/workload/resources.hpp"
 #include "models/workload/task_draws.hpp"
+#include "models/workload/tied_work.hpp"
 
 namespace acksim::workload {
 
@@ -15,11 +16,13 @@ class Executor {
  public:
   using Events = TypeList<WorkDue, ComputingDone>;
 
-  explicit Executor(std::span<const ResourceSettings> resources) : resources_(resources) {}
+  Executor(std::span<const ResourceSettings> resources, FollowUps& follow_ups)
+      : resources_(resources), tied_(follow_ups) {}
 
   void reset() {
     resources_.reset();
     thawing_.clear();
+    tied_.reset();
   }
 
   void begin(auto port, Delivery& delivery, const WorkerSpec& worker) {
@@ -42,7 +45,7 @@ class Executor {
     port.work_until(port.now() + port.cost(worker.job_overhead, stretch) + stretch, delivery);
     port.note(FactKind::Started, delivery, {.first = execution == 1});
     if (execution != 1) [[unlikely]] {
-      port.on_repeat(delivery, failure_of(port, delivery));
+      on_repeat(port, delivery);
     }
   }
 
@@ -61,10 +64,8 @@ class Executor {
   void end(auto port, Delivery& delivery, Outcome outcome, Reason reason) {
     Job& job = delivery.job();
     port.assert_that(delivery.work.is_running, "an execution ends once");
-    if (delivery.work.holds_resource) [[unlikely]] {
-      if (is_computing(port, delivery))
-        resources_.stop_computing(port, resource_of(port, delivery), delivery);
-      resources_.release(port, resource_of(port, delivery), delivery);
+    if (delivery.work.has_stages) [[unlikely]] {
+      end_stages(port, delivery, outcome, reason);
     }
     delivery.work.is_running = false;
     delivery.timer = 0;
@@ -80,12 +81,9 @@ class Executor {
   }
 
   /// Makes the execution raise an exception where it stands.
-  static void raise(Delivery& delivery) {
-    Work& work = delivery.work;
-    work.length = work.progress;
-    work.end = WorkEnd::Raise;
-    work.will_commit = work.will_act_externally = false;
-  }
+  static void raise(Delivery& delivery) { delivery.work.raise(); }
+
+  [[nodiscard]] TiedWork& tied() { return tied_; }
 
   /// A sleep runs on while its process is stopped; computing does not.
   void freeze(auto port, Delivery& delivery) {
@@ -113,6 +111,26 @@ class Executor {
   }
 
  private:
+  /// Waiting for something that may yet come is no lap of a loop, unless it goes on and on.
+  static constexpr std::uint32_t kWaitsPerLap = 1000;
+
+  [[gnu::noinline]] void on_repeat(auto port, const Delivery& delivery) {
+    const Job& job = delivery.job();
+    if (job.has_ties && !job.is_looping && job.executions % kWaitsPerLap != 0 &&
+        tied_.waits_for_others(port, delivery))
+      return;
+    port.on_repeat(delivery, failure_of(port, delivery));
+  }
+
+  [[gnu::noinline]] void end_stages(auto port, Delivery& delivery, Outcome outcome, Reason reason) {
+    if (delivery.work.holds_resource) {
+      if (is_computing(port, delivery))
+        resources_.stop_computing(port, resource_of(port, delivery), delivery);
+      resources_.release(port, resource_of(port, delivery), delivery);
+    }
+    if (delivery.job().has_ties) tied_.end(port, delivery, outcome, reason);
+  }
+
   [[nodiscard]] const TaskSettings& task_of(auto port, const Delivery& delivery) const {
     return port.draws(delivery.job().task).settings();
   }
@@ -129,7 +147,8 @@ class Executor {
   Time plan(auto port, Delivery& delivery) {
     const Job& job = delivery.job();
     const TaskDraws& draws = port.draws(job.task);
-    if (draws.has_stages() || draws.may_fail(job.index, job.executions)) plan_stages(port, delivery, draws);
+    if (draws.has_stages() || job.has_ties || draws.may_fail(job.index, job.executions))
+      plan_stages(port, delivery, draws);
     return delivery.work.progress;
   }
 
@@ -143,25 +162,32 @@ class Executor {
     } else {
       plan_failure(port, delivery, draws);
     }
-    work.has_stages = draws.has_stages() || work.end != WorkEnd::Done;
-    if (work.has_stages) work.progress = next_stage(delivery, draws);
+    if (delivery.job().has_ties) tied_.begin(port, delivery);
+    work.has_stages = draws.has_stages() || delivery.job().has_ties || work.end != WorkEnd::Done;
+    if (work.has_stages) work.progress = next_stage(port, delivery, draws);
   }
 
   /// True if the work has come to its end.
   [[gnu::noinline]] bool take_stage(auto port, Delivery& delivery) {
     Work& work = delivery.work;
     const TaskDraws& draws = port.draws(delivery.job().task);
+    const bool has_ties = delivery.job().has_ties;
     if (work.is_frozen) {
       work.is_overdue = true;
-    } else if (!apply_effects(port, delivery, draws)) {
-      resume_later(port, delivery);
-    } else if (work.progress < work.length) {
-      go_on(port, delivery, draws);
-    } else {
-      if (work.holds_resource) resources_.release(port, resource_of(port, delivery), delivery);
-      return true;
+      return false;
     }
-    return false;
+    if (has_ties && !tied_.take_lock(port, delivery)) return false;
+    if (!apply_effects(port, delivery, draws)) {
+      resume_later(port, delivery);
+      return false;
+    }
+    if (has_ties && !tied_.run_body(port, delivery)) return false;
+    if (work.progress < work.length) {
+      go_on(port, delivery, draws);
+      return false;
+    }
+    if (work.holds_resource) resources_.release(port, resource_of(port, delivery), delivery);
+    return !has_ties || tied_.finish(port, delivery);
   }
 
   void plan_failure(auto port, Delivery& delivery, const TaskDraws& draws) {
@@ -175,6 +201,7 @@ class Executor {
       Work& work = delivery.work;
       work.failure = index;
       work.end = static_cast<WorkEnd>(failure.kind);
+      if (work.returns()) return;
       work.length = failure.after.value_or(job.duration);
       work.will_commit = draws.commit_at(job.index) < work.length;
       work.will_act_externally = stated_external_time(task) < work.length;
@@ -205,12 +232,12 @@ class Executor {
   }
 
   /// How far the work will be when something is next due.
-  static Time next_stage(const Delivery& delivery, const TaskDraws& draws) {
+  [[nodiscard]] Time next_stage(auto port, const Delivery& delivery, const TaskDraws& draws) const {
     const Work& work = delivery.work;
     Time next = work.will_commit ? commit_time(delivery, draws) : work.length;
     if (work.will_act_externally) next = std::min(next, external_time(work, draws.settings()));
     if (work.will_use_resource) next = std::min(next, resource_time(delivery.job(), draws.settings()));
-    return next;
+    return delivery.job().has_ties ? std::min(next, tied_.next_stage(port, delivery)) : next;
   }
 
   void go_on(auto port, Delivery& delivery, const TaskDraws& draws) {
@@ -219,7 +246,7 @@ class Executor {
       work.will_use_resource = false;
       if (!resources_.acquire(port, resource_of(port, delivery), delivery)) return;
     }
-    const Time next = next_stage(delivery, draws);
+    const Time next = next_stage(port, delivery, draws);
     const Time stretch = port.spec(delivery.worker).slowed(next - std::exchange(work.progress, next));
     if (is_computing(port, delivery))
       return resources_.compute(port, resource_of(port, delivery), delivery, stretch);
@@ -234,7 +261,7 @@ class Executor {
     }
     if (work.will_commit && commit_time(delivery, draws) <= work.progress) {
       if (port.pauses_at(Point::BeforeCommit, delivery)) return false;
-      commit(port, delivery);
+      delivery.job().has_ties ? commit_tied(port, delivery) : commit(port, delivery);
       if (port.pauses_at(Point::AfterCommit, delivery)) return false;
     }
     return true;
@@ -250,13 +277,24 @@ class Executor {
     }
   }
 
+  /// Another message may have carried the same job.
+  void commit_tied(auto port, Delivery& delivery) {
+    delivery.work.will_commit = false;
+    const EffectVerdict effect = tied_.apply_effect(delivery, &Effects::in_store);
+    if (effect.is_known && task_of(port, delivery).unique_key)
+      return port.note(FactKind::CommitRefused, delivery);
+    port.note(FactKind::Committed, delivery, {.first = effect.is_first});
+  }
+
   void act_externally(auto port, Delivery& delivery, const TaskSettings& task) {
     delivery.work.will_act_externally = false;
-    const bool is_first = !delivery.job().has_external_effect;
-    delivery.job().has_external_effect = true;
-    if (is_first || !task.external.value_or(ExternalEffect{}).idempotent) {
-      port.note(FactKind::ExternalEffect, delivery, {.first = is_first});
-    }
+    Job& job = delivery.job();
+    const EffectVerdict effect = job.has_ties
+                                     ? tied_.apply_effect(delivery, &Effects::external)
+                                     : EffectVerdict{!job.has_external_effect, job.has_external_effect};
+    job.has_external_effect = true;
+    if (!effect.is_known || !task.external.value_or(ExternalEffect{}).idempotent)
+      port.note(FactKind::ExternalEffect, delivery, {.first = effect.is_first});
   }
 
   void resume_later(auto port, Delivery& delivery) {
@@ -264,10 +302,11 @@ class Executor {
   }
 
   Resources resources_;
+  TiedWork tied_;
   std::vector<std::pair<Stamp, Time>> thawing_;  // The processor time that frozen executions still need.
 };
 
 static_assert(static_cast<WorkEnd>(FailureKind::Raise) == WorkEnd::Raise &&
-              static_cast<WorkEnd>(FailureKind::CrashWorker) == WorkEnd::CrashWorker);
+              static_cast<WorkEnd>(FailureKind::BackendError) == WorkEnd::BackendError);
 
 }  // namespace acksim::workload

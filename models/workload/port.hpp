@@ -24,10 +24,15 @@ struct WorkDue {
 template <class World>
 class WorkloadPort : public Port<World> {
  public:
-  using Port<World>::Port, Port<World>::is_overfull;
+  using Port<World>::Port, Port<World>::is_overfull, Port<World>::note;
 
   [[nodiscard]] TaskDraws& draws(TaskId task) const { return this->world().task_draws[task]; }
   [[nodiscard]] bool has_jitter() const { return this->run().has_jitter; }
+  [[nodiscard]] const Random& run_draws() const { return this->run().draws; }
+  [[nodiscard]] auto& publisher() const { return this->world().publisher; }
+  [[nodiscard]] auto& follow_ups() const { return this->world().follow_ups; }
+  [[nodiscard]] std::size_t jobs_left() const { return this->run().jobs.in_use(); }
+  void end_run(Stop why) const { this->run().end(why); }
 
   // Publishing.
 
@@ -49,7 +54,23 @@ class WorkloadPort : public Port<World> {
     this->world().broker.publish(this->world().broker_port(), envelope, delay, reason);
   }
 
+  /// The message never reaches the broker.
+  void drop_unsent(Job& job, QueueId queue, Reason reason) const {
+    job.copies = 1;
+    job.dropped = true;
+    note(FactKind::Dropped, job, {.reason = reason, .queue = queue});
+    this->release(job);
+  }
+
+  /// How much longer the broker refuses this worker a new connection.
+  [[nodiscard]] Time refused_for(WorkerId id) const { return this->world().worker_port().refused_for(id); }
+
   // Working.
+
+  /// Whether TERM or QUIT has just been sent to the worker or a child of it.
+  [[nodiscard]] bool is_told_to_stop(WorkerId id) const {
+    return this->world().supervisor.last_told_to_stop(id) == this->now();
+  }
 
   void work_until(Time time, Delivery& delivery) const {
     this->assert_that(time >= this->now(), "time never goes back");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "models/workload/arrivals.hpp"
+#include "models/workload/lineage.hpp"
 #include "models/workload/port.hpp"
 #include "sim/branchless.hpp"
 #include "sim/ring.hpp"
@@ -31,11 +32,14 @@ class Publisher {
     numbered_ = unsent_ = 0;
     free_at_ = -kNever;
     last_enqueue_ = {};
+    awaits_workflows_ = false;
   }
 
   void start(auto port) { await(port, arrivals_.next().due); }
 
-  [[nodiscard]] bool is_done() const { return arrivals_.next().due == kNever && outbox_.empty(); }
+  [[nodiscard]] bool is_done() const {
+    return arrivals_.next().due == kNever && outbox_.empty() && !awaits_workflows_;
+  }
   [[nodiscard]] std::uint64_t published() const { return numbered_ - unsent_; }
 
   void on_arrival(auto port) {
@@ -72,6 +76,37 @@ class Publisher {
     port.publish(envelope, delay, reason);
   }
 
+  // For workflows, and the messages that tasks publish.
+
+  /// Whether any are yet to start.
+  void await_workflows(auto port, bool awaits) {
+    awaits_workflows_ = awaits;
+    if (is_done()) port.on_all_published();
+  }
+
+  [[nodiscard]] std::uint32_t next_number() const { return static_cast<std::uint32_t>(numbered_ + 1); }
+
+  Job& create(auto port, const JobName& name, QueueId queue, Fact published) {
+    Job& job = port.new_job(static_cast<std::uint32_t>(++numbered_), name.task, name.index,
+                            port.draws(name.task).duration(name.index), true);
+    published.queue = queue;
+    published.job = name.path;
+    port.note(FactKind::Published, job, published);
+    return job;
+  }
+
+  void send_first(auto port, Job& job, QueueId queue, Time delay) {
+    const TaskDraws& draws = port.draws(job.task);
+    job.expires = std::min(job.published + draws.expires(job.index), kNever);
+    job.priority = static_cast<std::int16_t>(draws.priority(job.index));
+    const Time countdown = draws.countdown(job.index);
+    const Time eta = countdown > 0s ? job.published + countdown : -kNever;
+    send(port, {.job = &job, .eta = eta, .queue = queue}, Reason::FirstPublish, delay);
+  }
+
+  /// How long a publisher takes over one message.
+  [[nodiscard]] Time gap(auto port, QueueId queue) const { return port.cost(routes_[queue].gap); }
+
  private:
   struct Route {
     Charge to_queue;
@@ -92,7 +127,7 @@ class Publisher {
       auto& [batch, number] = outbox_.front();
       --unsent_;
       const QueueId queue = publish(port, batch.task, batch.index++, number++);
-      free_at_ = port.now() + port.cost(routes_[queue].gap);
+      free_at_ = port.now() + gap(port, queue);
       if (--batch.count == 0) outbox_.pop_front();
     }
     if (is_done()) port.on_all_published();
@@ -119,7 +154,7 @@ class Publisher {
     TaskDraws& draws = port.draws(task);
     const QueueId queue = draws.queue(index);
     Job& job = port.new_job(number, task, index, draws.duration(index), draws.needs_plan());
-    port.note(FactKind::Published, job, {.queue = queue});
+    port.note(FactKind::Published, job, {.queue = queue, .job = Lineage::root_path(task, index)});
     if (draws.has_headers()) [[unlikely]] {
       publish_with_headers(port, job, queue, draws);
     } else {
@@ -129,11 +164,8 @@ class Publisher {
   }
 
   [[gnu::noinline]] void publish_with_headers(auto port, Job& job, QueueId queue, const TaskDraws& draws) {
-    job.expires = std::min(job.published + draws.expires(job.index), kNever);
-    job.priority = static_cast<std::int16_t>(draws.priority(job.index));
-    const Time countdown = draws.countdown(job.index);
-    const Time eta = countdown > 0s ? job.published + countdown : -kNever;
-    send(port, {.job = &job, .eta = eta, .queue = queue}, Reason::FirstPublish);
+    if (!draws.settings().has_ties() || port.follow_ups().adopt(port, job, queue))
+      send_first(port, job, queue, {});
   }
 
   Arrivals arrivals_;
@@ -143,6 +175,7 @@ class Publisher {
   Time free_at_{};
   Time last_arrival_;  // Nothing is published at the very end of observation.
   Time last_enqueue_{};
+  bool awaits_workflows_ = false;
   std::vector<Route> routes_;  // By queue.
 };
 

@@ -9,7 +9,17 @@
 namespace acksim::workload {
 
 /// The purposes of draws. Each has a stream of its own for every task.
-enum class Draw : std::uint8_t { Arrival, Duration, CommitAt, Countdown, Expires, Failure, Backoff };
+enum class Draw : std::uint8_t {
+  Arrival,
+  Duration,
+  CommitAt,
+  Countdown,
+  Expires,
+  Failure,
+  Backoff,
+  Call,
+  Key
+};
 
 inline Random stream_for(const Random& run, TaskId task, Draw purpose) {
   return run.keyed(std::uint64_t{task} << 8 | static_cast<std::uint64_t>(purpose));
@@ -22,7 +32,7 @@ class TaskDraws {
       : task_(&task),
         id_(id),
         only_queue_(task.queue.size() == 1 ? task.queue[0] : kNone),
-        has_headers_(!task.priority.empty() || task.countdown || task.expires),
+        has_headers_(!task.priority.empty() || task.countdown || task.expires || task.has_ties()),
         has_stages_(task.commit_at || task.external || task.uses || task.quarantine_after != kUnlimited),
         can_fail_(!task.failures.empty()),
         needs_plan_(has_stages_ || can_fail_) {}

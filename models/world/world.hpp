@@ -22,11 +22,11 @@ namespace acksim {
 /// A `Listener` has `note(const Fact&)`, `count_ready(TaskId)`, `wants_to_stop()` and `kIsObserved`.
 template <class Listener, class BrokerModel, class... Frameworks>
 class World {
-  using Events =
-      boost::mp11::mp_append<typename BrokerModel::Events, FramesToWorkers, typename Frameworks::Events...,
-                             workload::Publisher::Events, workload::Executor::Events,
-                             operations::Supervisor::Events, operations::FaultInjector::Events,
-                             operations::Deployer::Events, operations::Scaler::Events>;
+  using Events = boost::mp11::mp_append<typename BrokerModel::Events, FramesToWorkers,
+                                        typename Frameworks::Events..., workload::Publisher::Events,
+                                        workload::FollowUps::Events, workload::Executor::Events,
+                                        operations::Supervisor::Events, operations::FaultInjector::Events,
+                                        operations::Deployer::Events, operations::Scaler::Events>;
 
  public:
   using Event = boost::mp11::mp_rename<Events, PackedVariant>;
@@ -38,7 +38,8 @@ class World {
         broker(run_state.description, run_state.workers),
         workers(run_state.description, run_state.workers),
         publisher(run_state.description),
-        executor(scenario.resources),
+        follow_ups(run_state.description),
+        executor(scenario.resources, follow_ups),
         supervisor(run_state.description),
         faults(scenario, supervisor),
         deployer(scenario, supervisor),
@@ -94,6 +95,8 @@ class World {
       return act(broker, broker_port());
     } else if constexpr (Handles<workload::Publisher, Type>) {
       return act(publisher, workload_port());
+    } else if constexpr (Handles<workload::FollowUps, Type>) {
+      return act(follow_ups, workload_port());
     } else if constexpr (Handles<workload::Executor, Type>) {
       return act(executor, workload_port());
     } else if constexpr (Handles<operations::Supervisor, Type>) {
@@ -112,6 +115,7 @@ class World {
   Workers<Frameworks...> workers;
   std::vector<workload::TaskDraws> task_draws;
   workload::Publisher publisher;
+  workload::FollowUps follow_ups;
   workload::Executor executor;
   operations::Supervisor supervisor;
   operations::FaultInjector faults;
@@ -133,6 +137,7 @@ class World {
     executor.reset();
     end_watch.reset();
     supervisor.start(operations_port());
+    follow_ups.start(workload_port());
     publisher.start(workload_port());
     faults.start(operations_port());
     deployer.start(operations_port());
@@ -215,6 +220,7 @@ class World {
     run_state.now = std::max(lasts_to_until ? until : run_state.now, Time{});
     ending.time = ending.stop == Stop::Stuck && !lasts_to_until ? run_state.last_change : run_state.now;
     end_watch.describe(ending);
+    follow_ups.list_loops(ending.loops);
     if (run_state.jobs.in_use() > 0) settle_the_rest(ending);
   }
 

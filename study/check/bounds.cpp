@@ -6,6 +6,7 @@
 
 #include "models/contract/kinds.hpp"
 #include "study/check/moments.hpp"
+#include "study/check/reduced_family.hpp"
 #include "study/text/words.hpp"
 
 namespace acksim::check {
@@ -22,6 +23,8 @@ std::string reach(const SearchResult& result, const CheckOptions& options) {
 }
 
 std::string workload_bound(const Scenario& scenario, std::span<const ReducedScenario> reductions) {
+  while (!reductions.empty() && reductions.front().is_family) reductions = reductions.subspan(1);
+  if (reductions.empty()) return {};
   if (reductions.size() > 1) {
     const ReducedScenario& together = reductions.back();
     std::int64_t most = 0;
@@ -39,6 +42,15 @@ std::string workload_bound(const Scenario& scenario, std::span<const ReducedScen
   return fmt::format(
       "For that, the workload was cut down to {}{}, published at once, with the longest job among them.",
       text::counted(task.count, "message"), size == kUnlimited ? "" : " of " + text::number(size));
+}
+
+std::string family_bound(std::span<const ReducedScenario> reductions) {
+  if (!reductions.front().is_family) return {};
+  return fmt::format(
+      "Each workflow, and each task that publishes others, ran once and alone, with at most {} messages in a "
+      "group or a call, and no call back to an earlier task. A workflow completes exactly once if nothing is "
+      "lost, nothing is duplicated and every task ends.",
+      kMostOfOneCall);
 }
 
 std::string fleet_bound(const Scenario& scenario) {
@@ -125,6 +137,7 @@ std::vector<std::string> bounds_of(const Scenario& scenario, std::span<const Red
   std::vector<std::string> bounds{
       reach(result, options),
       kind_bound(options),
+      family_bound(reductions),
       workload_bound(scenario, reductions),
       fleet_bound(scenario),
       failure_bound(scenario),

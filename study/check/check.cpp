@@ -25,6 +25,7 @@ std::string title_of(Harm harm) {
     case Harm::Endless:
     case Harm::Stranded: return "a task may never end";
     case Harm::StatedFailure: return "a task can fail for good";
+    case Harm::BrokenWorkflow: return "a workflow can stop short of its end";
     case Harm::DeadLettered: return "a task can be dead-lettered with no fault";
     default: return "a task can be lost";
   }

@@ -48,9 +48,9 @@ Scenario smallest_scenario(ReducedScenario reduced, const Witness& witness, cons
 }
 
 std::string file_name_of(const Flaw& flaw) {
-  constexpr std::array kHarms{"lost",       "duplicate", "external_duplicate", "endless",
-                              "unfinished", "failed",    "dead_lettered",      "failed",
-                              "set_apart",  "poison"};
+  constexpr std::array kHarms{"lost",   "duplicate",       "external_duplicate", "endless", "unfinished",
+                              "failed", "broken_workflow", "dead_lettered",      "failed",  "set_apart",
+                              "poison"};
   std::string name{kHarms.at(static_cast<std::size_t>(flaw.harm))};
   if (flaw.cause != Reason::None) name += fmt::format("_{}", text_of(flaw.cause).key);
   if (!flaw.needs_fault) name += "_without_fault";

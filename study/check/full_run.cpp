@@ -21,6 +21,10 @@ class HarmCounter final : public Observer {
     ++result_.facts;
     if (run_.listener != nullptr) run_.listener->note(fact);
     if (fact.kind == FactKind::Published) ++result_.published;
+    // A message that did not succeed is a harm of its own.
+    if (fact.kind == FactKind::WorkflowBroken && fact.reason != Reason::StepUnsuccessful)
+      add({Harm::BrokenWorkflow, fact.reason}, fact.task,
+          {1, fact.other_message != 0 ? fact.other_message : fact.message});
     if (!MessageRecord::depends_on(fact.kind)) return;
     MessageRecord& record = open_[fact.message];
     record.note(fact);
@@ -50,11 +54,13 @@ class HarmCounter final : public Observer {
 
  private:
   void settle(const MessageRecord& record, std::uint32_t message) {
-    if (record.effects > 1) add({Harm::Duplicate}, record.task, {1, message});
-    if (record.external_effects > 1) add({Harm::ExternalDuplicate}, record.task, {1, message});
+    if (record.duplicates > 0) add({Harm::Duplicate}, record.task, {1, message});
+    if (record.external_duplicates > 0) add({Harm::ExternalDuplicate}, record.task, {1, message});
     if (record.fate == Fate::Unfinished) {
       merge(unfinished_[record.task], {1, message});
-    } else if (record.fate != Fate::Succeeded) {
+    } else if (is_lost_unnoticed(record, scenario_.tasks[record.task])) {
+      add({Harm::Lost, record.skipped_for}, record.task, {1, message});
+    } else if (record.fate != Fate::Succeeded && !record.has_given_way) {
       add(flaw_of_unsuccessful(record, message, scenario_), record.task, {1, message});
     }
   }

@@ -23,8 +23,8 @@ bool has_worker_poison(const Task& task) {
 bool failed_as_stated(const MessageRecord& record, const Task& task) {
   using enum Reason;
   const Reason ending = record.ending;
-  const bool gave_up =
-      ending == Raised || ending == RetriesUsedUp || ending == RejectRequested || ending == RequeueRequested;
+  const bool gave_up = ending == Raised || ending == RetriesUsedUp || ending == RejectRequested ||
+                       ending == RequeueRequested || ending == ResultNotStored;
   const bool queue_dropped_it = record.removal == Expired || record.removal == MaxLength ||
                                 record.removal == PublishRefused || record.removal == DeliveryLimit;
   return gave_up && !queue_dropped_it && record.fate != Fate::Lost &&
@@ -43,6 +43,7 @@ bool is_independent_of_load(const Flaw& flaw, const MessageRecord& record, const
 std::optional<Property> property_of(const Flaw& flaw) {
   switch (flaw.harm) {
     case Harm::Lost:
+    case Harm::BrokenWorkflow:
     case Harm::StatedFailure: return Property::NoLoss;
     case Harm::DeadLettered: return flaw.needs_fault ? std::nullopt : std::optional{Property::NoLoss};
     case Harm::Duplicate:
@@ -83,6 +84,11 @@ Flaw flaw_of_unsuccessful(const MessageRecord& record, std::uint32_t message, co
   return {Harm::Lost, cause};
 }
 
+bool is_lost_unnoticed(const MessageRecord& record, const Task& task) {
+  return record.fate == Fate::Succeeded && !record.has_done_work && record.skipped_for != Reason::None &&
+         !task.polls_chords;
+}
+
 Flaw flaw_of_loop(Reason cause, const Task& task) {
   // Every kind of crash counts as one flaw.
   return {Harm::Endless, std::ranges::any_of(task.failures, topology::is_crash) ? Reason::None : cause};
@@ -92,7 +98,7 @@ bool MessageRecord::depends_on(FactKind kind) {
   using enum FactKind;
   return kind == Started || kind == Committed || kind == ExternalEffect || kind == Ended || kind == Settled ||
          kind == Delivered || kind == AckSent || kind == RejectSent || kind == Acked || kind == Forgotten ||
-         kind == Dropped;
+         kind == Dropped || kind == CommitRefused || kind == LockHeld;
 }
 
 void MessageRecord::note(const Fact& fact) {
@@ -101,8 +107,18 @@ void MessageRecord::note(const Fact& fact) {
   published = fact.published;
   switch (fact.kind) {
     case Started: ++executions; break;
-    case Committed: ++effects; break;
-    case ExternalEffect: ++external_effects; break;
+    case Published: job = fact.job; break;
+    case Committed:
+      ++effects;
+      duplicates += fact.first ? 0 : 1;
+      [[fallthrough]];
+    case CommitRefused: has_done_work = true; break;
+    case ExternalEffect: external_duplicates += fact.first ? 0 : 1; break;
+    case LockHeld:
+      if (fact.reason != Reason::LockSkips && fact.reason != Reason::LockDropsPublish) break;
+      has_given_way = fact.fate != Fate::Lost && fact.other_message != fact.message;
+      skipped_for = has_given_way ? Reason::None : fact.reason;
+      break;
     case Ended:
       if (fact.outcome == Outcome::Failed || fact.outcome == Outcome::Timeout) ending = fact.reason;
       break;
@@ -112,6 +128,7 @@ void MessageRecord::note(const Fact& fact) {
     case RejectSent: removal = fact.reason; break;
     case Acked:
     case Forgotten:
+      if (fact.reason == Reason::AlreadySucceeded) skipped_for = fact.reason;
       if (fact.reason == Reason::AutoAck || fact.reason == Reason::StalePop) removal = fact.reason;
       break;
     case Dropped:
@@ -126,6 +143,26 @@ void MessageLog::note(const Fact& fact) {
   if (fact.message == 0) return;
   if (fact.message > records_.size()) records_.resize(fact.message);
   records_[fact.message - 1].note(fact);
+  if (fact.kind == FactKind::WorkflowBroken)
+    records_[(fact.other_message != 0 ? fact.other_message : fact.message) - 1].broke_workflow = fact.reason;
+}
+
+MessageRecord MessageLog::record_of(std::uint64_t job, std::uint32_t message) const {
+  if (message <= records_.size() && records_[message - 1].job == job) return records_[message - 1];
+  const auto found = std::ranges::find(records_, job, &MessageRecord::job);
+  return found != records_.end() ? *found : MessageRecord{.fate = Fate::Succeeded};
+}
+
+bool MessageLog::has_succeeded(std::uint64_t job) const {
+  return std::ranges::any_of(records_, [&](const MessageRecord& record) {
+    return record.job == job && record.fate == Fate::Succeeded && record.has_done_work;
+  });
+}
+
+std::uint32_t MessageLog::total(TaskId task, std::uint32_t MessageRecord::* count) const {
+  std::uint32_t sum = 0;
+  for (const MessageRecord& record : records_) sum += record.task == task ? record.*count : 0;
+  return sum;
 }
 
 void MessageLog::end(const Ending& ending) {
@@ -152,13 +189,24 @@ std::vector<Finding> MessageLog::findings(const Trial& trial, const Scenario& sc
       flaw.needs_fault = has_fault;
       if (is_reported(flaw, task, options)) found.push_back({flaw, message, record.task});
     };
-    if (record.effects > std::max(before.effects, 1U)) add({Harm::Duplicate});
-    if (record.external_effects > std::max(before.external_effects, 1U)) add({Harm::ExternalDuplicate});
+    // Among messages with the same key, a fault can change which one comes second.
+    const auto has_more = [&](std::uint32_t MessageRecord::* count) {
+      return record.*count > before.*count &&
+             !(has_fault && task.key && total(record.task, count) <= baseline.total(record.task, count));
+    };
+    if (has_more(&MessageRecord::duplicates)) add({Harm::Duplicate});
+    if (has_more(&MessageRecord::external_duplicates)) add({Harm::ExternalDuplicate});
+    if (record.broke_workflow && !before.broke_workflow &&
+        (record.fate == Fate::Succeeded || has_succeeded(record.job)))
+      add({Harm::BrokenWorkflow, *record.broke_workflow});
     if (record.loop) {
       add(flaw_of_loop(*record.loop, task));
     } else if (record.fate == Fate::Unfinished) {
       if (before.fate != Fate::Unfinished && !has_reported_loop) add({Harm::Stranded});
-    } else if (before.fate == Fate::Succeeded && record.fate != Fate::Succeeded) {
+    } else if (is_lost_unnoticed(record, task)) {
+      if (!has_succeeded(record.job)) add({Harm::Lost, record.skipped_for});
+    } else if ((before.fate == Fate::Succeeded || before.has_given_way) && record.fate != Fate::Succeeded &&
+               !record.has_given_way && !has_succeeded(record.job)) {
       Flaw flaw = flaw_of_unsuccessful(record, message, scenario);
       // It succeeds in the baseline, so the fault is to blame: it used up a retry, say.
       if (has_fault && flaw.harm == Harm::StatedFailure)
@@ -172,7 +220,8 @@ std::vector<Finding> MessageLog::findings(const Trial& trial, const Scenario& sc
     return found;
   }
   for (std::uint32_t message = 1; message <= records_.size(); ++message)
-    compare(message, has_fault ? baseline.records_[message - 1] : MessageRecord{.fate = Fate::Succeeded});
+    compare(message, has_fault ? baseline.record_of(records_[message - 1].job, message)
+                               : MessageRecord{.fate = Fate::Succeeded});
   return found;
 }
 

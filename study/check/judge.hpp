@@ -18,9 +18,10 @@ enum class Harm : std::uint8_t {
   Duplicate,
   ExternalDuplicate,
   Endless,
-  Stranded,       // Unfinished when nothing more will happen.
-  StatedFailure,  // It failed for good, in a way that its task's `failures` state.
-  DeadLettered,   // This breaks a property only if it takes no fault.
+  Stranded,        // Unfinished when nothing more will happen.
+  StatedFailure,   // It failed for good, in a way that its task's `failures` state.
+  BrokenWorkflow,  // Its workflow never completes, though this message counts as a success.
+  DeadLettered,    // This breaks a property only if it takes no fault.
 
   // These break no property, and are reported apart.
   FailedByException,        // By one that a fault raised.
@@ -57,7 +58,13 @@ struct MessageRecord {
   Fate fate = Fate::Unfinished;
   std::uint32_t executions = 0;
   std::uint32_t effects = 0;
-  std::uint32_t external_effects = 0;
+  std::uint32_t duplicates = 0;  // The effects that its job had had before, and the same outside the store.
+  std::uint32_t external_duplicates = 0;
+  std::uint64_t job = 0;
+  bool has_done_work = false;         // It came as far as its commit.
+  Reason skipped_for = Reason::None;  // By deduplication, or by a lock whose holder is itself or gone.
+  bool has_given_way = false;         // To another message that held its lock, as it is meant to.
+  std::optional<Reason> broke_workflow;
   Reason ending = Reason::None;   // Of the last execution that gave up; an earlier one may end later.
   Reason removal = Reason::None;  // Why its last copy left the broker.
   bool dead_lettered = false;
@@ -70,6 +77,9 @@ struct MessageRecord {
 
 /// Why a message failed, was dropped or was lost in a run of the scenario.
 Flaw flaw_of_unsuccessful(const MessageRecord& record, std::uint32_t message, const Scenario& scenario);
+
+/// Whether it counts as a success although its work was never done.
+bool is_lost_unnoticed(const MessageRecord& record, const Task& task);
 
 /// The flaw of a message that `cause` brings back for ever.
 Flaw flaw_of_loop(Reason cause, const Task& task);
@@ -92,6 +102,11 @@ class MessageLog {
                                               const MessageLog& baseline, const CheckOptions& options) const;
 
  private:
+  /// The first message of a job, or a healthy one if there is none. It is likeliest to have this number.
+  [[nodiscard]] MessageRecord record_of(std::uint64_t job, std::uint32_t message) const;
+  [[nodiscard]] bool has_succeeded(std::uint64_t job) const;
+  [[nodiscard]] std::uint32_t total(TaskId task, std::uint32_t MessageRecord::* count) const;
+
   std::vector<MessageRecord> records_;  // By message number, less 1.
   bool is_endless_ = false;
   Time cut_off_ = kNever;

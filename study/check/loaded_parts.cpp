@@ -6,6 +6,8 @@
 #include <map>
 #include <numeric>
 
+#include "study/check/reduced_family.hpp"
+#include "study/topology/fan_out.hpp"
 #include "study/topology/part.hpp"
 #include "study/topology/supply.hpp"
 
@@ -42,6 +44,12 @@ std::vector<std::vector<TaskId>> independent_sets(const Description& description
     for (const QueueId queue : routes.reached[task]) share(of_queue, queue);
     if (const auto& uses = scenario.tasks[task].uses) share(of_resource, uses->resource);
   }
+  const workload::Lineage lineage{scenario};
+  for (std::uint32_t end = 0;
+       !lineage.edges().empty() && end < scenario.tasks.size() + scenario.workflows.size(); ++end) {
+    const std::vector<TaskId> family = family_of(scenario, lineage, end);
+    for (const TaskId task : family) parent[root(task)] = root(family.front());
+  }
   std::vector<std::vector<TaskId>> sets(parent.size());
   for (TaskId task = 0; task < parent.size(); ++task) sets[root(task)].push_back(task);
   std::erase_if(sets, [](const std::vector<TaskId>& set) { return set.empty(); });
@@ -63,10 +71,10 @@ Scenario with_whole_fleet(const Description& description, const topology::Routes
 /// How many messages have arrived by each time, with random gaps taken at their mean. Times are in seconds.
 class ArrivalCurve {
  public:
-  ArrivalCurve(std::span<const Task> tasks, Time until) {
+  explicit ArrivalCurve(std::span<const topology::Supply> supplies) {
     std::vector<topology::Inflow> steps;
-    for (const Task& task : tasks)
-      std::ranges::copy(topology::supply_of(task, until).steps, std::back_inserter(steps));
+    for (const topology::Supply& supply : supplies)
+      std::ranges::copy(supply.steps, std::back_inserter(steps));
     std::ranges::sort(steps, {}, &topology::Inflow::time);
     Knot knot;
     for (const topology::Inflow& step : steps) {
@@ -132,7 +140,7 @@ std::int64_t count_within(const ArrivalStage& stage, std::int64_t count, Time ti
 }
 
 /// Keeps the arrivals from `from` until `to`, moved so that `from` is time zero.
-void keep_stretch(Task& task, Time from, Time to, std::int64_t largest_burst) {
+void keep_stretch(workload::Schedule& task, Time from, Time to, std::int64_t largest_burst) {
   std::vector<ArrivalStage> kept;
   std::int64_t left = task.count;
   Time begin{};
@@ -170,13 +178,17 @@ void keep_stretch(Task& task, Time from, Time to, std::int64_t largest_burst) {
 /// Adds the part with its arrivals cut off at `until`. Of a long workload it adds only the stretches around
 /// its rushes: that of all tasks together, and those of single tasks that come at another time.
 void add_stretches(const ReducedScenario& whole, Time until, double wanted, std::vector<LoadedPart>& parts) {
-  const std::vector<Task>& tasks = whole.scenario.tasks;
+  Scenario observed = whole.scenario;
+  observed.until = until;
+  const std::vector<topology::Supply> supplies = topology::fan_out(observed).supplies;
   const auto add = [&](Time from, Time to, bool is_shortened) {
     Scenario& scenario = parts.emplace_back(LoadedPart{whole, from, is_shortened}).reduced.scenario;
     if (to == kNever) return;
     for (Task& task : scenario.tasks) keep_stretch(task, from, to, static_cast<std::int64_t>(wanted));
+    for (workload::Workflow& workflow : scenario.workflows)
+      keep_stretch(workflow, from, to, static_cast<std::int64_t>(wanted));
   };
-  const ArrivalCurve curve{tasks, until};
+  const ArrivalCurve curve{supplies};
   if (curve.total() <= wanted) return add(0s, until, false);
 
   Time outage{};
@@ -184,8 +196,8 @@ void add_stretches(const ReducedScenario& whole, Time until, double wanted, std:
   // Room for each fault's outage in turn, and for the backlog to show its effect.
   const double least = seconds(outage) * static_cast<double>(whole.faults + 1) + 10;
   std::vector<double> rushes{curve.busiest(least)};
-  for (const Task& task : tasks) {
-    if (const double rush = ArrivalCurve{{&task, 1}, until}.busiest(least); rush > 0) rushes.push_back(rush);
+  for (const topology::Supply& supply : supplies) {
+    if (const double rush = ArrivalCurve{{&supply, 1}}.busiest(least); rush > 0) rushes.push_back(rush);
   }
 
   std::vector<std::pair<double, double>> stretches;

@@ -22,6 +22,7 @@ bool changes_worker(FactKind kind) {
   switch (kind) {
     case Stored:
     case Blocked:
+    case LockTaken:
     case Unblocked:
     case Signalled:
     case ChildReplaced:
@@ -88,7 +89,7 @@ void MomentFinder::note_change(const Fact& fact) {
   close_stretch(fact.worker, fact.time, false);
   worker.changed = fact.kind == FactKind::WorkerExited ? kNever : fact.time;
   worker.at_point = false;
-  const std::uint64_t bit = std::uint64_t{1} << fact.message;
+  const std::uint64_t bit = fact.message < 63 ? std::uint64_t{1} << fact.message : 0;
   if (fact.kind == FactKind::Started) {
     worker.running |= bit;
     in_late_execution_ = fact.execution > kMostExecutions;

@@ -8,6 +8,7 @@
 #include "models/scenario/writer.hpp"
 #include "sim/random.hpp"
 #include "study/check/check.hpp"
+#include "study/check/reduced_family.hpp"
 #include "study/topology/handling.hpp"
 #include "study/topology/part.hpp"
 #include "study/topology/routes.hpp"
@@ -62,7 +63,7 @@ std::int64_t execution_limit_for(const Description& description) {
       allow(kMost);
   }
   for (const Task& task : scenario.tasks) {
-    allow(task.expires ? kMost : task.quarantine_after);
+    allow(task.expires || task.polls_chords || task.lock ? kMost : task.quarantine_after);
     for (const Failure& failure : task.failures) allow(std::min(failure.times, failure.while_retries_below));
   }
   for (const WorkerRules& group : description.groups) {
@@ -163,6 +164,56 @@ Task cut_down_alone(const Task& whole, std::int64_t most, bool is_only_task) {
   return task;
 }
 
+/// The family without the failures that strike only some messages, and then with each of those in turn.
+std::vector<Scenario> variants_of(Scenario family) {
+  for (Task& task : family.tasks) {
+    const std::int64_t count = task.count;
+    task = cut_down(task, kMostOfOneCall, true);
+    task.count = count;
+  }
+  std::vector<Scenario> variants{family};
+  for (Task& task : variants.front().tasks) std::erase_if(task.failures, is_selective);
+  for (TaskId task = 0; task < family.tasks.size(); ++task) {
+    for (Failure failure : family.tasks[task].failures) {
+      if (!is_selective(failure)) continue;
+      if (strikes_by_chance(failure)) failure.times = 1;
+      failure.probability = 1;
+      failure.from = -kNever;
+      failure.to = kNever;
+      failure.messages.clear();
+      Scenario variant = variants.front();
+      variant.tasks[task].failures.insert(variant.tasks[task].failures.begin(), std::move(failure));
+      variants.push_back(std::move(variant));
+    }
+  }
+  return variants;
+}
+
+/// One or more for each task or workflow that arrives by itself, and leads to a task that is watched.
+void add_families(const ReducedScenario& whole, const topology::Routes& routes, const CheckOptions& options,
+                  std::vector<ReducedScenario>& reductions) {
+  const Scenario& healthy = whole.scenario;
+  const auto add = [&](const workload::Schedule& schedule, std::uint32_t root) {
+    if (size_of(schedule) == 0) return;
+    Scenario scenario = healthy;
+    keep_one_family(scenario, root);
+    const std::vector<TaskId> tasks = family_of(scenario, workload::Lineage{scenario}, root);
+    if (std::ranges::none_of(tasks, [&](TaskId task) { return options.watches(healthy.tasks[task]); }))
+      return;
+    const Description description{scenario};
+    for (Scenario& variant : variants_of(topology::part_of(
+             description, tasks, groups_around(description, routes, tasks), kMostWorkersOfGroup)))
+      reductions.push_back(
+          {std::move(variant), whole.faults, whole.least_grace, whole.most_executions, true});
+  };
+  std::uint32_t root = 0;
+  for (const Task& task : healthy.tasks) {
+    if (task.publishes_others()) add(task, root);
+    ++root;
+  }
+  for (const workload::Workflow& workflow : healthy.workflows) add(workflow, root++);
+}
+
 }  // namespace
 
 bool strikes_by_chance(const Failure& failure) {
@@ -180,7 +231,7 @@ Scenario without_faults(Scenario scenario) {
   return scenario;
 }
 
-std::int64_t size_of(const Task& task) {
+std::int64_t size_of(const workload::Schedule& task) {
   std::int64_t size = 0;
   for (const ArrivalStage& stage : task.arrivals) {
     const std::int64_t count =
@@ -234,11 +285,13 @@ std::vector<ReducedScenario> reduce_scenario(const Scenario& scenario, const Che
     reductions.push_back({topology::part_of(description, tasks, groups_around(description, routes, tasks),
                                             kMostWorkersOfGroup),
                           depth, whole.least_grace, whole.most_executions});
+    reductions.back().scenario.workflows.clear();
     return reductions.back().scenario.tasks;
   };
+  add_families(whole, routes, options, reductions);
   std::vector<TaskId> tasks;
   for (TaskId task = 0; task < healthy.tasks.size(); ++task) {
-    if (size_of(healthy.tasks[task]) > 0) tasks.push_back(task);
+    if (size_of(healthy.tasks[task]) > 0 && !healthy.tasks[task].publishes_others()) tasks.push_back(task);
   }
   const auto is_watched = [&](TaskId task) { return options.watches(healthy.tasks[task]); };
   for (const TaskId& id : tasks) {
@@ -246,7 +299,7 @@ std::vector<ReducedScenario> reduce_scenario(const Scenario& scenario, const Che
     Task& task = add({&id, 1}, options.faults).front();
     task = cut_down_alone(task, options.messages, tasks.size() == 1);
   }
-  if (tasks.size() < 2 || reductions.empty()) return reductions;
+  if (tasks.size() < 2 || std::ranges::none_of(tasks, is_watched)) return reductions;
 
   const std::int64_t depth =
       tasks.size() > kMostTasksTogetherInDepth ? std::min<std::int64_t>(options.faults, 1) : options.faults;

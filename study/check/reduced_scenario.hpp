@@ -23,6 +23,7 @@ struct ReducedScenario {
   std::int64_t faults = 0;           // The most in one run.
   Time least_grace{};                // A KILL comes no sooner after a TERM.
   std::int64_t most_executions = 0;  // A message with more executions than this counts as endless.
+  bool is_family = false;            // Of one message or run of a workflow, with all that it leads to.
 };
 
 /// Whether it has a probability below 1, or strikes only during a span of time.
@@ -32,7 +33,7 @@ bool strikes_by_chance(const workload::Failure& failure);
 Scenario without_faults(Scenario scenario);
 
 /// How many messages the task publishes; kUnlimited if time decides that.
-std::int64_t size_of(const Task& task);
+std::int64_t size_of(const workload::Schedule& task);
 
 /// The scenario without faults or random timing, whose workers come back after any exit. It keeps its size.
 ReducedScenario healthy_copy(const Scenario& scenario, std::int64_t faults);
@@ -43,6 +44,7 @@ std::vector<std::uint32_t> groups_around(const Description& description, const t
 
 /// One for each watched task alone and, with several tasks, one for a message of each. Each has only the
 /// workers that can meet its tasks, so the work grows with the number of tasks and not with its square.
+/// A task that publishes others, and a workflow, come with all that they lead to.
 std::vector<ReducedScenario> reduce_scenario(const Scenario& scenario, const CheckOptions& options);
 
 /// The same for two sets of reduced scenarios only if their searches are the same.

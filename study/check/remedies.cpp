@@ -41,6 +41,7 @@ bool breaks(const Risks& risks, Harm harm, const Combination& with) {
 std::string_view danger_of(Harm harm) {
   switch (harm) {
     case Harm::Lost: return "a task to be lost";
+    case Harm::BrokenWorkflow: return "a workflow to stop short of its end";
     case Harm::DeadLettered: return "a task to be dead-lettered";
     case Harm::Duplicate: return "an effect to be applied twice";
     case Harm::ExternalDuplicate: return "an external effect to be applied twice";
@@ -74,6 +75,7 @@ RunResult run_for_speed(const Scenario& whole, const std::atomic<bool>* interrup
   scenario.warmup = 0s;
   const std::int64_t most = std::min(kMessagesForSpeed, 50 * kMessagesForSpeed / std::ssize(scenario.tasks));
   for (Task& task : scenario.tasks) task.count = std::min(task.count, most);
+  for (workload::Workflow& workflow : scenario.workflows) workflow.count = std::min(workflow.count, most);
   return Simulation{scenario, interrupt}.run(1);
 }
 

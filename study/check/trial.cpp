@@ -56,6 +56,9 @@ std::string moment_of(const Injection& injection) {
     case Point::AfterCommit: return fmt::format("just after {} commits", what);
     case Point::AfterRetryPublish: return fmt::format("just after {} publishes its retry", what);
     case Point::BeforeAck: return fmt::format("between the end of {} and its ack", what);
+    case Point::AfterPublish: return fmt::format("just after {} has published what follows it", what);
+    case Point::AfterStore:
+      return fmt::format("between storing the result of {} and counting it for its chord", what);
     case Point::AckInFlight: break;
   }
   return fmt::format("while the ack of {} is on its way", what);

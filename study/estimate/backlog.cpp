@@ -9,6 +9,7 @@
 
 #include "models/contract/kinds.hpp"
 #include "study/simulation/simulation.hpp"
+#include "study/topology/fan_out.hpp"
 #include "study/topology/part.hpp"
 #include "study/topology/routes.hpp"
 
@@ -47,6 +48,7 @@ Scenario backlogged(const Description& description, const theory::Analysis& anal
                     std::span<const TaskId> tasks, std::span<const std::uint32_t> groups,
                     std::int64_t most_of_group, double messages) {
   Scenario scenario = topology::part_of(description, tasks, groups, most_of_group);
+  topology::cut_ties(scenario);
   let_messages_wait(scenario);
   double total = 0;
   for (const TaskId task : tasks) total += analysis.tasks[task].messages;

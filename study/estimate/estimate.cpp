@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "models/workload/lineage.hpp"
 #include "sim/interrupt.hpp"
 #include "study/estimate/backlog.hpp"
 #include "study/run/run.hpp"
@@ -103,10 +104,22 @@ class FigureList {
          .basis = "of " + theory.limited_by});
   }
 
+  void add_messages(TaskId task) {
+    const Estimate count = simulated(MetricLayout::of(task, Metric::Published));
+    const double span = analysis_.steady ? simulated(MetricLayout::of(Metric::Elapsed)).mean : 1;
+    add({.name = analysis_.steady ? "arrival_rate" : "published",
+         .label = "messages",
+         .unit = analysis_.steady ? Unit::PerSecond : Unit::Count,
+         .theory = analysis_.tasks[task].messages,
+         .simulated = {count.mean / span, count.low / span, count.high / span},
+         .basis = "with the fan-out"});
+  }
+
   void add_task(TaskId task) {
     const theory::TaskTheory& theory = analysis_.tasks[task];
     const theory::Wait& wait = theory.wait;
     begin("tasks", "task", scenario_.tasks[task].name);
+    if (workload::has_follow_ups(scenario_)) add_messages(task);
     add({.name = "amplification",
          .label = "executions a message",
          .theory = theory.executions,

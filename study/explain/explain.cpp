@@ -45,6 +45,8 @@ std::vector<ChosenMessage> worth_explaining(const RunResult& result) {
   choose(choices, examples.duplicate_effect, "duplicated");
   choose(choices, examples.duplicate_external_effect, "duplicated");
   if (!result.ending.loops.empty()) choose(choices, result.ending.loops.front().message, "looping");
+  for (const BrokenWorkflows& broken : result.findings.broken_workflows)
+    choose(choices, broken.first_message, "broke its workflow");
   choose(choices, examples.dropped, "dropped");
   choose(choices, examples.failed, "failed");
   choose(choices, examples.unfinished, "unfinished");

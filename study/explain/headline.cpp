@@ -95,7 +95,8 @@ class Diagnosis {
     const RecordedFact* first = last_such(facts_, [&](const Fact& f) { return f.kind == effect && f.first; });
     const auto again = std::ranges::find_if(
         facts_, [&](const RecordedFact& e) { return e.fact.kind == effect && !e.fact.first; });
-    if (first == nullptr || again == facts_.end()) return "it ran more than once";
+    if (first == nullptr && again != facts_.end()) return repeat();
+    if (again == facts_.end()) return "it ran more than once";
     const std::string applied =
         fmt::format("it {} at {}", effect == FactKind::Committed ? "committed" : "was applied",
                     text::instant(first->fact.time));
@@ -113,7 +114,31 @@ class Diagnosis {
     return fmt::format("{} but was not yet acked when {}, so it ran again", applied, taken_back(*requeue));
   }
 
+  /// Another message applied the effect first.
+  [[nodiscard]] std::string repeat() const {
+    const Fact& published = facts_.front().fact;
+    if (published.reason != Reason::None && !published.first)
+      return fmt::format("message {} published its job a second time, and both messages ran",
+                         published.parent);
+    return "another message that carried the same job had applied it already";
+  }
+
+  /// Empty unless it counts as a success without one execution that did its work.
+  [[nodiscard]] std::string idle_success() const {
+    const RecordedFact* lock = last_such(facts_, [](const Fact& f) { return f.reason == Reason::LockSkips; });
+    if (lock != nullptr && last_of(facts_, FactKind::Committed, FactKind::CommitRefused) == nullptr)
+      return "succeeded without doing its work: " + lock_clause(*lock);
+    if (last_such(facts_, [](const Fact& f) { return f.kind == FactKind::Ended && f.first; }) != nullptr)
+      return {};
+    return "was skipped as a duplicate: a success was stored under its id, though no execution of it had "
+           "ended well";
+  }
+
   [[nodiscard]] std::string drop() const {
+    if (const RecordedFact* lock = last_such(facts_, [](const Fact& f) {
+          return f.kind == FactKind::LockHeld && f.reason == Reason::LockDropsPublish;
+        }))
+      return lock_clause(*lock) + ", so it was never sent";
     const RecordedFact* drop = last_of(facts_, FactKind::Dropped);
     if (drop == nullptr) {
       const RecordedFact* answer = last_of(facts_, FactKind::AckSent, FactKind::Forgotten);
@@ -163,6 +188,10 @@ class Diagnosis {
       }
       if (!cause.empty()) return cause;
     }
+    if (const RecordedFact* lock =
+            last_of(facts_, FactKind::LockHeld, FactKind::LockTaken, FactKind::Delivered);
+        lock != nullptr && lock->fact.reason == Reason::LockWaits && ending.stop == Stop::Stuck)
+      return lock_clause(*lock) + ", and it waits for that lock for ever";
     if (ending.stop == Stop::Stuck) return stuck_clause(!consumers.empty());
     if (const std::optional<Loop> loop = unconfirmed_loop()) {
       return fmt::format("it was still going round when observation ended at {}, after {}. Each time {}",
@@ -221,6 +250,14 @@ class Diagnosis {
  private:
   [[nodiscard]] std::string setting_of(const RecordedFact& recorded) const {
     return in_brackets(wording_.setting(recorded.fact.reason, recorded.fact));
+  }
+
+  [[nodiscard]] static std::string lock_clause(const RecordedFact& held) {
+    const Fact& fact = held.fact;
+    return fmt::format("{} held its lock{}",
+                       fact.other_message == fact.message ? "an earlier execution of it"
+                                                          : fmt::format("message {}", fact.other_message),
+                       fact.fate == Fate::Lost ? ", and had ended without releasing it" : "");
   }
 
   [[nodiscard]] std::string disposal(const RecordedFact& drop) const {
@@ -367,10 +404,19 @@ class Diagnosis {
 }  // namespace
 
 std::string loop_headline(const Loop& loop, const Wording& wording) {
+  const std::string message = wording.message(loop.message, loop.task);
+  if (loop.cause == Reason::PublishesItself) {
+    return text::sentence(
+        fmt::format("task {} goes round without end: {}, and message {} is in generation {}",
+                    wording.scenario().tasks[loop.task].name, text_of(loop.cause).clause, loop.message,
+                    loop.executions + 1));
+  }
+  if (wording.scenario().tasks[loop.task].polls_chords && loop.cause == Reason::RetryPublish)
+    return text::sentence(
+        message + " goes round without end: it polls for a result of its chord's header that does not come");
   const FrameworkKind* framework = wording.framework_of(loop.task);
-  std::string headline =
-      text::sentence(fmt::format("{} goes round without end: each time {}",
-                                 wording.message(loop.message, loop.task), loop_clause(loop, wording)));
+  std::string headline = text::sentence(
+      fmt::format("{} goes round without end: each time {}", message, loop_clause(loop, wording)));
   if (framework != nullptr && loop.cause != Reason::RetryPublish)
     headline += fmt::format(" A redelivery is not a retry, so {} does not stop it.",
                             framework->phrases().retry_limit);
@@ -403,10 +449,16 @@ std::string headline_of(const Story& story, const Record& record, const Surround
   } else if (story.views.external_effects > 1) {
     repeated = fmt::format("had its external effect {}: {}", text::times(story.views.external_effects),
                            diagnosis.duplicate(FactKind::ExternalEffect));
+  } else if (last_such(record.facts(), [](const Fact& f) {
+               return (f.kind == FactKind::Committed || f.kind == FactKind::ExternalEffect) && !f.first;
+             }) != nullptr) {
+    repeated = "repeated an effect: " + diagnosis.repeat();
   }
   std::string fate;
   switch (story.fate) {
     case Fate::Succeeded:
+      if (const std::string idle = diagnosis.idle_success(); !idle.empty() && repeated.empty())
+        return text::sentence(message + ' ' + idle);
       return text::sentence(message + ' ' +
                             (repeated.empty() ? "succeeded" + diagnosis.success() : repeated));
     case Fate::Lost: fate = "was lost: " + diagnosis.loss(); break;

@@ -7,17 +7,23 @@
 #include "study/explain/record.hpp"
 #include "study/explain/steps.hpp"
 #include "study/explain/views.hpp"
+#include "study/explain/workflow_stories.hpp"
 
 namespace acksim {
 
 struct Narrator::State {
   State(const Scenario& scenario, std::span<const std::uint32_t> messages)
-      : wording(scenario), surroundings(wording.description()), held_by(scenario.workers.size()) {
+      : wording(scenario),
+        surroundings(wording.description()),
+        workflows(scenario, messages),
+        held_by(scenario.workers.size()) {
     for (const std::uint32_t message : messages) records.try_emplace(message, wording.description());
     unsettled = records.size();
   }
 
   void note_message(const Fact& fact) {
+    if (const auto parent = records.find(fact.parent); parent != records.end())
+      parent->second.note_child(fact);
     const auto found = records.find(fact.message);
     latest = found == records.end() ? nullptr : &found->second;
     if (latest == nullptr) return;
@@ -35,6 +41,7 @@ struct Narrator::State {
 
   explain::Wording wording;
   explain::Surroundings surroundings;
+  explain::WorkflowStories workflows;
   std::unordered_map<std::uint32_t, explain::Record> records;
   /// By worker: the messages that it may still have.
   std::vector<std::unordered_set<explain::Record*>> held_by;
@@ -48,6 +55,7 @@ Narrator::~Narrator() = default;
 
 void Narrator::note(const Fact& fact) {
   using enum FactKind;
+  if (!has_seen_enough()) state_->workflows.note(fact);
   if (state_->unsettled == 0 && state_->latest == nullptr) return;
   if (fact.kind == Signalled || fact.kind == ShuttingDown || fact.kind == WorkerExited ||
       fact.kind == Disconnected) {
@@ -60,7 +68,7 @@ void Narrator::note(const Fact& fact) {
   state_->surroundings.note(fact);
 }
 
-bool Narrator::has_seen_enough() const { return state_->unsettled == 0; }
+bool Narrator::has_seen_enough() const { return state_->unsettled == 0 && !state_->workflows.is_waiting(); }
 
 bool Narrator::is_settled(std::uint32_t message) const {
   const auto found = state_->records.find(message);
@@ -77,6 +85,7 @@ std::optional<Story> Narrator::story(std::uint32_t message, const Ending& ending
               .task = wording.scenario().tasks[record.facts().front().fact.task].name,
               .fate = record.is_settled() ? last.fact.fate : Fate::Unfinished,
               .steps = explain::steps_of(record, wording),
+              .workflow = state_->workflows.story_of(message),
               .views = last.views};
   story.headline = explain::headline_of(story, record, state_->surroundings, wording, ending);
   explain::compare_views(story, record, wording);

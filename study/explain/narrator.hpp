@@ -28,7 +28,7 @@ class Narrator final : public Observer {
 
   void note(const Fact& fact) override;
 
-  /// Once every message that it follows is settled.
+  /// Once every message that it follows is settled, and the workflows that they are part of are over.
   [[nodiscard]] bool has_seen_enough() const override;
 
   /// Whether the message is settled, so that no more facts about it will come.

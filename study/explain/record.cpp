@@ -44,7 +44,10 @@ auto is_popped_by(WorkerId worker) {
 }  // namespace
 
 void Record::note(const Fact& fact, const Surroundings& surroundings) {
-  if (fact.kind == FactKind::PointReached) return;
+  using enum FactKind;
+  if (fact.kind == PointReached || fact.kind == WorkflowStarted || fact.kind == WorkflowCompleted ||
+      fact.kind == WorkflowBroken)
+    return;
   const std::uint32_t skipped = fact.kind == FactKind::Delivered ? close_round() : 0;
   track_broker(fact);
   track_worker(fact);
@@ -52,6 +55,15 @@ void Record::note(const Fact& fact, const Surroundings& surroundings) {
   recorded.skipped = skipped;
   keep(recorded);
   std::erase_if(copies_, [](const HeldCopy& copy) { return !copy.unacked && !copy.held && !copy.running; });
+}
+
+void Record::note_child(const Fact& published) {
+  RecordedFact& last = facts_.back();
+  if (last.children > 0 && last.fact.task == published.task && last.fact.reason == published.reason) {
+    ++last.children;
+  } else {
+    keep({.fact = published, .views = last.views, .children = 1});
+  }
 }
 
 void Record::track_broker(const Fact& fact) {
@@ -75,7 +87,7 @@ void Record::track_broker(const Fact& fact) {
     case Delivered: take(fact); break;
     case Acked: release(fact.worker); break;
     case Dropped:
-      if (fact.reason == Reason::PublishRefused) break;
+      if (fact.reason == Reason::PublishRefused || fact.reason == Reason::LockDropsPublish) break;
       if (fact.reason == Reason::Rejected || fact.reason == Reason::DeliveryLimit || views_.ready == 0) {
         release(fact.worker);
       } else {

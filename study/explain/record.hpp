@@ -19,6 +19,8 @@ struct RecordedFact {
   std::uint32_t behind = 0;   // If its worker has no free slot: the first of the messages there,
   std::uint32_t ahead = 0;    // and how many they are.
   std::uint32_t skipped = 0;  // Delivered: how many rounds just before this one were left out.
+  std::uint32_t children =
+      0;  // If any, `fact` is the publish of the first of so many that this message sent.
 };
 
 /// The life of one message. A round runs from one delivery to the next; once there are many, a round that
@@ -41,6 +43,8 @@ class Record {
 
   /// A fact about the message, before the surroundings have noted it.
   void note(const Fact& fact, const Surroundings& surroundings);
+  /// The publish of another message by this one.
+  void note_child(const Fact& published);
   /// A fact about a worker. It is kept if it touches the message.
   void note_worker(const Fact& fact, const Surroundings& surroundings);
   /// The totals of a queue follow the fact that changed them.

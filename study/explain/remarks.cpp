@@ -9,6 +9,7 @@
 #include "study/explain/narrator.hpp"
 #include "study/explain/wait_remarks.hpp"
 #include "study/explain/wait_settings.hpp"
+#include "study/explain/workflow_stories.hpp"
 #include "study/metrics/notable.hpp"
 #include "study/simulation/simulation.hpp"
 #include "study/text/words.hpp"
@@ -186,6 +187,13 @@ Remark exit_remark(const WorkerExits& exits, const explain::Wording& wording) {
   return {RemarkKind::WorkerExit, 0, std::move(text)};
 }
 
+Remark broken_remark(const BrokenWorkflows& broken, const Scenario& scenario) {
+  return {RemarkKind::BrokenWorkflow, broken.first_message,
+          fmt::format("{} of workflow {} broke off{} {}.", text::counted(broken.count, "run"),
+                      scenario.workflows[broken.workflow].name, broken.count == 1 ? ":" : ". In the first,",
+                      explain::setback_clause(broken.reason, broken.first_message))};
+}
+
 Remark countdowns_remark(const HeldCountdowns& held, const explain::Wording& wording) {
   return {RemarkKind::HeldCountdowns, 0,
           fmt::format(
@@ -220,6 +228,8 @@ std::vector<Remark> remarks_on(const Scenario& scenario, std::int64_t replicatio
   };
   for (Remark& remark : explain::harm_remarks(result, second_run.narrator(), wording))
     add_once(std::move(remark));
+  for (const BrokenWorkflows& broken : result.findings.broken_workflows)
+    remarks.push_back(broken_remark(broken, scenario));
   if (tells_unfinished) add_once(unfinished_remark(result, second_run.narrator()));
   for (const WorkerExits& exits : result.findings.exits) {
     if (is_unplanned(exits)) remarks.push_back(exit_remark(exits, wording));

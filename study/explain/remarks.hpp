@@ -20,6 +20,7 @@ enum class RemarkKind : std::uint8_t {
   DuplicateExternalEffect,
   Dropped,
   Failed,
+  BrokenWorkflow,
   Unfinished,  // Also a deadlock, and a queue that nobody consumes.
   WorkerExit,
   Backlog,      // It grows for as long as messages come.

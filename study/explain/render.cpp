@@ -107,6 +107,8 @@ std::string render_steps(const Story& story) {
   std::string out = table.render() + '\n' + text::paragraph(story.broker, "Broker: ");
   if (!story.state.empty()) out += text::paragraph(story.state, story.framework + ": ");
   out += text::paragraph(story.store, "Store:  ");
+  for (const std::string& sentence : story.workflow)
+    out += text::paragraph(sentence, &sentence == story.workflow.data() ? "Workflow: " : "          ");
   for (const std::string& disagreement : story.disagreements) out += text::paragraph(disagreement, "! ");
   return out;
 }
@@ -119,11 +121,17 @@ Json to_json(const Story& story) {
                      {"setting", text_or_null(step.setting)},
                      {"views", views_json(step.views)}});
   }
-  return {{"message", story.message},    {"task", story.task},
-          {"fate", name_of(story.fate)}, {"headline", story.headline},
-          {"steps", std::move(steps)},   {"views", views_json(story.views)},
-          {"broker", story.broker},      {"celery", text_or_null(story.state)},
-          {"store", story.store},        {"disagreements", story.disagreements}};
+  return {{"message", story.message},
+          {"task", story.task},
+          {"fate", name_of(story.fate)},
+          {"headline", story.headline},
+          {"steps", std::move(steps)},
+          {"views", views_json(story.views)},
+          {"broker", story.broker},
+          {"celery", text_or_null(story.state)},
+          {"store", story.store},
+          {"workflow", story.workflow},
+          {"disagreements", story.disagreements}};
 }
 
 Json to_json(std::span<const Explanation> explanations) {

@@ -21,7 +21,11 @@ class StepWriter {
     for (index_ = 0; index_ < facts_.size(); ++index_) {
       const FactKind kind = fact().kind;
       if (recorded().skipped > 0) skipped_rounds();
-      if (kind <= FactKind::Settled) {
+      if (recorded().children > 0) {
+        children();
+      } else if (kind == FactKind::LockHeld || kind == FactKind::LockTaken) {
+        about_lock();
+      } else if (kind <= FactKind::Settled) {
         about_message();
       } else if (kind <= FactKind::Forgotten) {
         about_delivery();
@@ -38,6 +42,7 @@ class StepWriter {
   [[nodiscard]] const RecordedFact& recorded() const { return facts_[index_]; }
   [[nodiscard]] const Fact& fact() const { return recorded().fact; }
   [[nodiscard]] const std::string& worker() const { return wording_.worker(fact().worker); }
+  [[nodiscard]] const Task& task() const { return wording_.scenario().tasks[fact().task]; }
   [[nodiscard]] std::string queue() const { return wording_.queue(fact().queue); }
   [[nodiscard]] std::string_view broker() const { return wording_.broker().subject; }
   [[nodiscard]] const BrokerRules& broker_rules() const { return wording_.description().broker; }
@@ -81,7 +86,7 @@ class StepWriter {
   void about_message() {
     using enum FactKind;
     switch (fact().kind) {
-      case Published: return say(fmt::format("It is published to {}.", queue()));
+      case Published: return published();
       case Enqueued: return enqueued();
       case Delayed:
         return say(fmt::format("The broker holds it back until {}, for its countdown.",
@@ -95,6 +100,35 @@ class StepWriter {
       case Stored: return absorb();
       default: return settled();
     }
+  }
+
+  void published() {
+    if (fact().reason == Reason::None) return say(fmt::format("It is published to {}.", queue()));
+    say(fmt::format(
+            "{} to {}, because {}.{}",
+            fact().parent == 0 ? "It is published" : fmt::format("Message {} publishes it", fact().parent),
+            queue(), because(), fact().first ? "" : " Its job has been published before."),
+        "");
+  }
+
+  void children() {
+    const std::string& task = wording_.scenario().tasks[fact().task].name;
+    say(fmt::format("It publishes {}{}.",
+                    recorded().children == 1
+                        ? fmt::format("message {} ({})", fact().message, task)
+                        : fmt::format("{} of {}, from message {} on",
+                                      text::counted(recorded().children, "message"), task, fact().message),
+                    fact().first ? "" : ", as a repeat"),
+        std::string{text_of(fact().reason).setting});
+  }
+
+  void about_lock() {
+    if (fact().kind == FactKind::LockTaken) return say("It gets the lock.", "");
+    say(fmt::format("Its lock is held by {}{}, and {}.",
+                    fact().other_message == fact().message ? "an earlier execution of it"
+                                                           : fmt::format("message {}", fact().other_message),
+                    fact().fate == Fate::Lost ? ", which ended without releasing it" : "", because()),
+        "lock.when_held");
   }
 
   void enqueued() {
@@ -137,6 +171,7 @@ class StepWriter {
   }
 
   void dropped() {
+    if (fact().reason == Reason::LockDropsPublish) return;
     const std::string what = fact().target_queue == kNone
                                  ? "discards it"
                                  : "dead-letters it to " + wording_.queue(fact().target_queue);
@@ -228,12 +263,17 @@ class StepWriter {
       case Unblocked: return say("It gets the lock.");
       case Committed:
         if (fact().first) return say(execution() + " commits its effect.");
-        return say(execution() + " commits the effect again.", "unique_key = false");
+        return say(execution() + " commits the effect again.",
+                   task().unique_key ? "no key" : "unique_key = false");
       case CommitRefused: return say("The store refuses a second effect.", "unique_key = true");
       case ExternalEffect:
         if (fact().first) return say(execution() + " applies its external effect.");
-        return say(execution() + " applies the external effect again.", "external.idempotent = false");
+        return say(execution() + " applies the external effect again.",
+                   task().external.value_or(workload::ExternalEffect{}).idempotent
+                       ? "no key"
+                       : "external.idempotent = false");
       case RetryPublished:
+        if (task().polls_chords) say("A result of its chord's header is still missing.", "");
         return say(
             fmt::format(
                 "{} publishes a retry: a new message with retries = {}{}.", execution(), fact().retries + 1,

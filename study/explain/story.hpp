@@ -42,6 +42,7 @@ struct Story {
   Fate fate = Fate::Unfinished;
   std::string headline;  // "Message 2 was lost: it was acked when it started, and w1 was killed at 1 s."
   std::vector<Step> steps;
+  std::vector<std::string> workflow;  // Of the run that it is part of: how that ended, then its steps.
 
   // The three views at the end: as numbers, and in words.
   Views views;

@@ -84,7 +84,7 @@ Time Collector::write(const TaskTally& tally, std::size_t first, std::size_t cou
 
 void Collector::finish(RunResult& result) const {
   std::vector<double>& values = result.values;
-  values.resize(layout_.size());
+  values.resize(layout_.size(), kNull);
   TaskTally total = tasks_.front();
   for (std::size_t task = 1; task < tasks_.size(); ++task) total += tasks_[task];
   const Time end = write(total, 0, tasks_.size(), result.ending.time, values.data());

@@ -58,11 +58,20 @@ struct WaitExample {
   Time length{};
 };
 
+/// The runs of one workflow that broke off after the same setback.
+struct BrokenWorkflows {
+  WorkflowId workflow = 0;
+  Reason reason = Reason::None;
+  std::uint32_t first_message = 0;  // The one that had it, in the first of those runs.
+  std::int64_t count = 0;
+};
+
 /// What the remarks need to know of a whole run, beyond its metrics. Empty for measurements.
 struct Findings {
   std::vector<Harm> harms;
   std::vector<WorkerExits> exits;
   std::vector<WaitExample> wait_examples;
+  std::vector<BrokenWorkflows> broken_workflows;
   HeldCountdowns held_countdowns;
   BacklogPeak backlog_peak;
   QueueId growing_queue = kNone;  // Where the backlog grew most, if it grows.

@@ -42,6 +42,8 @@ static_assert(kTotals.size() + kDistributions.size() * kFigures.size() + kTotalW
 constexpr std::array<Column, MetricLayout::kPerQueue> kOfQueue{{{"peak_ready"}, {"peak_unacked"}}};
 constexpr std::array<Column, MetricLayout::kPerWorker> kOfWorker{
     {{"completed"}, {"busy", Unit::Seconds}, {"utilization", Unit::Share}}};
+constexpr auto kOfWorkflow = std::to_array<Column>({{"started"}, {"completed"}, {"broken"}});
+static_assert(kOfWorkflow.size() + kFigures.size() == MetricLayout::kPerWorkflow);
 
 }  // namespace
 
@@ -62,6 +64,13 @@ std::vector<MetricName> metric_names(const Scenario& scenario) {
   for (const Task& task : scenario.tasks) add_messages("tasks." + task.name + ".");
   for (const auto& queue : scenario.queues) add("queues." + queue.name + ".", kOfQueue);
   for (const WorkerName& worker : scenario.workers) add("workers." + worker.name + ".", kOfWorker);
+  for (const workload::Workflow& workflow : scenario.workflows) {
+    add("workflows." + workflow.name + ".", kOfWorkflow);
+    add("workflows." + workflow.name + ".latency", kFigures);
+  }
+  for (const Task& task : scenario.tasks) {
+    if (task.lock) names.push_back({"locks." + task.name + ".contended"});
+  }
   return names;
 }
 

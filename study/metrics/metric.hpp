@@ -58,6 +58,18 @@ enum class QueueMetric : std::uint8_t { PeakReady, PeakUnacked };
 
 enum class WorkerMetric : std::uint8_t { Completed, Busy, Utilization };
 
+enum class WorkflowMetric : std::uint8_t {
+  Started,
+  Completed,
+  Broken,          // None of its messages is left, and it has not completed.
+  LatencySamples,  // From its first publish to its last success.
+  LatencyMean,
+  LatencyP50,
+  LatencyP95,
+  LatencyP99,
+  LatencyMax,
+};
+
 enum class Unit : std::uint8_t { Count, Seconds, PerSecond, Share };
 
 struct MetricName {
@@ -65,17 +77,23 @@ struct MetricName {
   Unit unit = Unit::Count;
 };
 
-/// Where each metric stands in a run's flat list of values: totals, tasks, queues, workers.
+/// Where each metric stands in a run's flat list of values: totals, tasks, queues, workers, workflows, and
+/// one for each task with a lock.
 class MetricLayout {
  public:
   static constexpr std::size_t kPerTask = static_cast<std::size_t>(Metric::FirstWaitShare) + kWaitCauses;
   static constexpr std::size_t kPerQueue = 2;
   static constexpr std::size_t kPerWorker = 3;
+  static constexpr std::size_t kPerWorkflow = static_cast<std::size_t>(WorkflowMetric::LatencyMax) + 1;
 
   explicit MetricLayout(const Scenario& scenario)
       : queues_(kPerTask * (1 + scenario.tasks.size())),
         workers_(queues_ + kPerQueue * scenario.queues.size()),
-        size_(workers_ + kPerWorker * scenario.workers.size()) {}
+        workflows_(workers_ + kPerWorker * scenario.workers.size()),
+        locks_(workflows_ + kPerWorkflow * scenario.workflows.size()),
+        size_(locks_) {
+    for (const Task& task : scenario.tasks) size_ += task.lock ? 1 : 0;
+  }
 
   [[nodiscard]] std::size_t size() const { return size_; }
   static constexpr std::size_t of(Metric metric) { return static_cast<std::size_t>(metric); }
@@ -86,10 +104,16 @@ class MetricLayout {
   [[nodiscard]] std::size_t of(WorkerId worker, WorkerMetric metric) const {
     return workers_ + kPerWorker * worker + static_cast<std::size_t>(metric);
   }
+  [[nodiscard]] std::size_t of(WorkflowId workflow, WorkflowMetric metric) const {
+    return workflows_ + kPerWorkflow * workflow + static_cast<std::size_t>(metric);
+  }
+  [[nodiscard]] std::size_t first_of_locks() const { return locks_; }
 
  private:
   std::size_t queues_;
   std::size_t workers_;
+  std::size_t workflows_;
+  std::size_t locks_;
   std::size_t size_;
 };
 

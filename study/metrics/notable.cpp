@@ -34,7 +34,7 @@ unsigned eventfulness(const RunResult& result) {
        {stop == Stop::Backlog || stop == Stop::TooMany || stop == Stop::TooLong, !result.ending.loops.empty(),
         !result.ending.refused.empty(), result[Metric::Lost] > 0, result[Metric::DuplicateEffects] > 0,
         result[Metric::DuplicateExternalEffects] > 0, result[Metric::Dropped] > 0, result[Metric::Failed] > 0,
-        leaves_work_undone(result), result.backlog_grows}) {
+        !result.findings.broken_workflows.empty(), leaves_work_undone(result), result.backlog_grows}) {
     score = 2 * score + (present ? 1 : 0);
   }
   // The lesser findings count only where there is no other, so that they do not tell two harms apart.

@@ -15,6 +15,7 @@ std::size_t bytes_of(const Story& story) {
   std::size_t bytes =
       120 + story.headline.size() + story.broker.size() + story.state.size() + story.store.size();
   for (const Step& step : story.steps) bytes += 24 + step.text.size() + step.setting.size();
+  for (const std::string& text : story.workflow) bytes += text.size();
   for (const std::string& text : story.disagreements) bytes += text.size();
   return bytes;
 }

@@ -59,8 +59,10 @@ Json json_of(const Timeline& timeline) {
       reasons[std::to_string(reason)] = {{"clause", text.clause}, {"setting", text.setting}};
     }
     const std::int64_t slot = item.slot == kNone ? -1 : std::int64_t{item.slot};
-    return Json{name_of(item.kind),   item.owner,         slot,  item.message, item.execution,
-                page_time(item.from), page_time(item.to), reason};
+    Json packed = Json{name_of(item.kind),   item.owner,         slot,  item.message, item.execution,
+                       page_time(item.from), page_time(item.to), reason};
+    if (item.parent != 0) packed.push_back(item.parent);
+    return packed;
   });
   const auto worker = [&](const WorkerLanes& lanes) {
     return Json{{"name", lanes.name},
@@ -208,6 +210,7 @@ nlohmann::json story_for_page(const Story& story) {
           {"framework", story.framework},
           {"state", story.state},
           {"store", story.store},
+          {"workflow", story.workflow},
           {"disagreements", story.disagreements}};
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <unordered_map>
 
 #include <fmt/format.h>
 
@@ -57,7 +58,12 @@ class TimelineRecorder final : public Observer {
     for (const ChosenMessage& sight : sights_) timeline.notable.push_back(sight.message);
   }
 
-  void note(const Fact& fact) override {
+  void note(const Fact& stated) override {
+    Fact fact = stated;
+    if (fact.kind == FactKind::Published && fact.parent != 0) parents_[fact.message] = fact.parent;
+    if (const auto parent = parents_.find(fact.message); parent != parents_.end())
+      fact.parent = parent->second;
+    if (fact.kind == FactKind::Settled) parents_.erase(fact.message);
     note_message(fact);
     if (fact.queue < ready_.size()) note_queue(fact);
     if (fact.worker < workers_.size()) workers_[fact.worker].note(fact);
@@ -109,6 +115,7 @@ class TimelineRecorder final : public Observer {
 
   Timeline& timeline_;
   std::vector<ChosenMessage> sights_;
+  std::unordered_map<std::uint32_t, std::uint32_t> parents_;  // Of the messages that are under way.
   bool loops_;
   Time warmup_;
   Excerpt excerpt_;

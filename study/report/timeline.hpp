@@ -73,6 +73,7 @@ struct Item {
   std::uint32_t execution = 0;
   Time from{};
   Time to{};
+  std::uint32_t parent = 0;  // The message that published it.
 };
 
 /// Ready and Unacked from this time on.

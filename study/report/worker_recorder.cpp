@@ -26,7 +26,7 @@ ItemKind kind_of(Signal signal) {
 
 Item item_at(const Fact& fact, ItemKind kind, std::uint32_t slot) {
   const Time time = std::max(fact.time, Time{});
-  return {kind, fact.reason, fact.worker, slot, fact.message, fact.execution, time, time};
+  return {kind, fact.reason, fact.worker, slot, fact.message, fact.execution, time, time, fact.parent};
 }
 
 template <class Key>
@@ -42,6 +42,10 @@ void WorkerRecorder::note(const Fact& fact) {
     case FactKind::Forgotten: return release(fact.delivery, kNone, fact.time);
     case FactKind::Started: return start(fact);
     case FactKind::Blocked: blocked_[fact.slot] = item_at(fact, ItemKind::Blocked, fact.slot); return;
+    case FactKind::LockHeld:
+      if (fact.reason == Reason::LockWaits) blocked_[fact.slot] = item_at(fact, ItemKind::Blocked, fact.slot);
+      return;
+    case FactKind::LockTaken:
     case FactKind::Unblocked: return close(blocked_, fact.slot, fact.time);
     case FactKind::Ended: return end(fact);
     case FactKind::Committed: return mark(fact, fact.first ? ItemKind::Commit : ItemKind::DuplicateCommit);

@@ -43,7 +43,7 @@ AttemptRows::AttemptRows(TextSink sink, Columns columns)
     : sink_(std::move(sink)),
       columns_(columns),
       buffer_(fmt::format("{}run,message,worker,retries,redelivered,published,started,committed,finished,"
-                          "outcome,task,queue,{}fate\n",
+                          "outcome,task,queue,{}fate,parent\n",
                           columns.cell ? "cell," : "", columns.task_id ? "task_id," : "")),
       used_(buffer_.size()) {}
 
@@ -84,6 +84,7 @@ void AttemptRows::write(const Attempt& row, std::string_view task_id, bool knows
   out = put_field(out, name_at(queues_, row.queue));
   if (columns_.task_id) out = put_field(out, text::csv_text(task_id));
   out = put_field(out, knows_fate ? name_of(row.fate) : "");
+  out = row.parent != 0 ? put_field(out, row.parent) : put_field(out, "");
   *(out - 1) = '\n';
   used_ = static_cast<std::size_t>(out - buffer_.data());
   if (used_ >= kFlushAt) flush();

@@ -26,6 +26,8 @@ std::string signature_of(const Scenario& scenario) {
   add(scenario.tasks);
   add(scenario.queues);
   add(scenario.workers);
+  add(scenario.workflows);
+  for (const Task& task : scenario.tasks) signature.push_back(task.lock ? 'L' : '-');
   return signature;
 }
 

@@ -150,6 +150,9 @@ class RowBuilder {
       if (occurs(metric)) add_differences(std::array{metric});
     }
     add_tasks();
+    add_locks();
+    add_parts(Section::Workflows, &Scenario::workflows, "workflows",
+              {"started", "completed", "broken", "latency_p50", "latency_p95"});
     add_queues();
     add_workers();
   }
@@ -292,6 +295,14 @@ class RowBuilder {
     add_parts(Section::Tasks, &Scenario::tasks, "tasks", keys);
   }
 
+  void add_locks() {
+    for (const std::string& task : subjects_of(cells_, &Scenario::tasks, kMostSubjects)) {
+      const std::string name = fmt::format("locks.{}.contended", task);
+      if (any([&](const CellResult& cell) { return cell.metrics->find(name).has_value(); }))
+        add_metric({Section::Tasks, task, "found its lock held", name}, named(name));
+    }
+  }
+
   void add_queues() {
     add_parts(Section::Queues, &Scenario::queues, "queues", {"peak_ready", "peak_unacked"});
   }
@@ -333,9 +344,9 @@ class RowBuilder {
 }  // namespace
 
 std::string_view name_of(SummarySection section) {
-  constexpr std::array<std::string_view, 9> kNames{
-      "Settings", "Messages", "Executions", "Speed", "Against the baseline",
-      "Tasks",    "Queues",   "Workers",    "Runs"};
+  constexpr std::array<std::string_view, 10> kNames{
+      "Settings", "Messages",  "Executions", "Speed",   "Against the baseline",
+      "Tasks",    "Workflows", "Queues",     "Workers", "Runs"};
   return kNames.at(static_cast<std::size_t>(section));
 }
 

@@ -8,16 +8,18 @@
 namespace acksim {
 namespace {
 
+bool has_random_arrivals(const workload::Schedule& schedule) {
+  return std::ranges::count(schedule.arrivals, workload::ArrivalKind::Poisson,
+                            &workload::ArrivalStage::kind) > 0;
+}
+
 bool has_random_draws(const Task& task) {
   const auto varies = [](const std::optional<Distribution>& time) { return time && time->is_random(); };
-  const auto is_poisson = [](const workload::ArrivalStage& stage) {
-    return stage.kind == workload::ArrivalKind::Poisson;
-  };
-  const auto is_by_chance = [](const workload::Failure& failure) {
-    return failure.probability > 0 && failure.probability < 1;
-  };
+  const auto is_by_chance = [](const auto& what) { return what.probability > 0 && what.probability < 1; };
+  const auto is_drawn = [](const std::optional<workload::Keys>& keys) { return keys && keys->among > 1; };
   return task.duration.is_random() || varies(task.commit_at) || varies(task.countdown) ||
-         varies(task.expires) || std::ranges::any_of(task.arrivals, is_poisson) ||
+         varies(task.expires) || has_random_arrivals(task) || is_drawn(task.key) ||
+         (task.lock && is_drawn(task.lock->key)) || std::ranges::any_of(task.publishes, is_by_chance) ||
          std::ranges::any_of(task.failures, is_by_chance);
 }
 
@@ -64,6 +66,7 @@ bool is_random(const Scenario& scenario) {
   return scenario.timing.draws_everything() || (scenario.timing.draws_biasing_races() && has_biasing_race) ||
          std::ranges::any_of(description.groups, draws_backoffs) ||
          std::ranges::any_of(scenario.tasks, has_random_draws) ||
+         std::ranges::any_of(scenario.workflows, has_random_arrivals) ||
          std::ranges::any_of(scenario.faults, is_random_fault);
 }
 

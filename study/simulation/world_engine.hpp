@@ -5,6 +5,7 @@
 #include "study/metrics/collector.hpp"
 #include "study/metrics/incidents.hpp"
 #include "study/metrics/wait_accounts.hpp"
+#include "study/metrics/workflow_tally.hpp"
 #include "study/simulation/engine.hpp"
 
 namespace acksim {
@@ -15,12 +16,17 @@ class RunListener {
   static constexpr bool kIsObserved = kObserved;
 
   RunListener(const Scenario& scenario, const std::atomic<bool>* interrupt)
-      : collector_(scenario), waits_(scenario), incidents_(scenario), interrupt_(interrupt) {}
+      : collector_(scenario),
+        waits_(scenario),
+        incidents_(scenario),
+        workflows_(scenario),
+        interrupt_(interrupt) {}
 
   void begin(Observer* observer) {
     collector_.reset();
     waits_.reset();
     incidents_.reset();
+    workflows_.reset();
     observer_ = observer;
   }
 
@@ -28,6 +34,7 @@ class RunListener {
     collector_.note(fact);
     incidents_.note(fact);  // It reads where the message was before this fact.
     waits_.note(fact);
+    workflows_.note(fact);
     if constexpr (kObserved) observer_->note(fact);
   }
 
@@ -42,12 +49,14 @@ class RunListener {
     collector_.finish(result);
     waits_.finish(result);
     incidents_.finish(result.findings);
+    workflows_.finish(result);
   }
 
  private:
   Collector collector_;
   WaitAccounts waits_;
   Incidents incidents_;
+  WorkflowTally workflows_;
   Observer* observer_ = nullptr;
   const std::atomic<bool>* interrupt_;
 };

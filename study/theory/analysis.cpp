@@ -7,6 +7,7 @@
 
 #include "models/contract/kinds.hpp"
 #include "models/contract/phrases.hpp"
+#include "models/workload/lineage.hpp"
 #include "study/theory/network.hpp"
 #include "study/topology/handling.hpp"
 #include "study/topology/hazards.hpp"
@@ -21,6 +22,14 @@ void add_task(const Network& network, TaskId id, Analysis& analysis) {
   TaskTheory& theory = analysis.tasks.emplace_back();
   theory.messages = network.rates[id];
   if (network.supplies[id].messages == 0) return;
+  if (network.is_endless[id]) {
+    theory.messages = analysis.messages = kUnknown;
+    analysis.gaps.push_back(
+        fmt::format("Task {} is published again and again without end, so its queues have no load, stability "
+                    "limit or wait.",
+                    task.name));
+    return;
+  }
   if (!journey) {
     analysis.gaps.push_back(
         fmt::format("The retries and requeues of task {} have too many combinations to solve.", task.name));
@@ -28,6 +37,16 @@ void add_task(const Network& network, TaskId id, Analysis& analysis) {
   }
   theory.executions = journey->executions();
   theory.succeeded = journey->succeeded;
+  if (task.polls_chords || task.lock) {
+    theory.executions = theory.succeeded = kUnknown;
+    analysis.gaps.push_back(fmt::format(
+        task.lock
+            ? fmt::runtime(
+                  "The lock of task {} is left out: the loads count each message as if it found it free.")
+            : fmt::runtime(
+                  "Task {} runs until its chord's header is done. The loads count only its first look."),
+        task.name));
+  }
   if (std::isinf(theory.executions)) {
     analysis.gaps.push_back(
         fmt::format("Some messages of task {} run again without end, so their queues have no load, "
@@ -66,6 +85,11 @@ double throughput_of(const Network& network, const Analysis& analysis, std::size
 /// What changes the figures and is in none of the equations.
 void add_omissions(const Description& description, Analysis& analysis) {
   const Scenario& scenario = description.scenario;
+  if (workload::has_follow_ups(scenario)) {
+    analysis.assumptions.emplace_back(
+        "Arrivals, loads and the stability limit count every message, also those that tasks and workflows "
+        "publish.");
+  }
   if (!scenario.faults.empty() || !scenario.deploys.empty()) {
     analysis.gaps.emplace_back(
         "Faults and deploys are left out: every worker is taken to be up all the time.");

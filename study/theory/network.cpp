@@ -4,6 +4,8 @@
 #include <cmath>
 #include <span>
 
+#include "study/topology/fan_out.hpp"
+
 namespace acksim::theory {
 namespace {
 
@@ -92,14 +94,26 @@ double Flow::late_share(const WorkerRules& group) const {
 
 Network::Network(const Description& of)
     : description(of), scenario(of.scenario), routes(topology::trace_routes(of)), flows(of.queues.size()) {
-  for (const Task& task : scenario.tasks) supplies.push_back(topology::supply_of(task, scenario.until));
+  // What a task publishes depends on how often it fails, which a first count of its messages has to tell.
+  supplies = topology::fan_out(scenario).supplies;
+  std::vector<topology::Prospects> prospects;
+  for (TaskId task = 0; task < scenario.tasks.size(); ++task) {
+    const auto& journey =
+        journeys.emplace_back(journey_of(description, routes, task, supplies[task].messages));
+    prospects.push_back(journey && supplies[task].messages > 0
+                            ? topology::Prospects{journey->succeeded, journey->executions()}
+                            : topology::Prospects{});
+  }
+  topology::FanOut fan_out = topology::fan_out(scenario, prospects);
+  supplies = std::move(fan_out.supplies);
+  is_endless = std::move(fan_out.is_endless);
   steady = is_steady(supplies);
   const double span = span_of(supplies);
   for (TaskId task = 0; task < scenario.tasks.size(); ++task) {
     const double rate = rates.emplace_back(steady ? steady_rate(scenario.tasks[task], supplies[task], span)
                                                   : supplies[task].messages);
-    const auto& journey =
-        journeys.emplace_back(journey_of(description, routes, task, supplies[task].messages));
+    if (is_endless[task]) journeys[task].reset();
+    const std::optional<Journey>& journey = journeys[task];
     if (rate == 0) continue;
     if (!journey) {
       for (const QueueId queue : routes.reached[task]) add_to(flows[queue], {kUnknown, kEndless}, 1);

@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "models/workload/lineage.hpp"
 #include "study/theory/analysis.hpp"
 #include "study/theory/journey.hpp"
 #include "study/topology/supply.hpp"
@@ -49,8 +50,10 @@ struct Network {
   const Description& description;
   const Scenario& scenario;
   topology::Routes routes;
+  workload::Lineage lineage{scenario};
   bool steady = false;
   std::vector<topology::Supply> supplies;        // By task.
+  std::vector<bool> is_endless;                  // By task: it is published again and again without end.
   std::vector<double> rates;                     // By task: messages a second, or in the batch.
   std::vector<std::optional<Journey>> journeys;  // By task.
   std::vector<Flow> flows;                       // By queue; infinite where it cannot be told.

@@ -57,6 +57,7 @@ FailureOutcome outcome_of(workload::FailureKind kind, const WorkerRules& group, 
     if (retry.follows(Raised::Reject) && retries < retry.most) return FailureOutcome::Retried;
     return outcome_of(kind == Reject ? TaskEnd::Rejected : TaskEnd::Requeued, group, task);
   }
+  if (kind == BackendError) return outcome_of(TaskEnd::Failed, group, task);
   if (kind == Crash && group.has_children) return outcome_of(TaskEnd::ChildLost, group, task);
   return group.task(task).acks_late ? FailureOutcome::Returned : FailureOutcome::Acked;
 }

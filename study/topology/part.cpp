@@ -51,6 +51,37 @@ void add_resources(const Scenario& whole, Scenario& part) {
   }
 }
 
+void add_workflows(const Scenario& whole, std::span<const TaskId> tasks, Scenario& part) {
+  const auto is_gone = [&](TaskId task) { return !std::ranges::binary_search(tasks, task); };
+  Renumbering kept;
+  for (WorkflowId id = 0; id < whole.workflows.size(); ++id) {
+    const auto has_gone = [&](const workload::Step& step) {
+      return std::ranges::any_of(step.tasks, is_gone);
+    };
+    const auto is_missed = [&](const Task& task) {
+      return task.polls_chords && is_gone(static_cast<TaskId>(&task - whole.tasks.data()));
+    };
+    if (std::ranges::none_of(whole.workflows[id].steps, has_gone) &&
+        !(whole.workflows[id].has_chord() && std::ranges::any_of(whole.tasks, is_missed)))
+      kept.try_emplace(id);
+  }
+  part.workflows = take(whole.workflows, kept);
+  for (workload::Workflow& workflow : part.workflows) std::erase_if(workflow.link_error, is_gone);
+  for (Task& task : part.tasks) {
+    std::erase_if(task.link, is_gone);
+    std::erase_if(task.link_error, is_gone);
+    std::erase_if(task.publishes, [&](const workload::Call& call) {
+      return call.task != kNone ? is_gone(call.task) : !kept.contains(call.workflow);
+    });
+    for (workload::Call& call : task.publishes) {
+      if (call.workflow != kNone) call.workflow = kept.at(call.workflow);
+    }
+  }
+  part.for_each_task_reference([&](TaskId& task) {
+    task = static_cast<TaskId>(std::ranges::lower_bound(tasks, task) - tasks.begin());
+  });
+}
+
 void add_group(const Scenario& whole, std::uint32_t index, std::int64_t most, Scenario& part) {
   const auto id = static_cast<std::uint32_t>(part.groups.size());
   WorkerGroup& group = part.groups.emplace_back(whole.groups[index]);
@@ -77,6 +108,7 @@ Scenario part_of(const Description& description, std::span<const TaskId> tasks,
   for (const std::uint32_t group : groups) add_group(whole, group, most_of_group, part);
   add_queues(description, groups, part);
   add_resources(whole, part);
+  add_workflows(whole, tasks, part);
   return part;
 }
 

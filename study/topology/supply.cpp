@@ -37,7 +37,7 @@ double add_stage(Supply& supply, const workload::ArrivalStage& stage, double beg
 
 }  // namespace
 
-Supply supply_of(const workload::TaskSettings& task, Time until) {
+Supply supply_of(const workload::Schedule& task, Time until) {
   const double horizon = seconds(std::min(until, kLongestTime));
   Supply supply;
   double begin = 0;

@@ -22,7 +22,7 @@ struct Supply {
   bool poisson = false;  // In some stage.
 };
 
-Supply supply_of(const workload::TaskSettings& task, Time until);
+Supply supply_of(const workload::Schedule& task, Time until);
 
 /// Messages that each bring `work` seconds of work.
 struct Demand {

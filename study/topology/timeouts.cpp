@@ -8,6 +8,7 @@
 #include "models/contract/kinds.hpp"
 #include "models/contract/phrases.hpp"
 #include "models/formats/quantity.hpp"
+#include "study/topology/fan_out.hpp"
 #include "study/topology/finders.hpp"
 #include "study/topology/unacked_time.hpp"
 
@@ -107,7 +108,8 @@ void find_outlasted_timeouts(const Description& description, const Routes& route
   const Scenario& scenario = description.scenario;
   std::vector<TaskStats> stats;
   stats.reserve(scenario.tasks.size());
-  for (const Task& task : scenario.tasks) stats.push_back(stats_of(task, scenario.until));
+  for (Supply& supply : fan_out(scenario).supplies)
+    stats.push_back(stats_of(scenario.tasks[stats.size()], std::move(supply)));
 
   std::set<std::string> said;
   for (std::uint32_t index = 0; index < scenario.groups.size(); ++index) {

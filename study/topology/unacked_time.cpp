@@ -35,12 +35,12 @@ std::int64_t fewest_workers(const WorkerGroup& group) {
 
 }  // namespace
 
-TaskStats stats_of(const Task& task, Time until) {
+TaskStats stats_of(const Task& task, Supply supply) {
   Time longest = task.duration.longest();
   for (const workload::Failure& failure : task.failures)
     longest = std::max(longest, failure.after.value_or(0s));
   const double mean = task.duration.mean();
-  return {.supply = supply_of(task, until),
+  return {.supply = std::move(supply),
           .mean_work = mean,
           .variation = mean > 0 ? task.duration.mean_square() / (mean * mean) - 1 : 0,
           .longest_work = seconds(longest),

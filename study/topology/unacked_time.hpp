@@ -28,7 +28,7 @@ struct TaskStats {
   double countdown = 0;
 };
 
-TaskStats stats_of(const Task& task, Time until);
+TaskStats stats_of(const Task& task, Supply supply);
 
 /// Estimates for one worker of a group.
 class UnackedEstimator {

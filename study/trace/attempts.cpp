@@ -6,8 +6,11 @@ void AttemptRecorder::note(const Fact& fact) {
   const auto row_of_execution = [&]() -> Attempt& { return open_[fact.message][fact.execution - 1]; };
   switch (fact.kind) {
     case FactKind::Published:
-      open_[fact.message].push_back(
-          {.message = fact.message, .task = fact.task, .queue = fact.queue, .published = fact.published});
+      open_[fact.message].push_back({.message = fact.message,
+                                     .task = fact.task,
+                                     .queue = fact.queue,
+                                     .published = fact.published,
+                                     .parent = fact.parent});
       break;
     case FactKind::Started: {
       std::vector<Attempt>& rows = open_[fact.message];
@@ -19,7 +22,8 @@ void AttemptRecorder::note(const Fact& fact) {
                      .retries = fact.retries,
                      .redelivered = fact.redelivered,
                      .published = fact.published,
-                     .started = fact.time};
+                     .started = fact.time,
+                     .parent = rows.front().parent};
       break;
     }
     case FactKind::Committed: row_of_execution().committed = fact.time; break;

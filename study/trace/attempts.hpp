@@ -24,6 +24,7 @@ struct Attempt {
   Time started = kNever;
   Time committed = kNever;
   Time finished = kNever;
+  std::uint32_t parent = 0;  // The message that published this one, if any.
 };
 
 /// Turns facts into attempts. It hands over each message's rows as soon as the message is settled, so its

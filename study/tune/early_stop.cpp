@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "models/workload/lineage.hpp"
 #include "study/topology/hazards.hpp"
 #include "study/topology/supply.hpp"
 
@@ -78,6 +79,8 @@ EarlyStop::EarlyStop(const Scenario& scenario, std::span<const Ceiling> ceilings
     : warmup_(scenario.warmup), all_will_succeed_(nothing_can_fail(scenario)) {
   for (const Task& task : scenario.tasks)
     most_messages_ += most_of_task_.emplace_back(most_messages_of(task, scenario.until));
+  // Faults and retries leave the number of messages that tasks publish without a bound.
+  if (workload::has_follow_ups(scenario)) return;
   for (const Ceiling& ceiling : ceilings) {
     if (auto watch = watch_for(scenario, ceiling)) watches_.push_back(std::move(*watch));
   }

@@ -40,6 +40,7 @@ std::string describe(const Scenario& scenario, const Fact& fact, std::string_vie
   const std::string_view rejection = fact.requeue ? "requeue" : "reject";
   return fmt::format(fmt::runtime(format), fmt::arg("message", fact.message),
                      fmt::arg("time", rounded(fact.time)), fmt::arg("until", rounded(fact.until)),
+                     fmt::arg("task", name(scenario.tasks, fact.task)), fmt::arg("parent", fact.parent),
                      fmt::arg("worker", name(scenario.workers, fact.worker)),
                      fmt::arg("queue", name(scenario.queues, fact.queue)),
                      fmt::arg("target_queue", name(scenario.queues, fact.target_queue)),

@@ -26,8 +26,8 @@ class Run {
   [[nodiscard]] Run with(std::string_view changes) const;
 
   /// Each fact of a kind in `format`, parted by spaces: "{message}@{time}" gives "1@0 2@1.5". The fields are
-  /// message, time and until (in seconds, to the millisecond), worker, queue, target_queue, reason, outcome,
-  /// state, retries, window, and redelivered (a star or nothing).
+  /// message, task, parent, time and until (in seconds, to the millisecond), worker, queue, target_queue,
+  /// reason, outcome, state, retries, window, and redelivered (a star or nothing).
   [[nodiscard]] std::string facts(FactKind kind, std::string_view format) const;
 
   /// The same for acks and rejects together, with the field answer: "ack", "requeue" or "reject".

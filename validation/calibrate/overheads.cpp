@@ -6,6 +6,7 @@
 #include <Eigen/Core>
 #include <fmt/format.h>
 
+#include "models/workload/lineage.hpp"
 #include "validation/calibrate/fits.hpp"
 #include "validation/compare/ensemble.hpp"
 #include "validation/compare/stretch.hpp"
@@ -212,9 +213,10 @@ class OverheadFitter {
 /// Only a burst shows how fast the publisher can be.
 std::optional<Fit> fit_publish_gap(const Scenario& scenario, std::span<const RealRun> runs) {
   constexpr std::size_t kFewestPublishes = 5;
-  const bool all_burst = std::ranges::all_of(scenario.tasks, [](const Task& task) {
-    return task.arrivals.size() == 1 && task.arrivals.front().kind == workload::ArrivalKind::Burst;
-  });
+  const bool all_burst =
+      !workload::has_follow_ups(scenario) && std::ranges::all_of(scenario.tasks, [](const Task& task) {
+        return task.arrivals.size() == 1 && task.arrivals.front().kind == workload::ArrivalKind::Burst;
+      });
   std::vector<double> gaps;
   for (const RealRun& run : runs) {
     const Sample& arrivals = run.summary.arrivals;

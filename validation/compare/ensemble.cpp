@@ -5,8 +5,10 @@
 #include <cmath>
 #include <utility>
 
+#include "models/workload/lineage.hpp"
 #include "sim/random.hpp"
 #include "study/simulation/simulation.hpp"
+#include "study/topology/fan_out.hpp"
 
 namespace acksim::validation {
 namespace {
@@ -55,6 +57,17 @@ void time_failures(Task& task, const ObservedRun& run, double slowdown) {
   if (std::abs(Sample{std::move(ratios)}.median() - 1) < 0.25) task.failures = std::move(failures);
 }
 
+/// A replay publishes each message at its real time, whoever published it. That leaves out what ties them.
+bool can_replay_apart(const Scenario& scenario) {
+  const auto needs_ties = [](const Task& task) { return task.polls_chords || task.lock || task.key; };
+  const auto strikes_at_ties = [](const Fault& fault) {
+    return fault.at_point &&
+           (fault.at_point->point == Point::AfterPublish || fault.at_point->point == Point::AfterStore);
+  };
+  return !workload::has_follow_ups(scenario) || (std::ranges::none_of(scenario.tasks, needs_ties) &&
+                                                 std::ranges::none_of(scenario.faults, strikes_at_ties));
+}
+
 }  // namespace
 
 std::optional<double> common_slowdown(const Scenario& scenario) {
@@ -82,10 +95,17 @@ bool has_contention(const Scenario& scenario) {
 }
 
 bool has_random_arrivals(const Scenario& scenario) {
-  return std::ranges::any_of(scenario.tasks, [](const Task& task) {
-    return std::ranges::count(task.arrivals, workload::ArrivalKind::Poisson, &workload::ArrivalStage::kind) >
-           0;
-  });
+  const auto is_poisson = [](const workload::Schedule& schedule) {
+    return std::ranges::count(schedule.arrivals, workload::ArrivalKind::Poisson,
+                              &workload::ArrivalStage::kind) > 0;
+  };
+  const auto calls_by_chance = [](const Task& task) {
+    return std::ranges::any_of(task.publishes,
+                               [](const workload::Call& call) { return call.probability < 1; });
+  };
+  return std::ranges::any_of(scenario.tasks, is_poisson) ||
+         std::ranges::any_of(scenario.workflows, is_poisson) ||
+         std::ranges::any_of(scenario.tasks, calls_by_chance);
 }
 
 bool has_random_durations(const Scenario& scenario) {
@@ -118,7 +138,7 @@ Ensemble simulate_ensemble(const Scenario& scenario, std::size_t jittered, const
 }
 
 std::optional<Scenario> with_real_arrivals(const Scenario& scenario, const RealRun& run) {
-  if (!run.view.coverage.published || !run.view.by_task) return std::nullopt;
+  if (!run.view.coverage.published || !run.view.by_task || !can_replay_apart(scenario)) return std::nullopt;
   std::vector<std::vector<Time>> times(scenario.tasks.size());
   Time latest = -1ns;
   for (std::uint32_t number = 1; number <= run.summary.messages.size(); ++number) {
@@ -130,6 +150,7 @@ std::optional<Scenario> with_real_arrivals(const Scenario& scenario, const RealR
   }
 
   Scenario replay = scenario;
+  if (workload::has_follow_ups(scenario)) topology::cut_ties(replay);
   set_cost(replay, Cost::PublishGap, 0ns);
   for (std::size_t task = 0; task < times.size(); ++task) {
     replay.tasks[task].count = std::ssize(times[task]);

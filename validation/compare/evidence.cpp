@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "models/contract/description.hpp"
+#include "models/workload/lineage.hpp"
 #include "study/text/words.hpp"
 #include "validation/compare/ensemble.hpp"
 
@@ -81,7 +82,8 @@ void find_missing(RealRun& run, const Scenario& scenario, const ObservedRun& pre
     run.missing += !predicted.rows_of(number).empty() && ran(predicted.rows_of(number).front()) ? 1 : 0;
   }
   const bool count_is_random =
-      has_random_arrivals(scenario) && std::ranges::count(scenario.tasks, kUnlimited, &Task::count) > 0;
+      has_random_arrivals(scenario) && (std::ranges::count(scenario.tasks, kUnlimited, &Task::count) > 0 ||
+                                        workload::has_follow_ups(scenario));
   constexpr double kDeviations = 6;  // The difference of two Poisson counts stays within this many roots.
   const bool by_chance =
       count_is_random && std::ranges::count(present, false) == 0 &&

@@ -10,17 +10,14 @@
 #include "models/contract/description.hpp"
 #include "models/frameworks/celery/pasted_keys.hpp"
 #include "models/scenario/writer.hpp"
-#include "models/workload/arrivals.hpp"
 #include "study/simulation/simulation.hpp"
+#include "validation/lab/planned_jobs.hpp"
 
 namespace acksim::lab {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-/// A real run may take other turns than the predicted one, so chances are drawn for this many more
-/// executions.
-constexpr std::uint32_t kSpareExecutions = 32;
 constexpr std::uint64_t kMostStrikes = 10'000;
 constexpr std::int64_t kMostMessagesInPlan = 1'000'000;
 
@@ -32,77 +29,20 @@ struct Forecast final : Observer {
     if (fact.message != 0) busy_until = fact.time;
     if (fact.kind == FactKind::WorkerReady) ++starts[fact.worker];
     if (fact.kind == FactKind::Published) ++messages;
-    if (fact.kind == FactKind::Started) {
-      ++executions;
-      most_executions.resize(std::max<std::size_t>(most_executions.size(), fact.message + 1));
-      most_executions[fact.message] = fact.execution;
-    }
+    if (fact.kind == FactKind::Started) ++executions;
+    jobs.note(fact);
   }
 
   [[nodiscard]] bool has_seen_enough() const override {
     return messages > kMostMessagesInRun || executions > kMostExecutionsInRun;
   }
 
-  [[nodiscard]] std::uint32_t executions_of(std::size_t message) const {
-    return message < most_executions.size() ? most_executions[message] : 0;
-  }
-
   Time busy_until{};
   std::int64_t messages = 0;
   std::int64_t executions = 0;
   std::vector<std::int64_t> starts;
-  std::vector<std::uint32_t> most_executions;
+  PredictedJobs jobs;
 };
-
-Json time_or_null(Time time) { return time < kNever ? Json(seconds(time)) : Json(); }
-
-Json chances_of(const workload::TaskDraws& draws, std::uint32_t index, std::uint32_t executions) {
-  Json chances = Json::array();
-  for (std::uint32_t failure = 0; failure < draws.settings().failures.size(); ++failure) {
-    std::string strikes;
-    if (draws.settings().failures[failure].probability < 1) {
-      for (std::uint32_t execution = 1; execution <= executions; ++execution) {
-        const Random stream = draws.for_execution(workload::Draw::Failure, index, execution);
-        strikes += draws.strikes(failure, stream) ? '1' : '0';
-      }
-    }
-    chances.push_back(strikes);
-  }
-  return chances;
-}
-
-Json messages_of(const Scenario& scenario, const Random& run, const Forecast& forecast) {
-  Json messages = Json::array();
-  if (forecast.messages == 0) return messages;
-  workload::Arrivals arrivals;
-  std::vector<workload::TaskDraws> tasks;
-  for (const Task& task : scenario.tasks) {
-    arrivals.add(task);
-    tasks.emplace_back(static_cast<TaskId>(tasks.size()), task).reset(run);
-  }
-  const auto wants_more = [&] { return std::ssize(messages) < forecast.messages; };
-  for (arrivals.reset(run); wants_more(); arrivals.advance()) {
-    const workload::Batch& batch = arrivals.next();
-    workload::TaskDraws& draws = tasks[batch.task];
-    for (std::uint32_t index = batch.index; index < batch.index + batch.count && wants_more(); ++index) {
-      const std::size_t number = messages.size() + 1;
-      const Time countdown = draws.countdown(index);
-      messages.push_back({
-          {"number", number},
-          {"task", draws.settings().name},
-          {"queue", scenario.queues[draws.queue(index)].name},
-          {"arrival", seconds(batch.due)},
-          {"duration", seconds(draws.duration(index))},
-          {"commit_at", time_or_null(draws.commit_at(index))},
-          {"priority", draws.priority(index) < 0 ? Json() : Json(draws.priority(index))},
-          {"countdown", time_or_null(countdown > 0s ? countdown : kNever)},
-          {"expires", time_or_null(draws.expires(index))},
-          {"chances", chances_of(draws, index, forecast.executions_of(number) + kSpareExecutions)},
-      });
-    }
-  }
-  return messages;
-}
 
 Json fault_times_of(const Scenario& scenario, const Random& run, Time horizon) {
   Json faults = Json::array();
@@ -145,15 +85,16 @@ Json plan_run(const Cell& cell, Simulation& simulation, std::int64_t number) {
   // A real run that outlasts its prediction is watched for as long again, and a little more.
   const Time end = scenario.until < kNever ? scenario.until : 2 * forecast.busy_until + 15s;
   const Random run = draws_of_run(scenario, number);
-  return {{"number", number},
-          {"messages", messages_of(scenario, run, forecast)},
-          {"fault_times", fault_times_of(scenario, run, end)},
-          {"end", seconds(end)},
-          {"busy_until", seconds(forecast.busy_until)},
-          {"loops", stop == Stop::Loop},
-          {"sticks", stop == Stop::Stuck},
-          {"refused", std::move(refused)},
-          {"starts", std::move(starts)}};
+  Json planned = planned_jobs(scenario, run, forecast.jobs);
+  planned.update(Json{{"number", number},
+                      {"fault_times", fault_times_of(scenario, run, end)},
+                      {"end", seconds(end)},
+                      {"busy_until", seconds(forecast.busy_until)},
+                      {"loops", stop == Stop::Loop},
+                      {"sticks", stop == Stop::Stuck},
+                      {"refused", std::move(refused)},
+                      {"starts", std::move(starts)}});
+  return planned;
 }
 
 /// The real keys that the model takes as harmless. Real workers get them, and so can prove that wrong.
@@ -234,18 +175,22 @@ std::string plan(const Document& document, const PlanOptions& options, const std
     Simulation simulation{scenario, interrupt};
     for (std::int64_t number = 1; number <= options.runs; ++number) {
       runs.push_back(plan_run(cell, simulation, number));
-      messages += std::ssize(runs.back()["messages"]);
+      messages += std::ssize(runs.back()["messages"]) + std::ssize(runs.back()["jobs"]);
       if (messages > kMostMessagesInPlan) {
         throw InputError(fmt::format("the lab publishes at most {} messages in one go", kMostMessagesInPlan),
                          "pick one --case, or lower --replications");
       }
     }
-    plans.push_back({{"name", cell.name},
-                     {"toml", to_toml(scenario)},
-                     {"settings", as_json(to_resolved_value(scenario))},
-                     {"pasted", pasted_in(document.only(index++).tree())},
-                     {"workers", std::move(workers)},
-                     {"runs", std::move(runs)}});
+    plans.push_back(
+        {{"name", cell.name},
+         {"toml", to_toml(scenario)},
+         {"settings", as_json(to_resolved_value(scenario))},
+         {"pasted", pasted_in(document.only(index++).tree())},
+         {"has_ties", !scenario.workflows.empty() || std::ranges::any_of(scenario.tasks, &Task::has_ties)},
+         {"counts_chords", std::ranges::any_of(scenario.workflows, &workload::Workflow::has_chord) &&
+                               Description{scenario}.workflows().chords == ChordJoin::Counter},
+         {"workers", std::move(workers)},
+         {"runs", std::move(runs)}});
   }
   return plans.dump();
 }

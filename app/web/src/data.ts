@@ -41,6 +41,7 @@ export type PackedItem = [
   from: number,
   to: number,
   reason: number,
+  parent?: number,
 ];
 
 export type Depth = [time: number, ready: number, unacked: number];
@@ -93,6 +94,7 @@ export interface Story {
   framework: string;
   state: string;
   store: string;
+  workflow: string[];
   disagreements: string[];
 }
 

@@ -16,6 +16,7 @@ class Kind final : public FrameworkKind {
                std::span<const BrokerKind* const> brokers) const override;
   [[nodiscard]] std::string_view own_key_for(std::string_view /*foreign_key*/) const override { return {}; }
   void finish(const reading::Input& input, WorkerGroup& group) const override;
+  void add_own_tasks(const reading::Input& /*root*/, Scenario& /*scenario*/) const override {}
   void check(const reading::Input& root, const Description& description) const override;
 
   // describe.cpp

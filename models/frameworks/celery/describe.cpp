@@ -64,6 +64,8 @@ WorkerRules Kind::describe(const Description& description, const WorkerGroup& gr
                     .cost_profile = release.costs};
   if (rules.has_transient_queue && !broker.permits_transient_queues)
     rules.transient_queue_remedy = transient_queue_remedy(settings, launch);
+  rules.workflows = workflow_rules(settings);
+  rules.publish_patience = publish_patience(release);
   rules.tasks.reserve(description.scenario.tasks.size());
   for (const Task& task : description.scenario.tasks)
     rules.tasks.push_back(task_rules(task.models.get<TaskOptions>(), settings, release));

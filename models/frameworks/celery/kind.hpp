@@ -27,6 +27,9 @@ class Kind final : public FrameworkKind {
   void finish(const reading::Input& input, WorkerGroup& group) const override;
   void check(const reading::Input& root, const Description& description) const override;
 
+  // chords.cpp
+  void add_own_tasks(const reading::Input& root, Scenario& scenario) const override;
+
   // describe.cpp
   [[nodiscard]] WorkerRules describe(const Description& description, const WorkerGroup& group) const override;
   void describe_publishing(const Description& description, QueueRules& queue) const override;

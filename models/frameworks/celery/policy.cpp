@@ -69,15 +69,22 @@ bool acks_by(std::optional<bool> option, std::optional<bool> setting, const Task
       setting.value_or(task.acks_on_failure_or_timeout.value_or(worker.task_acks_on_failure_or_timeout)));
 }
 
-bool is_shared(std::string_view backend) {
-  return !backend.starts_with("rpc") && !backend.starts_with("disabled") && backend != "cache+memory://";
+bool is_among(std::string_view backend, std::initializer_list<std::string_view> kinds) {
+  return std::ranges::any_of(kinds, [&](std::string_view kind) { return backend.starts_with(kind); });
 }
 
 /// The others drop old results only when beat runs its daily cleanup.
-bool expires_results(std::string_view backend) {
-  return std::ranges::none_of(
-      std::array{"db", "database", "django-db", "file", "mongodb", "s3", "elasticsearch", "azureblockblob"},
-      [&](const char* kind) { return backend.starts_with(kind); });
+Time keeps_results_for(const Settings& worker) {
+  const bool keeps = is_among(worker.result_backend, {"db", "database", "django-db", "file", "mongodb", "s3",
+                                                      "elasticsearch", "azureblockblob"});
+  return keeps ? kNever : worker.result_expires;
+}
+
+/// A SQL database does not keep the list of the tasks that a task has published.
+AfterSkip after_skip(const Settings& worker, const Release& release) {
+  if (!release.resumes_after_skip) return AfterSkip::Nothing;
+  return is_among(worker.result_backend, {"db", "database"}) ? AfterSkip::Publish
+                                                             : AfterSkip::PublishUnlessListed;
 }
 
 RetryRules retry_rules(const TaskOptions& task) {
@@ -110,23 +117,46 @@ TaskRules task_rules(const TaskOptions& task, const Settings& worker, const Rele
       .requeues_limit = release.requeues_on_hard_limit,
       .stores_rejection = release.rejected_task_is_failure};
   const bool stores_success =
-      is_shared(worker.result_backend) && !task.ignore_result.value_or(worker.task_ignore_result);
+      is_shared_backend(worker.result_backend) && !task.ignore_result.value_or(worker.task_ignore_result);
   rules.results.stores_errors =
-      stores_success || (is_shared(worker.result_backend) && task.store_errors_even_if_ignored.value_or(
-                                                                 worker.task_store_errors_even_if_ignored));
+      stores_success ||
+      (is_shared_backend(worker.result_backend) &&
+       task.store_errors_even_if_ignored.value_or(worker.task_store_errors_even_if_ignored));
   // The worker's late acks count even for a task that turns them off.
   if (worker.worker_deduplicate_successful_tasks && stores_success &&
       (rules.acks_late || worker.task_acks_late))
-    rules.results.deduplicates_for = expires_results(worker.result_backend) ? worker.result_expires : kNever;
+    rules.results.deduplicates_for = keeps_results_for(worker);
+  rules.results.after_skip = after_skip(worker, release);
   for (auto row = kDecisions.rbegin(); row != kDecisions.rend(); ++row) {
     if (!(policy.*row->applies)) continue;
     const auto end = static_cast<std::size_t>(row->end);
     const bool is_stored = row->end == TaskEnd::Succeeded ? stores_success : rules.results.stores_errors;
     rules.verdicts.at(end) = row->verdict;
     rules.results.states.at(end) = is_stored ? row->state : std::nullopt;
+    // The handlers of a timeout and of a failure each report a hard limit, unless the task is requeued.
+    const bool is_reported_twice = row->end == TaskEnd::HardLimit && row->verdict.answer != Answer::Requeue;
+    rules.results.failure_reports.at(end) = row->state != TaskState::Failure ? 0 : is_reported_twice ? 2 : 1;
   }
   return rules;
 }
+
+bool is_shared_backend(std::string_view backend) {
+  return !is_among(backend, {"rpc", "disabled", "cache+memory://"});
+}
+
+std::optional<ChordJoin> chord_join_of(std::string_view backend) {
+  if (backend.empty() || is_among(backend, {"redis", "sentinel"})) return ChordJoin::Counter;
+  if (is_among(backend, {"db", "database", "file", "mongodb", "s3", "elasticsearch", "azureblockblob",
+                         "cassandra", "couchdb", "couchbase", "arangodb", "cosmosdbsql", "consul"}))
+    return ChordJoin::Polling;
+  return std::nullopt;
+}
+
+WorkflowRules workflow_rules(const Settings& worker) {
+  return {chord_join_of(worker.result_backend).value_or(ChordJoin::Counter), keeps_results_for(worker)};
+}
+
+Time publish_patience(const Release& release) { return release.retry_waits_for_broker ? kNever : 600ms; }
 
 bool is_own_exception(std::string_view name) {
   return !is_base_of_all(name) &&

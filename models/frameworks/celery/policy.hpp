@@ -11,6 +11,17 @@ namespace acksim::celery {
 /// How one worker treats one task: the task's options laid over the worker's settings.
 TaskRules task_rules(const TaskOptions& task, const Settings& worker, const Release& release);
 
+/// Whether one worker can read what another has stored in a result backend with this scheme.
+bool is_shared_backend(std::string_view backend);
+
+/// Nothing for a backend whose way is not modelled.
+std::optional<ChordJoin> chord_join_of(std::string_view backend);
+
+WorkflowRules workflow_rules(const Settings& worker);
+
+/// How long a task's publish waits for a broker that refuses it.
+Time publish_patience(const Release& release);
+
 /// Whether `autoretry_for` catches it.
 bool autoretries(const TaskOptions& options, Raised raised);
 

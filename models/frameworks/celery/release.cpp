@@ -75,6 +75,7 @@ Release release_for(Version version) {
     // It waits for the thread that sends those heartbeats.
     release.pool_teardown = release.kill_to_close = 1s;
   }
+  release.resumes_after_skip = version.is_from({5, 6, 3});
   if (version >= Version{5, 7}) {
     release.name = "5.7";
     release.has_exclusive_control_queues = true;

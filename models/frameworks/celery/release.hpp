@@ -31,7 +31,8 @@ struct Release {
   bool rejected_task_is_failure = false;      // The state after Reject without requeue.
   bool remembers_busy_children = false;       // Across a reconnection.
   bool reduces_only_shared_window = false;
-  Time pool_teardown = 500ms;  // From the last child's end until the channel closes.
+  bool resumes_after_skip = false;  // Deduplication may publish the links and the next step.
+  Time pool_teardown = 500ms;       // From the last child's end until the channel closes.
   Time quit_to_kill = 500ms;
   Time kill_to_close = 1s;
   bool quit_answers_for_tasks = false;  // As for any that has lost its child.

@@ -31,8 +31,7 @@ class Requests {
       delivery.is_shared = true;
       owed_.push_back(delivery);
     }
-    if (delivery.redelivered && delivery.job().succeeded &&
-        port.now() - delivery.job().last_ended < app_.rules_of(delivery).results.deduplicates_for) {
+    if (delivery.redelivered && is_deduplicated(port, delivery)) {
       port.note(FactKind::Forgotten, delivery, {.reason = Reason::AlreadySucceeded});
       return Acceptance::Skipped;
     }
@@ -52,10 +51,10 @@ class Requests {
       case WorkEnd::Done: port.end_work(delivery, Outcome::Ok, Reason::None); return TaskEnd::Succeeded;
       case WorkEnd::Retry:
         if (!has_retries_left(delivery)) return fail(port, delivery, Reason::RetriesUsedUp, TaskEnd::Failed);
-        return retry(
-            port, delivery,
-            app_.rules_of(delivery).retry.delay_after(*port.failure_of(delivery), delivery.envelope.retries),
-            Reason::RetryRequested);
+        return retry(port, delivery, requested_delay(port, delivery), Reason::RetryRequested);
+      // These two are raised outside the task's code, where no retry can catch them.
+      case WorkEnd::BackendError: return fail(port, delivery, Reason::ResultNotStored, TaskEnd::Failed);
+      case WorkEnd::NotPublished: return fail(port, delivery, Reason::NotPublished, TaskEnd::Failed);
       case WorkEnd::Requeue:
         return raise(port, delivery, Raised::Reject, Reason::RequeueRequested, TaskEnd::Requeued);
       case WorkEnd::Reject:
@@ -71,7 +70,11 @@ class Requests {
 
   /// Writes to the result backend.
   void store(auto port, const Delivery& delivery, TaskEnd end) const {
-    if constexpr (port.kIsObserved) {
+    if (delivery.job().has_ties) [[unlikely]] {
+      // A success is stored as the work ends. A backend that refused it takes no failure either.
+      const bool is_refused = end == TaskEnd::Failed && delivery.work.end == WorkEnd::BackendError;
+      if (end != TaskEnd::Succeeded && !is_refused) port.report_end(delivery, end);
+    } else if constexpr (port.kIsObserved) {
       const auto state = app_.rules_of(delivery).results.state_after(end);
       if (state) port.note(FactKind::Stored, delivery, {.state = *state});
     }
@@ -100,7 +103,17 @@ class Requests {
   }
 
  private:
-  static constexpr Time kLongestPublishWait = 600ms;
+  [[nodiscard]] bool is_deduplicated(auto port, const Delivery& delivery) const {
+    const Time stored = port.success_stored(delivery);
+    return stored != -kNever && port.now() - stored < app_.rules_of(delivery).results.deduplicates_for;
+  }
+
+  /// A retry for a lock or a chord has no failure behind it, and states no delay.
+  [[nodiscard]] Time requested_delay(auto port, const Delivery& delivery) const {
+    const RetryRules& rules = app_.rules_of(delivery).retry;
+    const workload::Failure* const failure = port.failure_of(delivery);
+    return failure != nullptr ? rules.delay_after(*failure, delivery.envelope.retries) : rules.delay;
+  }
 
   static TaskEnd fail(auto port, Delivery& delivery, Reason reason, TaskEnd end) {
     port.end_work(delivery, reason == Reason::SoftTimeLimit ? Outcome::Timeout : Outcome::Failed, reason);
@@ -133,7 +146,7 @@ class Requests {
     Envelope next = delivery.envelope;
     const bool trips_over_expiry = delivery.job().expires != kNever && !app_.release.retries_expiring_tasks;
     const Time refused_for = port.refused_for(delivery.worker);
-    const bool gives_up = refused_for > kLongestPublishWait && !app_.release.retry_waits_for_broker;
+    const bool gives_up = refused_for > app_.rules->publish_patience;
     // A delay in the broker cannot be shorter than a second.
     const bool is_too_short =
         countdown > 0s && countdown < 1s && port.description().queues[next.queue].holds_delays;

@@ -351,6 +351,7 @@ class Worker {
     port.note(FactKind::Forgotten, delivery, {.reason = Reason::ExpiredInWorker});
     if (app_.rules_of(delivery).results.stores_errors)
       port.note(FactKind::Stored, delivery, {.state = TaskState::Revoked});
+    if (delivery.job().has_ties) port.report_revoked(delivery);
     delivery.verdict = {Answer::Ack, Reason::ExpiredInWorker};
     requests_.owed().push_back(delivery);
     set_wake(port, port.now());

@@ -7,7 +7,7 @@ import celery
 from celery import exceptions
 from kombu import Exchange, Queue
 
-from .plan import Celery
+from .plan import UNLOCK_TASK, Celery
 from .stage import Stage
 
 CELERYS_EXCEPTIONS = {
@@ -31,8 +31,8 @@ def task_name(task: str) -> str:
     return f"lab.{task}"
 
 
-def task_id(message: int) -> str:
-    return f"message-{message}"
+def task_id(stage: Stage, message: int) -> str:
+    return f"{stage.prefix}-message-{message}"
 
 
 def make_app(stage: Stage, url: str, program: Celery) -> celery.Celery:
@@ -66,10 +66,14 @@ def make_app(stage: Stage, url: str, program: Celery) -> celery.Celery:
 
 
 def _backend_like(scheme: str, stage: Stage) -> str | None:
-    """Files stand in for every store that workers share."""
+    """Files stand in for every store that workers share, unless a chord needs Redis's counter."""
     if scheme.startswith("disabled"):
         return None
-    return scheme if scheme in ("rpc://", "cache+memory://") else stage.results.as_uri()
+    return scheme if scheme in ("rpc://", "cache+memory://") else _shared_backend(stage)
+
+
+def _shared_backend(stage: Stage) -> str:
+    return stage.results_url or stage.results.as_uri()
 
 
 def _exception_named(path: str) -> type[BaseException] | None:
@@ -88,6 +92,14 @@ def add_task(app: celery.Celery, stage: Stage, task: str, body: Callable[..., No
     return app.task(body, name=task_name(task), bind=True, lazy=False, shared=False, **options, **more)
 
 
+def unlock_task(app: celery.Celery, stage: Stage, **more: Any) -> Any:
+    """Celery's own task that polls for a chord, with the scenario's options."""
+    task = app.tasks[UNLOCK_TASK]
+    for name, value in (stage.plan.tasks[UNLOCK_TASK].options | more).items():
+        setattr(task, name, value)
+    return task
+
+
 class TaskError(Exception):
     """What a failure of kind `raise` raises."""
 
@@ -96,11 +108,11 @@ class Quarantined(exceptions.Reject):  # type: ignore[misc]
     """What the guard of `quarantine_after` raises, past `autoretry_for`."""
 
 
-def final_states(stage: Stage, messages: list[int]) -> dict[int, str]:
-    backend = celery.Celery("lab", backend=stage.results.as_uri(), set_as_current=False).backend
+def final_states(stage: Stage, task_ids: dict[int, str]) -> dict[int, str]:
+    backend = celery.Celery("lab", backend=_shared_backend(stage), set_as_current=False).backend
     states = {}
-    for message in messages:
-        meta = backend.get_task_meta(task_id(message))
+    for message, its_id in task_ids.items():
+        meta = backend.get_task_meta(its_id)
         cause = f" {type(meta['result']).__name__}" if meta["status"] == "FAILURE" else ""
         states[message] = meta["status"] + cause
     return states

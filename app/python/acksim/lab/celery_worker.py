@@ -4,18 +4,21 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from celery import bootsteps, signals
+from celery import bootsteps, signals, states
 from celery.exceptions import Reject, Retry, SoftTimeLimitExceeded
 from celery.worker.consumer import Consumer
 from celery.worker.request import Request
 
-from .celery_app import Quarantined, TaskError, add_task, make_app
+from .backend_watch import watch_backend
+from .canvas import Canvas, number_of
+from .celery_app import Quarantined, TaskError, add_task, make_app, unlock_task
 from .job import Execution, JobError, Jobs, QuarantineError
-from .plan import Celery
+from .plan import UNLOCK_TASK, Celery
 from .stage import Part
 
 
 def run_job(task: Any, execution: Execution) -> None:
+    execution.store_success = partial(task.update_state, state=states.SUCCESS)
     try:
         execution.work()
     except QuarantineError:
@@ -32,20 +35,29 @@ def record_executions(task: Any, jobs: Jobs) -> None:
     """Wraps the task from outside, where a retry that `autoretry_for` makes can be seen too."""
     run = task.run
 
-    def recorded(message: int) -> None:
-        execution = Execution(
-            jobs, message, task.request.retries, bool(task.request.delivery_info["redelivered"])
-        )
+    def recorded(*args: Any, **kwargs: Any) -> None:
+        request = task.request
+        redelivered = bool(request.delivery_info["redelivered"])
+        execution = Execution(jobs, number_of(args, kwargs), request.retries, redelivered, request.id)
         try:
-            run(execution)
+            if task.name == UNLOCK_TASK:
+                run_job(task, execution)
+                run(*args, **kwargs)
+            else:
+                run(execution)
         except Retry:
             execution.finish("retry")
             execution.reach("after_retry_publish")
             raise
         except Exception as error:
             execution.finish("timeout" if isinstance(error, SoftTimeLimitExceeded) else "failed")
+            if not isinstance(error, Reject):
+                execution.release_publish_lock()
             raise
-        execution.finish("ok")
+        execution.release_publish_lock()
+        # Otherwise it ends once its links are out and its result is stored; see `watch_backend`.
+        if not jobs.part.stage.plan.has_ties:
+            execution.finish("ok")
 
     task.run = recorded
 
@@ -57,7 +69,7 @@ def request_class(jobs: Jobs) -> type:
     class WatchedRequest(Request):  # type: ignore[misc]
         def __init__(self, *args: Any, **kwargs: Any) -> None:
             super().__init__(*args, **kwargs)
-            self.number = self.args[0]
+            self.number = number_of(self.args, self.kwargs)
             redelivered = str(bool(self.delivery_info["redelivered"])).lower()
             retries = self.request_dict.get("retries", 0)
             journal.note(
@@ -73,6 +85,11 @@ def request_class(jobs: Jobs) -> type:
             if not self.acknowledged:
                 journal.note("reject", message=self.number, detail=f"requeue={str(requeue).lower()}")
             super().reject(requeue)
+
+        def send_event(self, type: str, **fields: Any) -> None:
+            if type == "task-succeeded" and fields["runtime"] is None:
+                journal.note("deduplicated", message=self.number)
+            super().send_event(type, **fields)
 
         def on_timeout(self, soft: bool, timeout: float) -> None:
             if not soft:
@@ -128,8 +145,13 @@ def main() -> None:
     assert isinstance(worker.program, Celery)
     jobs = Jobs(part)
     app = make_app(stage, part.url, worker.program)
-    for task in stage.plan.tasks:
+    for task in stage.plan.tasks.keys() - {UNLOCK_TASK}:
         record_executions(add_task(app, stage, task, run_job, Request=request_class(jobs)), jobs)
+    if UNLOCK_TASK in stage.plan.tasks:
+        record_executions(unlock_task(app, stage, Request=request_class(jobs)), jobs)
+    jobs.publish = Canvas(app, jobs.ledger).publish
+    if stage.plan.has_ties:
+        watch_backend(app, jobs)
 
     class Boot(bootsteps.StartStopStep):  # type: ignore[misc]
         """Waits with the pool forked and no connection open; the rest of the boot is short and steady."""

@@ -84,6 +84,8 @@ def record(
                 with broker_errors(servers[key]):
                     experiment.versions[servers[key]] = broker_version(servers[key])
             refuse_other_release(plan, experiment.versions[servers[key]])
+        if any(plan.counts_chords for plan in plans):
+            experiment.results_url = stack.enter_context(private_redis()).url
         # select() keeps a relay's delay to the microsecond, where epoll would round it up to a millisecond.
         with asyncio.Runner(
             loop_factory=lambda: asyncio.SelectorEventLoop(selectors.SelectSelector())
@@ -100,6 +102,7 @@ class Experiment:
         self.id = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
         self.folder = Path(f"lab-{self.id}" if output is None else output)
         self.versions: dict[Server, str] = {}
+        self.results_url: str | None = None
         self._room = asyncio.Semaphore(jobs)
         self._jobs = jobs
         self._say = say
@@ -127,7 +130,10 @@ class Experiment:
     async def _run(self, plan: Plan, run: Run, server: Server) -> Observed:
         async with self._room:
             with TemporaryDirectory(prefix="acksim-lab-") as folder:
-                stage = Stage(plan, run, f"acksim-{self.id}-{next(self._serial)}", Path(folder))
+                prefix = f"acksim-{self.id}-{next(self._serial)}"
+                stage = Stage(
+                    plan, run, prefix, Path(folder), self.results_url if plan.counts_chords else None
+                )
                 observed = await Conductor(stage, server).conduct()
         self._say(
             f"{plan.name}: run {run.number} of {len(plan.runs)} took {_span(observed.events[-1].time)}."

@@ -8,13 +8,20 @@ import signal
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from contextvars import ContextVar
+from dataclasses import replace
+from functools import partial
 
-from .plan import Failure, Message, Point
+from .plan import UNLOCK_TASK, Failure, Point
+from .publishing import Ledger, parent
 from .stage import Part
-from .store import Store
 
 # Hashing this much releases the interpreter's lock, so threads compete for the cores as processes do.
 BURN_BLOCK = bytes(1 << 15)
+
+LOCK_LOOK_PERIOD = 0.1
+
+running: ContextVar["Execution | None"] = ContextVar("running", default=None)
 
 
 class JobError(Exception):
@@ -36,15 +43,14 @@ class Jobs:
 
     def __init__(self, part: Part) -> None:
         self.part = part
-        self.store = Store(part.stage.store)
+        self.ledger = Ledger(part)
+        self.store = self.ledger.store
+        self.publish: Callable[[str], None]  # The worker's program sets it.
         self.slowdown = part.stage.plan.workers[part.name].slowdown
         self.cores = part.stage.cores()
         self.serial = itertools.count()
         self._points = {fault.point for fault in part.stage.plan.faults if fault.point}
         self.watched = {point.message for point in self._points}
-
-    def message(self, number: int) -> Message:
-        return self.part.stage.run.messages[number - 1]
 
     def reach(self, point: str, message: int, execution: int) -> None:
         """Waits here while the conductor carries out any fault that is due at this point."""
@@ -64,10 +70,13 @@ class Jobs:
 
 
 class Execution:
-    def __init__(self, jobs: Jobs, message: int, retries: int, redelivered: bool) -> None:
+    def __init__(self, jobs: Jobs, message: int, retries: int, redelivered: bool, task_id: str = "") -> None:
+        self.has_published = False
+        self.store_success: Callable[[], None] = lambda: None
         self._jobs = jobs
         self._journal = jobs.part.journal
-        self._message = jobs.message(message)
+        self._message = replace(jobs.ledger.job_of(message), number=message)
+        self._task_id = task_id or str(message)
         self._task = jobs.part.stage.plan.tasks[self._message.task]
         self._retries = retries
         self._id = f"{os.getpid()}-{next(jobs.serial)}"
@@ -79,6 +88,9 @@ class Execution:
         )
         self._done = 0.0
         self._burning = False
+        self._is_finished = False
+        running.set(self)
+        parent.set(message)
 
     def work(self) -> None:
         """Returns if the job succeeds; raises JobError or kills its process if not."""
@@ -86,9 +98,15 @@ class Execution:
             self._journal.note("quarantined", message=self._message.number)
             raise QuarantineError
         failure = self._failure()
+        if self._jobs.part.stage.plan.has_backend_errors:
+            is_down = failure is not None and failure.kind == "backend_error"
+            self._jobs.store.set_backend_down(self._message.number, is_down)
+            failure = None if is_down else failure
         end = self._message.duration if failure is None or failure.after is None else failure.after
         with ExitStack() as held:
-            for offset, step in self._steps(held):
+            if not self._take_lock(held):
+                return
+            for offset, step in self._steps(held, end):
                 if failure is None or offset < end:
                     self._work_until(min(offset, end))
                     step()
@@ -100,7 +118,37 @@ class Execution:
         self._jobs.reach(point, self._message.number, self._number)
 
     def finish(self, outcome: str) -> None:
-        self._journal.note("finished", execution=self._id, message=self._message.number, outcome=outcome)
+        if not self._is_finished:
+            self._is_finished = True
+            self._journal.note("finished", execution=self._id, message=self._message.number, outcome=outcome)
+
+    def release_publish_lock(self) -> None:
+        """The task has succeeded, or failed for good."""
+        if self._task.lock is not None and self._task.lock.when_held == "drop_publish":
+            self._jobs.store.release_lock(self._message.lock_name, str(self._message.number))
+
+    def _take_lock(self, held: ExitStack) -> bool:
+        """False if the job is to be skipped."""
+        lock, store = self._task.lock, self._jobs.store
+        if lock is None or lock.when_held == "drop_publish":
+            return True
+        take = partial(store.take_lock, self._message.lock_name, self._id, lock.expires)
+        if not take():
+            self._journal.note("lock_held", message=self._message.number, detail=lock.when_held)
+            if lock.when_held == "skip":
+                return False
+            if lock.when_held == "retry":
+                raise JobError("retry")
+            while not take():
+                time.sleep(LOCK_LOOK_PERIOD)
+            self._began = time.monotonic()
+        held.callback(store.release_lock, self._message.lock_name, self._id)
+        return True
+
+    def _call(self, jobs: list[str]) -> None:
+        for job in jobs:
+            self._jobs.publish(job)
+        self._began = time.monotonic() - self._done
 
     def _failure(self) -> Failure | None:
         for failure, chances in zip(self._task.failures, self._message.chances, strict=True):
@@ -116,18 +164,23 @@ class Execution:
                 return failure
         return None
 
-    def _steps(self, held: ExitStack) -> list[tuple[float, Callable[[], None]]]:
+    def _steps(self, held: ExitStack, end: float) -> list[tuple[float, Callable[[], None]]]:
         """What happens on the way, in order. What waits for the end of the work is at infinity."""
         steps: list[tuple[float | None, Callable[[], None]]] = []
         if external := self._task.external:
             steps.append((external["at"], self._act_outside))
-        steps.append((self._message.commit_at, self._commit))
+        if self._message.task != UNLOCK_TASK:
+            steps.append((self._message.commit_at, self._commit))
+        steps += [(call.at, partial(self._call, call.jobs)) for call in self._message.calls]
+        if self._task.stores_success_at is not None:
+            steps.append((self._task.stores_success_at, self.store_success))
         if uses := self._task.uses:
             steps.append(
                 (self._message.duration * (1 - uses["share"]), lambda: self._acquire(uses["resource"], held))
             )
+        # Of those that wait for the end, the commit comes before the calls.
         return sorted(
-            ((math.inf if at is None else at, step) for at, step in steps), key=lambda step: step[0]
+            ((math.inf if at is None else at, step) for at, step in steps), key=lambda step: min(step[0], end)
         )
 
     def _work_until(self, offset: float) -> None:
@@ -154,7 +207,8 @@ class Execution:
 
     def _commit(self) -> None:
         self.reach("before_commit")
-        if not self._jobs.store.commit(self._id, self._message.number if self._task.unique_key else None):
+        key = self._task_id if self._message.key is None else f"{self._message.key} {self._message.task}"
+        if not self._jobs.store.commit(self._id, key if self._task.unique_key else None):
             self._journal.note("duplicate_ignored", message=self._message.number)
         self.reach("after_commit")
 

@@ -1,6 +1,7 @@
 """A plain consumer on pika's blocking connection, as its tutorials write one."""
 
 import signal
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,8 +12,9 @@ from typing import Any
 import pika
 from pika.exceptions import AMQPError
 
-from .job import Execution, JobError, Jobs
+from .job import Execution, JobError, Jobs, running
 from .plan import Consumer
+from .publisher import plain_sender
 from .stage import Part
 
 
@@ -73,10 +75,15 @@ class Session:
         settle = partial(self._ack, tag)
         try:
             execution.work()
+            execution.release_publish_lock()
+            if execution.has_published:
+                execution.reach("after_publish")
             execution.finish("ok")
         except JobError as error:
             execution.finish("failed")
-            if error.kind != "raise":  # The handler catches an exception and acks.
+            if error.kind == "raise":  # The handler catches an exception and acks.
+                execution.release_publish_lock()
+            else:
                 settle = partial(self._reject, tag, requeue=error.kind == "requeue")
         if self._settings.ack == "late":
             execution.reach("before_ack")
@@ -123,12 +130,30 @@ class Session:
                 self._jobs.reach("ack_in_flight", *self._executions.pop(tag))
 
 
+def publisher_of(jobs: Jobs) -> Callable[[str], None]:
+    """Each thread publishes on a connection of its own, which it opens when it first needs one."""
+    own = threading.local()
+
+    def publish(job: str) -> None:
+        try:
+            own.send = getattr(own, "send", None) or plain_sender(jobs.ledger)
+            own.send(job)
+        except AMQPError:
+            own.send = None
+            raise JobError("raise") from None
+        if execution := running.get():
+            execution.has_published = True
+
+    return publish
+
+
 def main() -> None:
     part = Part()
     worker = part.stage.plan.workers[part.name]
     settings = worker.program
     assert isinstance(settings, Consumer)
     jobs = Jobs(part)
+    jobs.publish = publisher_of(jobs)
     pool = None if settings.blocking else ThreadPoolExecutor(worker.concurrency)
     part.ask("boot")
     first = True

@@ -1,9 +1,11 @@
 """One cell of a scenario, with the draws of each run. Times are seconds; None is never or no limit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from acksim import _core
+
+UNLOCK_TASK = "celery.chord_unlock"
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,12 @@ class Failure:
 
 
 @dataclass(frozen=True)
+class Lock:
+    when_held: str
+    expires: float | None
+
+
+@dataclass(frozen=True)
 class Task:
     unique_key: bool
     external: dict[str, Any] | None
@@ -47,6 +55,8 @@ class Task:
     uses: dict[str, Any] | None
     options: dict[str, Any]
     failures: list[Failure]
+    lock: Lock | None
+    stores_success_at: float | None
 
 
 @dataclass(frozen=True)
@@ -124,7 +134,27 @@ class Deploy:
 
 
 @dataclass(frozen=True)
+class Call:
+    at: float | None
+    jobs: list[str]  # Or runs of a workflow.
+
+
+@dataclass(frozen=True)
+class Step:
+    jobs: list[str]
+    is_group: bool
+
+
+@dataclass(frozen=True)
+class WorkflowRun:
+    arrival: float | None  # None if a task starts it.
+    steps: list[Step]
+
+
+@dataclass(frozen=True)
 class Message:
+    """A job. One that a task or a workflow publishes has the number 0, and gets another each time."""
+
     number: int
     task: str
     queue: str
@@ -136,12 +166,27 @@ class Message:
     expires: float | None
     # For each failure, a 1 for each execution that chance lets it strike. Empty is always.
     chances: list[str]
+    job: str  # Its path. The fields below name other jobs by theirs.
+    calls: list[Call] = field(default_factory=list)
+    link: list[str] = field(default_factory=list)
+    link_error: list[str] = field(default_factory=list)
+    poll: str | None = None  # Of a chord's body: the job that polls for its header.
+    key: str | None = None
+    lock_key: str | None = None
+
+    @property
+    def lock_name(self) -> str:
+        return f"{self.lock_key} {self.task}"
 
 
 @dataclass(frozen=True)
 class Run:
     number: int
-    messages: list[Message]
+    messages: list[Message]  # Those that arrive by themselves.
+    jobs: dict[str, Message]  # Those, and all that they or the workflows could lead to.
+    workflows: dict[str, WorkflowRun]
+    numbers: dict[str, list[int]]  # Of each job's messages in the prediction.
+    most_predicted: int
     fault_times: list[list[float]]
     # What acksim predicts. It says how long to watch and how many processes to have ready, and nothing else.
     end: float  # Of observation, even if the real system is still busy.
@@ -166,15 +211,22 @@ class Plan:
     faults: list[Fault]
     deploys: list[Deploy]
     runs: list[Run]
+    has_ties: bool  # A task publishes another, or has a key, a lock or a backend that fails.
+    counts_chords: bool  # So it needs Redis as its result backend.
 
     @property
     def uses_celery(self) -> bool:
         return any(isinstance(worker.program, Celery) for worker in self.workers.values())
 
     @property
+    def has_backend_errors(self) -> bool:
+        return any(each.kind == "backend_error" for task in self.tasks.values() for each in task.failures)
+
+    @property
     def packages(self) -> list[str]:
         """The Python packages that a run needs."""
-        return ["redis" if self.broker.kind == "redis" else "pika", *["celery"] * self.uses_celery]
+        client = "redis" if self.broker.kind == "redis" else "pika"
+        return list(dict.fromkeys([client, *["celery"] * self.uses_celery, *["redis"] * self.counts_chords]))
 
     @property
     def has_quorum_queue(self) -> bool:

@@ -7,19 +7,23 @@ from typing import Any, TypeVar
 from .errors import LabError
 from .plan import (
     Broker,
+    Call,
     Celery,
     Consumer,
     Deploy,
     Failure,
     Fault,
+    Lock,
     Message,
     Plan,
     Point,
     Queue,
     Resource,
     Run,
+    Step,
     Task,
     Worker,
+    WorkflowRun,
 )
 
 Table = dict[str, Any]
@@ -27,6 +31,7 @@ Made = TypeVar("Made")
 
 # Keys that the plan's messages and times have worked in, or that concern only the prediction.
 DRAWN = ("count", "arrivals", "queue", "duration", "commit_at", "priority", "countdown", "expires")
+TIES = ("publishes", "link", "link_error", "key")
 PREDICTION_ONLY = ("title", "seed", "replications", "warmup", "timing")
 
 # Settings whose default differs between releases, or that most releases lack.
@@ -42,7 +47,7 @@ MILLISECOND_ARGUMENTS = ("x-message-ttl", "x-consumer-timeout")
 
 
 def read_plan(cell: Table) -> Plan:
-    settings = _without(cell["settings"], *PREDICTION_ONLY)
+    settings = _without(cell["settings"], *PREDICTION_ONLY, "workflows")
     pasted = cell["pasted"]
     groups = {
         name: _worker(name, group, pasted["workers"][name], settings["broker"]["kind"])
@@ -57,7 +62,7 @@ def read_plan(cell: Table) -> Plan:
         settings=cell["settings"],
         broker=_make(Broker, broker),
         queues={name: _queue(queue, pasted["queues"][name]) for name, queue in settings["queues"].items()},
-        tasks={name: _task(task, pasted["tasks"][name]) for name, task in settings["tasks"].items()},
+        tasks={name: _task(task, pasted["tasks"].get(name, {})) for name, task in settings["tasks"].items()},
         resources={name: _make(Resource, table) for name, table in (settings["resources"] or {}).items()},
         workers={name: groups[group] for name, group in cell["workers"].items()},
         faults=[_fault(fault) for fault in settings["faults"] or []],
@@ -65,10 +70,26 @@ def read_plan(cell: Table) -> Plan:
             _make(Deploy, _without(each, "workers"), group=each["workers"])
             for each in settings["deploys"] or []
         ],
-        runs=[
-            _make(Run, run, messages=[Message(**message) for message in run["messages"]])
-            for run in cell["runs"]
-        ],
+        runs=[_run(run) for run in cell["runs"]],
+        has_ties=cell["has_ties"],
+        counts_chords=cell["counts_chords"],
+    )
+
+
+def _run(run: Table) -> Run:
+    def message(table: Table) -> Message:
+        return _make(Message, table, calls=[Call(**call) for call in table.get("calls", ())])
+
+    messages = [message(table) for table in run["messages"]]
+    return _make(
+        Run,
+        run,
+        messages=messages,
+        jobs={job.job: job for job in [*messages, *map(message, run["jobs"])]},
+        workflows={
+            path: WorkflowRun(each["arrival"], [Step(**step) for step in each["steps"]])
+            for path, each in run["workflows"].items()
+        },
     )
 
 
@@ -127,7 +148,8 @@ def _task(task: Table, pasted: Table) -> Task:
         )
         for failure in task["failures"] or []
     ]
-    return _make(Task, _without(task, *DRAWN), options=options, failures=failures)
+    lock = task["lock"] and _make(Lock, _without(task["lock"], "key"))
+    return _make(Task, _without(task, *DRAWN, *TIES), options=options, failures=failures, lock=lock)
 
 
 def _worker(name: str, group: Table, pasted: Table, broker: str) -> Worker:

@@ -104,9 +104,8 @@ class RabbitQueues:
             while (got := self._channel.basic_get(name, auto_ack=True))[0] is not None:
                 _, properties, body = got
                 if deaths := (properties.headers or {}).get("x-death"):
-                    found.append(
-                        (json.loads(body)[0][0] if plan.uses_celery else int(body), deaths[0]["reason"])
-                    )
+                    args, kwargs, *_ = json.loads(body) if plan.uses_celery else ([body], {})
+                    found.append((int(kwargs.get("number", args[0])), deaths[0]["reason"]))
         return found
 
     def remove(self) -> None:

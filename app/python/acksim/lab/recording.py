@@ -31,6 +31,7 @@ class Attempt(NamedTuple):
     finished: float | None
     outcome: str
     task: str
+    parent: int | None
 
 
 class Event(NamedTuple):
@@ -68,7 +69,10 @@ def observe(
     running = running | {
         e["execution"] for e in entries if e["event"] == "finished" and e["time"] > last["time"]
     }
-    attempts = list(_attempts(stage, seen, commits, running))
+    # What a task could not publish is no message.
+    refused = {entry["message"] for entry in seen if entry["event"] == "publish_refused" and entry["worker"]}
+    published = {e["message"]: e for e in seen if e["event"] == "published" and e["message"] not in refused}
+    attempts = list(_attempts(stage, seen, published, commits, running))
 
     events = [
         Event(
@@ -82,14 +86,15 @@ def observe(
 
         if _stalled(events, end):
             events.append(Event(run, end, "stalled_run", detail="a dead child waited for the pool's tick"))
-        states = final_states(stage, sorted({attempt.message for attempt in attempts}))
+        states = final_states(stage, {number: published[number]["task_id"] for number in sorted(published)})
         events += [Event(run, end, "final_state", "", message, state) for message, state in states.items()]
     events += [
         Event(run, end, "in_dead_letter_queue", "", message, reason) for message, reason in dead_letters
     ]
     if last["ready"] == len(dead_letters) and last["nothing_unacked"]:
         events += [
-            Event(run, end, "fate", "", message, fate) for message, fate in _fates(stage, attempts, events)
+            Event(run, end, "fate", "", message, fate)
+            for message, fate in _fates(stage, published, attempts, events)
         ]
     events.append(Event(run, end, "end", detail=f"ready={last['ready']}"))
     logs = {log.name: text for log in stage.folder.glob("*.log") if (text := log.read_text(errors="replace"))}
@@ -97,9 +102,8 @@ def observe(
 
 
 def _attempts(
-    stage: Stage, seen: list[Entry], commits: dict[str, float], running: set[str]
+    stage: Stage, seen: list[Entry], published: dict[int, Entry], commits: dict[str, float], running: set[str]
 ) -> Iterator[Attempt]:
-    published = {entry["message"]: entry["time"] for entry in seen if entry["event"] == "published"}
     starts: list[Entry] = []
     latest: dict[int, str] = {}
     endings: dict[str, tuple[float | None, str]] = {}
@@ -112,7 +116,7 @@ def _attempts(
         elif entry["event"] == "hard_limit" and entry["child"] in latest:
             endings.setdefault(latest[entry["child"]], (None, "timeout"))
 
-    run, messages = stage.run.number, stage.run.messages
+    run, jobs = stage.run.number, stage.run.jobs
     for start in starts:
         number, execution = start["message"], start["execution"]
         finished, outcome = endings.get(execution, (None, "running" if execution in running else "killed"))
@@ -122,26 +126,34 @@ def _attempts(
             worker=start["worker"],
             retries=start["retries"],
             redelivered=start["redelivered"],
-            published=published[number],
+            published=published[number]["time"],
             started=start["time"],
             committed=commits.get(execution),
             finished=finished,
             outcome=outcome,
-            task=messages[number - 1].task,
+            task=jobs[published[number]["job"]].task,
+            parent=published[number]["parent"],
         )
     for number in sorted(published.keys() - {start["message"] for start in starts}):
-        task = messages[number - 1].task
-        yield Attempt(run, number, "", None, None, published[number], None, None, None, "pending", task)
+        entry = published[number]
+        task, parent = jobs[entry["job"]].task, entry["parent"]
+        yield Attempt(run, number, "", None, None, entry["time"], None, None, None, "pending", task, parent)
 
 
-def _fates(stage: Stage, attempts: list[Attempt], events: list[Event]) -> Iterator[tuple[int, str]]:
+def _fates(
+    stage: Stage, published: dict[int, Entry], attempts: list[Attempt], events: list[Event]
+) -> Iterator[tuple[int, str]]:
     """What the broker's being empty proves of messages that did not succeed, unless a queue dropped them."""
     acked = {event.message for event in events if event.event == "ack"}
     told = {event.message for event in events if event.event == "in_dead_letter_queue"}
     told |= {attempt.message for attempt in attempts if attempt.outcome == "ok"}
+    # Deduplication takes a stored success for the message's own, whichever execution stored it.
+    skipped = {event.message for event in events if event.event == "deduplicated"} - told
+    yield from ((number, "succeeded") for number in published if number in skipped)
+    told |= skipped
     can_discard = stage.plan.queues_can_discard
     for number, outcome in {attempt.message: attempt.outcome for attempt in attempts}.items():
-        could_drop = stage.run.messages[number - 1].expires is not None or (
+        could_drop = stage.run.jobs[published[number]["job"]].expires is not None or (
             can_discard and number not in acked
         )
         if outcome in FATES and number not in told and not could_drop:

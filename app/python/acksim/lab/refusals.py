@@ -66,8 +66,15 @@ def _of_scenario(plan: Plan) -> Iterator[Problem]:
             isinstance(worker.program, Celery)
             and worker.program.settings["worker_deduplicate_successful_tasks"]
         ):
+            backend = worker.program.settings["result_backend"] or ""
+            if plan.has_ties and backend.startswith(("db", "database")):
+                yield (
+                    f"the lab has no SQL database, and {worker.path('settings.result_backend')} "
+                    "decides what a skipped task publishes",
+                    'use "file://"',
+                )
             expires = worker.program.settings["result_expires"]
-            if expires is not None and any(expires < run.end for run in plan.runs):
+            if expires is not None and not plan.counts_chords and any(expires < run.end for run in plan.runs):
                 yield (
                     f"the lab keeps results in files, past {worker.path('settings.result_expires')}",
                     "remove it",

@@ -26,6 +26,7 @@ class Stage:
     run: Run
     prefix: str  # Of every name that the run makes on the broker.
     folder: Path
+    results_url: str | None = None  # Of a Redis, for a run whose chords need its counter.
 
     @property
     def journal(self) -> Path:

@@ -1,5 +1,7 @@
 """The business database that the jobs of a run share."""
 
+import json
+import math
 import os
 import sqlite3
 import threading
@@ -10,7 +12,11 @@ from pathlib import Path
 SCHEMA = """
 PRAGMA journal_mode = WAL;
 CREATE TABLE executions (message INTEGER PRIMARY KEY, count INTEGER NOT NULL);
-CREATE TABLE effects (execution TEXT NOT NULL, unique_key INTEGER UNIQUE, time REAL NOT NULL);
+CREATE TABLE effects (execution TEXT NOT NULL, unique_key TEXT UNIQUE, time REAL NOT NULL);
+CREATE TABLE messages (number INTEGER PRIMARY KEY, job TEXT NOT NULL);
+CREATE INDEX messages_by_job ON messages (job);
+CREATE TABLE locks (name TEXT PRIMARY KEY, holder TEXT NOT NULL, expires REAL NOT NULL);
+CREATE TABLE backend_down (message INTEGER PRIMARY KEY);
 """
 
 
@@ -38,10 +44,49 @@ class Store:
         )
         return int(rows[0][0]) if rows else 0
 
-    def commit(self, execution: str, unique_key: int | None) -> bool:
+    def commit(self, execution: str, unique_key: str | None) -> bool:
         """False if the unique key refused the effect."""
         query = "INSERT OR IGNORE INTO effects VALUES (?, ?, ?)"
         return self._connection().execute(query, (execution, unique_key, time.monotonic())).rowcount == 1
+
+    def number_message(self, job: str, predicted: list[int], most_predicted: int) -> int:
+        """The next of the job's predicted numbers, or else one above all of them."""
+        query = """
+            INSERT INTO messages VALUES (coalesce(
+                (SELECT value FROM json_each(:predicted)
+                 WHERE key = (SELECT count(*) FROM messages WHERE job = :job)),
+                1 + max(:most, coalesce((SELECT max(number) FROM messages), 0))
+            ), :job) RETURNING number"""
+        values = {"job": job, "predicted": json.dumps(predicted), "most": most_predicted}
+        return int(self._connection().execute(query, values).fetchall()[0][0])
+
+    def job_of(self, message: int) -> str:
+        query = "SELECT job FROM messages WHERE number = ?"
+        return str(self._connection().execute(query, (message,)).fetchall()[0][0])
+
+    def take_lock(self, name: str, holder: str, lasts: float | None) -> bool:
+        query = """
+            INSERT INTO locks VALUES (?1, ?2, ?3)
+            ON CONFLICT DO UPDATE SET holder = ?2, expires = ?3 WHERE expires <= ?4"""
+        now = time.monotonic()
+        expires = math.inf if lasts is None else now + lasts
+        return self._connection().execute(query, (name, holder, expires, now)).rowcount == 1
+
+    def release_lock(self, name: str, holder: str) -> None:
+        self._connection().execute("DELETE FROM locks WHERE name = ? AND holder = ?", (name, holder))
+
+    def set_backend_down(self, message: int, is_down: bool) -> None:
+        """For all that any process writes about this message."""
+        query = (
+            "REPLACE INTO backend_down VALUES (?)"
+            if is_down
+            else "DELETE FROM backend_down WHERE message = ?"
+        )
+        self._connection().execute(query, (message,))
+
+    def is_backend_down(self, message: int) -> bool:
+        query = "SELECT 1 FROM backend_down WHERE message = ?"
+        return bool(self._connection().execute(query, (message,)).fetchall())
 
     def commit_times(self) -> dict[str, float]:
         with closing(sqlite3.connect(self._path)) as connection:

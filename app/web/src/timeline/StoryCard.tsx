@@ -37,6 +37,9 @@ function Telling({ story }: { story: Story }): JSX.Element {
             ),
         )}
       </dl>
+      {story.workflow.map((text) => (
+        <p>{text}</p>
+      ))}
       {story.disagreements.map((text) => (
         <p class="note bad">{text}</p>
       ))}

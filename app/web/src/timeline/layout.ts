@@ -16,6 +16,8 @@ export interface Item extends Band {
   from: number;
   to: number;
   reason: number;
+  /** The message that published it; 0 if none did. */
+  parent: number;
   /** An execution that opens with the glyph of a redelivery. */
   redelivered: boolean;
   /** The longest part of a span that no wait for a lock covers. */
@@ -160,7 +162,7 @@ function layOutOne(timeline: Timeline, { rowOf, rows }: Packing, proportions: Pr
   );
   const items: Item[] = [];
   for (const item of timeline.items) {
-    const [kind, owner, slot, message, execution, from, to, reason] = item;
+    const [kind, owner, slot, message, execution, from, to, reason, parent = 0] = item;
     const band = bandOf(kind, owner, looks[kind].place === "buffer" ? (rowOf.get(item) ?? -1) : slot);
     if (!band) continue;
     const key = looks[kind].place === "slot" ? `${message} ${execution}` : "";
@@ -175,6 +177,7 @@ function layOutOne(timeline: Timeline, { rowOf, rows }: Packing, proportions: Pr
       from,
       to,
       reason,
+      parent,
       redelivered,
       clear,
       y: band.y,

@@ -46,6 +46,11 @@ function describe(item: Item, { timeline }: Layout, frame: Frame): string[] {
         `Message ${item.message} ${phrase}`,
         `${owner}, ${item.execution > 1 ? `execution ${item.execution}, ` : ""}${when}`,
       ];
+  if (item.parent > 0) lines.push(`published by message ${item.parent}`);
+  const children = aboutWorker ? [] : timeline.items.filter((other) => other[8] === item.message);
+  const numbers = [...new Set(children.map(([, , , message]) => message))];
+  if (numbers.length > 0)
+    lines.push(`it published ${numbers.slice(0, 6).join(", ")}${numbers.length > 6 ? " and more" : ""}`);
   const reason = timeline.reasons[item.reason];
   if (reason) lines.push(`because ${reason.clause}${reason.setting && ` (${reason.setting})`}`);
   return lines;
