@@ -28,7 +28,7 @@ class CalibrateCommand final : public Command {
   }
 
   Status execute(Console& console) override {
-    const Document scenario = common_.load();
+    const Document scenario = common_.load(console);
     const validation::Measurements measurements =
         read_measurements(measured_.files(), measured_.read_options(), console.interrupt());
     std::optional<OutputFile> file;

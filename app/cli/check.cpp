@@ -42,7 +42,7 @@ class CheckCommand final : public Command {
   }
 
   Status execute(Console& console) override {
-    const Document document = common_.load();
+    const Document document = common_.load(console);
     if (common_.format_name() == "dot") return draw(document, console);
     report_.open(document.input_files());
     options_.faults = faults_.value_or(options_.faults);

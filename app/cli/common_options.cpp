@@ -40,6 +40,12 @@ Document CommonOptions::load() const {
   return document;
 }
 
+Document CommonOptions::load(Console& console) const {
+  Document document = load();
+  for (const std::string& note : document.notes_on_settings()) console.note(note);
+  return document;
+}
+
 std::size_t CommonOptions::jobs() const {
   return jobs_ ? static_cast<std::size_t>(*jobs_) : available_cores();
 }

@@ -11,6 +11,8 @@
 
 namespace acksim::cli {
 
+class Console;
+
 /// What every command that reads a scenario takes.
 class CommonOptions {
  public:
@@ -20,6 +22,8 @@ class CommonOptions {
 
   /// The scenario with the overrides in force. Its `notes()` are for the command to pass on.
   [[nodiscard]] Document load() const;
+  /// The same, and tells its notes on settings.
+  [[nodiscard]] Document load(Console& console) const;
 
   [[nodiscard]] const std::string& scenario() const { return scenario_; }
   [[nodiscard]] const std::vector<std::string>& overrides() const { return overrides_; }

@@ -17,7 +17,7 @@ class EstimateCommand final : public Command {
   }
 
   Status execute(Console& console) override {
-    const Document document = common_.load();
+    const Document document = common_.load(console);
     const auto total = static_cast<double>(document.cell_count());
     const auto progress = [&](double done) { console.progress(done, total, "cells"); };
     console.print(render(estimate(document, {!theory_only_, common_.jobs(), console.interrupt(), progress}),

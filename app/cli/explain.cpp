@@ -26,7 +26,7 @@ class ExplainCommand final : public Command {
   Status execute(Console& console) override {
     if (message_) options_.messages = {*message_};
     options_.interrupt = console.interrupt();
-    const std::vector<Explanation> explanations = explain_messages(common_.load(), options_);
+    const std::vector<Explanation> explanations = explain_messages(common_.load(console), options_);
     if (!console.interrupted()) console.print(render(explanations, common_.format()));
     return Status::Done;
   }

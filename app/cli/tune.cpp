@@ -37,7 +37,7 @@ class TuneCommand final : public Command {
   }
 
   Status execute(Console& console) override {
-    const Document document = common_.load();
+    const Document document = common_.load(console);
     for (const std::string& axis : vary_) options_.vary.push_back(parse_axis(axis, "--vary"));
     for (const std::string& bound : require_) options_.require.push_back(parse_requirement(bound));
     for (const std::string& goal : minimize_) options_.goals.push_back({goal, false, {"--minimize"}});

@@ -47,7 +47,7 @@ class ValidateCommand final : public Command {
   }
 
   [[nodiscard]] std::vector<validation::Validation> of_files(const Console& console) {
-    const Document scenario = common_.load();
+    const Document scenario = common_.load(console);
     const validation::Measurements measurements =
         read_measurements(measured_.files(), measured_.read_options(), console.interrupt());
     report_.open(input_files(scenario, measurements));

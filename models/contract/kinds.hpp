@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "models/contract/description.hpp"
@@ -10,7 +11,10 @@
 // during a run, see broker.hpp and framework.hpp.
 namespace acksim {
 
+class Value;
+
 namespace reading {
+struct Context;
 class Input;
 class PastedTable;
 template <class Struct>
@@ -75,6 +79,12 @@ class FrameworkKind : public ModelKind {
 
   /// What it calls a key of another framework, if it has the like: "settings.task_acks_late" for "ack".
   [[nodiscard]] virtual std::string_view own_key_for(std::string_view foreign_key) const = 0;
+
+  /// Before the scenario is read, puts what is written in its own terms, such as a command line, into the declared keys.
+  virtual void translate(Value& root, reading::Context& context) const = 0;
+
+  /// Before an override sets `path`, takes away what would outrank or contradict it.
+  virtual void make_way(Value& root, std::span<const std::string> path, const Value& value) const = 0;
 
   /// Once a group's table is read, settles what depends on several of its keys, and refuses what contradicts.
   virtual void finish(const reading::Input& input, WorkerGroup& group) const = 0;

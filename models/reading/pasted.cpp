@@ -16,17 +16,12 @@ namespace {
 void check_broker_address(const Input& input, std::string_view key, std::string_view address) {
   const bool is_scheme_alone = key.ends_with("transport") && !input.is_none();
   if (!is_scheme_alone && address.find("://") == std::string_view::npos) return;
-  const std::string_view scheme = address.substr(0, address.find(':'));
-  const auto is_named = [&](const BrokerKind* kind) {
-    return std::ranges::any_of(split_words(kind->address_schemes()), [&](std::string_view word) {
-      return scheme.find(word) != std::string_view::npos;
-    });
-  };
-  if (is_named(input.scenario().broker.kind)) return;
   const std::span<const BrokerKind* const> brokers = input.context().brokers;
-  if (const auto named = std::ranges::find_if(brokers, is_named); named != brokers.end()) {
+  const BrokerKind* named = broker_at(fmt::format("{}://", address), brokers);
+  if (named == input.scenario().broker.kind) return;
+  if (named != nullptr) {
     input.fail("it names another broker than the scenario's",
-               fmt::format(R"(use kind = "{}" under [broker], or remove it)", (*named)->key()));
+               fmt::format(R"(use kind = "{}" under [broker], or remove it)", named->key()));
   }
   std::string names;
   for (const BrokerKind* kind : brokers)
@@ -35,6 +30,17 @@ void check_broker_address(const Input& input, std::string_view key, std::string_
 }
 
 }  // namespace
+
+const BrokerKind* broker_at(std::string_view address, std::span<const BrokerKind* const> brokers) {
+  if (address.find("://") == std::string_view::npos) return nullptr;
+  const std::string_view scheme = address.substr(0, address.find(':'));
+  const auto named = std::ranges::find_if(brokers, [&](const BrokerKind* kind) {
+    return std::ranges::any_of(split_words(kind->address_schemes()), [&](std::string_view word) {
+      return scheme.find(word) != std::string_view::npos;
+    });
+  });
+  return named != brokers.end() ? *named : nullptr;
+}
 
 std::vector<std::string_view> split_words(std::string_view text) {
   std::vector<std::string_view> words;

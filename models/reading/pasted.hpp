@@ -62,6 +62,9 @@ class PastedTable {
 
 inline constexpr std::string_view kRemoveIt = "remove it; the prediction is then for a system without it";
 
+/// The broker that an address such as "redis://host" names, if it is one of these.
+const BrokerKind* broker_at(std::string_view address, std::span<const BrokerKind* const> brokers);
+
 /// The words of `names` or `harmless`.
 std::vector<std::string_view> split_words(std::string_view text);
 

@@ -216,8 +216,18 @@ void read_scenario(const Value& root, const std::filesystem::path& folder, Scena
     for (const Value::Entry& entry : workflows->entries()) scenario.workflows.emplace_back().name = entry.key;
     std::ranges::sort(scenario.workflows, {}, &workload::Workflow::name);
   }
-  context.attempt([&] { read(form::Table{}, Input{root, context}, scenario); });
+  Value plain = root;
+  for (const FrameworkKind* framework : catalog::framework_kinds()) framework->translate(plain, context);
+  context.attempt([&] { read(form::Table{}, Input{plain, context}, scenario); });
   context.raise_errors();
+}
+
+Value translated(Value root, std::vector<std::string>* notes) {
+  Scenario unread;
+  const std::filesystem::path folder;
+  Context context{.scenario = unread, .folder = folder, .brokers = catalog::broker_kinds(), .notes = notes};
+  for (const FrameworkKind* framework : catalog::framework_kinds()) framework->translate(root, context);
+  return root;
 }
 
 }  // namespace acksim::reading

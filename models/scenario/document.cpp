@@ -8,6 +8,7 @@
 #include "models/formats/file_text.hpp"
 #include "models/formats/limits.hpp"
 #include "models/formats/syntax.hpp"
+#include "models/scenario/declarations.hpp"
 #include "models/scenario/document_state.hpp"
 #include "models/scenario/examples.hpp"
 
@@ -162,7 +163,7 @@ const std::filesystem::path& Document::folder() const { return state_->folder; }
 
 std::vector<std::string> Document::notes() const {
   const State& state = *state_;
-  std::vector<std::string> notes;
+  std::vector<std::string> notes = notes_on_settings();
   const auto expects = [](const reading::Case& each) { return each.expect_table.has_value(); };
   if (!state.expect_skipped_under.empty() &&
       (state.expect_table || std::ranges::any_of(state.cases, expects))) {
@@ -179,6 +180,22 @@ std::vector<std::string> Document::notes() const {
   for (const reading::SweptKey& axis : state.axes) note_if_cases_set(axis.name, "the sweep");
   for (const reading::Edit& edit : state.edits) {
     if (edit.is_parameter) note_if_cases_set(edit.change.name, "--set");
+  }
+  return notes;
+}
+
+std::vector<std::string> Document::notes_on_settings() const {
+  const State& state = *state_;
+  std::vector<std::string> notes;
+  // Of the first cell of each case; what is wrong with one is told when it is read.
+  constexpr std::size_t kMostCases = 100;
+  for (std::size_t index = 0; index < std::min(cell_count(), kMostCases * state.combinations); index += state.combinations) {
+    Cell cell;
+    std::vector<std::string> found;
+    reading::translated(state.resolve(index, {}, cell), &found);
+    for (std::string& note : found) {
+      if (std::ranges::count(notes, note) == 0) notes.push_back(std::move(note));
+    }
   }
   return notes;
 }

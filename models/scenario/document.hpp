@@ -98,6 +98,8 @@ class Document {
   [[nodiscard]] std::vector<std::filesystem::path> input_files() const;
   /// Sentences for standard error: "[expect] is skipped under --set".
   [[nodiscard]] std::vector<std::string> notes() const;
+  /// Those of them that concern every command: a setting that the real system would ignore, and the like.
+  [[nodiscard]] std::vector<std::string> notes_on_settings() const;
 
   /// Empty without `[[cases]]`.
   [[nodiscard]] std::vector<std::string> case_names() const;

@@ -69,7 +69,7 @@ Value Document::State::resolve(std::size_t index, std::span<const Parameter> ext
     stride /= axis.values->size();
     const Value& value = (*axis.values)[index / stride % axis.values->size()];
     reading::check_name_exists(root, axis.path, value);
-    root = with_value(root, axis.path, value);
+    root = reading::overridden(std::move(root), axis.path, value);
     put_parameter(cell.parameters, axis.name, value);
     cell.name.append(cell.name.empty() ? "" : ", ").append(axis.label).append("=").append(to_text(value));
   }

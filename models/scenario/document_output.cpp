@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "models/reading/sample_file.hpp"
+#include "models/scenario/declarations.hpp"
 #include "models/scenario/document_state.hpp"
 
 namespace acksim {
@@ -41,6 +42,8 @@ Value Document::tree() const {
   if (state.tune_table) entries.push_back({"tune", *state.tune_table});
   return Value::table(std::move(entries), root.place());
 }
+
+Value Document::translated_tree() const { return reading::translated(tree()); }
 
 std::string Document::to_toml(const std::filesystem::path& folder) const {
   return acksim::to_toml(reading::with_sample_files(tree(), [&](const std::string& file) {

@@ -5,9 +5,11 @@
 
 #include <fmt/format.h>
 
+#include "models/catalog/kinds.hpp"
 #include "models/formats/limits.hpp"
 #include "models/formats/suggest.hpp"
 #include "models/formats/syntax.hpp"
+#include "models/scenario/declarations.hpp"
 
 namespace acksim::reading {
 namespace {
@@ -60,8 +62,12 @@ std::optional<std::vector<std::string_view>> names_beside_missing(const Value& r
     return std::nullopt;
   std::vector<std::string_view> names;
   const Value* table = root.find(path[0]);
+  const auto has_name = [&](const Value* named) {
+    return named != nullptr && first_step(*named, std::span{path}.subspan(1)).value != nullptr;
+  };
+  // A framework may declare queues by itself.
+  if (has_name(table) || (path[0] == "queues" && has_name(translated(root).find("queues")))) return std::nullopt;
   if (table == nullptr || !table->is(Value::Kind::Table)) return names;
-  if (first_step(*table, std::span{path}.subspan(1)).value != nullptr) return std::nullopt;
   for (const Value::Entry& entry : table->entries()) names.emplace_back(entry.key);
   return names;
 }
@@ -134,7 +140,12 @@ Override::Override(std::string_view path_text, Value new_value, Action what)
 }
 
 Value Override::apply(const Value& root) const {
-  return action == Action::Set ? with_value(root, path, value) : without_value(root, path);
+  return action == Action::Set ? overridden(root, path, value) : without_value(root, path);
+}
+
+Value overridden(Value root, const Path& path, const Value& value) {
+  for (const FrameworkKind* framework : catalog::framework_kinds()) framework->make_way(root, path, value);
+  return with_value(root, path, value);
 }
 
 void check_name_exists(const Value& root, const Path& path, const Value& value) {

@@ -25,6 +25,9 @@ struct Override {
   Action action;
 };
 
+/// With this value in force at the path, however the table spelled what it replaces.
+Value overridden(Value root, const Path& path, const Value& value);
+
 struct SweptKey {
   Path path;
   std::string name;

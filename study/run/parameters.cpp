@@ -18,8 +18,11 @@ ParameterColumns::ParameterColumns(const Document& document)
   // A sweep sets its paths in every cell; only a case can leave one at its default.
   if (document.case_names().empty()) return;
   const Value tree = document.tree();
+  const Value translated = document.translated_tree();
   for (std::size_t column = 0; column < paths_.size(); ++column) {
-    if (const Value* found = value_at(tree, parse_path(paths_[column]))) of_file_[column] = *found;
+    for (const Value* table : {&tree, &translated}) {
+      if (const Value* found = value_at(*table, parse_path(paths_[column]))) of_file_[column] = *found;
+    }
   }
 }
 

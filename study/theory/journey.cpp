@@ -147,7 +147,8 @@ class JourneyChain {
       return dead_letter(std::move(place), odds);
     }
     if (outcome == FailureOutcome::Retried) {
-      return step({place.cohort, place.queue, place.executions, std::min(place.retries + 1, most_retries_)},
+      const QueueId other = scenario_.tasks[id_].retry_queue;
+      return step({place.cohort, other != kNone ? other : place.queue, place.executions, std::min(place.retries + 1, most_retries_)},
                   odds);
     }
     const QueueRules& queue = description_.queues[place.queue];

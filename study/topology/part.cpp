@@ -28,7 +28,10 @@ void add_queues(const Description& description, std::span<const std::uint32_t> g
     while (queue != kNone && kept.try_emplace(queue).second) queue = whole.queues[queue].dead_letter_queue;
   };
   const auto for_each_use = [&](auto visit) {
-    for (Task& task : part.tasks) std::ranges::for_each(task.queue, visit);
+    for (Task& task : part.tasks) {
+ std::ranges::for_each(task.queue, visit);
+ visit(task.retry_queue);
+}
     for (WorkerGroup& group : part.groups) std::ranges::for_each(group.queues, visit);
   };
   for_each_use(keep);

@@ -84,8 +84,10 @@ Routes trace_routes(const Description& description) {
   const bool dead_letters = num_edges(graph) > 0;
   for (TaskId task = 0; task < scenario.tasks.size(); ++task) {
     const Task& settings = scenario.tasks[task];
+    std::vector<QueueId> queues = settings.queue;
+    if (settings.retry_queue != kNone) queues.push_back(settings.retry_queue);
     const auto& first =
-        routes.published.emplace_back(settings.count > 0 ? distinct(settings.queue) : std::vector<QueueId>{});
+        routes.published.emplace_back(settings.count > 0 ? distinct(std::move(queues)) : std::vector<QueueId>{});
     routes.reached.push_back(dead_letters ? reachable(graph, first) : first);
     for (const QueueId queue : routes.reached.back()) routes.visitors[queue].push_back(task);
   }

@@ -9,6 +9,7 @@
 #include "models/brokers/rabbitmq/kind.hpp"
 #include "models/contract/description.hpp"
 #include "models/frameworks/celery/pasted_keys.hpp"
+#include "models/frameworks/celery/translation/command_line.hpp"
 #include "models/scenario/writer.hpp"
 #include "study/simulation/simulation.hpp"
 #include "validation/lab/planned_jobs.hpp"
@@ -106,13 +107,15 @@ Json pasted_in(const Value& cell) {
     }
     return as_json(Value::table(std::move(entries)));
   };
-  const auto portable_flags = [](const Value* given) {
+  const auto portable_flags = [](const Value& worker) {
     Json words = Json::array();
-    for (const celery::Flag& flag :
-         given != nullptr ? celery::split_flags(*given) : std::vector<celery::Flag>{}) {
-      if (!celery::pasted_flags().is_portable(flag.name)) continue;
-      words.push_back(flag.name);
-      if (!flag.value.empty()) words.push_back(flag.value);
+    for (const std::string_view key : celery::kCommandKeys) {
+      if (worker.find(key) == nullptr) continue;
+      for (const auto line = celery::command_line(*worker.find(key)); const celery::Flag& flag : line->flags) {
+        if (!celery::pasted_flags().is_portable(flag.name)) continue;
+        words.push_back(flag.name);
+        if (!flag.value.empty()) words.push_back(flag.value);
+      }
     }
     return words;
   };
@@ -129,7 +132,7 @@ Json pasted_in(const Value& cell) {
         {"settings", portable(celery::pasted_settings(), settings)},
         {"transport", portable(celery::pasted_transport_options(),
                                settings != nullptr ? settings->find("broker_transport_options") : nullptr)},
-        {"flags", portable_flags(worker.find("flags"))},
+        {"flags", portable_flags(worker)},
         {"environment", portable(celery::pasted_environment(), worker.find("environment"))}};
   };
   return {{"workers", each("workers", of_worker)},
@@ -185,7 +188,7 @@ std::string plan(const Document& document, const PlanOptions& options, const std
         {{"name", cell.name},
          {"toml", to_toml(scenario)},
          {"settings", as_json(to_resolved_value(scenario))},
-         {"pasted", pasted_in(document.only(index++).tree())},
+         {"pasted", pasted_in(document.only(index++).translated_tree())},
          {"has_ties", !scenario.workflows.empty() || std::ranges::any_of(scenario.tasks, &Task::has_ties)},
          {"counts_chords", std::ranges::any_of(scenario.workflows, &workload::Workflow::has_chord) &&
                                Description{scenario}.workflows().chords == ChordJoin::Counter},

@@ -3,8 +3,11 @@
 
 #include <fmt/format.h>
 
+#include "models/formats/conflict_error.hpp"
 #include "models/frameworks/celery/kind.hpp"
 #include "models/frameworks/celery/pasted_keys.hpp"
+#include "models/frameworks/celery/translation/command_line.hpp"
+#include "models/frameworks/celery/translation/translation.hpp"
 
 namespace acksim::celery {
 namespace {
@@ -19,10 +22,10 @@ struct ReleaseCheck {
 
   void operator()(bool is_set, std::string_view key, Version first) const {
     if (!is_set || version >= first) return;
-    input.fail_at({table, key},
+    input.context().attempt([&] { check_for_conflict([&] { input.fail_at({table, key},
                   fmt::format("Celery {} does not have this {}", version.text(),
                               table == "options" ? "option" : "setting"),
-                  fmt::format(R"(remove it, or use version = "{}" or later)", first.text()));
+                  fmt::format(R"(remove it, or use version = "{}" or later)", first.text())); }); });
   }
 };
 
@@ -44,6 +47,13 @@ void check_release(const Input& input, const BrokerRules& broker, const WorkerGr
   needs(settings.worker_eta_task_limit != kUnlimited, "worker_eta_task_limit", {5, 6});
   needs(settings.task_acks_on_failure.has_value(), "task_acks_on_failure", {5, 7});
   needs(settings.task_acks_on_timeout.has_value(), "task_acks_on_timeout", {5, 7});
+  const auto is_other_than = [&](std::string_view key, std::string_view usual) {
+    const Value* value = setting_of(*input, key);
+    return is_stated(value) && to_text(*value) != usual;
+  };
+  needs(is_other_than("task_default_queue_type", "classic"), "task_default_queue_type", {5, 5});
+  needs(is_other_than("task_create_missing_queue_type", "classic"), "task_create_missing_queue_type", {5, 6});
+  needs(is_other_than("task_create_missing_queue_exchange_type", "direct"), "task_create_missing_queue_exchange_type", {5, 6});
   if (broker.permits_transient_queues) return;
   needs(settings.control_queue_exclusive == true, "control_queue_exclusive", {5, 6});
   needs(settings.control_queue_durable, "control_queue_durable", {5, 6});
@@ -72,11 +82,10 @@ void settle_result_backend(const Input& input, std::string& backend) {
     if (const auto variable = environment->find("CELERY_RESULT_BACKEND"))
       backend = backend_scheme(to_text(**variable));
   }
-  if (const auto flags = input.find("flags")) {
-    for (const Flag& flag : split_flags(**flags)) {
-      if (flag.name == "--result-backend") backend = backend_scheme(flag.value);
-    }
-  }
+  if (!input.has("command") && !input.has("flags")) return;
+  for_each_flag(input, [&](const Flag& flag, const Input& /*place*/) {
+    if (flag.name == "--result-backend") backend = backend_scheme(flag.value);
+  });
 }
 
 void check_deduplication(const Input& input, std::string_view backend) {
@@ -173,6 +182,11 @@ void check_publishing(const Input& input, const Description& description, const 
   }
 }
 
+void refuse_transient_queue(const std::string& /*name*/, const Input& queue) {
+  if (const Value* durable = queue->find("durable"); durable != nullptr && *durable == Value{false})
+    queue.fail_at({"durable"}, "this broker refuses a queue that is not durable", "make it true");
+}
+
 void check_group(const Input& worker, const Description& description, std::uint32_t index) {
   const WorkerGroup& group = description.scenario.groups[index];
   check_release(worker, description.broker, group);
@@ -181,6 +195,8 @@ void check_group(const Input& worker, const Description& description, std::uint3
     pasted_settings().check_conditions(*settings, description, index);
     if (const auto transport = settings->find("broker_transport_options"))
       pasted_transport_options().check_conditions(*transport, description, index);
+    if (const auto queues = settings->find("task_queues"); queues && is_stated(&**queues) && !description.broker.permits_transient_queues)
+      for_each_declared_queue(*queues, refuse_transient_queue);
     if (const auto serializer = settings->find("task_serializer")) check_serializer(*serializer, accepted);
   }
   for_each_named(worker.root(), "tasks", description.scenario.tasks, [&](const Input& input, TaskId id) {

@@ -1,11 +1,13 @@
 #include <algorithm>
-#include <cstring>
 
 #include <fmt/format.h>
 
 #include "models/formats/quantity.hpp"
 #include "models/frameworks/celery/kind.hpp"
 #include "models/frameworks/celery/pasted_keys.hpp"
+#include "models/frameworks/celery/translation/command_line.hpp"
+#include "models/frameworks/celery/translation/names.hpp"
+#include "models/frameworks/celery/translation/translation.hpp"
 #include "models/reading/declarer.hpp"
 
 namespace acksim::celery {
@@ -18,9 +20,60 @@ struct ModelledFlag {
   bool Launch::* member;
 };
 
-constexpr std::array<ModelledFlag, 3> kModelledFlags{{{"--without-heartbeat", &Launch::without_heartbeat},
-                                                      {"--without-gossip", &Launch::without_gossip},
-                                                      {"--without-mingle", &Launch::without_mingle}}};
+constexpr auto kModelledFlags = std::to_array<ModelledFlag>({{"--without-heartbeat", &Launch::without_heartbeat},
+{"--without-gossip", &Launch::without_gossip}, {"--without-mingle", &Launch::without_mingle}});
+
+/// A key that `translate` has read and checked already.
+struct TranslatedForm {
+  const char* words;
+  const char* schema;
+
+  friend void read(TranslatedForm /*form*/, const Input& /*input*/, auto& /*object*/) {}
+  friend Written write(TranslatedForm /*form*/, const auto& /*object*/, const Output& /*output*/) { return std::nullopt; }
+  friend Shape shape(TranslatedForm form) { return {form.words, form.schema}; }
+};
+
+struct TranslatedKey {
+  std::string_view name;
+  TranslatedForm form;
+  std::string_view help;
+  std::string_view unset;
+};
+
+constexpr TranslatedForm kName{"a name", R"({"type": "string"})"};
+constexpr TranslatedForm kPriority{"a whole number", R"({"type": ["integer", "string"]})"};
+constexpr TranslatedForm kTables{"a table, or a list", R"({"type": ["object", "array", "string"]})"};
+constexpr TranslatedForm kTable{"a table", R"({"type": ["object", "string"]})"};
+constexpr TranslatedForm kQueueType{R"("classic" or "quorum")", R"({"enum": ["classic", "quorum", "none"]})"};
+constexpr TranslatedForm kExchangeType{R"("direct" or "topic")", R"({"enum": ["direct", "topic", "none"]})"};
+
+constexpr auto kTranslatedOptions = std::to_array<TranslatedKey>({
+    {"queue", kName, "Where its messages go, unless the task states its `queue`.", "its route"},
+    {"priority", kPriority, "Likewise for its `priority`.", "`task_default_priority`"},
+    {"expires", {"seconds or a time", R"({"type": ["number", "string"]})"}, "Likewise for its `expires`."},
+    {"retry_kwargs", kTable, "The `max_retries`, `countdown` and `queue` of the retries that `autoretry_for` makes."},
+});
+
+constexpr auto kTranslatedSettings = std::to_array<TranslatedKey>({
+    {"worker_pool", kName, "The worker's `pool`."},
+    {"task_routes", kTables, "The queue and priority of each task, by its name or a pattern with `*`."},
+    {"task_queues", kTables, "Declares queues. A worker without `queues` or `-Q` consumes them all."},
+    {"task_annotations", kTables, "Options for each task by its name, and for all under `*`. They outrank the task's own."},
+    {"task_default_queue", kName, "For a task without a route, and a worker without `task_queues`.", R"(`"celery"`, or the only queue)"},
+    {"task_default_priority", kPriority, "For a task without a priority. It outranks that of a route."},
+    {"task_queue_max_priority", kPriority, "The `x-max-priority` of every queue that has none."},
+    {"task_default_queue_type", kQueueType, "From 5.5, the `type` of the default queue."},
+    {"task_default_exchange_type", kExchangeType, "Its `exchange_type`."},
+    {"task_create_missing_queues", {"true or false", R"({"type": "boolean"})"}, "Otherwise a queue that `task_queues` lacks is refused.", "`true`"},
+    {"task_create_missing_queue_type", kQueueType, "From 5.6, the `type` of such a queue."},
+    {"task_create_missing_queue_exchange_type", kExchangeType, "From 5.6, its `exchange_type`."},
+    {"beat_schedule", kTable, "Gives each task without `arrivals` the `schedule` and `options` of its entry."},
+});
+
+template <class Struct>
+void declare_translated(reading::Declarer<Struct>& key, std::span<const TranslatedKey> keys) {
+  for (const TranslatedKey& each : keys) key(each.name, each.form, each.help).translated().unset(each.unset);
+}
 
 constexpr form::Span kResultExpiry{.or_never = true, .bare = 1s, .zero_is_never = true};
 
@@ -81,13 +134,7 @@ static Shape shape(ResultBackendForm /*form*/) {
 
 static void read(ResultExpiryForm /*form*/, const Input& input, Time& time) {
   if (input->is(Value::Kind::Text) && std::ranges::count(input->text(), ':') == 2) {
-    // As Python prints a timedelta: "1 day, 2:30:00".
-    std::string text = input->text() + 's';
-    for (const auto& [from, to] : {std::pair{" days, ", "d"}, {" day, ", "d"}, {":", "h"}, {":", "m"}}) {
-      if (const std::size_t at = text.find(from); at != std::string::npos)
-        text.replace(at, std::strlen(from), to);
-    }
-    time = input.parsed([&] { return parse_time(text); });
+    time = input.parsed([&] { return parse_time(as_time(*input).text()); });
     if (time == 0s) time = kNever;
   } else {
     read(kResultExpiry, input, time);
@@ -144,19 +191,23 @@ static Shape shape(EnvironmentForm /*form*/) {
 }
 
 static void read(FlagsForm /*form*/, const Input& input, Launch& launch) {
-  input.expect(Value::Kind::List, R"(a list such as ["--without-mingle"])");
-  for (std::size_t item = 0; item < input->items().size(); ++item)
-    input.item(item).expect(Value::Kind::Text, R"(a flag such as "--without-mingle")");
-  for (const auto& [name, value, item] : split_flags(*input)) {
-    const auto* modelled = std::ranges::find(kModelledFlags, name, &ModelledFlag::name);
-    if (modelled == kModelledFlags.end()) {
-      pasted_flags().check(input.item(item), name, value,
-                           {kModelledFlags[0].name, kModelledFlags[1].name, kModelledFlags[2].name});
-    } else if (value.empty()) {
-      launch.*modelled->member = true;
-    } else {
-      input.item(item).fail(fmt::format("{} takes no value", name), "remove the value, or the whole flag");
-    }
+  const std::shared_ptr<const CommandLine> line = command_line(*input);
+  if (line->problem) input.fail(line->problem->cause(), line->problem->fix());
+  for (const Flag& flag : line->flags) {
+    if (!key_of_flag(flag.name).empty()) continue;
+    const Input place = input->is(Value::Kind::List) ? input.item(flag.item) : input;
+    const auto* modelled = std::ranges::find(kModelledFlags, flag.name == "-B" ? "--beat" : flag.name, &ModelledFlag::name);
+    input.context().attempt([&] {
+      if (modelled == kModelledFlags.end()) {
+        std::vector<std::string_view> known = flags_with_keys();
+        std::ranges::transform(kModelledFlags, std::back_inserter(known), &ModelledFlag::name);
+        pasted_flags().check(place, flag.name, flag.value, std::move(known));
+      } else if (flag.value.empty()) {
+        launch.*modelled->member = true;
+      } else {
+        place.fail(fmt::format("{} takes no value", flag.name), "remove the value, or the whole flag");
+      }
+    });
   }
 }
 
@@ -169,13 +220,30 @@ static Written write(FlagsForm /*form*/, const Launch& launch, const Output& /*o
 }
 
 static Shape shape(FlagsForm /*form*/) {
-  return {"a list of flags", R"({"type": "array", "items": {"type": "string"}})"};
+  return {"text, or a list of words", R"({"type": ["string", "array"], "items": {"type": ["string", "number"]}})"};
+}
+
+std::span<const std::string_view> declared_settings() {
+  static const std::vector<std::string_view> kNames = [] {
+    static const Settings kDefaults;
+    reading::Section section{&kDefaults};
+    reading::Declarer<Settings> key{section, kDefaults, {&kDefaults}};
+    Settings::declare(key);
+    std::vector<std::string_view> names{"worker_concurrency", "broker_transport_options"};
+    std::ranges::transform(section.fields(), std::back_inserter(names), &reading::Field::key);
+    std::ranges::transform(kTranslatedSettings, std::back_inserter(names), &TranslatedKey::name);
+    return names;
+  }();
+  return kNames;
 }
 
 void Kind::declare(reading::Declarer<Task>& key) const {
+  key("retry_queue", &Task::retry_queue, form::Name::Queue, "Where Celery publishes its retries, as with `self.retry(queue=...)`.")
+      .unset("the queue that the message came from");
   key.table("options", "Celery's task options. A bare number is seconds.",
             [](reading::Declarer<Task>& option) {
               option.include<TaskOptions>();
+              declare_translated(option, kTranslatedOptions);
               option.accept(pasted_options());
             });
 }
@@ -188,13 +256,13 @@ void Kind::declare(reading::Declarer<WorkerGroup>& key, std::span<const BrokerKi
   launch("version", &Launch::version, form::Release{5, 0},
          "Celery's. It picks the rules that differ between releases.");
   launch("pool", &Launch::pool, pools, "Where its tasks run.");
-  launch("flags", FlagsForm{},
-         "Of `celery worker`. These matter: `--without-heartbeat`, `--without-gossip`, `--without-mingle`.")
+  launch("command", FlagsForm{}, "Its whole command line, such as `celery -A shop worker -c 8`. It implies `kind`, and outranks the settings.").translated();
+  launch("flags", FlagsForm{}, "The same, or only the flags of `celery worker`.")
       .pasted = &pasted_flags();
   launch("environment", EnvironmentForm{},
          "Its variables. `REMAP_SIGTERM = \"SIGQUIT\"` makes TERM a cold shutdown.")
       .pasted = &pasted_environment();
-  key.only(*this).table("settings", "Celery's own settings. A bare number is seconds.", [&](Keys& setting) {
+  key.only(*this).table("settings", "Celery's own settings, also by their old names and Django's. A bare number is seconds.", [&](Keys& setting) {
     setting.include<Settings>();
     setting("worker_concurrency", &WorkerGroup::concurrency, WorkerGroup::kSlots,
             "The number of child processes.")
@@ -204,7 +272,9 @@ void Kind::declare(reading::Declarer<WorkerGroup>& key, std::span<const BrokerKi
                     for (const BrokerKind* broker : brokers) broker->declare_client_options(option);
                     option.accept(pasted_transport_options());
                   });
+    declare_translated(setting, kTranslatedSettings);
     setting.accept(pasted_settings());
+    setting.accept_translated("^[A-Z]");
   });
 }
 

@@ -4,7 +4,6 @@
 #include <array>
 
 #include "models/formats/quantity.hpp"
-#include "models/formats/syntax.hpp"
 #include "models/frameworks/celery/policy.hpp"
 
 namespace acksim::celery {
@@ -82,9 +81,6 @@ constexpr Condition kDeduplication{
       return description.scenario.groups[group].models.get<Settings>().worker_deduplicate_successful_tasks;
     }};
 
-constexpr std::string_view kRoute =
-    "say where messages go with tasks.NAME.queue, and who takes them with workers.NAME.queues";
-
 constexpr PastedKeys local(std::string_view names) {
   return {.names = names, .harmless = "*", .is_local = true};
 }
@@ -101,9 +97,8 @@ constexpr auto kPastedOptions = std::to_array<PastedKeys>({
      "celery.contrib.django.task.DjangoTask",
      "remove it, and state here the options that the class sets", nullptr, true},
     {"backend", "none", "a success is looked up in result_backend alone: remove it", &kDeduplication, true},
-    {"queue exchange routing_key", "none", kRoute},
-    {"priority expires countdown", "none", "move it out of options, into the task's own table"},
-    {"retry_kwargs", "{} none", "use options.max_retries and options.default_retry_delay"},
+    {"exchange routing_key", "none", "bindings are not modelled: use queue"},
+    {"countdown", "none", "move it out of options, into the task's own table"},
 });
 
 constexpr auto kPastedSettings = std::to_array<PastedKeys>({
@@ -113,14 +108,14 @@ constexpr auto kPastedSettings = std::to_array<PastedKeys>({
     broker_address("broker_url broker_read_url broker_write_url broker_transport"),
     local("broker_host broker_port broker_user "
           "broker_password broker_vhost broker_use_ssl broker_login_method broker_failover_strategy "
-          "control_exchange event_exchange event_queue_prefix task_default_queue task_default_exchange "
+          "control_exchange event_exchange event_queue_prefix task_default_exchange "
           "task_default_routing_key"),
     {"accept_content enable_utc timezone control_queue_ttl control_queue_expires event_queue_ttl "
      "event_queue_expires event_serializer broker_pool_limit broker_pool_acquire_timeout "
      "broker_native_delayed_delivery_queue_type",
      "*"},
     {"task_serializer task_compression task_protocol task_track_started task_send_sent_event "
-     "task_store_eager_result task_eager_propagates task_remote_tracebacks task_create_missing_queues "
+     "task_store_eager_result task_eager_propagates task_remote_tracebacks "
      "task_inherit_parent_priority task_default_delivery_mode task_allow_error_cb_on_chord_header "
      "task_repr_maxlevels",
      "*"},
@@ -136,16 +131,8 @@ constexpr auto kPastedSettings = std::to_array<PastedKeys>({
     {"task_publish_retry_policy", "default", kRemoveIt, &kRetryMeetsCut},
     {"broker_connection_timeout", "4 4.0", kRemoveIt, &kRetryMeetsCutBefore53},
     {"task_always_eager", "false", "an eager task never reaches a broker: remove it"},
-    {"task_routes task_queues", "none {} []", kRoute},
-    {"task_annotations", "none {} []", "write them under tasks.NAME.options"},
     {"max_retries task_max_retries default_retry_delay", "",
      "use tasks.NAME.options.max_retries or default_retry_delay"},
-    {"task_default_priority", "none", "use tasks.NAME.priority"},
-    {"task_queue_max_priority", "none", "use queues.NAME.arguments.x-max-priority"},
-    {"task_default_queue_type task_create_missing_queue_type", "classic", "use queues.NAME.type"},
-    {"task_default_exchange_type task_create_missing_queue_exchange_type", "direct none",
-     "use queues.NAME.exchange_type"},
-    {"worker_pool", "prefork processes", "remove it; the prediction is then for the prefork pool"},
     {"worker_pool_start_method", "fork none", kRemoveIt},
     {"task_retry_on_worker_lost", "none false", "tasks.NAME.quarantine_after is much like it"},
     {"worker_max_memory_per_child", "none", "estimate it as worker_max_tasks_per_child"},
@@ -175,22 +162,12 @@ constexpr auto kPastedFlags = std::to_array<PastedKeys>({
     broker_address("-b --broker"),
     local("-A --app --result-backend -n --hostname -f --logfile --pidfile -S --statedb -I "
           "--include --uid --gid --umask --workdir --executable -s --schedule --scheduler -D --detach -q "
-          "--quiet -C --no-color"),
+          "--quiet -C --no-color --config --loader --skip-checks --schedule-filename"),
     {"-B --beat", "",
      "each such worker publishes the whole schedule while it is up: remove it, and state those messages as "
      "tasks with arrivals"},
     {"-O --optimization", "fair default", kRemoveIt},
-    {"-P --pool", "prefork processes", "remove it; the prediction is then for the prefork pool"},
     {"--heartbeat-interval", "2 2.0", kRemoveIt},
-    {"-c --concurrency", "", "use the worker's concurrency"},
-    {"-Q --queues -X --exclude-queues", "", "use the worker's queues"},
-    {"--prefetch-multiplier", "", "use settings.worker_prefetch_multiplier"},
-    {"--disable-prefetch", "", "use settings.worker_disable_prefetch"},
-    {"--time-limit", "", "use settings.task_time_limit"},
-    {"--soft-time-limit", "", "use settings.task_soft_time_limit"},
-    {"--max-tasks-per-child", "", "use settings.worker_max_tasks_per_child"},
-    {"--max-memory-per-child", "", "estimate it as settings.worker_max_tasks_per_child"},
-    {"--autoscale", "", "a pool has one size here: use the worker's concurrency"},
     {"--purge --discard", "", kRemoveIt},
 });
 
@@ -201,13 +178,6 @@ constexpr auto kPastedEnvironment = std::to_array<PastedKeys>({
           "CELERY_CONFIG_MODULE CELERY_LOG_* DJANGO_* PYTHON* PATH HOME"),
 
 });
-
-/// Whether the word after this flag of `celery worker` is its value.
-bool takes_a_value(std::string_view flag) {
-  return !flag.starts_with("--without-") &&
-         !is_among(flag, syntax::words("-E", "--events", "--task-events", "-D", "--detach", "-B", "--beat",
-                                       "-q", "--quiet", "-C", "--no-color"));
-}
 
 }  // namespace
 
@@ -234,24 +204,6 @@ const PastedTable& pasted_flags() {
 const PastedTable& pasted_environment() {
   static const PastedTable kTable{"environment", kPastedEnvironment};
   return kTable;
-}
-
-std::vector<Flag> split_flags(const Value& list) {
-  std::vector<Flag> flags;
-  for (std::size_t item = 0; item < list.items().size(); ++item) {
-    for (const std::string_view word : reading::split_words(list.items()[item].text())) {
-      if (!word.starts_with('-') && !flags.empty() && flags.back().value.empty() &&
-          takes_a_value(flags.back().name)) {
-        flags.back().value = word;
-        continue;
-      }
-      const bool is_short = word.size() > 1 && word[0] == '-' && word[1] != '-';
-      const std::string_view name = word.substr(0, is_short ? 2 : word.find('='));
-      const std::string_view value = word.substr(name.size());
-      flags.push_back({name, value.substr(value.starts_with('=') ? 1 : 0), item});
-    }
-  }
-  return flags;
 }
 
 std::string backend_scheme(std::string_view address) {

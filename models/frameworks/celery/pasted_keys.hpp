@@ -2,7 +2,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "models/reading/pasted.hpp"
 
@@ -14,15 +13,6 @@ const reading::PastedTable& pasted_settings();
 const reading::PastedTable& pasted_transport_options();
 const reading::PastedTable& pasted_flags();
 const reading::PastedTable& pasted_environment();
-
-/// A flag and its value, however they were joined: "--pool=solo", "-Psolo", "--pool solo", or two items.
-struct Flag {
-  std::string_view name;
-  std::string_view value;
-  std::size_t item = 0;
-};
-
-std::vector<Flag> split_flags(const Value& list);
 
 /// "redis://" for a result backend's address, without what may hold a password. "disabled" for none.
 std::string backend_scheme(std::string_view address);
