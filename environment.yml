@@ -41,6 +41,8 @@ dependencies:
   - nbconvert
   - ipykernel
   - celery=5.6
+  - gevent
+  - eventlet
   - pika
   - redis-py
   - rabbitmq-server=4.2

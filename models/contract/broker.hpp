@@ -93,6 +93,7 @@ template <class Model, class Port>
 concept PulledBroker =
     Broker<Model, Port> && Model::kIsPulled && requires(Model broker, Port port, WorkerId worker, Poll poll) {
       broker.poll(port, worker, poll);
+      broker.on_read_timeout(port, worker);  // A cooperative worker that fetches nothing has heard nothing.
       // When an answer without a message will next wake the worker.
       { broker.next_empty_answer(port, worker) } -> std::same_as<Time>;
     };

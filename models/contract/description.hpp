@@ -165,9 +165,18 @@ struct WorkerRules {
   Time ack_flush_after = kNever;
   bool requeues_by_nack = false;  // Otherwise by basic.reject.
 
-  Time heartbeat{};            // 0 is none.
-  bool is_blocking = false;    // Work keeps it from serving its connection.
-  bool has_children = false;   // Work runs in processes that can die alone.
+  Time heartbeat{};           // 0 is none.
+  bool is_blocking = false;   // Work keeps it from serving its connection.
+  bool has_children = false;  // Work runs in processes that can die alone.
+  /// Its tasks and its loop take turns, so computing blocks them all. Its loop has no timers, and so sweeps
+  /// only while its window is full and it hears nothing.
+  bool is_cooperative = false;
+  bool has_one_core = false;       // However many of its tasks compute.
+  bool runs_all_it_holds = false;  // In a warm shutdown, not only what it has started.
+  bool adds_slots = false;         // It has its concurrency only after its load has asked for it.
+  /// The end of a task does not wake its loop, so an answer waits for a message or a timer: at most this
+  /// long.
+  Time longest_answer_wait{};
   Time listens_for_peers{};    // From connecting until it consumes.
   bool hears_peers = false;    // Their heartbeats wake it.
   bool has_own_loop = false;   // An event loop with periodic timers.

@@ -27,6 +27,7 @@ class WorkerPort : public Port<World> {
   [[nodiscard]] Time next_empty_answer(WorkerId id) const {
     return broker().next_empty_answer(to_broker(), id);
   }
+  void on_read_timeout(WorkerId id) const { broker().on_read_timeout(to_broker(), id); }
   void cancel(WorkerId id) const { broker().cancel(to_broker(), id); }
   void close(WorkerId id, Reason reason) const { broker().close(to_broker(), id, reason); }
   void on_silence(WorkerId id) const { broker().on_silence(to_broker(), id); }
@@ -66,6 +67,12 @@ class WorkerPort : public Port<World> {
 
   void end_work(Delivery& delivery, Outcome outcome, Reason reason) const {
     world().executor.end(world().workload_port(), delivery, outcome, reason);
+  }
+
+  /// Keeps the work from getting further than its next stage, or lets it go on.
+  void freeze_work(Delivery& delivery, bool is_frozen) const {
+    is_frozen ? world().executor.freeze(world().workload_port(), delivery)
+              : world().executor.thaw(world().workload_port(), delivery);
   }
 
   /// The failure that the execution has met, if it is one of its task's.
@@ -175,6 +182,7 @@ concept Framework =
 
       worker.start(port, flag, time);  // Whether for the first time, and the head start of its timers.
       worker.receive(port, delivery);
+      worker.on_computing(port, delivery);  // Its work is on a CPU from now to its end.
       worker.on_work_end(port, delivery);
       worker.on_window_granted(port, connection);
       worker.on_closed(port, connection, reason);

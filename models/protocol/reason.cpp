@@ -93,6 +93,10 @@ ReasonText text_of(Reason reason) {
     case ConsumerTimeout:
       return {"consumer_timeout", "a delivery stayed unacked past the consumer timeout", "consumer_timeout"};
     case MissedHeartbeats: return {"missed_heartbeats", "its heartbeats stopped coming", "heartbeat"};
+    case HeartbeatsUnread:
+      return {"heartbeats_unread",
+              "a full pool kept the worker from reading the broker's heartbeats, so it hung up",
+              "broker_heartbeat"};
     case VisibilityTimeout:
       return {"visibility_timeout", "a sweep found it unacked past the visibility timeout",
               "visibility_timeout"};
@@ -120,7 +124,7 @@ ReasonText text_of(Reason reason) {
     case Deploy: return {"deploy", "a deploy replaced it", "deploys"};
     case Autoscaler: return {"autoscaler", "the autoscaler decided so", "autoscale"};
     case Restart: return {"restart", "it was restarted", "restart_after"};
-    case WarmShutdown: return {"warm_shutdown", "a warm shutdown starts nothing new", ""};
+    case WarmShutdown: return {"warm_shutdown", "a warm shutdown takes no more messages", ""};
     case SoftShutdown:
       return {"soft_shutdown", "a soft shutdown waits before it ends running tasks",
               "worker_soft_shutdown_timeout"};

@@ -78,6 +78,7 @@ enum class Reason : std::uint8_t {
   ConnectionCut,
   ConsumerTimeout,
   MissedHeartbeats,
+  HeartbeatsUnread,
   VisibilityTimeout,
   GlobalQosOnQuorum,
   TransientQueue,

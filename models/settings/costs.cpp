@@ -27,6 +27,9 @@ constexpr std::array<CostDeclaration, kCostCount> kDeclarations{{
     {Cost::TimeLimitReplacement, "time_limit_replacement",
      "Replacing a child that the hard time limit has killed."},
     {Cost::ChildRecycling, "child_recycling", "Replacing a child after worker_max_tasks_per_child."},
+    {Cost::GreenletBackend, "greenlet_backend",
+     "After each task on gevent or eventlet, Celery makes a result backend. It grows with the installed "
+     "packages."},
     {Cost::CloseToExit, "close_to_exit",
      "From closing the channel until a Celery worker has exited. Without children it takes at most 140 ms."},
     {Cost::Reconnect, "reconnect", "From a lost connection until Celery consumes again."},

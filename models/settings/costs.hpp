@@ -28,6 +28,7 @@ enum class Cost : std::uint8_t {
   ChildReplacement,
   TimeLimitReplacement,
   ChildRecycling,
+  GreenletBackend,
   CloseToExit,
   Reconnect,
   Boot,

@@ -82,6 +82,11 @@ class WorkloadPort : public Port<World> {
         delivery.worker, [&](auto& worker) { worker.on_work_end(this->world().worker_port(), delivery); });
   }
 
+  void on_computing(Delivery& delivery) const {
+    this->world().workers.with(
+        delivery.worker, [&](auto& worker) { worker.on_computing(this->world().worker_port(), delivery); });
+  }
+
   /// An execution other than the message's first has begun.
   void on_repeat(const Delivery& delivery, const Failure* failure) const {
     this->world().end_watch.on_repeat(this->world(), delivery, failure);

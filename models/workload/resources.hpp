@@ -63,8 +63,9 @@ class Resources {
   }
 
   void compute(auto port, ResourceId id, Delivery& delivery, Time need) {
-    resources_[id].processor.join(port.now(), delivery, need);
+    resources_[id].processor.join(port.now(), delivery, need, port.spec(delivery.worker).rules->has_one_core);
     set_alarm(port, id);
+    port.on_computing(delivery);
   }
 
   /// Returns the processor time that it still needed.

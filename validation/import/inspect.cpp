@@ -84,10 +84,26 @@ void read_broker_kind(const std::string& transport, SystemFacts& facts) {
   }
 }
 
-void check_pool(const std::string& pool) {
-  if (pool.find("prefork") != std::string::npos || pool == "processes") return;
-  throw InputError{fmt::format("a worker uses the pool {}, and only prefork is modelled", excerpt(pool)),
+/// From its name, or that of its class: "celery.concurrency.thread:TaskPool".
+std::string pool_named(const std::string& pool) {
+  constexpr std::string_view kPackage = "celery.concurrency.";
+  std::string name = pool.starts_with(kPackage) ? pool.substr(kPackage.size()) : pool;
+  name = name.substr(0, name.find_first_of(":."));
+  if (name == "processes") return "prefork";
+  if (name == "thread") return "threads";
+  if (name == "prefork" || name == "threads" || name == "gevent" || name == "eventlet" || name == "solo")
+    return name;
+  throw InputError{fmt::format("a worker uses the pool {}, which is not modelled", excerpt(pool)),
                    "describe it as plain consumers: leave this file out, and give --prefetch"};
+}
+
+void read_stats(const Json& stats, WorkerFacts& worker) {
+  worker.pool = pool_named(stats["pool"].value("implementation", "prefork"));
+  worker.concurrency = count_of(stats["pool"].at("max-concurrency"));
+  worker.window = count_of(stats.value("prefetch_count", Json{}));
+  if (const Json limits = stats.value("autoscaler", Json{}); limits.is_object())
+    worker.pool_autoscale =
+        Keys{{"max", setting_from(limits.at("max"))}, {"min", setting_from(limits.at("min"))}};
 }
 
 /// A kombu Queue, as `inspect` prints it. A definitions export knows better, since policies count too.
@@ -165,8 +181,10 @@ void read_conf(const Json& written, WorkerFacts& worker, SystemFacts& facts) {
     if (const std::size_t colon = address.find("://"); colon != std::string::npos)
       read_broker_kind(address.substr(0, colon), facts);
   }
-  if (conf.value("worker_pool", Json{}).is_string()) check_pool(conf["worker_pool"]);
-  // The command line overrides this, and `inspect stats` tells the outcome.
+  // The command line overrides these, and `inspect stats` tells the outcome.
+  if (worker.pool.empty() && conf.value("worker_pool", Json{}).is_string())
+    worker.pool = pool_named(conf["worker_pool"]);
+  conf.erase("worker_pool");
   if (!worker.concurrency) worker.concurrency = count_of(conf.value("worker_concurrency", Json{}));
 
   worker.settings.emplace();
@@ -200,9 +218,8 @@ bool read_inspect_reply(const std::string& worker, const Json& reply, SystemFact
     facts.workers[worker].queues.clear();
     for (const Json& queue : reply) facts.workers[worker].queues.push_back(read_declared_queue(queue, facts));
   } else if (reply.contains("pool") && reply.contains("broker")) {
-    check_pool(reply["pool"].value("implementation", "prefork"));
     read_broker_kind(reply["broker"].value("transport", "amqp"), facts);
-    facts.workers[worker].concurrency = count_of(reply["pool"].at("max-concurrency"));
+    read_stats(reply, facts.workers[worker]);
   } else if (is_celery_conf(reply)) {
     read_conf(reply, facts.workers[worker], facts);
   } else {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include <boost/locale/encoding_utf.hpp>
 #include <fmt/format.h>
@@ -9,6 +10,7 @@
 #include "models/brokers/rabbitmq/release.hpp"
 #include "models/formats/path.hpp"
 #include "models/formats/version_text.hpp"
+#include "models/frameworks/celery/settings.hpp"
 #include "study/text/words.hpp"
 #include "validation/import/replay.hpp"
 
@@ -87,12 +89,15 @@ class ScenarioMaker {
   /// Those of the trace, or else those that replied. What one reply says goes for any that did not.
   void list_workers() {
     std::optional<Keys> common;
-    std::set<std::optional<std::int64_t>> sizes;
+    std::set<std::tuple<std::optional<std::int64_t>, std::string, std::string>> sizes;
     for (const auto& [name, worker] : facts_.workers) {
       if (!common) common = worker.settings;
-      sizes.insert(worker.concurrency);
+      sizes.emplace(worker.concurrency, worker.pool,
+                    to_text(table_of(worker.pool_autoscale.value_or(Keys{}))));
     }
-    const WorkerFacts usual{sizes.size() == 1 ? *sizes.begin() : std::nullopt, common};
+    WorkerFacts usual = sizes.size() == 1 ? facts_.workers.begin()->second : WorkerFacts{};
+    usual.settings = common;
+    usual.queues.clear();
     if (trace_ != nullptr && !trace_->workers.empty()) {
       for (const std::string& name : trace_->workers)
         workers_[name] = facts_.workers.contains(name) ? facts_.workers[name] : usual;
@@ -180,8 +185,25 @@ class ScenarioMaker {
       settings.insert_or_assign("worker_prefetch_multiplier",
                                 answered(answers_.prefetch_multiplier, "--prefetch-multiplier", 0));
     if (!answers_.ack.empty()) settings.insert_or_assign("task_acks_late", answers_.ack == "late");
+    add_pool(worker, keys);
     if (!settings.empty()) keys.push_back({"settings", table_of(settings)});
     return keys;
+  }
+
+  void add_pool(const WorkerFacts& worker, Value::Table& keys) const {
+    const auto concurrency = std::ranges::find(keys, "concurrency", &Value::Entry::key);
+    if (worker.pool_autoscale && !answers_.concurrency)
+      *concurrency = {"pool_autoscale", table_of(*worker.pool_autoscale)};
+    // Solo reports one slot, so only its window tells the concurrency that it was started with.
+    if (worker.pool == "solo" && worker.window && !answers_.concurrency) {
+      const Keys settings = worker.settings.value_or(Keys{});
+      const auto stated = settings.find("worker_prefetch_multiplier");
+      const std::int64_t multiplier = stated != settings.end() && stated->second.is(Value::Kind::Integer)
+                                          ? stated->second.integer()
+                                          : celery::Settings{}.worker_prefetch_multiplier;
+      if (multiplier > 0) concurrency->value = std::max<std::int64_t>(*worker.window / multiplier, 1);
+    }
+    if (!worker.pool.empty() && worker.pool != "prefork") keys.push_back({"pool", worker.pool});
   }
 
   Value workers_table() {

@@ -29,6 +29,9 @@ struct WorkerFacts {
   std::optional<std::int64_t> concurrency;
   std::optional<Keys> settings;  // Unset until its configuration has been read.
   std::vector<std::string> queues;
+  std::string pool;  // Empty if no file says.
+  std::optional<Keys> pool_autoscale;
+  std::optional<std::int64_t> window;  // As it stood.
 };
 
 /// What the files of settings say of a system. It holds only keys that a scenario has, so no secret.

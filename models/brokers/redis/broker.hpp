@@ -74,6 +74,7 @@ class Broker {
       client.connection = client.sweeper = client.held = 0;
       client.pop = Client::Pop::None;
       client.is_frozen = false;
+      client.blocked_since = kNever;
     }
   }
 
@@ -112,8 +113,13 @@ class Broker {
     client.head_start = head_start;
     client.pop_head_start = head_start % pop_period_;
     client.sweeper = port.new_stamp();
-    const Time lead =
-        port.cost(*port.spec(worker).costs, Cost::SweepToReady) + port.spec(worker).rules->listens_for_peers;
+    client.blocked_since = kNever;
+    client.read_timeouts = 0;
+    const WorkerRules& rules = *port.spec(worker).rules;
+    // A worker without timers first sweeps when it has listened for its peers in vain.
+    if (rules.is_cooperative && rules.listens_for_peers == 0s) return;
+    const Time lead = port.cost(*port.spec(worker).costs, Cost::SweepToReady) +
+                      (rules.is_cooperative ? 0s : rules.listens_for_peers);
     port.at(std::max(ready - lead, port.now()), FirstSweep{worker, client.sweeper});
   }
 
@@ -135,6 +141,9 @@ class Broker {
   void poll(auto port, WorkerId worker, Poll pass) {
     const auto [window, wants_more, from] = pass;
     Client& client = clients_[worker];
+    if (client.blocked_since != kNever) [[unlikely]] {
+      fire_late_tick(port, worker);
+    }
     if (!wants_more || (window > 0 && client.held >= window)) return stop_reading(port, client);
     client.is_reading = true;
     if (client.pop == Client::Pop::Waiting && std::exchange(client.pop_lapses, kNever) <= port.now()) {
@@ -220,7 +229,19 @@ class Broker {
   static void cut(auto port, WorkerId /*worker*/) {
     port.assert_that(false, "no connection to Redis is cut");
   }
-  static void on_silence(auto /*port*/, WorkerId /*worker*/) {}
+
+  /// Until its next poll.
+  void on_silence(auto port, WorkerId worker) {
+    Client& client = clients_[worker];
+    stop_reading(port, client);
+    if (port.spec(worker).rules->is_blocking)
+      client.blocked_since = std::min(client.blocked_since, port.now());
+  }
+
+  /// A worker without timers counts these as its ticks.
+  void on_read_timeout(auto port, WorkerId worker) {
+    if (clients_[worker].read_timeouts++ % kTicksPerSweep == 0) restore_overdue(port, worker);
+  }
 
   void handle(auto port, Push event) { arrive(port, *event.entry, event.reason); }
 
@@ -233,15 +254,19 @@ class Broker {
   }
 
   void handle(auto port, Sweep event) {
-    if (event.sweeper == clients_[event.worker].sweeper) sweep(port, event.worker, false);
+    const Client& client = clients_[event.worker];
+    if (event.sweeper == client.sweeper && client.blocked_since == kNever) sweep(port, event.worker, false);
   }
 
   void handle(auto port, FirstSweep event) {
-    if (event.sweeper == clients_[event.worker].sweeper) sweep(port, event.worker, true);
+    if (event.sweeper != clients_[event.worker].sweeper) return;
+    port.spec(event.worker).rules->is_cooperative ? on_read_timeout(port, event.worker)
+                                                  : sweep(port, event.worker, true);
   }
 
  private:
-  static constexpr Time kSweepTick = 10s;  // Every tenth tick of this timer sweeps.
+  static constexpr Time kSweepTick = 10s;
+  static constexpr int kTicksPerSweep = 10;
 
   /// All workers have the same.
   static std::span<const std::int64_t> priority_steps(const Scenario& scenario) {
@@ -378,25 +403,49 @@ class Broker {
   }
 
   /// Returns every entry of the database that is older than this worker's timeout, the newest first.
+  [[gnu::noinline]] void restore_overdue(auto port, WorkerId worker) {
+    List<Entry>& unacked = database_.unacked();
+    const Time timeout = clients_[worker].options->visibility_timeout;
+    auto young = std::ranges::find_if(
+        unacked, [&](const Entry& entry) { return entry.fetched + timeout > port.now(); });
+    while (young != unacked.begin())
+      restore(port, *std::prev(young), worker, Reason::VisibilityTimeout, true);
+  }
+
   [[gnu::noinline]] void sweep(auto port, WorkerId worker, bool is_first) {
     Client& client = clients_[worker];
-    List<Entry>& unacked = database_.unacked();
-    const Time timeout = client.options->visibility_timeout;
     const Time lateness = port.spec(worker).costs->of(Cost::SweepLateness);
     if (is_first)
       client.first_sweep = port.now() - client.head_start +
                            ticks_to_first_sweep(port, *port.spec(worker).rules) * kSweepTick + lateness;
-    if (!client.is_frozen) {
-      auto young = std::ranges::find_if(
-          unacked, [&](const Entry& entry) { return entry.fetched + timeout > port.now(); });
-      while (young != unacked.begin())
-        restore(port, *std::prev(young), worker, Reason::VisibilityTimeout, true);
-    }
-    // Sweeps that could find nothing are skipped.
+    if (!client.is_frozen) restore_overdue(port, worker);
+    await_sweep(port, worker);
+  }
+
+  /// Sweeps that could find nothing are skipped.
+  void await_sweep(auto port, WorkerId worker) {
+    const Client& client = clients_[worker];
+    const List<Entry>& unacked = database_.unacked();
     const Time oldest = unacked.empty() ? port.now() : unacked.front().fetched;
-    const Time earliest = std::max(oldest + timeout, port.now() + 1ns);
-    port.at(first_tick_from(earliest, client.first_sweep, 10 * kSweepTick + lateness),
-            Sweep{worker, client.sweeper});
+    const Time earliest = std::max(oldest + client.options->visibility_timeout, port.now() + 1ns);
+    port.at(first_sweep_from(client, earliest), Sweep{worker, client.sweeper});
+  }
+
+  static Time first_sweep_from(const Client& client, Time earliest) {
+    return first_tick_from(earliest, client.first_sweep,
+                           kTicksPerSweep * kSweepTick + client.costs->of(Cost::SweepLateness));
+  }
+
+  /// Of the ticks that fell due while the loop was blocked, one fires now, and the next count from it.
+  [[gnu::noinline]] void fire_late_tick(auto port, WorkerId worker) {
+    Client& client = clients_[worker];
+    const Time since = std::exchange(client.blocked_since, kNever);
+    const Time next_sweep = first_sweep_from(client, since);
+    const Time tick = next_sweep - (next_sweep - since) / kSweepTick * kSweepTick;
+    if (tick > port.now() || client.sweeper == 0) return;
+    client.first_sweep = next_sweep + (port.now() - tick);
+    client.sweeper = port.new_stamp();
+    tick == next_sweep ? sweep(port, worker, false) : await_sweep(port, worker);
   }
 
   /// Mingle's empty poll uses up a tick. With gossip, which channel counts the ticks is chance.

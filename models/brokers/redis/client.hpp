@@ -45,7 +45,9 @@ struct Client {
   Copy answer;
   List<WindowPlace> holds;  // In order of fetching.
   std::uint32_t held = 0;
-  Time first_sweep{};  // The one after the sweep on connecting.
+  Time first_sweep{};  // The one after the sweep on connecting, put off by each tick that has come late.
+  Time blocked_since = kNever;  // A task keeps its timers from firing.
+  std::uint32_t read_timeouts = 0;
 };
 
 }  // namespace acksim::redis

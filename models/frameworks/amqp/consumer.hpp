@@ -96,6 +96,8 @@ class Consumer {
     frozen_since_ = is_frozen ? std::min(silence().since, port.now()) : kNever;
   }
 
+  static void on_computing(auto /*port*/, Delivery& /*delivery*/) {}
+
   [[nodiscard]] Silence silence() const {
     return {std::min(frozen_since_, is_blocking_ && busy_ > 0 ? last_served_ : kNever), last_ack_};
   }

@@ -6,6 +6,7 @@
 #include "models/formats/conflict_error.hpp"
 #include "models/frameworks/celery/kind.hpp"
 #include "models/frameworks/celery/pasted_keys.hpp"
+#include "models/frameworks/celery/pools/rules.hpp"
 #include "models/frameworks/celery/translation/command_line.hpp"
 #include "models/frameworks/celery/translation/translation.hpp"
 
@@ -213,6 +214,7 @@ void check_group(const Input& worker, const Description& description, std::uint3
 }  // namespace
 
 void Kind::finish(const Input& input, WorkerGroup& group) const {
+  finish_pool(input, pool_of(group), group);
   check_control_queues(input, group);
   auto& settings = group.models.edit<Settings>();
   settle_result_backend(input, settings.result_backend);
@@ -232,7 +234,9 @@ void Kind::check(const Input& root, const Description& description) const {
     }
   });
   for_each_named(root, "workers", scenario.groups, [&](const Input& input, std::uint32_t group) {
-    if (scenario.groups[group].kind == this) check_group(input, description, group);
+    if (scenario.groups[group].kind != this) return;
+    check_group(input, description, group);
+    check_pool(input, pool_of(scenario.groups[group]), description, group);
   });
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "models/frameworks/celery/kind.hpp"
+#include "models/frameworks/celery/pools/rules.hpp"
 
 namespace acksim::celery {
 namespace {
@@ -50,8 +51,6 @@ WorkerRules Kind::describe(const Description& description, const WorkerGroup& gr
                     .widest_window = settings.worker_eta_task_limit,
                     .fetches_only_for_free_slot = broker.is_pulled && settings.worker_disable_prefetch,
                     .heartbeat = std::min(settings.broker_heartbeat, broker.longest_heartbeat),
-                    .is_blocking = pool_of(group).blocks_loop,
-                    .has_children = pool_of(group).has_children,
                     .listens_for_peers = launch.without_mingle ? 0s : kMingle,
                     .hears_peers = !launch.without_gossip,
                     .has_own_loop = true,
@@ -69,6 +68,7 @@ WorkerRules Kind::describe(const Description& description, const WorkerGroup& gr
   rules.tasks.reserve(description.scenario.tasks.size());
   for (const Task& task : description.scenario.tasks)
     rules.tasks.push_back(task_rules(task.models.get<TaskOptions>(), settings, release));
+  describe_pool(pool_of(group), broker, group, rules);
   return rules;
 }
 

@@ -9,7 +9,7 @@
 
 namespace acksim::celery {
 
-/// The messages that a worker holds and has not handed to a child: those in line, and those that wait for a
+/// The messages that a worker holds and has not handed to its pool: those in line, and those that wait for a
 /// countdown or for a token of their rate limit.
 class Inbox {
  public:
@@ -34,10 +34,14 @@ class Inbox {
     next_token_.clear();
   }
 
-  void forget(auto port, Reason reason) {
+  void forget(auto port, Reason reason, bool keeps_countdowns = false) {
     port.abandon_all(line_, reason);
     port.abandon_all(due_, reason);
-    port.abandon_all(waiting_, reason);
+    const auto is_forgotten = [&](const Delivery& delivery) {
+      return !keeps_countdowns || delivery.envelope.eta < port.now();
+    };
+    waiting_.remove_and_dispose_if(is_forgotten,
+                                   [&](Delivery* delivery) { port.abandon(*delivery, reason); });
     in_line_ = 0;
     // The tokens that they were waiting for are not spent.
     for (TaskId task = 0; task < next_token_.size(); ++task) {
@@ -52,6 +56,11 @@ class Inbox {
   Delivery& take() {
     --in_line_;
     return take_front(line_);
+  }
+
+  void take(Delivery& delivery) {
+    --in_line_;
+    unlink(delivery);
   }
 
   void put_back(Delivery& delivery) {

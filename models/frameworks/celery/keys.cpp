@@ -237,6 +237,31 @@ std::span<const std::string_view> declared_settings() {
   return kNames;
 }
 
+static const reading::Section& pool_autoscale_keys() {
+  static const PoolAutoscale kDefaults;
+  static const reading::Section kSection = [] {
+    reading::Section section{&kDefaults};
+    reading::Declarer<PoolAutoscale> key{section, kDefaults, {&kDefaults}};
+    PoolAutoscale::declare(key);
+    return section;
+  }();
+  return kSection;
+}
+
+static void read(PoolAutoscaleForm /*form*/, const Input& input, PoolAutoscale& limits) {
+  pool_autoscale_keys().read(input, &limits);
+}
+
+static Written write(PoolAutoscaleForm /*form*/, const PoolAutoscale& limits, const Output& output) {
+  return pool_autoscale_keys().write(&limits, output);
+}
+
+static void nest(PoolAutoscaleForm /*form*/, std::type_identity<PoolAutoscale> /*held*/,
+                 reading::Field& field) {
+  field.nesting = reading::Nesting::Table;
+  field.section = &pool_autoscale_keys();
+}
+
 void Kind::declare(reading::Declarer<Task>& key) const {
   key("retry_queue", &Task::retry_queue, form::Name::Queue, "Where Celery publishes its retries, as with `self.retry(queue=...)`.")
       .unset("the queue that the message came from");
@@ -255,7 +280,10 @@ void Kind::declare(reading::Declarer<WorkerGroup>& key, std::span<const BrokerKi
   auto launch = key.only(*this).of_model<Launch>();
   launch("version", &Launch::version, form::Release{5, 0},
          "Celery's. It picks the rules that differ between releases.");
-  launch("pool", &Launch::pool, pools, "Where its tasks run.");
+  launch("pool", &Launch::pool, pools,
+         "Where its tasks run. `solo` has one slot: a higher concurrency multiplies its window instead.");
+  launch("pool_autoscale", &Launch::pool_autoscale, PoolAutoscaleForm{},
+         "Celery's `--autoscale`, which forks and ends the children of prefork. It replaces `concurrency`.");
   launch("command", FlagsForm{}, "Its whole command line, such as `celery -A shop worker -c 8`. It implies `kind`, and outranks the settings.").translated();
   launch("flags", FlagsForm{}, "The same, or only the flags of `celery worker`.")
       .pasted = &pasted_flags();

@@ -21,6 +21,7 @@ const CostProfile& costs_of_5_2() {
                                   {ChildReplacement, {50'000}},
                                   {TimeLimitReplacement, {90'000}},
                                   {ChildRecycling, {200'000}},
+                                  {GreenletBackend, {7000}},
                                   {CloseToExit, {550'000}},
                                   {Reconnect, {30'000}},
                                   {Boot, {100'000}}};

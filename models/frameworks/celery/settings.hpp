@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "models/frameworks/celery/pools/traits.hpp"
 #include "models/protocol/names.hpp"
 #include "models/settings/form.hpp"
 #include "sim/time.hpp"
@@ -21,6 +22,7 @@ struct ResultBackendForm {};
 struct ResultExpiryForm {};
 struct EnvironmentForm {};
 struct FlagsForm {};
+struct PoolAutoscaleForm {};
 
 /// The options of one task. An unset one follows the worker's `task_...` setting.
 struct TaskOptions {
@@ -136,9 +138,10 @@ struct Settings {
     key("result_expires", &S::result_expires, ResultExpiryForm{},
         "How long a backend other than a database or a folder keeps a result.");
     key("task_time_limit", &S::task_time_limit, limit,
-        "Kills and replaces the child of a task that runs this long.");
+        "Kills and replaces the child of a task that runs this long. On gevent it raises in the task; other "
+        "pools ignore it.");
     key("task_soft_time_limit", &S::task_soft_time_limit, limit,
-        "Raises an exception in a task that runs this long.");
+        "Raises an exception in a task that runs this long. Only prefork has it.");
     key("task_default_rate_limit", &S::task_default_rate_limit, RateLimitForm{},
         "For each task, on each worker. 0 is no limit.");
     key("worker_disable_rate_limits", &S::worker_disable_rate_limits, form::Flag{},
@@ -195,6 +198,7 @@ struct Launch {
   bool without_mingle = false;
   bool term_means_quit = false;  // REMAP_SIGTERM=SIGQUIT
   PoolIndex pool{};
+  std::optional<PoolAutoscale> pool_autoscale;
 };
 
 }  // namespace acksim::celery

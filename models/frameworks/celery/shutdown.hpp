@@ -11,8 +11,8 @@ struct ShutdownStep {
   Stamp timer;
 };
 
-/// The ways in which a worker comes to an end. From the signal on it starts nothing and acks nothing; all
-/// that it owes goes out, and all that it holds returns, only when it closes its channel.
+/// The ways in which a worker comes to an end. From the signal on it acks nothing, and gives its children
+/// nothing new. All that it owes goes out, and all that it holds returns, only when it closes its channel.
 template <class Worker>
 class Shutdown {
  public:
@@ -28,15 +28,19 @@ class Shutdown {
 
   [[nodiscard]] bool has_begun() const { return stage_ != Stage::None; }
   [[nodiscard]] bool awaits_wake() const { return stage_ == Stage::Unnoticed; }
+  [[nodiscard]] bool can_start_tasks() const {
+    return !spec_.rules->has_children && stage_ <= Stage::Draining;
+  }
   [[nodiscard]] Time silent_since() const { return silent_since_; }
 
   /// TERM to the main process: running tasks may finish.
   void warm(auto port, bool is_loop_asleep) {
     // A handler that acts at once also breaks into the drain that it began.
-    if (stage_ == Stage::Draining && app_.release.notices_term_at_once) return cold(port, false);
+    const bool acts_at_once = app_.release.notices_term_at_once && spec_.rules->has_children;
+    if (stage_ == Stage::Draining && acts_at_once) return cold(port, false);
     if (has_begun()) return;
     begin(port, Reason::WarmShutdown, Stage::Unnoticed);
-    if (app_.release.notices_term_at_once || !is_loop_asleep) on_wake(port);
+    if (acts_at_once || !is_loop_asleep) on_wake(port);
   }
 
   /// TERM to every process: the children die at once.
@@ -90,6 +94,7 @@ class Shutdown {
     if (stage_ == Stage::Unnoticed) return drain(port, app_.release.pool_teardown + kDrainLook);
     if (stage_ != Stage::Draining || worker_.pool().busy() > 0) return;
     stage_ = Stage::Closing;
+    if (!spec_.rules->has_children) return step_after(port, {});
     step_after(port, first_tick_from(port.now(), cancelled_, kDrainLook) - port.now() + teardown_);
   }
 
@@ -133,7 +138,9 @@ class Shutdown {
     cancelled_ = port.now();
     worker_.cancel_consumers(port);
     worker_.pool().begin_looks(cancelled_);
-    if (!app_.release.heartbeats_while_draining) fall_silent(port);
+    worker_.start_what_it_holds(port);
+    if (spec_.rules->has_children ? !app_.release.heartbeats_while_draining : !app_.pool->is_green)
+      fall_silent(port);
     on_wake(port);
   }
 
@@ -151,7 +158,7 @@ class Shutdown {
   /// The pool takes one more look if it has results to collect.
   void cancel_tasks(auto port) {
     const bool has_results = worker_.pool().busy() < running_at_quit_;
-    has_children_ &= app_.release.quit_spares_idle_children && worker_.pool().busy() < spec_.concurrency;
+    has_children_ &= app_.release.quit_spares_idle_children && worker_.pool().busy() < worker_.pool().size();
     end_tasks(port);
     stage_ = Stage::Closing;
     step_after(port, app_.release.kill_to_close + (has_results ? kDrainLook : 0s));
@@ -163,7 +170,8 @@ class Shutdown {
     const bool has_stale_ack = worker_.close_channel(port) && reason_ == Reason::ConsumerTimeout;
     stage_ = Stage::Exiting;
     const bool is_slow =
-        has_stale_ack || (reason_ == Reason::WarmShutdown && port.kIsPulled) || port.race(kSlowExit);
+        spec_.rules->has_children &&
+        (has_stale_ack || (reason_ == Reason::WarmShutdown && port.kIsPulled) || port.race(kSlowExit));
     const Time with_children = port.cost(*spec_.costs, Cost::CloseToExit);
     const Time least = std::min(with_children, kExitWithoutChildren) + (is_slow ? kDrainLook : 0s);
     step_after(port, has_children_ ? std::max(with_children, least) : least);

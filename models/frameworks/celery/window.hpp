@@ -10,17 +10,25 @@ namespace acksim::celery {
 /// How many unacked messages the worker wants, and how many it last asked for. 0 is no limit.
 class Window {
  public:
-  Window(const WorkerSpec& spec, bool asks_to_share)
-      : multiplier_(spec.rules->window / spec.concurrency),
+  Window(const WorkerSpec& spec, std::int64_t multiplier, bool asks_to_share)
+      : multiplier_(multiplier),
         full_(spec.rules->window),
         most_(spec.rules->widest_window),
         can_change_(asks_to_share && multiplier_ > 0) {}
 
-  /// For a new connection. Each task that still runs from the last one withholds a multiplier.
-  void open(std::int64_t still_running) {
-    wanted_ = asked_ = std::max(multiplier_, full_ - still_running * multiplier_);
-    withheld_ = can_change_ ? full_ - wanted_ : 0;
+  /// The next connection opens with the full window.
+  void reset() {
+    base_ = full_;
+    is_reduced_ = false;
   }
+
+  /// The next connection opens with a multiplier for each idle slot that the pool has now.
+  void reduce(std::int64_t slots, std::int64_t running) {
+    base_ = std::max(multiplier_, (slots - running) * multiplier_);
+    is_reduced_ = can_change_ && base_ != slots * multiplier_;
+  }
+
+  void open() { wanted_ = asked_ = base_; }
 
   [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(asked_); }
   [[nodiscard]] bool has_changed() const { return wanted_ != asked_; }
@@ -35,22 +43,26 @@ class Window {
     if (can_change_) wanted_ = std::max<std::int64_t>(wanted_ - 1, 1);
   }
 
-  /// Gives back one multiplier of what is withheld; false if nothing is.
-  bool restore() {
-    if (withheld_ == 0) return false;
-    withheld_ -= multiplier_;
+  [[nodiscard]] bool is_reduced() const { return is_reduced_; }
+
+  /// Gives back one multiplier, if the pool has slots for it. Once the window fits them, it stays as it is.
+  bool restore(std::int64_t slots) {
+    if (base_ + multiplier_ > slots * multiplier_) return false;
+    base_ += multiplier_;
     wanted_ += multiplier_;
+    is_reduced_ = base_ != slots * multiplier_;
     return true;
   }
 
  private:
   std::int64_t wanted_ = 0;
   std::int64_t asked_ = 0;
-  std::int64_t withheld_ = 0;
+  std::int64_t base_ = 0;  // Without what countdowns add.
   std::int64_t multiplier_;
   std::int64_t full_;
   std::int64_t most_;
   bool can_change_;
+  bool is_reduced_ = false;
 };
 
 }  // namespace acksim::celery

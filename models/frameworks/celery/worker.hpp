@@ -1,11 +1,14 @@
 #pragma once
 
 #include <array>
+#include <ranges>
 #include <utility>
 #include <vector>
 
 #include "models/contract/connection.hpp"
+#include "models/frameworks/celery/blocking_loop.hpp"
 #include "models/frameworks/celery/kind.hpp"
+#include "models/frameworks/celery/pools/autoscaler.hpp"
 #include "models/frameworks/celery/pools/pool.hpp"
 #include "models/frameworks/celery/shutdown.hpp"
 #include "models/frameworks/celery/wakes.hpp"
@@ -31,8 +34,9 @@ class Worker {
     Stamp life;
     bool mingles;
   };
-  using Events = boost::mp11::mp_append<typename Pools::Events...,
-                                        TypeList<Inbox::Due, Wake, LoopBegins, Connect, ShutdownStep>>;
+  using Events = boost::mp11::mp_unique<
+      boost::mp11::mp_append<typename Pools::Events..., TypeList<Inbox::Due, Wake, LoopBegins, Connect,
+                                                                 ShutdownStep, PoolAutoscaler::Tick>>>;
 
   struct Shared {
     explicit Shared(const Description& description) : apps(kind().apps(description)) {}
@@ -53,11 +57,13 @@ class Worker {
   Worker(Shared& shared, const WorkerSpec& spec)
       : spec_(spec),
         app_(shared.apps[spec.group]),
-        window_(spec, app_.asks_to_share_window),
+        is_plain_(app_.pool->has_children && !app_.launch->pool_autoscale),
+        window_(spec, app_.settings->worker_prefetch_multiplier, app_.asks_to_share_window),
         inbox_(*spec.rules),
         requests_(spec, app_, inbox_),
         pool_(spec, app_, requests_),
         shutdown_(spec, app_, *this),
+        blocking_(spec, app_, *this),
         gossip_(shared.gossip),
         subscription_{.worker = spec.id} {}
 
@@ -65,11 +71,14 @@ class Worker {
     inbox_.reset();
     pool_.reset();
     shutdown_.reset();
+    blocking_.reset();
+    autoscaler_.reset();
+    window_.reset();
     requests_.owed().clear();
     loop_ = Loop::Off;
     life_ = connection_ = 0;
     wake_ = {};
-    loop_free_at_ = last_frame_ = -kNever;
+    loop_free_at_ = last_frame_ = last_pass_ = -kNever;
     origin_ = {};
     frozen_since_ = first_gossip_ = kNever;
   }
@@ -78,7 +87,7 @@ class Worker {
     head_start_ = head_start;
     life_ = port.new_stamp();
     inbox_.boot(port.now() - port.cost(*spec_.costs, Cost::Boot));
-    running_at_loss_ = failed_connects_ = 0;
+    failed_connects_ = 0;
     has_connected_ = false;
     connect(port, false);
   }
@@ -88,6 +97,7 @@ class Worker {
         reason == Reason::ColdShutdown || reason == Reason::WarmShutdown ? reason : Reason::WorkerKilled;
     pool_.die(port, cause);
     inbox_.forget(port, cause);
+    blocking_.forget(port, cause);
     port.abandon_all(requests_.owed(), cause);
     if (connection_ != 0) port.close(spec_.id, Reason::SocketClosed);
     leave_gossip();
@@ -97,7 +107,9 @@ class Worker {
 
   /// TERM or QUIT.
   void on_signal(auto port, Signal signal, Target target, Reason /*reason*/) {
-    if (signal == Signal::Quit && target == Target::Group) {
+    if (!app_.pool->has_children) {
+      shutdown_.warm(port, loop_ != Loop::Off);
+    } else if (signal == Signal::Quit && target == Target::Group) {
       shutdown_.cold_without_children(port);
     } else if (signal == Signal::Quit || app_.launch->term_means_quit) {
       shutdown_.cold(port, loop_ == Loop::Asleep);
@@ -106,7 +118,7 @@ class Worker {
     } else {
       shutdown_.warm(port, loop_ == Loop::Asleep);
     }
-    if (shutdown_.awaits_wake()) await_wake(port);
+    if (shutdown_.awaits_wake()) go_on_later(port);
   }
 
   /// Where TERM is remapped, children ignore it.
@@ -120,7 +132,7 @@ class Worker {
   }
 
   [[nodiscard]] Silence silence() const {
-    return {std::min(frozen_since_, shutdown_.silent_since()), last_frame_};
+    return {std::min({frozen_since_, shutdown_.silent_since(), pool_.monopolised_since()}), last_frame_};
   }
   [[nodiscard]] Delivery* delivery_in(std::uint32_t slot) const { return pool_.delivery_in(slot); }
 
@@ -128,15 +140,19 @@ class Worker {
     if (delivery.connection != connection_) [[unlikely]] {
       return port.abandon(delivery, Reason::SocketClosed);
     }
-    port.note(FactKind::Received, delivery);
-    if constexpr (port.kIsPulled) loop_free_at_ = loop_free(port) + port.round_trip();
-    has_expired(port, delivery) ? revoke(port, delivery) : inbox_.receive(port, delivery, window_);
+    if (is_plain_) [[likely]] {
+      read(port, delivery);
+    } else if (!receive_for_other_pool(port, delivery)) {
+      return;
+    }
     // What arrives during a call to the broker is handled there, and is no wake.
     if (loop_ != Loop::Calling) wake(port);
   }
 
   void on_window_granted(auto port, Stamp connection) {
-    if (connection != connection_ || loop_ != Loop::Calling) return;
+    if (connection != connection_) return;
+    if (loop_ == Loop::Blocking) return blocking_.on_window_granted(port);
+    if (loop_ != Loop::Calling) return;
     loop_ = Loop::Asleep;
     if (shutdown_.has_begun()) return shutdown_.on_wake(port);
     finish_pass(port);
@@ -145,25 +161,12 @@ class Worker {
 
   [[gnu::noinline]] void on_closed(auto port, Stamp connection, Reason reason) {
     if (connection != connection_) return;
-    disconnect(port, reason);
-    if (reason == Reason::GlobalQosOnQuorum || reason == Reason::TransientQueue)
-      return port.on_refused(spec_.id);
-    const bool retries_error =
-        app_.settings->broker_channel_error_retry && app_.release.can_retry_channel_errors;
-    if (reason == Reason::ConsumerTimeout && !retries_error) return shutdown_.after_error(port, reason);
-    if (shutdown_.has_begun()) return shutdown_.on_wake(port);
-    if (!app_.settings->broker_connection_retry) return shutdown_.after_error(port, reason);
+    blocking_.is_running() ? blocking_.on_closed(port, reason) : lose_connection(port, reason);
+  }
 
-    if (app_.settings->worker_cancel_long_running_tasks_on_connection_loss) {
-      pool_.cancel(port, Reason::CancelledOnConnectionLoss, true);
-      inbox_.forget(port, reason);
-    }
-    const bool reduces = app_.release.reduces_window_on_reconnect &&
-                         app_.settings->worker_enable_prefetch_count_reduction &&
-                         (app_.asks_to_share_window || !app_.release.reduces_only_shared_window);
-    running_at_loss_ = reduces ? pool_.busy() : 0;
-    failed_connects_ = 0;
-    reconnect_after(port, port.cost(*spec_.costs, Cost::Reconnect));
+  [[gnu::noinline]] void on_computing(auto port, Delivery& delivery) {
+    pool_.on_computing(port, delivery);
+    blocking_.run(port);
   }
 
   [[gnu::noinline, gnu::flatten]] void on_work_end(auto port, Delivery& delivery) {
@@ -174,16 +177,26 @@ class Worker {
   template <class Event>
   [[gnu::noinline, gnu::flatten]] void handle(auto port, Event event) {
     const Wakes wakes = pool_.handle(port, event);
-    if (wakes == Wakes::Loop || (wakes == Wakes::LoopIfBusy && !has_nothing_to_do())) wake(port);
+    if (wakes == Wakes::Loop || (wakes == Wakes::LoopIfBusy && !has_nothing_to_do())) return wake(port);
+    if (wakes == Wakes::Later) go_on_later(port);
   }
 
   void handle(auto port, Inbox::Due event) {
     inbox_.on_timer(event);
+    if (!app_.pool->is_green) return wake(port);
+    start_due_tasks(port);
+    blocking_.run(port);
+  }
+
+  void handle(auto port, PoolAutoscaler::Tick event) {
+    if (event.connection != connection_ || !autoscaler_.rings(port.now()) || shutdown_.has_begun()) return;
+    scale_pool(port);
     wake(port);
   }
 
   void handle(auto port, Wake event) {
-    if (event.life == life_ && wake_.rings(port.now())) wake(port);
+    if (event.life != life_ || !wake_.rings(port.now())) return;
+    blocking_.is_running() ? blocking_.run(port) : wake(port);
   }
 
   void handle(auto port, LoopBegins event) {
@@ -210,6 +223,11 @@ class Worker {
     last_frame_ = port.now();
   }
 
+  /// A pool without children runs all that the worker has been sent, even while it drains.
+  void start_what_it_holds(auto port) {
+    if (shutdown_.can_start_tasks()) blocking_.drain(port);
+  }
+
   /// True if any answer was owed.
   bool close_channel(auto port) {
     const bool owes = !requests_.owed().empty();
@@ -219,15 +237,86 @@ class Worker {
   }
 
  private:
+  friend BlockingLoop<Worker>;
+
   enum class Loop : std::uint8_t {
     Off,
     Asleep,
-    Calling,  // It waits for the broker to confirm a new window.
+    Calling,   // It waits for the broker to confirm a new window.
+    Blocking,  // `blocking_` keeps its state.
   };
 
-  static constexpr Time kLoopDelay = 100ms;  // From ready until the loop begins, where the broker pushes.
+  static constexpr Time kLoopDelay =
+      100ms;  // From ready until the loop begins, for children of a broker that pushes.
   static constexpr Time kReconnectStep = 2s;
   static constexpr Time kLongestReconnectGap = 32s;
+
+  void read(auto port, Delivery& delivery) {
+    port.note(FactKind::Received, delivery);
+    if constexpr (port.kIsPulled) loop_free_at_ = loop_free(port) + port.round_trip();
+    has_expired(port, delivery) ? revoke(port, delivery) : inbox_.receive(port, delivery, window_);
+  }
+
+  /// False if the message is seen to, so that it need not wake the loop.
+  [[gnu::noinline]] bool receive_for_other_pool(auto port, Delivery& delivery) {
+    if (blocking_.is_running()) {
+      blocking_.on_delivery(port, delivery);
+      return false;
+    }
+    read(port, delivery);
+    if (shutdown_.can_start_tasks()) hand_over(port);
+    if (app_.launch->pool_autoscale && !shutdown_.has_begun() && !delivery.envelope.has_eta() &&
+        app_.rules_of(delivery).token_interval == 0s)
+      scale_pool(port);
+    return true;
+  }
+
+  void scale_pool(auto port) {
+    const PoolAutoscale& limits = *app_.launch->pool_autoscale;
+    autoscaler_.look(port, limits, pool_, inbox_.in_line());
+    if (pool_.size() > limits.min) autoscaler_.await_tick(port, origin_, {spec_.id, connection_});
+  }
+
+  /// A green worker's timers run beside its loop.
+  void start_due_tasks(auto port) {
+    if (!shutdown_.can_start_tasks()) return;
+    inbox_.fire_timers(port, window_);
+    hand_over(port);
+  }
+
+  [[gnu::noinline]] void lose_connection(auto port, Reason reason) {
+    disconnect(port, reason);
+    if (reason == Reason::GlobalQosOnQuorum || reason == Reason::TransientQueue)
+      return port.on_refused(spec_.id);
+    const bool retries_error =
+        app_.settings->broker_channel_error_retry && app_.release.can_retry_channel_errors;
+    if (reason == Reason::ConsumerTimeout && !retries_error) return shutdown_.after_error(port, reason);
+    if (shutdown_.has_begun()) return shutdown_.on_wake(port);
+    if (!app_.settings->broker_connection_retry) return shutdown_.after_error(port, reason);
+
+    if (app_.settings->worker_cancel_long_running_tasks_on_connection_loss) {
+      if (!app_.pool->can_cancel && runs_late_ack()) return shutdown_.after_error(port, reason);
+      pool_.cancel(port, Reason::CancelledOnConnectionLoss, true);
+      inbox_.forget(port, reason, app_.pool->is_green);
+    }
+    if (app_.release.reduces_window_on_reconnect && app_.settings->worker_enable_prefetch_count_reduction &&
+        (app_.asks_to_share_window || !app_.release.reduces_only_shared_window))
+      window_.reduce(slots_for_window(), pool_.running());
+    failed_connects_ = 0;
+    reconnect_after(port, end_of_remote_control(app_, origin_, port.now()) - port.now() +
+                              port.cost(*spec_.costs, Cost::Reconnect));
+  }
+
+  [[nodiscard]] bool runs_late_ack() const {
+    return std::ranges::any_of(std::views::iota(0U, spec_.concurrency), [&](std::uint32_t slot) {
+      const Delivery* const delivery = pool_.delivery_in(slot);
+      return delivery != nullptr && app_.rules_of(*delivery).acks_late;
+    });
+  }
+
+  [[nodiscard]] std::uint32_t slots_for_window() const {
+    return app_.pool->counts_only_busy_slots ? pool_.running() : pool_.size();
+  }
 
   void reconnect_after(auto port, Time delay) {
     port.at(port.now() + delay, Connect{spec_.id, life_, !app_.launch->without_mingle});
@@ -246,26 +335,31 @@ class Worker {
     last_frame_ = port.now();
     origin_ = port.now() - head_start_;
     is_woken_ = false;
-    window_.open(running_at_loss_);
+    window_.open();
+    autoscaler_.cancel_tick();
     pool_.open(port, origin_);
     join_gossip(port);
     subscription_.window = window_.size();
     subscription_.opened = origin_;
     port.note(FactKind::WindowChanged, {.worker = spec_.id, .window = window_.size()});
     port.open(subscription_, connection_);
-    port.kIsPulled ? begin_loop(port) : port.at(port.now() + kLoopDelay, LoopBegins{spec_.id, connection_});
+    if (app_.launch->pool_autoscale) scale_pool(port);
+    if (port.kIsPulled || !app_.pool->has_children) return begin_loop(port);
+    port.at(port.now() + kLoopDelay, LoopBegins{spec_.id, connection_});
   }
 
   void disconnect(auto port, Reason reason) {
     if (std::exchange(connection_, 0) != 0) port.close(spec_.id, Reason::ChannelClosed);
     loop_ = Loop::Off;
     leave_gossip();
-    inbox_.forget(port, reason);
+    inbox_.forget(port, reason, app_.pool->is_green && shutdown_.can_start_tasks());
+    blocking_.forget(port, reason);
   }
 
   /// What fell due before the loop began is in line by its first pass.
   void begin_loop(auto port) {
-    loop_ = Loop::Asleep;
+    loop_ = app_.pool->can_hold_up_loop() ? Loop::Blocking : Loop::Asleep;
+    if (loop_ == Loop::Blocking) return blocking_.begin(port);
     inbox_.fire_timers(port, window_);
     wake(port);
   }
@@ -273,13 +367,17 @@ class Worker {
   /// A pass sends a changed window, then owed answers, and then sees to timers and idle children.
   [[gnu::noinline, gnu::flatten]] void wake(auto port) {
     if (shutdown_.has_begun()) [[unlikely]] {
-      return shutdown_.on_wake(port);
+      return blocking_.is_running() ? blocking_.wake(port) : shutdown_.on_wake(port);
     }
     if (loop_ != Loop::Asleep) [[unlikely]] {
       is_woken_ = loop_ == Loop::Calling;
+      return blocking_.wake(port);
+    }
+    last_pass_ = port.now();
+    if (window_.has_changed() && !send_window(port)) {
+      loop_ = Loop::Calling;
       return;
     }
-    if (window_.has_changed() && !send_window(port)) return;
     finish_pass(port);
   }
 
@@ -287,10 +385,7 @@ class Worker {
   [[gnu::noinline]] bool send_window(auto port) {
     window_.commit();
     port.note(FactKind::WindowChanged, {.worker = spec_.id, .window = window_.size()});
-    if constexpr (!port.kIsPulled) {
-      loop_ = Loop::Calling;
-      port.set_window(spec_.id, window_.size());
-    }
+    if constexpr (!port.kIsPulled) port.set_window(spec_.id, window_.size());
     return port.kIsPulled;
   }
 
@@ -301,17 +396,29 @@ class Worker {
       inbox_.fire_timers(port, window_);
       if (app_.release.hands_over_after_timers) hand_over(port);
       if (can_hand_over()) await_wake(port);
+      if (app_.launch->pool_autoscale) autoscaler_.await_tick(port, origin_, {spec_.id, connection_});
     } else {
       hand_over(port);
     }
-    if constexpr (port.kIsPulled) {
-      const bool is_full =
-          spec_.rules->fetches_only_for_free_slot && inbox_.in_line() + pool_.busy() >= spec_.concurrency;
-      port.poll(spec_.id, {window_.size(), !is_full, loop_free(port)});
-    }
+    if constexpr (port.kIsPulled) fetch(port);
     if (window_.has_changed()) [[unlikely]] {
       await_wake(port);
     }
+  }
+
+  void fetch(auto port) {
+    const bool wants_more = !spec_.rules->fetches_only_for_free_slot || has_free_place();
+    port.poll(spec_.id, {window_.size(), wants_more, loop_free(port)});
+  }
+
+  [[nodiscard]] bool has_free_place() const { return inbox_.in_line() + pool_.busy() < spec_.concurrency; }
+
+  /// Something has changed without waking the loop.
+  [[gnu::noinline]] void go_on_later(auto port) {
+    if (blocking_.is_running()) return blocking_.run(port);
+    if (shutdown_.has_begun() && !shutdown_.awaits_wake()) return shutdown_.on_wake(port);
+    if (shutdown_.has_begun() || !requests_.owed().empty() || spec_.rules->fetches_only_for_free_slot)
+      await_wake(port);
   }
 
   /// Whatever a pass leaves undone sets a wake.
@@ -323,23 +430,30 @@ class Worker {
   [[nodiscard]] Time loop_free(auto port) const { return later(port.now(), loop_free_at_); }
 
   void hand_over(auto port) {
-    while (can_hand_over()) {
-      Delivery& delivery = inbox_.take();
-      has_expired(port, delivery) ? revoke(port, delivery) : pool_.submit(port, delivery, loop_free(port));
-    }
+    while (can_hand_over()) hand_over(port, inbox_.take());
+  }
+
+  /// False if it has expired.
+  bool hand_over(auto port, Delivery& delivery) {
+    const bool is_expired = has_expired(port, delivery);
+    is_expired ? revoke(port, delivery) : pool_.submit(port, delivery, loop_free(port));
+    return !is_expired;
   }
 
   void send_answers(auto port) {
-    while (!requests_.owed().empty()) {
-      Delivery& delivery = take_front(requests_.owed());
-      last_frame_ = port.now();
-      if (delivery.connection == connection_ && window_.restore()) set_wake(port, port.now());
-      if constexpr (port.kIsPulled) {
-        loop_free_at_ = loop_free(port) + port.cost(*spec_.costs, Cost::AckToBroker) + port.round_trip();
-      }
-      port.answer(delivery, {});
-      port.let_go(delivery);
+    while (!requests_.owed().empty()) send_answer(port);
+  }
+
+  void send_answer(auto port) {
+    Delivery& delivery = take_front(requests_.owed());
+    last_frame_ = port.now();
+    if (window_.is_reduced() && delivery.connection == connection_ && window_.restore(slots_for_window()))
+      set_wake(port, port.now());
+    if constexpr (port.kIsPulled) {
+      loop_free_at_ = loop_free(port) + port.cost(*spec_.costs, Cost::AckToBroker) + port.round_trip();
     }
+    port.answer(delivery, {});
+    port.let_go(delivery);
   }
 
   [[nodiscard]] bool has_expired(auto port, const Delivery& delivery) const {
@@ -358,11 +472,17 @@ class Worker {
   }
 
   /// Something is left undone, so the next periodic wake matters.
-  [[gnu::noinline]] void await_wake(auto port) {
-    Time next = next_periodic_wake(app_, origin_, port.now());
-    if (!app_.launch->without_gossip) next = std::min(next, gossip_.next_after(port.now()));
-    if constexpr (port.kIsPulled) next = std::min(next, port.next_empty_answer(spec_.id));
-    set_wake(port, next);
+  [[gnu::noinline]] void await_wake(auto port) { set_wake(port, next_wake(port)); }
+
+  [[nodiscard]] Time next_wake(auto port) const {
+    const Time next = std::min(next_periodic_wake(app_, port.kIsPulled, origin_, last_pass_, port.now()),
+                               next_gossip(port.now()));
+    if constexpr (port.kIsPulled) return std::min(next, port.next_empty_answer(spec_.id));
+    return next;
+  }
+
+  [[nodiscard]] Time next_gossip(Time after) const {
+    return app_.launch->without_gossip ? kNever : gossip_.next_after(after);
   }
 
   void set_wake(auto port, Time time) { port.set(wake_, time, Wake{spec_.id, life_}); }
@@ -380,19 +500,22 @@ class Worker {
 
   const WorkerSpec& spec_;
   const App& app_;
+  bool is_plain_;  // Children of a fixed number, for which a message takes the short way.
   Loop loop_ = Loop::Off;
   bool is_woken_ = false;  // During a call.
   Stamp connection_ = 0;
   Time loop_free_at_{};  // On Redis, an ack and the entry as unacked block the loop.
   Time last_frame_{};
+  Time last_pass_{};
   Window window_;
   Inbox inbox_;
   Requests requests_;
   AnyPool<Pools...> pool_;
   Shutdown<Worker> shutdown_;
+  BlockingLoop<Worker> blocking_;
+  PoolAutoscaler autoscaler_;
   Gossip& gossip_;
   Stamp life_ = 0;
-  std::uint32_t running_at_loss_ = 0;
   std::uint32_t failed_connects_ = 0;
   bool has_connected_ = false;  // In this life.
   Alarm wake_;

@@ -1,4 +1,4 @@
-"""A Celery prefork worker, started through Celery's own command line."""
+"""A Celery worker, started through Celery's own command line."""
 
 from collections.abc import Callable
 from functools import partial
@@ -15,6 +15,8 @@ from .celery_app import Quarantined, TaskError, add_task, make_app, unlock_task
 from .job import Execution, JobError, Jobs, QuarantineError
 from .plan import UNLOCK_TASK, Celery
 from .stage import Part
+
+GREENLET_ENDINGS = {"Timeout": "timeout", "GreenletExit": "killed"}
 
 
 def run_job(task: Any, execution: Execution) -> None:
@@ -53,6 +55,11 @@ def record_executions(task: Any, jobs: Jobs) -> None:
             execution.finish("timeout" if isinstance(error, SoftTimeLimitExceeded) else "failed")
             if not isinstance(error, Reject):
                 execution.release_publish_lock()
+            raise
+        except BaseException as error:
+            # A greenlet ends by an exception where a child would be killed.
+            if outcome := GREENLET_ENDINGS.get(type(error).__name__):
+                execution.finish(outcome)
             raise
         execution.release_publish_lock()
         # Otherwise it ends once its links are out and its result is stored; see `watch_backend`.
@@ -179,12 +186,16 @@ def main() -> None:
     app.steps["worker"].add(Boot)
     app.steps["consumer"].add(Start)
     signals.worker_ready.connect(lambda **_: part.ask("ready"), weak=False)
+    limits = worker.program.pool_autoscale
     app.worker_main(
         [
             "--quiet",
             "worker",
             f"--hostname={stage.worker_names[part.name]}@{stage.prefix}",
-            f"--concurrency={worker.concurrency}",
+            f"--pool={worker.program.pool}",
+            f"--autoscale={limits['max']},{limits['min']}"
+            if limits
+            else f"--concurrency={worker.concurrency}",
             "--queues=" + ",".join(stage.queue_names[queue] for queue in worker.queues),
             *worker.program.flags,
         ]

@@ -93,9 +93,11 @@ class Conductor:
         """Starts every process, and returns the publisher once all wait at their first gate."""
         plan, saved = self._plan, self._stage.save()
 
-        def spawn(module: str, name: str, url: str, environment: dict[str, str]) -> Process:
+        def spawn(
+            module: str, name: str, url: str, environment: dict[str, str], green_pool: str | None = None
+        ) -> Process:
             log = saved.with_name(f"{self._stage.worker_names.get(name, module)}.log")
-            self._processes.append(Process(module, saved, name, log, url, environment))
+            self._processes.append(Process(module, saved, name, log, url, environment, green_pool))
             return self._processes[-1]
 
         for name, worker in plan.workers.items():
@@ -104,7 +106,8 @@ class Conductor:
                 self._relays[name] = Relay(url, plan.broker.network_delay)
                 url = await self._relays[name].open()
             if isinstance(worker.program, Celery):
-                start = partial(spawn, "celery_worker", name, url, worker.program.environment)
+                green_pool = worker.program.pool if worker.program.is_green else None
+                start = partial(spawn, "celery_worker", name, url, worker.program.environment, green_pool)
             else:
                 start = partial(spawn, "pika_worker", name, url, {})
             run = self._stage.run

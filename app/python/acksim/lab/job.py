@@ -18,6 +18,8 @@ from .stage import Part
 
 # Hashing this much releases the interpreter's lock, so threads compete for the cores as processes do.
 BURN_BLOCK = bytes(1 << 15)
+# This little keeps it, as a Celery task's own Python code does.
+LOCKED_BURN_BLOCK = bytes(1 << 10)
 
 LOCK_LOOK_PERIOD = 0.1
 
@@ -47,6 +49,7 @@ class Jobs:
         self.store = self.ledger.store
         self.publish: Callable[[str], None]  # The worker's program sets it.
         self.slowdown = part.stage.plan.workers[part.name].slowdown
+        self.burn_block = LOCKED_BURN_BLOCK if part.stage.plan.uses_celery else BURN_BLOCK
         self.cores = part.stage.cores()
         self.serial = itertools.count()
         self._points = {fault.point for fault in part.stage.plan.faults if fault.point}
@@ -188,7 +191,7 @@ class Execution:
         if self._burning:
             enough = time.thread_time() + goal - self._done
             while time.thread_time() < enough:
-                hashlib.sha256(BURN_BLOCK)
+                hashlib.sha256(self._jobs.burn_block)
         elif (left := self._began + goal - time.monotonic()) > 0:
             time.sleep(left)
         self._done = goal

@@ -85,6 +85,16 @@ class Celery:
     settings: dict[str, Any]
     flags: list[str]
     environment: dict[str, str]
+    pool: str
+    pool_autoscale: dict[str, int] | None
+
+    @property
+    def has_children(self) -> bool:
+        return self.pool == "prefork"
+
+    @property
+    def is_green(self) -> bool:
+        return self.pool in ("gevent", "eventlet")
 
 
 @dataclass(frozen=True)
@@ -98,6 +108,11 @@ class Worker:
     restarts: int | None
     autoscaled: bool
     program: Consumer | Celery
+
+    @property
+    def children(self) -> int:
+        """The most that it has at one time."""
+        return self.concurrency if isinstance(self.program, Celery) and self.program.has_children else 0
 
     def path(self, key: str) -> str:
         """Of one of its settings, as `--set` takes it."""
@@ -225,8 +240,10 @@ class Plan:
     @property
     def packages(self) -> list[str]:
         """The Python packages that a run needs."""
+        programs = [worker.program for worker in self.workers.values() if isinstance(worker.program, Celery)]
+        green = sorted({program.pool for program in programs if program.is_green})
         client = "redis" if self.broker.kind == "redis" else "pika"
-        return list(dict.fromkeys([client, *["celery"] * self.uses_celery, *["redis"] * self.counts_chords]))
+        return list(dict.fromkeys([client, *["celery"] * self.uses_celery, *["redis"] * self.counts_chords, *green]))
 
     @property
     def has_quorum_queue(self) -> bool:

@@ -17,12 +17,25 @@ from .stage import URL_VARIABLE
 # These would override the scenario, and could point a worker at the user's real broker.
 FOREIGN_SETTINGS = ("CELERY_", "REMAP_SIGTERM")
 
+# As the `celery` command does, it patches the standard library before anything else is imported.
+GREEN_MAIN = (
+    "import celery, runpy; celery.maybe_patch_concurrency(['', '--pool={pool}']); "
+    "runpy.run_module({module!r}, run_name='__main__')"
+)
+
 
 class Process:
     """It boots well ahead of its time, and waits at each of its gates until that is opened."""
 
     def __init__(
-        self, module: str, stage: Path, name: str, log: Path, url: str, environment: Mapping[str, str]
+        self,
+        module: str,
+        stage: Path,
+        name: str,
+        log: Path,
+        url: str,
+        environment: Mapping[str, str],
+        green_pool: str | None = None,
     ) -> None:
         self.name = name
         self.reached: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
@@ -32,9 +45,9 @@ class Process:
         inherited = {key: value for key, value in os.environ.items() if not key.startswith(FOREIGN_SETTINGS)}
         own = {URL_VARIABLE: url, "TMPDIR": str(stage.parent), "C_FORCE_ROOT": "1"}
         python = [sys.executable, "-P", "-W", "ignore:You're running"]  # Celery's warning on running as root.
-        self.group = Group(
-            [*python, "-m", f"{__package__}.{module}", stage, name], log, {**inherited, **environment, **own}
-        )
+        module = f"{__package__}.{module}"
+        python += ["-c", GREEN_MAIN.format(pool=green_pool, module=module)] if green_pool else ["-m", module]
+        self.group = Group([*python, stage, name], log, {**inherited, **environment, **own})
         self.pid = self.group.program.pid
         # QUIT would otherwise dump a plain consumer's core.
         resource.prlimit(self.pid, resource.RLIMIT_CORE, (0, 0))

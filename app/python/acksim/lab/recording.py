@@ -84,7 +84,7 @@ def observe(
     if stage.plan.uses_celery:
         from .celery_app import final_states
 
-        if _stalled(events, end):
+        if _stalled([e for e in events if e.worker and stage.plan.workers[e.worker].children], end):
             events.append(Event(run, end, "stalled_run", detail="a dead child waited for the pool's tick"))
         states = final_states(stage, {number: published[number]["task_id"] for number in sorted(published)})
         events += [Event(run, end, "final_state", "", message, state) for message, state in states.items()]

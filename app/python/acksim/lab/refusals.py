@@ -99,7 +99,7 @@ def _of_scenario(plan: Plan) -> Iterator[Problem]:
 def _of_machine(plan: Plan, jobs: int) -> Iterator[Problem]:
     slots = sum(worker.concurrency for worker in plan.workers.values())
     processes = jobs * sum(
-        booted_ahead(max(run.starts[name] for run in plan.runs)) * (1 + worker.concurrency * plan.uses_celery)
+        booted_ahead(max(run.starts[name] for run in plan.runs)) * (1 + worker.children)
         for name, worker in plan.workers.items()
     )
     if processes > MOST_PROCESSES or slots * jobs > MOST_THREADS:

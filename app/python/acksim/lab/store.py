@@ -93,8 +93,8 @@ class Store:
             return dict(connection.execute("SELECT execution, time FROM effects"))
 
     def _connection(self) -> sqlite3.Connection:
-        # A connection may cross neither a fork nor a thread.
-        owner = os.getpid(), threading.get_ident()
+        # A connection may cross neither a fork nor a thread, but greenlets can share one.
+        owner = os.getpid(), threading.get_native_id()
         if owner not in self._connections:
             self._connections[owner] = sqlite3.connect(self._path, timeout=600, isolation_level=None)
             # Only processes are killed, never the machine, so a commit need not wait for the disk.

@@ -15,6 +15,7 @@ enum class Wakes : std::uint8_t {
   Nothing,
   Loop,
   LoopIfBusy,  // It is a wake that changes nothing, so the pass is skipped unless work was left undone.
+  Later,       // It is no wake, so what it leaves to the loop waits for the next.
 };
 
 /// Where a worker's tasks run. A pool decides when and in which slot a task starts, and how it can be
@@ -32,7 +33,12 @@ concept Pool = std::constructible_from<Model, const WorkerSpec&, const App&, Req
                  { pool.has_free_slot() } -> std::same_as<bool>;
                  pool.submit(port, delivery, time);  // The loop gets to it at that time.
                  pool.on_work_end(port, delivery);
-                 { pool.busy() } -> std::same_as<std::uint32_t>;
+                 pool.on_computing(port, delivery);
+                 { pool.busy() } -> std::same_as<std::uint32_t>;     // Tasks submitted and not settled.
+                 { pool.running() } -> std::same_as<std::uint32_t>;  // Those of them that have a slot.
+                 { pool.size() } -> std::same_as<std::uint32_t>;
+                 pool.resize(port, slot);
+                 { pool.monopolised_since() } -> std::same_as<Time>;  // A task has the process to itself.
                  { pool.delivery_in(slot) } -> std::same_as<Delivery*>;
 
                  pool.begin_looks(time);  // The worker drains, and looks at the pool only now and then.
@@ -64,6 +70,15 @@ class AnyPool {
   [[nodiscard]] std::uint32_t busy() const {
     return with([](auto& pool) { return pool.busy(); });
   }
+  [[nodiscard]] std::uint32_t running() const {
+    return with([](auto& pool) { return pool.running(); });
+  }
+  [[nodiscard]] std::uint32_t size() const {
+    return with([](auto& pool) { return pool.size(); });
+  }
+  [[nodiscard]] Time monopolised_since() const {
+    return with([](auto& pool) { return pool.monopolised_since(); });
+  }
   [[nodiscard]] Delivery* delivery_in(std::uint32_t slot) const {
     return with([&](auto& pool) { return pool.delivery_in(slot); });
   }
@@ -73,6 +88,12 @@ class AnyPool {
   }
   void on_work_end(auto port, Delivery& delivery) {
     with([&](auto& pool) { pool.on_work_end(port, delivery); });
+  }
+  void on_computing(auto port, Delivery& delivery) {
+    with([&](auto& pool) { pool.on_computing(port, delivery); });
+  }
+  void resize(auto port, std::uint32_t size) {
+    with([&](auto& pool) { pool.resize(port, size); });
   }
   void begin_looks(Time first) {
     with([&](auto& pool) { pool.begin_looks(first); });
@@ -107,8 +128,19 @@ class AnyPool {
     return std::variant<Pools...>{std::in_place_type<First>, spec, app, requests};
   }
 
-  decltype(auto) with(auto act) { return std::visit(act, pool_); }
-  [[nodiscard]] decltype(auto) with(auto act) const { return std::visit(act, pool_); }
+  decltype(auto) with(auto act) { return visit(pool_, act); }
+  [[nodiscard]] decltype(auto) with(auto act) const { return visit(pool_, act); }
+
+  /// Only the default pool is inlined into the event loop.
+  static decltype(auto) visit(auto& pool, auto act) {
+    if (pool.index() == 0) [[likely]] {
+      return act(*std::get_if<0>(&pool));
+    }
+    return visit_another(pool, act);
+  }
+  [[gnu::noinline]] static decltype(auto) visit_another(auto& pool, auto act) {
+    return std::visit(act, pool);
+  }
 
   std::variant<Pools...> pool_;
 };

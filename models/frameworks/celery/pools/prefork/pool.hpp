@@ -42,15 +42,28 @@ class Pool {
     std::uint32_t slot;
     Stamp life;
   };
-  using Events = TypeList<Accept, Result, Report, TimeLimit, ChildLost, ChildReplaced>;
+  struct ChildAdded {
+    WorkerId worker;
+    std::uint32_t slot;
+    Stamp life;
+  };
+  using Events = TypeList<Accept, Result, Report, TimeLimit, ChildLost, ChildReplaced, ChildAdded>;
 
-  static constexpr PoolTraits kTraits{.name = "prefork", .has_children = true};
+  static constexpr PoolTraits kTraits{.name = "prefork",
+                                      .has_children = true,
+                                      .has_hard_limit = true,
+                                      .has_soft_limit = true,
+                                      .can_cancel = true};
 
   Pool(const WorkerSpec& spec, const App& app, Requests& requests)
       : app_(app), costs_(*spec.costs), requests_(requests), id_(spec.id), children_(spec.concurrency) {}
 
   void reset() {
     std::ranges::fill(children_, Child{});
+    const auto& autoscale = app_.launch->pool_autoscale;
+    size_ = static_cast<std::uint32_t>(autoscale ? autoscale->min : std::ssize(children_));
+    std::fill(children_.begin() + size_, children_.end(), absent());
+    forked_at_ = -kNever;
     idle_.clear();
     busy_ = 0;
     origin_ = {};
@@ -75,7 +88,28 @@ class Pool {
 
   [[nodiscard]] bool has_free_slot() const { return !idle_.empty(); }
   [[nodiscard]] std::uint32_t busy() const { return busy_; }
+  [[nodiscard]] std::uint32_t running() const { return busy_; }
+  [[nodiscard]] std::uint32_t size() const { return size_; }
   [[nodiscard]] Delivery* delivery_in(std::uint32_t slot) const { return children_[slot].delivery; }
+  [[nodiscard]] static Time monopolised_since() { return kNever; }
+  static void on_computing(auto /*port*/, Delivery& /*delivery*/) {}
+
+  /// It forks one child after another, and ends only idle ones.
+  [[gnu::noinline]] void resize(auto port, std::uint32_t size) {
+    for (std::uint32_t slot = 0; size_ < size; ++slot) {
+      if (!children_[slot].is_absent) continue;
+      ++size_;
+      children_[slot] = {.life = port.new_stamp(), .is_dead = true};
+      forked_at_ = std::max(forked_at_, port.now()) + port.cost(costs_, Cost::ChildReplacement);
+      port.at(forked_at_, ChildAdded{id_, slot, children_[slot].life});
+    }
+    for (auto slot = static_cast<std::uint32_t>(children_.size()); size_ > size && slot-- > 0;) {
+      if (children_[slot].is_dead || children_[slot].delivery != nullptr) continue;
+      --size_;
+      unlist(slot);
+      children_[slot] = absent();
+    }
+  }
 
   void submit(auto port, Delivery& delivery, Time from) {
     delivery.slot = idle_.pop_front();
@@ -143,6 +177,13 @@ class Pool {
     return Wakes::Loop;
   }
 
+  Wakes handle(auto /*port*/, ChildAdded event) {
+    if (event.life != children_[event.slot].life) return Wakes::Nothing;
+    children_[event.slot].is_dead = false;
+    list_idle(event.slot);
+    return Wakes::Loop;
+  }
+
   /// The pool replaces the child, and only then answers for its task.
   [[gnu::noinline]] void kill_slot(auto port, std::uint32_t slot, Reason reason) {
     Child& child = children_[slot];
@@ -198,10 +239,19 @@ class Pool {
     bool is_listed_idle = false;
     bool has_reported = false;
     bool is_dead = false;
+    bool is_absent = false;  // The pool is smaller than it can be.
   };
+
+  static Child absent() { return {.is_dead = true, .is_absent = true}; }
 
   void list_idle(std::uint32_t slot) {
     if (!std::exchange(children_[slot].is_listed_idle, true)) idle_.push_back(slot);
+  }
+
+  void unlist(std::uint32_t slot) {
+    for (std::size_t count = children_[slot].is_listed_idle ? idle_.size() : 0; count > 0; --count) {
+      if (const std::uint32_t other = idle_.pop_front(); other != slot) idle_.push_back(other);
+    }
   }
 
   void send_to(auto port, Child& child, Delivery& delivery, Time from) {
@@ -288,9 +338,7 @@ class Pool {
       child.delivery->timer = 0;
       if (!child.delivery->has_run) take_back(std::exchange(child.delivery, nullptr));
     }
-    for (std::size_t count = child.is_listed_idle ? idle_.size() : 0; count > 0; --count) {
-      if (const std::uint32_t other = idle_.pop_front(); other != slot) idle_.push_back(other);
-    }
+    unlist(slot);
     child = {.delivery = child.delivery,
              .life = port.new_stamp(),
              .end = child.end,
@@ -315,9 +363,11 @@ class Pool {
   Requests& requests_;
   WorkerId id_;
   std::uint32_t busy_ = 0;
+  std::uint32_t size_ = 0;
   std::vector<Child> children_;
   Ring<std::uint32_t> idle_;
   Time origin_{};
+  Time forked_at_{};  // The last child that was added.
   Time looks_from_ = kNever;
 };
 
