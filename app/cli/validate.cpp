@@ -46,7 +46,7 @@ class ValidateCommand final : public Command {
                            console.interrupt());
   }
 
-  [[nodiscard]] std::vector<validation::Validation> of_files(const Console& console) {
+  [[nodiscard]] std::vector<validation::Validation> of_files(Console& console) {
     const Document scenario = common_.load(console);
     const validation::Measurements measurements =
         read_measurements(measured_.files(), measured_.read_options(), console.interrupt());

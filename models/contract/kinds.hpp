@@ -80,7 +80,8 @@ class FrameworkKind : public ModelKind {
   /// What it calls a key of another framework, if it has the like: "settings.task_acks_late" for "ack".
   [[nodiscard]] virtual std::string_view own_key_for(std::string_view foreign_key) const = 0;
 
-  /// Before the scenario is read, puts what is written in its own terms, such as a command line, into the declared keys.
+  /// Before the scenario is read, puts what is written in its own terms, such as a command line, into the
+  /// declared keys.
   virtual void translate(Value& root, reading::Context& context) const = 0;
 
   /// Before an override sets `path`, takes away what would outrank or contradict it.

@@ -189,7 +189,8 @@ std::vector<std::string> Document::notes_on_settings() const {
   std::vector<std::string> notes;
   // Of the first cell of each case; what is wrong with one is told when it is read.
   constexpr std::size_t kMostCases = 100;
-  for (std::size_t index = 0; index < std::min(cell_count(), kMostCases * state.combinations); index += state.combinations) {
+  for (std::size_t index = 0; index < std::min(cell_count(), kMostCases * state.combinations);
+       index += state.combinations) {
     Cell cell;
     std::vector<std::string> found;
     reading::translated(state.resolve(index, {}, cell), &found);

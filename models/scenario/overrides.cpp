@@ -66,7 +66,8 @@ std::optional<std::vector<std::string_view>> names_beside_missing(const Value& r
     return named != nullptr && first_step(*named, std::span{path}.subspan(1)).value != nullptr;
   };
   // A framework may declare queues by itself.
-  if (has_name(table) || (path[0] == "queues" && has_name(translated(root).find("queues")))) return std::nullopt;
+  if (has_name(table) || (path[0] == "queues" && has_name(translated(root).find("queues"))))
+    return std::nullopt;
   if (table == nullptr || !table->is(Value::Kind::Table)) return names;
   for (const Value::Entry& entry : table->entries()) names.emplace_back(entry.key);
   return names;

@@ -169,7 +169,8 @@ Schema section_schema(const reading::Section& section) {
     schema["properties"][key] = property;
   }
   if (!section.translated_names.empty())
-    schema["patternProperties"][std::string{section.translated_names}] = {{"description", "Another name for a key."}};
+    schema["patternProperties"][std::string{section.translated_names}] = {
+        {"description", "Another name for a key."}};
   if (section.pasted() != nullptr) allow_pasted(*section.pasted(), schema);
   return schema;
 }

@@ -123,7 +123,7 @@ class Expander {
   /// reduced workload would seldom have one arrive just then.
   static bool needs_late_arrival(const Trial& parent, const Description& description) {
     return !description.broker.notices_deaths && description.scenario.tasks.size() == 1 &&
-           scenario.workflows.empty() && parent.injections.empty();
+           description.scenario.workflows.empty() && parent.injections.empty();
   }
 
   void attempt_with_late_arrival(Trial trial, Time after) {

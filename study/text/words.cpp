@@ -21,7 +21,7 @@ std::string without_trailing_zeros(double value, int decimals) {
 std::string with_thousands(std::string digits) {
   const std::size_t first = digits.front() == '-' ? 1 : 0;
   for (std::size_t end = std::min(digits.find('.'), digits.size()); end > first + 3; end -= 3) {
-    digits.insert(end - 3, ",");
+    digits.insert(end - 3, 1, ',');
   }
   return digits;
 }

@@ -148,7 +148,8 @@ class JourneyChain {
     }
     if (outcome == FailureOutcome::Retried) {
       const QueueId other = scenario_.tasks[id_].retry_queue;
-      return step({place.cohort, other != kNone ? other : place.queue, place.executions, std::min(place.retries + 1, most_retries_)},
+      return step({place.cohort, other != kNone ? other : place.queue, place.executions,
+                   std::min(place.retries + 1, most_retries_)},
                   odds);
     }
     const QueueRules& queue = description_.queues[place.queue];

@@ -29,9 +29,9 @@ void add_queues(const Description& description, std::span<const std::uint32_t> g
   };
   const auto for_each_use = [&](auto visit) {
     for (Task& task : part.tasks) {
- std::ranges::for_each(task.queue, visit);
- visit(task.retry_queue);
-}
+      std::ranges::for_each(task.queue, visit);
+      visit(task.retry_queue);
+    }
     for (WorkerGroup& group : part.groups) std::ranges::for_each(group.queues, visit);
   };
   for_each_use(keep);

@@ -86,8 +86,8 @@ Routes trace_routes(const Description& description) {
     const Task& settings = scenario.tasks[task];
     std::vector<QueueId> queues = settings.queue;
     if (settings.retry_queue != kNone) queues.push_back(settings.retry_queue);
-    const auto& first =
-        routes.published.emplace_back(settings.count > 0 ? distinct(std::move(queues)) : std::vector<QueueId>{});
+    const auto& first = routes.published.emplace_back(settings.count > 0 ? distinct(std::move(queues))
+                                                                         : std::vector<QueueId>{});
     routes.reached.push_back(dead_letters ? reachable(graph, first) : first);
     for (const QueueId queue : routes.reached.back()) routes.visitors[queue].push_back(task);
   }

@@ -27,22 +27,34 @@ def in_force(scenario):
 @pytest.mark.parametrize("service", SERVICES, ids=lambda service: service["name"])
 def test_a_public_service_pastes_and_runs(service):
     worker = {"command": service["command"], "settings": service["conf"]}
-    scenario = {"tasks": {"job": {"count": 9, "duration": "1s", "queue": service["queues"][0]}}, "workers": {"w": worker}}
+    scenario = {
+        "tasks": {"job": {"count": 9, "duration": "1s", "queue": service["queues"][0]}},
+        "workers": {"w": worker},
+    }
     assert acksim.run(as_written(scenario))["succeeded"].item() == 9
     read = in_force(scenario)["workers"]["w"]
     settings = read["settings"]
     assert sorted(read["queues"]) == service["queues"]
     assert service["pool"].startswith(f"celery.concurrency.{read['pool'].removesuffix('s')}:")
     # Without a concurrency it took the machine's two cores.
-    assert service["prefetch_count"] / settings["worker_prefetch_multiplier"] in (read["concurrency"], 2 * (read["concurrency"] == 1))
+    assert service["prefetch_count"] / settings["worker_prefetch_multiplier"] in (
+        read["concurrency"],
+        2 * (read["concurrency"] == 1),
+    )
     if read["pool"] == "prefork":
-        assert service["timeouts"] == [settings["task_soft_time_limit"] or 0, settings["task_time_limit"] or 0]
+        assert service["timeouts"] == [
+            settings["task_soft_time_limit"] or 0,
+            settings["task_time_limit"] or 0,
+        ]
         assert service["max_tasks_per_child"] == (settings["worker_max_tasks_per_child"] or "N/A")
 
 
 def test_every_old_name_of_celerys_table_and_every_django_name_is_known():
     def with_settings(settings):
-        return {"tasks": {"job": {"count": 1, "duration": "1s"}}, "workers": {"w": {"flags": "-c 1", "settings": settings}}}
+        return {
+            "tasks": {"job": {"count": 1, "duration": "1s"}},
+            "workers": {"w": {"flags": "-c 1", "settings": settings}},
+        }
 
     modelled = in_force(with_settings({}))["workers"]["w"]["settings"]
     checked = 0
@@ -50,7 +62,9 @@ def test_every_old_name_of_celerys_table_and_every_django_name_is_known():
         if new.endswith(("_durable", "backend", "options")) or new not in modelled:
             continue
         default = celery.Celery(set_as_current=False).conf[new]
-        value = not default if isinstance(modelled[new], bool) or new.endswith(("exclusive", "startup")) else 7
+        value = (
+            not default if isinstance(modelled[new], bool) or new.endswith(("exclusive", "startup")) else 7
+        )
         for name in (old, f"CELERY_{new.upper()}"):
             assert in_force(with_settings({name: value}))["workers"]["w"]["settings"][new] == value, name
         checked += 1
@@ -65,37 +79,65 @@ def invent(draw):
     """The settings by today's names, the flags, and each task's decorator."""
 
     def options():
-        return some(draw, {"time_limit": draw.randint(50, 90), "acks_late": draw.random() < 0.5, "max_retries": draw.randint(0, 9), "retry_backoff": draw.randint(1, 5)}) | (
-            some(draw, {"queue": draw.choice(QUEUES), "priority": draw.randint(1, 9)}) if draw.random() < 0.4 else {}
+        return some(
+            draw,
+            {
+                "time_limit": draw.randint(50, 90),
+                "acks_late": draw.random() < 0.5,
+                "max_retries": draw.randint(0, 9),
+                "retry_backoff": draw.randint(1, 5),
+            },
+        ) | (
+            some(draw, {"queue": draw.choice(QUEUES), "priority": draw.randint(1, 9)})
+            if draw.random() < 0.4
+            else {}
         )
 
     def router():
         keys = draw.sample([*TASKS, "shop.*", "*.load", "*"], 3)
-        return {key: draw.choice([draw.choice(QUEUES), {"queue": draw.choice(QUEUES), "priority": draw.randint(1, 9)}]) for key in keys}
+        return {
+            key: draw.choice(
+                [draw.choice(QUEUES), {"queue": draw.choice(QUEUES), "priority": draw.randint(1, 9)}]
+            )
+            for key in keys
+        }
 
-    settings = {"task_default_queue": draw.choice(QUEUES)} | some(draw, {
-        "worker_concurrency": draw.randint(1, 9),
-        "worker_prefetch_multiplier": draw.randint(0, 9),
-        "worker_max_tasks_per_child": draw.randint(1, 9),
-        "worker_pool": draw.choice(["prefork", "threads"]),
-        "task_time_limit": draw.randint(50, 90),
-        "task_default_priority": draw.randint(1, 9),
-        "task_routes": draw.choice([router(), [router(), router()], [[list(pair) for pair in router().items()]]]),
-        "task_annotations": draw.choice([1, 2]) * [some(draw, {name: options() for name in [*TASKS, "*"]})],
-        "task_queues": {name: {"routing_key": name} for name in QUEUES},
-    })
-    flags = some(draw, {
-        "--prefetch-multiplier": draw.randint(0, 9),
-        "--time-limit": draw.randint(50, 90),
-        "--max-tasks-per-child": draw.randint(1, 9),
-        "--pool": draw.choice(["prefork", "threads", "processes"]),
-        "-Q": ",".join(draw.sample(QUEUES, 2)),
-    })
+    settings = {"task_default_queue": draw.choice(QUEUES)} | some(
+        draw,
+        {
+            "worker_concurrency": draw.randint(1, 9),
+            "worker_prefetch_multiplier": draw.randint(0, 9),
+            "worker_max_tasks_per_child": draw.randint(1, 9),
+            "worker_pool": draw.choice(["prefork", "threads"]),
+            "task_time_limit": draw.randint(50, 90),
+            "task_default_priority": draw.randint(1, 9),
+            "task_routes": draw.choice(
+                [router(), [router(), router()], [[list(pair) for pair in router().items()]]]
+            ),
+            "task_annotations": draw.choice([1, 2])
+            * [some(draw, {name: options() for name in [*TASKS, "*"]})],
+            "task_queues": {name: {"routing_key": name} for name in QUEUES},
+        },
+    )
+    flags = some(
+        draw,
+        {
+            "--prefetch-multiplier": draw.randint(0, 9),
+            "--time-limit": draw.randint(50, 90),
+            "--max-tasks-per-child": draw.randint(1, 9),
+            "--pool": draw.choice(["prefork", "threads", "processes"]),
+            "-Q": ",".join(draw.sample(QUEUES, 2)),
+        },
+    )
     if "worker_concurrency" not in settings or draw.random() < 0.5:
         flags["-c"] = draw.randint(1, 9)
     if ("-Q" in flags or "task_queues" in settings) and draw.random() < 0.5:
         flags["-X"] = draw.choice(QUEUES)
-    return settings, [str(word) for pair in flags.items() for word in pair], {name: options() for name in TASKS}
+    return (
+        settings,
+        [str(word) for pair in flags.items() for word in pair],
+        {name: options() for name in TASKS},
+    )
 
 
 def real_worker(conf, namespace, flags, decorators):
@@ -120,7 +162,9 @@ def real_worker(conf, namespace, flags, decorators):
 def test_random_settings_and_flags_outrank_one_another_as_in_celery(seed):
     draw = random.Random(seed)
     settings, flags, decorators = invent(draw)
-    namespace, spell = draw.choice([(None, str), (None, _TO_OLD_KEY.get), ("CELERY", lambda name: f"CELERY_{name.upper()}")])
+    namespace, spell = draw.choice(
+        [(None, str), (None, _TO_OLD_KEY.get), ("CELERY", lambda name: f"CELERY_{name.upper()}")]
+    )
     conf = {spell(name): value for name, value in settings.items()}
     real = real_worker(conf | {spell("broker_url"): "memory://"}, namespace, flags, decorators)
     tasks = {name: {"count": 1, "duration": "1s", "options": options} for name, options in decorators.items()}
@@ -141,4 +185,6 @@ def test_random_settings_and_flags_outrank_one_another_as_in_celery(seed):
         assert task["options"]["time_limit"] == bound.time_limit
         assert task["options"]["max_retries"] == bound.max_retries
         assert bool(task["options"]["acks_late"]) == bound.acks_late
-        assert task["options"]["retry_backoff"] == decorators[name].get("retry_backoff", getattr(bound, "retry_backoff", 0))
+        assert task["options"]["retry_backoff"] == decorators[name].get(
+            "retry_backoff", getattr(bound, "retry_backoff", 0)
+        )

@@ -11,7 +11,8 @@ namespace {
 
 /// Three lines, and the last table is the worker's.
 const std::string kNoQueues =
-    "tasks.'shop.mail' = { count = 3, duration = '1s' }\ntasks.'shop.export' = { count = 1, duration = '1s' }\n[workers.w]\n";
+    "tasks.'shop.mail' = { count = 3, duration = '1s' }\ntasks.'shop.export' = { count = 1, duration = '1s' "
+    "}\n[workers.w]\n";
 
 Document written(const std::string& worker, const std::vector<std::string>& sets = {}) {
   Document document = Document::parse(kNoQueues + worker, "app.toml");
@@ -32,13 +33,20 @@ bool has_note(const Document& document, std::string_view words) {
 }  // namespace
 
 TEST_CASE("a command line reads the same however it is launched and spelled", "[scenario]") {
-  const std::string plain = to_toml(written("kind = 'celery'\nconcurrency = 8\nqueues = ['a', 'celery']\nflags = ['--without-gossip']\n"
-                                            "[queues.a]\n[queues.celery]", {"tasks.shop.mail.queue=celery", "tasks.shop.export.queue=celery"}).cell(0).scenario);
-  const std::string line = GENERATE(as<std::string>{},
-      "command = 'celery -A shop worker -c 8 -Q a,celery --without-gossip'",
-      "command = 'worker: C_FORCE_ROOT=1 OWN=x exec /venv/bin/celery --app=shop worker -c8 -Qa,celery --without-gossip'",
-      "command = 'newrelic-admin run-program python -m celery -A shop worker -Ec 8 --queues \"a,celery\" --without-gossip 2>&1 | tee log'",
-      "command = '''celery -A shop worker \\\n  --concurrency=2 --concurrency=8 \\\n  -Q a,b,celery -X b -n \"w 1@%h\" --without-gossip'''",
+  const std::string plain = to_toml(
+      written("kind = 'celery'\nconcurrency = 8\nqueues = ['a', 'celery']\nflags = ['--without-gossip']\n"
+              "[queues.a]\n[queues.celery]",
+              {"tasks.shop.mail.queue=celery", "tasks.shop.export.queue=celery"})
+          .cell(0)
+          .scenario);
+  const std::string line = GENERATE(
+      as<std::string>{}, "command = 'celery -A shop worker -c 8 -Q a,celery --without-gossip'",
+      "command = 'worker: C_FORCE_ROOT=1 OWN=x exec /venv/bin/celery --app=shop worker -c8 -Qa,celery "
+      "--without-gossip'",
+      "command = 'newrelic-admin run-program python -m celery -A shop worker -Ec 8 --queues \"a,celery\" "
+      "--without-gossip 2>&1 | tee log'",
+      "command = '''celery -A shop worker \\\n  --concurrency=2 --concurrency=8 \\\n  -Q a,b,celery -X b -n "
+      "\"w 1@%h\" --without-gossip'''",
       "command = 'sh -c \"migrate && celery -A shop worker -c 8 -Q a,celery --without-gossip -l $LEVEL\"'",
       "command = ['celery', '-A', 'shop', 'worker', '-c', 8, '-Q', 'a,celery', '--without-gossip']",
       "command = 'celery worker -c 2 -Q a,celery'\nflags = '-c 8 --without-gossip'",
@@ -58,25 +66,42 @@ TEST_CASE("an override takes effect, however the file spells that setting", "[sc
   };
   const auto row = GENERATE(
       Row{"command = 'celery worker -c 4'", "workers.w.concurrency=9", "workers.w.concurrency", "9"},
-      Row{"command = 'celery worker -c 4'", "workers.w.settings.CELERYD_CONCURRENCY=9", "workers.w.concurrency", "9"},
-      Row{"flags = []\nconcurrency = 4", "workers.w.settings.worker_concurrency=9", "workers.w.concurrency", "9"},
+      Row{"command = 'celery worker -c 4'", "workers.w.settings.CELERYD_CONCURRENCY=9",
+          "workers.w.concurrency", "9"},
+      Row{"flags = []\nconcurrency = 4", "workers.w.settings.worker_concurrency=9", "workers.w.concurrency",
+          "9"},
       Row{"flags = []\nconcurrency = 4", "workers.w.flags=-c 9", "workers.w.concurrency", "9"},
-      Row{"flags = []\nsettings.CELERY_WORKER_CONCURRENCY = 4", "workers.w.concurrency=9", "workers.w.concurrency", "9"},
-      Row{"flags = '-c 2 --prefetch-multiplier=8'", "workers.w.settings.worker_prefetch_multiplier=1", "workers.w.settings.worker_prefetch_multiplier", "1"},
-      Row{"flags = '-c 2 --prefetch-multiplier=8'", "workers.w.settings={worker_prefetch_multiplier=1}", "workers.w.settings.worker_prefetch_multiplier", "1"},
-      Row{"flags = '-c 2 --prefetch-multiplier=8'", "workers.w.settings.worker_prefetch_multiplier=1", "workers.w.concurrency", "2"},
-      Row{"flags = []\nsettings.CELERY_ACKS_LATE = false", "workers.w.settings.task_acks_late=true", "workers.w.settings.task_acks_late", "true"},
-      Row{"flags = []\nsettings.task_acks_late = false", "workers.w.settings.CELERY_TASK_ACKS_LATE=true", "workers.w.settings.task_acks_late", "true"},
-      Row{"flags = []\nsettings.BROKER_TRANSPORT_OPTIONS = { visibility_timeout = 5 }", "workers.w.settings.broker_transport_options.queue_order_strategy=sorted", "workers.w.settings.broker_transport_options.visibility_timeout", "5.0"},
+      Row{"flags = []\nsettings.CELERY_WORKER_CONCURRENCY = 4", "workers.w.concurrency=9",
+          "workers.w.concurrency", "9"},
+      Row{"flags = '-c 2 --prefetch-multiplier=8'", "workers.w.settings.worker_prefetch_multiplier=1",
+          "workers.w.settings.worker_prefetch_multiplier", "1"},
+      Row{"flags = '-c 2 --prefetch-multiplier=8'", "workers.w.settings={worker_prefetch_multiplier=1}",
+          "workers.w.settings.worker_prefetch_multiplier", "1"},
+      Row{"flags = '-c 2 --prefetch-multiplier=8'", "workers.w.settings.worker_prefetch_multiplier=1",
+          "workers.w.concurrency", "2"},
+      Row{"flags = []\nsettings.CELERY_ACKS_LATE = false", "workers.w.settings.task_acks_late=true",
+          "workers.w.settings.task_acks_late", "true"},
+      Row{"flags = []\nsettings.task_acks_late = false", "workers.w.settings.CELERY_TASK_ACKS_LATE=true",
+          "workers.w.settings.task_acks_late", "true"},
+      Row{"flags = []\nsettings.BROKER_TRANSPORT_OPTIONS = { visibility_timeout = 5 }",
+          "workers.w.settings.broker_transport_options.queue_order_strategy=sorted",
+          "workers.w.settings.broker_transport_options.visibility_timeout", "5.0"},
       Row{"flags = '-Q a,celery'", "workers.w.queues=[a]", "workers.w.queues", R"(["a"])"},
       Row{"flags = '-Q a,celery'", "queues.a.type=quorum", "queues.a.type", "quorum"},
-      Row{"flags = '--autoscale=8,2'", "workers.w.pool_autoscale.max=4", "workers.w.pool_autoscale", "{ max = 4, min = 2 }"},
+      Row{"flags = '--autoscale=8,2'", "workers.w.pool_autoscale.max=4", "workers.w.pool_autoscale",
+          "{ max = 4, min = 2 }"},
       Row{"flags = '-P threads'", "workers.w.pool=prefork", "workers.w.pool", "prefork"},
-      Row{"flags = []\nsettings.worker_pool = 'threads'", "workers.w.pool=prefork", "workers.w.pool", "prefork"},
-      Row{"flags = []\nsettings.task_annotations.'*'.max_retries = 7", "tasks.shop.mail.options.max_retries=1", "tasks.shop.mail.options.max_retries", "1"},
-      Row{"flags = []\nsettings.task_annotations.'*'.max_retries = 7", "tasks.shop.mail.options.max_retries=1", "tasks.shop.export.options.max_retries", "7"},
-      Row{"flags = []\nsettings.CELERY_ANNOTATIONS.'*' = { autoretry_for = ['OSError'], retry_kwargs.max_retries = 7 }", "tasks.shop.mail.options.max_retries=1", "tasks.shop.mail.options.max_retries", "1"},
-      Row{"flags = []\nsettings.task_routes.'shop.*' = 'slow'", "tasks.shop.mail.queue=celery", "tasks.shop.mail.queue", R"(["celery"])"});
+      Row{"flags = []\nsettings.worker_pool = 'threads'", "workers.w.pool=prefork", "workers.w.pool",
+          "prefork"},
+      Row{"flags = []\nsettings.task_annotations.'*'.max_retries = 7",
+          "tasks.shop.mail.options.max_retries=1", "tasks.shop.mail.options.max_retries", "1"},
+      Row{"flags = []\nsettings.task_annotations.'*'.max_retries = 7",
+          "tasks.shop.mail.options.max_retries=1", "tasks.shop.export.options.max_retries", "7"},
+      Row{"flags = []\nsettings.CELERY_ANNOTATIONS.'*' = { autoretry_for = ['OSError'], "
+          "retry_kwargs.max_retries = 7 }",
+          "tasks.shop.mail.options.max_retries=1", "tasks.shop.mail.options.max_retries", "1"},
+      Row{"flags = []\nsettings.task_routes.'shop.*' = 'slow'", "tasks.shop.mail.queue=celery",
+          "tasks.shop.mail.queue", R"(["celery"])"});
   CAPTURE(row.worker, row.set);
   const Document document = written(row.worker, {row.set});
   CHECK(in_force(document, row.path) == row.value);
@@ -112,11 +137,14 @@ TEST_CASE("what cannot be translated is refused, with its line", "[scenario]") {
       {"settings.task_routes.shop.mail = 'slow'", "unknown key"},
       {"settings.task_routes.'app.shop.mail' = 'slow'", "options.name"},
       {"settings.task_routes.'shop.mail' = { exchange = 'e', routing_key = 'k' }", "bindings"},
-      {"settings = { task_routes.'shop.mail' = 'slow', task_create_missing_queues = false }", "refuses the queue"},
+      {"settings = { task_routes.'shop.mail' = 'slow', task_create_missing_queues = false }",
+       "refuses the queue"},
       {"settings.task_annotations = ['shop.Annotate']", "is code"},
       {"settings.task_queues = [{ name = 'a', auto_delete = true }]", "auto_delete would change"},
       {"settings.task_queues = [{ name = 'a', exchange = { name = 'e', type = 'fanout' } }]", "fanout"},
-      {"settings.task_queues = { a = { exchange = 'e', exchange_type = 'topic' }, b = { exchange = 'e', exchange_type = 'topic' } }", "may copy messages"},
+      {"settings.task_queues = { a = { exchange = 'e', exchange_type = 'topic' }, b = { exchange = 'e', "
+       "exchange_type = 'topic' } }",
+       "may copy messages"},
   };
   for (const auto& row : rows) {
     CAPTURE(row.first);
@@ -129,30 +157,41 @@ TEST_CASE("what cannot be translated is refused, with its line", "[scenario]") {
 }
 
 TEST_CASE("what Celery ignores is told in a file, and refused in an override", "[scenario]") {
-  const std::string django = "flags = '-c 2'\nsettings = { CELERY_BROKER_URL = 'redis://host', CELERY_ACKS_LATE = true, CELERY_OWN_KEY = 1 }";
+  const std::string django =
+      "flags = '-c 2'\nsettings = { CELERY_BROKER_URL = 'redis://host', CELERY_ACKS_LATE = true, "
+      "CELERY_OWN_KEY = 1 }";
   CHECK(in_force(written(django), "broker.kind") == "redis");
   CHECK(in_force(written(django), "workers.w.settings.task_acks_late") == "false");
   CHECK(has_note(written(django), "CELERY_ACKS_LATE: an application that reads CELERY_BROKER_URL ignores"));
   CHECK(has_note(written(django), "CELERY_OWN_KEY"));
   CHECK(has_note(written("command = 'celery worker'"), "number of cores"));
-  CHECK(has_note(written("command = 'celery worker -c 2'\nconcurrency = 3"), "-c on the command line outranks it"));
+  CHECK(has_note(written("command = 'celery worker -c 2'\nconcurrency = 3"),
+                 "-c on the command line outranks it"));
   CHECK(written("command = 'celery worker -c 2'").notes().empty());
-  for (const char* set : {"workers.w.settings.CELERYD_PREFETCH_MULTIPLIER=1", "workers.w.settings.CELERY_OWN_KEY=2"})
+  for (const char* set :
+       {"workers.w.settings.CELERYD_PREFETCH_MULTIPLIER=1", "workers.w.settings.CELERY_OWN_KEY=2"})
     CHECK(error_of([&] { written(django, {set}).check(); }).file() == std::string{"--set "} + set);
-  CHECK(mentions(error_of([] { written("flags = '--autoscale=4'", {"workers.w.concurrency=2"}).check(); }), "pool_autoscale.max"));
+  CHECK(mentions(error_of([] { written("flags = '--autoscale=4'", {"workers.w.concurrency=2"}).check(); }),
+                 "pool_autoscale.max"));
 }
 
-TEST_CASE("all errors are told at once, in the order of their lines, and none that only follows from another", "[scenario]") {
+TEST_CASE("all errors are told at once, in the order of their lines, and none that only follows from another",
+          "[scenario]") {
   const InputError error = error_of([] {
-    written("command = 'celery worker --purge -c x'\nsettings.task_always_eager = true\nsettings.task_acks_late = 'yes'\n"
-            "[tasks.late]\ncount = 1\n[[faults]]\nworker = 'w'\nat = '1s'\nsignal = 'KIL'").check();
+    written(
+        "command = 'celery worker --purge -c x'\nsettings.task_always_eager = true\nsettings.task_acks_late "
+        "= 'yes'\n"
+        "[tasks.late]\ncount = 1\n[[faults]]\nworker = 'w'\nat = '1s'\nsignal = 'KIL'")
+        .check();
   });
   std::vector<std::int64_t> lines{error.line()};
   for (const InputError& other : error.others()) lines.push_back(other.line());
   CAPTURE(error.what());
   CHECK(lines == std::vector<std::int64_t>{4, 4, 5, 6, 7, 12});
   CHECK(mentions(error, "app.toml:12: faults.0.signal"));
-  CHECK(error_of([] { written("kind = 'selery'\nsettings.task_acks_late = true\n[queues.a]").check(); }).others().empty());
+  CHECK(error_of([] { written("kind = 'selery'\nsettings.task_acks_late = true\n[queues.a]").check(); })
+            .others()
+            .empty());
 }
 
 }  // namespace acksim::testing

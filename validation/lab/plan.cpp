@@ -111,7 +111,8 @@ Json pasted_in(const Value& cell) {
     Json words = Json::array();
     for (const std::string_view key : celery::kCommandKeys) {
       if (worker.find(key) == nullptr) continue;
-      for (const auto line = celery::command_line(*worker.find(key)); const celery::Flag& flag : line->flags) {
+      for (const auto line = celery::command_line(*worker.find(key));
+           const celery::Flag& flag : line->flags) {
         if (!celery::pasted_flags().is_portable(flag.name)) continue;
         words.push_back(flag.name);
         if (!flag.value.empty()) words.push_back(flag.value);

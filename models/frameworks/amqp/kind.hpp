@@ -16,7 +16,8 @@ class Kind final : public FrameworkKind {
                std::span<const BrokerKind* const> brokers) const override;
   [[nodiscard]] std::string_view own_key_for(std::string_view /*foreign_key*/) const override { return {}; }
   void translate(Value& /*root*/, reading::Context& /*context*/) const override {}
-  void make_way(Value& /*root*/, std::span<const std::string> /*path*/, const Value& /*value*/) const override {}
+  void make_way(Value& /*root*/, std::span<const std::string> /*path*/,
+                const Value& /*value*/) const override {}
   void finish(const reading::Input& input, WorkerGroup& group) const override;
   void add_own_tasks(const reading::Input& /*root*/, Scenario& /*scenario*/) const override {}
   void check(const reading::Input& root, const Description& description) const override;

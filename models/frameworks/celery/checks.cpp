@@ -23,10 +23,14 @@ struct ReleaseCheck {
 
   void operator()(bool is_set, std::string_view key, Version first) const {
     if (!is_set || version >= first) return;
-    input.context().attempt([&] { check_for_conflict([&] { input.fail_at({table, key},
-                  fmt::format("Celery {} does not have this {}", version.text(),
-                              table == "options" ? "option" : "setting"),
-                  fmt::format(R"(remove it, or use version = "{}" or later)", first.text())); }); });
+    input.context().attempt([&] {
+      check_for_conflict([&] {
+        input.fail_at({table, key},
+                      fmt::format("Celery {} does not have this {}", version.text(),
+                                  table == "options" ? "option" : "setting"),
+                      fmt::format(R"(remove it, or use version = "{}" or later)", first.text()));
+      });
+    });
   }
 };
 
@@ -54,7 +58,8 @@ void check_release(const Input& input, const BrokerRules& broker, const WorkerGr
   };
   needs(is_other_than("task_default_queue_type", "classic"), "task_default_queue_type", {5, 5});
   needs(is_other_than("task_create_missing_queue_type", "classic"), "task_create_missing_queue_type", {5, 6});
-  needs(is_other_than("task_create_missing_queue_exchange_type", "direct"), "task_create_missing_queue_exchange_type", {5, 6});
+  needs(is_other_than("task_create_missing_queue_exchange_type", "direct"),
+        "task_create_missing_queue_exchange_type", {5, 6});
   if (broker.permits_transient_queues) return;
   needs(settings.control_queue_exclusive == true, "control_queue_exclusive", {5, 6});
   needs(settings.control_queue_durable, "control_queue_durable", {5, 6});
@@ -196,7 +201,8 @@ void check_group(const Input& worker, const Description& description, std::uint3
     pasted_settings().check_conditions(*settings, description, index);
     if (const auto transport = settings->find("broker_transport_options"))
       pasted_transport_options().check_conditions(*transport, description, index);
-    if (const auto queues = settings->find("task_queues"); queues && is_stated(&**queues) && !description.broker.permits_transient_queues)
+    if (const auto queues = settings->find("task_queues");
+        queues && is_stated(&**queues) && !description.broker.permits_transient_queues)
       for_each_declared_queue(*queues, refuse_transient_queue);
     if (const auto serializer = settings->find("task_serializer")) check_serializer(*serializer, accepted);
   }

@@ -20,8 +20,10 @@ struct ModelledFlag {
   bool Launch::* member;
 };
 
-constexpr auto kModelledFlags = std::to_array<ModelledFlag>({{"--without-heartbeat", &Launch::without_heartbeat},
-{"--without-gossip", &Launch::without_gossip}, {"--without-mingle", &Launch::without_mingle}});
+constexpr auto kModelledFlags =
+    std::to_array<ModelledFlag>({{"--without-heartbeat", &Launch::without_heartbeat},
+                                 {"--without-gossip", &Launch::without_gossip},
+                                 {"--without-mingle", &Launch::without_mingle}});
 
 /// A key that `translate` has read and checked already.
 struct TranslatedForm {
@@ -29,7 +31,9 @@ struct TranslatedForm {
   const char* schema;
 
   friend void read(TranslatedForm /*form*/, const Input& /*input*/, auto& /*object*/) {}
-  friend Written write(TranslatedForm /*form*/, const auto& /*object*/, const Output& /*output*/) { return std::nullopt; }
+  friend Written write(TranslatedForm /*form*/, const auto& /*object*/, const Output& /*output*/) {
+    return std::nullopt;
+  }
   friend Shape shape(TranslatedForm form) { return {form.words, form.schema}; }
 };
 
@@ -51,23 +55,30 @@ constexpr auto kTranslatedOptions = std::to_array<TranslatedKey>({
     {"queue", kName, "Where its messages go, unless the task states its `queue`.", "its route"},
     {"priority", kPriority, "Likewise for its `priority`.", "`task_default_priority`"},
     {"expires", {"seconds or a time", R"({"type": ["number", "string"]})"}, "Likewise for its `expires`."},
-    {"retry_kwargs", kTable, "The `max_retries`, `countdown` and `queue` of the retries that `autoretry_for` makes."},
+    {"retry_kwargs", kTable,
+     "The `max_retries`, `countdown` and `queue` of the retries that `autoretry_for` makes."},
 });
 
 constexpr auto kTranslatedSettings = std::to_array<TranslatedKey>({
     {"worker_pool", kName, "The worker's `pool`."},
     {"task_routes", kTables, "The queue and priority of each task, by its name or a pattern with `*`."},
     {"task_queues", kTables, "Declares queues. A worker without `queues` or `-Q` consumes them all."},
-    {"task_annotations", kTables, "Options for each task by its name, and for all under `*`. They outrank the task's own."},
-    {"task_default_queue", kName, "For a task without a route, and a worker without `task_queues`.", R"(`"celery"`, or the only queue)"},
+    {"task_annotations", kTables,
+     "Options for each task by its name, and for all under `*`. They outrank the task's own."},
+    {"task_default_queue", kName, "For a task without a route, and a worker without `task_queues`.",
+     R"(`"celery"`, or the only queue)"},
     {"task_default_priority", kPriority, "For a task without a priority. It outranks that of a route."},
     {"task_queue_max_priority", kPriority, "The `x-max-priority` of every queue that has none."},
     {"task_default_queue_type", kQueueType, "From 5.5, the `type` of the default queue."},
     {"task_default_exchange_type", kExchangeType, "Its `exchange_type`."},
-    {"task_create_missing_queues", {"true or false", R"({"type": "boolean"})"}, "Otherwise a queue that `task_queues` lacks is refused.", "`true`"},
+    {"task_create_missing_queues",
+     {"true or false", R"({"type": "boolean"})"},
+     "Otherwise a queue that `task_queues` lacks is refused.",
+     "`true`"},
     {"task_create_missing_queue_type", kQueueType, "From 5.6, the `type` of such a queue."},
     {"task_create_missing_queue_exchange_type", kExchangeType, "From 5.6, its `exchange_type`."},
-    {"beat_schedule", kTable, "Gives each task without `arrivals` the `schedule` and `options` of its entry."},
+    {"beat_schedule", kTable,
+     "Gives each task without `arrivals` the `schedule` and `options` of its entry."},
 });
 
 template <class Struct>
@@ -196,7 +207,8 @@ static void read(FlagsForm /*form*/, const Input& input, Launch& launch) {
   for (const Flag& flag : line->flags) {
     if (!key_of_flag(flag.name).empty()) continue;
     const Input place = input->is(Value::Kind::List) ? input.item(flag.item) : input;
-    const auto* modelled = std::ranges::find(kModelledFlags, flag.name == "-B" ? "--beat" : flag.name, &ModelledFlag::name);
+    const auto* modelled =
+        std::ranges::find(kModelledFlags, flag.name == "-B" ? "--beat" : flag.name, &ModelledFlag::name);
     input.context().attempt([&] {
       if (modelled == kModelledFlags.end()) {
         std::vector<std::string_view> known = flags_with_keys();
@@ -220,7 +232,8 @@ static Written write(FlagsForm /*form*/, const Launch& launch, const Output& /*o
 }
 
 static Shape shape(FlagsForm /*form*/) {
-  return {"text, or a list of words", R"({"type": ["string", "array"], "items": {"type": ["string", "number"]}})"};
+  return {"text, or a list of words",
+          R"({"type": ["string", "array"], "items": {"type": ["string", "number"]}})"};
 }
 
 std::span<const std::string_view> declared_settings() {
@@ -263,7 +276,8 @@ static void nest(PoolAutoscaleForm /*form*/, std::type_identity<PoolAutoscale> /
 }
 
 void Kind::declare(reading::Declarer<Task>& key) const {
-  key("retry_queue", &Task::retry_queue, form::Name::Queue, "Where Celery publishes its retries, as with `self.retry(queue=...)`.")
+  key("retry_queue", &Task::retry_queue, form::Name::Queue,
+      "Where Celery publishes its retries, as with `self.retry(queue=...)`.")
       .unset("the queue that the message came from");
   key.table("options", "Celery's task options. A bare number is seconds.",
             [](reading::Declarer<Task>& option) {
@@ -284,26 +298,30 @@ void Kind::declare(reading::Declarer<WorkerGroup>& key, std::span<const BrokerKi
          "Where its tasks run. `solo` has one slot: a higher concurrency multiplies its window instead.");
   launch("pool_autoscale", &Launch::pool_autoscale, PoolAutoscaleForm{},
          "Celery's `--autoscale`, which forks and ends the children of prefork. It replaces `concurrency`.");
-  launch("command", FlagsForm{}, "Its whole command line, such as `celery -A shop worker -c 8`. It implies `kind`, and outranks the settings.").translated();
-  launch("flags", FlagsForm{}, "The same, or only the flags of `celery worker`.")
-      .pasted = &pasted_flags();
+  launch("command", FlagsForm{},
+         "Its whole command line, such as `celery -A shop worker -c 8`. It implies `kind`, and outranks the "
+         "settings.")
+      .translated();
+  launch("flags", FlagsForm{}, "The same, or only the flags of `celery worker`.").pasted = &pasted_flags();
   launch("environment", EnvironmentForm{},
          "Its variables. `REMAP_SIGTERM = \"SIGQUIT\"` makes TERM a cold shutdown.")
       .pasted = &pasted_environment();
-  key.only(*this).table("settings", "Celery's own settings, also by their old names and Django's. A bare number is seconds.", [&](Keys& setting) {
-    setting.include<Settings>();
-    setting("worker_concurrency", &WorkerGroup::concurrency, WorkerGroup::kSlots,
-            "The number of child processes.")
-        .alias_of("concurrency");
-    setting.table("broker_transport_options", "Those of Redis. They do nothing on RabbitMQ.",
-                  [&](Keys& option) {
-                    for (const BrokerKind* broker : brokers) broker->declare_client_options(option);
-                    option.accept(pasted_transport_options());
-                  });
-    declare_translated(setting, kTranslatedSettings);
-    setting.accept(pasted_settings());
-    setting.accept_translated("^[A-Z]");
-  });
+  key.only(*this).table(
+      "settings", "Celery's own settings, also by their old names and Django's. A bare number is seconds.",
+      [&](Keys& setting) {
+        setting.include<Settings>();
+        setting("worker_concurrency", &WorkerGroup::concurrency, WorkerGroup::kSlots,
+                "The number of child processes.")
+            .alias_of("concurrency");
+        setting.table("broker_transport_options", "Those of Redis. They do nothing on RabbitMQ.",
+                      [&](Keys& option) {
+                        for (const BrokerKind* broker : brokers) broker->declare_client_options(option);
+                        option.accept(pasted_transport_options());
+                      });
+        declare_translated(setting, kTranslatedSettings);
+        setting.accept(pasted_settings());
+        setting.accept_translated("^[A-Z]");
+      });
 }
 
 std::string_view Kind::own_key_for(std::string_view foreign_key) const {

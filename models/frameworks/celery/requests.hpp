@@ -144,7 +144,9 @@ class Requests {
 
   [[gnu::noinline]] TaskEnd retry(auto port, Delivery& delivery, Time countdown, Reason reason) {
     Envelope next = delivery.envelope;
-    if (const QueueId other = port.description().scenario.tasks[delivery.job().task].retry_queue; other != kNone) next.queue = other;
+    if (const QueueId other = port.description().scenario.tasks[delivery.job().task].retry_queue;
+        other != kNone)
+      next.queue = other;
     const bool trips_over_expiry = delivery.job().expires != kNever && !app_.release.retries_expiring_tasks;
     const Time refused_for = port.refused_for(delivery.worker);
     const bool gives_up = refused_for > app_.rules->publish_patience;

@@ -243,7 +243,9 @@ class Plan:
         programs = [worker.program for worker in self.workers.values() if isinstance(worker.program, Celery)]
         green = sorted({program.pool for program in programs if program.is_green})
         client = "redis" if self.broker.kind == "redis" else "pika"
-        return list(dict.fromkeys([client, *["celery"] * self.uses_celery, *["redis"] * self.counts_chords, *green]))
+        return list(
+            dict.fromkeys([client, *["celery"] * self.uses_celery, *["redis"] * self.counts_chords, *green])
+        )
 
     @property
     def has_quorum_queue(self) -> bool:

@@ -15,7 +15,8 @@ namespace {
 using reading::Input;
 
 std::string task_of(const Input& entry) {
-  entry.expect_keys(syntax::words("task", "schedule", "args", "kwargs", "options", "relative", "description"));
+  entry.expect_keys(
+      syntax::words("task", "schedule", "args", "kwargs", "options", "relative", "description"));
   return to_text(*entry.require("task", R"("shop.cleanup")"));
 }
 
@@ -24,7 +25,8 @@ Value schedule_in(const Input& written) {
   if (!written->is(Value::Kind::Text) || !written->text().starts_with('<')) return as_time(*written);
   const std::vector<std::string_view> words = reading::split_words(written->text());
   if (words.size() != 7 || words[0] != "<crontab:") {
-    written.fail("this kind of schedule cannot be read", R"(write a number of seconds, or a crontab such as "*/5 * * * *")");
+    written.fail("this kind of schedule cannot be read",
+                 R"(write a number of seconds, or a crontab such as "*/5 * * * *")");
   }
   const bool has_weekday_third = words[6] == "(m/h/d/dM/MY)>";
   return {has_weekday_third ? fmt::format("{} {} {} {} {}", words[1], words[2], words[4], words[5], words[3])
@@ -42,7 +44,8 @@ void apply_entry(const Input& entry, Value& task) {
   }
   const std::optional<Input> options = entry.find("options");
   if (!options) return;
-  options->expect_keys(syntax::words("queue", "priority", "expires", "countdown", "ignore_result", "serializer", "compression", "headers", "delivery_mode"));
+  options->expect_keys(syntax::words("queue", "priority", "expires", "countdown", "ignore_result",
+                                     "serializer", "compression", "headers", "delivery_mode"));
   for (const auto& [key, value] : (*options)->entries()) {
     if (!is_stated(&value) || task.find(key) != nullptr) continue;
     if (key == "queue" || key == "priority") put(task, {key}, value);
@@ -59,7 +62,8 @@ Value as_time(const Value& written) {
   // "1 day, 2:30:00"
   std::string text = written.text() + 's';
   for (const auto& [from, to] : {std::pair{" days, ", "d"}, {" day, ", "d"}, {":", "h"}, {":", "m"}}) {
-    if (const std::size_t place = text.find(from); place != std::string::npos) text.replace(place, std::strlen(from), to);
+    if (const std::size_t place = text.find(from); place != std::string::npos)
+      text.replace(place, std::strlen(from), to);
   }
   return {text, written.place()};
 }
@@ -76,7 +80,9 @@ void check_beat_schedule(const Input& tasks, const Application& app) {
       if (std::ranges::count(tasks->entries(), name, real_name) == 0) absent.push_back(excerpt(name));
     });
   }
-  if (!absent.empty()) schedule->note(fmt::format("the scenario has no task called {}, so that load is left out", fmt::join(absent, " or ")));
+  if (!absent.empty())
+    schedule->note(fmt::format("the scenario has no task called {}, so that load is left out",
+                               fmt::join(absent, " or ")));
 }
 
 void apply_beat_schedule(const Input& input, const Application& app, Value& task) {
@@ -87,7 +93,9 @@ void apply_beat_schedule(const Input& input, const Application& app, Value& task
   for (const Value::Entry& entry : (*schedule)->entries()) {
     if (const Value* its = entry.value.find("task"); its == nullptr || *its != name) continue;
     if (std::exchange(has_entry, true) && !input.has("arrivals")) {
-      schedule->entry(entry).fail("a task has only one schedule here", "remove this entry, and state it as another task with arrivals = { schedule = ... }");
+      schedule->entry(entry).fail(
+          "a task has only one schedule here",
+          "remove this entry, and state it as another task with arrivals = { schedule = ... }");
     }
     apply_entry(schedule->entry(entry), task);
   }

@@ -67,7 +67,8 @@ std::vector<Word> words_of(const Value& written) {
   std::vector<Word> words;
   std::size_t item = 0;
   for (const Value& each : written.is(Value::Kind::List) ? written.items() : Value::List{written}) {
-    if (each.is(Value::Kind::List) || each.is(Value::Kind::Table) || (!written.is(Value::Kind::List) && !each.is(Value::Kind::Text)))
+    if (each.is(Value::Kind::List) || each.is(Value::Kind::Table) ||
+        (!written.is(Value::Kind::List) && !each.is(Value::Kind::Text)))
       throw InputError("expected a command line", R"(write it as text, or as a list such as ["-c", "4"])");
     add_words(to_text(each), item++, words);
   }
@@ -75,7 +76,8 @@ std::vector<Word> words_of(const Value& written) {
 }
 
 bool begins_arguments(const Word& word) {
-  return word.text.starts_with('-') || is_among(word.text, syntax::words("worker", "beat", "multi", "flower"));
+  return word.text.starts_with('-') ||
+         is_among(word.text, syntax::words("worker", "beat", "multi", "flower"));
 }
 
 bool is_call_of_celery(const Word& word, const Word& next) {
@@ -83,22 +85,27 @@ bool is_call_of_celery(const Word& word, const Word& next) {
 }
 
 /// A pipe, a redirection, a comment, or the next command.
-bool ends_command(const Word& word) { return word.text.find_first_of("&|;<>#") == 0 || word.text.starts_with("2>") || word.text.starts_with("1>"); }
+bool ends_command(const Word& word) {
+  return word.text.find_first_of("&|;<>#") == 0 || word.text.starts_with("2>") || word.text.starts_with("1>");
+}
 
 /// Short flags may stand together, as in -EB or -Ec4.
 void add_flags(std::string_view word, std::size_t item, std::vector<Flag>& flags) {
   const bool is_short = word.size() > 1 && word[1] != '-';
   const std::string_view name = word.substr(0, is_short ? 2 : word.find('='));
   const std::string_view rest = word.substr(name.size());
-  const bool has_more = is_short && !rest.empty() && rest[0] != '=' && rest[0] != '-' && is_among(name, kSwitches);
-  flags.push_back({std::string{name}, has_more ? "" : std::string{rest.substr(rest.starts_with('=') ? 1 : 0)}, item});
+  const bool has_more =
+      is_short && !rest.empty() && rest[0] != '=' && rest[0] != '-' && is_among(name, kSwitches);
+  flags.push_back(
+      {std::string{name}, has_more ? "" : std::string{rest.substr(rest.starts_with('=') ? 1 : 0)}, item});
   if (has_more) add_flags(fmt::format("-{}", rest.substr(0, 80)), item, flags);
 }
 
 [[noreturn]] void refuse_word(const std::string& word) {
   if (word == "beat") {
-    throw InputError("this starts a scheduler, which is no worker",
-                     "remove this table: a task with a schedule has one scheduler unless [beat] says otherwise");
+    throw InputError(
+        "this starts a scheduler, which is no worker",
+        "remove this table: a task with a schedule has one scheduler unless [beat] says otherwise");
   }
   throw InputError(fmt::format("{} is neither a flag of celery worker nor the value of one", excerpt(word)),
                    "give the command line of one celery worker, and settings under settings");
@@ -121,7 +128,8 @@ CommandLine parse(const Value& written) {
   for (; word != words.end() && !ends_command(*word); ++word) {
     if (word->text.starts_with('-')) {
       add_flags(word->text, word->item, line.flags);
-      awaits_value = line.flags.back().value.empty() && !word->text.ends_with('=') && !is_among(line.flags.back().name, kSwitches);
+      awaits_value = line.flags.back().value.empty() && !word->text.ends_with('=') &&
+                     !is_among(line.flags.back().name, kSwitches);
     } else if (std::exchange(awaits_value, false)) {
       line.flags.back().value = word->text;
     } else if (word->text == "worker" && !std::exchange(has_subcommand, true)) {
@@ -138,13 +146,15 @@ CommandLine parse(const Value& written) {
 Value number_in(const Flag& flag, const std::string& text, const Value::Place& place) {
   if (const auto whole = parse_whole(text)) return {*whole, place};
   if (const auto number = parse_number(text)) return {*number, place};
-  throw InputError(fmt::format("{} takes a number, not {}", flag.name, excerpt(text)), "write a number after it");
+  throw InputError(fmt::format("{} takes a number, not {}", flag.name, excerpt(text)),
+                   "write a number after it");
 }
 
 Value autoscale_in(const Flag& flag, const Value::Place& place) {
   Value::List ends;
   for (const std::string& part : split_at(flag.value, ",")) ends.push_back(number_in(flag, part, place));
-  if (ends.empty() || ends.size() > 2) throw InputError("--autoscale takes one or two numbers", "write --autoscale=MAX,MIN");
+  if (ends.empty() || ends.size() > 2)
+    throw InputError("--autoscale takes one or two numbers", "write --autoscale=MAX,MIN");
   if (ends.size() == 1) ends.emplace_back(std::int64_t{0}, place);
   std::ranges::sort(ends, {}, &Value::number);
   return Value::table({{"max", ends[1]}, {"min", ends[0]}}, place);
@@ -226,7 +236,8 @@ std::optional<Value> value_of_flag(const Flag& flag, const Value::Place& place) 
     return Value::list(std::move(names), place);
   }
   const Value number = number_in(flag, flag.value, place);
-  if (number.number() == 0 && (key == "concurrency" || key == "worker_prefetch_multiplier")) return std::nullopt;
+  if (number.number() == 0 && (key == "concurrency" || key == "worker_prefetch_multiplier"))
+    return std::nullopt;
   return number;
 }
 

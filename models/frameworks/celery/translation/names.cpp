@@ -17,10 +17,18 @@ using Renaming = std::pair<std::string_view, std::string_view>;  // Today's, and
 // Celery's table of old names, in celery/app/defaults.py: each group of settings has a prefix, and these
 // settings have names of their own.
 constexpr auto kOldPrefixes = std::to_array<Renaming>({
-    {"task_", "celery_"}, {"worker_", "celeryd_"}, {"beat_", "celerybeat_"}, {"result_", "celery_result_"},
-    {"event_", "celery_event_"}, {"redis_", "celery_redis_"}, {"cache_", "celery_cache_"},
-    {"security_", "celery_security_"}, {"elasticsearch_", "celery_elasticsearch_"},
-    {"couchbase_", "celery_couchbase_"}, {"arangodb_", "celery_arangodb_"}, {"mongodb_", "celery_mongodb_"},
+    {"task_", "celery_"},
+    {"worker_", "celeryd_"},
+    {"beat_", "celerybeat_"},
+    {"result_", "celery_result_"},
+    {"event_", "celery_event_"},
+    {"redis_", "celery_redis_"},
+    {"cache_", "celery_cache_"},
+    {"security_", "celery_security_"},
+    {"elasticsearch_", "celery_elasticsearch_"},
+    {"couchbase_", "celery_couchbase_"},
+    {"arangodb_", "celery_arangodb_"},
+    {"mongodb_", "celery_mongodb_"},
 });
 
 constexpr auto kOldNames = std::to_array<Renaming>({
@@ -122,14 +130,16 @@ SettingName setting_name(std::string_view written) {
   if (boost::to_upper_copy(lower) != written) return {lower, Spelling::Unknown};
   const bool is_django = lower.starts_with(kDjangoPrefix) && is_real(lower.substr(kDjangoPrefix.size()));
   for (std::string& name : readings_of(lower)) {
-    if (is_real(name) && old_name(name) == lower) return {std::move(name), is_django ? Spelling::Any : Spelling::Old};
+    if (is_real(name) && old_name(name) == lower)
+      return {std::move(name), is_django ? Spelling::Any : Spelling::Old};
   }
   if (is_django) return {lower.substr(kDjangoPrefix.size()), Spelling::Django};
   return {lower, Spelling::Unknown};
 }
 
 bool has_other_names(const Value& settings) {
-  return std::ranges::any_of(settings.entries(), is_in_capitals, &Value::Entry::key) || is_whole_conf(settings);
+  return std::ranges::any_of(settings.entries(), is_in_capitals, &Value::Entry::key) ||
+         is_whole_conf(settings);
 }
 
 std::optional<InputError> why_unread(std::string_view key, const Value& settings) {
@@ -139,10 +149,11 @@ std::optional<InputError> why_unread(std::string_view key, const Value& settings
   const Spelling in_use = spelling_of(settings);
   if (spelling == Spelling::Any || in_use == Spelling::Any || spelling == in_use || !can_matter(modern))
     return std::nullopt;
-  return InputError{in_use == Spelling::Old
-                        ? "an application that reads BROKER_URL ignores Django's names"
-                        : "an application that reads CELERY_BROKER_URL ignores the names from before Celery 4",
-                    fmt::format("write {}", modern)};
+  return InputError{
+      in_use == Spelling::Old
+          ? "an application that reads BROKER_URL ignores Django's names"
+          : "an application that reads CELERY_BROKER_URL ignores the names from before Celery 4",
+      fmt::format("write {}", modern)};
 }
 
 Value with_modern_names(const reading::Input& settings) {
@@ -159,7 +170,8 @@ Value with_modern_names(const reading::Input& settings) {
       if (spelling != Spelling::Any && can_matter(modern)) {
         if (first_of_one_spelling == nullptr) first_of_one_spelling = &written;
         if (setting_name(first_of_one_spelling->key).spelling != spelling) {
-          entry.fail(fmt::format("Celery reads either this or {}, and never both old names and Django's", first_of_one_spelling->key),
+          entry.fail(fmt::format("Celery reads either this or {}, and never both old names and Django's",
+                                 first_of_one_spelling->key),
                      fmt::format("remove those that your application ignores, or write {}", modern));
         }
       }

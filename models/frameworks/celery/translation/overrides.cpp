@@ -16,7 +16,9 @@ namespace {
 /// What a setting or one of the worker's own keys decides, as `key_of_flag` names it.
 std::string subject_of(std::string_view key) {
   const std::string name = setting_name(key).modern;
-  return name == "worker_concurrency" || name == "worker_pool" ? name.substr(std::string_view{"worker_"}.size()) : name;
+  return name == "worker_concurrency" || name == "worker_pool"
+             ? name.substr(std::string_view{"worker_"}.size())
+             : name;
 }
 
 /// The value of a flag moves to its key, since the override may change only a part of it.
@@ -28,15 +30,18 @@ void take_out_flags(Value& root, const std::string& group, const std::string& su
     const std::shared_ptr<const CommandLine> written = command_line(*found);
     const auto decides = [&](const Flag& flag) { return key_of_flag(flag.name) == subject; };
     if (subject == "concurrency" && std::ranges::count(written->flags, "--autoscale", &Flag::name) > 0)
-      throw InputError("Celery ignores the concurrency beside --autoscale", "change pool_autoscale.max instead");
+      throw InputError("Celery ignores the concurrency beside --autoscale",
+                       "change pool_autoscale.max instead");
     if (std::ranges::none_of(written->flags, decides)) continue;
     for (const Flag& flag : written->flags) {
-      const bool has_parts = decides(flag) && is_among(flag.name, syntax::words("-Q", "--queues", "--autoscale"));
+      const bool has_parts =
+          decides(flag) && is_among(flag.name, syntax::words("-Q", "--queues", "--autoscale"));
       if (!has_parts || flag.value.find_first_of("$`{") != std::string::npos) continue;
       const Value value = value_of_flag(flag, place).value_or(Value{});
       put(root, {"workers", group, subject}, value);
       for (const Value& queue : subject == "queues" ? value.items() : Value::List{}) {
-        if (at(root, {"queues", queue.text()}) == nullptr) put(root, {"queues", queue.text()}, Value::table({}, place));
+        if (at(root, {"queues", queue.text()}) == nullptr)
+          put(root, {"queues", queue.text()}, Value::table({}, place));
       }
     }
     CommandLine line = *written;
@@ -55,7 +60,8 @@ void make_way_in_worker(Value& root, const std::string& group, const std::string
     if (const auto why = why_unread(key, settings)) throw InputError(why->cause(), why->fix());
   }
   for (const auto& [other, value] : settings.entries()) {
-    const bool may_differ = is_in_capitals(key) || is_in_capitals(other) || subject == "concurrency" || subject == "pool";
+    const bool may_differ =
+        is_in_capitals(key) || is_in_capitals(other) || subject == "concurrency" || subject == "pool";
     if ((is_setting && other == key) || !may_differ || subject_of(other) != subject) continue;
     // The broker's address tells which names Celery reads, and so has to stay.
     if (subject == "broker_url") continue;

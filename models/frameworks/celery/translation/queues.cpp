@@ -25,8 +25,8 @@ void put_unless_set(Value& table, Keys path, const Value* value) {
 bool may_share_messages(const Value& one, const Value& other) {
   const Value* type = exchange_type_of(one);
   const Value* exchange = one.find("exchange");
-  if (!is_stated(type) || to_text(*type) == "direct" || exchange == nullptr || other.find("exchange") == nullptr ||
-      *exchange != *other.find("exchange"))
+  if (!is_stated(type) || to_text(*type) == "direct" || exchange == nullptr ||
+      other.find("exchange") == nullptr || *exchange != *other.find("exchange"))
     return false;
   const auto fixed_part = [](const Value& queue) {
     const std::string key = is_stated(queue.find("routing_key")) ? to_text(*queue.find("routing_key")) : "#";
@@ -38,18 +38,23 @@ bool may_share_messages(const Value& one, const Value& other) {
 
 void check_declared(const Input& queue, const Declared& others) {
   if (!is_table(&*queue)) return;
-  queue.expect_keys(syntax::words("name", "exchange", "exchange_type", "routing_key", "binding_key", "queue_arguments",
-                                  "binding_arguments", "consumer_arguments", "durable", "exclusive", "auto_delete", "no_ack", "alias",
-                                  "bindings", "no_declare", "expires", "message_ttl", "max_length", "max_length_bytes", "max_priority"));
-  for (const char* key : {"exclusive", "auto_delete", "no_ack", "alias", "bindings", "expires", "max_length_bytes"}) {
+  queue.expect_keys(syntax::words(
+      "name", "exchange", "exchange_type", "routing_key", "binding_key", "queue_arguments",
+      "binding_arguments", "consumer_arguments", "durable", "exclusive", "auto_delete", "no_ack", "alias",
+      "bindings", "no_declare", "expires", "message_ttl", "max_length", "max_length_bytes", "max_priority"));
+  for (const char* key :
+       {"exclusive", "auto_delete", "no_ack", "alias", "bindings", "expires", "max_length_bytes"}) {
     if (const Value* value = queue->find(key); is_stated(value) && *value != Value{false})
       queue.fail_at({key}, fmt::format("{} would change the outcome, and is not modelled", key), "remove it");
   }
-  if (const Value* type = exchange_type_of(*queue); is_stated(type) && !is_among(to_text(*type), syntax::words("direct", "topic")))
+  if (const Value* type = exchange_type_of(*queue);
+      is_stated(type) && !is_among(to_text(*type), syntax::words("direct", "topic")))
     queue.fail(fmt::format("a {} exchange is not modelled", excerpt(to_text(*type))), "remove this queue");
   for (const auto& [name, other] : others) {
     if (may_share_messages(*queue, other))
-      queue.fail(fmt::format("its exchange may copy messages to {} too, which is not modelled", excerpt(name)), "give each queue a routing_key of its own");
+      queue.fail(
+          fmt::format("its exchange may copy messages to {} too, which is not modelled", excerpt(name)),
+          "give each queue a routing_key of its own");
   }
 }
 
@@ -60,7 +65,8 @@ Declared declared_queues(const Application& app) {
       const auto same = declared.find(name);
       if (same == declared.end()) queue.context().attempt([&] { check_declared(queue, declared); });
       if (declared.emplace(name, *queue).first->second != *queue)
-        queue.fail("workers that declare one queue differently are not modelled", "give all workers the same");
+        queue.fail("workers that declare one queue differently are not modelled",
+                   "give all workers the same");
     });
   }
   return declared;
@@ -73,12 +79,14 @@ void describe_queue(const Application& app, const Value* declared, bool is_defau
     return found ? &**found : nullptr;
   };
   const Value* type = declared != nullptr ? at(*declared, {"queue_arguments", "x-queue-type"})
-                                          : setting(is_default ? "task_default_queue_type" : "task_create_missing_queue_type");
+                                          : setting(is_default ? "task_default_queue_type"
+                                                               : "task_create_missing_queue_type");
   if (at(queue, {"arguments", "x-queue-type"}) == nullptr) put_unless_set(queue, {"type"}, type);
   const bool has_default_exchange = declared != nullptr ? !is_stated(declared->find("exchange")) : is_default;
   put_unless_set(queue, {"exchange_type"},
-                 has_default_exchange ? setting("task_default_exchange_type")
-                 : declared != nullptr ? exchange_type_of(*declared) : setting("task_create_missing_queue_exchange_type"));
+                 has_default_exchange  ? setting("task_default_exchange_type")
+                 : declared != nullptr ? exchange_type_of(*declared)
+                                       : setting("task_create_missing_queue_exchange_type"));
   if (declared != nullptr) {
     put_unless_set(queue, {"arguments", "x-max-priority"}, declared->find("max_priority"));
     put_unless_set(queue, {"arguments", "x-max-length"}, declared->find("max_length"));
@@ -98,7 +106,9 @@ void describe_queue(const Application& app, const Value* declared, bool is_defau
 bool speaks_amqp(const Input& root) {
   const std::span<const BrokerKind* const> brokers = root.context().brokers;
   const Value* kind = at(*root, {"broker", "kind"});
-  const auto named = std::ranges::find_if(brokers, [&](const BrokerKind* each) { return kind == nullptr || same_letters(each->key(), to_text(*kind)); });
+  const auto named = std::ranges::find_if(brokers, [&](const BrokerKind* each) {
+    return kind == nullptr || same_letters(each->key(), to_text(*kind));
+  });
   return named != brokers.end() && (*named)->address_schemes().find("amqp") != std::string_view::npos;
 }
 
@@ -146,8 +156,12 @@ class Queues {
       own->note("-Q on the command line outranks it");
     Value::List names = one_or_each(selection.included ? &*selection.included : worker.find("queues"));
     if (!selection.included && !input.has("queues")) names = all_for(input);
-    if (selection.excluded) std::erase_if(names, [&](const Value& name) { return std::ranges::count(selection.excluded->items(), name) > 0; });
-    if (selection.excluded && names.empty()) input.fail("-X leaves it no queue", "remove -X, or name its queues with -Q");
+    if (selection.excluded)
+      std::erase_if(names, [&](const Value& name) {
+        return std::ranges::count(selection.excluded->items(), name) > 0;
+      });
+    if (selection.excluded && names.empty())
+      input.fail("-X leaves it no queue", "remove -X, or name its queues with -Q");
     for (const Value& name : names) use(name, input);
     if (!names.empty()) put(worker, {"queues"}, Value::list(std::move(names), worker.place()));
     return worker;
@@ -170,7 +184,8 @@ class Queues {
     Value::Table entries;
     for (auto& [name, queue] : queues_) {
       const auto declared = declared_.find(name);
-      if (has_arguments && is_table(&queue) && (queue.find("arguments") == nullptr || is_table(queue.find("arguments")))) {
+      if (has_arguments && is_table(&queue) &&
+          (queue.find("arguments") == nullptr || is_table(queue.find("arguments")))) {
         describe_queue(app_, declared != declared_.end() ? &declared->second : nullptr,
                        stands_in_ || (declared_.empty() && is_default(name)), queue);
       }
@@ -182,18 +197,24 @@ class Queues {
  private:
   static constexpr std::string_view kDefaultQueue = "celery";
 
-  [[nodiscard]] bool is_known(const Value& name) const { return queues_.contains(to_text(name)) || implied_.contains(to_text(name)); }
+  [[nodiscard]] bool is_known(const Value& name) const {
+    return queues_.contains(to_text(name)) || implied_.contains(to_text(name));
+  }
 
   [[nodiscard]] bool is_default(const std::string& name) const {
     const std::vector<Input> stated = app_.all("task_default_queue");
-    return stated.empty() ? name == kDefaultQueue : std::ranges::any_of(stated, [&](const Input& each) { return to_text(*each) == name; });
+    return stated.empty()
+               ? name == kDefaultQueue
+               : std::ranges::any_of(stated, [&](const Input& each) { return to_text(*each) == name; });
   }
 
   /// Without -Q a worker consumes those of `task_queues`, or else the default queue.
   Value::List all_for(const Input& worker) {
     Value::List names;
     if (const auto queues = app_.find("task_queues", worker)) {
-      for_each_declared_queue(*queues, [&](const std::string& name, const Input& queue) { names.emplace_back(name, queue->place()); });
+      for_each_declared_queue(*queues, [&](const std::string& name, const Input& queue) {
+        names.emplace_back(name, queue->place());
+      });
     } else if (!stands_in_) {
       const std::optional<Input> stated = app_.find("task_default_queue", worker);
       const Value name = stated ? **stated : Value{std::string{kDefaultQueue}, worker->place()};
@@ -210,7 +231,9 @@ class Queues {
     const bool is_missing = !declared_.contains(text) && !(declared_.empty() && is_own_default);
     for (const Input& creates : app_.all("task_create_missing_queues")) {
       if (is_missing && *creates == Value{false})
-        user.fail(fmt::format("Celery refuses the queue {}, since task_create_missing_queues is off", excerpt(text)), "add it to task_queues");
+        user.fail(fmt::format("Celery refuses the queue {}, since task_create_missing_queues is off",
+                              excerpt(text)),
+                  "add it to task_queues");
     }
     queues_.try_emplace(text, Value::table({}, name.place()));
   }
@@ -229,7 +252,8 @@ const Value* exchange_type_of(const Value& queue) {
   return is_table(queue.find("exchange")) ? at(queue, {"exchange", "type"}) : queue.find("exchange_type");
 }
 
-void for_each_declared_queue(const Input& task_queues, const std::function<void(const std::string&, const Input&)>& use) {
+void for_each_declared_queue(const Input& task_queues,
+                             const std::function<void(const std::string&, const Input&)>& use) {
   if (is_table(&*task_queues)) {
     for (const Value::Entry& entry : task_queues->entries()) use(entry.key, task_queues.entry(entry));
     return;
@@ -246,11 +270,13 @@ void translate_queues(const Input& input, const Application& app, QueueNames imp
   if (input.has("queues") && !is_table(input->find("queues"))) return;
   Queues queues{input, app, std::move(implied)};
   for (const Input& worker : app.workers())
-    input.context().attempt([&] { put(root, {"workers", std::string{worker.key()}}, queues.with_queues(worker)); });
+    input.context().attempt(
+        [&] { put(root, {"workers", std::string{worker.key()}}, queues.with_queues(worker)); });
   if (const auto tasks = input.find("tasks"); tasks && is_table(&**tasks)) {
     Value::Table entries = (*tasks)->entries();
     for (Value::Entry& entry : entries) {
-      if (is_table(&entry.value)) input.context().attempt([&] { entry.value = queues.with_queue(tasks->entry(entry)); });
+      if (is_table(&entry.value))
+        input.context().attempt([&] { entry.value = queues.with_queue(tasks->entry(entry)); });
     }
     put(root, {"tasks"}, Value::table(std::move(entries), (*tasks)->place()));
   }

@@ -1,9 +1,8 @@
 // `task_routes`: the first router that knows a task decides, by its exact name before any pattern.
-#include <fnmatch.h>
-
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <fnmatch.h>
 
 #include "models/formats/syntax.hpp"
 #include "models/frameworks/celery/translation/translation.hpp"
@@ -38,7 +37,8 @@ bool matches(const std::string& pattern, const std::string& name) {
 /// Its name, which is empty if the route has none.
 std::string queue_of(const Input& route) {
   if (route->is(Value::Kind::Text)) return route->text();
-  route.expect_keys(syntax::words("queue", "priority", "exchange", "routing_key", "exchange_type", "delivery_mode", "serializer", "compression"));
+  route.expect_keys(syntax::words("queue", "priority", "exchange", "routing_key", "exchange_type",
+                                  "delivery_mode", "serializer", "compression"));
   const Value* queue = route->find("queue");
   if (is_table(queue)) queue = queue->find("name");
   return is_stated(queue) ? to_text(*queue) : "";
@@ -56,13 +56,15 @@ void refuse_bindings(const Input& route, const std::string& queue, const Applica
     for_each_declared_queue(queues, [&](const std::string& name, const Input& declared) {
       if (name != queue) return;
       if (const Value* own = declared->find("routing_key"); is_stated(own)) binding = to_text(*own);
-      if (const Value* own = declared->find("exchange")) bound_to = to_text(own->find("name") != nullptr ? *own->find("name") : *own);
+      if (const Value* own = declared->find("exchange"))
+        bound_to = to_text(own->find("name") != nullptr ? *own->find("name") : *own);
       const Value* type = exchange_type_of(*declared);
       is_direct = !is_stated(type) || to_text(*type) == "direct";
     });
   }
   std::ranges::replace(binding, '#', '*');
-  const bool is_bound = (!is_stated(key) || matches(binding, to_text(*key))) && (!is_stated(exchange) || to_text(*exchange) == bound_to);
+  const bool is_bound = (!is_stated(key) || matches(binding, to_text(*key))) &&
+                        (!is_stated(exchange) || to_text(*exchange) == bound_to);
   if (!queue.empty() && (is_bound || (is_direct && (!is_stated(key) || !is_stated(exchange))))) return;
   route.fail("where an exchange and its bindings lead is not modelled", "give this route only its queue");
 }
@@ -73,7 +75,8 @@ void follow(const Input& route, const Application& app, Value& task) {
     refuse_bindings(route, queue, app);
     if (!queue.empty()) put(task, {"queue"}, {queue, route->place()});
   }
-  if (const Value* priority = route->find("priority"); is_stated(priority) && task.find("priority") == nullptr)
+  if (const Value* priority = route->find("priority");
+      is_stated(priority) && task.find("priority") == nullptr)
     put(task, {"priority"}, *priority);
 }
 
@@ -103,8 +106,9 @@ void apply_route(const Input& input, const Application& app, Value& task) {
   const auto refuse_code = [&](const Input& code) {
     is_routed = true;
     if (task.find("queue") != nullptr) return;
-    code.fail(fmt::format("code decides where the task {} goes, and acksim cannot run it", excerpt(input.key())),
-              fmt::format("say where with {}.queue", input.path()));
+    code.fail(
+        fmt::format("code decides where the task {} goes, and acksim cannot run it", excerpt(input.key())),
+        fmt::format("say where with {}.queue", input.path()));
   };
   reading::for_one_or_each(*routes, [&](const Input& router) {
     for (const bool wants_pattern : {false, true}) {
@@ -120,7 +124,9 @@ void apply_route(const Input& input, const Application& app, Value& task) {
     }
   });
   if (!is_routed && has_patterns && task.find("queue") == nullptr && name.find('.') == std::string::npos)
-    input.note("no pattern of task_routes fits this name; if Celery knows it by a longer one, state that as options.name");
+    input.note(
+        "no pattern of task_routes fits this name; if Celery knows it by a longer one, state that as "
+        "options.name");
 }
 
 }  // namespace acksim::celery

@@ -20,7 +20,8 @@ constexpr auto kOptionsOfAutoretry = syntax::words("autoretry_for", "dont_autore
 void check_annotations(const Input& tasks, const Input& annotations) {
   reading::for_one_or_each(annotations, [&](const Input& map) {
     if (!is_table(&*map))
-      map.fail("an annotation that is code cannot be read", "remove it, and state what it sets under tasks.NAME.options");
+      map.fail("an annotation that is code cannot be read",
+               "remove it, and state what it sets under tasks.NAME.options");
     for (const Value::Entry& entry : map->entries()) {
       const Input options = map.entry(entry);
       options.expect(Value::Kind::Table, "a table of options");
@@ -51,7 +52,8 @@ void apply_retry_kwargs(const Input& arguments, Value& task) {
     if (!is_stated(value)) return;
     const Value* own = at(task, path);
     if (retries_itself && *value != (own != nullptr ? *own : otherwise)) {
-      arguments.fail_at({argument}, "a task whose own retries and automatic ones differ in this is not modelled",
+      arguments.fail_at({argument},
+                        "a task whose own retries and automatic ones differ in this is not modelled",
                         fmt::format("give {} the same value", spell_path(path)));
     }
     put(task, path, *value);
@@ -64,7 +66,8 @@ void apply_retry_kwargs(const Input& arguments, Value& task) {
   const Value* delay = at(task, {"options", "default_retry_delay"});
   for (Value& failure : failures) {
     if (is_explicit_retry(failure) && failure.find("countdown") == nullptr)
-      put(failure, {"countdown"}, delay != nullptr ? as_time(*delay) : Value{TaskOptions{}.default_retry_delay});
+      put(failure, {"countdown"},
+          delay != nullptr ? as_time(*delay) : Value{TaskOptions{}.default_retry_delay});
   }
   if (retries_itself) put(task, {"failures"}, Value::list(std::move(failures), listed->place()));
   put(task, {"options", "default_retry_delay"}, *countdown);
@@ -83,9 +86,11 @@ Value translate_task(const Input& tasks, const Value::Entry& entry, const Applic
   if (const auto options = input.find("options")) {
     for (const char* key : {"queue", "priority", "expires"}) {
       const Value* option = (*options)->find(key);
-      if (is_stated(option) && task.find(key) == nullptr) put(task, {key}, key == std::string_view{"expires"} ? as_time(*option) : *option);
+      if (is_stated(option) && task.find(key) == nullptr)
+        put(task, {key}, key == std::string_view{"expires"} ? as_time(*option) : *option);
     }
-    if (const auto arguments = options->find("retry_kwargs"); arguments && is_stated(&**arguments)) apply_retry_kwargs(*arguments, task);
+    if (const auto arguments = options->find("retry_kwargs"); arguments && is_stated(&**arguments))
+      apply_retry_kwargs(*arguments, task);
   }
   if (task.find("priority") == nullptr) {
     if (const auto priority = app.find("task_default_priority")) put(task, {"priority"}, **priority);
@@ -139,7 +144,8 @@ Value translate_tasks(const Input& tasks, const Application& app, QueueNames& ro
     const Value written = entry.value;
     context.attempt([&] { entry.value = translate_task(tasks, entry, app); });
     for (const char* key : {"queue", "retry_queue"}) {
-      if (const Value* queue = entry.value.find(key); queue != nullptr && written.find(key) == nullptr) routed.insert(to_text(*queue));
+      if (const Value* queue = entry.value.find(key); queue != nullptr && written.find(key) == nullptr)
+        routed.insert(to_text(*queue));
     }
   }
   return Value::table(std::move(entries), tasks->place());

@@ -16,10 +16,10 @@ namespace {
 
 using reading::Input;
 
-constexpr auto kSettingsOfApplication =
-    syntax::words("task_routes", "task_queues", "task_annotations", "task_default_queue", "task_default_priority",
-                  "task_queue_max_priority", "task_default_queue_type", "task_default_exchange_type",
-                  "task_create_missing_queue_type", "task_create_missing_queue_exchange_type", "beat_schedule");
+constexpr auto kSettingsOfApplication = syntax::words(
+    "task_routes", "task_queues", "task_annotations", "task_default_queue", "task_default_priority",
+    "task_queue_max_priority", "task_default_queue_type", "task_default_exchange_type",
+    "task_create_missing_queue_type", "task_create_missing_queue_exchange_type", "beat_schedule");
 
 bool has_setting_to_translate(const Value& settings) {
   return has_other_names(settings) || std::ranges::any_of(settings.entries(), [](const Value::Entry& entry) {
@@ -45,8 +45,9 @@ bool needs_translation(const Value& root) {
     has_celery = true;
     const Value* flags = worker.find("flags");
     const Value* settings = worker.find("settings");
-    if (worker.find("kind") == nullptr || worker.find("command") != nullptr || worker.find("environment") != nullptr ||
-        (flags != nullptr && has_flag_to_translate(*flags)) || (is_table(settings) && has_setting_to_translate(*settings)))
+    if (worker.find("kind") == nullptr || worker.find("command") != nullptr ||
+        worker.find("environment") != nullptr || (flags != nullptr && has_flag_to_translate(*flags)) ||
+        (is_table(settings) && has_setting_to_translate(*settings)))
       return true;
   }
   if (!has_celery) return false;
@@ -57,12 +58,14 @@ bool needs_translation(const Value& root) {
              return is_among(entry.key, syntax::words("queue", "priority", "expires", "retry_kwargs"));
            });
   };
-  return root.find("queues") == nullptr || (is_table(tasks) && std::ranges::any_of(tasks->entries(), has_option_to_translate));
+  return root.find("queues") == nullptr ||
+         (is_table(tasks) && std::ranges::any_of(tasks->entries(), has_option_to_translate));
 }
 
 /// Those of the variables before the word "celery" that Celery reads.
 void take_variables(const Input& input, Value& worker) {
-  if (const Value* environment = worker.find("environment"); environment != nullptr && !is_table(environment)) return;
+  if (const Value* environment = worker.find("environment"); environment != nullptr && !is_table(environment))
+    return;
   for (const std::string_view key : kCommandKeys) {
     const Value* written = input->find(key);
     if (written == nullptr) continue;
@@ -87,9 +90,13 @@ void take_worker_pool(const Input& input, Value& worker, bool has_flag) {
   if (own != nullptr && !same_letters(to_text(*own), pool))
     input.fail_at({"pool"}, "it contradicts worker_pool", "keep one of the two");
   if (own == nullptr && (pool == "gevent" || pool == "eventlet")) {
-    input.fail_at({"settings", "worker_pool"},
-                  fmt::format("Celery patches Python for {} only if its command line names that pool, and one without patches is not modelled", pool),
-                  fmt::format(R"(add --pool={0} to the command, or pool = "{0}" if your application patches it)", pool));
+    input.fail_at(
+        {"settings", "worker_pool"},
+        fmt::format("Celery patches Python for {} only if its command line names that pool, and one without "
+                    "patches is not modelled",
+                    pool),
+        fmt::format(R"(add --pool={0} to the command, or pool = "{0}" if your application patches it)",
+                    pool));
   }
   put(worker, {"pool"}, {pool, setting->place()});
 }
@@ -109,41 +116,54 @@ Value translate_worker(const Input& input) {
     if (key.empty() || key == "queues") return;
     const std::optional<Value> value = place.parsed([&] { return value_of_flag(flag, place->place()); });
     if (!value) {
-      if (key == "worker_prefetch_multiplier") place.note("Celery takes --prefetch-multiplier=0 as if it were not there");
+      if (key == "worker_prefetch_multiplier")
+        place.note("Celery takes --prefetch-multiplier=0 as if it were not there");
       return;
     }
     given.insert(key_of_flag(flag.name));
     if (key.starts_with("task_") || key.starts_with("worker_")) return put(worker, {"settings", key}, *value);
-    if (const auto own = input.find(key); own && **own != *value) own->note(fmt::format("{} on the command line outranks it", flag.name));
+    if (const auto own = input.find(key); own && **own != *value)
+      own->note(fmt::format("{} on the command line outranks it", flag.name));
     put(worker, {key}, *value);
   });
-  if (given.contains("concurrency") || given.contains("pool_autoscale")) drop(worker, {"settings", "worker_concurrency"});
+  if (given.contains("concurrency") || given.contains("pool_autoscale"))
+    drop(worker, {"settings", "worker_concurrency"});
   if (given.contains("pool_autoscale")) drop(worker, {"concurrency"});
   input.context().attempt([&] { take_worker_pool(input, worker, given.contains("pool")); });
 
   const Value* pool = worker.find("pool");
-  if (input.has("command") && worker.find("concurrency") == nullptr && worker.find("pool_autoscale") == nullptr &&
-      !is_stated(at(worker, {"settings", "worker_concurrency"})) && (pool == nullptr || to_text(*pool) != "solo"))
-    input.note("Celery takes the number of cores as its concurrency, which acksim does not know; it takes 1 until you state concurrency");
+  if (input.has("command") && worker.find("concurrency") == nullptr &&
+      worker.find("pool_autoscale") == nullptr &&
+      !is_stated(at(worker, {"settings", "worker_concurrency"})) &&
+      (pool == nullptr || to_text(*pool) != "solo"))
+    input.note(
+        "Celery takes the number of cores as its concurrency, which acksim does not know; it takes 1 until "
+        "you state concurrency");
   return worker;
 }
 
 /// An address among the settings, flags or variables says which broker it is, if the scenario does not.
 void imply_broker(const Application& app, Value& root) {
-  const auto imply = [&](const reading::PastedTable& table, std::string_view key, const std::string& address, const Input& place) {
+  const auto imply = [&](const reading::PastedTable& table, std::string_view key, const std::string& address,
+                         const Input& place) {
     const reading::PastedKeys* keys = table.find(key);
     const Value* broker = root.find("broker");
-    if (keys == nullptr || !keys->names_broker || (broker != nullptr && (!is_table(broker) || broker->find("kind") != nullptr))) return;
+    if (keys == nullptr || !keys->names_broker ||
+        (broker != nullptr && (!is_table(broker) || broker->find("kind") != nullptr)))
+      return;
     if (const BrokerKind* named = reading::broker_at(address, place.context().brokers))
       put(root, {"broker", "kind"}, {std::string{named->key()}, place->place()});
   };
   for (const Input& worker : app.workers()) {
-    for_each_flag(worker, [&](const Flag& flag, const Input& place) { imply(pasted_flags(), flag.name, flag.value, place); });
+    for_each_flag(worker, [&](const Flag& flag, const Input& place) {
+      imply(pasted_flags(), flag.name, flag.value, place);
+    });
     for (const reading::PastedTable* table : {&pasted_environment(), &pasted_settings()}) {
       const std::optional<Input> keys = worker.find(table->name());
       if (!keys || !is_table(&**keys)) continue;
       for (const Value::Entry& entry : (*keys)->entries()) {
-        if (entry.value.is(Value::Kind::Text)) imply(*table, entry.key, entry.value.text(), keys->entry(entry));
+        if (entry.value.is(Value::Kind::Text))
+          imply(*table, entry.key, entry.value.text(), keys->entry(entry));
       }
     }
   }
@@ -159,7 +179,8 @@ bool is_stated(const Value* value) {
 }
 
 bool is_celery_worker(const Value& worker) {
-  if (const Value* kind = worker.find("kind")) return kind->is(Value::Kind::Text) && same_letters(kind->text(), "celery");
+  if (const Value* kind = worker.find("kind"))
+    return kind->is(Value::Kind::Text) && same_letters(kind->text(), "celery");
   return worker.find("command") != nullptr || worker.find("flags") != nullptr;
 }
 
@@ -167,7 +188,8 @@ Application::Application(const Input& root) : table_(root.find("workers")) {
   if (!table_) return;
   for (const Value::Entry& worker : (*table_)->entries()) {
     if (!is_celery_worker(worker.value)) continue;
-    if (const auto settings = workers_.emplace_back(table_->entry(worker)).find("settings")) settings_.push_back(*settings);
+    if (const auto settings = workers_.emplace_back(table_->entry(worker)).find("settings"))
+      settings_.push_back(*settings);
   }
 }
 
@@ -183,8 +205,9 @@ std::optional<Input> Application::find(std::string_view key) const {
   const std::vector<Input> found = all(key);
   for (const Input& other : found) {
     if (*other != *found.front()) {
-      other.fail(fmt::format("it differs from {}, and both hold for the whole application", found.front().path()),
-                 "give all workers the same, or state it for one alone");
+      other.fail(
+          fmt::format("it differs from {}, and both hold for the whole application", found.front().path()),
+          "give all workers the same, or state it for one alone");
     }
   }
   return found.empty() ? std::nullopt : std::optional{found.front()};

@@ -27,8 +27,8 @@ bool is_stated(const Value* value);
 /// It says so, or has a command line.
 bool is_celery_worker(const Value& worker);
 
-/// The settings of routes, queues, annotations and schedules belong to the application, and so hold for all its
-/// workers.
+/// The settings of routes, queues, annotations and schedules belong to the application, and so hold for all
+/// its workers.
 class Application {
  public:
   explicit Application(const reading::Input& root);
