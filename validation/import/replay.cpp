@@ -216,16 +216,6 @@ std::vector<TracedMessage> messages_of(const MeasuredRun& run) {
   return messages;
 }
 
-/// A task's annotations, with those for all tasks.
-Keys options_of_task(const SystemFacts& facts, const std::string& task) {
-  Keys options;
-  for (const std::string& name : {std::string{"*"}, task}) {  // Celery applies those for all tasks last.
-    if (const auto found = facts.task_options.find(name); found != facts.task_options.end())
-      options.insert(found->second.begin(), found->second.end());
-  }
-  return options;
-}
-
 void add_notes(const Measurements& trace, const std::map<std::string, TracedTask>& tasks,
                std::vector<std::string>& notes) {
   std::size_t unmeasured = 0;
@@ -252,19 +242,6 @@ void add_notes(const Measurements& trace, const std::map<std::string, TracedTask
 }
 
 }  // namespace
-
-std::string queue_of_task(const SystemFacts& facts, const std::string& task) {
-  for (const bool exactly : {true, false}) {
-    for (const auto& [pattern, queue] : facts.routes) {
-      const std::size_t star = pattern.find('*');
-      const bool fits = star != std::string::npos && task.starts_with(pattern.substr(0, star)) &&
-                        task.ends_with(pattern.substr(pattern.rfind('*') + 1));
-      if (exactly ? pattern == task : fits) return queue;
-    }
-  }
-  const bool is_the_only_one = facts.has_definitions && facts.queues.size() == 1;
-  return is_the_only_one ? facts.queues.begin()->first : facts.default_queue;
-}
 
 Replay replay_of(const Measurements& trace, const SystemFacts& facts, bool celery,
                  const ImportOptions& options) {

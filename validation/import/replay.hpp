@@ -22,7 +22,4 @@ struct Replay {
 Replay replay_of(const Measurements& trace, const SystemFacts& facts, bool celery,
                  const ImportOptions& options);
 
-/// Where the configuration sends a task.
-std::string queue_of_task(const SystemFacts& facts, const std::string& task);
-
 }  // namespace acksim::validation

@@ -9,10 +9,11 @@
 
 #include "models/brokers/rabbitmq/release.hpp"
 #include "models/formats/path.hpp"
+#include "models/formats/syntax.hpp"
 #include "models/formats/version_text.hpp"
 #include "models/frameworks/celery/settings.hpp"
 #include "study/text/words.hpp"
-#include "validation/import/replay.hpp"
+#include "validation/import/workload.hpp"
 
 namespace acksim::validation {
 namespace {
@@ -26,6 +27,13 @@ struct Team {
 /// A value that the reader refuses is then blamed on the option, if that gave it.
 Value answered(std::optional<std::int64_t> answer, const char* option, std::int64_t otherwise) {
   return answer ? Value{*answer, Value::Place::of(option)} : Value{otherwise};
+}
+
+/// Plain keys come first, and the system before its load.
+std::ptrdiff_t place_in_file(const Value::Entry& entry) {
+  constexpr auto kOrder = syntax::words("broker", "timing", "queues", "workers", "tasks");
+  if (!entry.value.is(Value::Kind::Table) && !entry.value.is(Value::Kind::List)) return -1;
+  return std::ranges::find(kOrder, entry.key) - kOrder.begin();
 }
 
 class ScenarioMaker {
@@ -51,19 +59,12 @@ class ScenarioMaker {
     ask_for_what_is_missing();
     const Value workers = workers_table();
 
-    Value::Table root;
-    if (replay_.rates_over) {
-      root.push_back({"until", std::chrono::ceil<std::chrono::seconds>(*replay_.rates_over)});
-      root.push_back({"replications", 10});
-    }
     if (celery_) permit_control_queues();
+    Value::Table root = trace_ != nullptr ? workload_of(replay_, names_) : Value::Table{};
     if (!facts_.broker.empty()) root.push_back({"broker", table_of(facts_.broker)});
-    // The trace's times hold these two costs already.
-    if (trace_ != nullptr)
-      root.push_back({"timing", Value::table({{"publish_gap", 0s}, {"job_overhead", 0s}})});
     root.push_back({"queues", queues_table()});
-    if (trace_ != nullptr) root.push_back({"tasks", table_of(replay_.tasks)});
     if (!workers.entries().empty()) root.push_back({"workers", workers});
+    std::ranges::stable_sort(root, {}, place_in_file);
 
     Value tree = Value::table(std::move(root));
     for (const Parameter& parameter : options_.overrides)
@@ -174,13 +175,11 @@ class ScenarioMaker {
     }
     keys.insert(keys.begin(), {"kind", "celery"});
     if (trace_ != nullptr)
-      keys.push_back({"start", -5s});  // It was past its first wakes when the trace began.
+      std::ranges::copy(worker_keys_of(*trace_, replay_, name), std::back_inserter(keys));
     Keys settings = worker.settings.value_or(Keys{});
-    if (trace_ != nullptr && !trace_->celery_version.empty()) {
-      keys.push_back({"version", release_of(trace_->celery_version)});
-    } else if (settings.contains("task_acks_on_failure") || settings.contains("task_acks_on_timeout")) {
+    if (std::ranges::count(keys, "version", &Value::Entry::key) == 0 &&
+        (settings.contains("task_acks_on_failure") || settings.contains("task_acks_on_timeout")))
       keys.push_back({"version", "5.7"});  // The first release that has them.
-    }
     if (answers_.prefetch_multiplier)
       settings.insert_or_assign("worker_prefetch_multiplier",
                                 answered(answers_.prefetch_multiplier, "--prefetch-multiplier", 0));
@@ -224,7 +223,11 @@ class ScenarioMaker {
       if (count > 1 || teams.size() == 1)
         team.keys.insert(team.keys.begin(), {"count", answered(answers_.workers, "--workers", count)});
       if (count > 1 && teams.size() > 1) name += '-';
-      groups.emplace(groups.contains(name) ? first : name, Value::table(team.keys));
+      if (groups.contains(name)) name = first;
+      groups.emplace(name, Value::table(team.keys));
+      for (std::size_t index = 0; index < team.names.size(); ++index)
+        names_[team.names[index]] =
+            team.keys.front().key == "count" ? name + std::to_string(index + 1) : name;
     }
     if (!facts_.workers.empty()) {
       notes_.emplace_back(
@@ -319,6 +322,7 @@ class ScenarioMaker {
   bool celery_ = false;
   Replay replay_;
   std::map<std::string, WorkerFacts> workers_;
+  WorkerNames names_;
   std::set<std::string> used_queues_;
   std::vector<std::string> questions_;
   std::vector<std::string> notes_;

@@ -67,6 +67,28 @@ std::string release_of(std::string_view version) {
   return std::string{numbers.substr(0, numbers.find_last_not_of('.') + 1)};
 }
 
+std::string queue_of_task(const SystemFacts& facts, const std::string& task) {
+  for (const bool exactly : {true, false}) {
+    for (const auto& [pattern, queue] : facts.routes) {
+      const std::size_t star = pattern.find('*');
+      const bool fits = star != std::string::npos && task.starts_with(pattern.substr(0, star)) &&
+                        task.ends_with(pattern.substr(pattern.rfind('*') + 1));
+      if (exactly ? pattern == task : fits) return queue;
+    }
+  }
+  const bool is_the_only_one = facts.has_definitions && facts.queues.size() == 1;
+  return is_the_only_one ? facts.queues.begin()->first : facts.default_queue;
+}
+
+Keys options_of_task(const SystemFacts& facts, const std::string& task) {
+  Keys options;
+  for (const std::string& name : {std::string{"*"}, task}) {  // Celery applies those for all tasks last.
+    if (const auto found = facts.task_options.find(name); found != facts.task_options.end())
+      options.insert(found->second.begin(), found->second.end());
+  }
+  return options;
+}
+
 void read_settings(const Source& source, const std::string& vhost, SystemFacts& facts) {
   if (source.text.size() > limits::kFileBytes) {
     throw InputError{

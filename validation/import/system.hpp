@@ -47,6 +47,12 @@ struct SystemFacts {
   std::vector<std::string> notes;
 };
 
+/// Where the configuration sends a task.
+std::string queue_of_task(const SystemFacts& facts, const std::string& task);
+
+/// What the files of settings give a task as its `options`.
+Keys options_of_task(const SystemFacts& facts, const std::string& task);
+
 /// A definitions export, or the output of `celery inspect`. `vhost` picks one of an export's several.
 void read_settings(const Source& source, const std::string& vhost, SystemFacts& facts);
 
