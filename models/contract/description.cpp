@@ -16,7 +16,8 @@ Time RetryRules::delay_after_exception(std::int64_t retries) const {
 Time RetryRules::delay_after(const workload::Failure& failure, std::int64_t retries) const {
   if (failure.kind != workload::FailureKind::Retry) return delay_after_exception(retries);
   if (failure.countdown.empty()) return delay;
-  return failure.countdown[static_cast<std::size_t>(std::min(retries, std::ssize(failure.countdown) - 1))];
+  const std::int64_t last = std::ssize(failure.countdown) - 1;
+  return failure.countdown[static_cast<std::size_t>(std::min(retries, last))];
 }
 
 Description::Description(const Scenario& described) : scenario(described) {
