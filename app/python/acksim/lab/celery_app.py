@@ -89,13 +89,16 @@ def add_task(app: celery.Celery, stage: Stage, task: str, body: Callable[..., No
     )
     exempt = filter(None, map(_exception_named, options.get("dont_autoretry_for", ())))
     options["dont_autoretry_for"] = (Quarantined, *exempt)
+    queue = stage.plan.tasks[task].retry_queue
+    route = {"queue": stage.queue_names[queue]} if queue else {}
+    options |= {"retry_route": route, "retry_kwargs": dict(route)}
     return app.task(body, name=task_name(task), bind=True, lazy=False, shared=False, **options, **more)
 
 
 def unlock_task(app: celery.Celery, stage: Stage, **more: Any) -> Any:
     """Celery's own task that polls for a chord, with the scenario's options."""
     task = app.tasks[UNLOCK_TASK]
-    for name, value in (stage.plan.tasks[UNLOCK_TASK].options | more).items():
+    for name, value in (stage.plan.tasks[UNLOCK_TASK].options | {"retry_route": {}} | more).items():
         setattr(task, name, value)
     return task
 

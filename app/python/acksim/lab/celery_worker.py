@@ -27,7 +27,7 @@ def run_job(task: Any, execution: Execution) -> None:
         raise Quarantined("quarantine", requeue=False) from None
     except JobError as error:
         if error.kind == "retry":
-            raise task.retry(exc=TaskError("retry"), countdown=error.countdown) from None
+            raise task.retry(exc=TaskError("retry"), countdown=error.countdown, **task.retry_route) from None
         if error.kind == "raise":
             raise TaskError("raise") from None
         raise Reject(error.kind, requeue=error.kind == "requeue") from None

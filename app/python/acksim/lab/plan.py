@@ -57,6 +57,7 @@ class Task:
     failures: list[Failure]
     lock: Lock | None
     stores_success_at: float | None
+    retry_queue: str | None = None
 
 
 @dataclass(frozen=True)
