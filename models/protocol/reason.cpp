@@ -2,6 +2,8 @@
 
 namespace acksim {
 
+// A table, kept as a switch so that the compiler finds a missing row.
+// NOLINTNEXTLINE(readability-function-size)
 ReasonText text_of(Reason reason) {
   using enum Reason;
   switch (reason) {

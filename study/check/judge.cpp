@@ -192,7 +192,7 @@ std::vector<Finding> MessageLog::findings(const Trial& trial, const Scenario& sc
     // Among messages with the same key, a fault can change which one comes second.
     const auto has_more = [&](std::uint32_t MessageRecord::* count) {
       return record.*count > before.*count &&
-             !(has_fault && task.key && total(record.task, count) <= baseline.total(record.task, count));
+             (!has_fault || !task.key || total(record.task, count) > baseline.total(record.task, count));
     };
     if (has_more(&MessageRecord::duplicates)) add({Harm::Duplicate});
     if (has_more(&MessageRecord::external_duplicates)) add({Harm::ExternalDuplicate});

@@ -173,8 +173,6 @@ class WitnessedRun {
     if (hazard.kind == topology::HazardKind::UnconsumedQueue) {
       CHECK_FALSE(witness_.queues[hazard.queue].has_delivered);
     } else if (hazard.kind == topology::HazardKind::RefusedConsumer && hazard.queue != kNone) {
-      // The model lets a consumer with auto ack in, while the real broker refuses it as the warning says.
-      if (!Description{scenario_}.groups[hazard.group].acks) return;
       CHECK_FALSE(any_of_group(
           [&](const Witness::Worker& worker) { return worker.started_from.contains(hazard.queue); }));
     } else if (has(hazard.problem, "it never acks") && scenario_.faults.empty()) {

@@ -117,6 +117,7 @@ TEST_CASE("A quorum queue closes the connection of a consumer with global qos", 
   const Run run = plain("queues.jobs.type = quorum; workers.a.global_qos = true");
   CHECK(run.facts(Disconnected, "{reason}") == "global_qos_on_quorum");
   CHECK(run["unfinished"] == 1);
+  CHECK(run.with("workers.a.ack = auto")["unfinished"] == 1);
   CHECK(run.with("broker.version = '4.3'")["succeeded"] == 1);
 }
 

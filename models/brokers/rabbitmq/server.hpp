@@ -99,7 +99,7 @@ class Server {
       return hang_up(port, worker, Reason::TransientQueue);
     for (Consumer& consumer : consumers_of(channel)) {
       Queue& queue = queues_[consumer.queue];
-      if (queue.rules.refuses_shared_window && channel.shared_window != kNoLimit)
+      if (port.description().refuses_window(port.spec(worker).group, consumer.queue))
         return hang_up(port, worker, Reason::GlobalQosOnQuorum);
       const auto widest = static_cast<std::uint32_t>(
           std::min<std::int64_t>(rules.acks ? queue.rules.widest_window : kUnlimited, kNoLimit));
