@@ -177,11 +177,12 @@ struct WorkerRules {
   /// The end of a task does not wake its loop, so an answer waits for a message or a timer: at most this
   /// long.
   Time longest_answer_wait{};
-  Time listens_for_peers{};    // From connecting until it consumes.
-  bool hears_peers = false;    // Their heartbeats wake it.
-  bool has_own_loop = false;   // An event loop with periodic timers.
-  bool publishes = false;      // Its application is taken to publish to queues that nobody consumes, too.
-  bool tracks_states = false;  // Each task has a state, such as PENDING.
+  Time listens_for_peers{};     // From connecting until it consumes.
+  bool hears_peers = false;     // Their heartbeats wake it.
+  bool has_own_loop = false;    // An event loop with periodic timers.
+  bool publishes = false;       // Its application is taken to publish to queues that nobody consumes, too.
+  bool runs_scheduler = false;  // It publishes every schedule while it is up.
+  bool tracks_states = false;   // Each task has a state, such as PENDING.
   bool has_transient_queue = false;  // It declares one that is neither durable nor exclusive.
   bool has_biasing_race = false;     // One that is drawn unless `timing.jitter` is false.
   Recycling recycling;

@@ -18,6 +18,8 @@ inline constexpr std::size_t kWorkers = 100'000;
 inline constexpr std::size_t kSlots = 1'000'000;      // Workers times their concurrency.
 inline constexpr std::size_t kConsumers = 1'000'000;  // Workers times their queues.
 
+inline constexpr std::size_t kScheduledMessages = 30'000'000;
+
 inline constexpr std::size_t kOverrides = 200;     // Of one case, and the axes of a sweep.
 inline constexpr std::size_t kExpectations = 200;  // In one table.
 inline constexpr std::size_t kAxisValues = 1'000'000;

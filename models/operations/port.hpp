@@ -23,6 +23,7 @@ class OperationsPort : public Port<World> {
 
   void start(WorkerId id, bool is_first_start, Time head_start) const {
     world().workers.with(id, [&](auto& worker) { worker.start(to_worker(), is_first_start, head_start); });
+    world().follow_ups.schedulers.on_worker_ready(world().workload_port(), id, is_first_start);
     world().deployer.on_settled(*this, id);
   }
 

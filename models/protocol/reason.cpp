@@ -15,6 +15,7 @@ ReasonText text_of(Reason reason) {
       return {"dead_lettered", "another queue dead-lettered it", "x-dead-letter-routing-key"};
     case DelayOver: return {"delay_over", "its delay in the broker was over", "exchange_type"};
 
+    case Scheduled: return {"scheduled", "a scheduler found it due", "arrivals.schedule"};
     case FirstStep: return {"first_step", "it is the first step of its workflow", "steps"};
     case NextStep: return {"next_step", "it is the next step of the chain", "steps"};
     case CalledInTask:

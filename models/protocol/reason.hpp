@@ -16,6 +16,7 @@ enum class Reason : std::uint8_t {
   DelayOver,
 
   // Why a task or a workflow published a message.
+  Scheduled,
   FirstStep,
   NextStep,
   CalledInTask,

@@ -63,6 +63,14 @@ ArrivalStage read_stage(const Input& input) {
       kind.fail("at this rate no message ever comes",
                 R"(use a rate above 0, or make it a stage with for = "10s")");
     }
+  } else if (kind.key() == "schedule") {
+    if (input->entries().size() > 1 || input.parent()->is(Value::Kind::List)) {
+      kind.fail("a schedule is the only stage, and takes no other key",
+                "give the task a count to end it, and state other messages as another task");
+    }
+    stage.kind = ArrivalKind::At;
+    stage.schedule =
+        std::make_shared<workload::BeatSchedule>(read_as<workload::BeatSchedule>(form::BeatSchedule{}, kind));
   } else if (kind.key() == "pause") {
     if (input->entries().size() > 1) kind.fail("a pause takes no other key", R"(write { pause = "10s" })");
     stage = {.kind = ArrivalKind::Every, .gap = kNoArrivals, .length = read_as<Time>(form::Span{}, kind)};
@@ -85,6 +93,9 @@ std::string spell_gap_as_rate(double gap) {
 }
 
 Value write_stage(const ArrivalStage& stage, const Output& output) {
+  if (stage.schedule)
+    return Value::table(
+        {{"schedule", write(form::BeatSchedule{}, *stage.schedule, output).value_or(Value{})}});
   const bool has_count = stage.count != kUnlimited;
   if (stage.gap == kNoArrivals) return Value::table({{"pause", output.time(stage.length)}});
   if (stage.kind == ArrivalKind::Burst && !has_count && stage.length == kNever) return "burst";

@@ -92,6 +92,14 @@ void read(form::Keys, const Input& input, workload::Keys& keys);
 Written write(form::Keys, const workload::Keys& keys, const Output& output);
 Shape shape(form::Keys);
 
+// schedule_forms.cpp
+void read(form::BeatSchedule, const Input& input, workload::BeatSchedule& schedule);
+Written write(form::BeatSchedule, const workload::BeatSchedule& schedule, const Output& output);
+
+void read(form::WallClock, const Input& input, Time& time);
+Written write(form::WallClock, Time time, const Output& output);
+Shape shape(form::WallClock);
+
 // arrivals_form.cpp
 void read(form::Arrivals, const Input& input, std::vector<workload::ArrivalStage>& stages);
 Written write(form::Arrivals, const std::vector<workload::ArrivalStage>& stages, const Output& output);

@@ -61,6 +61,7 @@ void finish(const Input& input, Scenario& scenario) {
   settle_unstated_arrivals(input, scenario);
   check_worker_names(input, scenario);
   scenario.broker.kind->check(input);
+  settle_schedules(input, scenario);
   const Description description{scenario};
   check_workflows(input, description);
   for (const FrameworkKind* framework : catalog::framework_kinds()) {

@@ -49,8 +49,14 @@ Extent extent_of(const workload::Schedule& task, Time until) {
   return extent;
 }
 
+bool states_arrivals(const Input& input) { return input.has("count") || input.has("arrivals"); }
+
+}  // namespace
+
 void check_arrivals(const Input& input, const workload::Schedule& task) {
   const Time until = input.scenario().until;
+  const ArrivalStage& first = task.arrivals.front();
+  if (first.schedule && first.times.empty()) return;  // Until `settle_schedules` knows the schedulers.
   const auto is_open_burst = [](const ArrivalStage& stage) {
     return stage.kind == ArrivalKind::Burst && stage.count == kUnlimited;
   };
@@ -79,15 +85,11 @@ void check_arrivals(const Input& input, const workload::Schedule& task) {
     return stage.kind == ArrivalKind::At || stage.kind == ArrivalKind::Burst;
   };
   const double listed = extent_of(task, kNever).messages;
-  if (task.count != kUnlimited && std::ranges::all_of(task.arrivals, is_listed) &&
+  if (task.count != kUnlimited && !first.schedule && std::ranges::all_of(task.arrivals, is_listed) &&
       listed < amount(task.count)) {
     input.fail_at({"count"}, fmt::format("arrivals gives only {} messages", listed), "lower it or remove it");
   }
 }
-
-bool states_arrivals(const Input& input) { return input.has("count") || input.has("arrivals"); }
-
-}  // namespace
 
 void finish(const Input& input, workload::ResourceSettings& resource) {
   if (resource.kind == workload::ResourceKind::Lock && resource.capacity != std::floor(resource.capacity)) {

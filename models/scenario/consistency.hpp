@@ -23,6 +23,8 @@ void finish(const Input& /*input*/, Other& /*other*/) {}
 /// What only others publish needs neither `count` nor `arrivals`.
 void settle_unstated_arrivals(const Input& root, Scenario& scenario);
 
+void check_arrivals(const Input& input, const workload::Schedule& task);
+void settle_schedules(const Input& root, Scenario& scenario);
 void check_workflows(const Input& root, const Description& description);
 
 /// The queue of a table that lacks `key`.

@@ -70,6 +70,7 @@ constexpr const char* kDefinitions = R"json({
           },
           "burst": {"anyOf": [{"type": "integer", "minimum": 0}, {"const": "none"}]},
           "pause": {"$ref": "#/$defs/time"},
+          "schedule": {"type": ["string", "number", "array"], "examples": ["5m", "30 4 * * mon-fri"]},
           "count": {"type": "integer", "minimum": 0},
           "for": {"anyOf": [{"$ref": "#/$defs/time"}, {"const": "never"}]}
         },

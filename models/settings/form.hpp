@@ -85,6 +85,8 @@ struct Arrivals {};
 struct CostValue {};
 struct Steps {};
 struct Keys {};
+struct BeatSchedule {};
+struct WallClock {};
 
 // Keys that fill several members, and so are given the whole struct.
 struct During {};

@@ -14,6 +14,16 @@ WorkerId Scenario::first_worker(std::uint32_t group) const {
                                workers.begin());
 }
 
+void Scenario::forget_schedulers() {
+  for_each_schedule([](workload::Schedule& schedule) {
+    workload::ArrivalStage& stage = schedule.arrivals.front();
+    if (!stage.schedule) return;
+    stage.schedule.reset();
+    stage.is_live = false;
+    if (schedule.count > std::ssize(stage.times)) schedule.count = kUnlimited;
+  });
+}
+
 Time gap_before_fault(const Scenario& scenario, const Random& run, std::size_t fault, std::uint64_t index) {
   const auto& every = scenario.faults[fault].every;
   return every ? std::max(every->draw(index, run.keyed(~std::uint64_t{fault} - 2)), 1ns) : kNever;

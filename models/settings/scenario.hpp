@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "models/settings/beat.hpp"
 #include "models/settings/costs.hpp"
 #include "models/settings/form.hpp"
 #include "models/settings/model_settings.hpp"
@@ -82,14 +83,6 @@ struct WorkerGroup {
   }
 };
 
-/// The schedulers that publish the tasks with a schedule.
-struct BeatSettings {
-  std::optional<std::int64_t> count;  // Of those that run apart from the workers.
-  Time start{};
-  Time clock = 24h * 19'723;  // At time zero, from 1970: the first midnight of 2024, a Monday.
-  bool keeps_schedule_file = false;
-};
-
 struct WorkerName {
   std::string name;
   std::uint32_t group = 0;
@@ -118,6 +111,14 @@ struct Scenario {
   /// A group's workers follow one another, from this one up to the next group's first.
   [[nodiscard]] WorkerId first_worker(std::uint32_t group) const;
 
+  void for_each_schedule(auto visit) {
+    std::ranges::for_each(tasks, visit);
+    std::ranges::for_each(workflows, visit);
+  }
+
+  /// Leaves each schedule as the list of its times, for a copy that lacks the schedulers or `until`.
+  void forget_schedulers();
+
   /// Visits each id by which a task or a workflow names a task.
   void for_each_task_reference(auto visit) {
     for (Task& task : tasks) {
@@ -145,6 +146,7 @@ struct Scenario {
     // What a table refers to is read before it.
     key("broker", &S::broker, form::Table{}, "The broker and the network.");
     key("timing", &S::timing, form::Table{}, "The small costs of a real system.");
+    key("beat", &S::beat, form::Table{}, "The schedulers that publish what has a `schedule`.");
     key("queues", &S::queues, form::Named{}, "The queues.");
     key("resources", &S::resources, form::Named{}, "What executions compete for.");
     key("tasks", &S::tasks, form::Named{},

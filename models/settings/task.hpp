@@ -26,8 +26,8 @@ struct ArrivalStage {
   std::vector<Time> times;  // At: ascending, from the beginning of the stage.
   std::int64_t count = kUnlimited;
   Time length = kNever;
-  std::shared_ptr<const BeatSchedule> schedule;  // At: what gives these times, as long as no scheduler stops.
-  bool follows_workers = false;  // Some of its schedulers run inside workers, and stop with them.
+  std::shared_ptr<const BeatSchedule> schedule;  // At: what gave these times. It is then the only stage.
+  bool is_live = false;                          // A run leaves it to `Schedulers`, and ignores the times.
 };
 
 /// When the messages of a task, or the runs of a workflow, are due.

@@ -57,7 +57,11 @@ class Source {
 class Arrivals {
  public:
   /// Before the first `reset`.
-  void add(const Schedule& task) { sources_.emplace_back(static_cast<TaskId>(sources_.size()), task); }
+  void add(const Schedule& task) {
+    static const Schedule kNothing{.count = 0};
+    sources_.emplace_back(static_cast<TaskId>(sources_.size()),
+                          task.arrivals.front().is_live ? kNothing : task);
+  }
 
   void reset(const Random& run);
 

@@ -113,6 +113,8 @@ class Families {
 
   [[nodiscard]] static Ties root_job(const Job& job);
   void start_workflow(WorkflowId workflow, std::uint32_t index, Outbox& outbox) const;
+  /// `start` has the name and the record of the run.
+  void start_run(Ties start, Outbox& outbox) const;
 
   // What a message's execution publishes.
   void add_call(const Ties& parent, std::size_t call, Outbox& outbox) const;
@@ -139,7 +141,6 @@ class Families {
 
   void add_children(const Ties& parent, const std::vector<JobName>& names, Reason reason,
                     Outbox& outbox) const;
-  void start_run(Ties start, Outbox& outbox) const;
   void add_step(const Ties& parent, std::uint32_t step, Reason reason, Outbox& outbox) const;
   void end_chord(const Ties& parent, bool has_failed, Outbox& outbox) const;
   [[nodiscard]] const Workflow& workflow_of(const Ties& ties) const;

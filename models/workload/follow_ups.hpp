@@ -10,6 +10,7 @@
 #include "models/workload/arrivals.hpp"
 #include "models/workload/families.hpp"
 #include "models/workload/key_locks.hpp"
+#include "models/workload/schedulers.hpp"
 
 namespace acksim::workload {
 
@@ -18,10 +19,10 @@ namespace acksim::workload {
 class FollowUps {
  public:
   struct StartWorkflow {};
-  using Events = TypeList<StartWorkflow>;
+  using Events = TypeList<StartWorkflow, Schedulers::Due>;
 
   explicit FollowUps(const Description& description)
-      : families(description), scenario_(description.scenario) {
+      : families(description), schedulers(description), scenario_(description.scenario) {
     for (const Workflow& workflow : scenario_.workflows) arrivals_.add(workflow);
   }
 
@@ -30,11 +31,13 @@ class FollowUps {
     locks.reset();
     loops_.clear();
     in_loops_ = laps_ = 0;
-    if (scenario_.workflows.empty()) return;
+    schedulers.start(port);
+    awaits_workflows_ = !scenario_.workflows.empty();
+    if (awaits_workflows_ || !schedulers.is_done()) tell_publisher(port);
+    if (!awaits_workflows_) return;
     starting_.clear();
     next_ = started_of_batch_ = 0;
     arrivals_.reset(workflow_arrivals(port.run_draws()));
-    port.publisher().await_workflows(port, true);
     await_start(port, {});
   }
 
@@ -52,6 +55,14 @@ class FollowUps {
     }
     const Time gap = publish(port, std::move(starting_[next_++]), 0, {});
     if (!port.is_overfull()) await_start(port, port.now() + gap);
+  }
+
+  [[gnu::noinline]] void handle(auto port, Schedulers::Due due) {
+    Outbox outbox;
+    schedulers.on_due(port, due, families, outbox);
+    Time delay{};
+    for (Ties& ties : outbox) delay += publish(port, std::move(ties), 0, delay);
+    tell_publisher(port);
   }
 
   /// A message that arrives by itself has been numbered. False if its lock keeps it from being sent.
@@ -134,14 +145,20 @@ class FollowUps {
 
   Families families;
   KeyLocks locks;
+  Schedulers schedulers;
 
  private:
   static constexpr std::uint64_t kMostWasted = 1'000'000;     // Messages in loops, while others go on.
   static constexpr std::uint64_t kMostObserved = 20'000'000;  // The same, where `until` asks to watch them.
 
+  void tell_publisher(auto port) const {
+    port.publisher().await_others(port, awaits_workflows_ || !schedulers.is_done());
+  }
+
   void await_start(auto port, Time free_at) {
     const Time due = next_ < starting_.size() ? free_at : std::max(arrivals_.next().due, free_at);
-    if (due >= kNever) return port.publisher().await_workflows(port, false);
+    awaits_workflows_ = due < kNever;
+    if (!awaits_workflows_) return tell_publisher(port);
     if (due < std::max<Time>(scenario_.until, 1ns)) port.at(due, StartWorkflow{});
   }
 
@@ -206,6 +223,7 @@ class FollowUps {
   Outbox starting_;  // The first step of the workflow that is being started.
   std::size_t next_ = 0;
   std::uint32_t started_of_batch_ = 0;
+  bool awaits_workflows_ = false;
   std::vector<Loop> loops_;
   std::size_t in_loops_ = 0;
   std::uint64_t laps_ = 0;

@@ -62,6 +62,8 @@ class WorkloadPort : public Port<World> {
     this->release(job);
   }
 
+  [[nodiscard]] bool is_up(WorkerId id) const { return this->world().supervisor.is_up(id); }
+
   /// How much longer the broker refuses this worker a new connection.
   [[nodiscard]] Time refused_for(WorkerId id) const { return this->world().worker_port().refused_for(id); }
 

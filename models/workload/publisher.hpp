@@ -32,13 +32,13 @@ class Publisher {
     numbered_ = unsent_ = 0;
     free_at_ = -kNever;
     last_enqueue_ = {};
-    awaits_workflows_ = false;
+    awaits_others_ = false;
   }
 
   void start(auto port) { await(port, arrivals_.next().due); }
 
   [[nodiscard]] bool is_done() const {
-    return arrivals_.next().due == kNever && outbox_.empty() && !awaits_workflows_;
+    return arrivals_.next().due == kNever && outbox_.empty() && !awaits_others_;
   }
   [[nodiscard]] std::uint64_t published() const { return numbered_ - unsent_; }
 
@@ -76,11 +76,11 @@ class Publisher {
     port.publish(envelope, delay, reason);
   }
 
-  // For workflows, and the messages that tasks publish.
+  // For workflows, and the messages that tasks and schedulers publish.
 
   /// Whether any are yet to start.
-  void await_workflows(auto port, bool awaits) {
-    awaits_workflows_ = awaits;
+  void await_others(auto port, bool awaits) {
+    awaits_others_ = awaits;
     if (is_done()) port.on_all_published();
   }
 
@@ -175,7 +175,7 @@ class Publisher {
   Time free_at_{};
   Time last_arrival_;  // Nothing is published at the very end of observation.
   Time last_enqueue_{};
-  bool awaits_workflows_ = false;
+  bool awaits_others_ = false;
   std::vector<Route> routes_;  // By queue.
 };
 

@@ -266,6 +266,7 @@ ReducedScenario healthy_copy(const Scenario& scenario, std::int64_t faults) {
   Scenario healthy = without_faults(scenario);
   healthy.replications = 1;
   healthy.until = kNever;
+  healthy.forget_schedulers();
   healthy.warmup = 0s;
   healthy.timing.jitter = false;
   const Description description{scenario};

@@ -117,9 +117,12 @@ class Diagnosis {
   /// Another message applied the effect first.
   [[nodiscard]] std::string repeat() const {
     const Fact& published = facts_.front().fact;
-    if (published.reason != Reason::None && !published.first)
-      return fmt::format("message {} published its job a second time, and both messages ran",
-                         published.parent);
+    if (published.reason != Reason::None && !published.first) {
+      return published.parent == 0
+                 ? "another scheduler had published the same job, and both messages ran"
+                 : fmt::format("message {} published its job a second time, and both messages ran",
+                               published.parent);
+    }
     return "another message that carried the same job had applied it already";
   }
 

@@ -112,8 +112,10 @@ std::string WorkflowStories::sentence_of(const Batch& batch) const {
   }
   const bool is_over = batch.fates[static_cast<std::size_t>(Fate::Unfinished)] == 0 && !fates.empty();
   return fmt::format("At {}, {} published {}{}{}{}{}.", text::instant(first.time),
-                     first.parent == 0 ? "the caller" : fmt::format("message {}", first.parent), what,
-                     first.first ? "" : ", as a repeat", fates.empty() ? "" : ": ", text::listed(fates),
+                     first.parent != 0                   ? fmt::format("message {}", first.parent)
+                     : first.reason == Reason::Scheduled ? "a scheduler"
+                                                         : "the caller",
+                     what, first.first ? "" : ", as a repeat", fates.empty() ? "" : ": ", text::listed(fates),
                      is_over ? " by " + text::instant(batch.last_ended) : "");
 }
 

@@ -299,7 +299,7 @@ class RowBuilder {
     for (const std::string& task : subjects_of(cells_, &Scenario::tasks, kMostSubjects)) {
       const std::string name = fmt::format("locks.{}.contended", task);
       if (any([&](const CellResult& cell) { return cell.metrics->find(name).has_value(); }))
-        add_metric({Section::Tasks, task, "found its lock held", name}, named(name));
+        add_metric({Section::Locks, task, "found held", name}, named(name));
     }
   }
 
@@ -344,9 +344,9 @@ class RowBuilder {
 }  // namespace
 
 std::string_view name_of(SummarySection section) {
-  constexpr std::array<std::string_view, 10> kNames{
-      "Settings", "Messages",  "Executions", "Speed",   "Against the baseline",
-      "Tasks",    "Workflows", "Queues",     "Workers", "Runs"};
+  constexpr std::array<std::string_view, 11> kNames{
+      "Settings",  "Messages", "Executions", "Speed", "Against the baseline", "Tasks", "Locks",
+      "Workflows", "Queues",   "Workers",    "Runs"};
   return kNames.at(static_cast<std::size_t>(section));
 }
 

@@ -17,6 +17,7 @@ enum class SummarySection : std::uint8_t {
   Speed,
   Differences,
   Tasks,
+  Locks,
   Workflows,
   Queues,
   Workers,

@@ -97,6 +97,7 @@ class SubsystemWait {
     if (task.uses) return "also waits for a resource";
     if (task.expires) return "can expire";
     if (task.arrivals.size() > 1) return "arrives in stages, so it has no one steady state";
+    if (stage.schedule) return "arrives by a schedule";
     if (stage.kind == ArrivalKind::At) return "arrives at listed times";
     if (network_.steady && stage.kind == ArrivalKind::Burst) return "arrives in a burst amid steady traffic";
     if (!task.priority.empty() && tasks_.size() > 1)

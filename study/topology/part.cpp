@@ -112,6 +112,7 @@ Scenario part_of(const Description& description, std::span<const TaskId> tasks,
   add_queues(description, groups, part);
   add_resources(whole, part);
   add_workflows(whole, tasks, part);
+  part.forget_schedulers();
   return part;
 }
 

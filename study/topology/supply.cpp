@@ -17,6 +17,7 @@ double add_stage(Supply& supply, const workload::ArrivalStage& stage, double beg
       supply.steps.push_back({.time = last, .lump = 1});
       ++supply.messages;
     }
+    if (stage.schedule && last > 0) supply.peak_rate = supply.messages / last;
     return last;
   }
   if (stage.kind == Burst || stage.gap == 0) {

@@ -83,7 +83,13 @@ class Planner {
   void for_each_arrival(const auto& schedules, const Random& draws, auto name_of, auto visit) {
     if (schedules.empty()) return;
     workload::Arrivals arrivals;
-    for (const auto& schedule : schedules) arrivals.add(schedule);
+    for (const auto& schedule : schedules) {
+      if (schedule.arrivals.front().is_live) {
+        throw InputError("the lab publishes a schedule itself, and so has no --beat and no second scheduler",
+                         "leave one scheduler, apart from the workers");
+      }
+      arrivals.add(schedule);
+    }
     for (arrivals.reset(draws); arrivals.next().due < kNever; arrivals.advance()) {
       const workload::Batch& batch = arrivals.next();
       for (std::uint32_t index = batch.index; index < batch.index + batch.count; ++index) {

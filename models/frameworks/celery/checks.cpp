@@ -196,6 +196,7 @@ void refuse_transient_queue(const std::string& /*name*/, const Input& queue) {
 void check_group(const Input& worker, const Description& description, std::uint32_t index) {
   const WorkerGroup& group = description.scenario.groups[index];
   check_release(worker, description.broker, group);
+  if (description.groups[index].runs_scheduler) check_embedded_beat(worker, description.scenario);
   const Value* accepted = setting_of(*worker, "accept_content");
   if (const auto settings = worker.find("settings")) {
     pasted_settings().check_conditions(*settings, description, index);

@@ -63,6 +63,7 @@ WorkerRules Kind::describe(const Description& description, const WorkerGroup& gr
                     .cost_profile = release.costs};
   if (rules.has_transient_queue && !broker.permits_transient_queues)
     rules.transient_queue_remedy = transient_queue_remedy(settings, launch);
+  rules.runs_scheduler = launch.beat;
   rules.workflows = workflow_rules(settings);
   rules.publish_patience = publish_patience(release);
   rules.tasks.reserve(description.scenario.tasks.size());

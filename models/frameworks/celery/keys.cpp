@@ -23,7 +23,8 @@ struct ModelledFlag {
 constexpr auto kModelledFlags =
     std::to_array<ModelledFlag>({{"--without-heartbeat", &Launch::without_heartbeat},
                                  {"--without-gossip", &Launch::without_gossip},
-                                 {"--without-mingle", &Launch::without_mingle}});
+                                 {"--without-mingle", &Launch::without_mingle},
+                                 {"--beat", &Launch::beat}});
 
 /// A key that `translate` has read and checked already.
 struct TranslatedForm {
@@ -78,7 +79,7 @@ constexpr auto kTranslatedSettings = std::to_array<TranslatedKey>({
     {"task_create_missing_queue_type", kQueueType, "From 5.6, the `type` of such a queue."},
     {"task_create_missing_queue_exchange_type", kExchangeType, "From 5.6, its `exchange_type`."},
     {"beat_schedule", kTable,
-     "Gives each task without `arrivals` the `schedule` and `options` of its entry."},
+     "Gives each task without `arrivals` the `schedule` and `options` of its entries."},
 });
 
 template <class Struct>

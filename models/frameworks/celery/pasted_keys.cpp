@@ -163,9 +163,6 @@ constexpr auto kPastedFlags = std::to_array<PastedKeys>({
     local("-A --app --result-backend -n --hostname -f --logfile --pidfile -S --statedb -I "
           "--include --uid --gid --umask --workdir --executable -s --schedule --scheduler -D --detach -q "
           "--quiet -C --no-color --config --loader --skip-checks --schedule-filename"),
-    {"-B --beat", "",
-     "each such worker publishes the whole schedule while it is up: remove it, and state those messages as "
-     "tasks with arrivals"},
     {"-O --optimization", "fair default", kRemoveIt},
     {"--heartbeat-interval", "2 2.0", kRemoveIt},
     {"--purge --discard", "", kRemoveIt},

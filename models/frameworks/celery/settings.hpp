@@ -199,6 +199,7 @@ struct Launch {
   bool term_means_quit = false;  // REMAP_SIGTERM=SIGQUIT
   PoolIndex pool{};
   std::optional<PoolAutoscale> pool_autoscale;
+  bool beat = false;
 };
 
 }  // namespace acksim::celery

@@ -47,7 +47,7 @@ MILLISECOND_ARGUMENTS = ("x-message-ttl", "x-consumer-timeout")
 
 
 def read_plan(cell: Table) -> Plan:
-    settings = _without(cell["settings"], *PREDICTION_ONLY, "workflows")
+    settings = _without(cell["settings"], *PREDICTION_ONLY, "workflows", "beat")
     pasted = cell["pasted"]
     groups = {
         name: _worker(name, group, pasted["workers"][name], settings["broker"]["kind"])
@@ -160,7 +160,7 @@ def _worker(name: str, group: Table, pasted: Table, broker: str) -> Worker:
         transport = settings["broker_transport_options"] if broker == "redis" else {}
         settings["broker_transport_options"] = _with_nones(pasted["transport"]) | transport
         program["settings"] = _with_nones(pasted["settings"]) | settings
-        program["flags"] = pasted["flags"] + (program["flags"] or [])
+        program["flags"] = pasted["flags"] + [flag for flag in program["flags"] or [] if flag != "--beat"]
         environment = {key: str(value) for key, value in pasted["environment"].items()}
         program["environment"] = environment | (program["environment"] or {})
     elif program["blocking"] is None:

@@ -161,8 +161,9 @@ class Queues {
         return std::ranges::count(selection.excluded->items(), name) > 0;
       });
     if (selection.excluded && names.empty())
-      input.fail("-X leaves it no queue", "remove -X, or name its queues with -Q");
-    for (const Value& name : names) use(name, input);
+      input.fail_at({input.has("flags") ? "flags" : "command"}, "-X leaves it no queue",
+                    "remove -X, or name its queues with -Q");
+    for (const Value& name : names) use(name);
     if (!names.empty()) put(worker, {"queues"}, Value::list(std::move(names), worker.place()));
     return worker;
   }
@@ -175,7 +176,7 @@ class Queues {
       if (is_known(name) || (stated && makes_default_)) put(task, {"queue"}, name);
     }
     for (const char* key : {"queue", "retry_queue"}) {
-      for (const Value& name : one_or_each(task.find(key))) use(name, input);
+      for (const Value& name : one_or_each(task.find(key))) use(name);
     }
     return task;
   }
@@ -224,23 +225,27 @@ class Queues {
   }
 
   /// Any other name that the scenario lacks is left for the reader to refuse.
-  void use(const Value& name, const Input& user) {
+  void use(const Value& name) {
     const std::string text = to_text(name);
     const bool is_own_default = is_default(text) && makes_default_;
     if (!implied_.contains(text) && !is_own_default) return;
     const bool is_missing = !declared_.contains(text) && !(declared_.empty() && is_own_default);
-    for (const Input& creates : app_.all("task_create_missing_queues")) {
-      if (is_missing && *creates == Value{false})
-        user.fail(fmt::format("Celery refuses the queue {}, since task_create_missing_queues is off",
-                              excerpt(text)),
-                  "add it to task_queues");
-    }
     queues_.try_emplace(text, Value::table({}, name.place()));
+    if (!is_missing || !missing_.insert(text).second) return;
+    for (const Input& creates : app_.all("task_create_missing_queues")) {
+      if (*creates != Value{false}) continue;
+      creates.context().attempt([&] {
+        creates.fail(fmt::format("with this off, Celery refuses the queue {}", excerpt(text)),
+                     "add it to task_queues");
+      });
+      break;
+    }
   }
 
   const Application& app_;
   Declared declared_;
   QueueNames implied_;
+  QueueNames missing_;  // In use, and not in `task_queues`.
   std::map<std::string, Value, std::less<>> queues_;
   bool stands_in_ = false;  // Nothing names a queue but the scenario's only one, which is then the default.
   bool makes_default_ = false;

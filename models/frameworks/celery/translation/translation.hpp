@@ -71,6 +71,8 @@ QueueNames check_routes(const reading::Input& tasks, const Application& app);
 // beat.cpp
 void apply_beat_schedule(const reading::Input& input, const Application& app, Value& task);
 void check_beat_schedule(const reading::Input& tasks, const Application& app);
+/// Once the scenario is read, for a worker with `--beat`.
+void check_embedded_beat(const reading::Input& worker, const Scenario& scenario);
 /// A number of seconds, or a timedelta as Python prints it, as a time with a unit.
 Value as_time(const Value& written);
 
