@@ -49,7 +49,7 @@ TEST_CASE("a setting is refused where it matters and has no model, and only ther
       {"S.result_backend=rpc://", "broker.version=4.3", "the reply queue"},
       {"S.accept_content=[json]", "S.task_serializer=pickle", "accept_content lacks it"},
       {"S.accept_content=[application/json]", "O.serializer=pickle", "accept_content lacks it"},
-      {"workers.w.flags=[-E]", "workers.w.flags=[--beat]", "the whole schedule"},
+      {"workers.w.flags=[--beat]", "workers.w.pool=gevent", "does not start this pool"},
       {"O.base=Task", "O.base=QueueOnce", "the options that the class sets"},
       {"S.broker_transport=pyamqp", "S.broker_transport=sqs", "only RabbitMQ and Redis"},
       {"S.broker_read_url=amqp://host", "S.broker_write_url=redis://host", "another broker"},

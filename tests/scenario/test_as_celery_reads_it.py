@@ -1,16 +1,19 @@
-"""Command lines and settings come to the same in acksim as in Celery itself, which needs no broker for that."""
+"""Command lines, settings and crontabs come to the same in acksim as in Celery itself."""
 
+import calendar
 import json
 import random
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import celery
 import pytest
 from celery.app.defaults import _TO_OLD_KEY
+from celery.schedules import crontab
 
 import acksim
 
-# An empty app with the delivery settings and flags of each of 19 public services, and what it said when it ran.
+# What an empty app said when it ran with the delivery settings and flags of each of 19 public services.
 SERVICES = [json.loads(line) for line in Path(__file__).with_name("services.jsonl").read_text().splitlines()]
 TASKS = ["shop.mail", "shop.export", "feed.load"]
 QUEUES = ["celery", "slow", "bulk"]
@@ -140,11 +143,15 @@ def invent(draw):
     )
 
 
+def do_nothing():
+    pass
+
+
 def real_worker(conf, namespace, flags, decorators):
     app = celery.Celery("shop", set_as_current=False, fixups=[])
     app.config_from_object(json.loads(json.dumps(conf)), namespace=namespace)
     for name, options in decorators.items():
-        app.task(lambda: None, name=name, lazy=False, shared=False, **options)
+        app.task(do_nothing, name=name, lazy=False, shared=False, **options)
     made = []
 
     class Unstarted(app.WorkController):
@@ -188,3 +195,38 @@ def test_random_settings_and_flags_outrank_one_another_as_in_celery(seed):
         assert task["options"]["retry_backoff"] == decorators[name].get(
             "retry_backoff", getattr(bound, "retry_backoff", 0)
         )
+
+
+def cron_field(draw, least, most, names=()):
+    def value():
+        number = draw.randint(least, most)
+        return names[number - least] if names and draw.random() < 0.4 else str(number)
+
+    def part():
+        step = draw.choice(["", f"/{draw.randint(1, 7)}"])
+        return draw.choice([value(), f"*{step}", f"{value()}-{value()}{step}"])
+
+    return "*" if draw.random() < 0.3 else ",".join(part() for _ in range(draw.randint(1, 3)))
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_random_crontab_is_due_when_celerys_is(seed):
+    draw = random.Random(seed)
+    weekdays = ["sun", "Mon", "tuesday", "wed", "THU", "fri", "sat"]
+    ranges = [(0, 59), (0, 23), (1, 28), (1, 12, calendar.month_abbr[1:]), (0, 6, weekdays)]
+    text = " ".join(cron_field(draw, *each) for each in ranges)
+    zero = now = datetime(2024, 1, 1, tzinfo=UTC) + timedelta(seconds=draw.randrange(10**8))
+    real = crontab.from_string(text)
+    real.app, real.nowfun = celery.Celery(set_as_current=False), lambda: now
+    expected = []
+    while len(expected) < 40 and (now := now + real.remaining_estimate(now)) < zero + timedelta(days=3000):
+        expected.append((now - zero).total_seconds())
+
+    scenario = {
+        "until": "3000d",
+        "beat": {"clock": f"{zero:%Y-%m-%d %H:%M:%S}"},
+        "tasks": {"job": {"count": 40, "duration": "1s", "arrivals": {"schedule": text}}},
+        "queues": {"jobs": {}},
+        "workers": {"w": {}},
+    }
+    assert list(acksim.attempts(scenario)["published"]) == expected, text

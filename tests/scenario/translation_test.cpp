@@ -156,6 +156,51 @@ TEST_CASE("what cannot be translated is refused, with its line", "[scenario]") {
   }
 }
 
+TEST_CASE("beat_schedule is read as Celery prints it", "[scenario]") {
+  const auto [schedule, read] = GENERATE(table<std::string, std::string>({
+      {"30", "30.0"},
+      {"'1 day, 0:05:00'", "86700.0"},
+      {"'<freq: 5.00 minutes>'", "300.0"},
+      {"'<crontab: 30 4 1 * mon (m/h/dM/MY/d)>'", "30 4 1 * mon"},
+      {"'<crontab: 30 4 mon 1 * (m/h/d/dM/MY)>'", "30 4 1 * mon"},
+      {"'<crontab: [0, 30] (4,) * * {1, 2} (m/h/dM/MY/d)>'", "0,30 4 * * 1,2"},
+  }));
+  const Document document = written(
+      "flags = '-c 1'\nsettings.CELERYBEAT_SCHEDULE.a = { task = 'shop.mail', "
+      "options = { expires = 20, queue = 'slow' }, schedule = " +
+      schedule + " }");
+  CHECK(in_force(document, "tasks.shop.mail.arrivals.schedule") == read);
+  CHECK(in_force(document, "tasks.shop.mail.expires") == "20.0");
+  CHECK(in_force(document, "tasks.shop.mail.queue") == R"(["slow"])");
+  CHECK(in_force(document, "tasks.shop.export.arrivals") == "burst");
+  CHECK(in_force(Document::parse(to_toml(document.cell(0).scenario)), "tasks.shop.mail.arrivals.schedule") ==
+        read);
+}
+
+TEST_CASE("a schedule that cannot be run is refused", "[scenario]") {
+  const std::string every = "tasks.job.arrivals={schedule=5};";
+  const std::string embedded = every + "until=1h;workers.w.flags=-B;";
+  const std::vector<std::pair<std::string, std::string>> rows{
+      {"tasks.job.arrivals.schedule='* * * *'", "five fields"},
+      {"tasks.job.arrivals.schedule='0 0 * * 7'", "is no weekday"},
+      {"tasks.job.arrivals.schedule='0 0 30 feb *'", "such a day"},
+      {"tasks.job.arrivals=[{burst=1},{schedule=5}]", "the only stage"},
+      {every + "tasks.job.count=none", "never ends"},
+      {every + "tasks.job.count=none;until=3000d", "limit of"},
+      {every + "beat.count=0", "nobody would publish"},
+      {every + "beat.clock='2024-02-30 08:00'", "is no date"},
+      {every + "workers.w.flags=-B", "needs an end"},
+      {embedded + "faults=[{at='1s',signal='STOP'}]", "frozen"},
+      {embedded + "workers.w.settings.beat_scheduler=redbeat.RedBeatScheduler", "own scheduler"},
+  };
+  for (const auto& row : rows) {
+    CAPTURE(row.first);
+    const InputError error = error_of([&] { small_with(row.first).check(); });
+    CAPTURE(error.what());
+    CHECK(mentions(error, row.second));
+  }
+}
+
 TEST_CASE("what Celery ignores is told in a file, and refused in an override", "[scenario]") {
   const std::string django =
       "flags = '-c 2'\nsettings = { CELERY_BROKER_URL = 'redis://host', CELERY_ACKS_LATE = true, "
