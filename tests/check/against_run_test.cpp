@@ -128,10 +128,11 @@ TEST_CASE("check passes no service that random faults harm under run", "[check]"
 }
 
 TEST_CASE("check accounts for every harm that run shows of a scenario as written", "[check]") {
+  const auto draw = GENERATE(&testing::random_scenario, &testing::random_mix);
   int harmed = 0;
   // The first two have loops that take the engine seconds to recognize.
   for (std::uint64_t seed = 3; seed <= 60; ++seed) {
-    const Scenario scenario = testing::random_scenario(seed);
+    const Scenario scenario = draw(seed);
     if (!shows_harm(Simulation{scenario}.run(1))) continue;
     ++harmed;
     CheckOptions options{.faults = 0, .messages = 1, .remedies = false};

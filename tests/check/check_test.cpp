@@ -272,8 +272,8 @@ TEST_CASE("a check gives the same report on any number of threads", "[check][thr
 
 TEST_CASE("check takes any scenario", "[check][long]") {
   const auto seed = GENERATE(range<std::uint64_t>(1, 16));
-  const CheckReport report =
-      check_safety(random_scenario(seed), {.faults = 1, .messages = 2, .remedies = false});
+  const auto draw = GENERATE(&random_scenario, &random_mix);
+  const CheckReport report = check_safety(draw(seed), {.faults = 1, .messages = 2, .remedies = false});
   INFO("seed " << seed);
   CHECK(report.complete);
   for (const Violation& violation : report.violations)

@@ -37,6 +37,7 @@ void Invariants::note(const Fact& fact) {
   ++facts_;
   require(std::exchange(time_, fact.time) <= fact.time, "time never runs back", fact);
   if (fact.message != 0) watch_message(fact);
+  if (fact.workflow != kNone) watch_workflow(fact);
   if (fact.worker == kNone) return;
   watch_window(fact);
   watch_worker(fact);
@@ -45,13 +46,25 @@ void Invariants::note(const Fact& fact) {
 std::string Invariants::verdict() const {
   if (!broken_.empty()) return broken_;
   if (!executions_.empty()) return "every message is settled";
+  if (!open_runs_.empty() && !has_unfinished_) return "every workflow ends";
   const bool has_ended =
       std::ranges::all_of(workers_, [](const Worker& one) { return one.busy_slots.empty(); });
   return has_ended ? "" : "every execution ends";
 }
 
+void Invariants::watch_workflow(const Fact& fact) {
+  if (fact.kind == FactKind::WorkflowStarted)
+    require(open_runs_.insert(fact.run).second, "a workflow starts once", fact);
+  if (fact.kind == FactKind::WorkflowCompleted || fact.kind == FactKind::WorkflowBroken)
+    require(open_runs_.erase(fact.run) == 1, "a workflow ends once", fact);
+}
+
 void Invariants::watch_message(const Fact& fact) {
+  // A workflow breaks off as its last message is settled.
+  if (fact.kind == FactKind::WorkflowBroken) return;
   if (fact.kind == FactKind::Published) {
+    require(fact.parent == 0 || executions_.contains(fact.parent), "a settled message publishes nothing",
+            fact);
     return require(executions_.emplace(fact.message, 0).second, "a number is used once", fact);
   }
   require(executions_.contains(fact.message), "nothing happens to a settled message", fact);
@@ -63,13 +76,18 @@ void Invariants::watch_message(const Fact& fact) {
       // A stale copy can still run, and be killed, after another has given the message up.
       require(fact.fate != Fate::Lost || given_up_.contains(fact.message) || !cannot_lose(scenario_),
               "late acks with requeue lose nothing", fact);
+      has_unfinished_ = has_unfinished_ || fact.fate == Fate::Unfinished;
       executions_.erase(fact.message);
       break;
     case FactKind::Started:
       require(fact.execution == ++executions_[fact.message], "executions count up", fact);
       break;
     case FactKind::Committed:
-      require(fact.first || !scenario_.tasks[fact.task].unique_key, "the key holds", fact);
+      // Without a business key it knows only the task's id, which a job that is published again lacks.
+      if (const Task& task = scenario_.tasks[fact.task]; task.unique_key) {
+        require(fact.first || !task.key, "the business key holds", fact);
+        require(committed_.insert(fact.message).second, "the key holds", fact);
+      }
       break;
     case FactKind::AckSent:
     case FactKind::RejectSent:

@@ -35,6 +35,7 @@ class Invariants final : public Observer {
 
   void require(bool holds, const char* rule, const Fact& fact);
   void watch_message(const Fact& fact);
+  void watch_workflow(const Fact& fact);
   void watch_window(const Fact& fact);
   void watch_worker(const Fact& fact);
   [[nodiscard]] std::size_t room_of(WorkerId id) const;
@@ -44,6 +45,9 @@ class Invariants final : public Observer {
   std::map<std::uint32_t, std::uint32_t> executions_;  // Of each message that is not settled.
   std::set<std::uint64_t> answered_;
   std::set<std::uint32_t> given_up_;
+  std::set<std::uint32_t> committed_;
+  std::set<std::uint32_t> open_runs_;
+  bool has_unfinished_ = false;
   std::size_t facts_ = 0;
   Time time_ = -kNever;
   std::string broken_;

@@ -15,8 +15,7 @@ namespace {
 bool are_same(double left, double right) { return left == right || (std::isnan(left) && std::isnan(right)); }
 
 /// The first property that this random scenario breaks, if any.
-std::string flaw_of(std::uint64_t seed) {
-  const Scenario scenario = testing::random_scenario(seed);
+std::string flaw_of(const Scenario& scenario) {
   Simulation simulation{scenario};
   testing::Invariants invariants{scenario};
   const RunResult result = simulation.run(1, invariants);
@@ -38,8 +37,11 @@ std::string flaw_of(std::uint64_t seed) {
 
 void require_no_flaws(std::uint64_t first, std::uint64_t count) {
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
-    const std::string flaw = flaw_of(seed);
-    if (!flaw.empty()) FAIL_CHECK("seed " << seed << ": " << flaw);
+    for (const auto draw : {testing::random_scenario, testing::random_mix}) {
+      INFO((draw == testing::random_mix ? "mix " : "seed ") << seed);
+      const std::string flaw = flaw_of(draw(seed));
+      if (!flaw.empty()) FAIL_CHECK(flaw);
+    }
   }
   SUCCEED();
 }
@@ -49,7 +51,7 @@ void require_no_flaws(std::uint64_t first, std::uint64_t count) {
 TEST_CASE("random scenarios keep every invariant", "[engine][property]") { require_no_flaws(1, 400); }
 
 TEST_CASE("a million random scenarios keep every invariant", "[.soak]") {
-  require_no_flaws(GENERATE(range(0U, 100U)) * 10'000 + 1, 10'000);
+  require_no_flaws(GENERATE(range(0U, 50U)) * 10'000 + 1, 10'000);
 }
 
 TEST_CASE("a run's attempts give its metrics again", "[engine][property]") {

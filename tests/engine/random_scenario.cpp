@@ -22,9 +22,9 @@ const Kind* named(std::span<const Kind* const> kinds, std::string_view key) {
   return *std::ranges::find(kinds, key, &Kind::key);
 }
 
-class Inventor {
+class Inventor : private Dice {
  public:
-  explicit Inventor(std::uint64_t seed) : random_(Random{seed}.keyed(0)) {
+  explicit Inventor(std::uint64_t seed) : Dice(Random{seed}.keyed(0)) {
     scenario_.seed = static_cast<std::int64_t>(seed);
   }
 
@@ -47,23 +47,7 @@ class Inventor {
   }
 
  private:
-  bool sometimes(double chance = 0.2) { return random_.chance(chance); }
-
-  std::int64_t count(std::int64_t least, std::int64_t most) {
-    return least + static_cast<std::int64_t>(random_.up_to(static_cast<std::uint64_t>(most - least)));
-  }
-
-  std::uint32_t index_below(std::size_t size) { return static_cast<std::uint32_t>(random_.up_to(size - 1)); }
   QueueId any_queue() { return index_below(static_cast<std::size_t>(queue_count_)); }
-
-  template <class Value>
-  Value pick(std::initializer_list<Value> values) {
-    return values.begin()[index_below(values.size())];
-  }
-
-  /// Few distinct values, so that events often tie.
-  Time time() { return pick<Time>({0s, 1ms, 100ms, 100ms, 300ms, 500ms, 1s, 1s, 2s, 7s}); }
-  Time positive_time() { return std::max<Time>(time(), 50ms); }
 
   Distribution distribution() {
     switch (count(0, 5)) {
@@ -255,7 +239,6 @@ class Inventor {
                                  time(), time(), count(1, 2)});
   }
 
-  Random random_;
   Scenario scenario_;
   bool is_redis_ = false;
   bool is_celery_ = false;
@@ -266,5 +249,13 @@ class Inventor {
 }  // namespace
 
 Scenario random_scenario(std::uint64_t seed) { return Inventor{seed}.invent(); }
+
+Scenario random_mix(std::uint64_t seed) {
+  Scenario scenario = random_scenario(seed);
+  Dice dice{Random{seed}.keyed(1)};
+  if (dice.sometimes(0.8)) draw_ties(scenario, dice);
+  if (dice.sometimes(0.25)) draw_schedules(scenario, dice);
+  return scenario;
+}
 
 }  // namespace acksim::testing

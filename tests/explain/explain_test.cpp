@@ -158,7 +158,7 @@ TEST_CASE("a healthy run draws no remark", "[explain]") {
 TEST_CASE("the stories of a run add up to its metrics", "[explain][long]") {
   for (std::uint64_t seed = 1; seed <= 150; ++seed) {
     INFO("seed " << seed);
-    const Scenario scenario = random_scenario(seed);
+    const Scenario scenario = seed % 2 == 0 ? random_mix(seed) : random_scenario(seed);
     Simulation simulation{scenario};
     const RunResult result = simulation.run(1);
     if (result[Metric::Executions] > 2000) continue;

@@ -22,8 +22,7 @@ namespace acksim::testing {
 namespace {
 
 /// Every eighth has a stream of messages long enough for a backlog.
-Scenario scenario_for_sentences(std::uint64_t seed) {
-  Scenario scenario = random_scenario(seed);
+Scenario scenario_for_sentences(Scenario scenario, std::uint64_t seed) {
   if (seed % 8 != 0) return scenario;
   Task& task = scenario.tasks.front();
   task.count = 200;
@@ -135,7 +134,8 @@ class WitnessedRun {
     INFO(remark.text);
     switch (remark.kind) {
       case RemarkKind::CutShort: FAIL_CHECK("no limit is near"); break;
-      case RemarkKind::Loop: CHECK(witness_.messages.at(remark.message).deliveries > 10); break;
+      case RemarkKind::Loop: check_loop(remark); break;
+      case RemarkKind::BrokenWorkflow: check_broken_workflow(remark); break;
       case RemarkKind::RefusedConsumer:
         CHECK(any_worker(
             [&](WorkerId id) { return witness_.workers[id].was_turned_away && has(remark.text, name(id)); }));
@@ -236,6 +236,34 @@ class WitnessedRun {
     return place == std::string::npos ? kNone : static_cast<TaskId>(text.at(place + 6) - '1');
   }
 
+  void check_loop(const Remark& remark) const {
+    const Witness::Message* message = &witness_.messages.at(remark.message);
+    int generations = 0;
+    for (auto* each = message; each->parent != 0; each = &witness_.messages.at(each->parent)) ++generations;
+    CHECK((has(remark.text, "generation") ? generations : message->deliveries) > 10);
+  }
+
+  /// A run has broken off if it has not completed, and none of its messages was left at the end.
+  void check_broken_workflow(const Remark& remark) const {
+    const auto id = static_cast<WorkflowId>(remark.text.at(remark.text.find("workflow f") + 10) - '1');
+    int told = 0;
+    for (const std::string& text : texts_of(RemarkKind::BrokenWorkflow))
+      told += has(text, "workflow " + scenario_.workflows[id].name) ? std::stoi(text) : 0;
+    int incomplete = 0;
+    int unfinished = 0;
+    for (const auto& [first, run] : witness_.runs) {
+      if (run.workflow != id || run.is_complete) continue;
+      ++incomplete;
+      const auto is_open = [&](std::uint32_t message) {
+        return witness_.messages.at(message).fate == Fate::Unfinished;
+      };
+      unfinished += std::ranges::any_of(run.messages, is_open) ? 1 : 0;
+    }
+    CHECK(told == incomplete - unfinished);
+    if (has(remark.text, "did not succeed"))
+      CHECK(witness_.messages.at(number_before(remark.text, " did not succeed")).fate != Fate::Succeeded);
+  }
+
   void check_unfinished(const Remark& remark) const {
     const Witness::Message& message = witness_.messages.at(remark.message);
     CHECK(message.fate == Fate::Unfinished);
@@ -334,12 +362,12 @@ struct Coverage {
   ByCause<double> certain_waits;
 };
 
-Coverage check_scenarios(std::uint64_t first, std::uint64_t count) {
+Coverage check_scenarios(Scenario (*draw)(std::uint64_t), std::uint64_t first, std::uint64_t count) {
   using Message = Witness::Message;
   Coverage coverage;
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
     INFO("seed " << seed);
-    const Scenario scenario = scenario_for_sentences(seed);
+    const Scenario scenario = scenario_for_sentences(draw(seed), seed);
     const WitnessedRun run{scenario};
     if (!run.is_complete()) continue;
     const ByCause<double> certain = run.check_waits(kNone);
@@ -365,7 +393,7 @@ Coverage check_scenarios(std::uint64_t first, std::uint64_t count) {
 }  // namespace
 
 TEST_CASE("what run says of random scenarios is true", "[explain][property]") {
-  const Coverage coverage = check_scenarios(1, 400);
+  const Coverage coverage = check_scenarios(random_scenario, 1, 400);
   using enum RemarkKind;
   for (const RemarkKind kind :
        {Loop, RefusedConsumer, Lost, DuplicateEffect, DuplicateExternalEffect, Dropped, Failed, Unfinished,
@@ -379,8 +407,12 @@ TEST_CASE("what run says of random scenarios is true", "[explain][property]") {
   }
 }
 
+TEST_CASE("what run says of random mixes is true", "[explain][property]") {
+  CHECK(check_scenarios(random_mix, 1, 400).remarks.contains(RemarkKind::BrokenWorkflow));
+}
+
 TEST_CASE("what run says of many more random scenarios is true", "[.sentences-soak]") {
-  check_scenarios(401, 4000);
+  check_scenarios(GENERATE(&random_scenario, &random_mix), 401, 4000);
 }
 
 }  // namespace acksim::testing

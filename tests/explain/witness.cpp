@@ -164,9 +164,13 @@ void Witness::note_message(Message& message, const Fact& fact) {
   };
   switch (fact.kind) {
     case Published:
-      message = {.task = fact.task, .published = fact.time, .queue = fact.queue};
+      message = {.task = fact.task, .parent = fact.parent, .published = fact.time, .queue = fact.queue};
       open_.insert(&message);
+      if (fact.workflow == kNone) break;
+      runs[fact.run].workflow = fact.workflow;
+      runs[fact.run].messages.push_back(fact.message);
       break;
+    case WorkflowCompleted: runs[fact.run].is_complete = true; break;
     case Delayed:
       expect(State::Travelling, State::Ended);
       enter(message, State::Delayed);

@@ -19,6 +19,7 @@ class Witness final : public Observer {
 
   struct Message {
     TaskId task = 0;
+    std::uint32_t parent = 0;
     Time published{};
     State state = State::Travelling;
     QueueId queue = 0;
@@ -55,6 +56,12 @@ class Witness final : public Observer {
     int batched_acks = 0;
   };
 
+  struct WorkflowRun {
+    WorkflowId workflow = 0;
+    std::vector<std::uint32_t> messages;
+    bool is_complete = false;
+  };
+
   struct Queue {
     std::vector<std::pair<Time, int>> backlog;  // From each time on.
     std::vector<Time> entries;
@@ -73,6 +80,7 @@ class Witness final : public Observer {
   [[nodiscard]] bool is_consuming(WorkerId worker, QueueId queue) const;
 
   std::map<std::uint32_t, Message> messages;
+  std::map<std::uint32_t, WorkflowRun> runs;  // By their first message.
   std::vector<Worker> workers;
   std::vector<Queue> queues;
   std::size_t most_countdowns = 0;

@@ -238,7 +238,7 @@ TEST_CASE("too many retries to solve are not taken for a loop", "[theory][long]"
 TEST_CASE("theory gives sane figures or none for any scenario", "[theory]") {
   for (std::uint64_t seed = 1; seed <= 60; ++seed) {
     CAPTURE(seed);
-    const Scenario scenario = random_scenario(seed);
+    const Scenario scenario = seed % 2 == 0 ? random_mix(seed) : random_scenario(seed);
     const theory::Analysis analysis = theory::analyse(scenario);
     REQUIRE_FALSE(analysis.top_rate <= 0);
     if (seed <= 20)
