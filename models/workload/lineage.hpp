@@ -37,13 +37,15 @@ class Lineage {
   static JobName root_job(TaskId task, std::uint32_t index) { return {root_path(task, index), index, task}; }
   [[nodiscard]] JobName root_run(WorkflowId workflow, std::uint32_t index) const;
 
-  // What a job publishes. `run` is the root of the replication's draws.
-  [[nodiscard]] std::vector<JobName> called_by(const JobName& job, std::size_t call, const Random& run) const;
+  // What a job publishes. `index` is that of a call or a step, and `run` is the root of the replication's
+  // draws.
+  [[nodiscard]] std::vector<JobName> called_by(const JobName& job, std::size_t index,
+                                               const Random& run) const;
   [[nodiscard]] std::vector<JobName> linked_to(const JobName& job) const;
   /// `workflow` is the one whose `link_error` applies to the job too, or kNone.
   [[nodiscard]] std::vector<JobName> error_linked_to(const JobName& job, WorkflowId workflow) const;
 
-  [[nodiscard]] JobName member_of(const JobName& run, std::uint32_t step, std::uint32_t member) const;
+  [[nodiscard]] JobName member_of(const JobName& run, std::uint32_t index, std::uint32_t member) const;
   /// The task that polls for the end of the header at this step. Its `task` is kNone if none does.
   [[nodiscard]] JobName poll_of(const JobName& run, std::uint32_t step) const;
 

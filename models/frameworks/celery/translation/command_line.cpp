@@ -235,7 +235,7 @@ std::optional<Value> value_of_flag(const Flag& flag, const Value::Place& place) 
     }
     return Value::list(std::move(names), place);
   }
-  const Value number = number_in(flag, flag.value, place);
+  Value number = number_in(flag, flag.value, place);
   if (number.number() == 0 && (key == "concurrency" || key == "worker_prefetch_multiplier"))
     return std::nullopt;
   return number;

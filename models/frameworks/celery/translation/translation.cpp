@@ -224,7 +224,7 @@ void Kind::translate(Value& root, reading::Context& context) const {
   if (!needs_translation(root)) return;
   // Each step reads what the one before has left.
   const auto step = [&](auto act) {
-    const Value before = root;
+    const Value before = root;  // NOLINT(performance-unnecessary-copy-initialization): the step changes root.
     context.attempt([&] { act(Input{before, context}); });
   };
   step([&](const Input& input) {
