@@ -121,8 +121,8 @@ class WitnessedRun {
   }
 
   void check_exits_are_told() const {
-    for (WorkerId id = 0; id < witness_.workers.size(); ++id) {
-      for (const Fact& exit : witness_.workers[id].exits) {
+    for (const Witness::Worker& worker : witness_.workers) {
+      for (const Fact& exit : worker.exits) {
         if (exit.reason == Reason::Crash || exit.reason == Reason::ConsumerTimeout ||
             exit.reason == Reason::GraceOver)
           CHECK(says(texts_of(RemarkKind::WorkerExit), text_of(exit.reason).clause));
