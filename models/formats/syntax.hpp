@@ -27,7 +27,7 @@ inline constexpr auto kArrivalKinds = words("every", "poisson", "at", "burst", "
 inline constexpr auto kFileKeys = words("file", "column", "unit");
 
 /// What a file holds beside one scenario.
-inline constexpr auto kDocumentKeys = words("cases", "sweep", "expect", "tune");
+inline constexpr auto kDocumentKeys = words("extends", "cases", "sweep", "expect", "tune");
 
 }  // namespace syntax
 }  // namespace acksim

@@ -9,6 +9,7 @@
 #include "models/formats/limits.hpp"
 #include "models/formats/syntax.hpp"
 #include "models/scenario/declarations.hpp"
+#include "models/scenario/document_base.hpp"
 #include "models/scenario/document_state.hpp"
 #include "models/scenario/examples.hpp"
 
@@ -57,10 +58,11 @@ void Document::State::edit(reading::Override change, bool is_parameter) {
   edits.push_back({std::move(change), is_parameter});
 }
 
-Document::Document(const Value& root, const std::string& name, const std::filesystem::path& folder) {
-  if (!root.is(Value::Kind::Table))
+Document::Document(const Value& written, const std::string& name, const std::filesystem::path& folder) {
+  if (!written.is(Value::Kind::Table))
     throw InputError({name}, "a scenario is a table", "give it queues, tasks and workers");
   State state{.name = name, .folder = folder, .title = std::filesystem::path{name}.stem().string()};
+  const Value root = reading::with_bases(written, folder, state.bases);
   Value::Table entries = root.entries();
   std::erase_if(entries,
                 [](const Value::Entry& entry) { return is_among(entry.key, syntax::kDocumentKeys); });
@@ -85,7 +87,9 @@ Document::Document(const Value& root, const std::string& name, const std::filesy
 Document Document::parse(std::string_view text, const std::string& name,
                          const std::filesystem::path& folder) {
   Document document{parse_toml(text, name), name, folder};
-  document.change([&](State& state) { state.source = std::make_shared<const std::string>(text); });
+  const std::string whole =
+      document.state_->bases.empty() ? std::string{text} : acksim::to_toml(document.tree());
+  document.change([&](State& state) { state.source = std::make_shared<const std::string>(whole); });
   return document;
 }
 

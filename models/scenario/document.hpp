@@ -69,7 +69,7 @@ class Document {
  public:
   /// A file, or else the bundled example of that name.
   static Document load(const std::string& path_or_example);
-  /// `name` stands in errors and gives the default title. Sample files are looked for in `folder`.
+  /// `name` stands in errors and gives the default title. Other files are looked for in `folder`.
   static Document parse(std::string_view text, const std::string& name = "scenario",
                         const std::filesystem::path& folder = {});
   /// From a table that a program has built.
@@ -91,10 +91,11 @@ class Document {
 
   /// The file's path as given, or the example's name.
   [[nodiscard]] const std::string& name() const;
-  /// The text that it was parsed from; empty if it was built from a table.
+  /// The text that it was parsed from, with the files that it extends worked in; empty if it was built from a
+  /// table.
   [[nodiscard]] const std::string& source() const;
   [[nodiscard]] const std::filesystem::path& folder() const;
-  /// The scenario's file and the sample files that it names: what no output may overwrite.
+  /// The scenario's file, those that it extends and its sample files: what no output may overwrite.
   [[nodiscard]] std::vector<std::filesystem::path> input_files() const;
   /// Sentences for standard error: "[expect] is skipped under --set".
   [[nodiscard]] std::vector<std::string> notes() const;

@@ -183,7 +183,10 @@ Document Document::unshared() const {
 Document Document::only(std::size_t index) const {
   Cell cell;
   Document document{state_->resolve(index, {}, cell), state_->name, state_->folder};
-  document.change([&](State& state) { state.file = state_->file; });
+  document.change([&](State& state) {
+    state.file = state_->file;
+    state.bases = state_->bases;
+  });
   return document;
 }
 

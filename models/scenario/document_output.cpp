@@ -55,8 +55,8 @@ std::string Document::to_toml(const std::filesystem::path& folder) const {
 }
 
 std::vector<std::filesystem::path> Document::input_files() const {
-  std::vector<std::filesystem::path> files;
-  if (state_->file) files.push_back(*state_->file);
+  std::vector<std::filesystem::path> files = state_->bases;
+  if (state_->file) files.insert(files.begin(), *state_->file);
   reading::with_sample_files(tree(), [&](const std::string& file) {
     files.push_back(state_->folder / file);
     return file;

@@ -16,7 +16,8 @@ struct Document::State {
   std::shared_ptr<const std::string> source = std::make_shared<const std::string>();
   std::filesystem::path folder;
   std::optional<std::filesystem::path> file;
-  std::string title;  // For a scenario that states none.
+  std::vector<std::filesystem::path> bases;  // The files that it extends.
+  std::string title;                         // For a scenario that states none.
 
   Value base;  // Without the keys that the members below stand for.
   std::vector<reading::Case> cases;

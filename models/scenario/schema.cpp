@@ -90,6 +90,7 @@ constexpr const char* kDefinitions = R"json({
 })json";
 
 constexpr const char* kDocumentProperties = R"json({
+  "extends": {"description": "A scenario file, of which this one changes only the keys that it names.", "type": "string"},
   "cases": {
     "description": "Named variants, in order.",
     "type": "array",
