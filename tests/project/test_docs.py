@@ -105,7 +105,8 @@ def test_every_option_is_in_the_docs():
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
     names = re.findall(r"^  ([a-z]+)  ", printed("acksim", "--help"), re.MULTILINE)
-    commands = [*(("acksim", name) for name in names), ("acksim-lab", "run"), ("acksim-lab", "events")]
+    commands = [("acksim", name) for name in names]
+    commands += [("acksim-lab", name) for name in ("run", "capture", "events")]
     options = {each for command in commands for each in re.findall(r"--[a-z-]+", printed(*command, "--help"))}
     assert "--attempts" in options
     assert options - set(re.findall(r"--[a-z-]+", "".join(page.read_text() for page in PAGES))) == set()

@@ -4,8 +4,8 @@ import argparse
 import json
 import signal
 import sys
-from collections.abc import Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import acksim
@@ -17,6 +17,7 @@ from .experiment import record
 EXAMPLES = """examples:
   acksim-lab run profile-d
   acksim-lab run orders.toml --case "late ack" --output recording
+  acksim-lab capture --app shop --seconds 600 -o live/
   acksim-lab events --broker amqp://localhost --output events.jsonl --seconds 600
 """
 
@@ -27,7 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
     signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        return _run(options) if options.command == "run" else _events(options)
+        return {"run": _run, "capture": _capture, "events": _events}[options.command](options)
     except (LabError, acksim.InputError, OSError) as error:
         _say(f"error: {error}")
         return 2
@@ -82,11 +83,21 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--format", choices=("table", "json"), default="table", help="of the verdict")
 
+    summary = "Collect what `acksim import` needs of a Celery service, without secrets, arguments or results"
+    capture = commands.add_parser("capture", help=summary, description=summary)
+    add, add_either = capture.add_argument, capture.add_mutually_exclusive_group().add_argument
+    add("--app", "-A", metavar="MODULE", required=True, help="the Celery app, as for celery -A")
+    add("--output", "-o", metavar="FOLDER", type=Path, required=True, help="a new or empty folder")
+    add_either("--seconds", metavar="N", type=_positive, default=60, help="of events (default: 60)")
+    add_either("--offline", action="store_true", help="only load the app; it needs no broker or worker")
+    add("--broker", metavar="URL", help="the workers' broker (default: the app's)")
+    add("--procfile", metavar="FILE", type=Path, help="the workers' command lines (default: ./Procfile)")
+
     summary = "Record the events of running Celery workers as JSON lines, without task arguments"
     add = commands.add_parser("events", help=summary, description=summary).add_argument
     add("--broker", metavar="URL", help="the workers' broker (default: the app's, or CELERY_BROKER_URL)")
     add("--app", "-A", metavar="MODULE", help="take the broker and its settings from this Celery app")
-    add("--output", metavar="FILE", help="a new file (default: standard output)")
+    add("--output", "-o", metavar="FILE", help="a new file (default: standard output)")
     add("--seconds", metavar="N", type=_positive, help="stop after this long (default: at Ctrl-C)")
     return parser
 
@@ -111,24 +122,39 @@ def _run(options: argparse.Namespace) -> int:
     return 0 if verdict.ok else 1
 
 
-def _events(options: argparse.Namespace) -> int:
+@contextmanager
+def _needing_celery() -> Iterator[None]:
     try:
-        from .recorder import Recorder, connected_app
+        yield
     except ImportError as error:
         raise LabError(
             f"this needs the Python package {error.name}\n  fix: pip install 'acksim[lab]'"
         ) from None
 
-    app = connected_app(options.app, options.broker)
+
+def _capture(options: argparse.Namespace) -> int:
+    with _needing_celery():
+        from .capture import capture
+
+    capture(
+        options.app,
+        options.output,
+        broker=options.broker,
+        procfile=options.procfile,
+        seconds=None if options.offline else options.seconds,
+        say=_say,
+    )
+    return 0
+
+
+def _events(options: argparse.Namespace) -> int:
+    with _needing_celery():
+        from .recorder import check_connection, loaded_app, record_events
+
+    app = loaded_app(options.app, options.broker)
+    check_connection(app)
     if options.output is not None and Path(options.output).exists():
         raise LabError(f"{options.output} exists\n  fix: name a new --output")
     with nullcontext(sys.stdout) if options.output is None else Path(options.output).open("x") as output:
-        recorder = Recorder(app, output, options.seconds, lambda: _say("Recording. Ctrl-C ends it."))
-        with suppress(KeyboardInterrupt):
-            recorder.run()
-    _say(f"Recorded {recorder.kinds.total()} events.")
-    if not recorder.kinds["task-received"]:
-        _say("No worker told of a task: workers send task events only when started with -E.")
-    elif not recorder.kinds["task-sent"]:
-        _say("There are no publish times: publishers send them only with task_send_sent_event = True.")
+        record_events(app, output, options.seconds, _say)
     return 0
