@@ -10,42 +10,46 @@ class ImportCommand final : public Command {
  public:
   Usage usage() override {
     validation::Answers& answers = options_.answers;
-    return {"import",
-            "Turns settings and logs that you already have into a scenario or an attempts table",
-            measured_.around(
-                {.name = "FILE",
-                 .help = "Celery's events or event dump, worker logs, Flower's tasks or any CSV; a RabbitMQ "
-                         "definitions export; "
-                         "the output of celery inspect conf, stats or active_queues",
-                 .required = true},
-                {{"-o,--output", "FILE",
-                  "Save a scenario (.toml) or an attempts table (.csv) instead of printing", &output_},
-                 {"--samples", "NAME", "Put long lists in NAME-1.csv and so on, beside the saved scenario",
-                  &options_.sample_stem},
-                 {"--overwrite", "", "Replace those files if they exist already", &options_.overwrite},
-                 {.name = "--to",
-                  .value = "KIND",
-                  .help = "attempts or scenario (default: a scenario if there are settings)",
-                  .target = &target_,
-                  .choices = {"attempts", "scenario"}},
-                 {"--rates", "",
-                  "Give the trace's rates and distributions instead of replaying it, so that the load can be "
-                  "changed",
-                  &options_.rates},
-                 {"--workers", "N", "How many workers there are, all alike", &answers.workers, 1},
-                 {"--concurrency", "N", "The processes or threads of each worker", &answers.concurrency, 1},
-                 {"--prefetch-multiplier", "N", "Of Celery workers", &answers.prefetch_multiplier, 0},
-                 {"--prefetch", "N", "Of plain consumers", &answers.prefetch, 0},
-                 {.name = "--ack",
-                  .value = "WHEN",
-                  .help = "late, early or auto",
-                  .target = &answers.ack,
-                  .choices = {"late", "early", "auto"}},
-                 {"--vhost", "NAME", "Which of a definitions export's virtual hosts", &answers.vhost},
-                 {"--set", "PATH=VALUE", "Set a key of the scenario; may be repeated", &overrides_}}),
-            {"acksim import events.jsonl -o attempts.csv",
-             "acksim import events.jsonl conf.txt definitions.json --concurrency 4 -o shop.toml",
-             "acksim import jobs.csv --column message=Job --column started=Begin --column finished=Done"}};
+    return {
+        "import",
+        "Turns settings and logs that you already have into a scenario or an attempts table",
+        measured_.around(
+            {.name = "FILE",
+             .help =
+                 "A folder of exports, as acksim-lab capture makes; Celery's events or event dump, worker "
+                 "logs, Flower's tasks or any CSV; a RabbitMQ definitions export; a Procfile; the output "
+                 "of celery inspect conf, stats, active_queues or registered",
+             .required = true},
+            {{"-o,--output", "FILE",
+              "Save a scenario (.toml) or an attempts table (.csv) instead of printing", &output_},
+             {"--samples", "NAME", "Put long lists in NAME-1.csv and so on, beside the saved scenario",
+              &options_.sample_stem},
+             {"--overwrite", "", "Replace those files if they exist already", &options_.overwrite},
+             {.name = "--to",
+              .value = "KIND",
+              .help = "attempts or scenario (default: a scenario if there are settings)",
+              .target = &target_,
+              .choices = {"attempts", "scenario"}},
+             {"--rates", "",
+              "Give the trace's rates and distributions instead of replaying it, so that the load can be "
+              "changed",
+              &options_.rates},
+             {"--workers", "N", "How many workers there are, all alike", &answers.workers, 1},
+             {"--concurrency", "N", "The processes or threads of each worker", &answers.concurrency, 1},
+             {"--prefetch-multiplier", "N", "Of Celery workers", &answers.prefetch_multiplier, 0},
+             {"--prefetch", "N", "Of plain consumers", &answers.prefetch, 0},
+             {.name = "--ack",
+              .value = "WHEN",
+              .help = "late, early or auto",
+              .target = &answers.ack,
+              .choices = {"late", "early", "auto"}},
+             {"--duration", "TIME", "Give each listed task that no trace shows one message of this length",
+              &answers.duration},
+             {"--vhost", "NAME", "Which of a definitions export's virtual hosts", &answers.vhost},
+             {"--set", "PATH=VALUE", "Set a key of the scenario; may be repeated", &overrides_}}),
+        {"acksim import live/ -o service.toml", "acksim import events.jsonl -o attempts.csv",
+         "acksim import events.jsonl conf.txt definitions.json --concurrency 4 -o shop.toml",
+         "acksim import jobs.csv --column message=Job --column started=Begin --column finished=Done"}};
   }
 
   Status execute(Console& console) override {

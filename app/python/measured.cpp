@@ -101,17 +101,18 @@ void bind_measured(py::module_& module) {
       "import_scenario",
       [](const Paths& files, const ReadOptions& read, Count workers, Count concurrency, Count prefetch,
          Count prefetch_multiplier, const std::string& ack, const std::string& vhost,
-         const std::vector<Assignment>& overrides, bool rates,
+         const std::string& duration, const std::vector<Assignment>& overrides, bool rates,
          const std::optional<std::filesystem::path>& output, const std::string& samples, bool overwrite) {
-        return import_text(files,
-                           {.target = validation::ImportTarget::Scenario,
-                            .read = read,
-                            .answers = {workers, concurrency, prefetch, prefetch_multiplier, ack, vhost},
-                            .overrides = parameters_from(overrides),
-                            .rates = rates,
-                            .sample_stem = samples,
-                            .overwrite = overwrite},
-                           output);
+        return import_text(
+            files,
+            {.target = validation::ImportTarget::Scenario,
+             .read = read,
+             .answers = {workers, concurrency, prefetch, prefetch_multiplier, ack, vhost, duration},
+             .overrides = parameters_from(overrides),
+             .rates = rates,
+             .sample_stem = samples,
+             .overwrite = overwrite},
+            output);
       });
   module.def("plan", [](const Document& document, const std::string& only, std::int64_t runs) {
     return computed([&](Interrupt interrupt) { return lab::plan(document, {only, runs}, interrupt); });

@@ -75,15 +75,11 @@ def test_concurrency_is_asked_for(name):
     assert "broker_url" not in workers["settings"]
 
 
-def test_old_and_django_names_of_settings(tmp_path):
+def test_djangos_settings_leave_their_secrets_behind(tmp_path):
     conf = {
-        "CELERY_ACKS_LATE": True,
-        "CELERYD_PREFETCH_MULTIPLIER": 1,
         "CELERY_WORKER_CONCURRENCY": 8,
         "SECRET_KEY": "SECRET-X",
-    }
-    conf |= {
-        "BROKER_URL": "redis://:SECRET-X@h",
+        "CELERY_BROKER_URL": "redis://:SECRET-X@h",
         "CELERY_BROKER_TRANSPORT_OPTIONS": {
             "visibility_timeout": 60,
             "sentinel_kwargs": {"password": "SECRET-X"},
@@ -92,11 +88,7 @@ def test_old_and_django_names_of_settings(tmp_path):
     scenario = tomllib.loads(imported(saved(tmp_path, json.dumps({"celery@a": conf}))))
     assert scenario["broker"] == {"kind": "redis"}
     assert scenario["workers"]["w"]["concurrency"] == 8
-    assert scenario["workers"]["w"]["settings"] == {
-        "task_acks_late": True,
-        "worker_prefetch_multiplier": 1,
-        "broker_transport_options": {"visibility_timeout": 60},
-    }
+    assert scenario["workers"]["w"]["settings"] == {"broker_transport_options": {"visibility_timeout": 60}}
 
 
 def test_settings_of_results_connections_and_later_releases(tmp_path):

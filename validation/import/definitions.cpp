@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <memory>
 #include <regex>
 #include <set>
 
@@ -11,6 +12,7 @@
 #include "models/formats/limits.hpp"
 #include "models/formats/quantity.hpp"
 #include "models/formats/suggest.hpp"
+#include "models/formats/syntax.hpp"
 #include "models/scenario/real_keys.hpp"
 #include "study/text/words.hpp"
 #include "validation/import/system.hpp"
@@ -26,6 +28,8 @@ constexpr auto kPolicySyntax = std::regex::ECMAScript | std::regex_constants::__
 #else
 constexpr auto kPolicySyntax = std::regex::ECMAScript;
 #endif
+
+Value setting_from(const Definition& json) { return plain_setting(value_from_json(json, "")); }
 
 /// Celery's own queues for events, remote control and delays, and those that a broker names.
 bool is_plumbing(std::string_view name) {
@@ -54,7 +58,31 @@ bool topic_matches(const std::string& pattern, const std::string& key) {
   return reached.back();
 }
 
+/// A policy with a key that the queue's type lacks does not match it at all. From each type's `capabilities`.
+bool type_supports(const std::string& type, const Definition& settings) {
+  constexpr auto kOfStreams =
+      syntax::words("max-age", "stream-max-segment-size-bytes", "initial-cluster-size");
+  constexpr auto kNotForClassic =
+      syntax::words("delivery-limit", "dead-letter-strategy", "max-in-memory-length", "max-in-memory-bytes",
+                    "target-group-size");
+  constexpr auto kNotForQuorum =
+      syntax::words("max-priority", "queue-mode", "ha-mode", "ha-params", "ha-sync-mode",
+                    "ha-promote-on-shutdown", "ha-promote-on-failure", "queue-master-locator");
+  const auto items = settings.items();
+  return std::none_of(items.begin(), items.end(), [&](const auto& item) {
+    return is_among(item.key(), kOfStreams) ||
+           (type == "quorum" ? is_among(item.key(), kNotForQuorum) : is_among(item.key(), kNotForClassic));
+  });
+}
+
+/// A negative limit is none.
+bool is_lower_limit(const Definition& one, const Definition& other) {
+  const auto rank = [](const Definition& limit) { return limit < 0 ? INFINITY : limit.get<double>(); };
+  return one.is_number() && other.is_number() && rank(one) < rank(other);
+}
+
 struct Policy {
+  std::string name;
   const Definition* settings;
   std::string target;
   double priority;
@@ -73,7 +101,9 @@ Policy read_policy(const Definition& policy) {
   const bool is_anchored = pattern.starts_with('^') && pattern.find('|') == std::string::npos;
   try {
     if (pattern.size() <= limits::kNameBytes * 4) {
-      return {&policy.at("definition"), policy.value("apply-to", "all"),
+      return {policy.value("name", ""),
+              &policy.at("definition"),
+              policy.value("apply-to", "all"),
               parse_number(to_text(setting_from(policy.value("priority", Definition{})))).value_or(0),
               std::regex{pattern, kPolicySyntax},
               is_anchored ? std::regex_constants::match_continuous : std::regex_constants::match_default};
@@ -87,17 +117,30 @@ Policy read_policy(const Definition& policy) {
 /// The queues, exchanges, bindings and policies of one virtual host.
 class VirtualHost {
  public:
-  VirtualHost(const Definition& definitions, std::string name)
-      : definitions_(definitions), name_(std::move(name)) {
-    for (const Definition* exchange : own("exchanges"))
+  VirtualHost(Definition definitions, std::string name)
+      : definitions_(std::move(definitions)), name_(std::move(name)) {
+    for (const Definition* exchange : own("exchanges")) {
       exchange_types_[exchange->at("name")] = exchange->value("type", "direct");
+      if (const Definition::json_pointer other{"/arguments/alternate-exchange"}; exchange->contains(other))
+        alternates_[exchange->at("name")] = exchange->at(other);
+    }
     for (const Definition* binding : own("bindings")) {
       bindings_from_[binding->at("source")].emplace(binding->value("routing_key", ""), binding);
       if (binding->value("destination_type", "queue") == "queue")
         bindings_to_.emplace(binding->at("destination"), binding);
     }
     for (const Definition* policy : own("policies")) policies_.push_back(read_policy(*policy));
-    std::ranges::stable_sort(policies_, std::greater{}, &Policy::priority);
+    for (const Definition* parameter : own("parameters")) {
+      if (parameter->value("component", "") != "operator_policy") continue;
+      operator_policies_.push_back(read_policy(parameter->at("value")));
+      operator_policies_.back().name = parameter->value("name", "");
+    }
+    for (auto* policies : {&policies_, &operator_policies_})
+      std::ranges::stable_sort(*policies, std::greater{}, &Policy::priority);
+    for (const Definition* host : own("vhosts")) {
+      if (host->value("name", "") == name_) read_default_type(*host);
+    }
+    read_default_type(definitions_);  // An export of one vhost has it at the top.
     for (const Definition* queue : own("queues")) names_.insert(queue->at("name").get<std::string>());
   }
 
@@ -108,8 +151,21 @@ class VirtualHost {
     }
   }
 
+  /// One that a client declares with these keys of a scenario.
+  [[nodiscard]] QueueFacts declare(const std::string& name, const Value& keys) const {
+    return read_queue(name, Definition(as_json(keys)));
+  }
+
  private:
   using Bindings = std::multimap<std::string, const Definition*>;
+
+  void read_default_type(const Definition& host) {
+    for (const char* place : {"/default_queue_type", "/metadata/default_queue_type"}) {
+      const Definition::json_pointer type{place};
+      if (host.contains(type) && host[type].is_string() && host[type] != "undefined")
+        default_type_ = host[type];
+    }
+  }
 
   [[nodiscard]] std::vector<const Definition*> own(const char* list) const {
     std::vector<const Definition*> items;
@@ -121,11 +177,27 @@ class VirtualHost {
   }
 
   /// Of the policies that match, only the one with the highest priority applies.
-  [[nodiscard]] Definition policy_for(const std::string& queue, const std::string& type) const {
-    for (const Policy& policy : policies_) {
-      if (policy.applies_to(queue, type)) return *policy.settings;
+  static Definition first_match(const std::vector<Policy>& policies, const std::string& queue,
+                                const std::string& type, std::vector<std::string>& notes) {
+    for (const Policy& policy : policies) {
+      if (!policy.applies_to(queue, type)) continue;
+      if (type_supports(type, *policy.settings)) return *policy.settings;
+      notes.push_back(fmt::format(
+          "RabbitMQ does not apply the policy {} to {} at all, since it has a key that a {} queue lacks",
+          excerpt(policy.name), excerpt(queue), type));
     }
     return Definition::object();
+  }
+
+  /// An operator's policy caps the user's limits, and outranks its other keys.
+  [[nodiscard]] Definition policy_for(const std::string& queue, const std::string& type,
+                                      std::vector<std::string>& notes) const {
+    Definition policy = first_match(policies_, queue, type, notes);
+    const Definition imposed = first_match(operator_policies_, queue, type, notes);
+    for (const auto& [key, value] : imposed.items()) {
+      if (!policy.contains(key) || !is_lower_limit(policy[key], value)) policy[key] = value;
+    }
+    return policy;
   }
 
   /// Of two limits the lower holds. Otherwise the queue's argument does, but for a quorum queue's overflow.
@@ -133,11 +205,9 @@ class VirtualHost {
     for (const auto& [name, value] : policy.items()) {
       const std::string key = "x-" + name;
       if (name == "max-priority" || name == "single-active-consumer" || name == "queue-type" ||
-          (name == "delivery-limit" && !is_quorum))
+          name.starts_with("ha-") || name == "target-group-size")
         continue;
-      const auto rank = [](const Definition& limit) { return limit < 0 ? INFINITY : limit.get<double>(); };
-      const bool is_lower = arguments.contains(key) && value.is_number() && arguments[key].is_number() &&
-                            rank(value) < rank(arguments[key]);
+      const bool is_lower = arguments.contains(key) && is_lower_limit(value, arguments[key]);
       if (!arguments.contains(key) || is_lower || (is_quorum && name == "overflow")) arguments[key] = value;
     }
   }
@@ -167,7 +237,11 @@ class VirtualHost {
     for (std::vector<std::string> open{exchange}; !open.empty();) {
       const std::string source = std::move(open.back());
       open.pop_back();
-      for (const Definition* binding : bindings_that_take(source, key)) {
+      const std::vector<const Definition*> bindings = bindings_that_take(source, key);
+      if (const auto other = alternates_.find(source);
+          bindings.empty() && other != alternates_.end() && seen.insert(other->second).second)
+        open.push_back(other->second);
+      for (const Definition* binding : bindings) {
         const auto destination = binding->at("destination").get<std::string>();
         if (binding->value("destination_type", "queue") == "queue") {
           if (names_.contains(destination)) queues.insert(destination);
@@ -218,18 +292,29 @@ class VirtualHost {
       throw InputError{"a queue's name is longer than RabbitMQ allows", "give the file as it was exported"};
     Definition arguments = definition.value("arguments", Definition::object());
     if (!arguments.is_object()) arguments = Definition::object();
-    const std::string type = arguments.value("x-queue-type", definition.value("type", "classic"));
+    const std::string type = arguments.value("x-queue-type", definition.value("type", default_type_));
     arguments.erase("x-queue-type");
 
     QueueFacts queue;
     if (type != "classic") queue.keys.emplace("type", type);
-    apply_policy(policy_for(name, type), type == "quorum", arguments);
+    if (definition.value("auto_delete", false)) {
+      queue.keys.emplace("auto_delete", true);  // So that the scenario is refused at this line.
+      queue.notes.push_back(
+          fmt::format("{} is deleted with its messages when its last consumer leaves, which is not modelled",
+                      excerpt(name)));
+    }
+    apply_policy(policy_for(name, type, queue.notes), type == "quorum", arguments);
     resolve_dead_letters(name, arguments, queue);
     for (const auto& [key, json] : arguments.items()) {
       // One that is not modelled is kept, so that the scenario is refused at its line.
       if (const Value value = setting_from(json);
-          reading::changes_outcomes(rabbitmq::pasted_arguments(), key, value))
+          reading::changes_outcomes(rabbitmq::pasted_arguments(), key, value)) {
         queue.arguments.emplace(key, value);
+      } else if (!reading::is_real(rabbitmq::pasted_arguments(), key)) {
+        queue.notes.push_back(
+            fmt::format("{} has the argument or policy {}, which acksim does not know and leaves out",
+                        excerpt(name), excerpt(key)));
+      }
     }
     for (auto [entry, end] = bindings_to_.equal_range(name); type == "quorum" && entry != end; ++entry) {
       const auto exchange = exchange_types_.find(entry->second->at("source"));
@@ -239,20 +324,26 @@ class VirtualHost {
     return queue;
   }
 
-  const Definition& definitions_;
+  Definition definitions_;
   std::string name_;
+  std::string default_type_ = "classic";
+  std::map<std::string, std::string> alternates_;  // Where an exchange sends what no binding takes.
   std::set<std::string> names_;
   std::map<std::string, std::string> exchange_types_;
   std::map<std::string, Bindings> bindings_from_;  // By exchange, and then by routing key.
   Bindings bindings_to_;                           // By queue.
   std::vector<Policy> policies_;
+  std::vector<Policy> operator_policies_;
 };
 
 std::string choose_vhost(const Definition& definitions, const std::string& chosen) {
   std::set<std::string> hosts;
-  for (const Definition& queue : definitions["queues"]) {
-    if (!is_plumbing(queue.at("name").get<std::string>()))
-      hosts.insert(queue.value("vhost", chosen.empty() ? "/" : chosen));
+  for (const char* list : {"queues", "policies"}) {
+    if (!hosts.empty() || !definitions.contains(list)) continue;
+    for (const Definition& item : definitions[list]) {
+      if (!is_plumbing(item.value("name", "")))
+        hosts.insert(item.value("vhost", chosen.empty() ? "/" : chosen));
+    }
   }
   const std::vector<std::string> names{hosts.begin(), hosts.end()};
   if (!chosen.empty() && !hosts.contains(chosen))
@@ -261,26 +352,27 @@ std::string choose_vhost(const Definition& definitions, const std::string& chose
     throw InputError{"it has queues in several vhosts: " + text::printable(text::listed(names)),
                      "choose one with --vhost"};
   }
-  return chosen.empty() && !hosts.empty() ? names.front() : chosen;
+  return chosen.empty() && !hosts.empty() ? names.front() : chosen.empty() ? "/" : chosen;
 }
 
 }  // namespace
 
-void read_definitions(const Definition& definitions, const std::string& vhost, SystemFacts& facts) {
-  facts.has_definitions = true;
-  VirtualHost{definitions, choose_vhost(definitions, vhost)}.read(facts);
+void read_definitions(Definition definitions, const std::string& vhost, SystemFacts& facts) {
   const std::string version = definitions.value("rabbitmq_version", definitions.value("rabbit_version", ""));
   if (!version.empty()) facts.broker.insert_or_assign("version", release_of(version));
-  facts.notes.emplace_back(
-      "an export does not hold consumer_timeout; if rabbitmq.conf sets it, add it under [broker]");
-  const Definition parameters = definitions.value("parameters", Definition::array());
-  if (std::ranges::any_of(parameters, [](const Definition& entry) {
-        return entry.is_object() && entry.value("component", "") == "operator_policy";
-      })) {
-    facts.notes.emplace_back(
-        "the export has operator policies, which stand among its parameters and are not read; add any limit "
-        "that they set");
-  }
+  std::string name = choose_vhost(definitions, vhost);
+  const auto host = std::make_shared<const VirtualHost>(std::move(definitions), std::move(name));
+  host->read(facts);
+  facts.describe_queue = [host](const std::string& queue, const Value& keys) {
+    try {
+      return host->declare(queue, keys);
+    } catch (const Definition::exception&) {
+      throw InputError{
+          fmt::format("the export and the settings give {} arguments that cannot be read", excerpt(queue)),
+          "give the files as they were exported"};
+    }
+  };
+  facts.note("an export does not hold consumer_timeout; if rabbitmq.conf sets it, add it under [broker]");
 }
 
 }  // namespace acksim::validation

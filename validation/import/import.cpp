@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "study/run/attempt_rows.hpp"
+#include "validation/import/folder.hpp"
 #include "validation/import/scenario_maker.hpp"
 #include "validation/import/source.hpp"
 
@@ -27,7 +28,7 @@ void write_attempts(const Measurements& measurements, const TextSink& sink) {
     rows.begin_run(run.cell, run.name);
     for (const Attempt& row : run.attempts) {
       const MessageRecord& record = run.messages[row.message - 1];
-      rows.write(row, run.id_of(row.message), record.fate || row.fate == Fate::Succeeded);
+      rows.write(row, record.id, record.fate || row.fate == Fate::Succeeded);
     }
   }
   rows.flush();
@@ -36,7 +37,7 @@ void write_attempts(const Measurements& measurements, const TextSink& sink) {
 bool has_answers(const ImportOptions& options) {
   const Answers& answers = options.answers;
   return answers.workers || answers.concurrency || answers.prefetch || answers.prefetch_multiplier ||
-         !answers.ack.empty() || !options.overrides.empty() || options.rates;
+         !answers.ack.empty() || !answers.duration.empty() || !options.overrides.empty() || options.rates;
 }
 
 /// An earlier import has most likely been edited since.
@@ -61,11 +62,19 @@ Imported import_files(std::span<const std::filesystem::path> files, const Import
   SystemFacts facts;
   std::vector<Source> traces;
   std::string settings_file;
-  for (const std::filesystem::path& file : files) {
+  const InputFiles inputs = expand_folders(files, Wanted::Everything);
+  for (const std::filesystem::path& file : inputs.files) {
     Source source = load_source(file);
     imported.inputs.push_back(source.path);
-    if (source.kind == SourceKind::Settings) {
-      read_settings(source, options.answers.vhost, facts);
+    if (may_hold_settings(source)) {
+      // A folder's settings are left aside if only its trace is wanted.
+      if (options.target == ImportTarget::Attempts && std::ranges::count(files, file) == 0) continue;
+      if (!read_settings(source, options.answers.vhost, facts)) {
+        throw InputError{{source.name()},
+                         "this is neither Celery's events, Flower's tasks, a definitions export nor a reply "
+                         "of `celery inspect` that acksim knows",
+                         "see `acksim import --help` for what can be read"};
+      }
       settings_file = source.name();
     } else {
       traces.push_back(std::move(source));
@@ -90,6 +99,7 @@ Imported import_files(std::span<const std::filesystem::path> files, const Import
                                                      : "a worker sends the events of its tasks only with -E"};
     }
   }
+  imported.notes.insert(imported.notes.begin(), inputs.notes.begin(), inputs.notes.end());
   if (options.target == ImportTarget::Scenario || describes_system) {
     const std::optional<Measurements> trace = std::exchange(imported.measurements, std::nullopt);
     make_scenario(std::move(facts), trace ? &*trace : nullptr, options, imported);

@@ -29,6 +29,7 @@ struct Answers {
   std::optional<std::int64_t> prefetch_multiplier;  // Of Celery workers.
   std::string ack;                                  // "late", "early" or "auto".
   std::string vhost;                                // Of a definitions export that has several.
+  std::string duration;  // Of one message for each listed task that no trace shows.
 };
 
 struct ImportOptions {
@@ -60,7 +61,8 @@ struct Imported {
   std::vector<std::filesystem::path> inputs;
 };
 
-/// Tells each file's kind from its content. A missing answer is an InputError that asks for it.
+/// Tells each file's kind from its content, and reads a folder's files. A missing answer is an InputError
+/// that asks for it.
 Imported import_files(std::span<const std::filesystem::path> files, const ImportOptions& options = {},
                       const std::atomic<bool>* interrupt = nullptr);
 

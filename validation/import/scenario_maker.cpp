@@ -2,17 +2,20 @@
 
 #include <algorithm>
 #include <set>
-#include <tuple>
 
 #include <boost/locale/encoding_utf.hpp>
 #include <fmt/format.h>
 
 #include "models/brokers/rabbitmq/release.hpp"
+#include "models/catalog/kinds.hpp"
 #include "models/formats/path.hpp"
 #include "models/formats/syntax.hpp"
 #include "models/formats/version_text.hpp"
-#include "models/frameworks/celery/settings.hpp"
+#include "models/frameworks/celery/translation/translation.hpp"
 #include "study/text/words.hpp"
+#include "validation/import/inspect.hpp"
+#include "validation/import/questions.hpp"
+#include "validation/import/registered_tasks.hpp"
 #include "validation/import/workload.hpp"
 
 namespace acksim::validation {
@@ -24,14 +27,12 @@ struct Team {
   std::vector<std::string> names;
 };
 
-/// A value that the reader refuses is then blamed on the option, if that gave it.
-Value answered(std::optional<std::int64_t> answer, const char* option, std::int64_t otherwise) {
-  return answer ? Value{*answer, Value::Place::of(option)} : Value{otherwise};
-}
+/// A value that the reader refuses is then blamed on the option that gave it.
+Value answered(std::int64_t answer, const char* option) { return {answer, Value::Place::of(option)}; }
 
 /// Plain keys come first, and the system before its load.
 std::ptrdiff_t place_in_file(const Value::Entry& entry) {
-  constexpr auto kOrder = syntax::words("broker", "timing", "queues", "workers", "tasks");
+  constexpr auto kOrder = syntax::words("broker", "timing", "queues", "workers", "beat", "tasks");
   if (!entry.value.is(Value::Kind::Table) && !entry.value.is(Value::Kind::List)) return -1;
   return std::ranges::find(kOrder, entry.key) - kOrder.begin();
 }
@@ -44,37 +45,45 @@ class ScenarioMaker {
       throw InputError{"--prefetch is for plain consumers, and --prefetch-multiplier for Celery",
                        "give one of them"};
     }
-    celery_ = !answers_.prefetch && (!facts_.workers.empty() || answers_.prefetch_multiplier ||
-                                     (trace != nullptr && trace->from_celery));
+    celery_ =
+        !answers_.prefetch && (!facts_.workers.empty() || !facts_.commands.empty() || facts_.application ||
+                               answers_.prefetch_multiplier || (trace != nullptr && trace->from_celery));
     if (celery_ && answers_.ack == "auto")
       throw InputError{"a Celery worker has no automatic ack", "give --ack late or --ack early"};
-    if (!celery_ && facts_.default_queue == "celery") facts_.default_queue = "jobs";
+    if (!celery_) facts_.default_queue = "jobs";
+    if (trace_ == nullptr && options_.rates)
+      throw InputError{"--rates needs measurements", "import a trace too"};
   }
 
   void make(Imported& imported) {
+    workers_ = fleet_of(facts_, trace_, answers_);
+    choose_broker();
+    ask_about_workers(workers_, trace_, answers_, celery_);
+    settle_routes(workers_, trace_, options_, facts_);
     if (trace_ != nullptr) replay_ = replay_of(*trace_, facts_, celery_, options_);
-    if (trace_ == nullptr && options_.rates)
-      throw InputError{"--rates needs measurements", "import a trace too"};
-    list_workers();
-    ask_for_what_is_missing();
-    const Value workers = workers_table();
+    if (celery_) registered_ = registered_tasks(facts_, trace_, answers_);
+    used_queues_.insert(replay_.queues.begin(), replay_.queues.end());
+    for (const auto& [name, task] : registered_.unmeasured) used_queues_.insert(to_text(*task.find("queue")));
 
-    if (celery_) permit_control_queues();
+    const Value workers = workers_table();
     Value::Table root = trace_ != nullptr ? workload_of(replay_, names_) : Value::Table{};
     if (!facts_.broker.empty()) root.push_back({"broker", table_of(facts_.broker)});
     root.push_back({"queues", queues_table()});
     if (!workers.entries().empty()) root.push_back({"workers", workers});
-    std::ranges::stable_sort(root, {}, place_in_file);
-
     Value tree = Value::table(std::move(root));
+    if (celery_) tree = with_registered_tasks(tree, registered_, facts_);
+    if (facts_.schedulers > 1 || (facts_.schedulers == 1 && has_embedded_beat_))
+      celery::put(tree, {"beat", "count"}, facts_.schedulers);
+    root = tree.entries();
+    std::ranges::stable_sort(root, {}, place_in_file);
+    tree = Value::table(std::move(root));
     for (const Parameter& parameter : options_.overrides)
       tree = with_value(tree, parse_path(parameter.path), parameter.value);
-    notes_.insert(notes_.end(), facts_.notes.begin(), facts_.notes.end());
-    notes_.insert(notes_.end(), replay_.notes.begin(), replay_.notes.end());
+    for (const std::string& note : replay_.notes) facts_.note(note);
     check(tree);
 
     std::string text;
-    for (const std::string& note : notes_) {
+    for (const std::string& note : facts_.notes) {
       for (const std::string& line : text::lines_of(text::printable("Note: " + note + "."), text::kPageWidth))
         text += "# " + line + "\n";
     }
@@ -83,126 +92,116 @@ class ScenarioMaker {
       throw InputError{"a name in these files is not UTF-8, which a scenario must be", "save them as UTF-8"};
     imported.scenario = std::move(text);
     imported.samples = std::move(replay_.samples);
-    imported.notes.insert(imported.notes.end(), notes_.begin(), notes_.end());
+    imported.notes.insert(imported.notes.end(), facts_.notes.begin(), facts_.notes.end());
   }
 
  private:
-  /// Those of the trace, or else those that replied. What one reply says goes for any that did not.
-  void list_workers() {
-    std::optional<Keys> common;
-    std::set<std::tuple<std::optional<std::int64_t>, std::string, std::string>> sizes;
-    for (const auto& [name, worker] : facts_.workers) {
-      if (!common) common = worker.settings;
-      sizes.emplace(worker.concurrency, worker.pool,
-                    to_text(table_of(worker.pool_autoscale.value_or(Keys{}))));
-    }
-    WorkerFacts usual = sizes.size() == 1 ? facts_.workers.begin()->second : WorkerFacts{};
-    usual.settings = common;
-    usual.queues.clear();
-    if (trace_ != nullptr && !trace_->workers.empty()) {
-      for (const std::string& name : trace_->workers)
-        workers_[name] = facts_.workers.contains(name) ? facts_.workers[name] : usual;
+  void choose_broker() {
+    const auto brokers = catalog::broker_kinds();
+    if (facts_.transports.empty()) {
+      const auto sets_it = [](const Parameter& parameter) { return parameter.path.starts_with("broker"); };
+      if (celery_ && !facts_.describe_queue && std::ranges::none_of(options_.overrides, sets_it))
+        facts_.note(
+            "no file names the broker, so it is taken to be RabbitMQ; --set broker.kind=redis says "
+            "otherwise");
+    } else if (const Value& transport = facts_.transports.rbegin()->second;
+               const BrokerKind* kind = reading::broker_at(transport.text() + "://", brokers)) {
+      if (kind != brokers.front()) facts_.broker.emplace("kind", kind->key());
+      if (kind != brokers.front() && facts_.describe_queue) {
+        throw InputError{
+            transport.origin(),
+            fmt::format("these workers use {}, but a definitions export is RabbitMQ's", kind->name()),
+            "leave the export out"};
+      }
     } else {
-      workers_ = facts_.workers;
+      std::vector<std::string> names;
+      for (const BrokerKind* known : brokers) names.emplace_back(known->name());
+      throw InputError{transport.origin(),
+                       fmt::format("the broker is {}, and only {} are modelled", excerpt(transport.text()),
+                                   text::listed(names)),
+                       "import the measurements alone"};
     }
-    if (answers_.workers) {
-      workers_ = {{"", usual}};
-    } else if (workers_.empty() && (trace_ != nullptr || answers_.concurrency || answers_.prefetch ||
-                                    answers_.prefetch_multiplier)) {
-      questions_.emplace_back("--workers N");
-      workers_ = {{"", usual}};
-    }
-    for (auto& [name, worker] : workers_) {
-      if (answers_.concurrency) worker.concurrency = answers_.concurrency;
-      if (!worker.settings) worker.settings = common;
-    }
+    if (celery_) permit_control_queues();
   }
 
-  void ask_for_what_is_missing() {
-    const auto any_lacks = [&](auto member) {
-      return std::ranges::any_of(workers_, [&](const auto& entry) { return !(entry.second.*member); });
-    };
-    std::vector<std::string> missing;
-    std::string elsewhere;
-    if (!questions_.empty()) missing.emplace_back("how many workers there are");
-    if (any_lacks(&WorkerFacts::concurrency)) {
-      const std::int64_t seen = trace_ != nullptr ? most_at_once(trace_->runs.front().attempts) : 1;
-      missing.push_back(seen > 1 && trace_->coverage.worker
-                            ? fmt::format("their concurrency (one ran {} jobs at once)", seen)
-                            : "the workers' concurrency");
-      questions_.emplace_back("--concurrency N");
-      if (celery_) elsewhere = "`celery inspect stats`";
-    }
-    if (!celery_ ? !workers_.empty() : any_lacks(&WorkerFacts::settings)) {
-      if (!answers_.prefetch && !answers_.prefetch_multiplier) {
-        missing.emplace_back("the prefetch");
-        questions_.emplace_back(celery_ ? "--prefetch-multiplier N"
-                                        : "--prefetch N (for Celery, --prefetch-multiplier N)");
-      }
-      if (answers_.ack.empty()) {
-        missing.emplace_back("the ack policy");
-        questions_.emplace_back("--ack late or early");
-      }
-      if (celery_) elsewhere += std::string{elsewhere.empty() ? "" : " and "} + "`celery inspect conf`";
-    }
-    if (missing.empty()) return;
-    throw InputError{"a scenario needs what these files do not say: " + text::listed(missing),
-                     fmt::format("add {}{}", text::listed(questions_),
-                                 elsewhere.empty() ? "" : "; or import the output of " + elsewhere + " too")};
+  /// No export tells this, but the workers did run.
+  void permit_control_queues() {
+    const Value* stated = stated_in(facts_.broker, "version");
+    if (stated == nullptr || (facts_.workers.empty() && trace_ == nullptr)) return;
+    const std::optional<Version> version = parse_version(stated->text());
+    if (!version || rabbitmq::release_for(*version).permits_transient_queues) return;
+    facts_.broker.emplace("permit_transient_nonexcl_queues", true);
+    facts_.note(
+        "this RabbitMQ refuses transient control queues by default, but the workers ran, so it is taken to "
+        "permit any that they declare");
   }
 
-  [[nodiscard]] std::vector<std::string> queues_of(const std::string& name, const WorkerFacts& worker) const {
+  [[nodiscard]] std::vector<std::string> queues_of(const std::string& name, const FleetWorker& worker) const {
     std::vector<std::string> queues = worker.queues;
     if (const auto seen = replay_.queues_of_workers.find(name);
         queues.empty() && seen != replay_.queues_of_workers.end())
       queues = seen->second;
-    if (queues.empty()) queues = trace_ != nullptr ? replay_.queues : facts_.declared_queues;
-    if (queues.empty()) queues = {queue_of_task(facts_, "")};
+    if (queues.empty()) queues = replay_.queues;
+    if (const Value* declared = setting_of(facts_, "task_queues"); queues.empty() && declared != nullptr)
+      std::ranges::transform(declared->items(), std::back_inserter(queues), declared_name);
+    if (const Value* usual = setting_of(facts_, "task_default_queue"); queues.empty())
+      queues = {usual != nullptr ? to_text(*usual) : queue_of_task(facts_, "")};
     std::ranges::sort(queues);
     return queues;
   }
 
-  Value::Table keys_of(const std::string& name, const WorkerFacts& worker) {
+  [[nodiscard]] Keys settings_of(const FleetWorker& worker) const {
+    Keys settings = worker.overridden;
+    if (worker.settings) settings.insert(worker.settings->begin(), worker.settings->end());
+    if (answers_.prefetch_multiplier)
+      settings.insert_or_assign("worker_prefetch_multiplier",
+                                answered(*answers_.prefetch_multiplier, "--prefetch-multiplier"));
+    if (!answers_.ack.empty()) settings.insert_or_assign("task_acks_late", answers_.ack == "late");
+    annotate_absent_tasks(registered_, settings);
+    // The export has told where dead letters go.
+    if (const Value* declared = stated_in(settings, "task_queues");
+        declared != nullptr && facts_.describe_queue) {
+      Value::List queues = declared->items();
+      for (Value& queue : queues) {
+        for (const char* key : {"x-dead-letter-exchange", "x-dead-letter-routing-key"})
+          celery::drop(queue, {"queue_arguments", key});
+      }
+      settings.insert_or_assign("task_queues", Value::list(std::move(queues)));
+    }
+    return settings;
+  }
+
+  Value::Table keys_of(const std::string& name, const FleetWorker& worker) {
     const std::vector<std::string> queues = queues_of(name, worker);
     used_queues_.insert(queues.begin(), queues.end());
-    Value::Table keys{
-        {"queues", Value::list({queues.begin(), queues.end()})},
-        {"concurrency", answered(answers_.concurrency, "--concurrency", worker.concurrency.value_or(1))}};
+    Keys own = worker.keys;
+    if (answers_.concurrency) {
+      own.erase("pool_autoscale");
+      own.insert_or_assign("concurrency", answered(*answers_.concurrency, "--concurrency"));
+    }
+    Value::Table keys{{"queues", Value::list({queues.begin(), queues.end()})}};
     if (!celery_) {
-      keys.insert(keys.end(),
-                  {{"prefetch", answered(answers_.prefetch, "--prefetch", 0)}, {"ack", answers_.ack}});
+      keys.insert(keys.end(), {{"concurrency", own.try_emplace("concurrency", 1).first->second},
+                               {"prefetch", answered(answers_.prefetch.value_or(0), "--prefetch")},
+                               {"ack", answers_.ack}});
       return keys;
     }
     keys.insert(keys.begin(), {"kind", "celery"});
-    if (trace_ != nullptr)
-      std::ranges::copy(worker_keys_of(*trace_, replay_, name), std::back_inserter(keys));
-    Keys settings = worker.settings.value_or(Keys{});
-    if (std::ranges::count(keys, "version", &Value::Entry::key) == 0 &&
-        (settings.contains("task_acks_on_failure") || settings.contains("task_acks_on_timeout")))
-      keys.push_back({"version", "5.7"});  // The first release that has them.
-    if (answers_.prefetch_multiplier)
-      settings.insert_or_assign("worker_prefetch_multiplier",
-                                answered(answers_.prefetch_multiplier, "--prefetch-multiplier", 0));
-    if (!answers_.ack.empty()) settings.insert_or_assign("task_acks_late", answers_.ack == "late");
-    add_pool(worker, keys);
+    if (const Value* flags = stated_in(own, "flags")) {
+      has_embedded_beat_ = has_embedded_beat_ || std::ranges::any_of(flags->items(), [](const Value& flag) {
+                             return flag.text() == "-B" || flag.text() == "--beat";
+                           });
+    }
+    if (trace_ != nullptr) {
+      for (const auto& [key, value] : worker_keys_of(*trace_, replay_, name)) own.emplace(key, value);
+    }
+    const Keys settings = settings_of(worker);
+    if (!facts_.celery_version.empty()) own.emplace("version", facts_.celery_version);
+    if (settings.contains("task_acks_on_failure") || settings.contains("task_acks_on_timeout"))
+      own.emplace("version", "5.7");  // The first release that has them.
+    for (const auto& [key, value] : own) keys.push_back({key, value});
     if (!settings.empty()) keys.push_back({"settings", table_of(settings)});
     return keys;
-  }
-
-  void add_pool(const WorkerFacts& worker, Value::Table& keys) const {
-    const auto concurrency = std::ranges::find(keys, "concurrency", &Value::Entry::key);
-    if (worker.pool_autoscale && !answers_.concurrency)
-      *concurrency = {"pool_autoscale", table_of(*worker.pool_autoscale)};
-    // Solo reports one slot, so only its window tells the concurrency that it was started with.
-    if (worker.pool == "solo" && worker.window && !answers_.concurrency) {
-      const Keys settings = worker.settings.value_or(Keys{});
-      const auto stated = settings.find("worker_prefetch_multiplier");
-      const std::int64_t multiplier = stated != settings.end() && stated->second.is(Value::Kind::Integer)
-                                          ? stated->second.integer()
-                                          : celery::Settings{}.worker_prefetch_multiplier;
-      if (multiplier > 0) concurrency->value = std::max<std::int64_t>(*worker.window / multiplier, 1);
-    }
-    if (!worker.pool.empty() && worker.pool != "prefork") keys.push_back({"pool", worker.pool});
   }
 
   Value workers_table() {
@@ -219,66 +218,61 @@ class ScenarioMaker {
       const std::string& first = team.names.front();
       std::string name = teams.size() == 1 ? "w" : first.substr(0, first.find('@'));
       if (name.empty() || name == "celery") name = first.substr(first.find('@') + 1);
-      const std::int64_t count = answers_.workers.value_or(std::ssize(team.names));
-      if (count > 1 || teams.size() == 1)
-        team.keys.insert(team.keys.begin(), {"count", answered(answers_.workers, "--workers", count)});
-      if (count > 1 && teams.size() > 1) name += '-';
+      const bool has_count = team.names.size() > 1 || teams.size() == 1;
+      if (has_count) {
+        team.keys.insert(team.keys.begin(),
+                         {"count", answers_.workers ? answered(*answers_.workers, "--workers")
+                                                    : Value{team.names.size()}});
+      }
+      if (has_count && teams.size() > 1) name += '-';
       if (groups.contains(name)) name = first;
       groups.emplace(name, Value::table(team.keys));
       for (std::size_t index = 0; index < team.names.size(); ++index)
-        names_[team.names[index]] =
-            team.keys.front().key == "count" ? name + std::to_string(index + 1) : name;
-    }
-    if (!facts_.workers.empty()) {
-      notes_.emplace_back(
-          "options in a task's decorator, such as acks_late or a time limit, are in none of these files; add "
-          "them under the task's `options`");
+        names_[team.names[index]] = has_count ? name + std::to_string(index + 1) : name;
     }
     const bool by_sight =
         std::ranges::any_of(workers_, [](const auto& entry) { return entry.second.queues.empty(); });
     if (by_sight && used_queues_.size() > 1) {
-      notes_.emplace_back(trace_ != nullptr
-                              ? "each worker consumes the queues that it was seen to serve; `celery inspect "
-                                "active_queues --json` tells them for certain"
-                              : "each worker consumes every declared queue, as it does without -Q; `celery "
-                                "inspect active_queues --json` tells them for certain");
+      facts_.note(
+          fmt::format("each worker consumes {}; `celery inspect active_queues --json` tells them for certain",
+                      trace_ != nullptr ? "the queues that it was seen to serve"
+                                        : "every declared queue, as it does without -Q"));
     }
     return table_of(groups);
   }
 
-  /// Those that are consumed or published to, and those that their dead letters reach; all, if none is.
-  /// No export tells this, but the workers did run.
-  void permit_control_queues() {
-    const auto stated = facts_.broker.find("version");
-    if (stated == facts_.broker.end() || facts_.broker.contains("kind") || workers_.empty()) return;
-    const std::optional<Version> version = parse_version(stated->second.text());
-    if (!version || rabbitmq::release_for(*version).permits_transient_queues) return;
-    facts_.broker.emplace("permit_transient_nonexcl_queues", true);
-    notes_.emplace_back(
-        "this RabbitMQ refuses transient control queues by default, but the workers ran, so it is taken to "
-        "permit any that they declare");
+  /// What the broker makes of a queue: one of its export, or one that Celery would declare there.
+  [[nodiscard]] QueueFacts queue_called(const std::string& name) const {
+    if (const auto exported = facts_.queues.find(name); exported != facts_.queues.end())
+      return exported->second;
+    if (!facts_.describe_queue) return {};
+    const Keys* settings = facts_.usual_settings();
+    const Translated declared =
+        translate_celery({{"flags", Value::list({"-Q", name})},
+                          {"settings", table_of(settings != nullptr ? *settings : Keys{})}});
+    const Value* queue = celery::at(declared.root, {"queues", name});
+    return facts_.describe_queue(name, queue != nullptr ? *queue : Value{});
   }
 
+  /// Those that are consumed or published to, and those that their dead letters reach; all, without a trace.
   Value queues_table() {
-    used_queues_.insert(replay_.queues.begin(), replay_.queues.end());
     std::vector<std::string> open{used_queues_.begin(), used_queues_.end()};
     if (trace_ == nullptr) {
       for (const auto& [name, queue] : facts_.queues) open.push_back(name);
     }
-    const bool is_redis = facts_.broker.contains("kind");
+    if (const Value* declared = setting_of(facts_, "task_queues"))
+      std::ranges::transform(declared->items(), std::back_inserter(open), declared_name);
     Keys queues;
     while (!open.empty()) {
       const std::string name = std::move(open.back());
       open.pop_back();
       if (queues.contains(name)) continue;
-      QueueFacts queue = is_redis ? QueueFacts{} : facts_.queues[name];
-      if (const auto target = queue.arguments.find("x-dead-letter-routing-key");
-          target != queue.arguments.end() && target->second.is(Value::Kind::Text)) {
-        open.push_back(target->second.text());
-      }
+      QueueFacts queue = queue_called(name);
+      if (const Value* target = stated_in(queue.arguments, "x-dead-letter-routing-key"))
+        open.push_back(to_text(*target));
       if (!queue.arguments.empty()) queue.keys.emplace("arguments", table_of(queue.arguments));
       queues.emplace(name, table_of(queue.keys));
-      notes_.insert(notes_.end(), queue.notes.begin(), queue.notes.end());
+      facts_.notes.insert(facts_.notes.end(), queue.notes.begin(), queue.notes.end());
     }
     return table_of(queues);
   }
@@ -287,31 +281,37 @@ class ScenarioMaker {
   void check(Value tree) {
     const bool has_tasks = tree.find("tasks") != nullptr;
     if (!has_tasks) {
-      notes_.emplace_back(tree.find("workers") == nullptr
-                              ? "these files describe neither workers nor load: add [workers.NAME] and "
-                                "[tasks.NAME], or import a trace too"
-                              : "these files describe no load: add [tasks.NAME] with its arrivals and "
-                                "duration, or import a trace too");
-      for (const auto& [task, options] : facts_.task_options) {
-        if (!options.empty())
-          notes_.push_back(fmt::format("task_annotations gives {} the options {}", excerpt(task),
-                                       to_text(table_of(options))));
-      }
+      facts_.note(
+          tree.find("workers") == nullptr
+              ? "these files describe neither workers nor load: add [workers.NAME] and [tasks.NAME], or "
+                "import a trace too"
+              : "these files describe no load: add [tasks.NAME] with its arrivals and duration, or "
+                "import a trace too");
     }
+    // The rest is checked with stand-ins for a load that is missing, or in files that are not written yet.
     const Value queues = *tree.find("queues");
-    if ((!has_tasks || !replay_.samples.empty()) && queues.is(Value::Kind::Table) &&
-        !queues.entries().empty()) {
-      // The rest is checked with a stand-in, since there are no tasks or their files are not written yet.
-      tree =
-          with_value(without_value(tree, Path{"tasks"}), Path{"tasks", "job"},
-                     Value::table({{"queue", queues.entries().front().key}, {"count", 1}, {"duration", 1s}}));
+    if ((!has_tasks || !replay_.samples.empty()) && celery::is_table(&queues) && !queues.entries().empty()) {
+      for (const char* key : {"tasks", "workflows"}) celery::drop(tree, {key});
+      celery::put(tree, {"tasks", "stand-in"},
+                  Value::table({{"queue", queues.entries().front().key}, {"count", 1}, {"duration", 1s}}));
+    }
+    for (const auto& [name, task] : registered_.unmeasured) {
+      if (const Value* kept = celery::at(tree, {"tasks", name});
+          kept == nullptr || kept->find("duration") != nullptr)
+        continue;
+      celery::put(tree, {"tasks", name, "duration"}, 1s);
+      celery::put(tree, {"tasks", name, "count"}, 1);
     }
     try {
       Document{tree}.check();
-    } catch (const InputError& error) {
-      if (error.file().starts_with("--")) throw;
-      notes_.push_back(
-          fmt::format("the scenario needs an edit before it runs: {} ({})", error.cause(), error.fix()));
+    } catch (const InputError& first) {
+      std::vector<InputError> errors = first.others();
+      errors.insert(errors.begin(), first);
+      for (const InputError& error : errors) {
+        if (error.file().starts_with("--")) throw error;
+        facts_.note(
+            fmt::format("the scenario needs an edit before it runs: {} ({})", error.cause(), error.fix()));
+      }
     }
   }
 
@@ -320,12 +320,12 @@ class ScenarioMaker {
   const ImportOptions& options_;
   const Answers& answers_;
   bool celery_ = false;
+  bool has_embedded_beat_ = false;
   Replay replay_;
-  std::map<std::string, WorkerFacts> workers_;
+  RegisteredTasks registered_;
+  Fleet workers_;
   WorkerNames names_;
   std::set<std::string> used_queues_;
-  std::vector<std::string> questions_;
-  std::vector<std::string> notes_;
 };
 
 }  // namespace

@@ -7,43 +7,99 @@
 
 #include "models/formats/limits.hpp"
 #include "models/formats/quantity.hpp"
+#include "models/frameworks/celery/translation/translation.hpp"
+#include "study/text/words.hpp"
+#include "validation/import/inspect.hpp"
 #include "validation/import/json.hpp"
 
 namespace acksim::validation {
 namespace {
 
-/// `celery inspect` prints each worker's JSON under a line "->  w1@host: OK".
-bool read_printed_replies(const Source& source, SystemFacts& facts) {
-  constexpr std::string_view kArrow = "->";
-  constexpr std::string_view kOk = ": OK";
+constexpr std::string_view kReplyArrow = "->";
+constexpr std::string_view kReplyOk = ": OK";
+constexpr std::string_view kReplyBlanks = " \t\r\n";
+
+std::string_view line_from(std::string_view text, std::size_t begin) {
+  return text.substr(begin, text.find_first_of("\r\n", begin) - begin);
+}
+
+/// `celery inspect` prints each worker's reply under a line "->  w1@host: OK".
+std::size_t find_printed_reply(std::string_view text, std::size_t from) {
+  for (std::size_t at = text.find_first_not_of(kReplyBlanks, from); at != std::string_view::npos;) {
+    const std::string_view line = line_from(text, at);
+    if (line.starts_with(kReplyArrow) && line.find(kReplyOk) != std::string_view::npos) return at;
+    at = text.find_first_not_of(kReplyBlanks, at + line.size());
+  }
+  return std::string_view::npos;
+}
+
+bool opens_with_printed_reply(const Source& source) {
+  constexpr std::size_t kOpening = 1 << 14;  // Room for the application's warnings.
+  return find_printed_reply(std::string_view{source.text}.substr(0, kOpening), 0) != std::string_view::npos;
+}
+
+/// A table is JSON, and a list has a line for each item.
+Value read_printed_reply(const Source& source, std::size_t& at) {
   const std::string_view text = source.text;
-  for (std::size_t at = text.find(kArrow); at != std::string_view::npos; at = text.find(kArrow, at)) {
-    at += kArrow.size();
-    const std::size_t name_end = text.substr(0, text.find_first_of("\r\n", at)).find(kOk, at);
-    if (name_end == std::string_view::npos) return false;
+  Value::List items;
+  while ((at = std::min(text.find_first_not_of(kReplyBlanks, at), text.size())) < text.size()) {
+    if (text[at] == '{' && items.empty()) return value_from_json(read_json_tree(source, at), source.name());
+    const std::string_view line = line_from(text, at);
+    if (!line.starts_with("* ")) break;
+    if (line.starts_with("* {"))
+      throw InputError{"this reply can be read only as JSON", "run `celery inspect` again with --json"};
+    items.emplace_back(trimmed(line.substr(1)));
+    at += line.size();
+  }
+  return Value::list(std::move(items));
+}
+
+bool read_printed_replies(const Source& source, SystemFacts& facts) {
+  const std::string_view text = source.text;
+  for (std::size_t at = 0; (at = find_printed_reply(text, at)) != std::string_view::npos;) {
+    at += kReplyArrow.size();
+    const std::size_t name_end = text.find(kReplyOk, at);
     const std::string worker{trimmed(text.substr(at, name_end - at))};
-    at = name_end + kOk.size();
-    if (!read_inspect_reply(worker, read_json_tree(source, at), facts)) return false;
+    at = name_end + kReplyOk.size();
+    if (!read_inspect_reply(worker, read_printed_reply(source, at), KeyOrder::Sorted, facts)) return false;
   }
   return true;
 }
 
-bool read_any_settings(const Source& source, const std::string& vhost, SystemFacts& facts) {
-  if (source.text.find("->") < source.json_begins) return read_printed_replies(source, facts);
-  std::size_t end = source.json_begins;
-  const nlohmann::json json = read_json_tree(source, end);
+bool read_json_settings(const nlohmann::ordered_json& json, const std::string& file, const std::string& vhost,
+                        SystemFacts& facts) {
   if (!json.is_object() || json.empty()) return false;
-  if (const std::size_t second = source.text.find('{', end); second != std::string::npos)
-    refuse_json(source, {second, "A second document follows the first; give each a file of its own."});
-  if (json.contains("queues") && json["queues"].is_array()) {
-    read_definitions(json, vhost, facts);
+  const auto lists = [&](const char* key) { return json.contains(key) && json[key].is_array(); };
+  if (lists("queues") || lists("policies")) {
+    read_definitions(nlohmann::json(json), vhost, facts);
     return true;
   }
-  if (is_celery_conf(json)) return read_inspect_reply("w", json, facts);
-  const auto replies = json.items();
-  return std::all_of(replies.begin(), replies.end(), [&](const auto& reply) {
-    return read_inspect_reply(reply.key(), reply.value(), facts);
+  const Value tree = value_from_json(json, file);
+  if (tree.find("acksim_capture") != nullptr) {
+    read_captured_application(tree, facts);
+    return true;
+  }
+  if (is_celery_conf(tree)) return read_inspect_reply("w", tree, KeyOrder::AsWritten, facts);
+  return std::ranges::all_of(tree.entries(), [&](const Value::Entry& reply) {
+    // Any program may write a list of names, but only Celery's workers have such names.
+    const bool is_telling = reply.value.is(Value::Kind::Table) || reply.key.find('@') != std::string::npos ||
+                            (reply.value.is(Value::Kind::List) && !reply.value.items().empty() &&
+                             reply.value.items().front().is(Value::Kind::Table));
+    return is_telling && read_inspect_reply(reply.key, reply.value, KeyOrder::AsWritten, facts);
   });
+}
+
+bool read_any_settings(const Source& source, const std::string& vhost, SystemFacts& facts) {
+  if (is_procfile(source)) {
+    read_procfile(source, facts);
+    return true;
+  }
+  if (opens_with_printed_reply(source)) return read_printed_replies(source, facts);
+  std::size_t end = source.json_begins;
+  if (!read_json_settings(read_json_tree(source, end), source.name(), vhost, facts)) return false;
+  if (const std::size_t second = source.text.find('{', end); second != std::string::npos)
+    refuse_json(source, {second, "A second document follows the first; give each a file of its own."});
+  return true;
 }
 
 }  // namespace
@@ -54,11 +110,16 @@ Value table_of(const Keys& keys) {
   return Value::table(std::move(entries));
 }
 
-Value setting_from(const nlohmann::json& json) {
-  if (json.is_object()) return json.empty() ? Value{} : Value{"..."};
-  if (!json.is_array()) return value_from_json(json, "");
+const Value* stated_in(const Keys& keys, std::string_view key) {
+  const auto found = keys.find(key);
+  return found != keys.end() && celery::is_stated(&found->second) ? &found->second : nullptr;
+}
+
+Value plain_setting(const Value& value) {
+  if (value.is(Value::Kind::Table)) return value.entries().empty() ? value : Value{"..."};
+  if (!value.is(Value::Kind::List)) return value;
   Value::List items;
-  for (const nlohmann::json& item : json) items.push_back(setting_from(item));
+  for (const Value& item : value.items()) items.push_back(plain_setting(item));
   return Value::list(std::move(items));
 }
 
@@ -67,29 +128,41 @@ std::string release_of(std::string_view version) {
   return std::string{numbers.substr(0, numbers.find_last_not_of('.') + 1)};
 }
 
-std::string queue_of_task(const SystemFacts& facts, const std::string& task) {
-  for (const bool exactly : {true, false}) {
-    for (const auto& [pattern, queue] : facts.routes) {
-      const std::size_t star = pattern.find('*');
-      const bool fits = star != std::string::npos && task.starts_with(pattern.substr(0, star)) &&
-                        task.ends_with(pattern.substr(pattern.rfind('*') + 1));
-      if (exactly ? pattern == task : fits) return queue;
-    }
-  }
-  const bool is_the_only_one = facts.has_definitions && facts.queues.size() == 1;
-  return is_the_only_one ? facts.queues.begin()->first : facts.default_queue;
+std::string some_names(const std::vector<std::string>& names) {
+  constexpr std::size_t kMostNamed = 12;
+  std::vector<std::string> shown;
+  for (std::size_t index = 0; index < std::min(names.size(), kMostNamed); ++index)
+    shown.push_back(excerpt(names[index]));
+  if (names.size() > kMostNamed) shown.push_back(fmt::format("{} more", names.size() - kMostNamed));
+  return text::listed(shown);
 }
 
-Keys options_of_task(const SystemFacts& facts, const std::string& task) {
-  Keys options;
-  for (const std::string& name : {std::string{"*"}, task}) {  // Celery applies those for all tasks last.
-    if (const auto found = facts.task_options.find(name); found != facts.task_options.end())
-      options.insert(found->second.begin(), found->second.end());
-  }
-  return options;
+void SystemFacts::note(std::string sentence) {
+  if (std::ranges::count(notes, sentence) == 0) notes.push_back(std::move(sentence));
 }
 
-void read_settings(const Source& source, const std::string& vhost, SystemFacts& facts) {
+void SystemFacts::name_broker(BrokerEvidence evidence, const Value& address) {
+  // It may be a list of addresses to fail over to.
+  if (address.is(Value::Kind::List) && !address.items().empty())
+    return name_broker(evidence, address.items().front());
+  const std::size_t end = address.is(Value::Kind::Text) ? address.text().find("://") : std::string::npos;
+  if (end != std::string::npos)
+    transports.insert_or_assign(evidence, Value{address.text().substr(0, end), address.place()});
+}
+
+const Keys* SystemFacts::usual_settings() const {
+  for (const auto& [name, worker] : workers) {
+    if (worker.settings) return &*worker.settings;
+  }
+  return application ? &*application : nullptr;
+}
+
+bool may_hold_settings(const Source& source) {
+  return source.kind == SourceKind::Settings || is_procfile(source) ||
+         (source.kind == SourceKind::Table && opens_with_printed_reply(source));
+}
+
+bool read_settings(const Source& source, const std::string& vhost, SystemFacts& facts) {
   if (source.text.size() > limits::kFileBytes) {
     throw InputError{
         {source.name()},
@@ -97,21 +170,16 @@ void read_settings(const Source& source, const std::string& vhost, SystemFacts& 
         "export one vhost"};
   }
   try {
-    if (read_any_settings(source, vhost, facts)) return;
+    return read_any_settings(source, vhost, facts);
   } catch (const InputError& error) {
     throw error.file() == source.name() ? error : error.at({source.name()});
   } catch (const nlohmann::json::exception& error) {
     // These name a key or a type, and never a value.
     const std::string_view what = error.what();
-    throw InputError{
-        {source.name()},
-        fmt::format("this is not as RabbitMQ or Celery writes it: {}", what.substr(what.find(' ') + 1)),
-        "give the file as it was exported"};
+    throw InputError{{source.name()},
+                     fmt::format("this is not as RabbitMQ writes it: {}", what.substr(what.find(' ') + 1)),
+                     "give the file as it was exported"};
   }
-  throw InputError{{source.name()},
-                   "this JSON is neither Celery's events, Flower's tasks, a definitions export nor a reply "
-                   "of `celery inspect`",
-                   "see `acksim import --help` for what can be read"};
 }
 
 }  // namespace acksim::validation

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +20,8 @@ namespace acksim::validation {
 using Keys = std::map<std::string, Value, std::less<>>;
 
 Value table_of(const Keys& keys);
+/// Null if the key is missing or None.
+const Value* stated_in(const Keys& keys, std::string_view key);
 
 struct QueueFacts {
   Keys keys;
@@ -25,47 +29,82 @@ struct QueueFacts {
   std::vector<std::string> notes;
 };
 
+/// One worker's replies to `celery inspect`.
 struct WorkerFacts {
-  std::optional<std::int64_t> concurrency;
-  std::optional<Keys> settings;  // Unset until its configuration has been read.
-  std::vector<std::string> queues;
-  std::string pool;  // Empty if no file says.
-  std::optional<Keys> pool_autoscale;
-  std::optional<std::int64_t> window;  // As it stood.
+  std::optional<Keys> settings;
+  std::optional<Value> stats;
+  std::optional<Value::List> active_queues;  // As `task_queues` has them.
+  std::map<std::string, Keys> registered;    // The attributes of each task.
 };
 
-/// What the files of settings say of a system. It holds only keys that a scenario has, so no secret.
+/// A line of a Procfile that starts a worker.
+struct WorkerCommand {
+  std::string name;
+  Value line;
+};
+
+/// A task as `acksim-lab capture` found it in the application.
+struct CapturedTask {
+  Keys attributes;
+  std::set<std::string> own;  // Those that it states, and does not take from the settings.
+  std::string queue;          // Where the application's router sent it.
+};
+
+/// What says which broker it is, from the weakest: a variable or a flag can override the settings.
+enum class BrokerEvidence : std::uint8_t { Application, Settings, Command, Connection };
+
+/// What the files of settings say of a system.
 struct SystemFacts {
   Keys broker;
-  std::map<std::string, QueueFacts> queues;
+  std::map<BrokerEvidence, Value> transports;  // The scheme of an address, and no more of it.
+  std::map<std::string, QueueFacts> queues;    // Of a definitions export.
+  /// What that broker would make of a further queue, declared with these keys. Empty without an export.
+  std::function<QueueFacts(const std::string& name, const Value& declared)> describe_queue;
   std::map<std::string, WorkerFacts> workers;
-  std::map<std::string, Keys> task_options;                 // By task; "*" is all.
-  std::vector<std::pair<std::string, std::string>> routes;  // A task, or a pattern with *, and its queue.
+  std::vector<WorkerCommand> commands;
+  std::int64_t schedulers = 0;      // The lines that start `celery beat`.
+  std::optional<Keys> application;  // Its settings, where it was loaded without a worker.
+  std::map<std::string, CapturedTask> tasks;
+  std::string celery_version;
+  std::map<std::string, std::string> answered_queues;  // By task, where no file tells.
   std::string default_queue = "celery";
-  std::vector<std::string> declared_queues;  // What a worker consumes unless it is told otherwise.
-  bool has_definitions = false;
   std::vector<std::string> notes;
+
+  void note(std::string sentence);
+  void name_broker(BrokerEvidence evidence, const Value& address);
+  /// Those of the first worker that told them, or else the application's. Null if no file has any.
+  [[nodiscard]] const Keys* usual_settings() const;
 };
 
-/// Where the configuration sends a task.
-std::string queue_of_task(const SystemFacts& facts, const std::string& task);
+/// JSON that holds no measurements, a printed reply of `celery inspect`, or a Procfile.
+bool may_hold_settings(const Source& source);
 
-/// What the files of settings give a task as its `options`.
+/// False for JSON of some other kind. `vhost` picks one of a definitions export's several.
+bool read_settings(const Source& source, const std::string& vhost, SystemFacts& facts);
+
+// definitions.cpp
+void read_definitions(nlohmann::json definitions, const std::string& vhost, SystemFacts& facts);
+
+// procfile.cpp
+bool is_procfile(const Source& source);
+void read_procfile(const Source& source, SystemFacts& facts);
+
+// routing.cpp
+/// Where the settings send a task.
+std::string queue_of_task(const SystemFacts& facts, const std::string& task);
+/// Nothing if code decides, or a route that Celery has masked.
+std::optional<std::string> route_of_task(const SystemFacts& facts, const std::string& task);
+/// One of the application's settings, by today's name. Null if no file states it.
+const Value* setting_of(const SystemFacts& facts, std::string_view key);
+
+// registered.cpp
+/// Every task that a worker or the application has listed.
+std::set<std::string> known_tasks(const SystemFacts& facts);
+/// What its decorator states. What it takes from the settings is left to them, so that they can be changed.
 Keys options_of_task(const SystemFacts& facts, const std::string& task);
 
-/// A definitions export, or the output of `celery inspect`. `vhost` picks one of an export's several.
-void read_settings(const Source& source, const std::string& vhost, SystemFacts& facts);
-
-void read_definitions(const nlohmann::json& definitions, const std::string& vhost, SystemFacts& facts);
-
-bool is_celery_conf(const nlohmann::json& reply);
-
-/// One worker's reply to `inspect conf`, `stats` or `active_queues`. False if it is none of them.
-bool read_inspect_reply(const std::string& worker, const nlohmann::json& reply, SystemFacts& facts);
-
-/// A setting's value. One that is no plain number, flag, text or list of those is left out, since it may
-/// hold anything.
-Value setting_from(const nlohmann::json& json);
+/// A setting's value. A table is left out, since it may hold anything.
+Value plain_setting(const Value& value);
 
 /// "4.2.5" for "4.2.5+rc.1".
 std::string release_of(std::string_view version);

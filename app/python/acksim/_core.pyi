@@ -145,6 +145,7 @@ def import_scenario(
     prefetch_multiplier: int | None,
     ack: str,
     vhost: str,
+    duration: str,
     overrides: Sequence[_Assignment],
     rates: bool,
     output: _Path | None,

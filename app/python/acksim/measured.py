@@ -97,6 +97,7 @@ def import_scenario(
     prefetch_multiplier: int | None = None,
     ack: Literal["late", "early", "auto"] | None = None,
     vhost: str = "",
+    duration: str = "",
     rates: bool = False,
     set: Settings | None = None,
     **read: Unpack[ReadOptions],
@@ -112,6 +113,7 @@ def import_scenario(
         prefetch_multiplier,
         _one_of("ack", ack, "late", "early", "auto"),
         vhost,
+        duration,
     )
     with _files(sources) as files:
         made = _core.import_scenario(files, _reading(**read), *answers, assignments(set), rates, *saving)

@@ -36,7 +36,7 @@ bool matches(const std::string& pattern, const std::string& name) {
 
 /// Its name, which is empty if the route has none.
 std::string queue_of(const Input& route) {
-  if (route->is(Value::Kind::Text)) return route->text();
+  if (route->is(Value::Kind::Text)) return route->text() == kMasked ? "" : route->text();
   route.expect_keys(syntax::words("queue", "priority", "exchange", "routing_key", "exchange_type",
                                   "delivery_mode", "serializer", "compression"));
   const Value* queue = route->find("queue");
@@ -71,6 +71,10 @@ void refuse_bindings(const Input& route, const std::string& queue, const Applica
 
 void follow(const Input& route, const Application& app, Value& task) {
   if (task.find("queue") == nullptr) {
+    if (*route == Value{kMasked}) {
+      route.fail("`celery inspect conf` does not show where this route leads",
+                 "write its queue here, or state the task's own");
+    }
     const std::string queue = queue_of(route);
     refuse_bindings(route, queue, app);
     if (!queue.empty()) put(task, {"queue"}, {queue, route->place()});

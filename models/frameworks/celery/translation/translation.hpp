@@ -21,6 +21,9 @@ inline void drop(Value& table, Keys path) { table = without_value(table, path); 
 
 inline bool is_table(const Value* value) { return value != nullptr && value->is(Value::Kind::Table); }
 
+/// What `celery inspect conf` prints for a value whose key has a word such as "api" or "pass" in it.
+inline constexpr std::string_view kMasked = "********";
+
 /// It is there, and is not Python's None or an empty table or list.
 bool is_stated(const Value* value);
 

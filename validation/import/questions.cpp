@@ -1,0 +1,160 @@
+#include "validation/import/questions.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "models/formats/path.hpp"
+#include "study/text/words.hpp"
+#include "validation/import/inspect.hpp"
+
+namespace acksim::validation {
+namespace {
+
+void refuse_open_flags(const Fleet& fleet, const Answers& answers) {
+  for (const auto& [name, worker] : fleet) {
+    for (const auto& [key, error] : worker.open) {
+      const bool is_size = key == "concurrency" || key == "pool_autoscale";
+      const bool is_multiplier = key == "worker_prefetch_multiplier";
+      if ((is_size && answers.concurrency) || (is_multiplier && answers.prefetch_multiplier)) continue;
+      throw InputError{{error.file(), error.line()},
+                       error.cause(),
+                       error.fix() + (is_size         ? ", or give --concurrency N"
+                                      : is_multiplier ? ", or give --prefetch-multiplier N"
+                                                      : "")};
+    }
+  }
+}
+
+bool lacks_concurrency(const FleetWorker& worker) {
+  const Value* pool = stated_in(worker.keys, "pool");
+  return !worker.keys.contains("concurrency") && !worker.keys.contains("pool_autoscale") &&
+         (pool == nullptr || *pool != Value{"solo"});
+}
+
+/// The tasks that the scenario will have, and whose queue the trace does not show.
+std::set<std::string> tasks_to_route(const Measurements* trace, const Answers& answers,
+                                     const SystemFacts& facts) {
+  std::set<std::string> tasks =
+      trace == nullptr || !answers.duration.empty() ? known_tasks(facts) : std::set<std::string>{};
+  if (trace == nullptr) return tasks;
+  std::vector<bool> is_shown(trace->tasks.size());
+  for (const Attempt& row : trace->runs.front().attempts) {
+    if (row.task != kNone && row.queue != kNone) is_shown[row.task] = true;
+  }
+  for (std::size_t task = 0; task < is_shown.size(); ++task) {
+    if (is_shown[task]) {
+      tasks.erase(trace->tasks[task]);
+    } else {
+      tasks.insert(trace->tasks[task]);
+    }
+  }
+  return tasks;
+}
+
+/// The queues that every worker is known to consume, if none consumes another.
+std::vector<std::string> queues_of_all(const Fleet& fleet) {
+  if (fleet.empty()) return {};
+  const std::vector<std::string>& first = fleet.begin()->second.queues;
+  return std::ranges::all_of(fleet, [&](const auto& entry) { return entry.second.queues == first; })
+             ? first
+             : std::vector<std::string>{};
+}
+
+}  // namespace
+
+void ask_about_workers(const Fleet& fleet, const Measurements* trace, const Answers& answers, bool celery) {
+  refuse_open_flags(fleet, answers);
+  const auto any = [&](auto test) {
+    return std::ranges::any_of(fleet, [&](const auto& entry) { return test(entry.second); });
+  };
+  std::vector<std::string> missing;
+  std::vector<std::string> options;
+  std::vector<std::string> exports;
+  const auto ask = [&](std::string what, std::string option) {
+    missing.push_back(std::move(what));
+    options.push_back(std::move(option));
+  };
+  if (fleet.contains("") && !answers.workers) ask("how many workers there are", "--workers N");
+  if (!answers.concurrency && any(lacks_concurrency)) {
+    const std::int64_t seen = trace != nullptr ? most_at_once(trace->runs.front().attempts) : 1;
+    ask(seen > 1 && trace->coverage.worker ? fmt::format("their concurrency (one ran {} jobs at once)", seen)
+                                           : "the workers' concurrency",
+        "--concurrency N");
+    if (celery) exports.emplace_back("`celery inspect stats`");
+  }
+  const auto lacks_settings = [&](const FleetWorker& worker) { return !celery || !worker.settings; };
+  const auto lacks_prefetch = [&](const FleetWorker& worker) {
+    return lacks_settings(worker) && !(celery && worker.overridden.contains("worker_prefetch_multiplier"));
+  };
+  if (!answers.prefetch && !answers.prefetch_multiplier && any(lacks_prefetch))
+    ask("the prefetch",
+        celery ? "--prefetch-multiplier N" : "--prefetch N (for Celery, --prefetch-multiplier N)");
+  if (answers.ack.empty() && any(lacks_settings)) ask("the ack policy", "--ack late or early");
+  if (celery && any(lacks_settings)) exports.emplace_back("`celery inspect conf`");
+  if (missing.empty()) return;
+  throw InputError{
+      "a scenario needs what these files do not say: " + text::listed(missing),
+      fmt::format("add {}{}", text::listed(options),
+                  exports.empty() ? "" : "; or import the output of " + text::listed(exports) + " too")};
+}
+
+void settle_routes(const Fleet& fleet, const Measurements* trace, const ImportOptions& options,
+                   SystemFacts& facts) {
+  const std::vector<std::string> shared = queues_of_all(fleet);
+  const Value* stated = setting_of(facts, "task_default_queue");
+  std::string stand_in = stated != nullptr ? to_text(*stated) : facts.default_queue;
+  if (!shared.empty() && std::ranges::count(shared, stand_in) == 0) stand_in = shared.front();
+
+  std::vector<std::string> by_router;
+  std::vector<std::string> assumed;
+  std::vector<std::string> asked;
+  for (const std::string& task : tasks_to_route(trace, options.answers, facts)) {
+    const auto answer = std::ranges::find_if(options.overrides, [&](const Parameter& parameter) {
+      const Path path = parse_path(parameter.path);
+      return fmt::format("{}", fmt::join(path, ".")) == fmt::format("tasks.{}.queue", task) &&
+             parameter.value.is(Value::Kind::Text);
+    });
+    if (answer != options.overrides.end()) {
+      facts.answered_queues[task] = answer->value.text();
+    } else if (route_of_task(facts, task)) {
+      continue;
+    } else if (const auto captured = facts.tasks.find(task);
+               captured != facts.tasks.end() && !captured->second.queue.empty()) {
+      facts.answered_queues[task] = captured->second.queue;
+      by_router.push_back(task);
+    } else if (!shared.empty() && trace != nullptr && std::ranges::count(trace->tasks, task) > 0) {
+      // It ran, so it is on one of these, and the same workers serve it on any.
+      facts.answered_queues[task] = stand_in;
+      if (shared.size() > 1) assumed.push_back(task);
+    } else {
+      asked.push_back(task);
+    }
+  }
+  const auto answer_for = [](const std::string& task) {
+    return "--set " + text::shell_word(spell_path(Path{"tasks", task, "queue"}) + "=QUEUE");
+  };
+  if (!asked.empty()) {
+    throw InputError{
+        fmt::format(
+            "these files do not show the queue of {}: code decides it, or `celery inspect` hides the route",
+            some_names(asked)),
+        fmt::format("add {}{}; or import what `acksim-lab capture` collects", answer_for(asked.front()),
+                    asked.size() > 1 ? " and so on" : "")};
+  }
+  if (!by_router.empty() && setting_of(facts, "task_routes") != nullptr) {
+    facts.note(
+        fmt::format("the queue of {} is the one that the application's router gives a call without arguments",
+                    some_names(by_router)));
+  }
+  if (!assumed.empty()) {
+    facts.note(
+        fmt::format("no file shows the queue of {}, since code or a hidden route decides it. Every worker "
+                    "consumes the same "
+                    "queues, so {} stands in; if they go to different ones, say which with {}",
+                    some_names(assumed), excerpt(stand_in), answer_for(assumed.front())));
+  }
+}
+
+}  // namespace acksim::validation

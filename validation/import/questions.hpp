@@ -1,0 +1,14 @@
+#pragma once
+
+#include "validation/import/fleet.hpp"
+
+// What a scenario needs and the files do not say. Each question is an InputError that names its answer.
+namespace acksim::validation {
+
+void ask_about_workers(const Fleet& fleet, const Measurements* trace, const Answers& answers, bool celery);
+
+/// Finds a queue for each task whose route cannot be read, so that `queue_of_task` knows it.
+void settle_routes(const Fleet& fleet, const Measurements* trace, const ImportOptions& options,
+                   SystemFacts& facts);
+
+}  // namespace acksim::validation
