@@ -68,7 +68,14 @@ void check_workflows(const Input& root, const Description& description) {
   for_each_named(root, "tasks", scenario.tasks,
                  [&](const Input& input, TaskId id) { check_task(input, description, id); });
   for_each_named(root, "workflows", scenario.workflows, [&](const Input& input, WorkflowId id) {
-    for (const workload::Step& step : scenario.workflows[id].steps) {
+    const workload::Workflow& workflow = scenario.workflows[id];
+    if (const std::size_t named = workflow.tasks_before(workflow.steps.size());
+        !workflow.entries.empty() && workflow.entries.size() != named) {
+      input.fail_at({"entries"},
+                    fmt::format("it needs one number for each task in steps, which is {}", named),
+                    "list that many, or remove it");
+    }
+    for (const workload::Step& step : workflow.steps) {
       for (const TaskId task : step.tasks) {
         if (const WorkerGroup* group = taker_without_workflows(description, scenario.tasks[task])) {
           input.fail_at({"steps"}, lacks(*group, "workflows", scenario.tasks[task]),

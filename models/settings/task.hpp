@@ -41,6 +41,7 @@ enum class FailureKind : std::uint8_t { Raise, Retry, Requeue, Reject, Crash, Cr
 struct Failure {
   FailureKind kind = FailureKind::Raise;
   std::vector<std::int64_t> messages;  // Ascending; empty is all.
+  bool own_numbers = false;
   double probability = 1;
   Time from = -kNever;  // `during`: the execution starts in [from, to].
   Time to = kNever;
@@ -48,6 +49,11 @@ struct Failure {
   std::int64_t while_retries_below = kUnlimited;
   std::optional<Time> after;
   std::vector<Time> countdown;  // Indexed by `retries`; empty is the task's default_retry_delay.
+
+  /// Whether `messages` includes the one with this number and this place in its task's lists.
+  [[nodiscard]] bool names(std::int64_t number, std::int64_t index) const {
+    return messages.empty() || std::ranges::binary_search(messages, own_numbers ? index + 1 : number);
+  }
 
   static void declare(auto& key) {
     using S = Failure;
@@ -58,6 +64,9 @@ struct Failure {
         .required();
     key("messages", &S::messages, form::Wholes{{.least = 1}}, "The numbers of the messages that it strikes.")
         .unset("all");
+    key("own_numbers", &S::own_numbers, form::Flag{},
+        "`messages` counts only this task's, in the order of its lists. Use it where tasks publish tasks, "
+        "since the other numbers then change from run to run.");
     key("probability", &S::probability, form::Number{.most = 1}, "The chance that it strikes an execution.");
     key("during", form::During{}, "Only executions that start inside this span, such as an outage.")
         .unset("always");

@@ -20,6 +20,7 @@ struct Call {
   std::vector<std::int64_t> count;  // Repeats; never empty.
   double probability = 1;
   std::optional<Time> at;
+  std::vector<std::int64_t> entry;  // Repeats; may be empty.
 
   [[nodiscard]] double mean_count() const {
     return probability * std::accumulate(count.begin(), count.end(), 0.0) / static_cast<double>(count.size());
@@ -36,6 +37,10 @@ struct Call {
         "The chance that a message publishes them. It is the same for all its executions.");
     key("at", &S::at, form::Span{}, "When, from the start of the work.")
         .unset("the end of the work, after the commit");
+    key("entry", &S::entry, form::Wholes{},
+        "For a replay: which entry of its lists, from 0, the first that it publishes takes; the others take "
+        "the next ones. A list repeats like `count`.")
+        .unset("in order if only this publishes them, or else at random");
   }
 };
 

@@ -24,9 +24,16 @@ struct Workflow : Schedule {
   std::string name;
   std::vector<Step> steps;  // Never empty, and no group follows a group.
   std::vector<TaskId> link_error;
+  std::vector<std::int64_t> entries;  // One for each task of each step, or none.
 
   [[nodiscard]] bool is_header(std::size_t step) const {
     return steps[step].is_group && step + 1 < steps.size();
+  }
+  /// How many names of tasks the earlier steps have.
+  [[nodiscard]] std::size_t tasks_before(std::size_t step) const {
+    std::size_t named = 0;
+    while (step > 0) named += steps[--step].tasks.size();
+    return named;
   }
   [[nodiscard]] bool has_chord() const {
     for (std::size_t step = 0; step < steps.size(); ++step) {
@@ -46,6 +53,10 @@ struct Workflow : Schedule {
         .required();
     key("link_error", &S::link_error, form::TaskNames{},
         "Published when a step fails for good, and once for a chord with a failed header.");
+    key("entries", &S::entries, form::Wholes{},
+        "For a replay: for each task named in `steps`, the entry of its lists, from 0, from which this "
+        "workflow takes them in order.")
+        .unset("0 if only this publishes the task, or else at random");
   }
 };
 

@@ -212,7 +212,7 @@ class Executor {
   [[nodiscard]] bool covers(auto port, const Failure& failure, const Delivery& delivery) const {
     return delivery.execution <= failure.times && delivery.envelope.retries < failure.while_retries_below &&
            failure.from <= port.now() && port.now() <= failure.to &&
-           (failure.messages.empty() || std::ranges::binary_search(failure.messages, delivery.job().number));
+           failure.names(delivery.job().number, delivery.job().index);
   }
 
   static Time stated_external_time(const TaskSettings& task) {

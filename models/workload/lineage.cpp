@@ -70,8 +70,11 @@ std::vector<JobName> Lineage::called_by(const JobName& job, std::size_t index, c
   const std::uint32_t end = end_of({.task = call.task, .workflow = call.workflow});
   const auto count = static_cast<std::uint32_t>(call.count[job.index % call.count.size()]);
   const auto most = static_cast<std::uint32_t>(std::ranges::max(call.count));
-  for (std::uint32_t member = 0; member < count; ++member)
-    called.push_back(child_of(job, place(Place::Call, index), end, member, most));
+  for (std::uint32_t member = 0; member < count; ++member) {
+    JobName& child = called.emplace_back(child_of(job, place(Place::Call, index), end, member, most));
+    if (!call.entry.empty())
+      child.index = static_cast<std::uint32_t>(call.entry[job.index % call.entry.size()]) + member;
+  }
   return called;
 }
 
@@ -93,10 +96,16 @@ std::vector<JobName> Lineage::error_linked_to(const JobName& job, WorkflowId wor
 }
 
 JobName Lineage::member_of(const JobName& run, std::uint32_t index, std::uint32_t member) const {
-  const Step& step = scenario_.workflows[run.workflow].steps[index];
+  const Workflow& workflow = scenario_.workflows[run.workflow];
+  const Step& step = workflow.steps[index];
   const auto count = static_cast<std::uint32_t>(step.count);
-  return child_of(run, place(Place::Step, std::size_t{index} << 24 | member / count), step.task_of(member),
-                  member % count, count);
+  JobName child = child_of(run, place(Place::Step, std::size_t{index} << 24 | member / count),
+                           step.task_of(member), member % count, count);
+  if (const std::size_t named = workflow.entries.empty() ? 0 : workflow.tasks_before(index) + member / count;
+      named < workflow.entries.size()) {
+    child.index = static_cast<std::uint32_t>(workflow.entries[named]) + run.index * count + member % count;
+  }
+  return child;
 }
 
 JobName Lineage::poll_of(const JobName& run, std::uint32_t step) const {
