@@ -19,6 +19,7 @@ dependencies:
   - libboost-devel
   - nlohmann_json
   - rapidjson
+  - zlib
   - tomlplusplus
   # Python and brokers. Where apt gives the above, ./dev installs the rest of this list by itself.
   - python=3.12

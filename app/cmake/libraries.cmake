@@ -26,11 +26,12 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
 # The package files of RapidJSON define no target in some distributions.
 find_path(rapidjson_parent rapidjson/reader.h REQUIRED)
 include_directories(SYSTEM ${rapidjson_parent})
 
-set(acksim_libraries Boost::headers Eigen3::Eigen nlohmann_json::nlohmann_json Threads::Threads)
+set(acksim_libraries Boost::headers Eigen3::Eigen nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB)
 if(ACKSIM_SELF_CONTAINED)
   list(APPEND acksim_libraries fmt::fmt-header-only)
   include_directories(SYSTEM $<TARGET_PROPERTY:tomlplusplus::tomlplusplus,INTERFACE_INCLUDE_DIRECTORIES>)

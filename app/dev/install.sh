@@ -56,7 +56,7 @@ need_conda() {
 
 need_cpp() {
   need_apt g++ cmake ninja-build ccache catch2 libboost-dev libcli11-dev libeigen3-dev libfmt-dev \
-    libtomlplusplus-dev nlohmann-json3-dev rapidjson-dev
+    libtomlplusplus-dev nlohmann-json3-dev rapidjson-dev zlib1g-dev
   have cmake || fail "cmake is missing; without apt, activate the environment of environment.yml"
 }
 

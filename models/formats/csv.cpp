@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <utility>
 
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/spirit/home/x3.hpp>
@@ -72,9 +73,20 @@ bool CsvReader::read_row() {
   return whole;
 }
 
+bool CsvReader::refill() {
+  const std::size_t kept = text_.size() - next_row_;
+  if (!refill_ || header_.empty() || kept > kMostBytesToHeader) return false;
+  lines_dropped_ += line_at(text_, next_row_) - 1;
+  text_ = refill_(std::exchange(next_row_, 0));
+  row_ = 0;
+  return text_.size() > kept;
+}
+
 bool CsvReader::next() {
-  while (next_row_ < text_.size()) {
+  while (next_row_ < text_.size() || refill()) {
     if (!read_row()) {
+      next_row_ = row_;
+      if (refill()) continue;  // A quoted field may go on in lines that are yet to come.
       if (fields_.size() > kMostCsvColumns)
         throw InputError{origin(), fmt::format("this row has more than {} fields", kMostCsvColumns),
                          "check its line ends"};
@@ -95,7 +107,7 @@ bool CsvReader::next() {
   return false;
 }
 
-Origin CsvReader::origin() const { return {file_, line_at(text_, row_)}; }
+Origin CsvReader::origin() const { return {file_, lines_dropped_ + line_at(text_, row_)}; }
 
 std::string heading_key(std::string_view heading) {
   std::string key;

@@ -22,6 +22,12 @@ class CsvReader {
   /// it furthest. The text has no byte order mark, and must outlive the reader. `file` is for errors.
   CsvReader(std::string_view text, std::string file, const IsHeader& is_header);
 
+  /// Drops so many bytes off the front of the text and returns the rest, with further whole lines if there
+  /// are any.
+  using Refill = std::function<std::string_view(std::size_t)>;
+  /// For a text that is only the opening of the table.
+  void continue_with(Refill refill) { refill_ = std::move(refill); }
+
   /// Empty if no row was accepted; there are no further rows then.
   [[nodiscard]] const std::vector<std::string>& header() const { return header_; }
 
@@ -40,8 +46,12 @@ class CsvReader {
  private:
   /// False if a quote is left open or followed by more text.
   bool read_row();
+  /// Drops the rows before the next. False if no more text has come.
+  bool refill();
 
   std::string_view text_;
+  Refill refill_;
+  std::int64_t lines_dropped_ = 0;
   std::string file_;
   char separator_ = ',';
   std::size_t row_ = 0;

@@ -10,6 +10,12 @@
 
 namespace acksim {
 
+void remove_byte_order_mark(std::string& text, const std::filesystem::path& path) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+    throw InputError({path.string()}, "the file is UTF-16", "save it as UTF-8");
+}
+
 std::string read_file_text(const std::filesystem::path& path, std::size_t limit) {
   const Origin origin{path.string()};
   const auto too_large = [&] {
@@ -33,9 +39,7 @@ std::string read_file_text(const std::filesystem::path& path, std::size_t limit)
   }
   if (!file.eof())
     throw InputError(origin, "cannot read it: " + std::generic_category().message(errno), "check the path");
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
-    throw InputError(origin, "the file is UTF-16", "save it as UTF-8");
+  remove_byte_order_mark(text, path);
   return text;
 }
 

@@ -159,7 +159,7 @@ def test_a_column_mapping_with_units_and_words(tmp_path):
         ("[" * 100_000, "nested too deeply"),
         ("\n", "the file is empty"),
         (TABLE + "," * 20_000 + "x\n", "file.csv:5: this row has more than 16384 fields"),
-        (TABLE + "1\n" * 10_000_000, "more than 10,000,000 executions"),
+        (TABLE + "1\n" * 30_000_000, "more than 30,000,000 executions"),
         ('{"queues": [{"vhost": "/"}]}', "key 'name' not found"),
         ('{"queues": []}\n{"queues": []}', "file.csv:2: this is not JSON. A second document"),
     ],

@@ -26,6 +26,7 @@ void read_celery_events(const Source& source, TaskEvents& events) {
     if (!step) return true;
     const Report report{.step = *step,
                         .id = event.text(Member::Uuid),
+                        .parent = event.text(Member::Parent),
                         .task = event.text(Member::Name),
                         .queue = event.text(Member::Queue),
                         .worker = event.text(Member::Hostname),
@@ -33,7 +34,9 @@ void read_celery_events(const Source& source, TaskEvents& events) {
                         .time = event.number(Member::Timestamp),
                         .arrived = event.number(Member::LocalReceived),
                         .runtime = event.number(Member::Runtime),
-                        .eta = event.number(Member::Eta)};
+                        .eta = event.number(Member::Eta),
+                        .expires = event.number(Member::Expires),
+                        .is_idle = event.number(Member::Active) == 0};
     if (!is_given(report.time) || (report.id.empty() && *step < Step::WorkerUp)) {
       throw InputError{"this event lacks its timestamp or its uuid",
                        "record events whole, or delete the line"};
@@ -43,9 +46,7 @@ void read_celery_events(const Source& source, TaskEvents& events) {
     return true;
   });
   if (!fault) return;
-  const bool cut_off = fault->offset + 1 >= source.text.find_last_of("\r\n") + 1 &&
-                       source.text[source.json_begins] == '{' && source.text.back() != '\n';
-  if (!cut_off) refuse_json(source, *fault);
+  if (!fault->is_cut_off || source.text[source.json_begins] != '{') refuse_json(source, *fault);
   events.draft().note(fmt::format("the last line of {} is cut off, and was left out", source.name()));
 }
 

@@ -152,6 +152,12 @@ std::optional<double> take_iso_instant(std::string_view& text) {
   return *midnight + *time;
 }
 
+double epoch_seconds(double count) {
+  constexpr double kYear5138 = 1e11;
+  for (int step = 0; step < 3 && count > kYear5138; ++step) count /= 1000;
+  return count;
+}
+
 std::optional<double> seconds_in_unit(std::string_view unit) {
   if (unit == "d" || unit == "days") return 86'400;
   if (unit == "s" || unit == "sec" || unit == "seconds") return 1;
@@ -218,10 +224,7 @@ double TableClock::instant(std::string_view text, std::optional<double> unit) {
   has_plain_hundreds_ = has_plain_hundreds_ || (text.size() == 3 && *count >= 100);
   if (unit) return *count * *unit;
   earliest_bare_ = std::min(earliest_bare_, *count);
-  constexpr double kYear5138 = 1e11;
-  double time = *count;
-  for (int step = 0; step < 3 && time > kYear5138; ++step) time /= 1000;
-  return time;
+  return epoch_seconds(*count);
 }
 
 std::optional<DateOrder> TableClock::settle() const {

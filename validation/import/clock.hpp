@@ -13,6 +13,9 @@ namespace acksim::validation {
 /// Takes an ISO 8601 date and time off the front of the text: seconds since 1970, in UTC if it has no zone.
 std::optional<double> take_iso_instant(std::string_view& text);
 
+/// An epoch time in any unit from seconds to nanoseconds, which its size shows.
+double epoch_seconds(double count);
+
 /// Seconds in "d", "s", "ms", "us" or "ns".
 std::optional<double> seconds_in_unit(std::string_view unit);
 

@@ -30,6 +30,7 @@ constexpr std::array<std::array<std::string_view, 9>, kColumnCount> kHeadings{{
     {"task", "task_name"},
     {"queue", "queue_name"},
     {"fate"},
+    {"parent", "parent_id"},
 }};
 
 struct Heading {

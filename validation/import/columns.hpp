@@ -28,8 +28,9 @@ enum class Column : std::uint8_t {
   Task,
   Queue,
   Fate,
+  Parent,
 };
-inline constexpr std::size_t kColumnCount = static_cast<std::size_t>(Column::Fate) + 1;
+inline constexpr std::size_t kColumnCount = static_cast<std::size_t>(Column::Parent) + 1;
 
 /// Which of a table's columns holds what: by the user's mapping, and otherwise by its heading.
 class Columns {

@@ -41,7 +41,7 @@ std::optional<DumpLine> split_dump_line(std::string_view line) {
   return known ? std::optional{parts} : std::nullopt;
 }
 
-/// `onward` is the text from this line to the file's end.
+/// `onward` is the text from this line to the end of the piece.
 std::optional<Step> step_of_dumped(const DumpLine& line, std::string_view onward) {
   constexpr std::size_t kLongestPoolTraceback = 2000;
   const std::string_view lines = onward.substr(0, line.type == "task failed" ? kLongestPoolTraceback : 0);
@@ -63,9 +63,10 @@ bool has_dumped_event(std::string_view text) { return any_line(text, split_dump_
 
 void read_event_dump(const Source& source, TaskEvents& events) {
   std::size_t nameless = 0;
-  for_each_line(source.text, [&](std::string_view text) {
+  TextStream stream{source};
+  for_each_line(stream, [&](std::string_view text) {
     const std::optional<DumpLine> line = split_dump_line(text);
-    const std::string_view whole = source.text;
+    const std::string_view whole = stream.piece();
     const std::string_view onward = whole.substr(static_cast<std::size_t>(text.data() - whole.data()));
     const std::optional<Step> step = line ? step_of_dumped(*line, onward) : std::nullopt;
     if (!line || !step) return true;
@@ -75,6 +76,7 @@ void read_event_dump(const Source& source, TaskEvents& events) {
     Report report{
         .step = *step, .worker = line->host, .time = line->time, .arrived = number("local_received")};
     if (*step >= Step::WorkerUp) {
+      report.is_idle = line->field("active") == "0";
       if (!line->field("sw_ver").empty()) events.draft().set_celery_version(line->field("sw_ver"));
     } else if (std::string_view rest = line->rest;
                rest.starts_with(' ') || !take_task(rest, '(', ')', report) || !rest.starts_with("args=")) {
@@ -86,6 +88,9 @@ void read_event_dump(const Source& source, TaskEvents& events) {
     if (*step == Step::Sent || *step == Step::Received) {
       std::string_view eta = line->field("eta");
       report.eta = take_iso_instant(eta).value_or(kAbsent);
+      std::string_view expires = line->field("expires");
+      report.expires = take_iso_instant(expires).value_or(kAbsent);
+      if (line->field("parent_id") != "None") report.parent = line->field("parent_id");
       report.retries = retries_in(number("retries"));
     }
     events.add(report);

@@ -36,21 +36,24 @@ bool opens_with_flower_task(const Source& source) {
   return opens_with_record(source, 2, is_flower_task) || opens_with_record(source, 1, is_flower_task);
 }
 
-void read_flower(const Source& source, Draft& draft) {
+void read_flower(const Source& source, std::vector<bool>& seen, Draft& draft) {
   const std::uint32_t run = draft.run("", "1");
   const int level = opens_with_record(source, 2, is_flower_task) ? 2 : 1;
   std::size_t mixed = 0;
   const std::optional<JsonFault> fault = read_records(source, level, [&](const JsonRecord& task) {
-    const std::size_t known = draft.ids().names().size();
-    if (!is_flower_task(task) || draft.ids()(task.text(Member::Uuid)) < known) return true;  // Pages overlap.
+    if (!is_flower_task(task)) return true;
+    const std::uint32_t id = draft.ids()(task.text(Member::Uuid));
+    seen.resize(draft.ids().names().size());
+    if (seen[id]) return true;  // Pages overlap.
+    seen[id] = true;
     DraftRow row{.run = run,
-                 .id = static_cast<std::uint32_t>(known),
+                 .message = key_of_id(id),
+                 .parent = key_of_id(draft.ids()(task.text(Member::Parent))),
                  .task = draft.tasks()(task.text(Member::Name)),
                  .queue = draft.queues()(task.text(Member::RoutingKey)),
                  .retries = task.retries().value_or(0),
                  .published = task.number(Member::Sent),
                  .received = task.number(Member::Received),
-                 .due = task.number(Member::Eta),
                  .started = task.number(Member::Started)};
     end_flower_row(row, task);
     if (row.outcome != Outcome::Pending) row.worker = draft.workers()(task.text(Member::Worker));
@@ -58,9 +61,13 @@ void read_flower(const Source& source, Draft& draft) {
     if (row.outcome == Outcome::Pending && task.text(Member::State) == "REVOKED") row.fate = Fate::Dropped;
     if (task.retries() > 0) {
       ++mixed;
-      row.published = row.due = kAbsent;  // They are those of the last retry.
+      row.published = kAbsent;  // It is that of the last retry, as the ETA is.
     }
     draft.add(row);
+    draft.trace_of(id) = {.received = draft.time_of(row.received),
+                          .due = task.retries() > 0 ? kNever : draft.time_or_never(task.number(Member::Eta)),
+                          .expires = draft.time_or_never(task.number(Member::Expires)),
+                          .runtime = to_the_microsecond(task.number(Member::Runtime))};
     return true;
   });
   if (fault) refuse_json(source, *fault);

@@ -28,7 +28,7 @@ void write_attempts(const Measurements& measurements, const TextSink& sink) {
     rows.begin_run(run.cell, run.name);
     for (const Attempt& row : run.attempts) {
       const MessageRecord& record = run.messages[row.message - 1];
-      rows.write(row, record.id, record.fate || row.fate == Fate::Succeeded);
+      rows.write(row, run.id_of(row.message), record.fate || row.fate == Fate::Succeeded);
     }
   }
   rows.flush();

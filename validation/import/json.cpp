@@ -11,6 +11,7 @@
 #ifdef __clang__
 #pragma clang attribute push(__attribute__((no_sanitize("pointer-overflow"))), apply_to = function)
 #endif
+#include <rapidjson/memorystream.h>
 #include <rapidjson/reader.h>
 #ifdef __clang__
 #pragma clang attribute pop
@@ -19,7 +20,9 @@
 #include "models/formats/csv.hpp"
 #include "models/formats/limits.hpp"
 #include "models/formats/quantity.hpp"
+#include "models/formats/syntax.hpp"
 #include "validation/import/clock.hpp"
+#include "validation/import/text_stream.hpp"
 
 namespace acksim::validation {
 namespace {
@@ -28,16 +31,36 @@ constexpr unsigned kJsonFlags =
     rapidjson::kParseStopWhenDoneFlag | rapidjson::kParseNanAndInfFlag | rapidjson::kParseTrailingCommasFlag;
 constexpr const char* kTooDeep = "It is nested too deeply.";
 
+/// In the order of `Member`.
 constexpr std::array<std::string_view, JsonRecord::kMembers> kMemberNames{
-    "type",        "uuid",      "hostname", "timestamp", "local_received", "name",      "queue",
-    "routing_key", "retries",   "eta",      "runtime",   "exception",      "traceback", "requeue",
-    "terminated",  "expired",   "sw_ver",   "state",     "worker",         "sent",      "received",
-    "started",     "succeeded", "failed",   "retried",   "rejected"};
+    "type",    "uuid",     "hostname",  "timestamp", "local_received", "name",    "queue",      "routing_key",
+    "retries", "eta",      "runtime",   "exception", "traceback",      "requeue", "terminated", "expired",
+    "sw_ver",  "state",    "worker",    "sent",      "received",       "started", "succeeded",  "failed",
+    "retried", "rejected", "parent_id", "expires",   "active",         "message", "pod"};
+
+Member member_of_record(std::string_view key) {
+  const auto* found = std::ranges::find_if(kMemberNames, [&](std::string_view name) {
+    return name.size() == key.size() && name.front() == key.front() && name == key;
+  });
+  return static_cast<Member>(found - kMemberNames.begin());
+}
+
+/// As structlog, python-json-logger, Docker, journald, Fluent Bit and Cloud Logging name them.
+Member member_of_log_line(std::string_view key) {
+  if (is_among(key, syntax::words("message", "msg", "event", "log", "MESSAGE", "textPayload")))
+    return Member::Message;
+  if (is_among(key, syntax::words("timestamp", "@timestamp", "time", "ts", "asctime", "created",
+                                  "__REALTIME_TIMESTAMP")))
+    return Member::Timestamp;
+  if (is_among(key, syntax::words("pod", "pod_name"))) return Member::Pod;
+  return is_among(key, syntax::words("hostname", "host", "_HOSTNAME")) ? Member::Hostname : Member::Other;
+}
 
 // NOLINTBEGIN(readability-identifier-naming): RapidJSON fixes the names of a handler's members.
 class RecordHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, RecordHandler> {
  public:
-  RecordHandler(int level, const RecordSink& sink) : level_(level), sink_(sink) {}
+  RecordHandler(int level, JsonRecord& record, const RecordSink& sink, bool is_log_line = false)
+      : level_(level), record_(record), sink_(sink), is_log_line_(is_log_line) {}
 
   bool StartObject() {
     if (++objects_ == level_) record_.clear();
@@ -52,10 +75,12 @@ class RecordHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Rec
   bool EndArray(rapidjson::SizeType /*items*/) { return --depth_ >= 0; }
   bool Key(const char* text, rapidjson::SizeType length, bool /*copy*/) {
     const std::string_view key{text, length};
-    const auto* found = std::ranges::find_if(kMemberNames, [&](std::string_view name) {
-      return name.size() == key.size() && name.front() == key.front() && name == key;
-    });
-    member_ = objects_ == level_ ? static_cast<Member>(found - kMemberNames.begin()) : Member::Other;
+    member_ = is_log_line_         ? member_of_log_line(key)
+              : objects_ == level_ ? member_of_record(key)
+                                   : Member::Other;
+    // Of a log line's members that mean the same, the first counts.
+    if (is_log_line_ && member_ != Member::Other && (!record_.text(member_).empty() || record_.flag(member_)))
+      member_ = Member::Other;
     return true;
   }
   bool String(const char* text, rapidjson::SizeType length, bool /*copy*/) {
@@ -83,11 +108,12 @@ class RecordHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Rec
   }
 
   int level_;
+  JsonRecord& record_;
   const RecordSink& sink_;
+  bool is_log_line_;
   int objects_ = 0;
   int depth_ = 0;
   Member member_ = Member::Other;
-  JsonRecord record_;
 };
 
 /// Copying a tree recurses, so one that is too deep is given up while it is read.
@@ -141,6 +167,43 @@ class TreeHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeH
   std::array<std::map<std::string, std::size_t>, limits::kNesting + 1>
       places_;  // Of each open object's keys.
 };
+
+/// No token spans two pieces, since none holds a line end.
+class PieceStream {
+ public:
+  using Ch = char;
+
+  PieceStream(TextStream& text, std::size_t offset)
+      : text_(text), next_(text.piece().data() + offset), end_(text.piece().data() + text.piece().size()) {}
+
+  [[nodiscard]] char Peek() const { return *next_; }
+  char Take() {
+    const char letter = *next_;
+    if (++next_ >= end_) [[unlikely]] {
+      turn();
+    }
+    return letter;
+  }
+  [[nodiscard]] std::size_t Tell() const { return static_cast<std::size_t>(next_ - text_.piece().data()); }
+  [[nodiscard]] bool is_over() const { return next_ == end_; }
+
+  // RapidJSON names these, but calls them only to parse in place.
+  static char* PutBegin() { return nullptr; }
+  static void Put(char /*letter*/) {}
+  static std::size_t PutEnd(char* /*begin*/) { return 0; }
+
+ private:
+  [[gnu::noinline]] void turn() {
+    next_ = end_;
+    if (!text_.next()) return;
+    next_ = text_.piece().data();
+    end_ = next_ + text_.piece().size();
+  }
+
+  TextStream& text_;
+  const char* next_;
+  const char* end_;
+};
 // NOLINTEND(readability-identifier-naming)
 
 rapidjson::StringStream stream_from(const Source& source, std::size_t offset) {
@@ -163,25 +226,39 @@ std::optional<std::uint32_t> JsonRecord::retries() const { return retries_in(num
 
 std::optional<JsonFault> read_records(const Source& source, int level, const RecordSink& sink) {
   rapidjson::Reader reader;
-  rapidjson::StringStream stream = stream_from(source, source.json_begins);
-  RecordHandler handler{level, sink};
+  TextStream text{source};
+  PieceStream stream{text, source.json_begins};
+  JsonRecord record;
+  RecordHandler handler{level, record, sink};
+  const auto fault = [&](std::size_t offset, const char* cause) {
+    const bool is_in_last_line = text.piece().find_first_of("\r\n", offset) == std::string_view::npos;
+    return JsonFault{.cause = cause,
+                     .line = text.line_of(offset),
+                     .is_cut_off = text.is_last() && is_in_last_line && !text.piece().ends_with('\n')};
+  };
   try {
-    for (rapidjson::SkipWhitespace(stream); stream.Tell() < source.text.size();
-         rapidjson::SkipWhitespace(stream)) {
-      const std::size_t begin = stream.Tell();
+    for (rapidjson::SkipWhitespace(stream); !stream.is_over(); rapidjson::SkipWhitespace(stream)) {
       const rapidjson::ParseResult result = reader.Parse<kJsonFlags>(stream, handler);
-      if (handler.too_deep()) return JsonFault{begin, kTooDeep};
+      if (handler.too_deep()) return JsonFault{.cause = kTooDeep, .line = text.line_of(stream.Tell())};
       if (result.Code() == rapidjson::kParseErrorTermination) break;
-      if (result.IsError()) return JsonFault{result.Offset(), rapidjson::GetParseError_En(result.Code())};
+      if (result.IsError()) return fault(result.Offset(), rapidjson::GetParseError_En(result.Code()));
     }
   } catch (const InputError& error) {
-    throw error.at({source.name(), line_at(source.text, stream.Tell())});
+    if (!error.file().empty()) throw;
+    throw error.at({source.name(), text.line_of(stream.Tell())});
   }
   return std::nullopt;
 }
 
+bool read_record(std::string_view line, JsonRecord& record) {
+  const RecordSink keep = [](const JsonRecord& /*record*/) { return true; };
+  RecordHandler handler{1, record, keep, true};
+  rapidjson::MemoryStream stream{line.data(), line.size()};
+  return !rapidjson::Reader{}.Parse<kJsonFlags>(stream, handler).IsError();
+}
+
 void refuse_json(const Source& source, const JsonFault& fault) {
-  throw InputError{{source.name(), line_at(source.text, fault.offset)},
+  throw InputError{{source.name(), fault.line != 0 ? fault.line : line_at(source.text, fault.offset)},
                    "this is not JSON. " + fault.cause,
                    "repair or delete the line"};
 }

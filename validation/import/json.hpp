@@ -15,7 +15,7 @@
 // JSON as Python writes it, with NaN and Infinity. No error quotes the text, which may hold a password.
 namespace acksim::validation {
 
-/// The members of an event or of a Flower task that we read. The rest, arguments among them, is skipped.
+/// The members that we read of an event, a Flower task or a log line. Arguments are among those skipped.
 enum class Member : std::uint8_t {
   Type,
   Uuid,
@@ -43,6 +43,11 @@ enum class Member : std::uint8_t {
   Failed,
   Retried,
   Rejected,
+  Parent,
+  Expires,
+  Active,
+  Message,
+  Pod,
   Other,
 };
 
@@ -78,11 +83,16 @@ using RecordSink = std::function<bool(const JsonRecord&)>;
 struct JsonFault {
   std::size_t offset = 0;
   std::string cause;
+  std::int64_t line = 0;    // Instead of the offset, where the text was streamed.
+  bool is_cut_off = false;  // It is in a last line that has no end.
 };
 
 /// Hands over each object that lies `level` objects deep, whatever lists are around it, in one JSON value
 /// after another.
 std::optional<JsonFault> read_records(const Source& source, int level, const RecordSink& sink);
+
+/// One line as one object, with the members of those inside it too. False if it is not JSON.
+bool read_record(std::string_view line, JsonRecord& record);
 
 /// Whether one of the first few records passes.
 bool opens_with_record(const Source& source, int level, bool (*test)(const JsonRecord&));

@@ -5,7 +5,8 @@
 
 #include <boost/spirit/home/x3.hpp>
 
-#include "validation/import/task_events.hpp"
+#include "validation/import/report.hpp"
+#include "validation/import/text_stream.hpp"
 
 // What a worker's log and the event dump have in common.
 namespace acksim::validation {
@@ -20,6 +21,11 @@ void for_each_line(std::string_view text, const auto& visit) {
     if (!visit(line)) return;
     text.remove_prefix(std::min(length + 1, text.size()));
   }
+}
+
+/// The same for all that is left of a stream.
+void for_each_line(TextStream& stream, const auto& visit) {
+  for (bool has_piece = true; has_piece; has_piece = stream.next()) for_each_line(stream.piece(), visit);
 }
 
 bool any_line(std::string_view text, const auto& test) {

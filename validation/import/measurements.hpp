@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "study/trace/attempts.hpp"
@@ -36,19 +37,70 @@ struct Coverage {
   Detail detail = Detail::Every;
 };
 
-/// What is known of a message beside its executions.
+/// How a message ended, where a record says so.
 struct MessageRecord {
-  std::string id;            // Empty where the file gave the number.
-  Time received = kNever;    // When a worker first held it.
-  Time due = kNever;         // The ETA of its first publish.
-  Time ran_until = kNever;   // Where the record of its last execution breaks off.
-  std::optional<Fate> fate;  // Only where a record says so.
+  std::optional<Fate> fate;
   std::optional<TaskState> state;
+};
+
+/// What events and logs tell of a message beside its executions.
+struct MessageTrace {
+  Time received = kNever;  // When a worker first held it.
+  Time due = kNever;       // The ETA of its first publish.
+  Time expires = kNever;
+  Time ran_until = kNever;   // Where the record of its last execution breaks off.
+  Time runtime = kNever;     // Of its success, as timed by the process that ran it.
+  Time lost_after = kNever;  // How long it had run when it last lost its child.
+  std::uint32_t lost_children = 0;
+  std::uint32_t publisher = kNone;  // The same for all that one process sent.
+  bool is_incomplete = false;       // Events of it were lost, so how it ended is missing data.
+};
+
+/// The countdown of a retry, where the records state it.
+struct StatedCountdown {
+  std::uint32_t message = 0;
+  std::uint32_t retries = 0;  // Of the execution that asked for it.
+  Time countdown{};
+};
+
+/// A stretch in which the collector of the events heard nothing, though workers were up.
+struct Gap {
+  Time from{};
+  Time to{};
+};
+
+struct WorkerChange {
+  enum class Kind : std::uint8_t {
+    Up,
+    Leaving,  // Its shutdown began.
+    Died,     // It was last heard of, and announced no shutdown.
+  };
+  Time time{};
+  WorkerId worker = kNone;
+  Kind kind = Kind::Up;
+};
+
+/// A rate that changes in steps. Each lasts from its time to the next, and the last until `end`.
+struct RateCurve {
+  std::vector<Time> times;    // From 0.
+  std::vector<double> rates;  // A second.
+  Time end{};
+};
+
+/// What a dashboard shows of one task, or of all that go to one queue.
+struct MeasuredTraffic {
+  std::string task;  // Either may be empty.
+  std::string queue;
+  RateCurve arrivals;                 // Without retries. Empty if there is none.
+  double retried = 0;                 // The share of the executions.
+  double failed = 0;                  // The share of the messages.
+  std::map<double, double> runtimes;  // By a bucket's upper bound in seconds: how many are in it alone.
+  std::optional<double> mean_runtime;
 };
 
 struct DepthSample {
   Time time{};
-  std::string queue;
+  std::string queue;     // Empty for all queues together.
   bool unacked = false;  // Otherwise Ready.
   std::int64_t count = 0;
 };
@@ -58,9 +110,16 @@ struct MeasuredRun {
   std::string cell;                     // Empty without such a column.
   std::vector<Attempt> attempts;        // By message, then by start. Ids index the names of `Measurements`.
   std::vector<MessageRecord> messages;  // By number, from 1.
-  std::map<std::size_t, Time>
-      countdowns;  // Of retries, where the records state them. By index in `attempts`.
+  std::vector<std::string> ids;         // Likewise; empty where the file gave only numbers.
 
+  // From events and logs; empty for a table.
+  std::vector<MessageTrace> traces;  // By number, from 1.
+  std::vector<Time> receipts;        // For each of `attempts`: when its worker received that delivery.
+  std::vector<StatedCountdown> countdowns;
+  std::vector<Gap> gaps;                     // In order of time.
+  std::vector<WorkerChange> worker_changes;  // Likewise.
+
+  double zero = 0;          // Time zero, in seconds on the files' own clock.
   bool renumbered = false;  // The file gave ids, or nothing; the numbers are those of arrival.
 
   // From events.csv.
@@ -69,6 +128,13 @@ struct MeasuredRun {
   std::optional<std::int64_t> ready_at_end;
   std::vector<DepthSample> depths;
   std::vector<std::string> consumers;  // The workers that subscribed, with or without work.
+
+  [[nodiscard]] std::string_view id_of(std::uint32_t number) const {
+    return number <= ids.size() ? std::string_view{ids[number - 1]} : std::string_view{};
+  }
+  [[nodiscard]] MessageTrace trace_of(std::uint32_t number) const {
+    return number <= traces.size() ? traces[number - 1] : MessageTrace{};
+  }
 };
 
 struct Measurements {
@@ -81,9 +147,13 @@ struct Measurements {
   Coverage coverage;
   bool anchored = false;  // Times count from the scenario's zero; otherwise from each run's first record.
   bool from_celery = false;
-  std::string celery_version;  // Where the records tell it.
-  Time skew{};                 // The most by which two of the clocks are seen to differ.
+  std::string celery_version;            // Where the records tell it.
+  Time skew{};                           // The most by which two of the clocks are seen to differ.
+  std::vector<MeasuredTraffic> traffic;  // Of dashboards.
   std::vector<std::string> notes;
+
+  /// It has one run, with depths perhaps, but no attempts.
+  [[nodiscard]] bool is_dashboard() const { return runs.size() == 1 && runs.front().attempts.empty(); }
 };
 
 /// The most executions that one worker is seen to run at one time: the least that its concurrency can be.

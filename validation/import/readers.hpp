@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string_view>
 
 #include "validation/import/draft.hpp"
@@ -10,7 +11,9 @@
 namespace acksim::validation {
 
 bool has_table_header(std::string_view text);
-void read_table(const Source& source, const ReadOptions& options, Draft& draft);
+/// Returns another order of day and month, if a late date shows that it must be read again with that.
+std::optional<DateOrder> read_table(const Source& source, const ReadOptions& options, DateOrder order,
+                                    Draft& draft);
 
 /// The events.csv of a recording. It adds to runs that are already there.
 void read_run_events(const Source& source, Measurements& measurements);
@@ -19,12 +22,14 @@ bool opens_with_celery_event(const Source& source);
 void read_celery_events(const Source& source, TaskEvents& events);
 
 bool opens_with_flower_task(const Source& source);
-void read_flower(const Source& source, Draft& draft);
+/// `seen` is by id: the tasks of earlier pages.
+void read_flower(const Source& source, std::vector<bool>& seen, Draft& draft);
 
 bool has_dumped_event(std::string_view text);
 void read_event_dump(const Source& source, TaskEvents& events);
 
 bool has_log_line(std::string_view text);
-void read_worker_log(const Source& source, TaskEvents& events);
+/// All at once, since a worker may have written several.
+void read_worker_logs(std::span<const Source* const> sources, TaskEvents& events);
 
 }  // namespace acksim::validation

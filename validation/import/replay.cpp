@@ -82,9 +82,13 @@ struct TracedTask {
     constexpr std::uint32_t kMostDelays = 32;
     if (length_of(row) != kNever) retry_lengths.push_back(length_of(row));
     if (row.retries >= kMostDelays) return;
-    if (const auto stated = run.countdowns.find(static_cast<std::size_t>(&row - run.attempts.data()));
+    if (const auto stated = std::ranges::find_if(run.countdowns,
+                                                 [&](const StatedCountdown& each) {
+                                                   return each.message == row.message &&
+                                                          each.retries == row.retries;
+                                                 });
         stated != run.countdowns.end()) {
-      retry_delays[row.retries].stated.push_back(stated->second);
+      retry_delays[row.retries].stated.push_back(stated->countdown);
     } else if (next != nullptr && next->started != kNever && row.finished != kNever) {
       Time& least = retry_delays[row.retries].least_gap;
       least = std::min(least, next->started - row.finished);
@@ -195,7 +199,7 @@ std::vector<TracedMessage> messages_of(const MeasuredRun& run) {
   for (auto begin = run.attempts.begin(); begin != run.attempts.end();) {
     const auto end = std::find_if(begin, run.attempts.end(),
                                   [&](const Attempt& row) { return row.message != begin->message; });
-    const MessageRecord& record = run.messages[begin->message - 1];
+    const MessageTrace record = run.trace_of(begin->message);
     const Time arrival = begin->published != kNever
                              ? begin->published
                              : std::min({record.received, begin->started, begin->finished});

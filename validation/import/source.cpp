@@ -2,14 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include <fmt/format.h>
 
-#include "models/formats/file_text.hpp"
 #include "models/formats/input_error.hpp"
 #include "models/formats/quantity.hpp"
 #include "validation/import/folder.hpp"
 #include "validation/import/readers.hpp"
+#include "validation/import/text_stream.hpp"
 
 namespace acksim::validation {
 namespace {
@@ -20,31 +21,9 @@ constexpr std::size_t kOpeningBytes = 1 << 20;
 constexpr int kMostLinesAboveJson = 10;
 
 std::string_view name_of(SourceKind kind) {
-  constexpr std::array<std::string_view, 6> kNames{"table",      "Celery events", "Celery event dump",
-                                                   "worker log", "Flower tasks",  "settings"};
+  constexpr std::array<std::string_view, 7> kNames{
+      "table", "Celery events", "Celery event dump", "worker log", "Flower tasks", "settings", "nothing"};
   return kNames.at(static_cast<std::size_t>(kind));
-}
-
-/// Celery colours its logs and replies on a terminal, such as that of `docker exec -t`.
-void remove_colours(std::string& text) {
-  constexpr std::string_view kOpening = "\x1b[";
-  std::size_t kept = text.find(kOpening);
-  if (kept == std::string::npos) return;
-  for (std::size_t at = kept; at < text.size(); ++at) {
-    const bool opens = text.compare(at, kOpening.size(), kOpening) == 0;
-    const std::size_t end = opens ? text.find_first_not_of("0123456789;", at + kOpening.size()) : text.size();
-    if (end < text.size() && text[end] == 'm') {
-      at = end;
-    } else {
-      text[kept++] = text[at];
-    }
-  }
-  text.resize(kept);
-}
-
-std::string read_source_text(const std::filesystem::path& path) {
-  std::error_code unreadable;
-  return read_file_text(path, is_regular_file(path, unreadable) ? kMostSourceBytes : kMostPipedBytes);
 }
 
 /// The first of the opening lines that begins an object or a list of objects.
@@ -63,33 +42,74 @@ std::optional<std::size_t> find_json(std::string_view text) {
 
 SourceKind tell_kind(Source& source) {
   const std::string_view opening = std::string_view{source.text}.substr(0, kOpeningBytes);
+  if (source.is_whole && trimmed(opening).empty()) return SourceKind::Empty;
   const std::optional<std::size_t> json = find_json(opening);
   if (json) {
     source.json_begins = *json;
     if (opens_with_celery_event(source)) return SourceKind::CeleryEvents;
     if (opens_with_flower_task(source)) return SourceKind::Flower;
   }
+  if (json && has_log_line(opening)) return SourceKind::WorkerLog;
   if (has_table_header(opening)) return SourceKind::Table;
   if (has_dumped_event(opening)) return SourceKind::EventDump;
   if (has_log_line(opening)) return SourceKind::WorkerLog;
   return json ? SourceKind::Settings : SourceKind::Table;
 }
 
-void require_one_kind_of_measurements(std::span<const Source> sources) {
-  if (sources.empty()) throw InputError{"there is no file of measurements", "name at least one"};
-  for (const Source& source : sources) {
+/// Leaves out the empty ones, such as the log of a child that had no work.
+std::vector<const Source*> of_one_kind(std::span<const Source> all) {
+  if (all.empty()) throw InputError{"there is no file of measurements", "name at least one"};
+  std::vector<const Source*> sources;
+  for (const Source& source : all) {
+    if (source.kind == SourceKind::Empty) continue;
     if (source.kind == SourceKind::Settings) {
       throw InputError{{source.name()},
                        "this JSON holds neither Celery events nor Flower's tasks",
                        "give a record of executions; settings go to `acksim import`"};
     }
-    if (source.kind != sources.front().kind) {
+    if (!sources.empty() && source.kind != sources.front()->kind) {
       throw InputError{{source.name()},
                        fmt::format("its format is {}, but that of {} is {}", name_of(source.kind),
-                                   sources.front().name(), name_of(sources.front().kind)),
+                                   sources.front()->name(), name_of(sources.front()->kind)),
                        "give files of one kind, so that no execution counts twice"};
     }
+    sources.push_back(&source);
   }
+  if (sources.empty())
+    throw InputError{{all.front().name()}, "the file is empty", "check the command that wrote it"};
+  return sources;
+}
+
+Measurements read_tables(std::span<const Source* const> sources, const ReadOptions& options,
+                         const std::atomic<bool>* interrupt) {
+  std::vector<DateOrder> orders(sources.size(), options.date_order);
+  for (;;) {
+    Draft draft{sources.front()->name(), interrupt};
+    bool is_misread = false;
+    for (std::size_t index = 0; index < sources.size(); ++index) {
+      const std::optional<DateOrder> order = read_table(*sources[index], options, orders[index], draft);
+      orders[index] = order.value_or(orders[index]);
+      is_misread = is_misread || order;
+    }
+    if (!is_misread) return draft.finish();
+  }
+}
+
+Measurements read_celerys_records(std::span<const Source* const> sources,
+                                  const std::atomic<bool>* interrupt) {
+  Draft draft{sources.front()->name(), interrupt};
+  TaskEvents events{draft};
+  std::vector<bool> seen;
+  if (sources.front()->kind == SourceKind::WorkerLog) read_worker_logs(sources, events);
+  for (const Source* source : sources) {
+    if (source->kind == SourceKind::CeleryEvents) read_celery_events(*source, events);
+    if (source->kind == SourceKind::EventDump) read_event_dump(*source, events);
+    if (source->kind == SourceKind::Flower) read_flower(*source, seen, draft);
+  }
+  events.finish();
+  Measurements measurements = draft.finish();
+  measurements.from_celery = true;
+  return measurements;
 }
 
 }  // namespace
@@ -102,34 +122,25 @@ Source load_source(const std::filesystem::path& path) {
                      "Python is not run here",
                      "import the output of `celery -A APP inspect conf` instead"};
   }
-  Source source{.path = file, .text = read_source_text(file)};
-  if (trimmed(source.text).empty())
-    throw InputError{{source.name()}, "the file is empty", "check the command that wrote it"};
-  remove_colours(source.text);
+  TextStream text{file};
+  Source source{.path = file, .text = std::string{text.piece()}, .is_whole = text.is_last()};
+  const auto read_whole = [&](std::size_t limit) {
+    if (!std::exchange(source.is_whole, true)) source.text = text.rest(limit);
+  };
+  if (!is_regular_file(file, unreadable)) read_whole(kMostPipedBytes);  // It cannot be opened again.
   source.kind = tell_kind(source);
+  if (source.kind == SourceKind::Settings) read_whole(kMostSourceBytes);
   return source;
 }
 
-Measurements read_sources(std::span<const Source> sources, const ReadOptions& options,
+Measurements read_sources(std::span<const Source> all, const ReadOptions& options,
                           const std::atomic<bool>* interrupt) {
-  require_one_kind_of_measurements(sources);
-  Draft draft{sources.front().name(), interrupt};
-  TaskEvents events{draft};
-  for (const Source& source : sources) {
-    switch (source.kind) {
-      case SourceKind::Table: read_table(source, options, draft); break;
-      case SourceKind::CeleryEvents: read_celery_events(source, events); break;
-      case SourceKind::EventDump: read_event_dump(source, events); break;
-      case SourceKind::WorkerLog: read_worker_log(source, events); break;
-      case SourceKind::Flower: read_flower(source, draft); break;
-      case SourceKind::Settings: break;
-    }
-  }
-  events.finish();
-  Measurements measurements = draft.finish();
-  measurements.format = name_of(sources.front().kind);
-  measurements.from_celery = sources.front().kind != SourceKind::Table;
-  for (const Source& source : sources) measurements.files.push_back(source.path);
+  const std::vector<const Source*> sources = of_one_kind(all);
+  const SourceKind kind = sources.front()->kind;
+  Measurements measurements = kind == SourceKind::Table ? read_tables(sources, options, interrupt)
+                                                        : read_celerys_records(sources, interrupt);
+  measurements.format = name_of(kind);
+  for (const Source* source : sources) measurements.files.push_back(source->path);
   return measurements;
 }
 
@@ -154,7 +165,8 @@ Measurements read_measurements(std::span<const std::filesystem::path> files, con
     if (exists(beside, unreadable)) run_events = beside;
   }
   if (!run_events.empty()) {
-    read_run_events({.path = run_events, .text = read_source_text(run_events)}, measurements);
+    read_run_events({.path = run_events, .text = TextStream{run_events}.rest(kMostSourceBytes)},
+                    measurements);
     measurements.files.push_back(run_events);
   }
   return measurements;

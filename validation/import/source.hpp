@@ -11,12 +11,13 @@
 
 namespace acksim::validation {
 
-enum class SourceKind : std::uint8_t { Table, CeleryEvents, EventDump, WorkerLog, Flower, Settings };
+enum class SourceKind : std::uint8_t { Table, CeleryEvents, EventDump, WorkerLog, Flower, Settings, Empty };
 
-/// A file in memory, with the kind that its content shows.
+/// A file, with the kind that its content shows.
 struct Source {
   std::filesystem::path path;
-  std::string text;
+  std::string text;  // Of a long file of measurements, only the opening: a TextStream gives it all.
+  bool is_whole = true;
   SourceKind kind = SourceKind::Table;
   std::size_t json_begins = 0;  // Past any lines that a tool printed first.
 

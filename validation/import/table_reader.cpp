@@ -9,6 +9,7 @@
 #include "validation/import/clock.hpp"
 #include "validation/import/columns.hpp"
 #include "validation/import/readers.hpp"
+#include "validation/import/text_stream.hpp"
 #include "validation/import/words.hpp"
 
 namespace acksim::validation {
@@ -39,18 +40,34 @@ bool has_header(std::string_view text, const ReadOptions& options) {
                    "--column finished=Done"};
 }
 
+/// Judged by the opening, with some to spare. They are counted only where they may be too many.
+std::size_t count_rows(const Source& source, const Draft& draft) {
+  std::error_code no_size;
+  const std::uintmax_t bytes = source.is_whole ? 0 : file_size(source.path, no_size);
+  const std::size_t pieces = no_size ? 1 : 1 + bytes / source.text.size();
+  const std::size_t about = (1 + most_rows_in(source.text)) * (pieces + pieces / 8);
+  if (draft.has_room(about)) return about;
+  TextStream text{source};
+  while (text.next()) draft.check_room(static_cast<std::size_t>(text.line_of(0)) - 1);
+  const std::size_t rows = static_cast<std::size_t>(text.line_of(0)) - 1 + most_rows_in(text.piece());
+  draft.check_room(rows);
+  return rows;
+}
+
 /// One pass over one table.
 class TablePass {
  public:
   TablePass(const Source& source, const ReadOptions& options, DateOrder order, Draft& draft)
       : source_(source),
         columns_(options),
-        csv_(source.text, source.name(), [this](auto row) { return columns_.match(row); }),
+        text_(source),
+        csv_(text_.piece(), source.name(), [this](auto row) { return columns_.match(row); }),
         clock_(order),
         outcomes_(options.outcomes),
         draft_(draft) {
     if (csv_.header().empty()) refuse_unknown_table(source, columns_);
     columns_.match(std::vector<std::string_view>(csv_.header().begin(), csv_.header().end()));
+    csv_.continue_with([this](std::size_t used) { return text_.advance(used); });
   }
 
   /// The order of day and month, if the table has to be read again with it.
@@ -105,15 +122,23 @@ class TablePass {
     return *run_;
   }
 
+  MessageKey key_of(std::string_view text) {
+    const std::uint32_t number = whole_in_field(text).value_or(0);
+    return number != 0 && number < kFirstId ? number : key_of_id(draft_.ids()(text));
+  }
+
   void identify(DraftRow& row, std::size_t index) {
-    const std::string_view message = name(Column::Message);
-    row.number = whole_in_field(message).value_or(0);
-    row.id = draft_.ids()(row.number == 0 && !message.empty() ? message : name(Column::TaskId));
-    if (row.number != 0 || row.id != kNone) return;
+    const std::string_view id = name(Column::TaskId);
+    row.message = key_of(name(Column::Message));
+    if (row.message != 0 && row.message < kFirstId && !id.empty()) row.id = draft_.ids()(id);
+    if (const std::string_view parent = name(Column::Parent); !parent.empty())
+      row.parent = row.message != 0 ? key_of(parent) : key_of_id(draft_.ids()(parent));
+    if (row.message == 0) row.message = key_of_id(draft_.ids()(id));
+    if (row.message != 0) return;
     if (columns_.has(Column::Message) || columns_.has(Column::TaskId)) {
       throw InputError{"this row names no message", "fill in its number or id, or delete the row"};
     }
-    row.id = draft_.ids()(fmt::format("row {}", index + 1));
+    row.message = key_of_id(draft_.ids()(fmt::format("row {}", index + 1)));
   }
 
   void read_times(DraftRow& row) {
@@ -159,6 +184,7 @@ class TablePass {
 
   const Source& source_;
   Columns columns_;
+  TextStream text_;
   CsvReader csv_;
   TableClock clock_;
   OutcomeWords outcomes_;
@@ -175,13 +201,10 @@ class TablePass {
 
 bool has_table_header(std::string_view text) { return has_header(text, {}); }
 
-void read_table(const Source& source, const ReadOptions& options, Draft& draft) {
-  const std::size_t earlier_rows = draft.size();
-  if (has_header(source.text, options)) draft.expect(most_rows_in(source.text));
-  if (const std::optional<DateOrder> order = TablePass{source, options, options.date_order, draft}.read()) {
-    draft.keep_first(earlier_rows);
-    TablePass{source, options, *order, draft}.read();
-  }
+std::optional<DateOrder> read_table(const Source& source, const ReadOptions& options, DateOrder order,
+                                    Draft& draft) {
+  if (has_header(source.text, options)) draft.expect(count_rows(source, draft));
+  return TablePass{source, options, order, draft}.read();
 }
 
 }  // namespace acksim::validation
