@@ -111,6 +111,13 @@ struct ResultRules {
   }
 };
 
+/// What a task takes of its worker's memory, in bytes.
+struct MemoryUse {
+  std::int64_t footprint = 0;  // While it runs.
+  std::int64_t leak = 0;       // From each execution on, until its process ends.
+  std::int64_t held = 0;       // For each message that the worker holds back.
+};
+
 /// How one group of workers treats one task.
 struct TaskRules {
   bool acks_late = true;  // The broker keeps the message until the work is over.
@@ -119,6 +126,7 @@ struct TaskRules {
   Time token_interval{};  // Of its rate limit on each worker; 0 is none.
   RetryRules retry;
   ResultRules results;
+  MemoryUse memory;
   std::array<Verdict, kTaskEndCount> verdicts{};
 
   /// What a worker with late acks tells the broker. With early acks it has nothing left to say.
@@ -130,11 +138,21 @@ struct TaskRules {
   }
 };
 
-/// How a child process is replaced once it has run its share of tasks.
+/// How a child process is replaced once it has run its share of tasks, or has grown too large.
 struct Recycling {
   std::int64_t after_tasks = kUnlimited;
+  std::int64_t after_growth =
+      kUnlimited;           // Bytes beyond those of a fresh child, at its peak. May be negative.
   double stall_chance = 0;  // That the replacement waits for the pool's next tick.
   Time tick{};
+};
+
+/// The memory of one worker, in bytes.
+struct MemoryRules {
+  std::int64_t base = 0;       // Of its main process at rest.
+  std::int64_t per_child = 0;  // What an idle child adds.
+  std::int64_t limit = kUnlimited;
+  bool kills_worker = true;  // Past the limit. Otherwise only its largest process dies.
 };
 
 /// How the end of a chord's header is noticed.
@@ -185,7 +203,9 @@ struct WorkerRules {
   bool tracks_states = false;   // Each task has a state, such as PENDING.
   bool has_transient_queue = false;  // It declares one that is neither durable nor exclusive.
   bool has_biasing_race = false;     // One that is drawn unless `timing.jitter` is false.
+  std::string_view pool;             // What it calls the place where its tasks run, if there is a choice.
   Recycling recycling;
+  MemoryRules memory;
   std::optional<WorkflowRules> workflows;  // If it has links, chains, chords and a result backend.
   Time publish_patience{};                 // How long a task's publish waits for a broker that refuses it.
   std::string transient_queue_remedy;  // What would stop it declaring one. Set only if the broker refuses it.

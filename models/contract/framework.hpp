@@ -150,9 +150,9 @@ class WorkerPort : public Port<World> {
 
   // Its process.
 
-  /// A task kills the whole worker, which then hears `die`.
-  void crash(WorkerId id) const {
-    world().supervisor.signal(world().operations_port(), id, Signal::Kill, Target::Group, Reason::Crash);
+  /// A task, or a lack of memory, kills the whole worker, which then hears `die`.
+  void crash(WorkerId id, Reason reason = Reason::Crash) const {
+    world().supervisor.signal(world().operations_port(), id, Signal::Kill, Target::Group, reason);
   }
 
   void on_exit(WorkerId id, Reason reason) const {

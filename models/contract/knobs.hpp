@@ -37,6 +37,7 @@ enum class Purpose : std::uint8_t {
   DeliveryLimit,
   AckTimeout,
   Broker,
+  Pool,  // Where its tasks run.
 };
 
 /// A table of the scenario.

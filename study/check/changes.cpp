@@ -47,7 +47,7 @@ class Proposals {
     raise_delivery_limits();
     make_safe({Window});
     const auto gentle = changes_.size();
-    make_safe({Concurrency, Broker});
+    make_safe({Pool, Concurrency, Broker});
     for (Change& change : std::span{changes_}.subspan(gentle)) change.is_last_resort = true;
     return std::move(changes_);
   }

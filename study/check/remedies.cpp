@@ -1,11 +1,13 @@
 #include "study/check/remedies.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 
 #include <fmt/format.h>
 
+#include "models/contract/knobs.hpp"
 #include "models/scenario/writer.hpp"
 #include "sim/interrupt.hpp"
 #include "study/check/hazards.hpp"
@@ -77,6 +79,25 @@ RunResult run_for_speed(const Scenario& whole, const std::atomic<bool>* interrup
   for (Task& task : scenario.tasks) task.count = std::min(task.count, most);
   for (workload::Workflow& workflow : scenario.workflows) workflow.count = std::min(workflow.count, most);
   return Simulation{scenario, interrupt}.run(1);
+}
+
+bool is_much_slower(const RunResult& run, const RunResult& than) {
+  constexpr double kMuch = 1.2;
+  return kMuch * run[Metric::Throughput] < than[Metric::Throughput] ||
+         run[Metric::LatencyP95] > kMuch * than[Metric::LatencyP95];
+}
+
+/// The settings that raise the prefetch to this, for the workers whose acks wait for their loop.
+std::vector<std::string> wider_windows(const Scenario& scenario, std::int64_t prefetch) {
+  const Description description{scenario};
+  const KnobList knobs{description};
+  std::vector<std::string> settings;
+  for (const Knob* knob : knobs.of(Purpose::Window)) {
+    const WorkerRules& rules = description.groups[knob->owner.index];
+    if (rules.longest_answer_wait > 0s && rules.prefetch > 0 && rules.prefetch < prefetch)
+      settings.push_back(fmt::format("{}={}", knob->path, prefetch));
+  }
+  return settings;
 }
 
 std::optional<std::string> change_of_speed(const RunResult& before, const RunResult& after) {
@@ -182,6 +203,7 @@ std::optional<Remedy> Remedies::smallest_of_changes(const std::vector<Change>& c
     std::optional<Verified> verified = verify(settings, aim);
     if (!verified) continue;
     if (settings.size() > chosen.size()) verified = without_needless(std::move(*verified), aim);
+    verified = with_speed_kept(std::move(*verified), aim);
     return Remedy{verified->settings, costs_of(*verified, chosen)};
   }
   return std::nullopt;
@@ -194,6 +216,33 @@ Remedies::Verified Remedies::without_needless(Verified verified, const Aim& aim)
     Settings fewer = verified.settings;
     fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(index));
     if (auto smaller = verify(fewer, aim)) verified = std::move(*smaller);
+  }
+  return verified;
+}
+
+// Where acks wait for the worker's loop, late ones can fill a small window and leave the slots idle.
+Remedies::Verified Remedies::with_speed_kept(Verified verified, const Aim& aim) {
+  constexpr std::array<std::int64_t, 4> kPrefetches{2, 4, 16, 64};
+  const Scenario changed = changed_by(verified.settings).value_or(*scenario_);
+  if (wider_windows(changed, kPrefetches.back()).empty()) return verified;
+  const auto widened = [&](std::int64_t prefetch) {
+    Settings settings = verified.settings;
+    std::ranges::copy(wider_windows(changed, prefetch), std::back_inserter(settings));
+    return settings;
+  };
+  const auto speed_with = [&](const Settings& settings) {
+    return run_for_speed(changed_by(settings).value_or(changed), searches_->options().interrupt);
+  };
+  const RunResult before = speed_with({});
+  const RunResult widest = speed_with(widened(kPrefetches.back()));
+  const auto will_do = [&](const Settings& settings) {
+    const RunResult run = speed_with(settings);
+    return !is_much_slower(run, before) || !is_much_slower(run, widest);
+  };
+  if (will_do(verified.settings)) return verified;
+  for (const std::int64_t prefetch : kPrefetches) {
+    if (!will_do(widened(prefetch))) continue;
+    if (auto wider = verify(widened(prefetch), aim)) return std::move(*wider);
   }
   return verified;
 }

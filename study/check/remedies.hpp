@@ -61,6 +61,7 @@ class Remedies {
   std::optional<Remedy> seek(const Aim& aim);
   std::optional<Remedy> smallest_of_changes(const std::vector<Change>& changes, const Aim& aim);
   Verified without_needless(Verified verified, const Aim& aim);
+  Verified with_speed_kept(Verified verified, const Aim& aim);
   [[nodiscard]] std::optional<Scenario> changed_by(const Settings& settings) const;
   /// The changed scenario, unless a few quick runs show that it misses the aim.
   [[nodiscard]] std::optional<Scenario> if_promising(const Settings& settings, const Aim& aim) const;

@@ -150,8 +150,9 @@ void add_loads(const Description& description, const topology::Routes& routes,
                const theory::Analysis& analysis, const std::atomic<bool>* interrupt,
                BacklogFigures& figures) {
   const Scenario& whole = description.scenario;
-  const double messages =
-      std::isfinite(analysis.top_rate) ? messages_to_time(whole, routes, analysis) : kNoSample;
+  const double messages = std::isfinite(analysis.top_rate) || analysis.only_runs_tell_limit
+                              ? messages_to_time(whole, routes, analysis)
+                              : kNoSample;
   if (std::isnan(messages)) return;
   std::vector<TaskId> tasks(whole.tasks.size());
   std::vector<std::uint32_t> groups(whole.groups.size());

@@ -101,7 +101,7 @@ class FigureList {
          .unit = steady ? Unit::Share : Unit::Seconds,
          .theory = theory.load,
          .simulated = backlog_ != nullptr ? backlog_->loads[queue] : Estimate{},
-         .basis = "of " + theory.limited_by});
+         .basis = theory.limited_by.empty() ? "" : "of " + theory.limited_by});
   }
 
   void add_messages(TaskId task) {

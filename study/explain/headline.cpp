@@ -268,11 +268,19 @@ class Diagnosis {
     return "the broker dead-lettered it to " + wording_.queue(drop.fact.target_queue);
   }
 
+  /// Empty unless the last signal came for that.
+  [[nodiscard]] std::string for_memory(const RecordedFact& recorded) const {
+    if (recorded.last_signal.reason != Reason::OutOfMemory) return {};
+    return ", for lack of memory" + in_brackets(wording_.setting(Reason::OutOfMemory, recorded.fact));
+  }
+
   [[nodiscard]] std::string worker_death(const RecordedFact& recorded) const {
     const std::string& worker = wording_.worker(recorded.fact.worker);
     const std::string when = text::instant(std::min(recorded.last_signal.time, recorded.fact.time));
     if (recorded.last_signal.reason == Reason::Crash)
       return fmt::format("a task crashed {} at {}", worker, when);
+    if (recorded.last_signal.reason == Reason::OutOfMemory)
+      return fmt::format("{} was killed at {}{}", worker, when, for_memory(recorded));
     return fmt::format(
         "{} was killed at {}{}", worker, when,
         recorded.last_signal.reason == Reason::GraceOver ? ", at the end of its grace period" : "");
@@ -292,7 +300,8 @@ class Diagnosis {
           return fmt::format("{} went to the children of {} too, at {}", name_of(recorded.last_signal.signal),
                              worker, when);
         }
-        return fmt::format("the child of {} that ran it was killed at {}", worker, when);
+        return fmt::format("the child of {} that ran it was killed at {}{}", worker, when,
+                           for_memory(recorded));
       case Reason::ColdShutdown: return fmt::format("a cold shutdown of {} ended it at {}", worker, when);
       case Reason::WarmShutdown:
       case Reason::ChannelClosed: return fmt::format("{} shut down at {}", worker, when);
@@ -395,6 +404,16 @@ class Diagnosis {
                          has_consumer ? "no worker will ever take it" : "no worker is left to take it");
     }
     const WorkerId holder = record_.copies().front().worker;
+    if (holder == kNone && has_consumer) {
+      const std::vector<WorkerRules>& groups = wording_.description().groups;
+      if (const auto group = std::ranges::find_if(groups, &WorkerRules::is_cooperative);
+          group != groups.end()) {
+        return fmt::format(
+            "it stays unacked, because no worker will sweep it back: one with pool = {} does not sweep while "
+            "it is idle",
+            group->pool);
+      }
+    }
     if (holder == kNone) return "it stays unacked, because no worker is left to sweep it back";
     return fmt::format("{} holds it, and will never go on", wording_.worker(holder));
   }

@@ -244,7 +244,19 @@ class StepWriter {
 
   void reject_sent() { answer(fact().requeue ? "rejects it with requeue" : "rejects it without requeue"); }
 
+  /// Whether the ack was owed for a while, because nothing woke the worker's loop.
+  [[nodiscard]] bool has_waited_for_loop() const {
+    const RecordedFact* cause =
+        of_delivery(fact().reason == Reason::EarlyAck ? FactKind::Started : FactKind::Ended);
+    return !worker_rules().has_children && worker_rules().has_own_loop && cause != nullptr &&
+           fact().time - cause->fact.time >= kNoticeable;
+  }
+
   void ack_sent() {
+    if (has_waited_for_loop()) {
+      return say(fmt::format("{} acks it only now: the ack had to wait for the worker's loop.", worker()),
+                 fmt::format("pool = {}", worker_rules().pool));
+    }
     switch (fact().reason) {
       case Reason::EarlyAck: return say(fmt::format("{} acks it as the work starts.", worker()));
       case Reason::LateAck: return say(fmt::format("{} acks it, now that the work is over.", worker()));
@@ -300,7 +312,8 @@ class StepWriter {
         text += due != nullptr ? " until its loop next woke" : " until its pool was ready";
       }
     }
-    if (follows(FactKind::ShuttingDown)) return say(text + ": a child had it already.");
+    if (follows(FactKind::ShuttingDown) && !worker_rules().runs_all_it_holds)
+      return say(text + ": a child had it already.");
     if (!queued_up || recorded().peer.idle < kNoticeable) return say(text + '.');
     say(fmt::format(
             "{}. For {} of that, {} had nothing to do: the broker takes nothing back for an idle worker.",
@@ -340,7 +353,9 @@ class StepWriter {
   void about_worker() {
     using enum FactKind;
     switch (fact().kind) {
-      case Signalled: return say(signalled(), "");
+      case Signalled:
+        return say(signalled(),
+                   fact().reason == Reason::OutOfMemory ? wording_.setting(fact().reason, fact()) : "");
       case ShuttingDown: return shutting_down();
       case WorkerExited:
         if (recorded().last_signal.signal == Signal::Kill && recorded().last_signal.time == fact().time)
@@ -360,6 +375,7 @@ class StepWriter {
     const std::string who = child ? fmt::format("The child of {} that runs it", worker()) : worker();
     std::string cause;
     if (fact().reason == Reason::GraceOver) cause = ": its grace period is over";
+    if (fact().reason == Reason::OutOfMemory) cause = fmt::format(": {}", because());
     if (fact().reason == Reason::Deploy) cause = " from a deploy";
     if (fact().reason == Reason::Autoscaler) cause = " from the autoscaler";
     switch (fact().signal) {
@@ -376,9 +392,11 @@ class StepWriter {
   void shutting_down() {
     switch (fact().reason) {
       case Reason::WarmShutdown:
-        return say(fmt::format(
-            "{} begins a warm shutdown: it finishes what is running, starts nothing new{}.", worker(),
-            worker_rules().has_own_loop ? ", and sends no ack until the very end" : ""));
+        return say(fmt::format("{} begins a warm shutdown: {}{}.", worker(),
+                               worker_rules().runs_all_it_holds
+                                   ? "it runs all that it has been sent"
+                                   : "it finishes what is running, starts nothing new",
+                               worker_rules().has_own_loop ? ", and sends no ack until the very end" : ""));
       case Reason::SoftShutdown:
         return say(worker() + " begins a soft shutdown: it waits, then ends what is still running.");
       case Reason::ColdShutdown: return say(worker() + " begins a cold shutdown.");

@@ -14,10 +14,18 @@ namespace {
 
 using Settings = std::vector<std::string>;
 
-void add_fleet_size(Settings& settings, const WorkerGroup& group) {
-  settings.push_back(fmt::format("workers.{}: {} = {}, concurrency = {}", group.name,
+void add_fleet_size(Settings& settings, std::uint32_t id, const Wording& wording) {
+  const WorkerGroup& group = wording.scenario().groups[id];
+  const WorkerRules& rules = wording.description().groups[id];
+  settings.push_back(fmt::format("workers.{}: {} = {}, {} = {}", group.name,
                                  group.autoscale ? "autoscale.max" : "count", group.most_workers(),
-                                 group.concurrency));
+                                 rules.adds_slots ? "pool_autoscale.max" : "concurrency", group.concurrency));
+  if (rules.adds_slots) settings.back() += ", which its pool reaches only as it grows";
+  if (rules.recycling.after_growth == kUnlimited || !rules.has_biasing_race || group.most_workers() == 0)
+    return;
+  settings.back() +=
+      ", and a slot is empty while its child is replaced for " +
+      wording.setting(Reason::MaxMemoryPerChild, {.worker = wording.scenario().first_worker(id)});
 }
 
 /// Whatever took the group's workers away in this run, or kept them away at its start.
@@ -81,7 +89,7 @@ std::string setting_behind(const WaitExample& example, const RunResult& result, 
       for (std::uint32_t id = 0; id < scenario.groups.size(); ++id) {
         if (!topology::consumes(scenario.groups[id], example.queue)) continue;
         example.cause == WaitCause::NoWorker ? add_absences(settings, id, result, scenario)
-                                             : add_fleet_size(settings, scenario.groups[id]);
+                                             : add_fleet_size(settings, id, wording);
       }
       break;
     case WaitCause::Window:
@@ -89,6 +97,9 @@ std::string setting_behind(const WaitExample& example, const RunResult& result, 
       if (queue.has_single_active_consumer) return std::string{wording.broker().single_consumer};
       settings.push_back(wording.window_setting(fact));
       if (example.cause == WaitCause::Parked) break;
+      if (rules.longest_answer_wait > 0s)
+        settings.push_back(
+            fmt::format("pool = {}, whose acks wait until the worker's loop next wakes", rules.pool));
       if (rules.ack_batch > 1) settings.push_back(wording.setting(Reason::BatchAck, fact));
       if (scenario.broker.network_delay > 0s)
         settings.push_back("network_delay = " + spell_time(scenario.broker.network_delay));
@@ -122,6 +133,8 @@ std::string setting_behind(const WaitExample& example, const RunResult& result, 
                                  : example.returned_for,
                              fact);
     case WaitCause::Transit:
+      if (rules.is_cooperative && topology::has_cpu(scenario))
+        return fmt::format("pool = {}, where nothing starts while a task computes", rules.pool);
       return scenario.broker.network_delay > 0s
                  ? "network_delay = " + spell_time(scenario.broker.network_delay)
                  : "timing.overheads";

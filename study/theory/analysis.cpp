@@ -98,6 +98,11 @@ void add_omissions(const Description& description, Analysis& analysis) {
                           [](const WorkerGroup& group) { return group.autoscale.has_value(); })) {
     analysis.assumptions.emplace_back("An autoscaled group counts with its most workers.");
   }
+  if (std::ranges::any_of(description.groups, &WorkerRules::adds_slots))
+    analysis.assumptions.emplace_back("A pool that grows counts with its most slots.");
+  if (std::ranges::any_of(description.groups,
+                          [](const WorkerRules& group) { return group.memory.limit != kUnlimited; }))
+    analysis.gaps.emplace_back("The limit of memory is left out: no process is taken to be killed for it.");
   const auto crashes = [](const Task& task) {
     return std::ranges::any_of(task.failures, topology::is_crash);
   };

@@ -54,6 +54,7 @@ struct Analysis {
   double top_rate = kUnknown;    // The stability limit: messages a second, in the same mix of tasks.
   double throughput = kUnknown;  // Successes a second; in a batch, at best.
   std::string bottleneck;
+  bool only_runs_tell_limit = false;  // There is a stability limit, but no formula for it.
   std::vector<QueueTheory> queues;
   std::vector<TaskTheory> tasks;
   std::vector<GroupTheory> groups;

@@ -167,10 +167,25 @@ void add_prefetch(const Network& network, std::uint32_t index, GroupTheory& theo
     theory.buffer_wait = std::max(0.0, window * cost - service.held);
   }
   const WorkerRules& rules = network.description.groups[index];
-  if (!rules.acks) return;
+  if (!rules.acks || rules.longest_answer_wait > 0s) return;
   constexpr double kRounding = 1e-9;
   const double places = service.held / service.slot * (rules.is_prefetch_per_slot ? 1 : slots);
   theory.least_prefetch = std::max(1.0, std::ceil(places - kRounding));
+}
+
+/// Says why not.
+bool has_known_costs(const Network& network, const topology::Subsystem& subsystem, Analysis& analysis) {
+  for (const std::uint32_t group : subsystem.groups) {
+    const std::string_view reason = network.why_cost_is_unknown(group);
+    if (reason.empty()) continue;
+    analysis.only_runs_tell_limit =
+        std::ranges::all_of(network.flows, [](const Flow& flow) { return std::isfinite(flow.executions); });
+    analysis.gaps.push_back(
+        fmt::format("Theory gives no load or stability limit, because workers.{} {} (pool = {}).",
+                    network.scenario.groups[group].name, reason, network.description.groups[group].pool));
+    return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -179,7 +194,8 @@ void add_loads(const Network& network, const std::vector<topology::Subsystem>& s
                Analysis& analysis) {
   bool bounded = true;
   for (const topology::Subsystem& subsystem : subsystems) {
-    if (!std::isfinite(network.merged(subsystem.queues).executions)) {
+    if (!std::isfinite(network.merged(subsystem.queues).executions) ||
+        !has_known_costs(network, subsystem, analysis)) {
       bounded = false;
       continue;
     }

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "study/topology/fan_out.hpp"
+#include "study/topology/handling.hpp"
 
 namespace acksim::theory {
 namespace {
@@ -68,15 +69,35 @@ Flow flow_of(TaskId task, const Traffic& traffic) {
   return with_means({traffic.entries, traffic.executions, traffic.work, {{task, traffic.executions}}});
 }
 
+/// The mean number of executions in a child's life; infinite if nothing ends it.
+double tasks_per_child(const WorkerRules& rules, const Flow& flow) {
+  const Recycling& recycling = rules.recycling;
+  const double most =
+      recycling.after_tasks == kUnlimited ? kEndless : static_cast<double>(recycling.after_tasks);
+  if (recycling.after_growth == kUnlimited || flow.executions == 0) return most;
+  double ends = 0;  // For each execution.
+  for (const auto& [task, count] : flow.by_task) {
+    const MemoryUse& use = rules.task(task).memory;
+    const std::int64_t room = recycling.after_growth - use.footprint;
+    if (room >= 0 && use.leak == 0) continue;
+    const std::int64_t fitting = room < 0 ? 0 : room / use.leak;
+    ends += count / flow.executions / static_cast<double>(fitting + 1);
+  }
+  return ends > 0 ? std::min(most, 1 / ends) : most;
+}
+
 /// How long a slot is empty for each execution, while children that have run their share are replaced. The
-/// time from one stall to the next is taken as exponential, and each stall ends on the pool's tick.
-double recycling_of(const Scenario& scenario, const Recycling& recycling, double slot, double replacement) {
-  if (recycling.after_tasks == kUnlimited) return 0;
-  const auto tasks = static_cast<double>(recycling.after_tasks);
+/// time from one stall to the next is taken as exponential, and each stall ends on the pool's tick or as a
+/// sibling exits.
+double recycling_of(const Scenario& scenario, const Recycling& recycling, double tasks, double siblings,
+                    double slot, double replacement) {
+  if (std::isinf(tasks)) return 0;
   if (!scenario.timing.draws_biasing_races()) return replacement / tasks;
   const double tick = seconds(recycling.tick);
-  const double between_stalls = (tasks * slot + replacement) / recycling.stall_chance;
-  const double stall = tick / -std::expm1(-tick / between_stalls) - between_stalls;
+  const double life = tasks * slot + replacement;
+  const double between_stalls = life / recycling.stall_chance;
+  const double until_tick = tick / -std::expm1(-tick / between_stalls) - between_stalls;
+  const double stall = 1 / (1 / until_tick + siblings / life);
   return (replacement + recycling.stall_chance * stall) / tasks;
 }
 
@@ -143,7 +164,9 @@ Service Network::service(std::uint32_t group, const Flow& flow) const {
   Service service;
   service.work = stated + cost(Cost::JobOverhead, stated);
   service.slot = service.work + cost(Cost::JobGap, stated);
-  service.slot += recycling_of(scenario, rules.recycling, service.slot, cost(Cost::ChildRecycling));
+  service.slot += recycling_of(scenario, rules.recycling, tasks_per_child(rules, flow),
+                               static_cast<double>(scenario.groups[group].concurrency - 1), service.slot,
+                               cost(Cost::ChildRecycling));
   service.transit = cost(Cost::PublishToQueue) + delivery;
   service.round_trip = cost(Cost::AckToBroker, stated * late_share) + delay + delivery;
   if (description.broker.is_pulled) {
@@ -178,6 +201,21 @@ double Network::cost(std::uint32_t group, const Flow& flow) const {
   const Service spent = service(group, flow);
   return std::max(
       {spent.slot / static_cast<double>(settings.concurrency), spent.held / windows[group], spent.loop});
+}
+
+std::string_view Network::why_cost_is_unknown(std::uint32_t group) const {
+  const WorkerRules& rules = description.groups[group];
+  const auto slots = static_cast<double>(scenario.groups[group].concurrency);
+  if (rules.has_one_core && slots > 1 && topology::has_cpu(scenario))
+    return "computes on one core for all its slots";
+  // A loop that waits for a slot goes on as a task ends, and so sends its ack at once.
+  if (rules.longest_answer_wait == 0s || rules.is_blocking ||
+      (rules.is_cooperative && windows[group] > slots))
+    return {};
+  const Service spent = service(group, merged(scenario.groups[group].queues));
+  return (spent.held + seconds(rules.longest_answer_wait)) / windows[group] > spent.slot / slots
+             ? "can fill its window with acks that wait for its loop to wake"
+             : "";
 }
 
 Flow Network::merged(const std::vector<QueueId>& queues) const {

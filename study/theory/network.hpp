@@ -44,6 +44,9 @@ struct Network {
   /// The seconds of one worker's whole capacity that an execution takes.
   [[nodiscard]] double cost(std::uint32_t group, const Flow& flow) const;
 
+  /// Reads on from the group's name. Empty if `cost` holds for it.
+  [[nodiscard]] std::string_view why_cost_is_unknown(std::uint32_t group) const;
+
   /// The flows of these queues as one.
   [[nodiscard]] Flow merged(const std::vector<QueueId>& queues) const;
 

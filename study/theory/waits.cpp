@@ -111,6 +111,7 @@ class SubsystemWait {
   [[nodiscard]] std::string_view group_obstacle(std::uint32_t index) const {
     const WorkerGroup& group = scenario_.groups[index];
     if (group.autoscale) return "is autoscaled";
+    if (const std::string_view reason = network_.why_cost_is_unknown(index); !reason.empty()) return reason;
     if (description_.groups[index].ack_batch > 1) return "acks in batches";
     if (description_.groups[index].consumer_priority !=
         description_.groups[subsystem_.groups.front()].consumer_priority) {

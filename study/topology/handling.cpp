@@ -73,4 +73,9 @@ bool counts_as_delivery(FailureOutcome outcome, const QueueRules& queue) {
   return outcome == FailureOutcome::Returned || (outcome == FailureOutcome::Nacked && queue.counts_nacks);
 }
 
+bool has_cpu(const Scenario& scenario) {
+  return std::ranges::count(scenario.resources, workload::ResourceKind::Cpu,
+                            &workload::ResourceSettings::kind) > 0;
+}
+
 }  // namespace acksim::topology

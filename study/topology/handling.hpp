@@ -44,4 +44,7 @@ FailureOutcome outcome_of_time_limit(const WorkerRules& group, TaskId task);
 /// Whether the outcome brings the message back to its queue and counts toward the delivery limit.
 bool counts_as_delivery(FailureOutcome outcome, const QueueRules& queue);
 
+/// Whether any work can be computing, and not a sleep.
+bool has_cpu(const Scenario& scenario);
+
 }  // namespace acksim::topology

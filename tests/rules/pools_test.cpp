@@ -10,6 +10,8 @@ constexpr std::string_view kQuiet = "workers.a.flags = ['--without-gossip', '--w
 constexpr std::string_view kOneAtATime = "workers.a.settings.worker_prefetch_multiplier = 1";
 constexpr std::string_view kComputes =
     "resources.cpu = { kind = cpu, capacity = 8 }; tasks.job.uses = { resource = cpu }";
+// A run ends with its last message, so this one keeps it going past a worker's exit.
+constexpr std::string_view kLaterMessage = "tasks.later = { arrivals = { at = [5m] }, duration = 1s }";
 
 Run on(std::string_view pool, const Run& run) { return run.with(fmt::format("workers.a.pool = {}", pool)); }
 
@@ -71,12 +73,12 @@ TEST_CASE("A green loop wakes for a message, for gossip, or after 2 s", "[rules]
   CHECK(run.times(AckSent) == "2");
   CHECK(run.with("workers.a.flags = ['--without-gossip']").times(AckSent) == "2.5");
   CHECK(run.with("tasks.job.arrivals.at = [500ms, 1700ms]").times(AckSent) == "1.7 4");
-  CHECK(run.with(kQuiet).with("workers.a.settings.broker_heartbeat = 2").times(AckSent).empty());
+  CHECK(run.with(kQuiet).with("workers.a.settings.broker_heartbeat = 2; until = 10m").times(AckSent).empty());
 }
 
 TEST_CASE("A full green pool holds the loop up", "[rules]") {
   const Run run = on("gevent", late_ack("tasks.job.arrivals.burst = 4; tasks.job.duration = 300ms"));
-  CHECK(run.times(Received) == "0 0 0.3 0.6");
+  CHECK(run.starts() == "1@0 2@0.3 3@0.6 4@0.9");
   CHECK(run.times(AckSent) == "0.3 0.6 0.9 2");
 }
 
@@ -90,7 +92,8 @@ TEST_CASE("Held up for two heartbeats", "[rules]") {
 
 TEST_CASE("Solo runs each task inside the loop", "[rules]") {
   const Run run = on("solo", late_ack("tasks.job.arrivals.burst = 3"));
-  CHECK(run.times(Received) == "0 1 2");
+  // It reads the third message only when that has expired.
+  CHECK(run.with("tasks.job.expires = 1500ms").facts(Forgotten, "{message}@{time}") == "3@2");
   CHECK(run.with("workers.a.concurrency = 3").starts() == "1@0 2@1 3@2");
   CHECK(run.with("workers.a.concurrency = 3").facts(WindowChanged, "{window}") == "12");
   const Run slow =
@@ -173,15 +176,15 @@ TEST_CASE("A greenlet that computes stops all others", "[rules]") {
 TEST_CASE("After TERM it runs all that it has been sent", "[rules]") {
   for (const char* pool : {"threads", "gevent", "eventlet", "solo"}) {
     CHECK(termed(pool).endings() == "ok@3 ok@6 ok@9");
-    CHECK(termed(pool).times(Disconnected) == "9");
+    CHECK(termed(pool).with(kLaterMessage).times(Disconnected) == "9");
     CHECK(termed(pool).with("faults.0.target = group").endings() == "ok@3 ok@6 ok@9");
   }
   CHECK(termed("threads").times(AckSent) == "9 9 9");
   const auto drops = [](const char* pool) {
     return termed(pool)
-        .with(
-            "tasks.job.arrivals.burst = 1; tasks.job.duration = 60s; workers.a.settings.broker_heartbeat = "
-            "10")
+        .with("tasks.job.arrivals.burst = 1; tasks.job.duration = 60s")
+        .with("workers.a.settings.broker_heartbeat = 10")
+        .with(kLaterMessage)
         .facts(Disconnected, "{reason}");
   };
   CHECK(drops("threads") == "missed_heartbeats");
@@ -232,6 +235,17 @@ TEST_CASE("A countdown or a rate limit passes it by", "[rules]") {
   const Run run =
       autoscaled("tasks.job.arrivals.burst = 2; tasks.job.countdown = 1s; tasks.job.duration = 60s");
   CHECK(run.starts() == "1@1 2@20.1");
+}
+
+TEST_CASE("The exit of any child makes the pool reap", "[rules]") {
+  const Run run = late_ack(R"(
+    workers.a.concurrency = 2; workers.a.settings.worker_max_tasks_per_child = 1; timing.jitter = none
+    tasks.job.arrivals = { at = [0s, 0s, 20s] }; tasks.job.duration = [1s, 2s, 1s])");
+  // A first child that was missed is replaced as the second exits. Only the second can wait for the tick.
+  const auto shares = run.shares(200, ChildReplaced, "{time}");
+  CHECK(shares.contains("2 2"));
+  CHECK(shares.contains("2 5"));
+  CHECK_FALSE(shares.contains("5 5"));
 }
 
 TEST_CASE("It ends idle children", "[rules]") {

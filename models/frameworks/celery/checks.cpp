@@ -5,6 +5,7 @@
 
 #include "models/formats/conflict_error.hpp"
 #include "models/frameworks/celery/kind.hpp"
+#include "models/frameworks/celery/memory/rules.hpp"
 #include "models/frameworks/celery/pasted_keys.hpp"
 #include "models/frameworks/celery/pools/rules.hpp"
 #include "models/frameworks/celery/translation/command_line.hpp"
@@ -197,6 +198,7 @@ void check_group(const Input& worker, const Description& description, std::uint3
   const WorkerGroup& group = description.scenario.groups[index];
   check_release(worker, description.broker, group);
   if (description.groups[index].runs_scheduler) check_embedded_beat(worker, description.scenario);
+  check_memory(worker, group, description.groups[index]);
   const Value* accepted = setting_of(*worker, "accept_content");
   if (const auto settings = worker.find("settings")) {
     pasted_settings().check_conditions(*settings, description, index);

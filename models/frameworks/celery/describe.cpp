@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "models/frameworks/celery/kind.hpp"
+#include "models/frameworks/celery/memory/rules.hpp"
 #include "models/frameworks/celery/pools/rules.hpp"
 
 namespace acksim::celery {
@@ -59,7 +60,9 @@ WorkerRules Kind::describe(const Description& description, const WorkerGroup& gr
                     .has_transient_queue = has_transient_control_queue(settings, launch) ||
                                            has_transient_event_queue(settings, launch),
                     .has_biasing_race = settings.worker_max_tasks_per_child != kUnlimited,
-                    .recycling = {settings.worker_max_tasks_per_child, kRecyclingStalls, kPoolTick},
+                    .recycling = {.after_tasks = settings.worker_max_tasks_per_child,
+                                  .stall_chance = kRecyclingStalls,
+                                  .tick = kPoolTick},
                     .cost_profile = release.costs};
   if (rules.has_transient_queue && !broker.permits_transient_queues)
     rules.transient_queue_remedy = transient_queue_remedy(settings, launch);
@@ -70,6 +73,7 @@ WorkerRules Kind::describe(const Description& description, const WorkerGroup& gr
   for (const Task& task : description.scenario.tasks)
     rules.tasks.push_back(task_rules(task.models.get<TaskOptions>(), settings, release));
   describe_pool(pool_of(group), broker, group, rules);
+  describe_memory(description.scenario, group, rules);
   return rules;
 }
 
@@ -87,6 +91,7 @@ void Kind::let_messages_wait(Scenario& scenario) const {
     options.default_retry_delay = 0s;
     options.retry_backoff = 0;
   }
+  for (WorkerGroup& group : scenario.groups) group.models.edit<WorkerMemory>().limit = kUnlimited;
 }
 
 void Kind::set_prefetch(WorkerGroup& group, std::int64_t prefetch) const {

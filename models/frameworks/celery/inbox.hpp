@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "models/contract/description.hpp"
+#include "models/frameworks/celery/memory/memory.hpp"
 #include "models/frameworks/celery/window.hpp"
 #include "models/protocol/fact.hpp"
 #include "models/protocol/records.hpp"
@@ -19,7 +20,7 @@ class Inbox {
     Reason waited_for;
   };
 
-  explicit Inbox(const WorkerRules& rules) : rules_(rules) {}
+  Inbox(const WorkerRules& rules, Memory& memory) : rules_(rules), memory_(memory) {}
 
   void reset() {
     line_.clear();
@@ -40,8 +41,10 @@ class Inbox {
     const auto is_forgotten = [&](const Delivery& delivery) {
       return !keeps_countdowns || delivery.envelope.eta < port.now();
     };
-    waiting_.remove_and_dispose_if(is_forgotten,
-                                   [&](Delivery* delivery) { port.abandon(*delivery, reason); });
+    waiting_.remove_and_dispose_if(is_forgotten, [&](Delivery* delivery) {
+      memory_.release(*delivery);
+      port.abandon(*delivery, reason);
+    });
     in_line_ = 0;
     // The tokens that they were waiting for are not spent.
     for (TaskId task = 0; task < next_token_.size(); ++task) {
@@ -80,6 +83,7 @@ class Inbox {
   /// Its timer fires in the next pass of the loop.
   void on_timer(Due event) {
     unlink(*event.delivery);
+    memory_.release(*event.delivery);
     if (event.waited_for == Reason::RateLimit) event.delivery->envelope.eta = -kNever;
     due_.push_back(*event.delivery);
   }
@@ -119,6 +123,7 @@ class Inbox {
   [[gnu::noinline]] void wait(auto port, Delivery& delivery, Time until, Reason reason) {
     port.note(FactKind::Deferred, delivery, {.reason = reason, .until = until});
     waiting_.push_back(delivery);
+    memory_.hold(port, delivery);
     // Copies fall due at one instant, and then run in no fixed order.
     port.at(until + Time{port.raced_choice(1000, 0)}, Due{&delivery, port.new_timer(delivery), reason});
   }
@@ -128,6 +133,7 @@ class Inbox {
   List<Delivery> due_;
   std::uint32_t in_line_ = 0;
   List<Delivery> waiting_;
+  Memory& memory_;
   Time booted_{};
   std::vector<Time> next_token_;  // By task.
 };

@@ -4,6 +4,7 @@
 
 #include "models/formats/quantity.hpp"
 #include "models/frameworks/celery/kind.hpp"
+#include "models/frameworks/celery/memory/rules.hpp"
 #include "models/frameworks/celery/pasted_keys.hpp"
 #include "models/frameworks/celery/translation/command_line.hpp"
 #include "models/frameworks/celery/translation/names.hpp"
@@ -280,6 +281,7 @@ void Kind::declare(reading::Declarer<Task>& key) const {
   key("retry_queue", &Task::retry_queue, form::Name::Queue,
       "Where Celery publishes its retries, as with `self.retry(queue=...)`.")
       .unset("the queue that the message came from");
+  declare_memory(key);
   key.table("options", "Celery's task options. A bare number is seconds.",
             [](reading::Declarer<Task>& option) {
               option.include<TaskOptions>();
@@ -307,6 +309,7 @@ void Kind::declare(reading::Declarer<WorkerGroup>& key, std::span<const BrokerKi
   launch("environment", EnvironmentForm{},
          "Its variables. `REMAP_SIGTERM = \"SIGQUIT\"` makes TERM a cold shutdown.")
       .pasted = &pasted_environment();
+  declare_memory(key, *this);
   key.only(*this).table(
       "settings", "Celery's own settings, also by their old names and Django's. A bare number is seconds.",
       [&](Keys& setting) {

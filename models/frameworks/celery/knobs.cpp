@@ -12,12 +12,17 @@ void add_settings(KnobList& list, std::uint32_t group) {
   using enum Purpose;
   const auto add = [&](Knob knob) { list.add({KnobOwner::Table::Group, group}, std::move(knob)); };
   const auto& settings = list.description.scenario.groups[group].models.get<Settings>();
+  const WorkerRules& rules = list.description.groups[group];
+  // Where acks wait for the loop, the smallest window leaves the slots idle.
   add({.purpose = Window,
        .key = "settings.worker_prefetch_multiplier",
        .value = settings.worker_prefetch_multiplier,
-       .safe = 1,
+       .safe = rules.longest_answer_wait == 0s ? std::optional<Value>{1} : std::nullopt,
        .candidates = whole_numbers(10, {16, 32, 0}),
        .label = "prefetch multiplier"});
+  if (!rules.has_children)
+    add({Pool, "pool", rules.pool, "prefork",
+         "Each slot is then a process, with the memory that this takes."});
   const Value::List flag{false, true};
   add({AckTiming, "settings.task_acks_late", settings.task_acks_late, true, "", flag});
   add({LostChild, "settings.task_reject_on_worker_lost", settings.task_reject_on_worker_lost, true, "",

@@ -135,7 +135,6 @@ constexpr auto kPastedSettings = std::to_array<PastedKeys>({
      "use tasks.NAME.options.max_retries or default_retry_delay"},
     {"worker_pool_start_method", "fork none", kRemoveIt},
     {"task_retry_on_worker_lost", "none false", "tasks.NAME.quarantine_after is much like it"},
-    {"worker_max_memory_per_child", "none", "estimate it as worker_max_tasks_per_child"},
     {"worker_detect_quorum_queues", "true", kRemoveIt},
     {"broker_heartbeat_checkrate", "2 3 2.0 3.0", kRemoveIt},
     {"worker_consumer worker_timer worker_agent", "none celery.worker.consumer:Consumer", kRemoveIt, nullptr,

@@ -17,8 +17,10 @@ enum class Acceptance : std::uint8_t {
 /// result and the answer. Answers go on a list, which the worker's loop sends to the broker.
 class Requests {
  public:
-  Requests(const WorkerSpec& spec, const App& app, Inbox& inbox) : spec_(spec), app_(app), inbox_(inbox) {}
+  Requests(const WorkerSpec& spec, const App& app, Inbox& inbox, Memory& memory)
+      : spec_(spec), app_(app), inbox_(inbox), memory_(memory) {}
 
+  [[nodiscard]] Memory& memory() { return memory_; }
   [[nodiscard]] List<Delivery>& owed() { return owed_; }
   [[nodiscard]] const List<Delivery>& owed() const { return owed_; }
 
@@ -36,6 +38,9 @@ class Requests {
       return Acceptance::Skipped;
     }
     port.begin_work(delivery, spec_);
+    if (memory_.is_counted()) [[unlikely]] {
+      memory_.take(port, delivery);
+    }
     return Acceptance::Begun;
   }
 
@@ -167,6 +172,7 @@ class Requests {
   const WorkerSpec& spec_;
   const App& app_;
   Inbox& inbox_;
+  Memory& memory_;
   List<Delivery> owed_;
 };
 

@@ -98,6 +98,7 @@ struct Settings {
   bool worker_enable_prefetch_count_reduction = true;
   std::int64_t worker_eta_task_limit = kUnlimited;
   std::int64_t worker_max_tasks_per_child = kUnlimited;
+  std::int64_t worker_max_memory_per_child = kUnlimited;  // KiB; 0 is no limit too.
   Time worker_soft_shutdown_timeout = 0s;
   bool worker_enable_soft_shutdown_on_idle = false;
   bool worker_cancel_long_running_tasks_on_connection_loss = false;
@@ -156,6 +157,8 @@ struct Settings {
         "Caps the window that grows for countdowns.");
     key("worker_max_tasks_per_child", &S::worker_max_tasks_per_child, count,
         "Replaces a child after so many tasks.");
+    key("worker_max_memory_per_child", &S::worker_max_memory_per_child, form::Whole{.or_none = true},
+        "In KiB. Replaces a child after a task, if its size has ever been above this.");
     key("worker_soft_shutdown_timeout", &S::worker_soft_shutdown_timeout, kSeconds,
         "How long a cold shutdown first waits for running tasks.");
     key("worker_enable_soft_shutdown_on_idle", &S::worker_enable_soft_shutdown_on_idle, form::Flag{},

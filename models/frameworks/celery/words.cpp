@@ -7,6 +7,7 @@
 #include "models/formats/python_literal.hpp"
 #include "models/formats/quantity.hpp"
 #include "models/frameworks/celery/kind.hpp"
+#include "models/frameworks/celery/memory/rules.hpp"
 
 namespace acksim::celery {
 namespace {
@@ -65,6 +66,21 @@ std::string task_setting(Reason reason, const TaskOptions& own, const Settings& 
   }
 }
 
+/// What no setting can say. A green pool has to be named on the command line, to patch Python in time.
+std::string start_advice(const Scenario& scenario, const WorkerGroup& group, const Value::Table& keys) {
+  const Description description{scenario};
+  const WorkerRules& rules = description.groups[static_cast<std::size_t>(&group - scenario.groups.data())];
+  std::string advice;
+  if (const auto& limits = group.models.get<Launch>().pool_autoscale) {
+    advice = fmt::format("# Start it with --autoscale={},{}\n", limits->max, limits->min);
+  } else if (!rules.has_children || has_key(keys, "pool")) {
+    advice = fmt::format("# Start it with --pool={}\n", rules.pool);
+  }
+  if (has_key(keys, "memory.limit") && rules.memory.limit != kUnlimited)
+    advice += fmt::format("# Give its container {} of memory\n", spell_size(rules.memory.limit));
+  return advice;
+}
+
 class Words final : public FrameworkWords {
  public:
   [[nodiscard]] std::string setting(Reason reason, const Description& description,
@@ -77,6 +93,10 @@ class Words final : public FrameworkWords {
       case CancelledOnConnectionLoss:
       case AlreadySucceeded: return assignment(text_of(reason).setting, true);
       case ExpiredInWorker: return "expires";
+      case MaxMemoryPerChild:
+        return assignment(text_of(reason).setting, settings.worker_max_memory_per_child);
+      case OutOfMemory:
+        return assignment(text_of(reason).setting, spell_size(description.worker(fact.worker).memory.limit));
       default:
         if (fact.task == kNone) return {};
         return task_setting(reason, description.scenario.tasks[fact.task].models.get<TaskOptions>(),
@@ -131,9 +151,10 @@ class Words final : public FrameworkWords {
     return RuleSet{"Celery", version, release.name, release.measured};
   }
 
-  [[nodiscard]] std::string code(const Scenario& /*scenario*/, const WorkerGroup& group,
+  [[nodiscard]] std::string code(const Scenario& scenario, const WorkerGroup& group,
                                  const Value::Table& keys) const override {
-    std::string code = fmt::format("app.conf.update(\n    worker_concurrency={},\n", group.concurrency);
+    std::string code = start_advice(scenario, group, keys) +
+                       fmt::format("app.conf.update(\n    worker_concurrency={},\n", group.concurrency);
     for (const auto& [key, value] : keys_below(keys, "settings.")) {
       if (key != "worker_concurrency" && key.find('.') == std::string::npos)
         code += fmt::format("    {}={},\n", key, python_literal(value));

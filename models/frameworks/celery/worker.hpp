@@ -34,9 +34,9 @@ class Worker {
     Stamp life;
     bool mingles;
   };
-  using Events = boost::mp11::mp_unique<
-      boost::mp11::mp_append<typename Pools::Events..., TypeList<Inbox::Due, Wake, LoopBegins, Connect,
-                                                                 ShutdownStep, PoolAutoscaler::Tick>>>;
+  using Events = boost::mp11::mp_unique<boost::mp11::mp_append<
+      typename Pools::Events...,
+      TypeList<Inbox::Due, Wake, LoopBegins, Connect, ShutdownStep, PoolAutoscaler::Tick, Memory::Overrun>>>;
 
   struct Shared {
     explicit Shared(const Description& description) : apps(kind().apps(description)) {}
@@ -59,8 +59,9 @@ class Worker {
         app_(shared.apps[spec.group]),
         is_plain_(app_.pool->has_children && !app_.launch->pool_autoscale),
         window_(spec, app_.settings->worker_prefetch_multiplier, app_.asks_to_share_window),
-        inbox_(*spec.rules),
-        requests_(spec, app_, inbox_),
+        memory_(spec),
+        inbox_(*spec.rules, memory_),
+        requests_(spec, app_, inbox_, memory_),
         pool_(spec, app_, requests_),
         shutdown_(spec, app_, *this),
         blocking_(spec, app_, *this),
@@ -68,6 +69,7 @@ class Worker {
         subscription_{.worker = spec.id} {}
 
   [[gnu::noinline]] void reset() {
+    memory_.reset();
     inbox_.reset();
     pool_.reset();
     shutdown_.reset();
@@ -140,6 +142,7 @@ class Worker {
     if (delivery.connection != connection_) [[unlikely]] {
       return port.abandon(delivery, Reason::SocketClosed);
     }
+    port.note(FactKind::Received, delivery);
     if (is_plain_) [[likely]] {
       read(port, delivery);
     } else if (!receive_for_other_pool(port, delivery)) {
@@ -192,6 +195,19 @@ class Worker {
     if (event.connection != connection_ || !autoscaler_.rings(port.now()) || shutdown_.has_begun()) return;
     scale_pool(port);
     wake(port);
+  }
+
+  [[gnu::noinline]] void handle(auto port, Memory::Overrun /*event*/) {
+    while (memory_.is_over_limit()) {
+      const std::uint32_t slot = memory_.victim();
+      if (slot == kNone) return port.crash(spec_.id, Reason::OutOfMemory);
+      port.note(FactKind::Signalled, {.reason = Reason::OutOfMemory,
+                                      .signal = Signal::Kill,
+                                      .target = Target::Child,
+                                      .worker = spec_.id,
+                                      .slot = slot});
+      pool_.kill_slot(port, slot, Reason::OutOfMemory);
+    }
   }
 
   void handle(auto port, Wake event) {
@@ -252,7 +268,6 @@ class Worker {
   static constexpr Time kLongestReconnectGap = 32s;
 
   void read(auto port, Delivery& delivery) {
-    port.note(FactKind::Received, delivery);
     if constexpr (port.kIsPulled) loop_free_at_ = loop_free(port) + port.round_trip();
     has_expired(port, delivery) ? revoke(port, delivery) : inbox_.receive(port, delivery, window_);
   }
@@ -272,7 +287,8 @@ class Worker {
   }
 
   void scale_pool(auto port) {
-    const PoolAutoscale& limits = *app_.launch->pool_autoscale;
+    const PoolAutoscale limits =
+        app_.launch->pool_autoscale.value_or(PoolAutoscale{}).within(spec_.concurrency);
     autoscaler_.look(port, limits, pool_, inbox_.in_line());
     if (pool_.size() > limits.min) autoscaler_.await_tick(port, origin_, {spec_.id, connection_});
   }
@@ -508,6 +524,7 @@ class Worker {
   Time last_frame_{};
   Time last_pass_{};
   Window window_;
+  Memory memory_;
   Inbox inbox_;
   Requests requests_;
   AnyPool<Pools...> pool_;

@@ -1,7 +1,9 @@
 """A Celery worker, started through Celery's own command line."""
 
+import resource
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from celery import bootsteps, signals, states
@@ -146,6 +148,19 @@ def watch_points(jobs: Jobs, pool: Any) -> None:
     pool.apply_async = watched
 
 
+def count_memory_from(base: int) -> None:
+    """The lab's worker is not the size of the scenario's, so a child's limit moves by the difference."""
+
+    def move_limit(sender: Any, **_: Any) -> None:
+        signals.worker_before_create_process.disconnect(move_limit)
+        if sender._max_memory_per_child:
+            pages = int(Path("/proc/self/statm").read_text().split()[1])
+            own = pages * resource.getpagesize() // 1024
+            sender._max_memory_per_child = max(1, sender._max_memory_per_child + own - base // 1024)
+
+    signals.worker_before_create_process.connect(move_limit, weak=False)
+
+
 def main() -> None:
     part = Part()
     stage, worker = part.stage, part.stage.plan.workers[part.name]
@@ -180,12 +195,18 @@ def main() -> None:
         def start(self, consumer: Any) -> None:
             if consumer.restart_count == 0:
                 part.ask("start")
+                if heart := consumer.heart:  # Its beats wake the loop, and have to count from here.
+                    heart.timer.cancel(heart.tref)
+                    heart.tref = heart.timer.call_repeatedly(
+                        heart.interval, heart._send, ("worker-heartbeat",)
+                    )
             else:
                 part.journal.note("reconnected")
 
     app.steps["worker"].add(Boot)
     app.steps["consumer"].add(Start)
     signals.worker_ready.connect(lambda **_: part.ask("ready"), weak=False)
+    count_memory_from(worker.program.memory["base"])
     limits = worker.program.pool_autoscale
     app.worker_main(
         [

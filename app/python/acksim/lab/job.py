@@ -52,6 +52,7 @@ class Jobs:
         self.burn_block = LOCKED_BURN_BLOCK if part.stage.plan.uses_celery else BURN_BLOCK
         self.cores = part.stage.cores()
         self.serial = itertools.count()
+        self.leaked: list[bytes] = []
         self._points = {fault.point for fault in part.stage.plan.faults if fault.point}
         self.watched = {point.message for point in self._points}
 
@@ -107,6 +108,7 @@ class Execution:
             failure = None if is_down else failure
         end = self._message.duration if failure is None or failure.after is None else failure.after
         with ExitStack() as held:
+            self._take_memory(held)
             if not self._take_lock(held):
                 return
             for offset, step in self._steps(held, end):
@@ -129,6 +131,13 @@ class Execution:
         """The task has succeeded, or failed for good."""
         if self._task.lock is not None and self._task.lock.when_held == "drop_publish":
             self._jobs.store.release_lock(self._message.lock_name, str(self._message.number))
+
+    def _take_memory(self, held: ExitStack) -> None:
+        """Written to, since pages of zeros are not resident."""
+        memory = self._task.memory
+        if self._jobs.part.stage.plan.uses_celery and (memory["leak"] or memory["footprint"]):
+            self._jobs.leaked.append(b"x" * memory["leak"])
+            held.callback([b"x" * memory["footprint"]].clear)
 
     def _take_lock(self, held: ExitStack) -> bool:
         """False if the job is to be skipped."""

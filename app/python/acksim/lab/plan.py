@@ -57,6 +57,7 @@ class Task:
     failures: list[Failure]
     lock: Lock | None
     stores_success_at: float | None
+    memory: dict[str, int]  # In bytes.
     retry_queue: str | None = None
 
 
@@ -88,6 +89,7 @@ class Celery:
     environment: dict[str, str]
     pool: str
     pool_autoscale: dict[str, int] | None
+    memory: dict[str, Any]  # In bytes.
 
     @property
     def has_children(self) -> bool:

@@ -9,11 +9,12 @@ from urllib.parse import urlsplit
 
 from .errors import LabError
 from .fleet import booted_ahead
-from .plan import Celery, Consumer, Plan
+from .plan import Celery, Consumer, Plan, Run
 from .servers import CHANNEL_TICK_INTERVAL, CONSUMER_TIMEOUT
 
 MOST_PROCESSES = 128
 MOST_THREADS = 512
+MOST_MEMORY = 2 << 30
 
 # Other programs take some of each core, so a scenario may state a little less than a whole number of them.
 CORE_SLACK = 0.1
@@ -60,6 +61,8 @@ def _of_scenario(plan: Plan) -> Iterator[Problem]:
     for worker in plan.workers.values():
         if worker.autoscaled:
             yield f"the lab has no autoscaler for {worker.path('autoscale')}", "state a fixed `count` instead"
+        if isinstance(worker.program, Celery) and worker.program.memory["limit"] is not None:
+            yield f"the lab has no containers to enforce {worker.path('memory.limit')}", "remove it"
         if isinstance(worker.program, Consumer) and worker.program.heartbeat % 1:
             yield f"AMQP can state {worker.path('heartbeat')} only in whole seconds", "round it"
         if (
@@ -96,6 +99,19 @@ def _of_scenario(plan: Plan) -> Iterator[Problem]:
             yield "a message goes round without end", "say when to stop, as in --set until=20s"
 
 
+def _memory_taken(plan: Plan, run: Run) -> int:
+    """With every slot at the largest footprint, and each job's leak kept unless its child is replaced."""
+    footprint = max((task.memory["footprint"] for task in plan.tasks.values()), default=0)
+    leaks = sum(plan.tasks[job.task].memory["leak"] for job in run.jobs.values())
+    taken = kept = 0
+    for worker in plan.workers.values():
+        if isinstance(worker.program, Celery):
+            most = worker.program.settings["worker_max_memory_per_child"]
+            taken += worker.concurrency * footprint
+            kept += worker.children * most * 1024 if worker.children and most else leaks
+    return taken + min(kept, leaks)
+
+
 def _of_machine(plan: Plan, jobs: int) -> Iterator[Problem]:
     slots = sum(worker.concurrency for worker in plan.workers.values())
     processes = jobs * sum(
@@ -107,6 +123,11 @@ def _of_machine(plan: Plan, jobs: int) -> Iterator[Problem]:
             f"it needs {processes} processes with {slots * jobs} slots at one time, "
             f"and the lab's limits are {MOST_PROCESSES} and {MOST_THREADS}",
             "scale the workers and the arrivals down together" + (", or lower --jobs" if jobs > 1 else ""),
+        )
+    if (taken := jobs * max(_memory_taken(plan, run) for run in plan.runs)) > MOST_MEMORY:
+        yield (
+            f"its tasks could take {taken >> 20} MiB, and the lab's limit is {MOST_MEMORY >> 20} MiB",
+            "scale their `memory` and worker_max_memory_per_child down together",
         )
     cpus = {name: resource.capacity for name, resource in plan.resources.items() if resource.kind == "cpu"}
     for name, capacity in cpus.items():

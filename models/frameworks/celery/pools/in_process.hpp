@@ -45,6 +45,7 @@ class InProcessPool {
     life_ = 0;
     computing_ = nullptr;
     monopolised_since_ = kNever;
+    next_turn_ = -kNever;
   }
 
   void open(auto port, Time /*origin*/) {
@@ -69,12 +70,21 @@ class InProcessPool {
     Slot& slot = slots_[delivery.slot];
     slot.awaits_turn = computing_ != nullptr;
     if (slot.awaits_turn) return Wakes::Nothing;
+    if (port.now() < next_turn_) {
+      port.soon(next_turn_, Accept{&delivery, port.new_timer(delivery)});
+      return Wakes::Nothing;
+    }
     switch (requests_.accept(port, delivery)) {
       case Acceptance::Paused:
         port.soon(port.now(), Accept{&delivery, port.new_timer(delivery)});
         return Wakes::Nothing;
       case Acceptance::Skipped: report(port, delivery, TaskEnd::AlreadySucceeded); break;
-      case Acceptance::Begun: watch_limit(port, delivery); break;
+      case Acceptance::Begun:
+        watch_limit(port, delivery);
+        // A greenlet keeps its turn for what it does first, which may be to compute.
+        if (app_.pool->is_green && delivery.work.will_use_resource && delivery.work.progress == 0s)
+          next_turn_ = port.now() + costs_.of(Cost::JobOverhead) + 1ns;
+        break;
     }
     // The loop waits for a thread that it has just made, and so sees its early ack.
     const bool is_new_thread = std::exchange(slot.is_new, false) && !app_.pool->can_hold_up_loop();
@@ -236,6 +246,7 @@ class InProcessPool {
   List<Delivery> line_;
   Delivery* computing_ = nullptr;
   Time monopolised_since_ = kNever;
+  Time next_turn_ = -kNever;
 };
 
 }  // namespace acksim::celery

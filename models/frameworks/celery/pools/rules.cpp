@@ -88,13 +88,15 @@ void check_pool(const Input& worker, const PoolTraits& pool, const Description& 
 void describe_pool(const PoolTraits& pool, const BrokerRules& broker, const WorkerGroup& group,
                    WorkerRules& rules) {
   const auto& launch = group.models.get<Launch>();
+  rules.pool = pool.name;
   rules.is_blocking = pool.blocks_loop;
   rules.has_children = pool.has_children;
   rules.is_cooperative = pool.is_green;
   rules.has_one_core = rules.runs_all_it_holds = !pool.has_children;
   rules.longest_answer_wait = longest_answer_wait(pool, broker, launch);
   rules.adds_slots = launch.pool_autoscale && launch.pool_autoscale->min < launch.pool_autoscale->max;
-  if (launch.pool_autoscale) rules.window = launch.pool_autoscale->max * rules.prefetch;
+  if (launch.pool_autoscale)
+    rules.window = std::min(launch.pool_autoscale->max, group.concurrency) * rules.prefetch;
   if (pool.has_children) return;
 
   rules.recycling = {};

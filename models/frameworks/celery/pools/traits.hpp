@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 
@@ -26,6 +27,11 @@ struct PoolTraits {
 struct PoolAutoscale {
   std::int64_t max = 1;
   std::int64_t min = 0;
+
+  /// `check` cuts a worker down to fewer slots than its limits name.
+  [[nodiscard]] PoolAutoscale within(std::int64_t slots) const {
+    return {std::min(max, slots), std::min(min, slots)};
+  }
 
   static void declare(auto& key) {
     using S = PoolAutoscale;

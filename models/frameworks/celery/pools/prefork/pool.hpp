@@ -42,12 +42,7 @@ class Pool {
     std::uint32_t slot;
     Stamp life;
   };
-  struct ChildAdded {
-    WorkerId worker;
-    std::uint32_t slot;
-    Stamp life;
-  };
-  using Events = TypeList<Accept, Result, Report, TimeLimit, ChildLost, ChildReplaced, ChildAdded>;
+  using Events = TypeList<Accept, Result, Report, TimeLimit, ChildLost, ChildReplaced>;
 
   static constexpr PoolTraits kTraits{.name = "prefork",
                                       .has_children = true,
@@ -61,9 +56,10 @@ class Pool {
   void reset() {
     std::ranges::fill(children_, Child{});
     const auto& autoscale = app_.launch->pool_autoscale;
-    size_ = static_cast<std::uint32_t>(autoscale ? autoscale->min : std::ssize(children_));
+    size_ = static_cast<std::uint32_t>(autoscale ? autoscale->within(std::ssize(children_)).min
+                                                 : std::ssize(children_));
     std::fill(children_.begin() + size_, children_.end(), absent());
-    forked_at_ = -kNever;
+    forked_at_ = stalled_until_ = -kNever;
     idle_.clear();
     busy_ = 0;
     origin_ = {};
@@ -77,7 +73,11 @@ class Pool {
     for (std::uint32_t slot = 0; slot < children_.size(); ++slot) {
       Child& child = children_[slot];
       child.is_listed_idle = false;
-      if (child.life == 0) child.life = port.new_stamp();
+      if (child.life == 0) {
+        child.life = port.new_stamp();
+        if (child.is_absent) note_absent(port, slot);
+        if (!child.is_dead) requests_.memory().fork(port, slot);
+      }
       const Delivery* const known = app_.release.remembers_busy_children ? child.delivery : child.queued;
       if (!child.is_dead && known == nullptr) list_idle(slot);
     }
@@ -101,13 +101,16 @@ class Pool {
       ++size_;
       children_[slot] = {.life = port.new_stamp(), .is_dead = true};
       forked_at_ = std::max(forked_at_, port.now()) + port.cost(costs_, Cost::ChildReplacement);
-      port.at(forked_at_, ChildAdded{id_, slot, children_[slot].life});
+      port.at(forked_at_, ChildReplaced{id_, slot, children_[slot].life});
     }
     for (auto slot = static_cast<std::uint32_t>(children_.size()); size_ > size && slot-- > 0;) {
       if (children_[slot].is_dead || children_[slot].delivery != nullptr) continue;
       --size_;
       unlist(slot);
       children_[slot] = absent();
+      children_[slot].life = port.new_stamp();
+      requests_.memory().end_child(slot);
+      note_absent(port, slot);
     }
   }
 
@@ -172,14 +175,9 @@ class Pool {
   Wakes handle(auto port, ChildReplaced event) {
     if (handle(port, ChildLost{id_, event.slot, event.life}) == Wakes::Nothing) return Wakes::Nothing;
     children_[event.slot].is_dead = false;
+    children_[event.slot].is_stalled = false;
     port.note(FactKind::ChildReplaced, {.worker = id_, .slot = event.slot});
-    list_idle(event.slot);
-    return Wakes::Loop;
-  }
-
-  Wakes handle(auto /*port*/, ChildAdded event) {
-    if (event.life != children_[event.slot].life) return Wakes::Nothing;
-    children_[event.slot].is_dead = false;
+    requests_.memory().fork(port, event.slot);
     list_idle(event.slot);
     return Wakes::Loop;
   }
@@ -201,6 +199,7 @@ class Pool {
       kill_slot(port, slot, reason);
       Child& child = children_[slot];
       child.life = 0;
+      child.is_stalled = false;
       if (child.delivery != nullptr) settle(port, child);
     }
   }
@@ -239,10 +238,16 @@ class Pool {
     bool is_listed_idle = false;
     bool has_reported = false;
     bool is_dead = false;
-    bool is_absent = false;  // The pool is smaller than it can be.
+    bool is_stalled = false;  // It is dead, and the pool has missed that.
+    bool is_absent = false;   // The pool is smaller than it can be.
   };
 
   static Child absent() { return {.is_dead = true, .is_absent = true}; }
+
+  /// For those who count free slots, a child that the pool is without is like a dead one.
+  void note_absent(auto port, std::uint32_t slot) const {
+    port.note(FactKind::ChildDied, {.reason = Reason::Autoscaler, .worker = id_, .slot = slot});
+  }
 
   void list_idle(std::uint32_t slot) {
     if (!std::exchange(children_[slot].is_listed_idle, true)) idle_.push_back(slot);
@@ -294,6 +299,8 @@ class Pool {
     if (child.is_dead) return;
     if (++child.tasks_run >= app_.rules->recycling.after_tasks) [[unlikely]] {
       bury(port, slot, Reason::MaxTasksPerChild, {}, Cost::ChildRecycling);
+    } else if (requests_.memory().has_outgrown(slot)) [[unlikely]] {
+      bury(port, slot, Reason::MaxMemoryPerChild, {}, Cost::ChildRecycling);
     } else if (child.queued != nullptr) [[unlikely]] {
       send_to(port, child, *std::exchange(child.queued, nullptr), port.now());
     } else {
@@ -329,7 +336,8 @@ class Pool {
     port.at(port.now() + kTermToKill, ChildLost{id_, slot, child.life});
   }
 
-  /// Sometimes the pool cannot reap the child yet, and the slot stays empty until its next tick.
+  /// Sometimes the pool cannot reap the child yet, and the slot stays empty until its next tick, or until
+  /// another child exits.
   [[gnu::noinline]] void bury(auto port, std::uint32_t slot, Reason reason, Time dying, Cost replacement) {
     Child& child = children_[slot];
     port.note(FactKind::ChildDied, {.reason = reason, .worker = id_, .slot = slot});
@@ -345,11 +353,25 @@ class Pool {
              .has_reported = child.has_reported,
              .is_dead = true};
 
-    Time reaped = port.now() + dying;
-    if (reason == Reason::MaxTasksPerChild ? port.biasing_race(app_.rules->recycling.stall_chance)
-                                           : port.race(port.description().scenario.timing.stall_chance))
-      reaped = first_tick_after(reaped, origin_, kPoolTick);
-    port.at(reaped + port.cost(costs_, replacement), ChildReplaced{id_, slot, child.life});
+    requests_.memory().end_child(slot);
+
+    const bool stalls = replacement == Cost::ChildRecycling
+                            ? port.biasing_race(app_.rules->recycling.stall_chance)
+                            : port.race(port.description().scenario.timing.stall_chance);
+    const Time exits = port.now() + dying;
+    const Time forking = port.cost(costs_, replacement);
+    if (stalled_until_ > exits) replace_stalled(port, exits + forking);
+    child.is_stalled = stalls;
+    if (stalls) stalled_until_ = first_tick_after(exits, origin_, kPoolTick);
+    port.at((stalls ? stalled_until_ : exits) + forking, ChildReplaced{id_, slot, child.life});
+  }
+
+  void replace_stalled(auto port, Time time) {
+    stalled_until_ = -kNever;
+    for (std::uint32_t slot = 0; slot < children_.size(); ++slot) {
+      if (std::exchange(children_[slot].is_stalled, false))
+        port.at(time, ChildReplaced{id_, slot, children_[slot].life});
+    }
   }
 
   /// A task that its child never accepted goes to another.
@@ -368,6 +390,7 @@ class Pool {
   Ring<std::uint32_t> idle_;
   Time origin_{};
   Time forked_at_{};  // The last child that was added.
+  Time stalled_until_{};
   Time looks_from_ = kNever;
 };
 
