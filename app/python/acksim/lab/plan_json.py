@@ -142,7 +142,8 @@ def _task(task: Table, pasted: Table) -> Task:
     failures = [
         _make(
             Failure,
-            _without(failure, "probability"),
+            # The lab does not know a message's number within its task, and so refuses `own_numbers`.
+            _without(failure, "probability", *["own_numbers"] * (not failure["own_numbers"])),
             messages=frozenset(failure["messages"] or ()),
             countdown=failure["countdown"] or [],
         )
