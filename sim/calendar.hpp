@@ -78,6 +78,12 @@ class Calendar {
     return true;
   }
 
+  /// Of the first event, even past the horizon; `Time::max()` if there is none.
+  [[nodiscard]] Time next_time() const {
+    return std::min({lane_.first().time, busy_.first().time, arrival_.time,
+                     later_.empty() ? Time::max() : later_.front().turn.time});
+  }
+
   [[nodiscard]] std::size_t later_count() const { return later_.size(); }
 
   /// How many events were ever scheduled: a mark for `any_before`.

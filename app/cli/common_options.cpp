@@ -51,6 +51,7 @@ std::size_t CommonOptions::jobs() const {
 }
 
 text::Format CommonOptions::format() const {
+  if (format_ == "markdown") return text::Format::Markdown;
   if (format_ == "json") return text::Format::Json;
   return format_ == "csv" ? text::Format::Csv : text::Format::Table;
 }

@@ -31,7 +31,9 @@ class CommonOptions {
   [[nodiscard]] std::optional<std::int64_t> replications() const { return replications_; }
   [[nodiscard]] std::size_t jobs() const;
 
-  /// Table for one of `more_formats`, which `format_name` tells apart. That is empty if none was given.
+  /// Table for a format that only one command knows. `format_name` tells those apart, and is empty if none
+  /// was
+  /// given.
   [[nodiscard]] text::Format format() const;
   [[nodiscard]] const std::string& format_name() const { return format_; }
 

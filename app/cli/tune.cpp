@@ -12,16 +12,21 @@ namespace {
 class TuneCommand final : public Command {
  public:
   Usage usage() override {
-    return {"tune",
-            "Which settings should I use? Finds the best that meet your requirements",
-            common_.around({
+    return {
+        "tune",
+        "Which settings should I use? Finds the best that meet your requirements",
+        common_.around(
+            {
                 {"--vary", "PATH=VALUES", "A key to vary: a list (1,2,4) or a range (1..64); may be repeated",
                  &vary_},
                 {"--require", "BOUND",
-                 "A bound on a metric, such as 'latency_p95<2s' or lost=0; may be repeated", &require_},
+                 "A bound on a metric, such as 'latency_p95<2s' or lost=0; * stands for any text; may be "
+                 "repeated",
+                 &require_},
                 {"--minimize", "GOAL",
-                 "A metric, a varied key, or a sum or product of keys (default: the workers); later goals "
-                 "break ties",
+                 "A metric, a varied key, or a sum or product of keys (default: the cost, or the workers); "
+                 "later "
+                 "goals break ties",
                  &minimize_},
                 {"--maximize", "GOAL", "Likewise; it ranks after any --minimize", &maximize_},
                 {"--faults", "N", "The most faults that check combines to confirm lost=0 (default 1)",
@@ -29,11 +34,12 @@ class TuneCommand final : public Command {
                 {"--case", "NAME", "Only this case or cell, by its name or its number", &options_.only},
                 {"--exhaustive", "", "Run every setting in full, for the whole front", &options_.exhaustive},
                 report_.option(),
-            }),
-            {"acksim tune fleet",
-             "acksim tune fleet --require 'latency_p99<3s' --vary workers.w.concurrency=1,2,4",
-             "acksim tune prefetch-matrix --set workers.w.count=3 --vary workers.w.prefetch=1..30 --minimize "
-             "elapsed"}};
+            },
+            {"markdown"}),
+        {"acksim tune fleet",
+         "acksim tune fleet --require 'latency_p99<3s' --vary workers.w.concurrency=1,2,4",
+         "acksim tune prefetch-matrix --set workers.w.count=3 --vary workers.w.prefetch=1..30 --minimize "
+         "elapsed"}};
   }
 
   Status execute(Console& console) override {

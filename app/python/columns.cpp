@@ -5,6 +5,8 @@
 
 #include <pybind11/numpy.h>
 
+#include "models/formats/input_error.hpp"
+
 namespace acksim::python {
 namespace {
 
@@ -99,7 +101,26 @@ std::vector<std::string_view> names_up_to(Enum last) {
 
 }  // namespace
 
-py::tuple blocks_of(std::span<const ResultColumn> columns) {
+std::optional<double> number_in(std::string_view path, std::string_view text) {
+  const std::string_view key = path.substr(path.rfind('.') + 1);
+  const bool is_name =
+      key == "title" || key == "name" || key.ends_with("queue") || key == "worker" || key == "workers";
+  if (text == "never" && !is_name) return HUGE_VAL;
+  if (is_name || text.find_first_of("-.0123456789") != 0 || parse_number(text)) return std::nullopt;
+  try {
+    return text.find('/') == text.npos ? seconds(parse_time(text)) : parse_rate(text);
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+py::tuple blocks_of(std::vector<ResultColumn> columns) {
+  for (ResultColumn& column : columns) {
+    for (Setting& value : column.settings) {
+      if (!value || !value->is(Value::Kind::Text)) continue;
+      if (const auto number = number_in(column.field.name, value->text())) value = Value{*number};
+    }
+  }
   py::tuple names(columns.size());
   std::map<BlockType, std::vector<py::ssize_t>> positions;
   for (std::size_t position = 0; position < columns.size(); ++position) {

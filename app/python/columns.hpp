@@ -12,8 +12,12 @@
 // Tables in the shape in which pandas keeps them, so that Python does nothing for each row.
 namespace acksim::python {
 
+/// The seconds in "200ms", or the rate per second in "30/m", as the value of the key at `path`. Unset for any
+/// other text.
+std::optional<double> number_in(std::string_view path, std::string_view text);
+
 /// The columns' names, and a list of blocks: a 2-D array of the columns of one type, and their positions.
-py::tuple blocks_of(std::span<const ResultColumn> columns);
+py::tuple blocks_of(std::vector<ResultColumn> columns);
 
 /// Gathers the attempts table. It touches nothing of Python's until `release`.
 class AttemptColumns {

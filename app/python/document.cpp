@@ -4,6 +4,7 @@
 #include <pybind11/chrono.h>
 
 #include "app/python/binding.hpp"
+#include "app/python/columns.hpp"
 #include "models/formats/limits.hpp"
 #include "models/formats/path.hpp"
 #include "models/scenario/examples.hpp"
@@ -82,6 +83,7 @@ void bind_document(py::module_& module) {
   module.attr("MOST_JOBS") = kMostJobs;
   module.def("available_cores", &available_cores);
   module.def("spell_time", [](Time time) { return spell_time(time); });
+  module.def("number_in", &number_in);
   module.def("toml_key", &toml_key);
   module.def("csv_row", [](const std::vector<std::string>& fields) { return text::csv_row(fields); });
   module.def("schema", [] { return scenario_schema(); });

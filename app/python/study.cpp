@@ -1,5 +1,6 @@
 #include "app/python/columns.hpp"
 #include "study/report/run_page.hpp"
+#include "study/sweep/detail_writer.hpp"
 #include "study/sweep/write.hpp"
 
 namespace acksim::python {
@@ -86,6 +87,19 @@ class Study {
     return columns.release(document_.cell_count() > 1);
   }
 
+  /// As CSV.
+  [[nodiscard]] py::str detail(Detail which) const {
+    return python_text(computed([&](Interrupt interrupt) {
+      RunOptions options = options_with(interrupt);
+      options.detail = which;
+      options.baseline.reset();
+      std::string text;
+      DetailWriter writer{document_, options, [&](std::string_view part) { text += part; }};
+      run_cells(document_, options, [&](CellResult&& result) { writer.add(result); });
+      return text;
+    }));
+  }
+
  private:
   [[nodiscard]] RunOptions options_with(Interrupt interrupt) const {
     RunOptions options = options_;
@@ -106,7 +120,8 @@ void bind_study(py::module_& module) {
   py::enum_<text::Format>(module, "Format")
       .value("TABLE", text::Format::Table)
       .value("JSON", text::Format::Json)
-      .value("CSV", text::Format::Csv);
+      .value("CSV", text::Format::Csv)
+      .value("MARKDOWN", text::Format::Markdown);
 
   py::class_<Study>(module, "Study")
       .def(py::init([](const Document& document, std::size_t first, std::size_t last, std::size_t jobs,
@@ -125,7 +140,14 @@ void bind_study(py::module_& module) {
       .def("notes", &Study::notes)
       .def("render", &Study::render)
       .def("html", &Study::html)
+      .def("series", [](const Study& self) { return self.detail(Detail::Stretches); })
+      .def("runs", [](const Study& self) { return self.detail(Detail::Replications); })
       .def("attempts", &Study::attempts);
+
+  module.def("cells_of_case", [](const Document& document, std::string_view name) {
+    const CellRange range = cells_of_case(document, name);
+    return std::pair{range.first, range.last};
+  });
 
   module.def("parse_shard", [](std::string_view text, std::size_t cell_count) {
     const CellRange range = parse_shard(text, cell_count);

@@ -122,6 +122,7 @@ class Port {
   [[gnu::always_inline]] void note(FactKind kind, const Job& job, Fact fact = {}) const {
     fact.message = job.number;
     fact.task = job.task;
+    fact.index = job.index;
     fact.published = job.published;
     fact.message_notes = &job.notes;
     note(kind, fact);

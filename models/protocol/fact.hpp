@@ -111,6 +111,7 @@ struct Fact {
   std::uint32_t run = 0;  // Of that workflow: the number of its first message.
   std::uint32_t other_message = 0;
   std::uint64_t job = 0;  // Its root and its path from there. It is the same in every run, and for a repeat.
+  std::uint32_t index = 0;  // Of the message among its task's, which picks from their lists.
   // Of the message and of the delivery. They are valid only while the fact is being stated.
   MessageNotes* message_notes = nullptr;
   DeliveryNotes* delivery_notes = nullptr;

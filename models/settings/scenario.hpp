@@ -55,6 +55,7 @@ struct WorkerGroup {
   Time restart_after = kNever;
   std::int64_t restarts = kUnlimited;
   std::optional<Autoscaler> autoscale;
+  std::optional<double> price;
   ModelSettings models;
 
   /// Whether it consumes a queue that the task is published to.
@@ -80,12 +81,27 @@ struct WorkerGroup {
         "From any exit of the process until it is ready again, booting included.");
     key("restarts", &S::restarts, form::Whole{.or_none = true}, "How many times it restarts at most.");
     key("autoscale", &S::autoscale, form::Table{}, "Adds and removes workers by the length of their queues.");
+    key("price", &S::price, form::Number{}, "Of one worker for one hour, in any currency.")
+        .unset("no `cost`");
   }
 };
 
 struct WorkerName {
   std::string name;
   std::uint32_t group = 0;
+};
+
+/// What a study asks of a run, stretch by stretch. No key states it, and it changes nothing that happens.
+struct OverTime {
+  struct TimeBeyond {
+    std::string name;
+    std::size_t metric = 0;  // Its place in a stretch's row.
+    double limit = 0;
+    bool is_above = true;
+  };
+
+  Time window{};
+  std::vector<TimeBeyond> times_beyond;
 };
 
 /// One cell of a scenario file, read and checked: all that a run needs.
@@ -96,6 +112,8 @@ struct Scenario {
   std::int64_t replications = 1;
   Time until = kNever;
   Time warmup{};  // Messages published before it stay out of the distributions and the throughput.
+  std::optional<Time> window;
+  std::optional<OverTime> over_time;
   BrokerSettings broker;
   TimingSettings timing;
   BeatSettings beat;
@@ -143,6 +161,9 @@ struct Scenario {
         .unset("when nothing is left to do");
     key("warmup", &S::warmup, form::Span{},
         "Messages published before it stay out of the distributions and the throughput.");
+    key("window", &S::window, form::Span{.least = 1ms},
+        "The length of the stretches for `--series` and for the worst stretch.")
+        .unset("5m, if something asks for them");
     // What a table refers to is read before it.
     key("broker", &S::broker, form::Table{}, "The broker and the network.");
     key("timing", &S::timing, form::Table{}, "The small costs of a real system.");

@@ -19,7 +19,8 @@ namespace acksim {
 /// One scenario's broker, workers, workload and operations, and the loop that hands each event to its owner.
 /// It knows no broker and no framework by name. The parts reach one another only through their ports.
 ///
-/// A `Listener` has `note(const Fact&)`, `count_ready(TaskId)`, `wants_to_stop()` and `kIsObserved`.
+/// A `Listener` has `note(const Fact&)`, `count_ready(TaskId)`, `wants_to_stop()` and `kIsObserved`. If it
+/// `has_stretches()`, it is told before each with `enter_stretch`.
 template <class Listener, class BrokerModel, class... Frameworks>
 class World {
   using Events = boost::mp11::mp_append<typename BrokerModel::Events, FramesToWorkers,
@@ -56,7 +57,8 @@ class World {
   void run(std::int64_t replication, Ending& ending) {
     reset(replication);
     constexpr int kEventsBetweenChecks = kIsObserved ? 256 : 4096;
-    while (handle_events(kEventsBetweenChecks)) {
+    enter_stretch();
+    while (handle_events(kEventsBetweenChecks) || enter_stretch()) {
       if (run_state.listener.wants_to_stop()) run_state.end(Stop::Interrupted);
       if (publisher.published() > kMostMessages) run_state.end(Stop::TooMany);
       is_overfull();
@@ -144,7 +146,17 @@ class World {
     scaler.start(operations_port());
   }
 
-  /// False once the run is over.
+  /// Lets the calendar run to the end of the stretch that has the next event. False if there is none.
+  bool enter_stretch() {
+    if (!run_state.listener.has_stretches() || run_state.stop) return false;
+    const Time next = run_state.calendar.next_time();
+    const Time last = std::min(run_state.description.scenario.until, kLongestTime);
+    if (next > last) return false;
+    run_state.calendar.set_horizon(run_state.listener.enter_stretch(next, last));
+    return true;
+  }
+
+  /// False at the end of the run, or of a stretch.
   [[gnu::noinline, gnu::flatten]] bool handle_events(int count) {
     const auto arrive = [this] { publisher.on_arrival(workload_port()); };
     const auto end_work = [this](const Event event) { handle(event.template get<workload::WorkDue>()); };
@@ -219,6 +231,7 @@ class World {
     const bool lasts_to_until = ending.stop == Stop::Until || (ending.stop == Stop::Stuck && until != kNever);
     run_state.now = std::max(lasts_to_until ? until : run_state.now, Time{});
     ending.time = ending.stop == Stop::Stuck && !lasts_to_until ? run_state.last_change : run_state.now;
+    if (run_state.listener.has_stretches()) run_state.listener.enter_stretch(run_state.now, run_state.now);
     end_watch.describe(ending);
     follow_ups.list_loops(ending.loops);
     if (run_state.jobs.in_use() > 0) settle_the_rest(ending);

@@ -175,16 +175,7 @@ class FigureList {
   }
 
   [[nodiscard]] double mean_utilization(std::uint32_t group) const {
-    const MetricLayout layout{scenario_};
-    double sum = 0;
-    double workers = 0;
-    for (const WorkerName& worker :
-         std::ranges::equal_range(scenario_.workers, group, {}, &WorkerName::group)) {
-      const auto id = static_cast<WorkerId>(&worker - scenario_.workers.data());
-      sum += simulated(layout.of(id, WorkerMetric::Utilization)).mean;
-      ++workers;
-    }
-    return sum / workers;
+    return simulated(MetricLayout{scenario_}.of(group, FleetMetric::Utilization)).mean;
   }
 
   const Description& description_;

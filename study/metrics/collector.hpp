@@ -8,14 +8,17 @@
 #include "models/protocol/fact.hpp"
 #include "sim/branchless.hpp"
 #include "sim/samples.hpp"
+#include "study/metrics/routes.hpp"
 #include "study/metrics/run_result.hpp"
+#include "study/metrics/stretches.hpp"
 
 namespace acksim {
 
 /// Turns the facts of one run, simulated or measured, into its metrics.
 class Collector {
  public:
-  explicit Collector(const Scenario& scenario);
+  /// `stretches` get every sample too.
+  explicit Collector(const Scenario& scenario, Stretches* stretches = nullptr);
 
   void reset();
 
@@ -35,6 +38,8 @@ class Collector {
         return;
       case FactKind::Depth: {
         QueueTally& queue = queues_[fact.queue];
+        queue.ready = fact.ready;
+        queue.unacked = fact.unacked;
         queue.peak_ready = std::max(queue.peak_ready, std::uint32_t{fact.ready});
         queue.peak_unacked = std::max(queue.peak_unacked, std::uint32_t{fact.unacked});
         return;
@@ -46,8 +51,17 @@ class Collector {
   /// A message that is still ready when observation ends.
   void count_ready(TaskId task) { ++tasks_[task].ready; }
 
-  /// Fills in the metrics and examples of a result that has its ending. The causes of waiting are left null.
-  void finish(RunResult& result) const;
+  [[nodiscard]] const Time& first_published() const { return first_published_; }
+
+  /// Writes the counts so far, and the depths of the stretch that ends.
+  void end_stretch(double* row);
+
+  /// Fills in the metrics and examples of a result that has its ending, and returns when the work ended. The
+  /// causes of waiting, the times of queues and the fleet are left null.
+  Time finish(RunResult& result) const;
+
+  /// Adds the times of the queues.
+  void finish_queues(RunResult& result) const;
 
  private:
   struct TaskTally {
@@ -67,15 +81,38 @@ class Collector {
     TaskTally& operator+=(const TaskTally& other);
   };
 
-  struct TaskRecord : TaskTally {
+  struct RouteSamples {
     Samples latencies;
     Samples waits;
+  };
+
+  /// It holds the samples of its first route.
+  struct TaskRecord : TaskTally {
+    /// The event loop takes the samples of messages published from then on by itself. That is kNever where
+    /// they need sorting by queue or by stretch, so that other runs pay for no further test.
+    Time direct_from{};
+    RouteSamples samples;
     Samples failure_latencies;
   };
 
   struct QueueTally {
-    std::uint32_t peak_ready = 0;
+    std::uint32_t ready = 0;
+    std::uint32_t unacked = 0;
+    std::uint32_t peak_ready = 0;  // Of this stretch.
     std::uint32_t peak_unacked = 0;
+    std::uint32_t earlier_peak_ready = 0;
+    std::uint32_t earlier_peak_unacked = 0;
+  };
+
+  /// What the code outside the event loop needs of a fact.
+  struct Step {
+    Time time;
+    Time published;
+    TaskId task;
+    WorkerId worker;
+    std::uint32_t index;
+    std::uint32_t message;
+    bool is_first;
   };
 
   struct WorkerTally {
@@ -99,6 +136,7 @@ class Collector {
     ++task.published;
     if (fact.time < task.first_published) [[unlikely]] {
       task.first_published = fact.time;
+      first_published_ = std::min(first_published_, Time{fact.time});
     }
   }
 
@@ -108,8 +146,10 @@ class Collector {
     if (fact.redelivered) [[unlikely]] {
       ++task.redeliveries;
     }
-    if (fact.first && fact.published >= warmup_) [[likely]] {
-      task.waits.add(fact.time - fact.published);
+    if (fact.first && fact.published >= task.direct_from) [[likely]] {
+      task.samples.waits.add(fact.time - fact.published);
+    } else {
+      on_other_start(step_of(fact));
     }
   }
 
@@ -121,16 +161,15 @@ class Collector {
     last = later(last, fact.time);
     worker.completed += fact.outcome == Outcome::Ok ? 1 : 0;
     task.retries += fact.outcome == Outcome::Retry ? 1 : 0;
-    if (!fact.first) [[unlikely]] {
-      return;
+    if (!fact.first || fact.published < task.direct_from) [[unlikely]] {
+      return on_other_end(step_of(fact));
     }
-    if (fact.published < warmup_) [[unlikely]] {
-      task.successes_begun_in_warmup += fact.time >= warmup_ ? 1 : 0;
-      return;
-    }
-    const Time latency = fact.time - fact.published;
-    task.latencies.add(latency);
-    const std::uint64_t slowness = slowness_of(latency, fact.message);
+    add_latency(task.samples, fact.time - fact.published, fact.message);
+  }
+
+  [[gnu::always_inline]] void add_latency(RouteSamples& samples, Time latency, std::uint32_t message) {
+    samples.latencies.add(latency);
+    const std::uint64_t slowness = slowness_of(latency, message);
     // No branch: early in a run it would often be mispredicted.
     slowest_ = slowness > slowest_ ? slowness : slowest_;
   }
@@ -147,13 +186,25 @@ class Collector {
       case Fate::Dropped: return count(counter, examples_.dropped, fact);
       case Fate::Lost: return count(counter, examples_.lost, fact);
       case Fate::Failed:
-        if (fact.published >= warmup_) tasks_[fact.task].failure_latencies.add(fact.until - fact.published);
+        on_failed(fact.task, fact.published, fact.until);
         return count(counter, examples_.failed, fact);
     }
   }
 
-  /// Writes the metrics of the tasks from `first` on, and returns the end of their elapsed time.
-  Time write(const TaskTally& tally, std::size_t first, std::size_t count, Time end_of_observation,
+  [[gnu::always_inline]] static Step step_of(const Fact& fact) {
+    return {fact.time, fact.published, fact.task, fact.worker, fact.index, fact.message, fact.first};
+  }
+
+  void on_other_start(const Step& step);
+  void on_other_end(const Step& step);
+  void on_failed(TaskId task, Time published, Time ended);
+
+  [[nodiscard]] TaskTally total() const;
+  static void write_counts(const TaskTally& tally, double* values);
+  void write_depths(double* values) const;
+
+  /// Writes the metrics of the tasks [first, last), and returns the end of their elapsed time.
+  Time write(const TaskTally& tally, TaskId first, TaskId last, Time end_of_observation,
              double* values) const;
 
   TaskTally blank_;  // Resetting by copy is faster than the `rep stos` that GCC emits for `= {}`.
@@ -161,10 +212,17 @@ class Collector {
   Time last_cut_off_{};
   std::uint64_t slowest_ = 0;
   std::vector<TaskRecord> tasks_;
-  std::array<std::vector<const Samples*>, 3> distributions_;  // Of every task, in the order of the metrics.
   std::vector<QueueTally> queues_;
   std::vector<WorkerTally> workers_;
   Examples examples_;
+  Time first_published_ = kNever;
+  Stretches* stretches_;
+  Routes routes_;
+  std::vector<Routes::Subject> subjects_;
+  std::vector<RouteSamples> further_samples_;  // Of the routes that are not their task's first.
+  std::vector<RouteSamples*> samples_;         // By route.
+  /// In the order of the metrics: latencies and waits by route, and times to failure by task.
+  std::array<std::vector<const Samples*>, 3> distributions_;
   const Scenario& scenario_;
   MetricLayout layout_;
 };

@@ -1,13 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "models/settings/scenario.hpp"
 #include "study/metrics/wait_cause.hpp"
 
 namespace acksim {
+
+inline constexpr double kNoSample = std::numeric_limits<double>::quiet_NaN();
 
 /// The metrics of a set of messages: all of a run's, or one task's. They open `RunResult::values`.
 enum class Metric : std::uint8_t {
@@ -70,30 +74,31 @@ enum class WorkflowMetric : std::uint8_t {
   LatencyMax,
 };
 
-enum class Unit : std::uint8_t { Count, Seconds, PerSecond, Share };
+/// Of all workers, or of one group.
+enum class FleetMetric : std::uint8_t { WorkerHours, Cost, MeanReplicas, PeakReplicas, Utilization };
+
+/// An amount is a plain number that counts no events, such as a cost.
+enum class Unit : std::uint8_t { Count, Seconds, PerSecond, Share, Amount };
 
 struct MetricName {
   std::string name;  // "lost", "tasks.job.latency_p95", "queues.jobs.peak_ready", "workers.w1.busy"
   Unit unit = Unit::Count;
 };
 
-/// Where each metric stands in a run's flat list of values: totals, tasks, queues, workers, workflows, and
-/// one for each task with a lock.
+/// Where each metric stands in a run's flat list of values: totals, tasks, queues, workers, workflows, locks,
+/// the times of queues, and the fleet. Over time there follow the levels at the end, with which the row of a
+/// stretch ends, and then the worst stretches and the times beyond bounds.
 class MetricLayout {
  public:
   static constexpr std::size_t kPerTask = static_cast<std::size_t>(Metric::FirstWaitShare) + kWaitCauses;
+  static constexpr std::size_t kPerDistribution = 6;
+  static constexpr std::size_t kPerWorst = 4;  // The mean and the percentiles.
+  static constexpr std::size_t kPerFleet = static_cast<std::size_t>(FleetMetric::Utilization) + 1;
   static constexpr std::size_t kPerQueue = 2;
   static constexpr std::size_t kPerWorker = 3;
   static constexpr std::size_t kPerWorkflow = static_cast<std::size_t>(WorkflowMetric::LatencyMax) + 1;
 
-  explicit MetricLayout(const Scenario& scenario)
-      : queues_(kPerTask * (1 + scenario.tasks.size())),
-        workers_(queues_ + kPerQueue * scenario.queues.size()),
-        workflows_(workers_ + kPerWorker * scenario.workers.size()),
-        locks_(workflows_ + kPerWorkflow * scenario.workflows.size()),
-        size_(locks_) {
-    for (const Task& task : scenario.tasks) size_ += task.lock ? 1 : 0;
-  }
+  explicit MetricLayout(const Scenario& scenario);
 
   [[nodiscard]] std::size_t size() const { return size_; }
   static constexpr std::size_t of(Metric metric) { return static_cast<std::size_t>(metric); }
@@ -107,17 +112,52 @@ class MetricLayout {
   [[nodiscard]] std::size_t of(WorkflowId workflow, WorkflowMetric metric) const {
     return workflows_ + kPerWorkflow * workflow + static_cast<std::size_t>(metric);
   }
+  /// The group kNone is all workers.
+  [[nodiscard]] std::size_t of(std::uint32_t group, FleetMetric metric) const {
+    return fleet_ + kPerFleet * (group == kNone ? 0 : 1 + group) + static_cast<std::size_t>(metric);
+  }
+
   [[nodiscard]] std::size_t first_of_locks() const { return locks_; }
 
+  /// Its latency, and then its wait.
+  [[nodiscard]] std::size_t times_of_queue(QueueId queue) const {
+    return queue_times_ + 2 * kPerDistribution * queue;
+  }
+
+  // The rest exist only over time.
+
+  /// Its `ready`, and then its `unacked`.
+  [[nodiscard]] std::size_t depth_of(QueueId queue) const { return depths_ + std::size_t{2} * queue; }
+  [[nodiscard]] std::size_t replicas_of(std::uint32_t group) const {
+    return replicas_ + (group == kNone ? 0 : 1 + group);
+  }
+  [[nodiscard]] std::size_t size_of_stretch() const { return worst_; }
+  [[nodiscard]] std::size_t first_of_worst() const { return worst_; }
+  [[nodiscard]] std::size_t first_of_times_beyond() const { return times_beyond_; }
+
  private:
-  std::size_t queues_;
-  std::size_t workers_;
-  std::size_t workflows_;
-  std::size_t locks_;
-  std::size_t size_;
+  std::size_t queues_ = 0;
+  std::size_t workers_ = 0;
+  std::size_t workflows_ = 0;
+  std::size_t locks_ = 0;
+  std::size_t queue_times_ = 0;
+  std::size_t fleet_ = 0;
+  std::size_t depths_ = 0;
+  std::size_t replicas_ = 0;
+  std::size_t worst_ = 0;
+  std::size_t times_beyond_ = 0;
+  std::size_t size_ = 0;
 };
 
-/// The name of each value, in the order of the layout.
+/// The name of each value, in the order of the layout. It is empty for the utilization of a group that has
+/// the name of a worker.
 std::vector<MetricName> metric_names(const Scenario& scenario);
+
+/// Whether a stretch has the metric of this name, and not only the whole run.
+bool is_of_stretch(std::string_view name);
+
+/// What stands between a metric and its bound in a name such as "latency_p95_time_above_30s".
+inline constexpr std::string_view kTimeAbove = "_time_above_";
+inline constexpr std::string_view kTimeBelow = "_time_below_";
 
 }  // namespace acksim

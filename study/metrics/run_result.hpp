@@ -1,9 +1,12 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <vector>
 
 #include "models/protocol/ending.hpp"
+#include "sim/samples.hpp"
 #include "study/metrics/findings.hpp"
 #include "study/metrics/metric.hpp"
 
@@ -20,9 +23,16 @@ struct Examples {
   std::uint32_t slowest = 0;
 };
 
+/// Writes the six figures of a distribution.
+inline void write_summary(const Summary& summary, double* values) {
+  std::ranges::copy(
+      std::array{summary.count, summary.mean, summary.p50, summary.p95, summary.p99, summary.max}, values);
+}
+
 /// What one replication gave.
 struct RunResult {
   std::vector<double> values;  // By `MetricLayout`. Times are in seconds; NaN is a metric with no sample.
+  std::vector<double> series;  // Over time: a row for each stretch, of the first `size_of_stretch` metrics.
   Ending ending;
   Examples examples;
   Findings findings;

@@ -42,16 +42,7 @@ void write_metrics(const ByCause<double>& spent, double after_first_starts, Time
   if (messages == 0) return;
   value(Metric::TotalWaitMean) = value(Metric::WaitMean) + after_first_starts / 1e9 / messages;
   value(Metric::TotalWaitMax) = std::max(value(Metric::WaitMax), seconds(longest));
-  const double total = value(Metric::TotalWaitMean) * messages * 1e9;
-  if (total == 0) return;
-  double rest = 1;
-  for (std::size_t cause = 0; cause + 1 < kWaitCauses; ++cause) {
-    const double share = std::min(spent.values[cause] / total, 1.0);
-    value(share_of(static_cast<WaitCause>(cause))) = share;
-    rest -= share;
-  }
-  constexpr double kRounding = 1e-12;
-  value(share_of(WaitCause::Transit)) = rest < kRounding ? 0 : rest;
+  write_wait_shares(spent, value(Metric::TotalWaitMean) * messages * 1e9, values);
 }
 
 }  // namespace
@@ -101,6 +92,31 @@ void WaitAccounts::reset() {
   snapshots_.clear();
   for (const WaitExample& example : examples_) example_numbers_[example.task][example.cause] = 0;
   examples_.clear();
+}
+
+void write_wait_shares(const ByCause<double>& spent, double total, double* values) {
+  if (total == 0) return;
+  double* const shares = values + MetricLayout::of(Metric::FirstWaitShare);
+  double rest = 1;
+  for (std::size_t cause = 0; cause + 1 < kWaitCauses; ++cause) {
+    shares[cause] = std::min(spent.values[cause] / total, 1.0);
+    rest -= shares[cause];
+  }
+  constexpr double kRounding = 1e-12;
+  shares[static_cast<std::size_t>(WaitCause::Transit)] = rest < kRounding ? 0 : rest;
+}
+
+void WaitAccounts::write_sums(double* row) const {
+  std::fill(row + MetricLayout::of(Metric::TotalWaitMean), row + MetricLayout::kPerTask, 0.0);
+  for (TaskId task = 0; task < tasks_.size(); ++task) {
+    double* const own = row + MetricLayout::of(task, Metric::Published);
+    const auto put = [&](Metric metric, double sum) {
+      row[MetricLayout::of(metric)] += own[MetricLayout::of(metric)] = sum;
+    };
+    put(Metric::TotalWaitMean, tasks_[task].after_first_starts);
+    for (std::size_t cause = 0; cause < kWaitCauses; ++cause)
+      put(share_of(static_cast<WaitCause>(cause)), tasks_[task].spent.values[cause]);
+  }
 }
 
 void WaitAccounts::finish(RunResult& result) const {

@@ -8,6 +8,10 @@
 
 namespace acksim {
 
+/// Writes each cause's share of the total wait into the metrics of a set of messages. Both are in
+/// nanoseconds.
+void write_wait_shares(const ByCause<double>& spent, double total, double* values);
+
 /// Gives every moment between a message's publish and its last start one cause.
 ///
 /// A message's notes say where it is and since when. When it moves on, that stay is added to an account of
@@ -61,6 +65,10 @@ class WaitAccounts {
       default: return;
     }
   }
+
+  /// Writes the nanoseconds so far in the places of the shares, and those after first starts in that of the
+  /// mean total wait.
+  void write_sums(double* row) const;
 
   /// Adds to a result that has its ending and its other metrics.
   void finish(RunResult& result) const;

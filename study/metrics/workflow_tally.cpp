@@ -5,11 +5,12 @@
 
 namespace acksim {
 
-WorkflowTally::WorkflowTally(const Scenario& scenario)
+WorkflowTally::WorkflowTally(const Scenario& scenario, Stretches* stretches)
     : scenario_(scenario),
+      stretches_(stretches),
       layout_(scenario),
       workflows_(scenario.workflows.size()),
-      contended_(layout_.size() > layout_.first_of_locks() ? scenario.tasks.size() : 0) {}
+      contended_(layout_.times_of_queue(0) > layout_.first_of_locks() ? scenario.tasks.size() : 0) {}
 
 void WorkflowTally::reset() {
   for (Counts& counts : workflows_) {
@@ -26,7 +27,10 @@ void WorkflowTally::on_workflow(const Fact& fact) {
     ++counts.started;
   } else if (fact.kind == FactKind::WorkflowCompleted) {
     ++counts.completed;
-    if (fact.started >= scenario_.warmup) counts.latencies.add(fact.time - fact.started);
+    if (fact.started < scenario_.warmup) return;
+    counts.latencies.add(fact.time - fact.started);
+    if (stretches_ != nullptr)
+      stretches_->add_workflow(fact.workflow, fact.started, fact.time - fact.started);
   } else {
     ++counts.broken;
     const auto alike = std::ranges::find_if(broken_, [&](const BrokenWorkflows& known) {
@@ -37,19 +41,23 @@ void WorkflowTally::on_workflow(const Fact& fact) {
   }
 }
 
-void WorkflowTally::finish(RunResult& result) const {
+void WorkflowTally::write_counts(double* values) const {
   for (WorkflowId id = 0; id < workflows_.size(); ++id) {
     const Counts& counts = workflows_[id];
-    const std::array latencies{&counts.latencies};
-    const Summary summary = Samples::summarize(latencies);
-    std::ranges::copy(std::array{static_cast<double>(counts.started), static_cast<double>(counts.completed),
-                                 static_cast<double>(counts.broken), summary.count, summary.mean, summary.p50,
-                                 summary.p95, summary.p99, summary.max},
-                      &result.values[layout_.of(id, WorkflowMetric::Started)]);
+    std::ranges::copy(std::array{counts.started, counts.completed, counts.broken},
+                      values + layout_.of(id, WorkflowMetric::Started));
   }
   std::size_t place = layout_.first_of_locks();
   for (TaskId task = 0; task < contended_.size(); ++task) {
-    if (scenario_.tasks[task].lock) result.values[place++] = static_cast<double>(contended_[task]);
+    if (scenario_.tasks[task].lock) values[place++] = static_cast<double>(contended_[task]);
+  }
+}
+
+void WorkflowTally::finish(RunResult& result) const {
+  write_counts(result.values.data());
+  for (WorkflowId id = 0; id < workflows_.size(); ++id) {
+    write_summary(Samples::summarize(std::array{&workflows_[id].latencies}),
+                  &result.values[layout_.of(id, WorkflowMetric::LatencySamples)]);
   }
   result.findings.broken_workflows = broken_;
 }

@@ -6,13 +6,15 @@
 #include "models/protocol/fact.hpp"
 #include "sim/samples.hpp"
 #include "study/metrics/run_result.hpp"
+#include "study/metrics/stretches.hpp"
 
 namespace acksim {
 
 /// Works out the metrics of a run's workflows and locks.
 class WorkflowTally {
  public:
-  explicit WorkflowTally(const Scenario& scenario);
+  /// `stretches`, if there are any, get every sample too.
+  WorkflowTally(const Scenario& scenario, Stretches* stretches);
 
   void reset();
 
@@ -22,6 +24,9 @@ class WorkflowTally {
       on_workflow(Fact{fact});
     if (fact.kind == LockHeld) ++contended_[fact.task];
   }
+
+  /// Writes the counts so far.
+  void write_counts(double* values) const;
 
   /// Adds to a result that has its other metrics.
   void finish(RunResult& result) const;
@@ -37,6 +42,7 @@ class WorkflowTally {
   void on_workflow(const Fact& fact);
 
   const Scenario& scenario_;
+  Stretches* stretches_;
   MetricLayout layout_;
   std::vector<Counts> workflows_;
   std::vector<std::int64_t> contended_;  // By task; empty if none has a lock.

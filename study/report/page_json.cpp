@@ -28,7 +28,7 @@ Json listed(const Range& range, Convert convert) {
 Json json_of(Tone tone) { return std::array{"plain", "good", "bad"}.at(static_cast<std::size_t>(tone)); }
 
 Json json_of(Unit unit) {
-  return std::array{"count", "seconds", "per_second", "share"}.at(static_cast<std::size_t>(unit));
+  return std::array{"count", "seconds", "per_second", "share", "count"}.at(static_cast<std::size_t>(unit));
 }
 
 Json json_of(const MetricName& metric) { return {{"name", metric.name}, {"unit", json_of(metric.unit)}}; }

@@ -77,6 +77,8 @@ Page tune_page(const Document& document, std::span<const Tuning> tunings,
          {headed_table(tune::figure_rows(tuning)), notes_of(tune::closing_sentences(tuning))}}};
     if (tuning.answer && !tuning.answer->code.empty())
       sections.back().blocks.emplace_back(Code{"To paste", tuning.answer->code});
+    if (!tuning.opening.empty())
+      sections.insert(sections.begin(), Section{"In short", "", {notes_of(tuning.opening)}});
     if (tuning.front.size() > 1) {
       sections.push_back({"The trade-off",
                           tune::front_heading(tuning),

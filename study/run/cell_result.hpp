@@ -69,6 +69,8 @@ struct CellResult {
   std::vector<Estimate> estimates;  // By `MetricLayout`.
   /// This cell less the baseline, run by run. Empty without a baseline, and for the baseline itself.
   std::vector<Estimate> differences;
+  /// What `RunOptions::detail` asks for, row by row: each stretch's means, or each replication's values.
+  std::vector<double> detail;
   bool baseline_unsteady = false;  // Then differences in latency and wait are not steady either.
   Endings endings;
   std::vector<ExpectationResult> expectations;  // One for each of `cell.expect`.

@@ -37,6 +37,34 @@ std::string_view kind_of_work(const Scenario& scenario) {
   return std::ranges::all_of(scenario.tasks, uses_cpu) ? "cpu" : "mixed";
 }
 
+bool has_price(const Scenario& scenario) {
+  return std::ranges::any_of(scenario.groups,
+                             [](const WorkerGroup& group) { return group.price.has_value(); });
+}
+
+bool has_cost(const Scenario& scenario) {
+  return std::ranges::any_of(scenario.groups,
+                             [](const WorkerGroup& group) { return group.price || group.autoscale; });
+}
+
+std::string describe_worst_stretch(const Scenario& scenario, const RunResult& run) {
+  const MetricLayout layout{scenario};
+  const std::size_t width = layout.size_of_stretch();
+  if (!scenario.over_time || run.series.size() <= width) return {};
+  const auto p95_of = [&](std::size_t stretch) {
+    return run.series[stretch * width + MetricLayout::of(Metric::LatencyP95)];
+  };
+  std::optional<std::size_t> worst;
+  for (std::size_t stretch = 0; stretch < run.series.size() / width; ++stretch) {
+    if (p95_of(stretch) > (worst ? p95_of(*worst) : -1)) worst = stretch;
+  }
+  if (!worst) return {};
+  const Time window = scenario.over_time->window;
+  return fmt::format("The worst stretch of {} begins at {}: its messages have a latency p95 of {}.",
+                     text::duration(window), text::instant(static_cast<Time::rep>(*worst) * window),
+                     text::duration(p95_of(*worst)));
+}
+
 std::string_view name_of(Stop stop) {
   constexpr std::array<std::string_view, kStopCount> kNames{"done",    "until",    "stuck",    "loop",
                                                             "backlog", "too_many", "too_long", "interrupted"};

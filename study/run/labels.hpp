@@ -19,6 +19,16 @@ std::string describe(const RuleSet& rules);
 /// "sleep", "cpu" if every task uses a CPU resource, or "mixed".
 std::string_view kind_of_work(const Scenario& scenario);
 
+/// Whether some group of workers has one.
+bool has_price(const Scenario& scenario);
+
+/// Whether it matters what the fleet costs: it has a price, or an autoscaler.
+bool has_cost(const Scenario& scenario);
+
+/// When the stretch with the highest latency p95 begins, as a sentence. Empty unless the run has several
+/// stretches.
+std::string describe_worst_stretch(const Scenario& scenario, const RunResult& run);
+
 /// "done", "until", "stuck", "loop", "backlog", "too_many", "too_long" or "interrupted".
 std::string_view name_of(Stop stop);
 

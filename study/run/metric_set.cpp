@@ -27,6 +27,9 @@ std::string signature_of(const Scenario& scenario) {
   add(scenario.queues);
   add(scenario.workers);
   add(scenario.workflows);
+  add(scenario.groups);
+  add(scenario.resources);
+  if (scenario.over_time) add(scenario.over_time->times_beyond);
   for (const Task& task : scenario.tasks) signature.push_back(task.lock ? 'L' : '-');
   return signature;
 }
@@ -35,7 +38,7 @@ std::string signature_of(const Scenario& scenario) {
 
 std::optional<std::size_t> MetricSet::find(std::string_view name) const {
   const auto found = std::ranges::find(names, name, &MetricName::name);
-  if (found == names.end()) return std::nullopt;
+  if (found == names.end() || name.empty()) return std::nullopt;
   return static_cast<std::size_t>(found - names.begin());
 }
 
@@ -60,7 +63,8 @@ std::size_t MetricSet::index_of(std::string_view name, const Bound& bound) const
     std::string_view example;
   };
   constexpr std::array kByUnit{Advice{"a count", R"(0 or "<5")"}, Advice{"a time", R"("<2s" or "<=500ms")"},
-                               Advice{"a rate", R"(">10/s")"}, Advice{"a share", R"("<80%")"}};
+                               Advice{"a rate", R"(">10/s")"}, Advice{"a share", R"("<80%")"},
+                               Advice{"a plain number", R"("<100")"}};
   const Advice advice = kByUnit.at(static_cast<std::size_t>(unit));
   throw InputError{fmt::format("{} is {}, which {} is not", name, advice.kind, excerpt(bound.text)),
                    fmt::format("write it like {}", advice.example)};
@@ -75,7 +79,8 @@ bool suits(const Bound& bound, Unit unit) {
              (plain && needs_no_unit(bound.low) && needs_no_unit(bound.high));
     case Unit::PerSecond: return plain || bound.dimension == Dimension::PerSecond;
     case Unit::Share: return plain || bound.dimension == Dimension::Share;
-    case Unit::Count: break;
+    case Unit::Count:
+    case Unit::Amount: break;
   }
   return plain;
 }
@@ -121,7 +126,7 @@ MetricSet metric_set(const Scenario& scenario, std::span<const std::string> patt
   std::vector<bool> taken(set.names.size());
   for (const std::string& pattern : patterns.empty() ? std::span{all} : patterns) {
     for (std::size_t i = 0; i < set.names.size(); ++i) {
-      if (taken[i] || !matches(pattern, set.names[i].name)) continue;
+      if (taken[i] || set.names[i].name.empty() || !matches(pattern, set.names[i].name)) continue;
       taken[i] = true;
       set.shown.push_back(i);
     }

@@ -55,7 +55,10 @@ void RunNotes::add_remarks(const CellResult& result) {
     troubles_told_.push_back(trouble);
   }
   const std::int64_t named = result.replication_to_name();
-  for (Remark& remark : remarks_on(result.cell.scenario, replication, run, interrupt_)) {
+  std::vector<Remark> remarks = remarks_on(result.cell.scenario, replication, run, interrupt_);
+  if (std::string worst = describe_worst_stretch(result.cell.scenario, run); !worst.empty())
+    remarks.push_back({.kind = RemarkKind::LongWait, .text = std::move(worst)});
+  for (Remark& remark : remarks) {
     // In a few runs of many, a backlog grows by chance.
     if (remark.kind == RemarkKind::Backlog && !result.endings.is_unsteady()) continue;
     const auto same = [&](const CellRemark& known) {

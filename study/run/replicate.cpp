@@ -11,6 +11,7 @@
 #include "study/metrics/notable.hpp"
 #include "study/run/in_order.hpp"
 #include "study/run/labels.hpp"
+#include "study/run/over_time.hpp"
 #include "study/simulation/simulation.hpp"
 
 namespace acksim {
@@ -118,17 +119,20 @@ class Replicator {
         with_(with),
         options_(*with.options),
         width_(result.metrics->names.size()),
-        tally_(width_) {
+        tally_(width_),
+        of_threads_(std::max<std::size_t>(with.jobs, 1)) {
     if (with.baseline != nullptr && with.baseline->result.index != result.index) {
       pairing_.emplace(result, *with.baseline, options_.interrupt);
     }
   }
 
   bool run() {
+    result_.random = simulation_of(0).is_random();
     const std::int64_t stated = result_.cell.scenario.replications;
     const bool runs_differ = result_.random || (pairing_ && with_.baseline->result.random);
     const bool to_precision = result_.random && !options_.precision.empty();
-    std::int64_t goal = runs_differ || options_.attempts ? stated : 1;
+    std::int64_t goal =
+        runs_differ || options_.attempts || options_.detail == Detail::Replications ? stated : 1;
     if (to_precision) goal = std::max(goal, std::min(kLeastForPrecision, options_.most_replications));
     while (goal > done_) {
       if (with_.jobs > 1 && goal - done_ > 1) {
@@ -146,20 +150,23 @@ class Replicator {
   }
 
  private:
+  [[nodiscard]] bool wants_series() const { return options_.detail == Detail::Stretches; }
   [[nodiscard]] bool interrupted() const { return is_raised(options_.interrupt); }
 
-  Simulation& simulation_of(std::optional<Simulation>& place) const {
+  Simulation& simulation_of(std::size_t thread) {
+    std::optional<Simulation>& place = of_threads_[thread];
     if (!place) place.emplace(result_.cell.scenario, options_.interrupt);
     return *place;
   }
 
   void run_here(std::int64_t goal) {
-    Simulation& simulation = simulation_of(own_);
+    Simulation& simulation = simulation_of(0);
     while (done_ < goal && !interrupted()) {
       const std::int64_t replication = done_ + 1;
       const RunResult& run =
           options_.attempts ? recorded(simulation, replication) : simulation.run(replication);
       endings_.add(replication, run);
+      if (wants_series()) series_.add(run.series);
       absorb(run.values, goal);
     }
   }
@@ -172,20 +179,23 @@ class Replicator {
 
   void run_on_threads(std::int64_t goal) {
     const std::int64_t before = done_;
-    of_threads_.resize(with_.jobs);
+
     const auto work = [&](std::size_t thread, std::size_t first, std::size_t last) -> BatchDelivery {
-      Simulation& simulation = simulation_of(of_threads_[thread]);
+      Simulation& simulation = simulation_of(thread);
       std::vector<double> rows;
       rows.reserve((last - first) * width_);
       EndingCounter endings;
+      std::vector<std::vector<double>> series;
       for (std::size_t i = first; i < last && !interrupted(); ++i) {
         const std::int64_t replication = before + static_cast<std::int64_t>(i) + 1;
         const RunResult& run = simulation.run(replication);
         rows.insert(rows.end(), run.values.begin(), run.values.end());
         endings.add(replication, run);
+        if (wants_series()) series.push_back(run.series);
       }
-      return [this, goal, rows = std::move(rows), endings = std::move(endings)] {
+      return [this, goal, rows = std::move(rows), endings = std::move(endings), series = std::move(series)] {
         endings_.add(endings);
+        for (const std::vector<double>& of_run : series) series_.add(of_run);
         for (std::size_t at = 0; at < rows.size(); at += width_)
           absorb(std::span{rows}.subspan(at, width_), goal);
         return !interrupted();
@@ -198,6 +208,8 @@ class Replicator {
     ++done_;
     if (result_.random || done_ == 1) tally_.add(row);
     if (pairing_) pairing_->add(done_, row);
+    if (options_.detail == Detail::Replications)
+      result_.detail.insert(result_.detail.end(), row.begin(), row.end());
     if (with_.rows != nullptr && with_.rows->size() < kMostBaselineValues) {
       with_.rows->insert(with_.rows->end(), row.begin(), row.end());
     }
@@ -245,6 +257,9 @@ class Replicator {
         difference = {.mean = difference.mean,
                       .missing = std::isnan(difference.mean) ? result_.replications : 0};
     }
+    if (wants_series())
+      result_.detail =
+          series_.means(std::span{names}.first(MetricLayout{result_.cell.scenario}.size_of_stretch()));
     result_.endings = endings_.take(result_.replications / done_);
     for (std::size_t i = 0; i < result_.expectations.size(); ++i) {
       ExpectationResult& expectation = result_.expectations[i];
@@ -261,7 +276,7 @@ class Replicator {
   EndingCounter endings_;
   std::int64_t done_ = 0;
   std::int64_t next_report_ = 2;
-  std::optional<Simulation> own_;
+  SeriesTally series_;
   std::vector<std::optional<Simulation>> of_threads_;
 };
 
@@ -285,7 +300,10 @@ void check_precision(const Precision& precision, const MetricSet& metrics) {
 CellResult blank_result(Cell cell, std::size_t index, const RunOptions& options, MetricSets& sets) {
   CellResult result{.index = index, .cell = std::move(cell)};
   if (!result.cell.expect) result.cell.expect = std::make_shared<const std::vector<Expectation>>();
-  result.random = is_random(result.cell.scenario);
+  std::vector<std::string> asked = options.metrics;
+  for (const Expectation& expectation : *result.cell.expect) asked.push_back(expectation.metric);
+  for (const Precision& precision : options.precision) asked.push_back(precision.metric);
+  ask_over_time(result.cell.scenario, asked, options.detail == Detail::Stretches);
   result.metrics = sets.of(result.cell.scenario);
   for (const Expectation& expectation : *result.cell.expect) {
     try {

@@ -5,9 +5,11 @@
 
 #include <fmt/format.h>
 
+#include "models/workload/lineage.hpp"
 #include "study/run/in_order.hpp"
 #include "study/run/labels.hpp"
 #include "study/run/replicate.hpp"
+#include "study/topology/supply.hpp"
 
 namespace acksim {
 namespace {
@@ -23,10 +25,31 @@ struct Split {
   std::size_t within = 1;
 };
 
+/// Whether all runs together take about as long as it takes to start threads and hand work to them.
+bool is_slight(const Document& document, CellRange range) {
+  constexpr double kMostMessages = 20'000;
+  constexpr double kMessagesPerCell = 300;  // Which take as long as reading one.
+  const auto cells = static_cast<double>(range.size());
+  const auto is_slight_by = [&](std::size_t index) {
+    const Scenario scenario = document.cell(index).scenario;
+    double messages = 0;
+    for (const Task& task : scenario.tasks) messages += topology::supply_of(task, scenario.until).messages;
+    return !workload::has_follow_ups(scenario) &&
+           cells * (kMessagesPerCell + messages * static_cast<double>(scenario.replications)) < kMostMessages;
+  };
+  try {
+    return cells * kMessagesPerCell < kMostMessages && is_slight_by(range.first) &&
+           (range.size() == 1 || is_slight_by(range.last - 1));
+  } catch (const InputError&) {
+    return false;  // It is reported in its turn.
+  }
+}
+
 Split split_jobs(const Document& document, const RunOptions& options, CellRange range) {
   const std::size_t jobs = options.attempts ? 1 : std::max<std::size_t>(options.jobs, 1);
   const std::size_t cells = range.size();
-  if (jobs == 1 || cells <= 1) return {.within = jobs};
+  if (jobs == 1 || cells == 0 || (options.precision.empty() && is_slight(document, range))) return {};
+  if (cells == 1) return {.within = jobs};
   if (cells >= kPiecesPerJob * jobs) return {.across = jobs};
   const auto replications = static_cast<std::size_t>(document.cell(range.first).scenario.replications);
   if (replications >= kPiecesPerJob * jobs || !options.precision.empty()) return {.within = jobs};
@@ -87,7 +110,9 @@ class CellRunner {
     RunOptions quiet = options_;
     quiet.attempts = nullptr;
     Baseline baseline{.result = blank_result(document_.cell(index), index, quiet, sets_)};
-    if (!replicate(baseline.result, {.options = &quiet, .jobs = options_.jobs, .rows = &baseline.rows}))
+    if (!replicate(baseline.result, {.options = &quiet,
+                                     .jobs = split_.across * split_.within == 1 ? 1 : options_.jobs,
+                                     .rows = &baseline.rows}))
       return false;
     baseline_ = std::move(baseline);
     return true;

@@ -39,6 +39,9 @@ Precision parse_precision(std::string_view text);
 /// Is called with the rows of one message.
 using AttemptSink = std::function<void(const Cell&, std::int64_t replication, std::span<const Attempt>)>;
 
+/// Which figures behind its means a cell's result keeps.
+enum class Detail : std::uint8_t { None, Stretches, Replications };
+
 /// The callbacks are called on the calling thread. No result depends on `jobs` or on `cells`.
 struct RunOptions {
   std::size_t jobs = 1;
@@ -48,7 +51,8 @@ struct RunOptions {
   std::vector<Precision> precision;  // Replicate until all are met. The scenario's number is then the least.
   std::int64_t most_replications = 10'000;  // Where `precision` gives up.
   std::vector<std::string> metrics;         // Patterns for `MetricSet::shown`.
-  AttemptSink attempts;                     // With one, everything runs on the calling thread.
+  Detail detail = Detail::None;
+  AttemptSink attempts;  // With one, every run is on the calling thread.
   std::function<void(double cells_done)> progress;
 };
 

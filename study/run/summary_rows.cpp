@@ -8,6 +8,7 @@
 
 #include <fmt/format.h>
 
+#include "study/metrics/routes.hpp"
 #include "study/run/labels.hpp"
 #include "study/text/words.hpp"
 
@@ -134,11 +135,13 @@ class RowBuilder {
       add_occurring(Section::Executions, std::array{Metric::Redeliveries});
     }
 
-    for (const Metric metric : {Metric::Elapsed, Metric::Throughput, Metric::LatencyP50, Metric::LatencyP95})
+    for (const Metric metric :
+         {Metric::Elapsed, Metric::Throughput, Metric::LatencyMean, Metric::LatencyP50, Metric::LatencyP95})
       add_total(Section::Speed, metric);
     // Below a hundred samples the 99th percentile is the maximum.
     if (any([](const CellResult& cell) { return cell[Metric::LatencySamples].mean >= 100; }))
       add_total(Section::Speed, Metric::LatencyP99);
+    add_worst();
     add_total(Section::Speed, Metric::LatencySamples);
     add_total(Section::Speed, Metric::WaitP50, "start wait p50");
     add_total(Section::Speed, Metric::WaitP95, "start wait p95");
@@ -152,17 +155,21 @@ class RowBuilder {
     add_tasks();
     add_locks();
     add_parts(Section::Workflows, &Scenario::workflows, "workflows",
-              {"started", "completed", "broken", "latency_p50", "latency_p95"});
+              {"started", "completed", "broken", "latency_mean", "latency_p50", "latency_p95"});
     add_queues();
     add_workers();
+    add_fleet();
   }
 
   /// Only the main figures get margins: a line has no room for all of them.
   void add_brief() {
     add_mean(Metric::Throughput, "throughput");
     add_mean(Metric::LatencyP50, "latency p50");
+    add_mean(Metric::LatencyMean, "latency mean");
     add_total(Section::Speed, Metric::LatencyP95);
     add_differences(std::array{Metric::LatencyP95});
+    add_worst();
+    if (is_priced()) add_metric({Section::Fleet, {}, "cost", "cost"}, named("cost"), mean_of);
     add_mean(Metric::LatencySamples, "samples");
     add_mean(Metric::WaitP95, "start wait p95");
     if (occurs(Metric::Unfinished)) add_mean(Metric::Unfinished, "unfinished");
@@ -291,7 +298,8 @@ class RowBuilder {
          {Metric::Unfinished, Metric::Dropped, Metric::Failed, Metric::Lost, Metric::DuplicateEffects}) {
       if (occurs(metric)) keys.push_back(key_of(metric));
     }
-    keys.insert(keys.end(), {"latency_p50", "latency_p95", "wait_p95"});
+    keys.insert(keys.end(), {"latency_mean", "latency_p50", "latency_p95", "wait_p95"});
+    if (has_stretches()) keys.emplace_back("worst_latency_p95");
     add_parts(Section::Tasks, &Scenario::tasks, "tasks", keys);
   }
 
@@ -304,7 +312,56 @@ class RowBuilder {
   }
 
   void add_queues() {
-    add_parts(Section::Queues, &Scenario::queues, "queues", {"peak_ready", "peak_unacked"});
+    std::vector<std::string> keys{"peak_ready", "peak_unacked"};
+    // Otherwise they would repeat the totals, or the tasks.
+    const auto mixes = [](const CellResult& cell) {
+      const Scenario& scenario = cell.cell.scenario;
+      const auto subjects = Routes{scenario}.subjects();
+      return std::ranges::any_of(
+          std::span{subjects}.last(scenario.queues.size()),
+          [](const Routes::Subject& queue) { return !queue.routes.empty() && !queue.same_as; });
+    };
+    if (any(mixes)) keys.insert(keys.end(), {"latency_mean", "latency_p95"});
+    if (any(mixes) && has_stretches()) keys.emplace_back("worst_latency_p95");
+    add_parts(Section::Queues, &Scenario::queues, "queues", keys);
+  }
+
+  [[nodiscard]] bool has_stretches() const {
+    return any([](const CellResult& cell) { return cell.cell.scenario.over_time.has_value(); });
+  }
+
+  [[nodiscard]] bool is_priced() const {
+    return any([](const CellResult& cell) { return has_price(cell.cell.scenario); });
+  }
+
+  void add_worst() {
+    if (has_stretches())
+      add_metric({Section::Speed, {}, "worst latency p95", "worst_latency_p95"}, named("worst_latency_p95"));
+  }
+
+  void add_fleet() {
+    if (!any([](const CellResult& cell) { return has_cost(cell.cell.scenario); })) return;
+    std::vector<std::pair<std::string, FleetMetric>> figures{{"mean_replicas", FleetMetric::MeanReplicas},
+                                                             {"peak_replicas", FleetMetric::PeakReplicas},
+                                                             {"utilization", FleetMetric::Utilization},
+                                                             {"worker_hours", FleetMetric::WorkerHours}};
+    if (is_priced()) figures.emplace_back("cost", FleetMetric::Cost);
+    std::vector<std::string> groups = subjects_of(cells_, &Scenario::groups, kMostSubjects);
+    if (groups.size() > 1) groups.emplace_back();
+    for (const std::string& group : groups) {
+      for (const auto& figure : figures) {
+        const auto locate = [&](const CellResult& cell) -> std::optional<std::size_t> {
+          const Scenario& scenario = cell.cell.scenario;
+          const auto found = std::ranges::find(scenario.groups, group, &WorkerGroup::name);
+          if (found == scenario.groups.end() && !group.empty()) return std::nullopt;
+          const auto index = static_cast<std::uint32_t>(found - scenario.groups.begin());
+          return MetricLayout{scenario}.of(group.empty() ? kNone : index, figure.second);
+        };
+        const std::string name =
+            group.empty() ? figure.first : fmt::format("workers.{}.{}", group, figure.first);
+        add_metric({Section::Fleet, group.empty() ? "all" : group, spaced(figure.first), name}, locate);
+      }
+    }
   }
 
   void add_workers() {
@@ -344,9 +401,9 @@ class RowBuilder {
 }  // namespace
 
 std::string_view name_of(SummarySection section) {
-  constexpr std::array<std::string_view, 11> kNames{
-      "Settings",  "Messages", "Executions", "Speed", "Against the baseline", "Tasks", "Locks",
-      "Workflows", "Queues",   "Workers",    "Runs"};
+  constexpr std::array<std::string_view, 12> kNames{
+      "Settings", "Messages", "Executions", "Speed", "Against the baseline", "Tasks", "Locks", "Workflows",
+      "Queues",   "Workers",  "Fleet",      "Runs"};
   return kNames.at(static_cast<std::size_t>(section));
 }
 

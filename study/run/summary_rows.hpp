@@ -21,6 +21,7 @@ enum class SummarySection : std::uint8_t {
   Workflows,
   Queues,
   Workers,
+  Fleet,
   Runs
 };
 

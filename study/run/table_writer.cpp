@@ -16,7 +16,7 @@ constexpr std::size_t kMostSweptSideBySide = 4;
 constexpr std::size_t kCellsOnPage = 100;
 
 /// Sections below one another, and a column for each cell.
-std::string in_columns(std::span<const SummaryRow> rows, const std::vector<std::string>& headings,
+text::Table in_columns(std::span<const SummaryRow> rows, const std::vector<std::string>& headings,
                        bool in_sections) {
   std::vector<text::Column> columns{{"", Align::Left}};
   for (const std::string& heading : headings) columns.push_back({heading});
@@ -34,11 +34,11 @@ std::string in_columns(std::span<const SummaryRow> rows, const std::vector<std::
     table.add_row(std::move(fields));
     previous = &row;
   }
-  return table.render();
+  return table;
 }
 
 /// One section of one cell, with a line for each task, queue or worker.
-std::string by_subject(std::span<const SummaryRow> rows) {
+text::Table by_subject(std::span<const SummaryRow> rows) {
   std::vector<text::Column> columns{{std::string{name_of(rows.front().section)}, Align::Left}};
   std::vector<std::vector<std::string>> lines;
   for (const SummaryRow& row : rows) {
@@ -48,7 +48,7 @@ std::string by_subject(std::span<const SummaryRow> rows) {
   }
   text::Table table{std::move(columns)};
   for (std::vector<std::string>& line : lines) table.add_row(std::move(line));
-  return table.render();
+  return table;
 }
 
 /// Takes out the rows that pass the test, and keeps the order of both kinds.
@@ -59,14 +59,14 @@ std::vector<SummaryRow> take_out(std::vector<SummaryRow>& rows, bool (*test)(con
   return taken;
 }
 
-std::string of_one_cell(std::vector<SummaryRow> rows, bool in_sections) {
+std::string of_one_cell(std::vector<SummaryRow> rows, bool in_sections, text::Style style) {
   const std::vector<SummaryRow> parts =
       take_out(rows, [](const SummaryRow& row) { return !row.subject.empty(); });
-  std::string out = in_columns(rows, {""}, in_sections);
+  std::string out = style.table(in_columns(rows, {""}, in_sections));
   for (auto first = parts.begin(); first != parts.end();) {
     const auto last = std::find_if(first, parts.end(),
                                    [&](const SummaryRow& row) { return row.section != first->section; });
-    out += '\n' + by_subject({first, last});
+    out += '\n' + style.table(by_subject({first, last}));
     first = last;
   }
   return out;
@@ -90,8 +90,9 @@ void join_busy_and_utilization(std::vector<SummaryRow>& rows) {
 }  // namespace
 
 TableWriter::TableWriter(const Document& document, const RunOptions& options, TextSink sink,
-                         std::string explain_command)
+                         std::string explain_command, text::Style style)
     : sink_(std::move(sink)),
+      style_(style),
       hint_(document, std::move(explain_command)),
       parameters_(document),
       cases_(document.case_names()),
@@ -127,15 +128,15 @@ std::string TableWriter::heading(std::vector<SummaryRow>& rows) const {
   if (pages_written_ > 0) return "\n";
   const Cell& cell = page_.front().cell;
   const bool names_case = page_.size() == 1 && !cases_.empty();
-  return text::paragraph(cell.scenario.title + (names_case ? ": " + cases_[cell.case_index] : "")) +
-         (shared.empty() ? "" : text::paragraph(text::listed(shared), "with ")) + '\n';
+  return style_.title(cell.scenario.title + (names_case ? ": " + cases_[cell.case_index] : "")) +
+         (shared.empty() ? "" : style_.paragraph(text::listed(shared), "with ")) + '\n';
 }
 
 /// A row that continues in a second block is hard to follow, so minor figures may be left out.
 std::string TableWriter::line_by_line(std::vector<SummaryRow> rows) const {
   const text::Table whole = lines_table(rows);
-  if (chosen_ || whole.fits()) return whole.render();
-  for (const std::string_view metric : {"wait_p95", "latency_p50", "latency_samples"}) {
+  if (chosen_ || style_.is_markdown || whole.fits()) return style_.table(whole);
+  for (const std::string_view metric : {"wait_p95", "latency_p50", "latency_samples", "latency_mean"}) {
     std::erase_if(rows, [&](const SummaryRow& row) { return row.metric == metric; });
     if (const text::Table shorter = lines_table(rows); shorter.fits()) return shorter.render();
   }
@@ -184,7 +185,7 @@ void TableWriter::write_page() {
   if (!side_by_side_) {
     out += line_by_line(std::move(rows));
   } else if (page_.size() == 1) {
-    out += of_one_cell(std::move(rows), !chosen_);
+    out += of_one_cell(std::move(rows), !chosen_, style_);
   } else {
     for (SummaryRow& row : rows) {
       if (row.section == SummarySection::Settings)
@@ -195,7 +196,7 @@ void TableWriter::write_page() {
     std::vector<std::string> names;
     names.reserve(page_.size());
     for (const CellResult& result : page_) names.push_back(result.cell.name);
-    out += in_columns(rows, names, !chosen_);
+    out += style_.table(in_columns(rows, names, !chosen_));
   }
   page_.clear();
   ++pages_written_;
@@ -210,12 +211,12 @@ std::string TableWriter::remarks() const {
     for (std::size_t i = 0; several_ && i < about.cells.size(); ++i)
       place += (i > 0 ? "; " : "") + about.cells[i];
     if (about.replication > 0) place += fmt::format("{} {}", several_ ? ", run" : "Run", about.replication);
-    out += text::paragraph(place + (place.empty() ? "" : ": ") + about.remark.text, "- ");
+    out += style_.paragraph(place + (place.empty() ? "" : ": ") + about.remark.text, "- ");
     if (example == nullptr && about.remark.message > 0) example = &about;
   }
   if (example == nullptr) return out;
   const std::string command = hint_.for_run(example->case_index, example->parameters, example->replication);
-  if (command.empty()) return out;
+  if (command.empty() || style_.is_markdown) return out;
   return out + text::shell_lines(fmt::format("{} {}", command, example->remark.message), "  Step by step: ");
 }
 
@@ -226,7 +227,8 @@ void TableWriter::finish() {
   if (!out.empty()) out.insert(0, "\n");
   const std::vector<std::string> misses = notes_.misses();
   if (!misses.empty()) out += '\n';
-  for (const std::string& miss : misses) out += text::paragraph(miss, "MISSED  ");
+  for (const std::string& miss : misses)
+    out += style_.paragraph(miss, style_.is_markdown ? "- **Missed:** " : "MISSED  ");
   std::vector<std::string> sentences = notes_.labels();
   if (!baseline_.empty()) {
     sentences.insert(
@@ -235,7 +237,7 @@ void TableWriter::finish() {
   }
   std::string labels = notes_.verdict();
   for (const std::string& sentence : sentences) labels += (labels.empty() ? "" : " ") + sentence;
-  sink_(out + '\n' + text::paragraph(labels));
+  sink_(out + '\n' + style_.paragraph(labels));
 }
 
 }  // namespace acksim

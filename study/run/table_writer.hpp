@@ -17,7 +17,7 @@ class TableWriter {
  public:
   /// With `explain_command`, the remarks end in a command that tells the first one's story.
   TableWriter(const Document& document, const RunOptions& options, TextSink sink,
-              std::string explain_command = {});
+              std::string explain_command = {}, text::Style style = {});
 
   void add(CellResult result);
 
@@ -34,6 +34,7 @@ class TableWriter {
   [[nodiscard]] bool is_swept(const SummaryRow& row) const;
 
   TextSink sink_;
+  text::Style style_;
   ExplainHint hint_;
   ParameterColumns parameters_;
   std::vector<std::string> cases_;

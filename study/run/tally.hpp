@@ -11,8 +11,6 @@
 
 namespace acksim {
 
-inline constexpr double kNoSample = std::numeric_limits<double>::quiet_NaN();
-
 /// A metric over replications. NaN stands for null.
 struct Estimate {
   double mean = kNoSample;

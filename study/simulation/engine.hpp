@@ -9,6 +9,8 @@
 
 namespace acksim {
 
+class Description;
+
 /// One of the two instantiations of the world. Each is compiled in a file of its own.
 class Engine {
  public:
@@ -20,6 +22,7 @@ class Engine {
   virtual ~Engine() = default;
 
   virtual void run(std::int64_t replication, Observer* observer, RunResult& result) = 0;
+  [[nodiscard]] virtual const Description& description() const = 0;
 };
 
 /// The metrics are inlined, and every other fact costs nothing.

@@ -27,6 +27,21 @@ bool draws_backoff(const TaskRules& task) {
   return task.retry.has_jitter && std::ranges::count(task.retry.catches, true) > 0;
 }
 
+bool draws_anything(const Description& description) {
+  const auto is_random_fault = [](const Fault& fault) { return fault.every && fault.every->is_random(); };
+  const Scenario& scenario = description.scenario;
+  const auto draws_backoffs = [](const WorkerRules& group) {
+    return std::ranges::any_of(group.tasks, draws_backoff);
+  };
+  const bool has_biasing_race = description.broker.has_biasing_race ||
+                                std::ranges::any_of(description.groups, &WorkerRules::has_biasing_race);
+  return scenario.timing.draws_everything() || (scenario.timing.draws_biasing_races() && has_biasing_race) ||
+         std::ranges::any_of(description.groups, draws_backoffs) ||
+         std::ranges::any_of(scenario.tasks, has_random_draws) ||
+         std::ranges::any_of(scenario.workflows, has_random_arrivals) ||
+         std::ranges::any_of(scenario.faults, is_random_fault);
+}
+
 }  // namespace
 
 struct Simulation::Engines {
@@ -55,19 +70,11 @@ const RunResult& Simulation::run(std::int64_t replication, Observer& observer) {
   return engines_->result;
 }
 
-bool is_random(const Scenario& scenario) {
-  const auto is_random_fault = [](const Fault& fault) { return fault.every && fault.every->is_random(); };
-  const Description description{scenario};
-  const auto draws_backoffs = [](const WorkerRules& group) {
-    return std::ranges::any_of(group.tasks, draws_backoff);
-  };
-  const bool has_biasing_race = description.broker.has_biasing_race ||
-                                std::ranges::any_of(description.groups, &WorkerRules::has_biasing_race);
-  return scenario.timing.draws_everything() || (scenario.timing.draws_biasing_races() && has_biasing_race) ||
-         std::ranges::any_of(description.groups, draws_backoffs) ||
-         std::ranges::any_of(scenario.tasks, has_random_draws) ||
-         std::ranges::any_of(scenario.workflows, has_random_arrivals) ||
-         std::ranges::any_of(scenario.faults, is_random_fault);
+bool Simulation::is_random() {
+  if (!engines_->fast) engines_->fast = fast_engine(*engines_->scenario, engines_->interrupt);
+  return draws_anything(engines_->fast->description());
 }
+
+bool is_random(const Scenario& scenario) { return draws_anything(Description{scenario}); }
 
 }  // namespace acksim

@@ -27,6 +27,9 @@ class Simulation {
   /// The same run with the same result, and every fact told to the observer.
   const RunResult& run(std::int64_t replication, Observer& observer);
 
+  /// As the function of this name, from the description that the runs use.
+  bool is_random();
+
  private:
   struct Engines;
   std::unique_ptr<Engines> engines_;

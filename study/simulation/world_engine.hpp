@@ -2,61 +2,35 @@
 
 #include "models/catalog/models.hpp"
 #include "models/world/world.hpp"
-#include "study/metrics/collector.hpp"
-#include "study/metrics/incidents.hpp"
-#include "study/metrics/wait_accounts.hpp"
-#include "study/metrics/workflow_tally.hpp"
+#include "study/metrics/tallies.hpp"
 #include "study/simulation/engine.hpp"
 
 namespace acksim {
 
 template <bool kObserved>
-class RunListener {
+class RunListener : public Tallies {
  public:
   static constexpr bool kIsObserved = kObserved;
 
   RunListener(const Scenario& scenario, const std::atomic<bool>* interrupt)
-      : collector_(scenario),
-        waits_(scenario),
-        incidents_(scenario),
-        workflows_(scenario),
-        interrupt_(interrupt) {}
+      : Tallies(scenario), interrupt_(interrupt) {}
 
   void begin(Observer* observer) {
-    collector_.reset();
-    waits_.reset();
-    incidents_.reset();
-    workflows_.reset();
+    reset();
     observer_ = observer;
   }
 
   [[gnu::always_inline]] void note(const Fact& fact) {
-    collector_.note(fact);
-    incidents_.note(fact);  // It reads where the message was before this fact.
-    waits_.note(fact);
-    workflows_.note(fact);
+    Tallies::note(fact);
     if constexpr (kObserved) observer_->note(fact);
   }
-
-  void count_ready(TaskId task) { collector_.count_ready(task); }
 
   [[nodiscard]] bool wants_to_stop() const {
     return (interrupt_ != nullptr && interrupt_->load(std::memory_order_relaxed)) ||
            (kObserved && observer_->has_seen_enough());
   }
 
-  void finish(RunResult& result) const {
-    collector_.finish(result);
-    waits_.finish(result);
-    incidents_.finish(result.findings);
-    workflows_.finish(result);
-  }
-
  private:
-  Collector collector_;
-  WaitAccounts waits_;
-  Incidents incidents_;
-  WorkflowTally workflows_;
   Observer* observer_ = nullptr;
   const std::atomic<bool>* interrupt_;
 };
@@ -70,8 +44,10 @@ class WorldEngine final : public Engine {
   void run(std::int64_t replication, Observer* observer, RunResult& result) override {
     world_.run_state.listener.begin(observer);
     world_.run(replication, result.ending);
-    world_.run_state.listener.finish(result);
+    world_.run_state.listener.finish(result, world_.run_state.now);
   }
+
+  [[nodiscard]] const Description& description() const override { return world_.run_state.description; }
 
  private:
   World<RunListener<kObserved>, Models...> world_;

@@ -6,6 +6,7 @@
 #include <list>
 #include <numeric>
 #include <unordered_map>
+#include <unordered_set>
 
 #include <boost/crc.hpp>
 #include <fmt/format.h>
@@ -140,9 +141,16 @@ SweepHeader sweep_header(const Document& document, const RunOptions& options) {
 
 SweepHeader sweep_header_of_0_1(const Document& document, const RunOptions& options) {
   SweepHeader header = sweep_header(document, options);
-  std::erase_if(header.metrics, [](std::string_view name) {
-    name.remove_prefix(name.rfind('.') + 1);
-    return name.starts_with("total_wait_") || name.starts_with("wait_share_");
+  std::unordered_set<std::string> known;
+  for (const std::size_t index : landmarks(document)) {
+    const Scenario scenario = document.cell(index).scenario;
+    const std::vector<MetricName> names = metric_names(scenario);
+    for (const MetricName& metric : std::span{names}.first(MetricLayout{scenario}.times_of_queue(0)))
+      known.insert(metric.name);
+  }
+  std::erase_if(header.metrics, [&](const std::string& name) {
+    const std::string_view key = std::string_view{name}.substr(name.rfind('.') + 1);
+    return !known.contains(name) || key.starts_with("total_wait_") || key.starts_with("wait_share_");
   });
   header.has_0_1_columns = true;
   header.version = "0.1.0";
@@ -197,6 +205,12 @@ std::optional<std::size_t> usual_baseline(const Document& document, const RunOpt
   const Scenario first = document.cell(0).scenario;
   const bool replicated = is_random(first) && (first.replications > 1 || !options.precision.empty());
   return replicated ? std::optional<std::size_t>{0} : std::nullopt;
+}
+
+CellRange cells_of_case(const Document& document, std::string_view name) {
+  const std::size_t first = document.find_cell(name);
+  const std::vector<std::string> cases = document.case_names();
+  return {first, first + (std::ranges::count(cases, name) > 0 ? document.cell_count() / cases.size() : 1)};
 }
 
 CellRange parse_shard(std::string_view text, std::size_t cell_count) {

@@ -43,6 +43,9 @@ std::vector<std::string> warnings_about(const Document& document);
 /// The first cell, if there are several and it is replicated: then only paired differences tell them apart.
 std::optional<std::size_t> usual_baseline(const Document& document, const RunOptions& options);
 
+/// All cells of the case with this name, or else the one cell with this name or number.
+CellRange cells_of_case(const Document& document, std::string_view name);
+
 /// "2/8": the second of eight stretches of nearly equal length.
 CellRange parse_shard(std::string_view text, std::size_t cell_count);
 

@@ -136,8 +136,10 @@ Stored read_stored(const std::filesystem::path& path, const Encoding& encoding, 
 RunSummary write_results(const Document& document, const RunOptions& options,
                          const Presentation& presentation, const TextSink& sink, const CellKeeper& keep) {
   const SweepHeader found = sweep_header(document, options);
-  if (presentation.format == text::Format::Table) {
-    return tabulate(document, options, TableWriter{document, options, sink, presentation.explain_command},
+  if (text::is_for_people(presentation.format)) {
+    return tabulate(document, options,
+                    TableWriter{document, options, sink, presentation.explain_command,
+                                text::style_of(presentation.format)},
                     keep);
   }
   const auto encoding = encoding_for(presentation.format, found);
@@ -177,8 +179,9 @@ text::Format format_by_extension(const std::filesystem::path& path) {
 std::string render_results(const Document& document, const RunOptions& options, text::Format format,
                            std::span<const CellResult> results) {
   std::string out;
-  if (format == text::Format::Table) {
-    TableWriter table{document, options, [&](std::string_view text) { out += text; }};
+  if (text::is_for_people(format)) {
+    TableWriter table{
+        document, options, [&](std::string_view text) { out += text; }, {}, text::style_of(format)};
     for (const CellResult& result : results) table.add(result);
     table.finish();
     return out;

@@ -10,7 +10,9 @@
 // Values as programs read them.
 namespace acksim::text {
 
-enum class Format : std::uint8_t { Table, Json, Csv };
+enum class Format : std::uint8_t { Table, Json, Csv, Markdown };
+
+constexpr bool is_for_people(Format format) { return format == Format::Table || format == Format::Markdown; }
 
 /// A CSV field of text, quoted where it must be. Text that a spreadsheet would take for a formula gets a
 /// leading apostrophe; a plain negative number or time, such as -2 or -1.5s, does not.

@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "study/text/fields.hpp"
 #include "study/text/words.hpp"
 
 namespace acksim::text {
@@ -30,6 +32,9 @@ class Table {
   [[nodiscard]] bool fits(std::size_t width = kPageWidth) const;
   [[nodiscard]] std::string render(std::size_t width = kPageWidth) const;
 
+  /// As a table of GitHub's Markdown, of any width. Gaps are left out, and subheadings are bold.
+  [[nodiscard]] std::string markdown() const;
+
  private:
   [[nodiscard]] std::vector<std::size_t> column_widths(std::size_t page) const;
 
@@ -37,5 +42,24 @@ class Table {
   std::size_t key_columns_;
   std::vector<std::vector<std::string>> rows_;
 };
+
+/// Text that Markdown shows as it is.
+std::string markdown_text(std::string_view text);
+
+/// Lays out the parts of a page for people, for a terminal or in Markdown.
+struct Style {
+  bool is_markdown = false;
+
+  [[nodiscard]] std::string title(std::string_view text) const;
+  /// `lead` opens it, as "- " does.
+  [[nodiscard]] std::string paragraph(std::string_view text, std::string_view lead = {}) const;
+  [[nodiscard]] std::string table(const Table& table) const {
+    return is_markdown ? table.markdown() : table.render();
+  }
+  /// Whole lines.
+  [[nodiscard]] std::string code(const std::string& lines) const;
+};
+
+constexpr Style style_of(Format format) { return {format == Format::Markdown}; }
 
 }  // namespace acksim::text

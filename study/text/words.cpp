@@ -48,7 +48,8 @@ Scale scale_of(double value, Unit unit) {
     case Unit::Seconds: return scale_of_time(value);
     case Unit::PerSecond: return {1, "/s"};
     case Unit::Share: return {0.01, "%"};
-    case Unit::Count: break;
+    case Unit::Count:
+    case Unit::Amount: break;
   }
   return {};
 }
@@ -73,7 +74,13 @@ std::string duration(double seconds) {
 std::string duration(Time time) { return time >= kNever ? "never" : duration(seconds(time)); }
 
 std::string instant(Time time) {
-  return time >= kNever ? "never" : without_trailing_zeros(seconds(time), 3) + " s";
+  if (time >= kNever) return "never";
+  const auto rounded = std::chrono::round<std::chrono::milliseconds>(time);
+  if (rounded < 1h) return without_trailing_zeros(seconds(time), 3) + " s";
+  const std::string second = without_trailing_zeros(seconds(rounded % 1min), 3);
+  return fmt::format("{:02}:{:02}:{}{}{}", rounded % 24h / 1h, rounded % 1h / 1min,
+                     rounded % 1min < 10s ? "0" : "", second,
+                     rounded < 24h ? "" : fmt::format(" on day {}", rounded / 24h + 1));
 }
 
 std::string rate(double per_second) {
@@ -93,7 +100,8 @@ std::string quantity(double value, Unit unit) {
     case Unit::Seconds: return duration(value);
     case Unit::PerSecond: return rate(value);
     case Unit::Share: return percent(value);
-    case Unit::Count: break;
+    case Unit::Count:
+    case Unit::Amount: break;
   }
   return number(value);
 }

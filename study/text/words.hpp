@@ -25,7 +25,8 @@ std::string number(std::integral auto value) { return number(static_cast<double>
 std::string duration(double seconds);
 std::string duration(Time time);
 
-/// A moment of a run, to the millisecond: "1 s", "2.209 s", "1800.004 s".
+/// A moment of a run, to the millisecond: "2.209 s". From the first hour on it reads as a clock that
+/// began at midnight: "13:05:59.555", "09:00:00 on day 2".
 std::string instant(Time time);
 
 /// "24/s", "1.42/s", "0.0167/s".

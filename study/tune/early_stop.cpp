@@ -11,9 +11,6 @@
 namespace acksim::tune {
 namespace {
 
-/// A bound tolerates this much rounding error, so a ceiling does too.
-constexpr double kForgiven = 1 + 1e-6;
-
 /// Where time ends Poisson arrivals, their number is random: this lies eight deviations above its mean.
 double most_messages_of(const Task& task, Time until) {
   const topology::Supply supply = topology::supply_of(task, until);

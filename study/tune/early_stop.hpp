@@ -11,6 +11,9 @@
 
 namespace acksim::tune {
 
+/// A bound tolerates this much rounding error, so a ceiling does too.
+inline constexpr double kForgiven = 1 + 1e-6;
+
 /// A value that a metric must not pass.
 struct Ceiling {
   std::size_t metric = 0;  // By `MetricLayout`.

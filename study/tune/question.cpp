@@ -11,7 +11,10 @@
 #include "models/formats/path.hpp"
 #include "models/formats/suggest.hpp"
 #include "sim/random.hpp"
+#include "study/metrics/routes.hpp"
+#include "study/run/labels.hpp"
 #include "study/run/metric_set.hpp"
+#include "study/run/over_time.hpp"
 #include "study/text/words.hpp"
 
 namespace acksim::tune {
@@ -33,6 +36,16 @@ InputError not_a_size(const std::string& count) {
   return {fmt::format("{} is only where the autoscaler starts, and not the size of the fleet", count),
           fmt::format("vary {}.autoscale.max instead, or take the autoscaler out of the scenario",
                       count.substr(0, count.rfind('.')))};
+}
+
+/// Without the quotes that a name with dots may have.
+std::string plain_path(std::string_view path) { return fmt::to_string(fmt::join(parse_path(path), ".")); }
+
+std::size_t place_among(std::vector<MetricName>& metrics, const MetricName& metric) {
+  const auto place =
+      static_cast<std::size_t>(std::ranges::find(metrics, metric.name, &MetricName::name) - metrics.begin());
+  if (place == metrics.size()) metrics.push_back(metric);
+  return place;
 }
 
 template <class Entry, class Name>
@@ -100,22 +113,21 @@ Question::Question(const Document& document, std::size_t cell, const TuneTable& 
   // So that a malformed value shows before the search, even if the search would never come to it.
   constexpr std::size_t kMostTried = 100;
   for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
-    const Setting others = first_valid_ - position(first_valid_, axis) * strides_[axis];
     const std::size_t last = axes_[axis].values.size() - 1;
     for (std::size_t value = 0; value < std::min(last, kMostTried); ++value)
-      (void)refusal(others + value * strides_[axis]);
-    (void)refusal(others + last * strides_[axis]);
+      (void)refusal(moved(first_valid_, axis, value));
+    (void)refusal(moved(first_valid_, axis, last));
   }
   add_goals(table.goals);
   for (const Expectation& line : table.require) {
     try {
-      requirements.push_back({watch(line.metric, &line.bound), line});
+      require(line, table.require);
     } catch (const InputError& error) {
       throw error.at(line.origin);
     }
   }
   const auto has_room = [&](const Requirement& requirement) {
-    return metrics[requirement.metric].unit != Unit::Count &&
+    return metrics[requirement.metric].unit != Unit::Count && requirement.line.metric != goals.front().name &&
            std::isinf(requirement.line.bound.low) != std::isinf(requirement.line.bound.high) &&
            std::ranges::count(goals, requirement.metric, &Goal::metric) == 0;
   };
@@ -143,7 +155,7 @@ void Question::find_valid_settings() {
 }
 
 bool Question::is_starting_count(std::string_view path) const {
-  const std::string keys = fmt::to_string(fmt::join(parse_path(path), "."));
+  const std::string keys = plain_path(path);
   const auto starts_group = [&](const WorkerGroup& group) {
     return group.autoscale && keys == fmt::format("workers.{}.count", group.name);
   };
@@ -151,25 +163,57 @@ bool Question::is_starting_count(std::string_view path) const {
                                       std::ranges::any_of(cell(last_valid_).scenario.groups, starts_group));
 }
 
-void Question::add_goals(std::vector<TuneTable::Goal> stated) {
-  if (stated.empty()) {
-    std::vector<std::string> sizes;
-    for (const Axis& axis : axes_) {
-      if (matches("workers.*.autoscale.max", axis.path) ||
-          (matches("workers.*.count", axis.path) && !is_starting_count(axis.path))) {
-        sizes.push_back(axis.path);
-      }
-    }
-    if (sizes.empty()) {
-      for (const Axis& axis : axes_) {
-        if (is_starting_count(axis.path)) throw not_a_size(axis.path).at({document_.name()});
-      }
-      throw InputError{{document_.name()},
-                       "tune needs a goal, since no count of workers is varied",
-                       "name a metric or a varied key, as in --minimize latency_p95"};
-    }
-    stated.push_back({fmt::to_string(fmt::join(sizes, " + "))});
+TuneTable::Goal Question::usual_goal() const {
+  const Scenario scenario = cell(first_valid_).scenario;
+  if (has_price(scenario)) return {"cost", false, {document_.name()}};
+  if (has_cost(scenario)) return {"worker_hours", false, {document_.name()}};
+  std::vector<std::string> sizes;
+  for (const Axis& axis : axes_) {
+    if (matches("workers.*.count", axis.path) && !is_starting_count(axis.path)) sizes.push_back(axis.path);
   }
+  if (sizes.empty()) {
+    throw InputError{{document_.name()},
+                     "tune needs a goal, since no count of workers is varied and none has a price",
+                     "name a metric or a varied key, as in --minimize latency_p95"};
+  }
+  return {fmt::to_string(fmt::join(sizes, " + "))};
+}
+
+/// Where fixed numbers of workers stay for a fixed time, their cost is known without a run.
+void Question::work_out_cost(Goal& goal) {
+  const Scenario scenario = cell(first_valid_).scenario;
+  const bool is_money = goal.name == "cost";
+  for (const WorkerGroup& group : scenario.groups) {
+    if (is_money && !group.price && (varies(group) || !has_price(scenario))) {
+      throw InputError{fmt::format("workers.{} has no price, so the cost would leave it out", group.name),
+                       "give it a price, or minimize worker_hours"};
+    }
+  }
+  const auto changes_the_time_paid = [](const Axis& axis) {
+    const std::string path = plain_path(axis.path);
+    return path == "until" || path.starts_with("deploys") || path.starts_with("faults") ||
+           path.ends_with(".price") || path.ends_with(".start") || matches("workers.*.autoscale*", path) ||
+           (path.starts_with("workers") && std::ranges::any_of(axis.values, [](const Value& value) {
+              return value.is(Value::Kind::Table);
+            }));
+  };
+  const auto is_counted = [&](const WorkerGroup& group) { return axis_of(group, "count").has_value(); };
+  const auto is_scaled = [](const WorkerGroup& group) { return group.autoscale.has_value(); };
+  if (scenario.until == kNever || std::ranges::any_of(axes_, changes_the_time_paid) ||
+      std::ranges::any_of(scenario.groups, is_scaled) || std::ranges::none_of(scenario.groups, is_counted))
+    return;
+  goal.metric.reset();
+  for (const WorkerGroup& group : scenario.groups) {
+    const Time paid = scenario.until - std::clamp(group.start.value_or(0s), Time{}, scenario.until);
+    Goal::Term term{.weight = static_cast<double>(group.count.value_or(1))};
+    if (const auto axis = axis_of(group, "count")) term = key_goal(axes_[*axis].path).terms.front();
+    term.weight *= seconds(paid) / seconds(1h) * (is_money ? group.price.value_or(0) : 1);
+    goal.terms.push_back(std::move(term));
+  }
+}
+
+void Question::add_goals(std::vector<TuneTable::Goal> stated) {
+  if (stated.empty()) stated.push_back(usual_goal());
   for (const TuneTable::Goal& goal : stated) {
     try {
       const bool of_keys = goal.name.find_first_of("+*") != std::string::npos ||
@@ -177,6 +221,7 @@ void Question::add_goals(std::vector<TuneTable::Goal> stated) {
       goals.push_back(of_keys ? key_goal(goal.name)
                               : Goal{.name = goal.name, .metric = watch(goal.name, nullptr)});
       goals.back().sign = goal.maximize ? -1 : 1;
+      if (goal.name == "cost" || goal.name == "worker_hours") work_out_cost(goals.back());
     } catch (const InputError& error) {
       throw error.at(goal.origin);
     }
@@ -206,10 +251,44 @@ Goal Question::key_goal(const std::string& name) {
   return goal;
 }
 
+MetricSet Question::metrics_of(Setting setting, const std::string& name) const {
+  Scenario scenario = cell(setting).scenario;
+  ask_over_time(scenario, std::span{&name, 1});
+  return metric_set(scenario);
+}
+
+/// A wildcard stands for each metric that has no bound of its own, but not for the times of a queue that no
+/// task is published to.
+void Question::require(const Expectation& line, std::span<const Expectation> all) {
+  if (line.metric.find('*') == std::string::npos)
+    return requirements.push_back({watch(line.metric, &line.bound), line});
+  const MetricSet known = metrics_of(first_valid_, line.metric);
+  const Scenario scenario = cell(first_valid_).scenario;
+  const std::vector<Routes::Subject> subjects = Routes{scenario}.subjects();
+  std::vector<std::string> unused;
+  for (QueueId queue = 0; queue < scenario.queues.size(); ++queue) {
+    if (std::span{subjects}.last(scenario.queues.size())[queue].routes.empty())
+      unused.push_back("queues." + scenario.queues[queue].name + '.');
+  }
+  bool has_match = false;
+  for (const MetricName& metric : known.names) {
+    const auto is_its_time = [&](const std::string& prefix) {
+      return metric.name.starts_with(prefix) && metric.unit == Unit::Seconds;
+    };
+    if (metric.name.empty() || !matches(line.metric, metric.name) || std::ranges::any_of(unused, is_its_time))
+      continue;
+    has_match = true;
+    if (std::ranges::count(all, metric.name, &Expectation::metric) > 0) continue;
+    if (!suits(line.bound, metric.unit)) (void)known.index_of(metric.name, line.bound);
+    requirements.push_back({place_among(metrics, metric), {metric.name, line.bound, line.origin}});
+  }
+  if (!has_match) (void)known.index_of(line.metric);  // Throws, with the nearest name.
+}
+
 std::size_t Question::watch(const std::string& name, const Bound* bound) {
   // The metrics of a worker exist only where the count reaches it.
-  MetricSet known = metric_set(cell(first_valid_).scenario);
-  if (!known.find(name)) known = metric_set(cell(last_valid_).scenario);
+  MetricSet known = metrics_of(first_valid_, name);
+  if (!known.find(name)) known = metrics_of(last_valid_, name);
   if (bound == nullptr && !known.find(name)) {
     std::vector<std::string> names;
     names.reserve(axes_.size() + known.names.size());
@@ -218,12 +297,8 @@ std::size_t Question::watch(const std::string& name, const Bound* bound) {
     throw InputError{fmt::format("the goal {} is neither a varied key nor a metric", excerpt(name)),
                      suggest(name, names)};
   }
-  const MetricName& metric =
-      known.names[bound != nullptr ? known.index_of(name, *bound) : known.index_of(name)];
-  const auto index =
-      static_cast<std::size_t>(std::ranges::find(metrics, name, &MetricName::name) - metrics.begin());
-  if (index == metrics.size()) metrics.push_back(metric);
-  return index;
+  return place_among(metrics,
+                     known.names[bound != nullptr ? known.index_of(name, *bound) : known.index_of(name)]);
 }
 
 std::size_t Question::position(Setting setting, std::size_t axis) const {
@@ -240,6 +315,28 @@ std::vector<Parameter> Question::parameters(Setting setting) const {
 }
 
 Cell Question::cell(Setting setting) const { return document_.cell(cell_, parameters(setting)); }
+
+Scenario Question::scenario(std::optional<Setting> setting) const {
+  Scenario scenario = (setting ? cell(*setting) : document_.cell(cell_)).scenario;
+  std::vector<std::string> names;
+  names.reserve(metrics.size());
+  for (const MetricName& metric : metrics) names.push_back(metric.name);
+  ask_over_time(scenario, names);
+  return scenario;
+}
+
+std::optional<std::size_t> Question::axis_of(const WorkerGroup& group, std::string_view key) const {
+  for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+    if (plain_path(axes_[axis].path) == fmt::format("workers.{}.{}", group.name, key)) return axis;
+  }
+  return std::nullopt;
+}
+
+bool Question::varies(const WorkerGroup& group) const {
+  return std::ranges::any_of(axes_, [&](const Axis& axis) {
+    return plain_path(axis.path).starts_with("workers." + group.name + '.');
+  });
+}
 
 std::string Question::refusal(Setting setting) const {
   try {

@@ -41,6 +41,23 @@ class Question {
   [[nodiscard]] Cell cell(Setting setting) const;
   /// Why the setting's values do not go together; empty if they do. A malformed value throws InputError.
   [[nodiscard]] std::string refusal(Setting setting) const;
+  /// The scenario of a setting, or without one as it is written, which measures all that the question names.
+  [[nodiscard]] Scenario scenario(std::optional<Setting> setting) const;
+
+  [[nodiscard]] const std::vector<Axis>& axes() const { return axes_; }
+  [[nodiscard]] std::size_t position(Setting setting, std::size_t axis) const;
+
+  /// The same setting, but with the value at `position` on this axis.
+  [[nodiscard]] Setting moved(Setting setting, std::size_t axis, std::size_t to) const {
+    return setting - position(setting, axis) * strides_[axis] + to * strides_[axis];
+  }
+
+  /// The axis that varies this key of a group of workers, if any.
+  [[nodiscard]] std::optional<std::size_t> axis_of(const WorkerGroup& group, std::string_view key) const;
+
+  /// Whether some key in this group's table is varied.
+  [[nodiscard]] bool varies(const WorkerGroup& group) const;
+
   [[nodiscard]] Setting first_valid() const { return first_valid_; }
 
   /// Of a goal that needs no simulation, with its sign.
@@ -57,7 +74,10 @@ class Question {
   std::int64_t faults;
 
  private:
-  [[nodiscard]] std::size_t position(Setting setting, std::size_t axis) const;
+  [[nodiscard]] MetricSet metrics_of(Setting setting, const std::string& name) const;
+  void require(const Expectation& line, std::span<const Expectation> all);
+  [[nodiscard]] TuneTable::Goal usual_goal() const;
+  void work_out_cost(Goal& goal);
   [[nodiscard]] Goal key_goal(const std::string& name);
   [[nodiscard]] std::size_t watch(const std::string& name, const Bound* bound);
   void find_valid_settings();

@@ -13,34 +13,42 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 /// The column `worded` holds text, and the others hold figures.
-std::string aligned(const tune::Rows& rows, std::size_t worded) {
+text::Table aligned(const tune::Rows& rows, std::size_t worded) {
   std::vector<text::Column> columns;
   for (const std::string& heading : rows.front())
     columns.push_back({heading, columns.size() == worded ? text::Align::Left : text::Align::Right});
   text::Table table{std::move(columns)};
   for (const std::vector<std::string>& row : std::span{rows}.subspan(1)) table.add_row(row);
-  return table.render();
+  return table;
 }
 
-std::string tuning_table(const Tuning& tuning) {
-  std::string out = text::paragraph(tuning.name) + text::paragraph(tune::question_sentence(tuning)) + "\n";
-  const auto add_keys = [&](std::string_view heading, const TunedSetting& setting) {
-    out += text::paragraph(heading);
-    for (const auto& [path, value] : setting.parameters)
-      out += text::paragraph(fmt::format("{} = {}", path, to_text(value)), "  ");
+std::string tuning_table(const Tuning& tuning, text::Style style) {
+  std::string out = style.title(tuning.name) + style.paragraph(tune::question_sentence(tuning)) + "\n";
+  const auto add_bullets = [&](const std::vector<std::string>& sentences) {
+    for (const std::string& sentence : sentences) out += style.paragraph(sentence, "- ");
   };
+  const auto add_keys = [&](std::string_view heading, const TunedSetting& setting) {
+    out += style.paragraph(heading);
+    for (const auto& [path, value] : setting.parameters)
+      out += style.paragraph(fmt::format("{} = {}", path, to_text(value)), style.is_markdown ? "- " : "  ");
+  };
+  add_bullets(tuning.opening);
+  if (!tuning.opening.empty()) out += '\n';
   if (tuning.answer) {
     add_keys("The answer:", tuning.answer->setting);
   } else if (tuning.closest) {
     add_keys(fmt::format("No setting is feasible. The closest ({}):", tuning.closest->objection),
              *tuning.closest);
   }
-  if (const tune::Rows rows = tune::figure_rows(tuning); !rows.empty()) out += "\n" + aligned(rows, 0);
+  if (const tune::Rows rows = tune::figure_rows(tuning); !rows.empty())
+    out += "\n" + style.table(aligned(rows, 0));
   if (const tune::Rows rows = tune::front_rows(tuning); !rows.empty()) {
-    out += "\n" + text::paragraph(tune::front_heading(tuning)) + aligned(rows, rows.front().size() - 1);
+    out += "\n" + style.paragraph(tune::front_heading(tuning)) + (style.is_markdown ? "\n" : "") +
+           style.table(aligned(rows, rows.front().size() - 1));
   }
-  out += "\n" + text::bullets(tune::closing_sentences(tuning));
-  if (tuning.answer && !tuning.answer->code.empty()) out += "\n" + tuning.answer->code;
+  out += '\n';
+  add_bullets(tune::closing_sentences(tuning));
+  if (tuning.answer && !tuning.answer->code.empty()) out += "\n" + style.code(tuning.answer->code);
   return out;
 }
 
@@ -54,6 +62,10 @@ Json figures_json(const Tuning& tuning, const std::vector<Estimate>& figures) {
 Json setting_json(const Tuning& tuning, const TunedSetting& setting) {
   return {{"parameters", as_json(setting.parameters)},
           {"metrics", figures_json(tuning, setting.figures)},
+          {"fleet",
+           {{"cost", finite_or_null(setting.fleet.cost)},
+            {"worker_hours", setting.fleet.worker_hours},
+            {"peak_replicas", setting.fleet.peak_replicas}}},
           {"objection", setting.objection.empty() ? Json{} : Json(setting.objection)}};
 }
 
@@ -64,6 +76,7 @@ Json answer_json(const Tuning& tuning, const TunedAnswer& answer) {
                              ? Json{}
                              : Json{{"seed", answer.fresh_seed},
                                     {"replications", answer.fresh_replications},
+                                    {"misses", answer.fresh_misses},
                                     {"metrics", figures_json(tuning, answer.confirmation)}};
   json["check"] =
       answer.checked.empty() ? Json{} : Json{{"holds", answer.checked}, {"faults", answer.checked_faults}};
@@ -83,6 +96,8 @@ Json tuning_json(const Tuning& tuning) {
           {"goals", tuning.goals},
           {"require", std::move(require)},
           {"replications", tuning.replications},
+          {"opening", tuning.opening},
+          {"today", tuning.today ? setting_json(tuning, *tuning.today) : Json{}},
           {"answer", tuning.answer ? answer_json(tuning, *tuning.answer) : Json{}},
           {"closest", tuning.closest ? setting_json(tuning, *tuning.closest) : Json{}},
           {"front_axes", std::move(axes)},
@@ -142,7 +157,8 @@ std::string render(std::span<const Tuning> tunings, text::Format format) {
   if (format == text::Format::Json) return json_page(to_json(tunings));
   if (format == text::Format::Csv) return tunings_csv(tunings);
   std::string out;
-  for (const Tuning& tuning : tunings) out += (out.empty() ? "" : "\n") + tuning_table(tuning);
+  for (const Tuning& tuning : tunings)
+    out += (out.empty() ? "" : "\n") + tuning_table(tuning, text::style_of(format));
   return out;
 }
 

@@ -15,6 +15,7 @@
 #include "study/tune/code.hpp"
 #include "study/tune/front.hpp"
 #include "study/tune/safety.hpp"
+#include "study/tune/shortcuts.hpp"
 
 namespace acksim::tune {
 namespace {
@@ -26,7 +27,12 @@ constexpr std::size_t kFewSettings = 64;
 /// the number of threads.
 constexpr std::size_t kRound = 16;
 
+constexpr std::size_t kRoundOfScreened = 2;
+/// On the same draws, a cost varies less than this from the first run to the mean.
+constexpr double kCostMargin = 1.05;
+
 constexpr std::int64_t kLeastFreshRuns = 10;
+constexpr double kMessagesOfLongRun = 1e6;
 constexpr std::uint64_t kFreshSeedOffset = 1'000'000;
 
 constexpr std::string_view kBelowThreshold = "no better than one that fails on fresh seeds";
@@ -43,8 +49,8 @@ struct Threshold {
 
 /// Goes through the settings level by level: a level is those that the leading goals rank alike. The first
 /// level with a setting that passes everything holds the answer, so later ones need no run, and within a
-/// level a run is cut short only on proof that it cannot win. Nothing is inferred from one setting about
-/// another.
+/// level a run is cut short only on proof that it cannot win. Only in a large question is anything inferred
+/// about a setting from another, or from one of its runs.
 class Search {
  public:
   Search(const Question& question, const TuneOptions& options,
@@ -54,8 +60,10 @@ class Search {
         progress_(progress),
         runner_(question, options.interrupt),
         safety_(question, options.interrupt),
-        exhaustive_(options.exhaustive || question.settings() <= kFewSettings),
-        trials_(question.settings()) {
+        is_large_(!options.exhaustive && is_large(question)),
+        exhaustive_(options.exhaustive || (!is_large_ && question.settings() <= kFewSettings)),
+        trials_(question.settings()),
+        is_out_(trials_.size()) {
     for (Setting setting = 0; setting < trials_.size(); ++setting)
       trials_[setting] = {.setting = setting, .lasted = 0};
     for (const auto& [metric, line] : question.requirements) {
@@ -65,6 +73,7 @@ class Search {
   }
 
   std::optional<Tuning> run() && {
+    if (is_large_) take_shortcuts();
     std::size_t level = 0;
     for (; level < levels_.size() && !interrupted(); ++level) {
       settle(levels_[level]);
@@ -76,6 +85,8 @@ class Search {
     }
     tuning_.answer ? extend_front(level) : find_closest_miss();
     report();
+    if (const Trial today = runner_.today(options_.jobs); today.in_full)
+      tuning_.today = {.figures = today.figures, .objection = today.objection, .fleet = today.fleet};
     if (interrupted()) return std::nullopt;
     return std::move(tuning_);
   }
@@ -104,16 +115,87 @@ class Search {
     }
   }
 
+  void keep(const Trial& trial) {
+    Trial& kept = trials_[trial.setting];
+    done_ += kept.messages == 0 && !kept.in_full && !kept.is_invalid ? 1 : 0;
+    tuning_.effort.messages += trial.messages;
+    kept = trial;
+    apply_thresholds(kept);
+    progress_(done_);
+  }
+
+  void take_shortcuts() {
+    const Goal& goal = question_.goals.front();
+    if (const std::optional<std::size_t> axis = size_axis(question_)) return rule_out_small_sizes(*axis);
+    if (goal.metric && goal.sign > 0 && (goal.name == "cost" || goal.name == "worker_hours"))
+      screen_costs(*goal.metric);
+  }
+
+  void rule_out_small_sizes(std::size_t axis) {
+    Settings lines;
+    for (Setting setting = 0; setting < trials_.size(); ++setting) {
+      if (question_.position(setting, axis) == 0) lines.push_back(setting);
+    }
+    run_in_order(lines.size(), options_.jobs, 1,
+                 [&](std::size_t, std::size_t line, std::size_t) -> BatchDelivery {
+                   return [this, found = find_smallest_size(question_, runner_, axis, lines[line])] {
+                     for (const Trial& trial : found.trials) keep(trial);
+                     for (const Setting setting : found.too_small) is_out_[setting] = true;
+                     tuning_.effort.messages += found.screened_messages;
+                     return !interrupted();
+                   };
+                 });
+    tuning_.notes.push_back(
+        fmt::format("The search took it that a smaller {} never waits less. --exhaustive assumes nothing.",
+                    question_.axes()[axis].path));
+  }
+
+  /// Gives every setting its first run, which shows nearly what it costs.
+  void screen_costs(std::size_t cost) {
+    const Scenario scenario = question_.cell(question_.first_valid()).scenario;
+    if (scenario.replications == 1 || !is_random(scenario)) return;
+    screened_.assign(trials_.size(), HUGE_VAL);
+    run_in_order(trials_.size(), options_.jobs, 1,
+                 [&](std::size_t, Setting setting, std::size_t) -> BatchDelivery {
+                   return [this, cost, runs = static_cast<double>(scenario.replications),
+                           trial = runner_.screen(setting)]() mutable {
+                     if (std::exchange(trial.in_full, false)) {
+                       screened_[trial.setting] = std::fmin(trial.figures[cost].mean, HUGE_VAL);
+                       for (const auto& [metric, most] : required_)
+                         trial.lasted = std::fmin(trial.lasted, most / trial.figures[metric].mean);
+                     }
+                     is_out_[trial.setting] = trial.lasted * runs * kForgiven < 1;
+                     trial.published = 0;
+                     keep(trial);
+                     return !interrupted();
+                   };
+                 });
+    tuning_.notes.push_back(
+        fmt::format("The search left settings whose first run cost over {} more than the answer's. "
+                    "--exhaustive runs them all.",
+                    text::percent(kCostMargin - 1)));
+  }
+
+  /// From the cheapest on, until the rest cost too much to win.
+  void race_screened(const Settings& level, Settings open) {
+    std::ranges::stable_sort(open, {}, [&](Setting setting) { return screened_[setting]; });
+    const Trial* best = best_of(level);
+    for (std::size_t first = 0; first < open.size() && !interrupted(); first += kRoundOfScreened) {
+      if (best != nullptr && screened_[open[first]] > kCostMargin * screened_[best->setting]) return;
+      const auto round = std::span{open}.subspan(first, std::min(kRoundOfScreened, open.size() - first));
+      simulate(round, required_);
+      for (const Setting setting : round) {
+        is_out_[setting] = !trials_[setting].in_full;
+        best = better_of(best, trials_[setting]);
+      }
+    }
+  }
+
   void simulate(std::span<const Setting> settings, std::span<const Ceiling> ceilings) {
     run_in_order(settings.size(), options_.jobs, 1,
                  [&](std::size_t, std::size_t first, std::size_t) -> BatchDelivery {
                    return [this, trial = runner_.run(settings[first], ceilings)] {
-                     Trial& kept = trials_[trial.setting];
-                     done_ += kept.messages == 0 && !kept.in_full && !kept.is_invalid ? 1 : 0;
-                     tuning_.effort.messages += trial.messages;
-                     kept = trial;
-                     apply_thresholds(kept);
-                     progress_(done_);
+                     keep(trial);
                      return !interrupted();
                    };
                  });
@@ -137,6 +219,7 @@ class Search {
   /// Simulates those of the level that are still open, each against the requirements and the best so far.
   void race(const Settings& level, Settings open) {
     if (exhaustive_) return simulate_in_full(std::move(open));
+    if (!screened_.empty()) return race_screened(level, std::move(open));
     const bool has_decider = question_.leading_goals < question_.goals.size();
     const Trial* best = best_of(level);
     for (std::size_t first = 0; first < open.size() && !interrupted(); first += kRound) {
@@ -170,7 +253,7 @@ class Search {
       Settings open;
       for (const Setting setting : level) {
         Trial& trial = trials_[setting];
-        if (!trial.in_full && (exhaustive_ || !is_out(setting))) open.push_back(setting);
+        if (!trial.in_full && !is_out_[setting] && (exhaustive_ || !is_out(setting))) open.push_back(setting);
         if (trial.is_feasible() && !is_out(setting)) apply_thresholds(trial);
       }
       race(level, std::move(open));
@@ -210,15 +293,19 @@ class Search {
     if (is_random(scenario)) {
       answer.fresh_seed = static_cast<std::int64_t>(
           (static_cast<std::uint64_t>(scenario.seed) + kFreshSeedOffset) & INT64_MAX);
-      answer.fresh_replications = std::max(scenario.replications, kLeastFreshRuns);
+      const bool are_runs_long =
+          is_large_ && scenario.replications <= 2 && messages_in_run(question_) >= kMessagesOfLongRun;
       const Trial fresh =
-          runner_.confirm(candidate.setting, answer.fresh_seed, answer.fresh_replications, options_.jobs);
+          runner_.confirm(candidate.setting, answer.fresh_seed,
+                          std::max(scenario.replications, kLeastFreshRuns), are_runs_long, options_.jobs);
       tuning_.effort.messages += fresh.messages;
       if (!fresh.is_feasible()) {
         if (fresh.in_full) reject_as_lucky(candidate, fresh);
         return false;
       }
       answer.confirmation = fresh.figures;
+      answer.fresh_replications = fresh.runs;
+      answer.fresh_misses = fresh.misses;
     }
     tuning_.answer = std::move(answer);
     answer_ = &candidate;
@@ -251,7 +338,7 @@ class Search {
   /// Adds points to the front: the most promising setting of the two cheaper levels, and the answer's other
   /// values at some dearer levels.
   void extend_front(std::size_t level) {
-    if (question_.goals.size() < 2) return;
+    if (question_.goals.size() < 2 || is_large_) return;
     Settings more;
     for (std::size_t back = 1; back <= std::min<std::size_t>(level, 2); ++back) {
       more.push_back(longest_lasting(levels_[level - back]));
@@ -271,14 +358,14 @@ class Search {
   /// Candidates for the closest miss: those that ran longest before an early stop, overall and in evenly
   /// spaced levels.
   void find_closest_miss() {
-    constexpr std::size_t kCandidates = 6;
+    const std::size_t candidates = is_large_ ? 1 : 6;
     Settings chosen(trials_.size());
     std::iota(chosen.begin(), chosen.end(), Setting{0});
     std::ranges::stable_sort(chosen, std::greater{},
                              [&](Setting setting) { return trials_[setting].lasted; });
-    chosen.resize(std::min(chosen.size(), kCandidates));
-    for (std::size_t step = 1; step <= kCandidates; ++step) {
-      const Setting setting = longest_lasting(levels_[(levels_.size() - 1) * step / kCandidates]);
+    chosen.resize(std::min(chosen.size(), candidates));
+    for (std::size_t step = 1; step <= candidates; ++step) {
+      const Setting setting = longest_lasting(levels_[(levels_.size() - 1) * step / candidates]);
       if (std::ranges::count(chosen, setting) == 0) chosen.push_back(setting);
     }
     simulate_passed_over(chosen);
@@ -293,7 +380,8 @@ class Search {
     for (std::size_t goal = 0; goal < 2 && question_.goals.size() >= 2; ++goal) {
       place.push_back(question_.goals[goal].sign * score(question_, question_.goals[goal], trial));
     }
-    return {question_.parameters(trial.setting), trial.figures, std::move(place), trial.objection};
+    return {question_.parameters(trial.setting), trial.figures, std::move(place), trial.objection,
+            trial.fleet};
   }
 
   void report() {
@@ -332,8 +420,11 @@ class Search {
   const std::function<void(std::size_t)>& progress_;
   TrialRunner runner_;
   Safety safety_;
+  bool is_large_;
   bool exhaustive_;
-  std::vector<Trial> trials_;  // By setting.
+  std::vector<Trial> trials_;     // By setting.
+  std::vector<bool> is_out_;      // By setting: a shortcut has shown that it misses a requirement.
+  std::vector<double> screened_;  // By setting: the cost of its first run.
   std::vector<Ceiling> required_;
   std::vector<Threshold> thresholds_;  // Of the current level.
   std::vector<Settings> levels_;

@@ -20,13 +20,18 @@ struct Trial {
   std::int64_t messages = 0;  // In all of its runs.
   std::int64_t published = 0;     // In those that its figures come from.
   std::vector<Estimate> figures;  // By the question's metrics; only in full.
-  std::string defect;             // What is wrong with its runs whatever is required: "it gets stuck".
-  std::string objection;          // The defect, or a requirement that it misses.
+  FleetUse fleet;
+  std::int64_t runs = 0;    // That its figures come from.
+  std::int64_t misses = 0;  // Those of them that, taken alone, miss a requirement.
+  std::string defect;       // What is wrong with its runs whatever is required: "it gets stuck".
+  std::string objection;    // The defect, or a requirement that it misses.
 
   std::size_t refuted = 0;  // How many of the required properties `check` finds broken.
 
   [[nodiscard]] bool is_feasible() const { return in_full && objection.empty(); }
 };
+
+inline constexpr std::string_view kBacklogGrows = "the backlog grows";
 
 /// Simulates settings, on any number of threads at once.
 class TrialRunner {
@@ -37,14 +42,17 @@ class TrialRunner {
   /// `ceilings` name the question's metrics. It is cut short only where the mean of its runs must pass one.
   [[nodiscard]] Trial run(Setting setting, std::span<const Ceiling> ceilings) const;
 
-  /// In full, with other draws.
+  /// The first replication alone, with a `part` of its length and of its messages. `in_full` is of that run.
+  [[nodiscard]] Trial screen(Setting setting, std::int64_t part = 1) const;
+
+  /// In full, with other draws. If `may_stop_early`, two runs will do where their intervals keep every bound.
   [[nodiscard]] Trial confirm(Setting setting, std::int64_t seed, std::int64_t replications,
-                              std::size_t jobs) const;
+                              bool may_stop_early, std::size_t jobs) const;
+
+  /// The scenario as it is written, in full. It is invalid if only the varied keys make it whole.
+  [[nodiscard]] Trial today(std::size_t jobs) const;
 
  private:
-  /// Fills in the objections.
-  void judge(Trial& trial, const Endings& endings) const;
-
   const Question& question_;
   const std::atomic<bool>* interrupt_;
   mutable MetricSets sets_;

@@ -10,6 +10,7 @@
 #include "study/text/words.hpp"
 #include "study/topology/hazards.hpp"
 #include "study/tune/code.hpp"
+#include "study/tune/opening.hpp"
 #include "study/tune/search.hpp"
 
 namespace acksim {
@@ -130,6 +131,7 @@ std::vector<Tuning> tune_settings(const Document& document, const TuneOptions& o
     tuning->replications = is_random(scenario) ? scenario.replications : 1;
     describe_question(question, *tuning);
     if (tuning->answer) add_cautions(scenario, question, *tuning->answer, tuning->notes);
+    tuning->opening = tune::opening_sentences(question, *tuning, scenario);
     tunings.push_back(std::move(*tuning));
   }
   return tunings;

@@ -29,12 +29,20 @@ struct TuneOptions {
   std::function<void(double done, double total)> progress;  // In settings.
 };
 
+/// What a setting's workers come to, as means over its runs.
+struct FleetUse {
+  double cost = kNoSample;
+  double worker_hours = kNoSample;
+  double peak_replicas = kNoSample;
+};
+
 /// One combination of the varied keys, simulated in full.
 struct TunedSetting {
   std::vector<Parameter> parameters;
   std::vector<Estimate> figures;  // One for each of `Tuning::metrics`.
   std::vector<double> place;      // Its values on `Tuning::front_axes`.
   std::string objection;  // Why it will not do: "latency_p95 is not < 2s". Empty if it meets everything.
+  FleetUse fleet;
 };
 
 struct TunedAnswer {
@@ -42,6 +50,7 @@ struct TunedAnswer {
   std::vector<Estimate> confirmation;  // Its figures on fresh seeds; empty if nothing is random.
   std::int64_t fresh_seed = 0;
   std::int64_t fresh_replications = 0;
+  std::int64_t fresh_misses = 0;     // Runs among them that, taken alone, miss a requirement.
   std::vector<std::string> checked;  // The properties that `check` found to hold: "nothing lost".
   std::int64_t checked_faults = 0;
   std::string code;  // What to paste into the workers.
@@ -66,6 +75,10 @@ struct Tuning {
   std::vector<Expectation> require;
   std::vector<MetricName> metrics;  // Those that a goal or a requirement names.
   std::int64_t replications = 0;
+  std::optional<TunedSetting>
+      today;  // The scenario as it is written, if that is valid. It has no parameters.
+  std::vector<std::string>
+      opening;  // Sentences for whoever decides: today, the saving, the risk, the assumptions.
   std::optional<TunedAnswer> answer;    // Unset if nothing is feasible.
   std::optional<TunedSetting> closest;  // Then, the setting that came nearest.
   std::vector<MetricName> front_axes;   // The two things traded against each other.
@@ -74,7 +87,8 @@ struct Tuning {
   TuneEffort effort;
 };
 
-/// The best setting that meets the requirements, as enumeration would find it. After an interrupt, it
+/// The best setting that meets the requirements, as enumeration would find it unless its notes say
+/// what was assumed. After an interrupt, it
 /// returns the cells that were finished.
 std::vector<Tuning> tune_settings(const Document& document, const TuneOptions& options = {});
 

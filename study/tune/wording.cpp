@@ -50,12 +50,19 @@ Rows figure_rows(const Tuning& tuning) {
   const std::optional<TunedAnswer>& answer = tuning.answer;
   const TunedSetting* const setting = answer ? &answer->setting : tuning.closest ? &*tuning.closest : nullptr;
   if (setting == nullptr || tuning.metrics.empty()) return {};
-  Rows rows{{"", tuning.require.empty() ? "" : "required", text::counted(tuning.replications, "run")}};
+  Rows rows{
+      {"", tuning.require.empty() ? "" : "required",
+       fmt::format("{}, {}", answer ? "answer" : "closest", text::counted(tuning.replications, "run"))}};
   for (std::size_t index = 0; index < tuning.metrics.size(); ++index) {
     const auto& [name, unit] = tuning.metrics[index];
     const auto line = std::ranges::find(tuning.require, name, &Expectation::metric);
     rows.push_back({name, line == tuning.require.end() ? "" : line->bound.text,
                     describe(setting->figures[index], unit)});
+  }
+  for (std::size_t row = 0; tuning.today && row < rows.size(); ++row) {
+    rows[row].insert(
+        rows[row].begin() + 2,
+        row == 0 ? "today" : describe(tuning.today->figures[row - 1], tuning.metrics[row - 1].unit));
   }
   if (!answer || answer->confirmation.empty()) return rows;
   rows.front().push_back(text::counted(answer->fresh_replications, "fresh run"));

@@ -232,3 +232,33 @@ def test_expectations_can_be_kept_under_overrides():
     )
     assert acksim.run(scenario, set="tasks.job.count=4").ok
     assert not acksim.run(scenario, set="tasks.job.count=4", keep_expect=True).ok
+
+
+def test_swept_times_and_rates_are_numbers():
+    axes = {"tasks.job.duration": ["1s", "200ms", "2m"], "tasks.job.arrivals": [{"every": "1s"}]}
+    swept = acksim.sweep("profile-a", axes, set={"workers.w.restart_after": "never", "title": "5m"})
+    assert sorted(swept["tasks.job.duration"]) == [0.2, 1, 120]
+    assert (swept["workers.w.restart_after"][0], swept["title"][0]) == (float("inf"), "5m")
+    rates = acksim.sweep("fleet", {"tasks.job.arrivals.poisson": ["2/s", "30/m"]}, set="tasks.job.count=5")
+    assert list(rates["tasks.job.arrivals.poisson"]) == [2, 0.5]
+
+
+@pytest.mark.parametrize(
+    "samples", [np.array([1.5, np.nan]), pd.Series([1.5]), pd.to_timedelta(pd.Series(["1.5s", None]))]
+)
+def test_an_array_serves_as_samples(samples):
+    changes = {"tasks.job.duration": {"samples": samples}, "faults": [], "timing.overheads": "none"}
+    assert acksim.run("profile-a", set=changes)["workers.w1.busy"][0] == 6
+
+
+def test_replications_and_stretches_are_to_hand():
+    result = acksim.run("fleet", set={"tasks.job.count": 2000}, window="10s")
+    runs = result.runs()
+    assert list(runs["run"]) == [1, 2, 3, 4, 5]
+    assert runs["worst_latency_p95"].mean() == pytest.approx(result["worst_latency_p95"][0])
+    assert result.series()["published"].sum() == pytest.approx(2000)
+
+
+def test_a_wrong_keyword_names_the_right_one():
+    with pytest.raises(TypeError, match=r"run\(\) has no keyword 'replicatons'; did you mean 'replications'"):
+        acksim.run("profile-a", replicatons=2)

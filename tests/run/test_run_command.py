@@ -350,3 +350,28 @@ def test_a_terminal_gets_a_progress_bar():
             process.kill()
     os.close(ours)
     assert b"of 10,000,000 cells" in shown
+
+
+def test_series_has_a_row_for_each_stretch_of_each_cell():
+    run("jobs.toml --sweep workers.w.count=1,2 --set until=3s --window 1s --series s.csv --jobs 1")
+    rows = list(csv.DictReader(Path("s.csv").read_text().splitlines()))
+    assert [(row["cell"], row["time"]) for row in rows] == [
+        (f"count={count}", time) for count in (1, 2) for time in "012"
+    ]
+    assert sum(float(row["published"]) for row in rows[:3]) == pytest.approx(20)
+    assert (rows[0]["workers.w2.busy"], "elapsed" in rows[0]) == ("", False)
+    assert "name the same file" in run("jobs.toml --series s.csv --attempts s.csv", 2).stderr
+    assert run("jobs.toml --series jobs.toml", 2).stderr
+    assert Path("jobs.toml").read_text() == JOBS
+
+
+def test_one_case_as_markdown_keeps_names_as_text():
+    text = run("profiles --case D --format markdown --set 'title=a|*b*'").stdout
+    assert text.startswith(r"### a\|\*b\*: D")
+    assert "| duplicate effects | 1 |" in text
+
+
+def test_attempts_are_the_same_with_a_thread_to_write_them():
+    for jobs in (1, 2):
+        run(f"jobs.toml --set tasks.job.count=9000 --replications 2 --attempts {jobs}.csv --jobs {jobs}")
+    assert Path("1.csv").read_text() == Path("2.csv").read_text()

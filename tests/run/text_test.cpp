@@ -22,6 +22,9 @@ TEST_CASE("figures have three digits and a fitting unit") {
   CHECK(duration(72h) == "3 d");
   CHECK(duration(kNever) == "never");
   CHECK(instant(1'800'004'300us) == "1800.004 s");
+  CHECK(instant(47'159'555ms) == "13:05:59.555");
+  CHECK(instant(33h + 5s) == "09:00:05 on day 2");
+  CHECK(instant(2h - 1us) == "02:00:00");
   CHECK(rate(1.4249) == "1.42/s");
   CHECK(percent(0.871) == "87%");
   CHECK(percent(0.997) == "99.7%");

@@ -10,6 +10,7 @@
 #include "study/tune/code.hpp"
 #include "study/tune/early_stop.hpp"
 #include "study/tune/render.hpp"
+#include "study/tune/shortcuts.hpp"
 #include "tests/engine/random_scenario.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/scenarios.hpp"
@@ -212,17 +213,55 @@ TEST_CASE("the count at the start is not the size of an autoscaled fleet", "[tun
   const Document document = document_with(
       kCeleryService, {"until=10m", "tasks.job={arrivals={every='250ms'}, duration='900ms'}", "warmup=5m",
                        "workers.w.autoscale={min=1, max=50, target=1, metric='ready_and_unacked'}"});
-  const Texts goal = GENERATE(Texts{}, Texts{"workers.w.count"}, Texts{"2 * workers.w.count"});
+  const Texts goal = GENERATE(Texts{"workers.w.count"}, Texts{"2 * workers.w.count"});
   CHECK_THROWS_WITH(tune_settings(document, asking(goal, {"workers.w.count=1..20"}, {"latency_p95<30s"})),
                     Catch::Matchers::EndsWith(
                         "vary workers.w.autoscale.max instead, or take the autoscaler out of the scenario"));
-  if (!goal.empty()) return;
+
   const Tuning tuning =
       tune_settings(document,
                     asking({}, {"workers.w.autoscale.max=2..5", "workers.w.count=1,3"}, {"latency_p95<30s"}))
           .at(0);
-  CHECK(tuning.goals.at(0) == "least workers.w.autoscale.max");
+  CHECK(tuning.goals.at(0) == "least worker_hours");
   CHECK(answer_of(tuning).starts_with("workers.w.autoscale.max=4,"));
+}
+
+TEST_CASE("with prices the cheapest fleet is not the smallest", "[tune]") {
+  const Document document = Document::parse(R"(
+    until = "10m"
+    queues = { jobs = {}, unused = {} }
+    tasks.job = { queue = "jobs", arrivals = { every = "250ms" }, duration = "900ms" }
+    workers.large = { queues = ["jobs"], count = 2, concurrency = 4, prefetch = 4, price = 30 }
+    workers.small = { queues = ["jobs"], count = 0, prefetch = 1, price = 6 }
+  )");
+  const Tuning tuning =
+      tune_settings(document, asking({}, {"workers.large.count=0..2", "workers.small.count=0..6"},
+                                     {"queues.*.worst_latency_p95<1s"}))
+          .at(0);
+  CHECK(answer_of(tuning) == "workers.large.count=0, workers.small.count=4");
+  REQUIRE(tuning.require.size() == 1);
+  CHECK(tuning.require[0].metric == "queues.jobs.worst_latency_p95");
+  CHECK(says(tuning.opening, "Today: the scenario as written costs 10,"));
+  CHECK(says(tuning.opening, "The saving: 6 (60%)."));
+
+  Document unpriced = document;
+  unpriced.erase("workers.small.price");
+  CHECK_THROWS_WITH(tune_settings(unpriced, asking({}, {"workers.small.count=0..6"}, {})),
+                    Catch::Matchers::EndsWith("give it a price, or minimize worker_hours"));
+}
+
+TEST_CASE("bisection finds the enumeration's size, even where short runs mislead", "[tune]") {
+  const std::string arrivals = GENERATE("{poisson='30/s'}", "[{poisson='2/s', for='20s'}, {poisson='30/s'}]",
+                                        "[{poisson='90/s', for='1s'}, {poisson='9/s'}]");
+  const Document document =
+      document_with(kService, {"tasks.job.count=600", "tasks.job.arrivals=" + arrivals});
+  const TuneOptions options = asking({"workers.w.count"}, {"workers.w.count=1..32"}, {"latency_p95<2s"});
+  const tune::Question question{document, 0, tune::table_in_force(document, options)};
+  REQUIRE(tune::size_axis(question) == 0);
+  const tune::SmallestSize found =
+      tune::find_smallest_size(question, tune::TrialRunner{question, nullptr}, 0, 0);
+  CHECK(fmt::format("workers.w.count={}", found.too_small.size() + 1) == enumerate(document, options).answer);
+  CHECK(found.trials.size() <= 10);
 }
 
 TEST_CASE("a goal may weigh several keys", "[tune]") {

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from acksim.measured import calibrate, import_attempts, import_scenario, validate
     from acksim.questions import check, estimate, examples, explain, plan, schema, topology, tune
     from acksim.results import Calibration, ReportedResult, Result, RunResult
-    from acksim.runs import attempts, run, sweep
+    from acksim.runs import attempts, run, series, sweep
 else:
 
     def __getattr__(name: str) -> object:
@@ -50,6 +50,7 @@ __all__ = [
     "plan",
     "run",
     "schema",
+    "series",
     "sweep",
     "topology",
     "tune",

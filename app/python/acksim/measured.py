@@ -13,6 +13,7 @@ import pandas as pd
 
 from acksim import _core, frames
 from acksim.errors import InputError
+from acksim.keywords import checked
 from acksim.results import Calibration, ReportedResult
 from acksim.scenario import (
     FilePath,
@@ -39,6 +40,7 @@ class ReadOptions(TypedDict, total=False):
     dates: Literal["day-first", "month-first"]
 
 
+@checked(ReadOptions)
 def validate(
     scenario: ScenarioLike,
     *measured: Measured,
@@ -49,7 +51,21 @@ def validate(
     jobs: int | None = None,
     **read: Unpack[ReadOptions],
 ) -> ReportedResult:
-    """Did the real run match the prediction? Given one folder alone, every recording below it."""
+    """Did the real run match the prediction?
+
+    Args:
+        scenario: The scenario; or, given alone, a folder of recordings.
+        *measured: Files or frames: Celery's events, worker logs, Flower's tasks, or any table.
+        case: Only this case or cell, by its name or its number from 1.
+        set: Overrides by path, as in {"workers.w.count": 3}.
+        seed: The seed of the random draws.
+        replications: How many jittered runs to predict from.
+        jobs: Threads to use; every core by default. No result depends on it.
+        **read: How to read a table: `columns` and `outcomes` (dicts), `time_unit` and `dates`.
+
+    Returns:
+        One row for each comparison. `ok` is false where they differ.
+    """
     jittered = 0 if replications is None else in_range("replications", replications, 1)
     options = case_name(case) or "", jittered, threads(jobs)
     reading = _reading(**read)
@@ -64,6 +80,7 @@ def validate(
     return ReportedResult._found(_core.validate_folder(scenario, overrides, reading, *options))
 
 
+@checked(ReadOptions)
 def calibrate(
     scenario: ScenarioLike,
     *measured: Measured,
@@ -72,7 +89,19 @@ def calibrate(
     seed: int | None = None,
     **read: Unpack[ReadOptions],
 ) -> Calibration:
-    """Which durations and overheads fit my system? The result's `scenario` has them."""
+    """Which durations and overheads fit my system?
+
+    Args:
+        scenario: A file, the name of a bundled example, a dict shaped like the file, or a `Scenario`.
+        *measured: Files or frames: Celery's events, worker logs, Flower's tasks, or any table.
+        case: Only this case or cell, by its name or its number from 1.
+        set: Overrides by path, as in {"workers.w.count": 3}.
+        seed: The seed of the random draws.
+        **read: How to read a table: `columns` and `outcomes` (dicts), `time_unit` and `dates`.
+
+    Returns:
+        One row for each fitted setting or error. Its `scenario` has the settings.
+    """
     with _files(measured) as files:
         findings, text = _core.calibrate(
             document_of(scenario, set, seed), files, _reading(**read), case_name(case) or ""
@@ -80,12 +109,22 @@ def calibrate(
     return Calibration._found(findings, scenario=_scenario(text, "calibrated", findings.inputs()))
 
 
+@checked(ReadOptions)
 def import_attempts(*measured: Measured, **read: Unpack[ReadOptions]) -> pd.DataFrame:
-    """Celery's events, worker logs, Flower's tasks or any table, as an attempts table."""
+    """Reads measurements as an attempts table, and gives its notes as warnings.
+
+    Args:
+        *measured: Files or frames: Celery's events, worker logs, Flower's tasks, or any table.
+        **read: How to read a table: `columns` and `outcomes` (dicts), `time_unit` and `dates`.
+
+    Returns:
+        One row for each execution.
+    """
     with _files(measured) as files:
         return frames.from_csv(_noted(*_core.import_attempts(files, _reading(**read))))
 
 
+@checked(ReadOptions)
 def import_scenario(
     *sources: Measured,
     output: FilePath | None = None,
@@ -102,7 +141,26 @@ def import_scenario(
     set: Settings | None = None,
     **read: Unpack[ReadOptions],
 ) -> Scenario:
-    """The scenario that settings and measurements describe. An InputError asks for what they leave out."""
+    """The scenario that settings and measurements describe. An InputError asks for what they leave out.
+
+    Args:
+        *sources: Files, folders or frames, of settings and of measurements.
+        output: Saves the scenario to this file.
+        samples: Puts long lists in files of this name, beside `output`.
+        overwrite: Replaces those files if they exist.
+        workers: How many workers there are, all alike.
+        concurrency: The processes or threads of each.
+        prefetch: Of plain consumers.
+        prefetch_multiplier: Of Celery workers.
+        ack: When a worker acks.
+        vhost: The virtual host to take from the broker's definitions.
+        rates: Gives rates and distributions instead of replaying the trace.
+        set: Overrides by path, as in {"workers.w.count": 3}.
+        **read: How to read a table: `columns` and `outcomes` (dicts), `time_unit` and `dates`.
+
+    Returns:
+        The scenario. Its notes come as warnings.
+    """
     if samples and output is None:
         raise InputError("samples writes files beside a saved scenario; give an output too")
     saving = output, samples, overwrite
@@ -166,5 +224,5 @@ def _files(sources: tuple[Measured, ...]) -> Iterator[list[FilePath]]:
 
 def _noted(text: str, notes: list[str]) -> str:
     for note in notes:
-        warnings.warn(note, stacklevel=3)
+        warnings.warn(note, stacklevel=4)
     return text

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from acksim import _core
+from acksim.keywords import checked
 from acksim.results import ReportedResult, Result
 from acksim.scenario import (
     FilePath,
@@ -23,6 +24,7 @@ from acksim.scenario import (
 )
 
 
+@checked()
 def explain(
     scenario: ScenarioLike,
     message: int | Iterable[int] | None = None,
@@ -33,7 +35,20 @@ def explain(
     seed: int | None = None,
     replications: int | None = None,
 ) -> Result:
-    """Why did it happen? One row for each step of the messages' stories; by default of the notable ones."""
+    """Why did it happen? Messages' stories, with the setting behind each step.
+
+    Args:
+        scenario: A file, the name of a bundled example, a dict shaped like the file, or a `Scenario`.
+        message: The numbers of the messages; by default the lost, duplicated, looping and slowest ones.
+        case: Only this case or cell, by its name or its number from 1.
+        replication: The replication to explain; by default the most eventful.
+        set: Overrides by path, as in {"workers.w.count": 3}.
+        seed: The seed of the random draws.
+        replications: How often to run each cell, on fresh draws.
+
+    Returns:
+        One row for each step. `text` tells the stories.
+    """
     chosen = [] if message is None else list(message) if isinstance(message, Iterable) else [message]
     numbers = [in_range("message", number, 1) for number in chosen]
     if replication is not None:
@@ -42,6 +57,7 @@ def explain(
     return Result._found(_core.explain(document, numbers, replication, case_name(case)))
 
 
+@checked()
 def check(
     scenario: ScenarioLike,
     *,
@@ -58,7 +74,26 @@ def check(
     seed: int | None = None,
     jobs: int | None = None,
 ) -> ReportedResult:
-    """What could happen? Tries every crash point. One row for each kind of fault and property."""
+    """What could happen? Tries every crash point.
+
+    Args:
+        scenario: A file, the name of a bundled example, a dict shaped like the file, or a `Scenario`.
+        faults: The most faults to combine.
+        messages: The most messages in a reduced scenario.
+        remedies: Whether to look for the settings that would prevent what it finds.
+        only: Only these kinds of fault.
+        property: Only these properties, such as "no_loss".
+        task: Only these tasks.
+        allow_failures: A task that fails as its `failures` state counts as settled.
+        case: Only this case or cell, by its name or its number from 1.
+        save: A folder for a scenario file of each counterexample.
+        set: Overrides by path, as in {"workers.w.count": 3}.
+        seed: The seed of the random draws.
+        jobs: Threads to use; every core by default. No result depends on it.
+
+    Returns:
+        One row for each kind of fault and property. `ok` is false if one is refuted.
+    """
     bounds = (
         in_range("faults", faults, 0, _core.MOST_FAULTS),
         in_range("messages", messages, 1, _core.MOST_MESSAGES),
@@ -70,6 +105,7 @@ def check(
     )
 
 
+@checked()
 def tune(
     scenario: ScenarioLike,
     *,
@@ -85,9 +121,26 @@ def tune(
     replications: int | None = None,
     jobs: int | None = None,
 ) -> ReportedResult:
-    """Which settings should I use? Rows for the answer, its confirmation, and the trade-off front.
+    """Which settings should I use? Finds the best that meet the requirements.
 
-    `vary` is like the axes of `sweep`. `require` is like `[expect]`: {"latency_p95": "<2s", "lost": 0}.
+    Args:
+        scenario: A file, the name of a bundled example, a dict shaped like the file, or a `Scenario`.
+        vary: The values to try, like the axes of `sweep`.
+        require: Bounds as in `[expect]`: {"tasks.*.latency_p95": "<2s", "lost": 0}.
+        minimize: Metrics, varied keys, or sums of products of keys. By default the cost, or else the
+            workers.
+        maximize: Likewise; it ranks after `minimize`.
+        faults: How many faults `check` combines to confirm that nothing is lost; 0 leaves it out.
+        case: Only this case or cell, by its name or its number from 1.
+        exhaustive: Runs every setting in full.
+        set: Overrides by path, as in {"workers.w.count": 3}.
+        seed: The seed of the random draws.
+        replications: How often to run each cell, on fresh draws.
+        jobs: Threads to use; every core by default. No result depends on it.
+
+    Returns:
+        Rows for the answer, its confirmation and the trade-off front, told apart by `role`. `ok` is false
+        if no setting will do.
     """
     if isinstance(require, Mapping):
         require = [
@@ -98,11 +151,21 @@ def tune(
         in_range("faults", faults, 0, _core.MOST_TUNED_FAULTS)
     question = axes(vary), as_list(require), as_list(minimize), as_list(maximize)
     document = document_of(scenario, set, seed, replications)
-    return ReportedResult._found(
+    result = ReportedResult._found(
         _core.tune(document, *question, faults, case_name(case), exhaustive, threads(jobs))
     )
+    for path in result.columns[2:-1]:
+        if not pd.api.types.is_numeric_dtype(result[path]):
+            result[path] = [_as_number(path, value) for value in result[path]]
+    return result
 
 
+def _as_number(path: str, value: object) -> object:
+    number = _core.number_in(path, value) if isinstance(value, str) else None
+    return value if number is None else number
+
+
+@checked()
 def estimate(
     scenario: ScenarioLike,
     *,
@@ -112,17 +175,40 @@ def estimate(
     replications: int | None = None,
     jobs: int | None = None,
 ) -> Result:
-    """What does queueing theory say? One row for each figure, beside the simulated one."""
+    """What does queueing theory say?
+
+    Args:
+        scenario: A file, the name of a bundled example, a dict shaped like the file, or a `Scenario`.
+        theory_only: Simulates nothing.
+        set: Overrides by path, as in {"workers.w.count": 3}.
+        seed: The seed of the random draws.
+        replications: How often to run each cell, on fresh draws.
+        jobs: Threads to use; every core by default. No result depends on it.
+
+    Returns:
+        One row for each figure, beside the simulated one.
+    """
     return Result._found(
         _core.estimate(document_of(scenario, set, seed, replications), not theory_only, threads(jobs))
     )
 
 
+@checked()
 def topology(scenario: ScenarioLike, *, case: str | int | None = None, set: Settings | None = None) -> str:
-    """The routes between tasks, queues and workers for Graphviz, as `check --format dot` prints them."""
+    """The routes between tasks, queues and workers.
+
+    Args:
+        scenario: A file, the name of a bundled example, a dict shaped like the file, or a `Scenario`.
+        case: Only this case or cell, by its name or its number from 1.
+        set: Overrides by path, as in {"workers.w.count": 3}.
+
+    Returns:
+        Text for Graphviz, as `check --format dot` prints it.
+    """
     return _core.topology(document_of(scenario, set, None), case_name(case))
 
 
+@checked()
 def plan(
     scenario: ScenarioLike,
     *,
@@ -131,7 +217,18 @@ def plan(
     set: Settings | None = None,
     seed: int | None = None,
 ) -> list[dict[str, Any]]:
-    """For each cell, every setting in force, and the messages and faults that its first runs would draw."""
+    """What a real run would have to do to match the scenario.
+
+    Args:
+        scenario: A file, the name of a bundled example, a dict shaped like the file, or a `Scenario`.
+        case: Only this case or cell, by its name or its number from 1.
+        runs: For how many replications.
+        set: Overrides by path, as in {"workers.w.count": 3}.
+        seed: The seed of the random draws.
+
+    Returns:
+        For each cell, every setting in force, and the messages and faults that its first runs would draw.
+    """
     return list(json.loads(_core.plan(document_of(scenario, set, seed), case_name(case) or "", runs)))
 
 

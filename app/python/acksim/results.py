@@ -90,6 +90,19 @@ class RunResult(ReportedResult):
         """The attempts table: one row for each execution. It simulates the same runs again."""
         return frames.from_columns(self._source.attempts())
 
+    def series(self) -> pd.DataFrame:
+        """The metrics of each stretch, which begins at `time` seconds. It simulates the same runs again."""
+        return frames.from_csv(self._source.series())
+
+    def runs(self) -> pd.DataFrame:
+        """The metrics of each replication, numbered in `run`. It simulates the same runs again."""
+        return frames.from_csv(self._source.runs())
+
+    @cached_property
+    def markdown(self) -> str:
+        """What the command prints with `--format markdown`."""
+        return self._source.render(_core.Format.MARKDOWN)
+
     def _ends(self, end: str) -> pd.DataFrame:
         first = list(self.columns).index("replications") + 1
         figures = self.iloc[:, first:].select_dtypes(float).columns

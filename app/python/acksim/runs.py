@@ -11,6 +11,7 @@ import pandas as pd
 
 from acksim import _core, frames
 from acksim.errors import InputError, Interrupted
+from acksim.keywords import checked
 from acksim.results import RunResult
 from acksim.scenario import Scenario, ScenarioLike, Settings, as_list, case_name, in_range, threads
 
@@ -32,6 +33,8 @@ class RunOptions(TypedDict, total=False):
     seed: int | None
     replications: int | None
     warmup: str | timedelta | None
+    window: str | timedelta | None
+    case: str | int | None
     jobs: int | None
     metrics: Iterable[str] | str | None
     baseline: str | int | None
@@ -40,11 +43,33 @@ class RunOptions(TypedDict, total=False):
     shard: str | None
 
 
+@checked(RunOptions)
 def run(scenario: ScenarioLike, **options: Unpack[RunOptions]) -> RunResult:
-    """What will happen? Runs every case, sweep cell and replication."""
+    """What will happen? Runs every case, sweep cell and replication.
+
+    Args:
+        scenario: A file, the name of a bundled example, a dict shaped like the file, or a `Scenario`.
+        set: Overrides by path, as in {"workers.w.count": 3}.
+        keep_expect: Holds the run to `[expect]` under `set` too.
+        seed: The seed of the random draws.
+        replications: How often to run each cell, on fresh draws.
+        warmup: Leaves messages published before it out of times and throughput.
+        window: The length of the stretches for `series` and for the worst stretch.
+        case: Only this case or cell, by its name or its number from 1.
+        jobs: Threads to use; every core by default. No result depends on it.
+        metrics: Only these metrics; * stands for any text.
+        baseline: Adds paired differences from this case or cell.
+        precision: Replicates until an interval is this narrow, as in "latency_p95=2%".
+        max_replications: Where `precision` gives up.
+        shard: Only a part of the cells, as in "2/8".
+
+    Returns:
+        One row for each cell. Times are seconds. Its `series()`, `runs()` and `attempts()` go into detail.
+    """
     return sweep(scenario, **options)
 
 
+@checked(RunOptions)
 def sweep(
     scenario: ScenarioLike,
     axes: Settings | None = None,
@@ -53,10 +78,20 @@ def sweep(
     chunk_size: int | None = None,
     **options: Unpack[RunOptions],
 ) -> RunResult:
-    """Like `run`, for every combination of the axes' values, as in {"workers.w.count": range(1, 9)}.
+    """Like `run`, for every combination of the axes' values.
 
-    An executor gets `chunk_size` cells at a time, each chunk on `jobs` threads (one, unless given). The
-    rows are the same with or without it.
+    Args:
+        scenario: A file, the name of a bundled example, a dict shaped like the file, or a `Scenario`.
+        axes: Values by path, as in {"workers.w.count": range(1, 9)}: a list, a range, an array, or text
+            such as "1s..5s:500ms".
+        executor: A Dask client or an executor of `concurrent.futures`. The rows are the same with or
+            without it.
+        chunk_size: How many cells it gets at a time. Each chunk runs on `jobs` threads: one, unless given.
+        **options: As for `run`.
+
+    Returns:
+        One row for each cell, with a column for each axis. Swept times are seconds, and rates are per
+        second.
     """
     request = _Request(scenario, axes, **options)
     if executor is not None:
@@ -69,10 +104,34 @@ def sweep(
     return _result(frames.from_blocks(*study.take_blocks()), study, study.misses())
 
 
+@checked(RunOptions)
 def attempts(scenario: ScenarioLike, **options: Unpack[RunOptions]) -> pd.DataFrame:
-    """The attempts table of `run`, one row for each execution, without its metrics."""
+    """The attempts table of `run`, without its metrics.
+
+    Args:
+        scenario: A file, the name of a bundled example, a dict shaped like the file, or a `Scenario`.
+        **options: As for `run`.
+
+    Returns:
+        One row for each execution.
+    """
     request = _Request(scenario, None, **options)
     return frames.from_columns(request.study(request.cells, 1).attempts())
+
+
+@checked(RunOptions)
+def series(scenario: ScenarioLike, **options: Unpack[RunOptions]) -> pd.DataFrame:
+    """The metrics of `run` over time, as `--series` writes them.
+
+    Args:
+        scenario: A file, the name of a bundled example, a dict shaped like the file, or a `Scenario`.
+        **options: As for `run`. `window` is the length of a stretch.
+
+    Returns:
+        One row for each stretch, which begins at `time` seconds. Figures are means over the replications.
+    """
+    request = _Request(scenario, None, **options)
+    return frames.from_csv(request.study(request.cells, threads(request.jobs)).series())
 
 
 class _Request:
@@ -88,6 +147,8 @@ class _Request:
         seed: int | None = None,
         replications: int | None = None,
         warmup: str | timedelta | None = None,
+        window: str | timedelta | None = None,
+        case: str | int | None = None,
         jobs: int | None = None,
         metrics: Iterable[str] | str | None = None,
         baseline: str | int | None = None,
@@ -96,10 +157,20 @@ class _Request:
         shard: str | None = None,
     ) -> None:
         self.scenario = Scenario(scenario).changed(
-            set, sweep=axes, keep_expect=keep_expect, seed=seed, replications=replications, warmup=warmup
+            set,
+            sweep=axes,
+            keep_expect=keep_expect,
+            seed=seed,
+            replications=replications,
+            warmup=warmup,
+            window=window,
         )
         count = self.scenario._document.cell_count()
         self.cells = range(count) if shard is None else range(*_core.parse_shard(shard, count))
+        if case is not None:
+            if shard is not None:
+                raise InputError("case and shard both choose the cells; give one of them")
+            self.cells = range(*_core.cells_of_case(self.scenario._document, str(case)))
         self.jobs = jobs
         self.metrics = as_list(metrics)
         self.baseline = case_name(baseline)

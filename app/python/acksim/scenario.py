@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
+from numbers import Real
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -59,9 +60,10 @@ class Scenario:
         seed: int | None = None,
         replications: int | None = None,
         warmup: str | timedelta | None = None,
+        window: str | timedelta | None = None,
     ) -> Scenario:
         """A copy with what the command's options of these names would put in force."""
-        given = {"seed": seed, "replications": replications, "warmup": warmup}
+        given = {"seed": seed, "replications": replications, "warmup": warmup, "window": window}
         edits: tuple[_Edit, ...] = (
             *(("set", assignment) for assignment in assignments(set)),
             *(("sweep", assignment) for assignment in axes(sweep)),
@@ -130,10 +132,10 @@ def in_range(name: str, number: int, least: int, most: int = 2**63 - 1) -> int:
     return number
 
 
-def as_json(value: object) -> str:
+def as_json(value: object, path: str = "") -> str:
     """A scenario's value, as the compiled half takes it."""
     try:
-        return json.dumps(value, default=_plain)
+        return json.dumps(_with_units(value, path.endswith(".samples")), default=_plain)
     except (TypeError, ValueError, RecursionError) as error:
         raise InputError(f"a scenario cannot hold this value: {error}") from None
 
@@ -146,7 +148,7 @@ def as_list(texts: Iterable[str] | str | None) -> list[str]:
 def assignments(settings: Settings | None) -> list[tuple[str, ...]]:
     """Each setting as its path and JSON, or as the text of a `--set`."""
     if isinstance(settings, Mapping):
-        return [(path, as_json(value)) for path, value in settings.items()]
+        return [(path, as_json(value, path)) for path, value in settings.items()]
     return [(text,) for text in as_list(settings)]
 
 
@@ -158,6 +160,22 @@ def axes(sweep: Settings | None) -> list[tuple[str, ...]]:
         (f"{path}={values}",) if isinstance(values, str) else (path, as_json(values))
         for path, values in sweep.items()
     ]
+
+
+def _with_units(value: Any, is_samples: bool = False) -> object:
+    """Numbers that serve as samples are seconds, as in every result. Missing ones are left out."""
+    if isinstance(value, Mapping):
+        return {key: _with_units(item, key == "samples") for key, item in value.items()}
+    if getattr(getattr(value, "dtype", None), "kind", "") == "m":  # `tolist` would give bare nanoseconds.
+        import numpy as np  # Not at the top: the lab imports this module too.
+
+        times = np.asarray(value) / np.timedelta64(1, "s")
+        return _with_units(times, is_samples=True) if times.ndim else f"{times:.9f}s"
+    if is_samples and not isinstance(value, (str, os.PathLike)) and isinstance(value, Iterable):
+        return [f"{one:.9f}s" if isinstance(one, Real) else one for one in value if one == one]
+    if isinstance(value, (list, tuple)):
+        return [_with_units(item) for item in value]
+    return value
 
 
 def _plain(value: Any) -> object:

@@ -32,7 +32,7 @@ Made = TypeVar("Made")
 # Keys that the plan's messages and times have worked in, or that concern only the prediction.
 DRAWN = ("count", "arrivals", "queue", "duration", "commit_at", "priority", "countdown", "expires")
 TIES = ("publishes", "link", "link_error", "key")
-PREDICTION_ONLY = ("title", "seed", "replications", "warmup", "timing")
+PREDICTION_ONLY = ("title", "seed", "replications", "warmup", "window", "timing")
 
 # Settings whose default differs between releases, or that most releases lack.
 LEFT_TO_RELEASE = (
@@ -166,7 +166,7 @@ def _worker(name: str, group: Table, pasted: Table, broker: str) -> Worker:
         program["environment"] = environment | (program["environment"] or {})
     elif program["blocking"] is None:
         program["blocking"] = group["concurrency"] == 1
-    table = _without(group, "kind", "count", "autoscale", *program)
+    table = _without(group, "kind", "count", "autoscale", "price", *program)
     return _make(Worker, table, group=name, autoscaled=bool(group["autoscale"]), program=kind(**program))
 
 

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <vector>
+
+#include "models/protocol/fact.hpp"
+#include "study/metrics/level.hpp"
+#include "study/metrics/metric.hpp"
+
+namespace acksim {
+
+/// Works out how many workers there were, what they cost, and how much of their time they used.
+class FleetTally {
+ public:
+  explicit FleetTally(const Scenario& scenario);
+
+  void reset();
+
+  /// A worker's use counts from the run's first publish.
+  [[gnu::always_inline]] void note(const Fact& fact, const Time& first_published) {
+    using enum FactKind;
+    if (fact.kind == WorkerReady || fact.kind == WorkerExited)
+      on_worker(fact.kind, fact.worker, fact.time, first_published);
+  }
+
+  /// The work is done before observation ends. An autoscaler keeps its workers for its cooldown, and then its
+  /// fewest.
+  void wind_down(Time now);
+
+  /// Adds to the row of a stretch that has the workers' `busy`.
+  void end_stretch(Time from, Time to, double* row);
+
+  /// Adds to values that have the workers' `busy`. The work lasted from `first_published` to `last_work`.
+  void finish(Time first_published, Time last_work, Time end, double* values);
+
+ private:
+  struct Worker {
+    Time up_since = kNever;  // kNever while it is down.
+    Time up{};               // Between the first publish and its last exit.
+    Time up_in_stretch{};    // Before its last exit.
+    bool is_paid = false;
+  };
+
+  struct Group {
+    Level replicas;
+    Time shrinks_at = kNever;
+    double busy = 0;  // These two are sums over its workers, while its metrics are written.
+    double offered = 0;
+  };
+
+  void on_worker(FactKind kind, WorkerId id, Time now, Time first_published);
+  void shrink_by(Time now);
+  void write(Time length, auto read, auto time_up, double* values);
+
+  const Scenario& scenario_;
+  MetricLayout layout_;
+  std::vector<Worker> workers_;
+  std::vector<Group> groups_;
+  Level replicas_;
+  Time stretch_began_{};
+  std::vector<std::uint32_t> shrinking_;  // Groups, the last to shrink first.
+};
+
+}  // namespace acksim
