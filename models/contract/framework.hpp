@@ -155,6 +155,11 @@ class WorkerPort : public Port<World> {
     world().supervisor.signal(world().operations_port(), id, Signal::Kill, Target::Group, reason);
   }
 
+  /// What the child kept between tasks is free.
+  void on_child_gone(WorkerId id, std::uint32_t slot) const {
+    world().executor.on_process_gone(world().workload_port(), id, slot);
+  }
+
   void on_exit(WorkerId id, Reason reason) const {
     world().supervisor.on_exit(world().operations_port(), id, reason);
   }

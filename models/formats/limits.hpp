@@ -17,6 +17,7 @@ inline constexpr std::size_t kEntries = 10'000;  // Of each of queues, tasks, gr
 inline constexpr std::size_t kWorkers = 100'000;
 inline constexpr std::size_t kSlots = 1'000'000;      // Workers times their concurrency.
 inline constexpr std::size_t kConsumers = 1'000'000;  // Workers times their queues.
+inline constexpr std::size_t kDrainingFleets = 16;    // How many times over a group can be draining at once.
 
 inline constexpr std::size_t kScheduledMessages = 30'000'000;
 
@@ -25,6 +26,7 @@ inline constexpr std::size_t kExpectations = 200;  // In one table.
 inline constexpr std::size_t kAxisValues = 1'000'000;
 inline constexpr std::size_t kCells = 100'000'000;
 
+inline constexpr std::size_t kProfileSteps = 2'000'000;  // Of all tasks and workflows, up to `until`.
 inline constexpr std::size_t kSampleFileBytes = 256 << 20;
 inline constexpr std::size_t kSampleRows = 30'000'000;  // Of all the columns that a scenario reads.
 

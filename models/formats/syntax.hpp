@@ -21,7 +21,7 @@ constexpr std::array<std::string_view, sizeof...(Words)> words(Words... each) {
 
 // A table has exactly one of its kinds.
 inline constexpr auto kDistributionKinds =
-    words("exponential", "uniform", "lognormal", "mixture", "samples", "file");
+    words("exponential", "uniform", "lognormal", "mixture", "histogram", "samples", "file");
 inline constexpr auto kArrivalKinds = words("every", "poisson", "at", "burst", "pause", "schedule");
 
 inline constexpr auto kFileKeys = words("file", "column", "unit");

@@ -2,11 +2,11 @@
 
 #include <vector>
 
-#include "models/operations/supervisor.hpp"
+#include "models/operations/replicas.hpp"
 
 namespace acksim::operations {
 
-/// Rolls each deploy through its group, a batch of workers at a time.
+/// Begins each deploy. One with a `batch` it takes through its group itself, restarting workers in place.
 class Deployer {
  public:
   struct Begin {
@@ -15,9 +15,9 @@ class Deployer {
   };
   using Events = TypeList<Begin>;
 
-  Deployer(const Scenario& scenario, Supervisor& supervisor)
-      : scenario_(scenario),
-        supervisor_(supervisor),
+  Deployer(const Scenario& scenario, Supervisor& supervisor, Replicas& replicas)
+      : supervisor_(supervisor),
+        replicas_(replicas),
         deploys_(scenario.deploys),
         rollouts_(deploys_.size()) {}
 
@@ -37,8 +37,8 @@ class Deployer {
   void handle(auto port, Begin begin) {
     const std::uint32_t index = begin.deploy;
     const Deploy& deploy = deploys_[index];
-    rollouts_[index].next = scenario_.first_worker(deploy.group);
-    roll(port, index);
+    rollouts_[index].next = 0;
+    deploy.batch ? roll(port, index) : replicas_.roll_out(port, deploy);
     if (deploy.every != kNever) port.at(port.now() + deploy.every, Begin{index});
   }
 
@@ -51,23 +51,24 @@ class Deployer {
 
  private:
   struct Rollout {
-    WorkerId next = kNone;
+    std::uint32_t next = kNone;  // Among the group's members.
     std::vector<WorkerId> away;
   };
 
   void roll(auto port, std::uint32_t index) {
     const Deploy& deploy = deploys_[index];
     auto& [next, away] = rollouts_[index];
-    while (std::ssize(away) < deploy.batch && next < scenario_.first_worker(deploy.group + 1)) {
-      const WorkerId worker = next++;
+    const std::vector<WorkerId>& members = replicas_.members(deploy.group);
+    while (std::ssize(away) < deploy.batch && next < members.size()) {
+      const WorkerId worker = members[next++];
       if (supervisor_.is_retired(worker) || std::ranges::count(away, worker) > 0) continue;
       away.push_back(worker);
       supervisor_.replace(port, worker, deploy.grace, deploy.startup, Reason::Deploy);
     }
   }
 
-  const Scenario& scenario_;
   Supervisor& supervisor_;
+  Replicas& replicas_;
   const std::vector<Deploy>& deploys_;
   std::vector<Rollout> rollouts_;
 };

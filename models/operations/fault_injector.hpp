@@ -1,8 +1,9 @@
 #pragma once
 
+#include <cmath>
 #include <vector>
 
-#include "models/operations/supervisor.hpp"
+#include "models/operations/replicas.hpp"
 
 namespace acksim::operations {
 
@@ -16,8 +17,8 @@ class FaultInjector {
   };
   using Events = TypeList<Strike>;
 
-  FaultInjector(const Scenario& scenario, Supervisor& supervisor)
-      : supervisor_(supervisor), faults_(scenario.faults), strikes_(faults_.size()) {
+  FaultInjector(const Scenario& scenario, Supervisor& supervisor, Replicas& replicas)
+      : supervisor_(supervisor), replicas_(replicas), faults_(scenario.faults), strikes_(faults_.size()) {
     has_points_ = std::ranges::any_of(faults_, [](const Fault& fault) { return fault.at_point.has_value(); });
   }
 
@@ -45,9 +46,14 @@ class FaultInjector {
     const Fault& fault = faults_[event.fault];
     const std::int64_t message =
         fault.message == 0 && fault.at_point ? fault.at_point->message : fault.message;
-    WorkerId worker = fault.worker != kNone ? fault.worker : event.worker_at_point;
-    if (worker == kNone) worker = runner_of(port, message);
-    if (worker != kNone) strike(port, fault, worker, message);
+    if (fault.group != kNone) {
+      choose_victims(port, event.fault);
+      for (const WorkerId victim : victims_) strike(port, fault, victim, 0);
+    } else {
+      WorkerId worker = fault.worker != kNone ? replicas_.in_place_of(fault.worker) : event.worker_at_point;
+      if (worker == kNone) worker = runner_of(port, message);
+      if (worker != kNone) strike(port, fault, worker, message);
+    }
     repeat(port, event.fault, port.now());
   }
 
@@ -81,7 +87,25 @@ class FaultInjector {
     port.at(from + gap, Strike{index});
   }
 
+  /// A node takes with it the pods that are booting too. Other faults need a process to strike.
+  void choose_victims(auto port, std::uint32_t index) {
+    const Fault& fault = faults_[index];
+    victims_.clear();
+    for (const WorkerId id : replicas_.members(fault.group)) {
+      if (supervisor_.is_up(id) || (fault.notice && !supervisor_.is_retired(id))) victims_.push_back(id);
+    }
+    // So that 0.07 of 100 is 7.
+    const double exact = fault.share ? *fault.share * static_cast<double>(victims_.size()) - 1e-9 : 1;
+    const std::size_t count = std::min(static_cast<std::size_t>(std::ceil(exact)), victims_.size());
+    Random random =
+        port.run_draws().keyed(~std::uint64_t{index} - (std::uint64_t{1} << 32)).keyed(strikes_[index]);
+    for (std::size_t place = 0; place < count; ++place)
+      std::swap(victims_[place], victims_[place + random.up_to(victims_.size() - place - 1)]);
+    victims_.resize(count);
+  }
+
   void strike(auto port, const Fault& fault, WorkerId worker, std::int64_t message) {
+    if (fault.notice) return replicas_.evict(port, worker, fault.grace, fault.startup.value_or(0s));
     if (fault.disconnect) return supervisor_.disconnect(port, worker, *fault.disconnect);
     const Signal signal = fault.signal.value_or(Signal::Kill);
     if (fault.target != Target::Child)
@@ -109,6 +133,8 @@ class FaultInjector {
 
   bool has_points_ = false;
   Supervisor& supervisor_;
+  Replicas& replicas_;
+  std::vector<WorkerId> victims_;
   const std::vector<Fault>& faults_;
   std::vector<std::uint64_t> strikes_;
 };

@@ -25,6 +25,14 @@ class OperationsPort : public Port<World> {
     world().workers.with(id, [&](auto& worker) { worker.start(to_worker(), is_first_start, head_start); });
     world().follow_ups.schedulers.on_worker_ready(world().workload_port(), id, is_first_start);
     world().deployer.on_settled(*this, id);
+    world().replicas.on_ready(*this, id);
+  }
+
+  void on_retired(WorkerId id) const { world().deployer.on_settled(*this, id); }
+
+  void on_exit(WorkerId id) const {
+    world().executor.on_process_gone(world().workload_port(), id, kNone);
+    world().replicas.on_exit(*this, id);
   }
 
   /// It is given up while it boots.

@@ -73,12 +73,14 @@ class Supervisor {
     process.stamp = 0;
     process.pending.reset();
     continue_main(port, worker);
+    port.on_exit(worker);
     const WorkerGroup& group = group_of(worker);
     const Time startup = std::exchange(process.replace_after, kNever);
     if (process.is_retired) return;
     if (startup != kNever) return launch(port, worker, port.now() + startup, process.launched_for);
     if (group.restart_after == kNever || process.restarts++ >= group.restarts) return;
-    launch(port, worker, port.now() + group.restart_after, Reason::Restart);
+    launch(port, worker, port.now() + back_off(process, group, port.now()) + group.restart_after,
+           Reason::Restart);
   }
 
   /// To the main process or the whole group. After the grace, what is left is killed.
@@ -125,11 +127,24 @@ class Supervisor {
     signal(port, worker, Signal::Term, Target::Main, reason, grace);
   }
 
-  void retire(auto port, WorkerId worker, Time grace) {
+  void kill_after(auto port, WorkerId worker, Time grace) {
+    if (is_up(worker)) port.at(port.now() + grace, GraceOver{worker, processes_[worker].stamp});
+  }
+
+  /// A new pod, in the place of one that is retired and gone. It owes nothing to that one's restarts.
+  void create(auto port, WorkerId worker, Time startup, Reason reason) {
+    processes_[worker] = {};
+    launch(port, worker, port.now() + startup, reason);
+  }
+
+  void retire(auto port, WorkerId worker, Time grace, Reason reason) {
     Process& process = processes_[worker];
     process.is_retired = true;
-    if (process.state == State::Up)
-      return signal(port, worker, Signal::Term, Target::Main, Reason::Autoscaler, grace);
+    if (process.state == State::Up && reason == Reason::Eviction && grace == 0s)
+      return signal(port, worker, Signal::Kill, Target::Group, reason);
+    if (process.state == State::Up) return signal(port, worker, Signal::Term, Target::Main, reason, grace);
+    if (process.state == State::Booting)
+      port.note(FactKind::WorkerAbandoned, {.reason = reason, .worker = worker});
     process.state = State::Down;
     process.stamp = 0;
     port.abort_start(worker);
@@ -163,9 +178,22 @@ class Supervisor {
     std::int64_t restarts = 0;
     Time head_start{};  // Of its periodic timers.
     Time replace_after = kNever;
+    Time backoff{};  // Of its next restart.
+    Time restarted = -kNever;
     Time refused_until = -kNever;
     Time told_to_stop = -kNever;  // By TERM or QUIT.
   };
+
+  /// The kubelet's: nothing the first time, and again after ten minutes without an exit.
+  static Time back_off(Process& process, const WorkerGroup& group, Time now) {
+    constexpr Time kFirst = 10s;
+    constexpr Time kLongest = 5min;
+    if (!group.restart_backoff.value_or(false)) return 0s;
+    const Time wait = now > process.restarted + 2 * kLongest ? 0s : process.backoff;
+    process.backoff = std::clamp(2 * wait, kFirst, kLongest);
+    process.restarted = now + wait;
+    return wait;
+  }
 
   [[nodiscard]] const WorkerGroup& group_of(WorkerId worker) const {
     return scenario_.groups[scenario_.workers[worker].group];
@@ -174,7 +202,8 @@ class Supervisor {
   /// By default, just in time to consume by time zero. Never, for one that waits for its autoscaler.
   [[nodiscard]] Time first_start_of(const Description& description, WorkerId worker) const {
     const WorkerGroup& group = group_of(worker);
-    if (worker - scenario_.first_worker(scenario_.workers[worker].group) >= group.count.value_or(1))
+    const WorkerName& name = scenario_.workers[worker];
+    if (name.is_spare || worker - scenario_.first_worker(name.group) >= group.count.value_or(1))
       return kNever;
     return group.start.value_or(-description.costs(description.worker(worker)).of(Cost::Subscribe) -
                                 scenario_.broker.network_delay - 1ns);
@@ -197,6 +226,8 @@ class Supervisor {
     process.launched_for = reason;
     process.stamp = port.new_stamp();
     process.head_start = head_start_of(port.spec(worker), ready, reason == Reason::None);
+    if (reason != Reason::None)
+      port.note(FactKind::WorkerLaunched, {.reason = reason, .worker = worker, .until = ready});
     port.expect(worker, ready, process.head_start);
     const Ready event{worker, process.stamp};
     ready <= 0s ? port.soon(ready, event) : port.at(ready, event);

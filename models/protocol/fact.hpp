@@ -41,7 +41,7 @@ enum class FactKind : std::uint8_t {
 
   // About an execution.
   Started,         // first: no execution of the message has started before.
-  Blocked,         // It waits for a lock: resource.
+  Blocked,         // It waits for a resource: resource, reason.
   Unblocked,       // resource
   Committed,       // first: the store held no effect of the message.
   CommitRefused,   // By the unique key.
@@ -73,6 +73,18 @@ enum class FactKind : std::uint8_t {
   // other_message (the holder); its fate is Lost if that holder will never release it.
   LockHeld,
   LockTaken,  // After waiting for it.
+
+  // About an execution and a resource: resource, reason.
+  TurnedAway,  // It raises an exception. first: it had not got the resource, and had not waited for it.
+  Slowed,      // By an outage: until.
+
+  // About a worker that is asked for after the run's start.
+  WorkerLaunched,   // reason, until (when it will be ready)
+  WorkerAbandoned,  // It is given up before it is ready.
+
+  // After a change: resource, ready (executions that wait), unacked (holders, open connections, or the
+  // processes that compute).
+  ResourceUse,
 };
 
 /// Something that happened. Models state facts and count nothing; metrics, traces and checkers listen.

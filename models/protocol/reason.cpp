@@ -42,6 +42,10 @@ ReasonText text_of(Reason reason) {
       return {"broker_delay", "the broker holds the whole seconds of a countdown", "exchange_type"};
     case RateLimit: return {"rate_limit", "the task's rate limit had no token left", "rate_limit"};
     case ResourceBusy: return {"resource_busy", "others held the lock", "capacity"};
+    case PoolFull: return {"pool_full", "other processes held every connection of the pool", "capacity"};
+    case RateSpent: return {"rate_spent", "the calls of all workers had used up a resource's rate", "rate"};
+    case ResourceDown: return {"resource_down", "a resource that it needs was down", "outages"};
+    case ResourceSlow: return {"resource_slow", "a resource that it needs was slow", "outages"};
 
     case Raised: return {"raised", "it raised an exception", ""};
     case RetryRequested: return {"retry_requested", "it asked for a retry", "max_retries"};
@@ -126,6 +130,7 @@ ReasonText text_of(Reason reason) {
     case GraceOver: return {"grace_over", "its grace period was over", "grace"};
     case Deploy: return {"deploy", "a deploy replaced it", "deploys"};
     case Autoscaler: return {"autoscaler", "the autoscaler decided so", "autoscale"};
+    case Eviction: return {"eviction", "its node was to go", "notice"};
     case Restart: return {"restart", "it was restarted", "restart_after"};
     case WarmShutdown: return {"warm_shutdown", "a warm shutdown takes no more messages", ""};
     case SoftShutdown:

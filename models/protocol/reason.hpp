@@ -41,6 +41,10 @@ enum class Reason : std::uint8_t {
   BrokerDelay,
   RateLimit,
   ResourceBusy,
+  PoolFull,
+  RateSpent,
+  ResourceDown,
+  ResourceSlow,
 
   // Why an execution ended badly.
   Raised,
@@ -99,6 +103,7 @@ enum class Reason : std::uint8_t {
   GraceOver,
   Deploy,
   Autoscaler,
+  Eviction,
   Restart,
   WarmShutdown,
   SoftShutdown,
@@ -114,5 +119,10 @@ struct ReasonText {
 };
 
 ReasonText text_of(Reason reason);
+
+/// An execution that ends for such a reason has raised an exception, since a resource turned it away.
+constexpr bool is_from_resource(Reason reason) {
+  return reason >= Reason::ResourceBusy && reason <= Reason::ResourceDown;
+}
 
 }  // namespace acksim

@@ -128,8 +128,9 @@ struct Work {
   bool has_stages = false;  // Otherwise all that happens is a commit at its end.
   bool will_commit = false;
   bool will_act_externally = false;
-  bool will_use_resource = false;
-  bool holds_resource = false;
+  std::uint8_t uses_held = 0;  // So many of its task's resources, from the first.
+  bool is_waiting = false;     // For the next.
+  Reason turned_away = Reason::None;
   bool is_frozen = false;
   bool is_overdue = false;  // Its timer rang while it was frozen.
 

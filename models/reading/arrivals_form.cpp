@@ -18,11 +18,7 @@ using workload::ArrivalStage;
 constexpr double kNoArrivals = std::numeric_limits<double>::infinity();
 
 double read_poisson_gap(const Input& input) {
-  if (input->is_number()) {
-    input.fail(to_text(*input) + " has no unit", fmt::format(R"(write "{}/s", in quotes)", to_text(*input)));
-  }
-  input.expect(Value::Kind::Text, R"(a rate such as "24/s")");
-  const double rate = input.parsed([&] { return parse_rate(input->text()); });
+  const auto rate = read_as<double>(form::Rate{}, input);
   return rate > 0 ? 1e9 / rate : kNoArrivals;
 }
 
@@ -46,7 +42,7 @@ ArrivalStage read_stage(const Input& input) {
   if (input->is(Value::Kind::Text) && same_letters(input->text(), "burst")) return stage;
   input.expect(Value::Kind::Table,
                R"("burst", { every = "10ms" }, { poisson = "24/s" } or { at = ["0s", "1s"] })");
-  input.expect_keys(syntax::kArrivalKinds, syntax::words("for", "count"));
+  input.expect_keys(syntax::kArrivalKinds, syntax::words("for", "count", "profile"));
   const Input kind = input.one_of(syntax::kArrivalKinds);
   if (const auto count = input.find("count")) read(form::Whole{}, *count, stage.count);
   if (const auto length = input.find("for")) read(form::Span{.or_never = true}, *length, stage.length);
@@ -79,6 +75,26 @@ ArrivalStage read_stage(const Input& input) {
     stage.times = kind->remembered([&] { return read_listed_times(kind); });
   }
   return stage;
+}
+
+/// Adds the stage, with the scenario's scale and its own profile worked in.
+void add_stage(const Input& input, std::vector<ArrivalStage>& stages) {
+  ArrivalStage stage = read_stage(input);
+  stage.gap /= input.scenario().traffic_scale;
+  const std::optional<Input> profile = input->is(Value::Kind::Table) ? input.find("profile") : std::nullopt;
+  if (!profile) return stages.push_back(std::move(stage));
+  if (stage.kind != ArrivalKind::Poisson)
+    profile->fail("it shapes only poisson arrivals", R"(write { poisson = "5/s", profile = "NAME" })");
+  if (stage.count != kUnlimited)
+    input.fail_at({"count"}, "a stage with a profile ends by time",
+                  R"(use for = "1h", or the task's own count)");
+  Time begin{};
+  for (const ArrivalStage& earlier : stages) {
+    if (earlier.length == kNever)
+      profile->fail("the stages before it do not say when it begins", R"(give each of them for = "1m")");
+    begin = std::min(begin + earlier.length, kLongestTime);
+  }
+  add_profiled(*profile, stage, begin, stages);
 }
 
 /// The rate that reads back as exactly this gap, if one does; of several, the shortest.
@@ -119,18 +135,21 @@ Value write_stage(const ArrivalStage& stage, const Output& output) {
 
 void read(form::Arrivals /*form*/, const Input& input, std::vector<ArrivalStage>& stages) {
   stages.clear();
+  std::size_t items = 0;
   for_one_or_each(input, [&](const Input& item) {
     if (!stages.empty()) {
       const ArrivalStage& last = stages.back();
+      const Input before = input.item(items - 1);
       const bool has_an_end = last.kind == ArrivalKind::At || last.count != kUnlimited ||
-                              (last.length != kNever && last.kind != ArrivalKind::Burst);
+                              (last.length != kNever && last.kind != ArrivalKind::Burst &&
+                               (!before.has("profile") || before.has("for")));
       if (!has_an_end) {
-        input.item(stages.size() - 1)
-            .fail("this stage never ends, so the next one never begins",
-                  R"(give it for = "1m" or count = 100; a burst is { burst = 100 })");
+        before.fail("this stage never ends, so the next one never begins",
+                    R"(give it for = "1m" or count = 100; a burst is { burst = 100 })");
       }
     }
-    stages.push_back(read_stage(item));
+    add_stage(item, stages);
+    ++items;
   });
 }
 

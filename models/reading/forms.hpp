@@ -75,9 +75,37 @@ void read(form::CostValue, const Input& input, CostCurve& cost);
 Written write(form::CostValue, const CostCurve& cost, const Output& output);
 Shape shape(form::CostValue);
 
-void read(form::During, const Input& input, workload::Failure& failure);
-Written write(form::During, const workload::Failure& failure, const Output& output);
+void read(form::During, const Input& input, Time& from, Time& to);
+Written write(form::During, Time from, Time to, const Output& output);
 Shape shape(form::During);
+
+void read(form::During form, const Input& input, auto& period) { read(form, input, period.from, period.to); }
+Written write(form::During form, const auto& period, const Output& output) {
+  return write(form, period.from, period.to, output);
+}
+
+// traffic_forms.cpp
+void read(form::Numbers, const Input& input, std::vector<double>& numbers);
+Written write(form::Numbers, const std::vector<double>& numbers, const Output& output);
+Shape shape(form::Numbers);
+
+void read(form::Instants form, const Input& input, std::vector<Time>& times);
+Written write(form::Instants, const std::vector<Time>& times, const Output& output);
+Shape shape(form::Instants form);
+
+void read(form::Rate, const Input& input, double& rate);
+Written write(form::Rate, double rate, const Output& output);
+Shape shape(form::Rate);
+
+Distribution read_histogram(const Input& input);
+/// Adds a stage for each step of the profile that `name` names, in place of `whole`.
+void add_profiled(const Input& name, const workload::ArrivalStage& whole, Time begin,
+                  std::vector<workload::ArrivalStage>& stages);
+
+// amount_form.cpp
+void read(form::Amount form, const Input& input, Amount& amount);
+Written write(form::Amount, Amount amount, const Output& output);
+Shape shape(form::Amount);
 
 // lineage_forms.cpp
 void read(form::TaskNames, const Input& input, std::vector<TaskId>& tasks);

@@ -26,6 +26,7 @@ struct Context {
   std::unordered_map<std::string_view, WorkerId> workers;  // Filled when the first one is looked up.
   double messages = 0;                                     // These are totals so far, for the limits.
   std::size_t sample_rows = 0;
+  std::size_t profile_steps = 0;
   std::size_t slots = 0;
   std::size_t consumers = 0;
   std::vector<std::string>* notes = nullptr;  // For standard error, if anybody asks for them.

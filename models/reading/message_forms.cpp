@@ -70,6 +70,7 @@ Distribution read_kind(form::Times form, const Input& table, const Input& kind) 
   if (kind.key() == "exponential") return Distribution::exponential(read_time({}, kind));
   if (kind.key() == "uniform") return read_uniform(kind);
   if (kind.key() == "lognormal") return read_lognormal(kind);
+  if (kind.key() == "histogram") return read_histogram(kind);
   if (kind.key() == "mixture") return read_mixture(form, kind);
   return Distribution::samples(read_as<std::vector<Time>>(form::Spans{}, kind));
 }
@@ -231,17 +232,17 @@ Written write(form::CostValue /*form*/, const CostCurve& cost, const Output& out
 
 Shape shape(form::CostValue /*form*/) { return {"one time or four", shape(form::Spans{}).schema}; }
 
-void read(form::During /*form*/, const Input& input, workload::Failure& failure) {
+void read(form::During /*form*/, const Input& input, Time& from, Time& to) {
   if (!input->is(Value::Kind::List) || input->items().size() != 2)
     input.mismatch("[from, to]", R"(write ["10m", "1h"])");
-  read(form::Span{.least = -kLongestTime}, input.item(0), failure.from);
-  read(form::Span{.or_never = true}, input.item(1), failure.to);
-  if (failure.from > failure.to) input.fail("it ends before it begins", "swap the two times");
+  read(form::Span{.least = -kLongestTime}, input.item(0), from);
+  read(form::Span{.or_never = true}, input.item(1), to);
+  if (from > to) input.fail("it ends before it begins", "swap the two times");
 }
 
-Written write(form::During /*form*/, const workload::Failure& failure, const Output& output) {
-  if (failure.from == -kNever && failure.to == kNever) return std::nullopt;
-  return output.times(std::array{failure.from == -kNever ? Time{} : failure.from, failure.to});
+Written write(form::During /*form*/, Time from, Time to, const Output& output) {
+  if (from == -kNever && to == kNever) return std::nullopt;
+  return output.times(std::array{from == -kNever ? Time{} : from, to});
 }
 
 Shape shape(form::During /*form*/) {

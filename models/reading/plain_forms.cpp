@@ -8,6 +8,7 @@
 #include "models/formats/suggest.hpp"
 #include "models/formats/version_text.hpp"
 #include "models/reading/forms.hpp"
+#include "models/settings/spare_workers.hpp"
 
 namespace acksim::reading {
 namespace {
@@ -37,6 +38,11 @@ std::uint32_t index_by_name(const std::vector<Item>& sorted, std::string_view na
 
 std::uint32_t worker_by_name(Context& context, std::string_view name) {
   const std::vector<WorkerName>& workers = context.scenario.workers;
+  // A counterexample of `check` can name a spare of an autoscaler.
+  if (name.find('+') != std::string_view::npos && !workers.empty() && !workers.back().is_spare) {
+    context.workers.clear();
+    add_spare_workers(context.scenario);
+  }
   if (context.workers.empty()) {
     for (WorkerId id = 0; id < workers.size(); ++id) context.workers.emplace(workers[id].name, id);
   }
@@ -53,13 +59,14 @@ auto with_list(form::Name form, const Scenario& scenario, Use use) {
     case form::Name::Group: return use(scenario.groups);
     case form::Name::Task: return use(scenario.tasks);
     case form::Name::Workflow: return use(scenario.workflows);
+    case form::Name::Profile: return use(scenario.profiles);
     case form::Name::Worker: break;
   }
   return use(scenario.workers);
 }
 
 const char* noun_of(form::Name form) {
-  return std::array{"queue", "resource", "group of workers", "task", "workflow", "worker"}.at(
+  return std::array{"queue", "resource", "group of workers", "task", "workflow", "worker", "profile"}.at(
       static_cast<std::size_t>(form));
 }
 

@@ -155,7 +155,8 @@ std::vector<Time> read_time_column(const Input& table, const Input& file, Blanks
   std::vector<Time> times;
   TableNumbers numbers;
   for_each_field(table, file, [&](std::string_view written) {
-    const std::string_view field = without_null(written);
+    // So Prometheus writes the bound of a histogram's last bucket.
+    const std::string_view field = same_letters(written, "+Inf") ? "never" : without_null(written);
     if (field.empty() && blanks == Blanks::Skip) return;
     if (field.empty() && blanks == Blanks::Refuse) refuse_blank();
     const std::optional<double> number = numbers.read(field);
@@ -185,6 +186,20 @@ std::vector<std::int64_t> read_whole_column(const Input& table, const Input& fil
     numbers.push_back(static_cast<std::int64_t>(number));
   });
   return numbers;
+}
+
+std::vector<double> read_number_column(const Input& table, const Input& file, const form::Number& form) {
+  std::vector<double> column;
+  TableNumbers numbers;
+  for_each_field(table, file, [&](std::string_view field) {
+    if (without_null(field).empty()) refuse_blank();
+    const double number = numbers.read(field).value_or(NAN);
+    if (std::isnan(number) || number < form.least || number > form.most)
+      throw InputError(fmt::format("{} is not a number from {}", excerpt(field), form.least), "correct it");
+    column.push_back(number);
+  });
+  file.parsed([&] { numbers.settle(","); });
+  return column;
 }
 
 Labels read_label_column(const Input& table, const Input& file) {

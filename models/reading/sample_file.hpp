@@ -20,6 +20,8 @@ std::vector<Time> read_time_column(const Input& table, const Input& file, Blanks
 
 std::vector<std::int64_t> read_whole_column(const Input& table, const Input& file, const form::Whole& form);
 
+std::vector<double> read_number_column(const Input& table, const Input& file, const form::Number& form);
+
 /// A column of names, each stored once.
 struct Labels {
   std::vector<std::string> names;

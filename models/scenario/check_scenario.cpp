@@ -27,11 +27,11 @@ void check_fault_applies(const Input& input, const Description& description, con
                   "remove it");
   }
   if (fault.target != Target::Child || scenario.groups.empty()) return;
-  if (fault.worker == kNone ? std::ranges::any_of(description.groups, &WorkerRules::has_children)
-                            : description.worker(fault.worker).has_children)
+  const std::uint32_t struck = scenario.group_struck_by(fault);
+  if (struck == kNone ? std::ranges::any_of(description.groups, &WorkerRules::has_children)
+                      : description.groups[struck].has_children)
     return;
-  const WorkerGroup& group =
-      scenario.groups[fault.worker == kNone ? 0 : scenario.workers[fault.worker].group];
+  const WorkerGroup& group = scenario.groups[struck == kNone ? 0 : struck];
   input.fail_at({"target"}, fmt::format("this {} has no child processes", group.kind->noun()),
                 R"(use target = "group")");
 }
@@ -59,6 +59,7 @@ void finish(const Input& input, Scenario& scenario) {
   }
   for (const FrameworkKind* framework : catalog::framework_kinds()) framework->add_own_tasks(input, scenario);
   settle_unstated_arrivals(input, scenario);
+  settle_pods(input, scenario);
   check_worker_names(input, scenario);
   scenario.broker.kind->check(input);
   settle_schedules(input, scenario);

@@ -91,10 +91,10 @@ void check_arrivals(const Input& input, const workload::Schedule& task) {
   }
 }
 
-void finish(const Input& input, workload::ResourceSettings& resource) {
-  if (resource.kind == workload::ResourceKind::Lock && resource.capacity != std::floor(resource.capacity)) {
-    input.fail_at({"capacity"}, "a lock has a whole number of holders",
-                  R"(use a whole number, or kind = "cpu")");
+void finish(const Input& input, workload::Profile& profile) {
+  if (!profile.times.empty() && profile.times.size() != profile.factors.size()) {
+    input.fail(fmt::format("it has {} times and {} factors", profile.times.size(), profile.factors.size()),
+               "give a time for each factor");
   }
 }
 
@@ -112,6 +112,7 @@ void finish(const Input& input, workload::Failure& failure) {
 
 void finish(const Input& input, Task& task) {
   if (task.queue.empty()) task.queue = {only_queue(input, "queue")};
+  settle_uses(input, task);
   if (states_arrivals(input)) check_arrivals(input, task);
   std::ranges::stable_sort(task.publishes, {},
                            [](const workload::Call& call) { return call.at.value_or(kNever); });

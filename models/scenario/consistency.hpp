@@ -8,6 +8,10 @@
 namespace acksim::reading {
 
 void finish(const Input& input, workload::ResourceSettings& resource);
+void finish(const Input& input, workload::Outage& outage);
+void finish(const Input& input, workload::Profile& profile);
+void finish(const Input& input, ScalePolicy& policy);
+void finish(const Input& input, Autoscaler& scaler);
 void finish(const Input& input, workload::Failure& failure);
 void finish(const Input& input, workload::Call& call);
 void finish(const Input& input, Task& task);
@@ -25,6 +29,12 @@ void settle_unstated_arrivals(const Input& root, Scenario& scenario);
 
 void check_arrivals(const Input& input, const workload::Schedule& task);
 void settle_schedules(const Input& root, Scenario& scenario);
+
+void settle_uses(const Input& input, Task& task);
+
+/// The spares and the back-off of the groups that run on Kubernetes.
+void settle_pods(const Input& root, Scenario& scenario);
+
 void check_workflows(const Input& root, const Description& description);
 
 /// The queue of a table that lacks `key`.

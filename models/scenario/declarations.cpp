@@ -135,6 +135,24 @@ static Written write(form::Moment /*form*/, const Fault& fault, const Output& ou
   return write(form::Table{}, *fault.at_point, Output{.scenario = output.scenario, .resolved = true});
 }
 
+using Uses = std::vector<workload::ResourceUse>;
+
+static void nest(form::Uses /*form*/, std::type_identity<Uses> /*held*/, Field& field) {
+  field.shape = [] { return Shape{"a table, or a list of them", R"({"type": "array"})"}; };
+  field.is_optional = true;
+  field.section = &section_of<workload::ResourceUse>();
+}
+
+static void read(form::Uses /*form*/, const Input& input, Uses& uses) {
+  if (input->is(Value::Kind::List)) return read(form::Tables{}, input, uses);
+  if (!input.is_none()) read(form::Table{}, input, uses.emplace_back());
+}
+
+static Written write(form::Uses /*form*/, const Uses& uses, const Output& output) {
+  if (uses.empty()) return std::nullopt;
+  return uses.size() == 1 ? write(form::Table{}, uses.front(), output) : write(form::Tables{}, uses, output);
+}
+
 namespace {
 
 template <class Kind>
@@ -234,7 +252,14 @@ Value translated(Value root, std::vector<std::string>* notes) {
 
 namespace acksim {
 
-Value to_value(const Scenario& scenario) { return reading::scenario_section().write(&scenario, {scenario}); }
+Value to_value(const Scenario& scenario) {
+  Value::Table entries = reading::scenario_section().write(&scenario, {scenario}).entries();
+  // These are part of the arrivals already.
+  std::erase_if(entries, [](const Value::Entry& entry) {
+    return entry.key == "traffic_scale" || entry.key == "profiles";
+  });
+  return Value::table(std::move(entries));
+}
 
 Value to_resolved_value(const Scenario& scenario) {
   return reading::scenario_section().write(&scenario, {.scenario = scenario, .resolved = true});

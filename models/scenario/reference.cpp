@@ -67,8 +67,7 @@ void describe_section(const reading::Section& section, const std::string& prefix
     const std::string path =
         fmt::format("{}{}{}", prefix, field.key, field.nesting == reading::Nesting::ByName ? ".NAME" : "");
     const std::string heading = field.nesting == reading::Nesting::List ? "[" + path + "]" : path;
-    const std::string_view help =
-        field.nesting == reading::Nesting::None ? "As a point in a message's life." : field.help;
+    const std::string_view help = field.nesting == reading::Nesting::None ? "As a table." : field.help;
     text += fmt::format("\n{} `[{}]`\n\n{}{}\n\n", prefix.empty() ? "##" : "###", heading, help,
                         only_words(field.owner));
     describe_section(*field.section, path + '.', text);

@@ -40,6 +40,16 @@ constexpr const char* kDefinitions = R"json({
         "additionalProperties": false
       },
       "mixture": {"type": "array", "items": {"$ref": "#/$defs/part"}, "minItems": 1},
+      "histogram": {
+        "type": "object",
+        "properties": {
+          "bounds": {"anyOf": [{"type": "array", "items": {"type": "string"}}, {"$ref": "#/$defs/column"}]},
+          "counts": {"anyOf": [{"type": "array", "items": {"type": "number"}}, {"$ref": "#/$defs/column"}]},
+          "cumulative": {"type": "boolean", "default": false}
+        },
+        "required": ["bounds", "counts"],
+        "additionalProperties": false
+      },
       "samples": {"type": ["string", "array"], "items": {"$ref": "#/$defs/time"}}
     },
     "minProperties": 1,
@@ -69,6 +79,7 @@ constexpr const char* kDefinitions = R"json({
             ]
           },
           "burst": {"anyOf": [{"type": "integer", "minimum": 0}, {"const": "none"}]},
+          "profile": {"type": "string"},
           "pause": {"$ref": "#/$defs/time"},
           "schedule": {"type": ["string", "number", "array"], "examples": ["5m", "30 4 * * mon-fri"]},
           "count": {"type": "integer", "minimum": 0},
@@ -156,7 +167,9 @@ Schema value_schema(const reading::Field& field) {
     case reading::Nesting::ByName: return {{"type", "object"}, {"additionalProperties", table}};
     case reading::Nesting::None: break;
   }
-  return any_of(Schema::parse(field.shape().schema), table);
+  Schema other = Schema::parse(field.shape().schema);
+  if (other.value("type", "") == "array") other["items"] = table;
+  return any_of(std::move(other), table);
 }
 
 Schema section_schema(const reading::Section& section) {

@@ -70,8 +70,14 @@ struct Wholes {
   Whole each;
 };
 
+// A list, or a column of a file.
+struct Numbers {};
+struct Instants {
+  bool or_never = false;
+};
+
 /// The name of something that the scenario declares; it is read into an index.
-enum class Name : std::uint8_t { Queue, Resource, Group, Task, Workflow, Worker };
+enum class Name : std::uint8_t { Queue, Resource, Group, Task, Workflow, Worker, Profile };
 struct QueueNames {};
 struct TaskNames {};
 
@@ -87,6 +93,9 @@ struct Steps {};
 struct Keys {};
 struct BeatSchedule {};
 struct WallClock {};
+struct Uses {};
+struct Rate {};
+struct Amount {};
 
 // Keys that fill several members, and so are given the whole struct.
 struct During {};

@@ -10,8 +10,8 @@ bool WorkerGroup::takes(const Task& task) const {
 }
 
 WorkerId Scenario::first_worker(std::uint32_t group) const {
-  return static_cast<WorkerId>(std::ranges::lower_bound(workers, group, {}, &WorkerName::group) -
-                               workers.begin());
+  const auto is_before = [&](const WorkerName& worker) { return !worker.is_spare && worker.group < group; };
+  return static_cast<WorkerId>(std::ranges::partition_point(workers, is_before) - workers.begin());
 }
 
 void Scenario::forget_schedulers() {

@@ -10,6 +10,7 @@
 #include "models/settings/form.hpp"
 #include "models/settings/model_settings.hpp"
 #include "models/settings/operations.hpp"
+#include "models/settings/profile.hpp"
 #include "models/settings/task.hpp"
 #include "models/settings/workflow.hpp"
 #include "sim/random.hpp"
@@ -54,6 +55,7 @@ struct WorkerGroup {
   std::optional<Time> start;  // Unset: consuming by time zero.
   Time restart_after = kNever;
   std::int64_t restarts = kUnlimited;
+  std::optional<bool> restart_backoff;
   std::optional<Autoscaler> autoscale;
   std::optional<double> price;
   ModelSettings models;
@@ -61,7 +63,7 @@ struct WorkerGroup {
   /// Whether it consumes a queue that the task is published to.
   [[nodiscard]] bool takes(const Task& task) const;
 
-  /// How many workers it can have at one time.
+  /// How many workers it can have at one time, but for a rollout's surge and those that drain.
   [[nodiscard]] std::int64_t most_workers() const { return autoscale ? autoscale->max : count.value_or(1); }
 
   static void declare(auto& key) {
@@ -80,6 +82,9 @@ struct WorkerGroup {
     key("restart_after", &S::restart_after, form::Span{.or_never = true},
         "From any exit of the process until it is ready again, booting included.");
     key("restarts", &S::restarts, form::Whole{.or_none = true}, "How many times it restarts at most.");
+    key("restart_backoff", &S::restart_backoff, form::Flag{},
+        "Kubernetes' CrashLoopBackOff: from the second restart on it also waits 10 s, doubling up to 5 min.")
+        .unset("true with KEDA, a rolling update or a `notice`");
     key("autoscale", &S::autoscale, form::Table{}, "Adds and removes workers by the length of their queues.");
     key("price", &S::price, form::Number{}, "Of one worker for one hour, in any currency.")
         .unset("no `cost`");
@@ -89,6 +94,7 @@ struct WorkerGroup {
 struct WorkerName {
   std::string name;
   std::uint32_t group = 0;
+  bool is_spare = false;  // It is there only when a pod has to start beside all the others.
 };
 
 /// What a study asks of a run, stretch by stretch. No key states it, and it changes nothing that happens.
@@ -117,16 +123,19 @@ struct Scenario {
   BrokerSettings broker;
   TimingSettings timing;
   BeatSettings beat;
+  double traffic_scale = 1;  // It and the profiles are part of the arrivals' stages already.
+  std::vector<workload::Profile> profiles;
   std::vector<QueueSettings> queues;
   std::vector<Task> tasks;
   std::vector<workload::Workflow> workflows;
   std::vector<workload::ResourceSettings> resources;
   std::vector<WorkerGroup> groups;
-  std::vector<WorkerName> workers;  // Group by group, w1 to wN; an autoscaled group has its `max`.
+  // Group by group, w1 to wN, where an autoscaled group has its `max`; then the spares of all groups.
+  std::vector<WorkerName> workers;
   std::vector<Fault> faults;
   std::vector<Deploy> deploys;
 
-  /// A group's workers follow one another, from this one up to the next group's first.
+  /// Spares aside, a group's workers follow one another, from this one up to the next group's first.
   [[nodiscard]] WorkerId first_worker(std::uint32_t group) const;
 
   void for_each_schedule(auto visit) {
@@ -136,6 +145,15 @@ struct Scenario {
 
   /// Leaves each schedule as the list of its times, for a copy that lacks the schedulers or `until`.
   void forget_schedulers();
+
+  [[nodiscard]] bool has_outages() const {
+    return std::ranges::any_of(resources, [](const auto& resource) { return !resource.outages.empty(); });
+  }
+
+  /// kNone if it strikes whichever worker has a message.
+  [[nodiscard]] std::uint32_t group_struck_by(const Fault& fault) const {
+    return fault.worker != kNone ? workers[fault.worker].group : fault.group;
+  }
 
   /// Visits each id by which a task or a workflow names a task.
   void for_each_task_reference(auto visit) {
@@ -164,19 +182,23 @@ struct Scenario {
     key("window", &S::window, form::Span{.least = 1ms},
         "The length of the stretches for `--series` and for the worst stretch.")
         .unset("5m, if something asks for them");
+    key("traffic_scale", &S::traffic_scale, form::Number{.least = 1e-6, .most = 1e6},
+        "Multiplies the rate of every `poisson` and `every` stage of arrivals.");
     // What a table refers to is read before it.
     key("broker", &S::broker, form::Table{}, "The broker and the network.");
     key("timing", &S::timing, form::Table{}, "The small costs of a real system.");
     key("beat", &S::beat, form::Table{}, "The schedulers that publish what has a `schedule`.");
     key("queues", &S::queues, form::Named{}, "The queues.");
     key("resources", &S::resources, form::Named{}, "What executions compete for.");
+    key("profiles", &S::profiles, form::Named{},
+        "Shapes of traffic over time, which `poisson` arrivals can name.");
     key("tasks", &S::tasks, form::Named{},
         "The kinds of work. Messages are numbered from 1 in order of arrival, across all tasks.");
     key("workflows", &S::workflows, form::Named{}, "Chains, groups and chords of tasks.");
     key("workers", &S::groups, form::Named{}, "The workers, in groups of the same settings.");
     key("faults", &S::faults, form::Tables{}, "Signals, lost connections and exceptions from outside.");
     key("deploys", &S::deploys, form::Tables{},
-        "Rolling deploys: TERM, KILL after the grace, a replacement, and then the next worker.");
+        "New workers replace the old, which get TERM, and KILL after the grace.");
   }
 };
 

@@ -9,6 +9,7 @@
 
 #include "models/protocol/names.hpp"
 #include "models/settings/form.hpp"
+#include "models/settings/resource.hpp"
 #include "models/settings/ties.hpp"
 #include "sim/distribution.hpp"
 
@@ -94,17 +95,6 @@ struct ExternalEffect {
   }
 };
 
-struct ResourceUse {
-  ResourceId resource = kNone;
-  double share = 1;
-
-  static void declare(auto& key) {
-    using S = ResourceUse;
-    key("resource", &S::resource, form::Name::Resource, "What it needs.").required();
-    key("share", &S::share, form::Number{.most = 1}, "How much of the work needs it, counted from the end.");
-  }
-};
-
 struct TaskSettings : Schedule {
   std::string name;
   std::vector<QueueId> queue;   // Repeats; never empty.
@@ -117,7 +107,7 @@ struct TaskSettings : Schedule {
   bool unique_key = false;
   std::optional<ExternalEffect> external;
   std::int64_t quarantine_after = kUnlimited;
-  std::optional<ResourceUse> uses;
+  std::vector<ResourceUse> uses;  // In the order in which it takes them.
   std::vector<Failure> failures;
   std::vector<Call> publishes;  // In order of time.
   std::vector<TaskId> link;
@@ -160,8 +150,9 @@ struct TaskSettings : Schedule {
         "An effect outside the store, such as an email, which the unique key does not protect.");
     key("quarantine_after", &S::quarantine_after, form::Whole{.least = 1, .or_none = true},
         "Execution N+1 of a message does no work and rejects it without requeue.");
-    key("uses", &S::uses, form::Table{},
-        "A resource that the work needs. Waiting for it lengthens the execution.");
+    key("uses", &S::uses, form::Uses{},
+        "The resources that the work needs. It keeps each to its end, and waiting lengthens the execution.")
+        .unset("none");
     key("failures", &S::failures, form::Tables{},
         "How executions go wrong. The first entry that matches applies.");
     key("publishes", &S::publishes, form::Tables{},
@@ -174,22 +165,6 @@ struct TaskSettings : Schedule {
         "The business key. Messages with the same one carry the same job, so a second effect is a duplicate.")
         .unset("none, so only the task id tells a repeat");
     key("lock", &S::lock, form::Table{}, "A lock by key, held while the task runs.");
-  }
-};
-
-enum class ResourceKind : std::uint8_t { Lock, Cpu };
-
-struct ResourceSettings {
-  std::string name;
-  ResourceKind kind = ResourceKind::Lock;
-  double capacity = 1;  // Whole for a lock.
-
-  static void declare(auto& key) {
-    using S = ResourceSettings;
-    key("kind", &S::kind, form::Choice{{"lock", "cpu"}},
-        "A lock admits holders first come, first served. A CPU is shared equally, at most a core each.");
-    key("capacity", &S::capacity, form::Number{.least = 0.001, .most = 1e6},
-        "The holders of a lock, or the cores, which may be fractional.");
   }
 };
 

@@ -11,13 +11,12 @@
 namespace acksim::workload {
 
 /// Runs the work of a task on behalf of any worker: its failures, its effects in the store and outside it,
-/// and its use of a resource. It tells the port when the work has come to an end.
+/// and its use of resources. It tells the port when the work has come to an end.
 class Executor {
  public:
-  using Events = TypeList<WorkDue, ComputingDone>;
+  using Events = TypeList<WorkDue, ResourceDue>;
 
-  Executor(std::span<const ResourceSettings> resources, FollowUps& follow_ups)
-      : resources_(resources), tied_(follow_ups) {}
+  Executor(const Scenario& scenario, FollowUps& follow_ups) : resources_(scenario), tied_(follow_ups) {}
 
   void reset() {
     resources_.reset();
@@ -65,7 +64,7 @@ class Executor {
     Job& job = delivery.job();
     port.assert_that(delivery.work.is_running, "an execution ends once");
     if (delivery.work.has_stages) [[unlikely]] {
-      end_stages(port, delivery, outcome, reason);
+      reason = end_stages(port, delivery, outcome, reason);
     }
     delivery.work.is_running = false;
     delivery.timer = 0;
@@ -88,8 +87,9 @@ class Executor {
   /// A sleep runs on while its process is stopped; computing does not.
   void freeze(auto port, Delivery& delivery) {
     delivery.work.has_stages = true;
-    if (std::exchange(delivery.work.is_frozen, true) || !is_computing(port, delivery)) return;
-    const Time need = resources_.stop_computing(port, resource_of(port, delivery), delivery);
+    const ResourceId cpu = cpu_of(port, delivery);
+    if (std::exchange(delivery.work.is_frozen, true) || cpu == kNone) return;
+    const Time need = resources_.stop_computing(port, cpu, delivery);
     if (need > 0s) thawing_.emplace_back(delivery.id, need);
   }
 
@@ -98,11 +98,16 @@ class Executor {
     if (std::exchange(delivery.work.is_overdue, false)) resume_later(port, delivery);
     const auto paused = std::ranges::find(thawing_, delivery.id, &std::pair<Stamp, Time>::first);
     if (paused == thawing_.end()) return;
-    resources_.compute(port, resource_of(port, delivery), delivery, paused->second);
+    resources_.compute(port, cpu_of(port, delivery), delivery, paused->second);
     thawing_.erase(paused);
   }
 
-  void handle(auto port, ComputingDone done) { resources_.on_timer(port, done.resource); }
+  void handle(auto port, ResourceDue due) { resources_.on_timer(port, due.resource); }
+
+  /// A child has ended, or with the slot kNone a whole worker.
+  void on_process_gone(auto port, WorkerId worker, std::uint32_t slot) {
+    resources_.close_connections(port, worker, slot);
+  }
 
   /// The failure that this execution will meet, if any.
   [[nodiscard]] const Failure* failure_of(auto port, const Delivery& delivery) const {
@@ -122,25 +127,37 @@ class Executor {
     port.on_repeat(delivery, failure_of(port, delivery));
   }
 
-  [[gnu::noinline]] void end_stages(auto port, Delivery& delivery, Outcome outcome, Reason reason) {
-    if (delivery.work.holds_resource) {
-      if (is_computing(port, delivery))
-        resources_.stop_computing(port, resource_of(port, delivery), delivery);
-      resources_.release(port, resource_of(port, delivery), delivery);
-    }
+  /// Returns the reason to state: an exception that a resource caused goes by that cause.
+  [[gnu::noinline]] Reason end_stages(auto port, Delivery& delivery, Outcome outcome, Reason reason) {
+    const Work& work = delivery.work;
+    if (work.is_waiting)
+      resources_.give_up(port, task_of(port, delivery).uses[work.uses_held].resource, delivery);
+    if (const ResourceId cpu = cpu_of(port, delivery); cpu != kNone)
+      resources_.stop_computing(port, cpu, delivery);
+    release_resources(port, delivery);
     if (delivery.job().has_ties) tied_.end(port, delivery, outcome, reason);
+    return reason == Reason::Raised && work.turned_away != Reason::None ? work.turned_away : reason;
   }
 
   [[nodiscard]] const TaskSettings& task_of(auto port, const Delivery& delivery) const {
     return port.draws(delivery.job().task).settings();
   }
 
-  [[nodiscard]] ResourceId resource_of(auto port, const Delivery& delivery) const {
-    return task_of(port, delivery).uses.value_or(ResourceUse{}).resource;
+  [[nodiscard]] std::span<const ResourceUse> held_by(auto port, const Delivery& delivery) const {
+    return std::span{task_of(port, delivery).uses}.first(delivery.work.uses_held);
   }
 
-  [[nodiscard]] bool is_computing(auto port, const Delivery& delivery) const {
-    return delivery.work.holds_resource && resources_.is_cpu(resource_of(port, delivery));
+  /// kNone unless it has come to where it computes.
+  [[nodiscard]] ResourceId cpu_of(auto port, const Delivery& delivery) const {
+    for (const ResourceUse& use : held_by(port, delivery)) {
+      if (resources_.is_cpu(use.resource)) return use.resource;
+    }
+    return kNone;
+  }
+
+  void release_resources(auto port, Delivery& delivery) {
+    for (const ResourceUse& use : held_by(port, delivery)) resources_.release(port, use.resource);
+    delivery.work.uses_held = 0;
   }
 
   /// Returns how far the work will be when something is first due.
@@ -156,7 +173,6 @@ class Executor {
     const TaskSettings& task = draws.settings();
     Work& work = delivery.work;
     work.will_act_externally = task.external.has_value();
-    work.will_use_resource = task.uses.has_value();
     if (delivery.execution > task.quarantine_after) {
       work = {.started = port.now(), .end = WorkEnd::Quarantine, .is_running = true};
     } else {
@@ -186,7 +202,7 @@ class Executor {
       go_on(port, delivery, draws);
       return false;
     }
-    if (work.holds_resource) resources_.release(port, resource_of(port, delivery), delivery);
+    release_resources(port, delivery);
     return !has_ties || tied_.finish(port, delivery);
   }
 
@@ -227,8 +243,11 @@ class Executor {
     return std::min(stated_external_time(task), work.length);
   }
 
-  static Time resource_time(const Job& job, const TaskSettings& task) {
-    return job.duration - scaled(job.duration, task.uses.value_or(ResourceUse{}).share);
+  /// How far the work will be when it needs its next resource.
+  static Time resource_time(const Delivery& delivery, const TaskSettings& task) {
+    const std::size_t next = delivery.work.uses_held;
+    const Time duration = delivery.job().duration;
+    return next < task.uses.size() ? duration - scaled(duration, task.uses[next].share) : kNever;
   }
 
   /// How far the work will be when something is next due.
@@ -236,21 +255,69 @@ class Executor {
     const Work& work = delivery.work;
     Time next = work.will_commit ? commit_time(delivery, draws) : work.length;
     if (work.will_act_externally) next = std::min(next, external_time(work, draws.settings()));
-    if (work.will_use_resource) next = std::min(next, resource_time(delivery.job(), draws.settings()));
+    next = std::min(next, resource_time(delivery, draws.settings()));
     return delivery.job().has_ties ? std::min(next, tied_.next_stage(port, delivery)) : next;
   }
 
   void go_on(auto port, Delivery& delivery, const TaskDraws& draws) {
     Work& work = delivery.work;
-    if (work.will_use_resource && resource_time(delivery.job(), draws.settings()) <= work.progress) {
-      work.will_use_resource = false;
-      if (!resources_.acquire(port, resource_of(port, delivery), delivery)) return;
-    }
+    if (!take_resources(port, delivery, draws.settings())) return;
     const Time next = next_stage(port, delivery, draws);
-    const Time stretch = port.spec(delivery.worker).slowed(next - std::exchange(work.progress, next));
-    if (is_computing(port, delivery))
-      return resources_.compute(port, resource_of(port, delivery), delivery, stretch);
+    const Time stretch = port.spec(delivery.worker).slowed(next - work.progress);
+    if (work.uses_held > 0 && meets_outage(port, delivery, next, stretch)) return;
+    work.progress = next;
+    if (const ResourceId cpu = cpu_of(port, delivery); cpu != kNone)
+      return resources_.compute(port, cpu, delivery, stretch);
     port.work_until(port.now() + stretch, delivery);
+  }
+
+  /// Those that it needs by now. False if it waits, or is turned away.
+  bool take_resources(auto port, Delivery& delivery, const TaskSettings& task) {
+    const Work& work = delivery.work;
+    while (resource_time(delivery, task) <= work.progress) {
+      const ResourceId id = task.uses[work.uses_held].resource;
+      const bool has_timed_out = work.is_waiting;
+      const Reason refusal =
+          has_timed_out ? resources_.give_up(port, id, delivery) : resources_.acquire(port, id, delivery);
+      if (refusal != Reason::None) turn_away(port, delivery, id, refusal, !has_timed_out);
+      if (refusal != Reason::None || work.is_waiting) return false;
+    }
+    return true;
+  }
+
+  void turn_away(auto port, Delivery& delivery, ResourceId id, Reason reason, bool is_at_once) {
+    port.note(FactKind::TurnedAway, delivery, {.reason = reason, .first = is_at_once, .resource = id});
+    delivery.work.turned_away = reason;
+    delivery.work.raise();
+    resume_later(port, delivery);
+  }
+
+  /// If an outage bears on the stretch up to `next`, takes the work as far as its pace stays the same.
+  bool meets_outage(auto port, Delivery& delivery, Time next, Time stretch) {
+    const Pace pace = pace_at(port.now(), held_by(port, delivery), port.description().scenario.resources);
+    if (pace.outage == nullptr && port.now() + stretch <= pace.changes) return false;
+    const Outage outage = pace.outage != nullptr ? *pace.outage : Outage{};
+    if (outage.down == WhenDown::Fail) {
+      turn_away(port, delivery, pace.resource, Reason::ResourceDown, false);
+      return true;
+    }
+    if (pace.outage != nullptr) {
+      port.note(FactKind::Slowed, delivery,
+                {.reason = outage.down ? Reason::ResourceDown : Reason::ResourceSlow,
+                 .resource = pace.resource,
+                 .until = outage.to});
+    }
+    Time& progress = delivery.work.progress;
+    const double needed = seconds(stretch) * outage.slowdown.value_or(1);
+    const double left = seconds(pace.changes - port.now());
+    if (!outage.down && needed <= left) {
+      progress = next;
+      port.work_until(port.now() + from_seconds(needed), delivery);
+      return true;
+    }
+    if (!outage.down) progress += scaled(next - progress, left / needed);
+    if (pace.changes != kNever) port.work_until(pace.changes, delivery);
+    return true;
   }
 
   /// False if a fault is to strike first.

@@ -36,6 +36,8 @@ class Processor {
     return from_nanoseconds(std::max(gone.done_at - served_, 0.0) / split_anew(gone.process, -1));
   }
 
+  [[nodiscard]] std::uint32_t processes() const { return static_cast<std::uint32_t>(processes_); }
+
   [[nodiscard]] Time next_done() const {
     if (users_.empty()) return kNever;
     return updated_ + from_nanoseconds(std::max(users_.back().done_at - served_, 0.0) / speed());

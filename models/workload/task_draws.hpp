@@ -33,7 +33,8 @@ class TaskDraws {
         id_(id),
         only_queue_(task.queue.size() == 1 ? task.queue[0] : kNone),
         has_headers_(!task.priority.empty() || task.countdown || task.expires || task.has_ties()),
-        has_stages_(task.commit_at || task.external || task.uses || task.quarantine_after != kUnlimited),
+        has_stages_(task.commit_at || task.external || !task.uses.empty() ||
+                    task.quarantine_after != kUnlimited),
         can_fail_(!task.failures.empty()),
         needs_plan_(has_stages_ || can_fail_) {}
 

@@ -33,7 +33,7 @@ LoopGuard::LoopGuard(const Description& description) : description_(description)
     allowance_ += 1 + (group.restart_after == kNever ? 0 : finite(group.restarts));
   }
   has_random_faults_ = std::ranges::any_of(
-      scenario.faults, [](const Fault& fault) { return fault.every && fault.every->is_random(); });
+      scenario.faults, [](const Fault& fault) { return fault.every && fault.is_random(); });
 }
 
 void LoopGuard::reset() {
@@ -60,7 +60,8 @@ bool LoopGuard::is_lap(const Delivery& delivery, const workload::Failure* failur
     if (will_expire || (failure != nullptr && failure->to != kNever)) return false;
   }
   const bool is_down_to_luck =
-      failure == nullptr && (task.uses || (has_random_faults_ && job.last_outcome == Outcome::Killed));
+      failure == nullptr &&
+      (!task.uses.empty() || (has_random_faults_ && job.last_outcome == Outcome::Killed));
   return !is_down_to_luck || job.executions % kChancesPerLap == 0;
 }
 

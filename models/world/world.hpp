@@ -6,6 +6,7 @@
 
 #include "models/contract/broker.hpp"
 #include "models/contract/framework.hpp"
+#include "models/operations/deployer.hpp"
 #include "models/operations/fault_injector.hpp"
 #include "models/operations/port.hpp"
 #include "models/operations/scaler.hpp"
@@ -23,11 +24,12 @@ namespace acksim {
 /// `has_stretches()`, it is told before each with `enter_stretch`.
 template <class Listener, class BrokerModel, class... Frameworks>
 class World {
-  using Events = boost::mp11::mp_append<typename BrokerModel::Events, FramesToWorkers,
-                                        typename Frameworks::Events..., workload::Publisher::Events,
-                                        workload::FollowUps::Events, workload::Executor::Events,
-                                        operations::Supervisor::Events, operations::FaultInjector::Events,
-                                        operations::Deployer::Events, operations::Scaler::Events>;
+  using Events =
+      boost::mp11::mp_append<typename BrokerModel::Events, FramesToWorkers, typename Frameworks::Events...,
+                             workload::Publisher::Events, workload::FollowUps::Events,
+                             workload::Executor::Events, operations::Supervisor::Events,
+                             operations::FaultInjector::Events, operations::Replicas::Events,
+                             operations::Deployer::Events, operations::Scaler::Events>;
 
  public:
   using Event = boost::mp11::mp_rename<Events, PackedVariant>;
@@ -40,11 +42,12 @@ class World {
         workers(run_state.description, run_state.workers),
         publisher(run_state.description),
         follow_ups(run_state.description),
-        executor(scenario.resources, follow_ups),
+        executor(scenario, follow_ups),
         supervisor(run_state.description),
-        faults(scenario, supervisor),
-        deployer(scenario, supervisor),
-        scaler(scenario, supervisor, deployer),
+        replicas(scenario, supervisor),
+        faults(scenario, supervisor, replicas),
+        deployer(scenario, supervisor, replicas),
+        scaler(scenario, supervisor, replicas),
         end_watch(run_state.description) {
     static_assert(PushingBroker<BrokerModel, BrokerPort<World>> ||
                   PulledBroker<BrokerModel, BrokerPort<World>>);
@@ -103,6 +106,8 @@ class World {
       return act(executor, workload_port());
     } else if constexpr (Handles<operations::Supervisor, Type>) {
       return act(supervisor, operations_port());
+    } else if constexpr (Handles<operations::Replicas, Type>) {
+      return act(replicas, operations_port());
     } else if constexpr (Handles<operations::FaultInjector, Type>) {
       return act(faults, operations_port());
     } else if constexpr (Handles<operations::Deployer, Type>) {
@@ -120,6 +125,7 @@ class World {
   workload::FollowUps follow_ups;
   workload::Executor executor;
   operations::Supervisor supervisor;
+  operations::Replicas replicas;
   operations::FaultInjector faults;
   operations::Deployer deployer;
   operations::Scaler scaler;
@@ -138,6 +144,7 @@ class World {
     workers.reset();
     executor.reset();
     end_watch.reset();
+    replicas.reset();
     supervisor.start(operations_port());
     follow_ups.start(workload_port());
     publisher.start(workload_port());
@@ -242,7 +249,8 @@ class World {
       return delivery.work.is_running ? delivery.id : 0;
     };
     for_each_left(run_state.deliveries, id_if_running, [&](Delivery& delivery) {
-      delivery.work.holds_resource = false;
+      delivery.work.uses_held = 0;
+      delivery.work.is_waiting = false;
       executor.end(workload_port(), delivery, Outcome::Running, Reason::None);
     });
     broker.finish(broker_port());

@@ -139,10 +139,15 @@ class Proposals {
       slots += static_cast<double>(group.most_workers() * group.concurrency);
     }
     Time longest = task.duration.longest();
-    if (task.uses) {
-      factor *= std::max(1.0, slots / scenario_.resources[task.uses->resource].capacity);
+    for (const workload::ResourceUse& use : task.uses) {
+      const workload::ResourceSettings& resource = scenario_.resources[use.resource];
+      if (resource.rate) {
+        longest = std::max(longest, task.duration.longest() + from_seconds(slots / *resource.rate));
+        continue;
+      }
+      factor *= std::max(1.0, slots / resource.capacity);
       for (const Task& other : scenario_.tasks) {
-        if (other.uses && other.uses->resource == task.uses->resource)
+        if (std::ranges::count(other.uses, use.resource, &workload::ResourceUse::resource) > 0)
           longest = std::max(longest, other.duration.longest());
       }
     }

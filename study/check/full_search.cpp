@@ -25,6 +25,7 @@ FaultKind kind_of(const Fault& fault) {
   if (fault.raise) return FaultKind::Exception;
   if (fault.disconnect) return FaultKind::ConnectionLost;
   if (fault.target == Target::Child) return FaultKind::ChildKilled;
+  if (fault.notice > 0s) return FaultKind::TermThenKill;
   if (fault.signal == Signal::Kill) return FaultKind::WorkerKilled;
   return fault.signal == Signal::Term ? FaultKind::TermThenKill : FaultKind::OwnFaults;
 }
@@ -34,6 +35,7 @@ Scenario with_wanted_faults(Scenario scenario, const CheckOptions& options) {
   if (options.tries(FaultKind::OwnFaults)) return scenario;
   std::erase_if(scenario.faults, [&](const Fault& fault) { return !options.tries(kind_of(fault)); });
   if (!options.tries(FaultKind::TermThenKill)) scenario.deploys.clear();
+  for (workload::ResourceSettings& resource : scenario.resources) resource.outages.clear();
   for (Task& task : scenario.tasks) {
     std::erase_if(task.failures, [&](const workload::Failure& failure) {
       const bool kills_worker = failure.kind == workload::FailureKind::CrashWorker;

@@ -24,18 +24,18 @@ bool failed_as_stated(const MessageRecord& record, const Task& task) {
   using enum Reason;
   const Reason ending = record.ending;
   const bool gave_up = ending == Raised || ending == RetriesUsedUp || ending == RejectRequested ||
-                       ending == RequeueRequested || ending == ResultNotStored;
+                       ending == RequeueRequested || ending == ResultNotStored || is_from_resource(ending);
   const bool queue_dropped_it = record.removal == Expired || record.removal == MaxLength ||
                                 record.removal == PublishRefused || record.removal == DeliveryLimit;
   return gave_up && !queue_dropped_it && record.fate != Fate::Lost &&
-         !std::ranges::all_of(task.failures, topology::is_crash);
+         (record.was_turned_away || !std::ranges::all_of(task.failures, topology::is_crash));
 }
 
 /// A reduced scenario publishes its messages at once to a small fleet, so it can overflow a queue or crowd a
 /// lock where the full workload does not. Without a fault, it is believed only where load plays no part.
 bool is_independent_of_load(const Flaw& flaw, const MessageRecord& record, const Task& task) {
   const bool timed_out = record.ending == Reason::SoftTimeLimit || record.ending == Reason::HardTimeLimit;
-  return flaw.harm == Harm::StatedFailure || (timed_out && !task.uses);
+  return (flaw.harm == Harm::StatedFailure && !record.was_turned_away) || (timed_out && task.uses.empty());
 }
 
 }  // namespace
@@ -98,7 +98,7 @@ bool MessageRecord::depends_on(FactKind kind) {
   using enum FactKind;
   return kind == Started || kind == Committed || kind == ExternalEffect || kind == Ended || kind == Settled ||
          kind == Delivered || kind == AckSent || kind == RejectSent || kind == Acked || kind == Forgotten ||
-         kind == Dropped || kind == CommitRefused || kind == LockHeld;
+         kind == Dropped || kind == CommitRefused || kind == LockHeld || kind == TurnedAway;
 }
 
 void MessageRecord::note(const Fact& fact) {
@@ -108,6 +108,7 @@ void MessageRecord::note(const Fact& fact) {
   switch (fact.kind) {
     case Started: ++executions; break;
     case Published: job = fact.job; break;
+    case TurnedAway: was_turned_away = true; break;
     case Committed:
       ++effects;
       duplicates += fact.first ? 0 : 1;

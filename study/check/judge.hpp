@@ -61,6 +61,7 @@ struct MessageRecord {
   std::uint32_t duplicates = 0;  // The effects that its job had had before, and the same outside the store.
   std::uint32_t external_duplicates = 0;
   std::uint64_t job = 0;
+  bool was_turned_away = false;       // By a resource.
   bool has_done_work = false;         // It came as far as its commit.
   Reason skipped_for = Reason::None;  // By deduplication, or by a lock whose holder is itself or gone.
   bool has_given_way = false;         // To another message that held its lock, as it is meant to.

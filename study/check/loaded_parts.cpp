@@ -6,6 +6,7 @@
 #include <map>
 #include <numeric>
 
+#include "models/settings/spare_workers.hpp"
 #include "study/check/reduced_family.hpp"
 #include "study/topology/fan_out.hpp"
 #include "study/topology/part.hpp"
@@ -42,7 +43,7 @@ std::vector<std::vector<TaskId>> independent_sets(const Description& description
     };
     for (const std::uint32_t group : groups_around(description, routes, {&task, 1})) share(of_group, group);
     for (const QueueId queue : routes.reached[task]) share(of_queue, queue);
-    if (const auto& uses = scenario.tasks[task].uses) share(of_resource, uses->resource);
+    for (const workload::ResourceUse& use : scenario.tasks[task].uses) share(of_resource, use.resource);
   }
   const workload::Lineage lineage{scenario};
   for (std::uint32_t end = 0;
@@ -65,6 +66,7 @@ Scenario with_whole_fleet(const Description& description, const topology::Routes
     part.groups[index].count = whole.groups[groups[index]].count;
     part.groups[index].autoscale = whole.groups[groups[index]].autoscale;
   }
+  add_spare_workers(part);
   return part;
 }
 

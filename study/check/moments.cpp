@@ -24,6 +24,9 @@ bool changes_worker(FactKind kind) {
     case Blocked:
     case LockTaken:
     case Unblocked:
+    case Slowed:
+    case WorkerLaunched:
+    case WorkerAbandoned:
     case Signalled:
     case ChildReplaced:
     case Connected:

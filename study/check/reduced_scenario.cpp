@@ -6,6 +6,7 @@
 
 #include "models/contract/kinds.hpp"
 #include "models/scenario/writer.hpp"
+#include "models/settings/spare_workers.hpp"
 #include "sim/random.hpp"
 #include "study/check/check.hpp"
 #include "study/check/reduced_family.hpp"
@@ -223,6 +224,9 @@ bool strikes_by_chance(const Failure& failure) {
 Scenario without_faults(Scenario scenario) {
   scenario.faults.clear();
   scenario.deploys.clear();
+  for (workload::ResourceSettings& resource : scenario.resources) resource.outages.clear();
+  std::erase_if(scenario.workers, [](const WorkerName& worker) { return worker.is_spare; });
+  add_spare_workers(scenario);
   for (Task& task : scenario.tasks) {
     std::erase_if(task.failures, [](const Failure& failure) {
       return topology::is_crash(failure) || failure.probability == 0;

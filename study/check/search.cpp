@@ -248,7 +248,7 @@ bool applies(FaultKind kind, const Description& description, WorkerId worker) {
     const auto crashes = [](const Task& task) {
       return std::ranges::any_of(task.failures, topology::is_crash);
     };
-    return !scenario.faults.empty() || !scenario.deploys.empty() ||
+    return !scenario.faults.empty() || !scenario.deploys.empty() || scenario.has_outages() ||
            std::ranges::any_of(scenario.tasks, crashes);
   }
   if (kind == FaultKind::ConnectionLost) return description.broker.can_lose_connections;

@@ -36,6 +36,11 @@ void let_messages_wait(Scenario& scenario) {
     std::erase_if(task.failures, [](const workload::Failure& failure) { return failure.to != kNever; });
     for (workload::Failure& failure : task.failures) failure.countdown.clear();
   }
+  for (workload::ResourceSettings& resource : scenario.resources) {
+    const bool is_pool = resource.kind == workload::ResourceKind::Pool;
+    resource = {resource.name, is_pool ? workload::ResourceKind::Lock : resource.kind, resource.capacity,
+                resource.rate};
+  }
   std::set<const FrameworkKind*> frameworks;
   for (WorkerGroup& group : scenario.groups) {
     group.start = -1s;

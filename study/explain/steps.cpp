@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "study/explain/resource_steps.hpp"
 #include "study/text/words.hpp"
 
 namespace acksim::explain {
@@ -25,6 +26,10 @@ class StepWriter {
         children();
       } else if (kind == FactKind::LockHeld || kind == FactKind::LockTaken) {
         about_lock();
+      } else if (kind == FactKind::Blocked || kind == FactKind::Unblocked || kind == FactKind::TurnedAway ||
+                 kind == FactKind::Slowed) {
+        auto [text, setting] = tell_of_resource(fact(), wording_.scenario());
+        say(std::move(text), std::move(setting));
       } else if (kind <= FactKind::Settled) {
         about_message();
       } else if (kind <= FactKind::Forgotten) {
@@ -269,10 +274,6 @@ class StepWriter {
     using enum FactKind;
     switch (fact().kind) {
       case Started: return started();
-      case Blocked:
-        return say(fmt::format("It waits for lock {}.", wording_.scenario().resources[fact().resource].name),
-                   fmt::format("capacity = {}", wording_.scenario().resources[fact().resource].capacity));
-      case Unblocked: return say("It gets the lock.");
       case Committed:
         if (fact().first) return say(execution() + " commits its effect.");
         return say(execution() + " commits the effect again.",
@@ -377,6 +378,8 @@ class StepWriter {
     if (fact().reason == Reason::GraceOver) cause = ": its grace period is over";
     if (fact().reason == Reason::OutOfMemory) cause = fmt::format(": {}", because());
     if (fact().reason == Reason::Deploy) cause = " from a deploy";
+    if (fact().reason == Reason::Eviction)
+      cause = fact().signal == Signal::Kill ? ": its node is gone" : ": its node is to go";
     if (fact().reason == Reason::Autoscaler) cause = " from the autoscaler";
     switch (fact().signal) {
       case Signal::Kill: return fmt::format("{} is killed{}.", who, cause);

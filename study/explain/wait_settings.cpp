@@ -47,8 +47,10 @@ void add_absences(Settings& settings, std::uint32_t id, const RunResult& result,
   }
   const bool has_exited = std::ranges::count(result.findings.exits, id, &WorkerExits::group) > 0;
   const bool has_faults = !scenario.faults.empty();
-  if (has_exited && group.restart_after != kNever && (has_faults || !is_deployed))
+  if (has_exited && group.restart_after != kNever && (has_faults || !is_deployed)) {
     add("restart_after", group.restart_after);
+    if (group.restart_backoff.value_or(false)) settings.emplace_back("restart_backoff = true");
+  }
   if (settings.empty() && has_faults) settings.emplace_back("faults");
 }
 

@@ -75,6 +75,8 @@ WaitAccounts::WaitAccounts(const Scenario& scenario)
       example_numbers_(tasks_.size()) {
   std::vector<WorkerId> first_worker(queues_.size(), kNone);
   for (WorkerId worker = 0; worker < scenario.workers.size(); ++worker) {
+    // A spare takes the place of another, which then consumes no more.
+    if (scenario.workers[worker].is_spare) break;
     for (const QueueId queue : scenario.groups[scenario.workers[worker].group].queues) {
       if (!std::exchange(queues_[queue].is_consumed, true)) first_worker[queue] = worker;
       if (first_worker[queue] != worker) queues_[queue].beside_free_slot = WaitCause::Parked;

@@ -83,11 +83,9 @@ class MoveRecorder final : public Observer {
         return move(fmt::format("starts on {}{}", worker(), counts ? count : ""), {buffer()}, slot());
       }
       case FactKind::Blocked:
-        return move(fmt::format("waits for the lock on {}", scenario_.resources[fact.resource].name), {}, {},
-                    false);
+        return move(fmt::format("waits for {}", scenario_.resources[fact.resource].name), {}, {}, false);
       case FactKind::Unblocked:
-        return move(fmt::format("gets the lock on {}", scenario_.resources[fact.resource].name), {}, {},
-                    false);
+        return move(fmt::format("gets {}", scenario_.resources[fact.resource].name), {}, {}, false);
       case FactKind::Committed:
         return move(fact.first ? "commits its effect" : "commits its effect again", {}, "store");
       case FactKind::CommitRefused: return move("is refused a second effect by the unique key", {}, {});

@@ -19,10 +19,21 @@ constexpr std::size_t kMostQueues = 6;
 constexpr std::size_t kMostLaterWindows = 4;
 constexpr std::uint32_t kRoundsInFocus = 8;
 
-Timeline empty_lanes(const Scenario& scenario, Time end) {
-  Timeline timeline{.end = end, .focus = end};
+/// Spares get no lanes beyond the last that ran something.
+std::span<const WorkerName> workers_to_show(const Scenario& scenario, const RunResult& result) {
+  const MetricLayout layout{scenario};
+  auto count = static_cast<WorkerId>(scenario.workers.size());
+  while (count > 0 && scenario.workers[count - 1].is_spare &&
+         result.values[layout.of(count - 1, WorkerMetric::Busy)] == 0)
+    --count;
+  return std::span{scenario.workers}.first(count);
+}
+
+Timeline empty_lanes(const Scenario& scenario, const RunResult& result) {
+  Timeline timeline{.end = result.ending.time, .focus = result.ending.time};
+  const std::span<const WorkerName> workers = workers_to_show(scenario, result);
   std::size_t slots_left = kMostSlots;
-  for (const WorkerName& worker : scenario.workers) {
+  for (const WorkerName& worker : workers) {
     const std::int64_t concurrency = scenario.groups[worker.group].concurrency;
     const auto slots = static_cast<std::uint32_t>(std::min<std::int64_t>(concurrency, kMostSlots / 2));
     if (slots > slots_left || timeline.workers.size() == kMostWorkers) break;
@@ -32,7 +43,7 @@ Timeline empty_lanes(const Scenario& scenario, Time end) {
   for (const auto& queue : scenario.queues) {
     if (timeline.queues.size() < kMostQueues) timeline.queues.push_back({queue.name});
   }
-  timeline.workers_left_out = scenario.workers.size() - timeline.workers.size();
+  timeline.workers_left_out = workers.size() - timeline.workers.size();
   timeline.queues_left_out = scenario.queues.size() - timeline.queues.size();
   return timeline;
 }
@@ -169,7 +180,7 @@ std::string_view name_of(ItemKind kind) {
 
 Timeline record_timeline(const Scenario& scenario, const RunResult& result, std::size_t room,
                          const std::function<void(Observer&)>& replay) {
-  Timeline timeline = empty_lanes(scenario, result.ending.time);
+  Timeline timeline = empty_lanes(scenario, result);
   TimelineRecorder recorder{timeline, result, scenario.warmup, room};
   replay(recorder);
   recorder.finish();

@@ -46,6 +46,7 @@ void WorkerRecorder::note(const Fact& fact) {
       if (fact.reason == Reason::LockWaits) blocked_[fact.slot] = item_at(fact, ItemKind::Blocked, fact.slot);
       return;
     case FactKind::LockTaken:
+    case FactKind::TurnedAway:
     case FactKind::Unblocked: return close(blocked_, fact.slot, fact.time);
     case FactKind::Ended: return end(fact);
     case FactKind::Committed: return mark(fact, fact.first ? ItemKind::Commit : ItemKind::DuplicateCommit);

@@ -31,7 +31,9 @@ std::string describe(const RuleSet& rules) {
 
 std::string_view kind_of_work(const Scenario& scenario) {
   const auto uses_cpu = [&](const Task& task) {
-    return task.uses && scenario.resources[task.uses->resource].kind == workload::ResourceKind::Cpu;
+    return std::ranges::any_of(task.uses, [&](const workload::ResourceUse& use) {
+      return scenario.resources[use.resource].kind == workload::ResourceKind::Cpu;
+    });
   };
   if (std::ranges::none_of(scenario.tasks, uses_cpu)) return "sleep";
   return std::ranges::all_of(scenario.tasks, uses_cpu) ? "cpu" : "mixed";

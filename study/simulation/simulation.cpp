@@ -28,7 +28,6 @@ bool draws_backoff(const TaskRules& task) {
 }
 
 bool draws_anything(const Description& description) {
-  const auto is_random_fault = [](const Fault& fault) { return fault.every && fault.every->is_random(); };
   const Scenario& scenario = description.scenario;
   const auto draws_backoffs = [](const WorkerRules& group) {
     return std::ranges::any_of(group.tasks, draws_backoff);
@@ -39,7 +38,7 @@ bool draws_anything(const Description& description) {
          std::ranges::any_of(description.groups, draws_backoffs) ||
          std::ranges::any_of(scenario.tasks, has_random_draws) ||
          std::ranges::any_of(scenario.workflows, has_random_arrivals) ||
-         std::ranges::any_of(scenario.faults, is_random_fault);
+         std::ranges::any_of(scenario.faults, &Fault::is_random);
 }
 
 }  // namespace

@@ -94,6 +94,15 @@ void add_omissions(const Description& description, Analysis& analysis) {
     analysis.gaps.emplace_back(
         "Faults and deploys are left out: every worker is taken to be up all the time.");
   }
+  for (const workload::ResourceSettings& resource : scenario.resources) {
+    const auto leave_out = [&](std::string_view what) {
+      analysis.gaps.push_back(fmt::format("Of resources.{}, {} left out.", resource.name, what));
+    };
+    if (!resource.outages.empty()) leave_out("the outages are");
+    if (resource.turns_away()) leave_out("the executions that fail for lack of room are");
+    if (resource.kind == workload::ResourceKind::Pool)
+      leave_out("the connections that idle processes hold are");
+  }
   if (std::ranges::any_of(scenario.groups,
                           [](const WorkerGroup& group) { return group.autoscale.has_value(); })) {
     analysis.assumptions.emplace_back("An autoscaled group counts with its most workers.");

@@ -140,15 +140,18 @@ void add_task_limits(const Network& network, Analysis& analysis) {
     }
     limit(analysis.queues[queue], network.rates[id] * traffic.executions / allowed,
           "the rate limit of tasks." + task.name);
-    if (!task.uses) return;
-    resource_loads[task.uses->resource] += network.rates[id] * traffic.work.mean * task.uses->share *
-                                           slowdown / workers /
-                                           scenario.resources[task.uses->resource].capacity;
+    for (const workload::ResourceUse& use : task.uses) {
+      const workload::ResourceSettings& resource = scenario.resources[use.resource];
+      const double calls = use.share > 0 ? network.rates[id] * traffic.executions : 0;
+      resource_loads[use.resource] += resource.rate ? calls / *resource.rate
+                                                    : network.rates[id] * traffic.work.mean * use.share *
+                                                          slowdown / workers / resource.capacity;
+    }
   });
   for_each_flow([&](TaskId id, QueueId queue, const Traffic& /*traffic*/) {
-    if (const auto& uses = scenario.tasks[id].uses) {
-      limit(analysis.queues[queue], resource_loads[uses->resource],
-            "resources." + scenario.resources[uses->resource].name);
+    for (const workload::ResourceUse& use : scenario.tasks[id].uses) {
+      limit(analysis.queues[queue], resource_loads[use.resource],
+            "resources." + scenario.resources[use.resource].name);
     }
   });
 }

@@ -94,7 +94,7 @@ class SubsystemWait {
     if (network_.lineage.is_published_by_others(id)) return "comes when others publish it, and not at random";
     if (task.publishes_others()) return "publishes other tasks";
     if (task.lock) return "has a lock";
-    if (task.uses) return "also waits for a resource";
+    if (!task.uses.empty()) return "also waits for a resource";
     if (task.expires) return "can expire";
     if (task.arrivals.size() > 1) return "arrives in stages, so it has no one steady state";
     if (stage.schedule) return "arrives by a schedule";

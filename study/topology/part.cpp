@@ -46,11 +46,11 @@ void add_queues(const Description& description, std::span<const std::uint32_t> g
 void add_resources(const Scenario& whole, Scenario& part) {
   Renumbering kept;
   for (const Task& task : part.tasks) {
-    if (task.uses) kept.try_emplace(task.uses->resource);
+    for (const workload::ResourceUse& use : task.uses) kept.try_emplace(use.resource);
   }
   part.resources = take(whole.resources, kept);
   for (Task& task : part.tasks) {
-    if (task.uses) task.uses->resource = kept.at(task.uses->resource);
+    for (workload::ResourceUse& use : task.uses) use.resource = kept.at(use.resource);
   }
 }
 
@@ -91,7 +91,7 @@ void add_group(const Scenario& whole, std::uint32_t index, std::int64_t most, Sc
   const std::int64_t workers = std::min(group.most_workers(), most);
   if (group.count || group.autoscale) group.count = workers;
   group.autoscale.reset();
-  const auto first = std::ranges::lower_bound(whole.workers, index, {}, &WorkerName::group);
+  const auto first = whole.workers.begin() + whole.first_worker(index);
   for (auto worker = first; worker != first + workers; ++worker) part.workers.push_back({worker->name, id});
 }
 

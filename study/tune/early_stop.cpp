@@ -32,6 +32,8 @@ bool nothing_can_fail(const Scenario& scenario) {
   };
   const auto stays = [](const WorkerGroup& group) { return !group.autoscale; };
   return scenario.until == kNever && scenario.faults.empty() && scenario.deploys.empty() &&
+         !scenario.has_outages() &&
+         std::ranges::none_of(scenario.resources, &workload::ResourceSettings::turns_away) &&
          std::ranges::all_of(scenario.tasks, is_safe_task) &&
          std::ranges::none_of(description.groups, has_time_limit) &&
          std::ranges::all_of(description.queues, keeps_all) && std::ranges::all_of(scenario.groups, stays) &&

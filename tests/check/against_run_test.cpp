@@ -35,7 +35,7 @@ class RandomService {
     choose("workers.w.count", {"3", "3", "4"});
     choose("workers.w.restart_after", {"2s", "20s", "60s"});
     choose("workers.w.autoscale",
-           {"", "", "", "{min = 1, max = 5, target = 2, poll = '5s', cooldown = '10s'}"});
+           {"", "", "", "{kind = 'direct', min = 1, max = 5, target = 2, poll = '5s', cooldown = '10s'}"});
     if (random_.chance(0.5)) {
       document.set(fmt::format("queues.q.arguments.x-max-length={}", 4 + random_.up_to(30)));
     } else {

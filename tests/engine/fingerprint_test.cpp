@@ -17,6 +17,10 @@ namespace {
 class Fingerprint final : public Observer {
  public:
   void note(const Fact& fact) override {
+    // These serve the count of costs and use, and follow from the others.
+    if (fact.kind == FactKind::WorkerLaunched || fact.kind == FactKind::WorkerAbandoned ||
+        fact.kind == FactKind::ResourceUse)
+      return;
     ++facts_;
     const std::string_view reason = text_of(fact.reason).key;
     crc_.process_bytes(reason.data(), reason.size());

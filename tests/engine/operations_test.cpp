@@ -13,10 +13,11 @@ constexpr std::string_view kLongJobs = R"(
 
 }  // namespace
 
-TEST_CASE("a deploy replaces one worker after another, and kills what outlasts the grace", "[engine]") {
+TEST_CASE("a deploy in place replaces one worker after another, and kills what outlasts the grace",
+          "[engine]") {
   const Simulated run{kLongJobs,
                       {"workers.w.settings.task_acks_late=true",
-                       R"(deploys=[{workers="w",at="10s",grace="20s",startup="5s"}])"}};
+                       R"(deploys=[{workers="w",at="10s",grace="20s",startup="5s",batch=1}])"}};
   CHECK(run.times(FactKind::WorkerExited) == Times{30s, 55s, 80s});
   CHECK(run[Metric::Redeliveries] == 3);
   CHECK(Simulated{kLongJobs, {R"(deploys=[{workers="w",at="10s",grace="20s",batch=3}])"}}[Metric::Lost] == 3);

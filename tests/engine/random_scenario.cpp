@@ -10,6 +10,7 @@
 #include "models/frameworks/amqp/settings.hpp"
 #include "models/frameworks/celery/settings.hpp"
 #include "sim/random.hpp"
+#include "tests/engine/random_production.hpp"
 
 namespace acksim::testing {
 namespace {
@@ -128,7 +129,7 @@ class Inventor : private Dice {
     task.unique_key = sometimes(0.3);
     if (sometimes()) task.external = ExternalEffect{time(), sometimes(0.5)};
     if (sometimes()) task.quarantine_after = count(1, 4);
-    if (sometimes()) task.uses = ResourceUse{index_below(2), pick({0.0, 0.4, 1.0})};
+    if (sometimes()) task.uses = {ResourceUse{index_below(2), pick({0.0, 0.4, 1.0})}};
     for (std::int64_t left = count(-1, 2); left > 0; --left) task.failures.push_back(failure());
     if (!is_celery_ || has_both_kinds_) return;
     if (sometimes(0.3)) task.countdown = Distribution::list({0s, pick<Time>({1s, 2500ms, 150s})});
@@ -200,7 +201,7 @@ class Inventor : private Dice {
     if (sometimes()) group.restarts = count(0, 3);
     if (sometimes(0.1)) {
       const auto metric = pick({ScaleMetric::Ready, ScaleMetric::ReadyAndUnacked});
-      group.autoscale = Autoscaler{count(0, 1), 3, metric, 2, 1s, time(), time(), time()};
+      group.autoscale = Autoscaler{count(0, 1), 3, metric, 2, 1s, time(), time(), time(), ScalerKind::Direct};
     }
     (has_both_kinds_ ? id == 0 : is_celery_) ? celery(group) : plain(group);
     for (std::int64_t index = 1; index <= (group.autoscale ? 3 : group.count.value_or(1)); ++index) {
@@ -255,6 +256,7 @@ Scenario random_mix(std::uint64_t seed) {
   Dice dice{Random{seed}.keyed(1)};
   if (dice.sometimes(0.8)) draw_ties(scenario, dice);
   if (dice.sometimes(0.25)) draw_schedules(scenario, dice);
+  draw_production(scenario, dice);
   return scenario;
 }
 

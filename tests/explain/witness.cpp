@@ -22,7 +22,8 @@ std::int64_t Witness::room_in(WorkerId worker) const {
 Witness::QueueState Witness::state_of(QueueId queue) const {
   QueueState state;
   for (WorkerId id = 0; id < workers.size(); ++id) {
-    state.workers += std::ranges::count(group_of(id).queues, queue) > 0 ? 1 : 0;
+    state.workers +=
+        !scenario_.workers[id].is_spare && std::ranges::count(group_of(id).queues, queue) > 0 ? 1 : 0;
     if (!is_consuming(id, queue)) continue;
     const Worker& worker = workers[id];
     state.has_idle_worker = state.has_idle_worker || worker.in_hand.empty();

@@ -121,9 +121,9 @@ TEST_CASE("Real workers share no phase", "[rules]") {
   const auto start =
       GENERATE(std::vector<std::string>{}, std::vector<std::string>{"workers.w.start=0s"},
                std::vector<std::string>{"deploys=[{at='0s', batch=400, startup='1s'}]"},
-               std::vector<std::string>{
-                   "workers.w.count=0",
-                   "workers.w.autoscale={max=400, target=0.01, poll='1s', cooldown='1h', startup='1s'}"});
+               std::vector<std::string>{"workers.w.count=0",
+                                        "workers.w.autoscale={kind='direct', max=400, target=0.01, "
+                                        "poll='1s', cooldown='1h', startup='1s'}"});
   CAPTURE(start);
   CHECK(measured(kIdleRedisFleet, start)[Metric::WaitP50] < 0.01);
 

@@ -98,7 +98,7 @@ TEST_CASE("every kind of key reaches its member", "[scenario]") {
 
   std::vector<std::string> workers;
   for (const WorkerName& worker : scenario.workers) workers.push_back(worker.name);
-  CHECK(workers == std::vector<std::string>{"c1", "c2", "c3", "plain"});
+  CHECK(workers == std::vector<std::string>{"c1", "c2", "c3", "plain", "c+1", "c+2", "c+3"});
   CHECK(scenario.groups[0].count == 1);
   CHECK(scenario.groups[0].models.get<redis::TransportOptions>().visibility_timeout == 100s);
   CHECK(scenario.groups[0].models.get<celery::Launch>().term_means_quit);

@@ -305,10 +305,11 @@ std::vector<Fit> fit_durations(const Scenario& scenario, const Measurements& mea
   for (std::size_t id = 0; id < work.size(); ++id) {
     const Task& task = scenario.tasks[id];
     const Path path{"tasks", task.name, "duration"};
-    if (task.uses || work[id].empty()) {
+    if (!task.uses.empty() || work[id].empty()) {
       notes.push_back(fmt::format("the duration of {} stays as stated, since {}", task.name,
-                                  task.uses ? "its executions include waiting for a resource"
-                                            : "no whole execution of it shows its length on a known worker"));
+                                  !task.uses.empty()
+                                      ? "its executions include waiting for a resource"
+                                      : "no whole execution of it shows its length on a known worker"));
       continue;
     }
     if (timed_out[id] > 0) {

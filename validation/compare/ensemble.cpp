@@ -91,7 +91,7 @@ std::optional<Time> length_of_work(std::span<const Attempt> rows, const Task& ta
 }
 
 bool has_contention(const Scenario& scenario) {
-  return std::ranges::any_of(scenario.tasks, [](const Task& task) { return task.uses.has_value(); });
+  return std::ranges::any_of(scenario.tasks, [](const Task& task) { return !task.uses.empty(); });
 }
 
 bool has_random_arrivals(const Scenario& scenario) {

@@ -186,10 +186,10 @@ class Execution:
         steps += [(call.at, partial(self._call, call.jobs)) for call in self._message.calls]
         if self._task.stores_success_at is not None:
             steps.append((self._task.stores_success_at, self.store_success))
-        if uses := self._task.uses:
-            steps.append(
-                (self._message.duration * (1 - uses["share"]), lambda: self._acquire(uses["resource"], held))
-            )
+        steps += [
+            (self._message.duration * (1 - use["share"]), partial(self._acquire, use["resource"], held))
+            for use in self._task.uses
+        ]
         # Of those that wait for the end, the commit comes before the calls.
         return sorted(
             ((math.inf if at is None else at, step) for at, step in steps), key=lambda step: min(step[0], end)

@@ -52,7 +52,7 @@ class Task:
     unique_key: bool
     external: dict[str, Any] | None
     quarantine_after: int | None
-    uses: dict[str, Any] | None
+    uses: list[dict[str, Any]]
     options: dict[str, Any]
     failures: list[Failure]
     lock: Lock | None
@@ -65,6 +65,9 @@ class Task:
 class Resource:
     kind: str
     capacity: float
+    when_full: str
+    timeout: float | None
+    outages: list[dict[str, Any]] | None
 
 
 @dataclass(frozen=True)
@@ -109,6 +112,7 @@ class Worker:
     start: float | None
     restart_after: float | None
     restarts: int | None
+    restart_backoff: bool | None
     autoscaled: bool
     program: Consumer | Celery
 
@@ -139,6 +143,8 @@ class Fault:
     grace: float | None
     disconnect: float | None
     raises: bool
+    workers: str | None
+    notice: float | None
 
 
 @dataclass(frozen=True)
@@ -148,7 +154,7 @@ class Deploy:
     every: float | None
     grace: float | None
     startup: float
-    batch: int
+    batch: int  # 0 is a rolling update.
 
 
 @dataclass(frozen=True)

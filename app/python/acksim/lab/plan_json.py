@@ -33,6 +33,7 @@ Made = TypeVar("Made")
 DRAWN = ("count", "arrivals", "queue", "duration", "commit_at", "priority", "countdown", "expires")
 TIES = ("publishes", "link", "link_error", "key")
 PREDICTION_ONLY = ("title", "seed", "replications", "warmup", "window", "timing")
+ROLLING = ("max_surge", "max_unavailable", "available_after")
 
 # Settings whose default differs between releases, or that most releases lack.
 LEFT_TO_RELEASE = (
@@ -47,7 +48,7 @@ MILLISECOND_ARGUMENTS = ("x-message-ttl", "x-consumer-timeout")
 
 
 def read_plan(cell: Table) -> Plan:
-    settings = _without(cell["settings"], *PREDICTION_ONLY, "workflows", "beat")
+    settings = _without(cell["settings"], *PREDICTION_ONLY, "workflows", "beat", "traffic_scale", "profiles")
     pasted = cell["pasted"]
     groups = {
         name: _worker(name, group, pasted["workers"][name], settings["broker"]["kind"])
@@ -63,11 +64,16 @@ def read_plan(cell: Table) -> Plan:
         broker=_make(Broker, broker),
         queues={name: _queue(queue, pasted["queues"][name]) for name, queue in settings["queues"].items()},
         tasks={name: _task(task, pasted["tasks"].get(name, {})) for name, task in settings["tasks"].items()},
-        resources={name: _make(Resource, table) for name, table in (settings["resources"] or {}).items()},
+        resources={
+            name: _make(Resource, _without(table, "rate"))
+            for name, table in (settings["resources"] or {}).items()
+        },
         workers={name: groups[group] for name, group in cell["workers"].items()},
         faults=[_fault(fault) for fault in settings["faults"] or []],
         deploys=[
-            _make(Deploy, _without(each, "workers"), group=each["workers"])
+            _make(
+                Deploy, _without(each, "workers", *ROLLING), group=each["workers"], batch=each["batch"] or 0
+            )
             for each in settings["deploys"] or []
         ],
         runs=[_run(run) for run in cell["runs"]],
@@ -150,7 +156,10 @@ def _task(task: Table, pasted: Table) -> Task:
         for failure in task["failures"] or []
     ]
     lock = task["lock"] and _make(Lock, _without(task["lock"], "key"))
-    return _make(Task, _without(task, *DRAWN, *TIES), options=options, failures=failures, lock=lock)
+    uses = [task["uses"]] if isinstance(task["uses"], dict) else task["uses"] or []
+    return _make(
+        Task, _without(task, *DRAWN, *TIES), options=options, failures=failures, lock=lock, uses=uses
+    )
 
 
 def _worker(name: str, group: Table, pasted: Table, broker: str) -> Worker:
@@ -172,5 +181,5 @@ def _worker(name: str, group: Table, pasted: Table, broker: str) -> Worker:
 
 def _fault(fault: Table) -> Fault:
     point = Point(**fault["at"]) if isinstance(fault["at"], dict) else None
-    table = {"disconnect": None, **_without(fault, "at", "every", "raise")}
+    table = {"disconnect": None, **_without(fault, "at", "every", "raise", "share", "startup")}
     return _make(Fault, table, point=point, message=fault["message"] or None, raises=fault["raise"])

@@ -24,7 +24,7 @@ Problem = tuple[str, str]  # The cause and the fix.
 
 def refuse_if_unfaithful(plan: Plan, url: str | None, jobs: int) -> None:
     """`url` is the user's own broker, and `jobs` the number of runs at a time."""
-    problems = [*_of_scenario(plan), *_of_machine(plan, jobs), *_of_packages(plan)]
+    problems = [*_of_scenario(plan), *_of_production(plan), *_of_machine(plan, jobs), *_of_packages(plan)]
     if url is not None:
         problems += _of_shared_broker(plan, url)
     _refuse(plan, problems)
@@ -110,6 +110,33 @@ def _memory_taken(plan: Plan, run: Run) -> int:
             taken += worker.concurrency * footprint
             kept += worker.children * most * 1024 if worker.children and most else leaks
     return taken + min(kept, leaks)
+
+
+def _of_production(plan: Plan) -> Iterator[Problem]:
+    """What Kubernetes or a real dependency would do."""
+    for index, deploy in enumerate(plan.deploys):
+        if not deploy.batch:
+            yield (
+                f"deploys.{index} is a rolling update, and the lab starts no worker beside an old one",
+                f"restart them in place: --set deploys.{index}.batch=1",
+            )
+    for index, fault in enumerate(plan.faults):
+        if fault.notice is not None:
+            yield f"the lab evicts no pods, as faults.{index}.notice asks", 'use signal = "TERM" with a grace'
+        if fault.workers:
+            yield f"the lab picks no workers at random, as faults.{index}.workers asks", "name a `worker`"
+    for worker in plan.workers.values():
+        if worker.restart_backoff:
+            yield f"the lab has no {worker.path('restart_backoff')}", "set it to false"
+    for name, resource in plan.resources.items():
+        stated = {
+            f'kind = "{resource.kind}"': resource.kind not in ("lock", "cpu"),
+            'when_full = "fail"': resource.when_full == "fail",
+            "timeout": resource.timeout is not None,
+            "outages": bool(resource.outages),
+        }
+        for key in (key for key, is_stated in stated.items() if is_stated):
+            yield f"resources.{name} has {key}, and the lab has only plain locks and CPUs", "remove it"
 
 
 def _of_machine(plan: Plan, jobs: int) -> Iterator[Problem]:

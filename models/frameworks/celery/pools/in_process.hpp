@@ -82,7 +82,8 @@ class InProcessPool {
       case Acceptance::Begun:
         watch_limit(port, delivery);
         // A greenlet keeps its turn for what it does first, which may be to compute.
-        if (app_.pool->is_green && delivery.work.will_use_resource && delivery.work.progress == 0s)
+        if (app_.pool->is_green && delivery.work.progress == 0s && delivery.work.length > 0s &&
+            !port.description().scenario.tasks[delivery.job().task].uses.empty())
           next_turn_ = port.now() + costs_.of(Cost::JobOverhead) + 1ns;
         break;
     }

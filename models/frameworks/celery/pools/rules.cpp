@@ -20,9 +20,8 @@ void refuse_cold_shutdown(const Input& worker, const PoolTraits& pool, const Sce
     worker.fail_at({"environment", "REMAP_SIGTERM"}, cause, "remove it");
   for (std::size_t index = 0; index < scenario.faults.size(); ++index) {
     const Fault& fault = scenario.faults[index];
-    if (fault.signal != Signal::Quit ||
-        (fault.worker != kNone && scenario.workers[fault.worker].group != group))
-      continue;
+    const std::uint32_t struck = scenario.group_struck_by(fault);
+    if (fault.signal != Signal::Quit || (struck != kNone && struck != group)) continue;
     const Input faults = worker.root().require("faults", "[]");
     faults.item(index).fail_at({"signal"}, cause, "use TERM or KILL");
   }

@@ -111,6 +111,7 @@ class Pool {
       children_[slot].life = port.new_stamp();
       requests_.memory().end_child(slot);
       note_absent(port, slot);
+      port.on_child_gone(id_, slot);
     }
   }
 
@@ -341,6 +342,7 @@ class Pool {
   [[gnu::noinline]] void bury(auto port, std::uint32_t slot, Reason reason, Time dying, Cost replacement) {
     Child& child = children_[slot];
     port.note(FactKind::ChildDied, {.reason = reason, .worker = id_, .slot = slot});
+    port.on_child_gone(id_, slot);
     if (child.queued != nullptr) take_back(std::exchange(child.queued, nullptr));
     if (child.delivery != nullptr && !child.has_reported) {
       child.delivery->timer = 0;
