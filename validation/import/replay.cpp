@@ -1,311 +1,326 @@
 #include "validation/import/replay.hpp"
 
-#include <algorithm>
-#include <array>
 #include <set>
 
 #include <fmt/format.h>
 
-#include "models/formats/quantity.hpp"
-#include "study/text/fields.hpp"
 #include "study/text/words.hpp"
+#include "validation/import/dashboard_load.hpp"
+#include "validation/import/families.hpp"
+#include "validation/import/lists.hpp"
+#include "validation/import/mishaps.hpp"
+#include "validation/import/trace_arrivals.hpp"
+#include "validation/import/work.hpp"
 
 namespace acksim::validation {
 namespace {
 
-constexpr std::size_t kMostInline = 2000;           // Messages of a task, where its lists can go to a file.
 constexpr std::size_t kMostWithoutFiles = 300'000;  // What a scenario file has room for.
+constexpr std::size_t kMostCounts = 2000;           // Of a call, under --rates.
 
-Time median_of(std::vector<Time> times) {
-  if (times.empty()) return 0ns;
-  const auto middle = times.begin() + std::ssize(times) / 2;
-  std::ranges::nth_element(times, middle);
-  return *middle;
+/// Of the workers, if all have the same pool.
+PoolFacts pool_of(const TracedRun& traced, const SystemFacts& facts, const Fleet& fleet) {
+  const auto kind_of = [](const FleetWorker& worker) {
+    const Value* pool = stated_in(worker.keys, "pool");
+    return pool != nullptr ? to_text(*pool) : "";
+  };
+  const auto whole = [](const Value* value) {
+    return value != nullptr && value->is(Value::Kind::Integer) ? value->integer() : 0;
+  };
+  PoolFacts pool;
+  for (const std::string& task : traced.task_names()) {
+    pool.is_throttled.push_back(stated_in(options_of_task(facts, task), "rate_limit") != nullptr ||
+                                setting_of(facts, "task_default_rate_limit") != nullptr);
+  }
+  if (fleet.empty()) return pool;
+  const FleetWorker& first = fleet.begin()->second;
+  const auto is_alike = [&](const auto& entry) { return kind_of(entry.second) == kind_of(first); };
+  if (!std::ranges::all_of(fleet, is_alike)) return pool;
+  const auto setting = [&](const char* key) {
+    const Value* flag = stated_in(first.overridden, key);
+    return whole(flag != nullptr ? flag : setting_of(facts, key));
+  };
+  pool.kind = kind_of(first);
+  pool.has_several_slots = whole(stated_in(first.keys, "concurrency")) > 1;
+  pool.memory_per_child = setting("worker_max_memory_per_child");
+  pool.tasks_per_child = setting("worker_max_tasks_per_child");
+  return pool;
 }
 
-Time length_of(const Attempt& row) {
-  return row.started == kNever || row.finished == kNever ? kNever : std::max(0ns, row.finished - row.started);
+/// Where the model takes a call's entries in order by itself.
+bool are_in_order(const TracedCall& call) {
+  const std::int64_t most = std::ranges::max(call.counts);
+  for (std::size_t index = 0; index < call.counts.size(); ++index) {
+    if (call.counts[index] > 0 && call.entries[index] != most * static_cast<std::int64_t>(index))
+      return false;
+  }
+  return true;
 }
 
-struct TracedMessage {
-  std::span<const Attempt> rows;
-  Time arrival{};
-  Time countdown{};
-  Time least_duration{};
-};
+class ReplayMaker {
+ public:
+  ReplayMaker(const Measurements& trace, const TracedRun& traced, const SystemFacts& facts,
+              const Fleet& fleet, bool celery, const ImportOptions& options)
+      : trace_(trace),
+        traced_(traced),
+        facts_(facts),
+        celery_(celery),
+        by_rates_(options.rates),
+        kinds_(sort_into_families(traced, celery)),
+        work_(traced, trace, pool_of(traced, facts, fleet)),
+        lists_(options.sample_stem),
+        arrivals_(trace, traced, celery, options.rates),
+        names_(traced.task_names()) {
+    name_workflows();
+  }
 
-struct RetryDelay {
-  std::vector<Time> stated;
-  Time least_gap = kNever;  // To the next start. What is longer is waiting for a worker.
+  Replay make() {
+    std::vector<std::vector<StatedCountdown>> countdowns(traced_.task_names().size());
+    for (const StatedCountdown& stated : traced_.run().countdowns)
+      countdowns[traced_.task(stated.message)].push_back(stated);
+    // Where tasks publish tasks, the scenario's numbers depend on the run.
+    if (!by_rates_ && std::ranges::all_of(kinds_, [](const Publishable& kind) { return kind.places == 0; })) {
+      numbers_.resize(traced_.bound());
+      for (std::uint32_t place = 0; place < traced_.order().size(); ++place)
+        numbers_[traced_.order()[place]] = place + 1;
+    }
 
-  [[nodiscard]] Time usual() const { return std::max(0ns, stated.empty() ? least_gap : median_of(stated)); }
-};
+    std::map<std::string, TaskId> by_name;
+    for (TaskId task = 0; task < traced_.task_names().size(); ++task) {
+      if (!kinds_[task].entries.empty()) by_name.emplace(names_[task], task);
+    }
+    Keys tasks;
+    for (const auto& [name, task] : by_name) tasks.emplace(name, task_keys(task, countdowns[task]));
+    replay_.root.emplace("tasks", table_of(tasks));
+    Keys workflows;
+    for (std::size_t kind = traced_.task_names().size(); kind < kinds_.size(); ++kind)
+      workflows.emplace(names_[kind], workflow_keys(kind));
+    if (!workflows.empty()) replay_.root.emplace("workflows", table_of(workflows));
 
-/// One task's messages, in order of arrival.
-struct TracedTask {
-  std::vector<Time> arrivals;
-  std::vector<Time> durations;  // kNever where none was seen.
-  std::vector<Time> least_durations;
-  std::vector<Time> countdowns;
-  std::vector<std::string_view> queues;
-  std::map<std::int64_t, Value::List> retried;  // Messages, by how often they did.
-  Value::List failed;
-  std::vector<Time> retry_lengths;
-  std::map<std::uint32_t, RetryDelay> retry_delays;  // By `retries`.
-  std::int64_t all_retries = 0;
-  std::size_t unmeasured = 0;
-  std::size_t killed = 0;
+    work_.add_shared(replay_.root);
+    arrivals_.add_shared(replay_.root);
+    replay_.restarts = find_restarts(traced_, trace_.workers);
+    replay_.samples = lists_.release();
+    list_queues();
+    add_notes();
+    return std::move(replay_);
+  }
 
-  void add(const MeasuredRun& run, std::uint32_t number, const TracedMessage& message,
-           std::string_view queue) {
-    arrivals.push_back(message.arrival);
-    countdowns.push_back(message.countdown);
-    queues.push_back(queue);
-    durations.push_back(kNever);
-    least_durations.push_back(message.least_duration);
-    std::int64_t retries = message.rows.back().retries;
-    for (const Attempt& row : message.rows) {
-      killed += row.outcome == Outcome::Killed ? 1 : 0;
-      if (row.outcome == Outcome::Retry) {
-        retries = std::max<std::int64_t>(retries, row.retries + 1);
-        add_retry(run, row, &row == &message.rows.back() ? nullptr : &row + 1);
-      } else if (length_of(row) != kNever && (durations.back() == kNever || row.outcome == Outcome::Ok)) {
-        durations.back() = length_of(row);
+ private:
+  /// After their first and last tasks, without the modules: "fetch_to_publish".
+  void name_workflows() {
+    const auto short_name = [&](const FlowStep& step) {
+      const std::string& name = traced_.task_names()[step.tasks.front()];
+      return name.substr(name.rfind('.') + 1, 100);
+    };
+    std::map<std::string, int> uses;
+    for (const Publishable& workflow : std::span{kinds_}.subspan(names_.size())) {
+      const std::string name =
+          short_name(workflow.steps.front()) + "_to_" + short_name(workflow.steps.back());
+      names_.push_back(++uses[name] == 1 ? name : fmt::format("{}-{}", name, uses[name]));
+    }
+  }
+
+  /// Empty if nothing tells.
+  std::string_view queue_of(std::uint32_t number, const std::string& routed) const {
+    const QueueId queue = traced_.rows(number).front().queue;
+    return queue != kNone ? trace_.queues[queue] : routed;
+  }
+
+  void add_queue(TaskId task, Value::Table& keys) {
+    const std::string& routed = routed_ = queue_of_task(facts_, names_[task]);
+    const MessageNumbers& messages = kinds_[task].entries;
+    std::set<std::pair<WorkerId, QueueId>> seen;
+    std::vector<QueueId> last_queues(trace_.workers.size() + 1, kNone - 1);
+    std::set<std::string_view> queues;
+    for (const std::uint32_t number : messages) {
+      const QueueId queue = traced_.rows(number).front().queue;
+      for (const Attempt& row : traced_.rows(number)) {
+        if (std::exchange(last_queues[row.worker + 1], queue) == queue ||
+            !seen.emplace(row.worker, queue).second)
+          continue;
+        if (const std::string_view name = queue_of(number, routed); !name.empty())
+          served_.emplace(row.worker, *queues.insert(name).first);
       }
     }
-    all_retries += retries;
-    if (retries > 0) retried[retries].emplace_back(number);
-    if (message.rows.back().fate == Fate::Failed) failed.emplace_back(number);
+    if (queues.size() == 1) keys.push_back({"queue", *queues.begin()});
+    if (queues.size() <= 1) return;
+    std::vector<std::string_view> listed;
+    for (std::size_t index = 0; index < messages.size(); index += stride_of(messages)) {
+      const std::string_view name = queue_of(messages[index], routed);
+      listed.push_back(name.empty() ? *queues.begin() : name);
+    }
+    keys.push_back({"queue", lists_.list("queue", std::move(listed))});
   }
 
-  void add_retry(const MeasuredRun& run, const Attempt& row, const Attempt* next) {
-    constexpr std::uint32_t kMostDelays = 32;
-    if (length_of(row) != kNever) retry_lengths.push_back(length_of(row));
-    if (row.retries >= kMostDelays) return;
-    if (const auto stated = std::ranges::find_if(run.countdowns,
-                                                 [&](const StatedCountdown& each) {
-                                                   return each.message == row.message &&
-                                                          each.retries == row.retries;
-                                                 });
-        stated != run.countdowns.end()) {
-      retry_delays[row.retries].stated.push_back(stated->countdown);
-    } else if (next != nullptr && next->started != kNever && row.finished != kNever) {
-      Time& least = retry_delays[row.retries].least_gap;
-      least = std::min(least, next->started - row.finished);
+  [[nodiscard]] std::size_t stride_of(const MessageNumbers& messages) const {
+    return by_rates_ ? 1 + messages.size() / kMostCounts : 1;
+  }
+
+  Value times(const char* heading, std::vector<Time> values) {
+    return by_rates_ ? samples_of(std::move(values)) : lists_.repeating(heading, std::move(values));
+  }
+
+  /// `countdown` and `expires`.
+  void add_deadlines(const MessageNumbers& messages, Value::Table& keys) {
+    if (traced_.run().traces.empty()) return;
+    std::vector<Time> countdowns;
+    std::vector<Time> expiries;
+    for (const std::uint32_t number : messages) {
+      const MessageTrace trace = traced_.run().trace_of(number);
+      countdowns.push_back(trace.due == kNever ? 0ns : std::max(0ns, trace.due - traced_.arrival(number)));
+      expiries.push_back(trace.expires == kNever ? kNever
+                                                 : std::max(0ns, trace.expires - traced_.arrival(number)));
+    }
+    if (std::ranges::max(countdowns) > 0ns)
+      keys.push_back({"countdown", times("countdown", std::move(countdowns))});
+    if (std::ranges::min(expiries) == kNever) return;
+    if (by_rates_) expiries.resize(std::min(expiries.size(), kMostCounts));
+    keys.push_back({"expires", lists_.repeating("expires", std::move(expiries))});
+  }
+
+  Value call_keys(const Publishable& task, std::size_t kind, const TracedCall& call) {
+    Value::Table keys{{kinds_[kind].steps.empty() ? "task" : "workflow", names_[kind]}};
+    std::vector<std::int64_t> counts;
+    for (std::size_t index = 0; index < call.counts.size(); index += stride_of(task.entries)) {
+      // What failed, or never ran, tells nothing of what a success publishes.
+      if (!by_rates_ || call.counts[index] > 0 ||
+          traced_.rows(task.entries[index]).back().fate == Fate::Succeeded)
+        counts.push_back(call.counts[index]);
+    }
+    if (counts.empty()) counts = call.counts;
+    keys.push_back({"count", lists_.repeating(fmt::format("count {}", kind + 1), std::move(counts))});
+    if (call.at) keys.push_back({"at", *call.at});
+    if (!by_rates_ && !(is_published_once(kind) && are_in_order(call)))
+      keys.push_back({"entry", lists_.list(fmt::format("entry {}", kind + 1), call.entries)});
+    return Value::table(std::move(keys));
+  }
+
+  [[nodiscard]] bool is_published_once(std::size_t kind) const {
+    return kinds_[kind].places == 1 && kinds_[kind].own == 0;
+  }
+
+  Value task_keys(TaskId id, std::span<const StatedCountdown> countdowns) {
+    const Publishable& task = kinds_[id];
+    Value::Table keys;
+    add_queue(id, keys);
+    if (task.own > 0) {
+      std::vector<Time> arrivals;
+      arrivals.reserve(task.own);
+      for (const std::uint32_t number : std::span{task.entries}.first(task.own))
+        arrivals.push_back(arrivals_.time_of(number));
+      keys.push_back({"arrivals", arrivals_.keys_of(names_[id], std::move(arrivals), lists_)});
+    }
+    const Mishaps mishaps{traced_, task.entries, countdowns};
+    keys.push_back(
+        {"duration", times("duration", work_.durations(id, task.entries, mishaps.retry_lengths()))});
+    add_deadlines(task.entries, keys);
+    work_.add_needs(id, keys);
+
+    if (celery_ && mishaps.most_retries() > 0)
+      keys.push_back(
+          {"options", Value::table({{"max_retries", std::max<std::int64_t>(3, mishaps.most_retries())}})});
+    Value::List failures = by_rates_ ? mishaps.by_chance(celery_) : mishaps.replayed(celery_, numbers_);
+    if (!failures.empty()) keys.push_back({"failures", Value::list(std::move(failures))});
+    Value::List calls;
+    for (const auto& [kind, call] : task.calls) calls.push_back(call_keys(task, kind, call));
+    if (!calls.empty()) keys.push_back({"publishes", Value::list(std::move(calls))});
+    lists_.close_files();
+    return Value::table(std::move(keys));
+  }
+
+  Value workflow_keys(std::size_t kind) {
+    const Publishable& workflow = kinds_[kind];
+    Value::List steps;
+    bool is_in_order = true;
+    for (const FlowStep& step : workflow.steps) {
+      Value::List tasks;
+      for (const TaskId task : step.tasks) {
+        tasks.emplace_back(names_[task]);
+        is_in_order = is_in_order && is_published_once(task);
+      }
+      const Value named = tasks.size() == 1 ? tasks.front() : Value::list(tasks);
+      steps.push_back(step.is_group ? Value::table({{"group", named}, {"count", step.count}}) : named);
+    }
+    Value::Table keys{{"steps", Value::list(std::move(steps))}};
+    if (!by_rates_ && !is_in_order)
+      keys.push_back(
+          {"entries", Value::list({workflow.first_entries.begin(), workflow.first_entries.end()})});
+    if (workflow.own > 0) {
+      std::vector<Time> starts = workflow.starts;
+      for (Time& start : starts) start -= traced_.zero();
+      // They must ascend, and stay in the order of their entries.
+      for (std::size_t index = 1; index < starts.size(); ++index)
+        starts[index] = std::max(starts[index], starts[index - 1]);
+      keys.push_back({"arrivals", arrivals_.keys_of(names_[kind], std::move(starts), lists_)});
+    }
+    lists_.close_files();
+    return Value::table(std::move(keys));
+  }
+
+  void list_queues() {
+    std::set<std::string_view> queues;
+    for (const auto& [worker, queue] : served_) {
+      queues.insert(queue);
+      if (worker != kNone) replay_.queues_of_workers[trace_.workers[worker]].push_back(queue);
+    }
+    replay_.queues.assign(queues.begin(), queues.end());
+  }
+
+  void add_notes() {
+    std::vector<std::string>& notes = replay_.notes;
+    if (trace_.runs.size() > 1)
+      notes.push_back(fmt::format("the scenario replays the first of the {} runs", trace_.runs.size()));
+    if (!trace_.coverage.published) {
+      notes.emplace_back(
+          "the trace has no publish times, so each message arrives when a worker first had it, and any "
+          "backlog "
+          "in the broker is missing; record events with task_send_sent_event for true arrivals");
+    }
+    work_.add_notes(notes);
+    const MeasuredRun& run = traced_.run();
+    if (const auto killed = std::ranges::count(run.attempts, Outcome::Killed, &Attempt::outcome);
+        killed > 0 && run.traces.empty()) {
+      notes.push_back(
+          fmt::format("{} killed in the trace, which does not say how; the replay has no faults "
+                      "until you add them",
+                      text::counted(killed, "execution was", "executions were")));
     }
   }
 
-  /// False if no execution's length was seen at all.
-  bool fill_durations() {
-    std::vector<Time> seen = durations;
-    unmeasured = std::erase(seen, kNever);
-    const Time usual = median_of(seen.empty() ? retry_lengths : seen);
-    for (std::size_t index = 0; index < durations.size(); ++index) {
-      if (durations[index] == kNever) durations[index] = std::max(usual, least_durations[index]);
-    }
-    return !seen.empty() || !retry_lengths.empty();
-  }
+  const Measurements& trace_;
+  const TracedRun& traced_;
+  const SystemFacts& facts_;
+  bool celery_;
+  bool by_rates_;
+  std::vector<Publishable> kinds_;
+  TracedWork work_;
+  Lists lists_;
+  TraceArrivals arrivals_;
+  std::vector<std::string> names_;  // Of `kinds_`.
+  MessageNumbers numbers_;          // In the scenario, by those in the trace. Empty if they are not fixed.
+  std::set<std::pair<WorkerId, std::string>> served_;
+  std::string routed_;  // Of the task at hand, whose lists may refer to it.
+  Replay replay_;
 };
-
-double in_three_digits(double number) { return parse_number(fmt::format("{:.3g}", number)).value_or(number); }
-
-/// By chance, or else the very messages that failed in the trace.
-Value failures_of(const TracedTask& task, bool celery, bool by_chance) {
-  Value::List failures;
-  Value::List delays;
-  for (const auto& [retries, delay] : task.retry_delays) delays.emplace_back(delay.usual());
-  const auto add_retries = [&](Value::Table failure) {
-    failure.insert(failure.begin(), {"kind", celery ? "retry" : "requeue"});
-    if (!task.retry_lengths.empty()) failure.push_back({"after", median_of(task.retry_lengths)});
-    if (celery && !delays.empty()) failure.push_back({"countdown", Value::list(delays)});
-    failures.push_back(Value::table(std::move(failure)));
-  };
-  const auto chance = [](std::int64_t part, std::int64_t whole) {
-    return Value::Entry{"probability",
-                        in_three_digits(static_cast<double>(part) / static_cast<double>(whole))};
-  };
-  const std::int64_t count = std::ssize(task.arrivals);
-  if (!by_chance) {
-    for (const auto& [times, messages] : task.retried)
-      add_retries({{"messages", Value::list(messages)}, {"times", times}});
-  } else if (task.all_retries > 0) {
-    add_retries({chance(task.all_retries, count + task.all_retries)});
-  }
-  if (!task.failed.empty()) {
-    failures.push_back(Value::table({{"kind", "raise"},
-                                     by_chance ? chance(std::ssize(task.failed), count)
-                                               : Value::Entry{"messages", Value::list(task.failed)}}));
-  }
-  return Value::list(std::move(failures));
-}
-
-SampleFile sample_file_of(const TracedTask& task, std::string name) {
-  SampleFile file{std::move(name), "published,duration,countdown,queue\n"};
-  std::array<char, 3 * (text::kLongestNumber + 1)> line{};
-  for (std::size_t index = 0; index < task.arrivals.size(); ++index) {
-    char* end = line.data();
-    for (const Time time : {task.arrivals[index], task.durations[index], task.countdowns[index]}) {
-      end = text::write_seconds(end, time);
-      *end++ = ',';
-    }
-    file.text.append(line.data(), end).append(text::csv_text(task.queues[index])) += '\n';
-  }
-  return file;
-}
-
-/// `file` is empty to write the lists in. With `rates_over`, messages arrive at random, as many in that time
-/// as in the trace, and their times are drawn from the lists.
-Value::Table lists_of(const TracedTask& task, const std::string& file, std::optional<Time> rates_over) {
-  const auto in_order = [&](const char* column, const auto& values) {
-    if (file.empty()) return Value::list({values.begin(), values.end()});
-    return Value::table({{"file", file}, {"column", column}});
-  };
-  const auto is_uniform = [](const auto& values) {
-    return std::ranges::count(values, values.front()) == std::ssize(values);
-  };
-  const auto times = [&](const char* column, const std::vector<Time>& values) {
-    if (is_uniform(values)) return Value{values.front()};
-    if (!rates_over) return in_order(column, values);
-    if (file.empty()) return Value::table({{"samples", in_order(column, values)}});
-    return Value::table({{"samples", file}, {"column", column}});
-  };
-  const Value::Entry arrivals =
-      rates_over
-          ? Value::Entry{"poisson", spell_rate(in_three_digits(static_cast<double>(task.arrivals.size()) /
-                                                               seconds(*rates_over)))}
-          : Value::Entry{"at", in_order("published", task.arrivals)};
-  Value::Table keys{
-      {"queue", is_uniform(task.queues) ? Value{task.queues.front()} : in_order("queue", task.queues)},
-      {"arrivals", Value::table({arrivals})},
-      {"duration", times("duration", task.durations)}};
-  if (std::ranges::max(task.countdowns) > 0ns)
-    keys.push_back({"countdown", times("countdown", task.countdowns)});
-  return keys;
-}
-
-/// From the first arrival to where the one after the last was due.
-Time length_for_rates(const Measurements& trace, std::span<const TracedMessage> messages) {
-  const Time last = messages.back().arrival;
-  if (last < 1s) {
-    throw InputError{{trace.files.front().string()},
-                     "its messages all arrive within a second, which shows no rate",
-                     "record a longer stretch, or leave out --rates"};
-  }
-  return last + last / (std::ssize(messages) - 1);
-}
-
-std::vector<TracedMessage> messages_of(const MeasuredRun& run) {
-  std::vector<TracedMessage> messages;
-  for (auto begin = run.attempts.begin(); begin != run.attempts.end();) {
-    const auto end = std::find_if(begin, run.attempts.end(),
-                                  [&](const Attempt& row) { return row.message != begin->message; });
-    const MessageTrace record = run.trace_of(begin->message);
-    const Time arrival = begin->published != kNever
-                             ? begin->published
-                             : std::min({record.received, begin->started, begin->finished});
-    const auto since = [](Time from, Time to) { return to == kNever ? 0ns : std::max(0ns, to - from); };
-    if (arrival != kNever)
-      messages.push_back({{begin, end},
-                          arrival,
-                          since(arrival, record.due),
-                          since(std::prev(end)->started, record.ran_until)});
-    begin = end;
-  }
-  std::ranges::stable_sort(messages, {}, &TracedMessage::arrival);
-  // A scenario numbers messages by arrival, and breaks ties by task name.
-  const Time zero = messages.empty() ? 0ns : messages.front().arrival;
-  Time latest = -1us;
-  for (TracedMessage& message : messages)
-    latest = message.arrival = std::max(message.arrival - zero, latest + 1us);
-  return messages;
-}
-
-void add_notes(const Measurements& trace, const std::map<std::string, TracedTask>& tasks,
-               std::vector<std::string>& notes) {
-  std::size_t unmeasured = 0;
-  std::size_t killed = 0;
-  for (const auto& [name, task] : tasks) {
-    unmeasured += task.unmeasured;
-    killed += task.killed;
-  }
-  if (trace.runs.size() > 1)
-    notes.push_back(fmt::format("the scenario replays the first of the {} runs", trace.runs.size()));
-  if (!trace.coverage.published) {
-    notes.emplace_back(
-        "the trace has no publish times, so each message arrives when a worker first had it, and any backlog "
-        "in the broker is missing; record events with task_send_sent_event for true arrivals");
-  }
-  if (unmeasured > 0)
-    notes.push_back(
-        fmt::format("{} had no execution with a start and a finish: each takes its task's median, or the "
-                    "time that it is known to have run",
-                    text::counted(unmeasured, "message")));
-  if (killed > 0)
-    notes.push_back(fmt::format("{} killed in the trace; the replay has no faults until you add them",
-                                text::counted(killed, "execution was", "executions were")));
-}
 
 }  // namespace
 
-Replay replay_of(const Measurements& trace, const SystemFacts& facts, bool celery,
+Replay replay_of(const Measurements& trace, const SystemFacts& facts, const Fleet& fleet, bool celery,
                  const ImportOptions& options) {
-  const std::vector<TracedMessage> messages =
-      trace.runs.empty() ? std::vector<TracedMessage>{} : messages_of(trace.runs.front());
-  if (messages.empty())
+  if (trace.is_dashboard()) return load_of_dashboards(trace, facts, celery);
+  const TracedRun traced{trace};
+  if (traced.order().empty())
     throw InputError{{trace.files.front().string()},
                      "it holds no message with a time, so there is nothing to replay",
                      "record a longer stretch"};
-  if (options.sample_stem.empty() && messages.size() > kMostWithoutFiles) {
+  if (!options.rates && options.sample_stem.empty() && traced.order().size() > kMostWithoutFiles) {
     throw InputError{{trace.files.front().string()},
                      "it has too many messages for one scenario file",
-                     "add --output FILE.toml --samples NAME, which puts the lists in NAME-1.csv and so on"};
+                     "add --rates; or --output FILE.toml --samples NAME, which puts the lists in NAME-1.csv "
+                     "and so on"};
   }
-
-  std::vector<std::string> names = trace.tasks;
-  names.emplace_back(names.empty() ? "job" : "unnamed");
-  std::vector<std::string> routed;
-  routed.reserve(names.size());
-  for (const std::string& name : names) routed.push_back(queue_of_task(facts, name));
-
-  std::map<std::string, TracedTask> tasks;
-  std::set<std::pair<WorkerId, std::string_view>> served;
-  std::uint32_t number = 0;
-  for (const TracedMessage& message : messages) {
-    const Attempt& first = message.rows.front();
-    const std::size_t task = std::min<std::size_t>(first.task, names.size() - 1);
-    const std::string_view queue = first.queue != kNone ? trace.queues[first.queue] : routed[task];
-    tasks[names[task]].add(trace.runs.front(), ++number, message, queue);
-    for (const Attempt& row : message.rows) served.emplace(row.worker, queue);
-  }
-
-  Replay replay;
-  if (options.rates) replay.rates_over = length_for_rates(trace, messages);
-  std::set<std::string_view> queues;
-  for (const auto& [worker, queue] : served) {
-    queues.insert(queue);
-    if (worker != kNone) replay.queues_of_workers[trace.workers[worker]].emplace_back(queue);
-  }
-  replay.queues.assign(queues.begin(), queues.end());
-  for (auto& [name, task] : tasks) {
-    if (!task.fill_durations())
-      replay.notes.push_back(fmt::format(
-          "no execution of {} shows its length: state its duration, which stands at 0s", excerpt(name)));
-    std::string file;
-    if (!options.sample_stem.empty() && task.arrivals.size() > kMostInline) {
-      file = fmt::format("{}-{}.csv", options.sample_stem, replay.tasks.size() + 1);
-      replay.samples.push_back(sample_file_of(task, file));
-    }
-    Value::Table keys = lists_of(task, file, replay.rates_over);
-    Keys its_options = options_of_task(facts, name);
-    if (celery && !task.retried.empty())
-      its_options.emplace("max_retries", std::max<std::int64_t>(3, task.retried.rbegin()->first));
-    if (!its_options.empty()) keys.push_back({"options", table_of(its_options)});
-    if (const Value failures = failures_of(task, celery, options.rates); !failures.items().empty())
-      keys.push_back({"failures", failures});
-    replay.tasks.emplace(name, Value::table(std::move(keys)));
-  }
-  add_notes(trace, tasks, replay.notes);
-  return replay;
+  return ReplayMaker{trace, traced, facts, fleet, celery, options}.make();
 }
 
 }  // namespace acksim::validation

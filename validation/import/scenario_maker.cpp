@@ -60,7 +60,7 @@ class ScenarioMaker {
     choose_broker();
     ask_about_workers(workers_, trace_, answers_, celery_);
     settle_routes(workers_, trace_, options_, facts_);
-    if (trace_ != nullptr) replay_ = replay_of(*trace_, facts_, celery_, options_);
+    if (trace_ != nullptr) replay_ = replay_of(*trace_, facts_, workers_, celery_, options_);
     if (celery_) registered_ = registered_tasks(facts_, trace_, answers_);
     used_queues_.insert(replay_.queues.begin(), replay_.queues.end());
     for (const auto& [name, task] : registered_.unmeasured) used_queues_.insert(to_text(*task.find("queue")));

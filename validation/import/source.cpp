@@ -8,7 +8,9 @@
 
 #include "models/formats/input_error.hpp"
 #include "models/formats/quantity.hpp"
+#include "validation/import/dashboard.hpp"
 #include "validation/import/folder.hpp"
+#include "validation/import/metric_series.hpp"
 #include "validation/import/readers.hpp"
 #include "validation/import/text_stream.hpp"
 
@@ -21,8 +23,9 @@ constexpr std::size_t kOpeningBytes = 1 << 20;
 constexpr int kMostLinesAboveJson = 10;
 
 std::string_view name_of(SourceKind kind) {
-  constexpr std::array<std::string_view, 7> kNames{
-      "table", "Celery events", "Celery event dump", "worker log", "Flower tasks", "settings", "nothing"};
+  constexpr std::array<std::string_view, 8> kNames{"table",      "Celery events", "Celery event dump",
+                                                   "worker log", "Flower tasks",  "dashboards",
+                                                   "settings",   "nothing"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 
@@ -49,6 +52,7 @@ SourceKind tell_kind(Source& source) {
     if (opens_with_celery_event(source)) return SourceKind::CeleryEvents;
     if (opens_with_flower_task(source)) return SourceKind::Flower;
   }
+  if (has_metrics(source)) return SourceKind::Dashboard;
   if (json && has_log_line(opening)) return SourceKind::WorkerLog;
   if (has_table_header(opening)) return SourceKind::Table;
   if (has_dumped_event(opening)) return SourceKind::EventDump;
@@ -56,12 +60,12 @@ SourceKind tell_kind(Source& source) {
   return json ? SourceKind::Settings : SourceKind::Table;
 }
 
-/// Leaves out the empty ones, such as the log of a child that had no work.
+/// Leaves out dashboards, and empty files such as the log of a child that had no work.
 std::vector<const Source*> of_one_kind(std::span<const Source> all) {
   if (all.empty()) throw InputError{"there is no file of measurements", "name at least one"};
   std::vector<const Source*> sources;
   for (const Source& source : all) {
-    if (source.kind == SourceKind::Empty) continue;
+    if (source.kind == SourceKind::Empty || source.kind == SourceKind::Dashboard) continue;
     if (source.kind == SourceKind::Settings) {
       throw InputError{{source.name()},
                        "this JSON holds neither Celery events nor Flower's tasks",
@@ -75,8 +79,6 @@ std::vector<const Source*> of_one_kind(std::span<const Source> all) {
     }
     sources.push_back(&source);
   }
-  if (sources.empty())
-    throw InputError{{all.front().name()}, "the file is empty", "check the command that wrote it"};
   return sources;
 }
 
@@ -129,18 +131,27 @@ Source load_source(const std::filesystem::path& path) {
   };
   if (!is_regular_file(file, unreadable)) read_whole(kMostPipedBytes);  // It cannot be opened again.
   source.kind = tell_kind(source);
-  if (source.kind == SourceKind::Settings) read_whole(kMostSourceBytes);
+  if (source.kind == SourceKind::Settings || source.kind == SourceKind::Dashboard)
+    read_whole(kMostSourceBytes);
   return source;
 }
 
 Measurements read_sources(std::span<const Source> all, const ReadOptions& options,
                           const std::atomic<bool>* interrupt) {
   const std::vector<const Source*> sources = of_one_kind(all);
-  const SourceKind kind = sources.front()->kind;
-  Measurements measurements = kind == SourceKind::Table ? read_tables(sources, options, interrupt)
-                                                        : read_celerys_records(sources, interrupt);
+  std::vector<const Source*> dashboards;
+  for (const Source& source : all) {
+    if (source.kind == SourceKind::Dashboard) dashboards.push_back(&source);
+  }
+  if (sources.empty() && dashboards.empty())
+    throw InputError{{all.front().name()}, "the file is empty", "check the command that wrote it"};
+  const SourceKind kind = sources.empty() ? SourceKind::Dashboard : sources.front()->kind;
+  Measurements measurements = kind == SourceKind::Dashboard ? read_dashboards(dashboards, options)
+                              : kind == SourceKind::Table   ? read_tables(sources, options, interrupt)
+                                                            : read_celerys_records(sources, interrupt);
   measurements.format = name_of(kind);
   for (const Source* source : sources) measurements.files.push_back(source->path);
+  if (!sources.empty() && !dashboards.empty()) add_depths(read_dashboards(dashboards, options), measurements);
   return measurements;
 }
 

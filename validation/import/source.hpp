@@ -11,7 +11,16 @@
 
 namespace acksim::validation {
 
-enum class SourceKind : std::uint8_t { Table, CeleryEvents, EventDump, WorkerLog, Flower, Settings, Empty };
+enum class SourceKind : std::uint8_t {
+  Table,
+  CeleryEvents,
+  EventDump,
+  WorkerLog,
+  Flower,
+  Dashboard,
+  Settings,
+  Empty
+};
 
 /// A file, with the kind that its content shows.
 struct Source {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <functional>
 
 #include <fmt/format.h>
@@ -73,6 +74,10 @@ class TablePass {
   /// The order of day and month, if the table has to be read again with it.
   std::optional<DateOrder> read() {
     while (csv_.next()) {
+      for (std::size_t column = 0; column < kColumnCount; ++column) {
+        if (const auto known = static_cast<Column>(column); columns_.has(known))
+          fields_.at(column) = without_null(csv_[columns_.position(known)]);
+      }
       if (is_remark()) continue;
       try {
         draft_.add(row(draft_.size()));
@@ -105,9 +110,11 @@ class TablePass {
   }
 
   [[nodiscard]] std::string_view field(Column column) const {
-    return without_null(csv_[columns_.position(column)]);
+    return fields_.at(static_cast<std::size_t>(column));
   }
-  [[nodiscard]] std::string_view name(Column column) const { return without_guard(field(column)); }
+  [[nodiscard]] std::string_view name(Column column) const {
+    return field(column).empty() ? std::string_view{} : without_guard(field(column));
+  }
 
   double instant(Column column) {
     return field(column).empty() ? kAbsent : clock_.instant(field(column), columns_.unit(column));
@@ -186,6 +193,7 @@ class TablePass {
   Columns columns_;
   TextStream text_;
   CsvReader csv_;
+  std::array<std::string_view, kColumnCount> fields_;  // Of the current row.
   TableClock clock_;
   OutcomeWords outcomes_;
   Draft& draft_;

@@ -2,22 +2,25 @@
 
 namespace acksim::validation {
 
-Value::Table worker_keys_of(const Measurements& trace, const Replay& /*replay*/,
-                            const std::string& /*worker*/) {
-  Value::Table keys{{"start", -5s}};  // It was past its first wakes when the trace began.
-  if (!trace.celery_version.empty()) keys.push_back({"version", release_of(trace.celery_version)});
-  return keys;
+Value::Table worker_keys_of(const Measurements& trace, const Replay& replay, const std::string& worker) {
+  const auto restarts = replay.restarts.keys.find(worker);
+  Keys keys = restarts != replay.restarts.keys.end() ? restarts->second : Keys{};
+  keys.emplace("start", -5s);  // It was past its first wakes when the trace began.
+  if (!trace.celery_version.empty()) keys.emplace("version", release_of(trace.celery_version));
+  return table_of(keys).entries();
 }
 
-Value::Table workload_of(const Replay& replay, const WorkerNames& /*workers*/) {
-  Value::Table keys;
-  if (replay.rates_over) {
-    keys.push_back({"until", std::chrono::ceil<std::chrono::seconds>(*replay.rates_over)});
-    keys.push_back({"replications", 10});
+Value::Table workload_of(const Replay& replay, const WorkerNames& workers) {
+  Value::Table keys = table_of(replay.root).entries();
+  Value::List faults;
+  for (const auto& [worker, at, is_kill] : replay.restarts.stops) {
+    const auto name = workers.find(worker);
+    if (name == workers.end()) continue;  // The user has put other workers in the place of the real ones.
+    Value::Table fault{{"worker", name->second}, {"at", at}, {"signal", is_kill ? "KILL" : "TERM"}};
+    if (!is_kill) fault.push_back({"target", "main"});
+    faults.push_back(Value::table(std::move(fault)));
   }
-  // The trace's times hold these two costs already.
-  keys.push_back({"timing", Value::table({{"publish_gap", 0s}, {"job_overhead", 0s}})});
-  keys.push_back({"tasks", table_of(replay.tasks)});
+  if (!faults.empty()) keys.push_back({"faults", Value::list(std::move(faults))});
   return keys;
 }
 
