@@ -17,7 +17,8 @@ class ImportCommand final : public Command {
             {.name = "FILE",
              .help =
                  "A folder of exports, as acksim-lab capture makes; Celery's events or event dump, worker "
-                 "logs, Flower's tasks or any CSV; a RabbitMQ definitions export; a Procfile; the output "
+                 "logs, Flower's tasks or any CSV; metrics from Prometheus or Grafana; a RabbitMQ "
+                 "definitions export; a Procfile; the output "
                  "of celery inspect conf, stats, active_queues or registered",
              .required = true},
             {{"-o,--output", "FILE",

@@ -120,7 +120,13 @@ std::string heading_key(std::string_view heading) {
 
 std::int64_t line_at(std::string_view text, std::size_t offset) {
   const std::string_view before = text.substr(0, offset);
-  return 1 + std::ranges::count(before, before.find('\n') == std::string_view::npos ? '\r' : '\n');
+  const char line_end = before.find('\n') == std::string_view::npos ? '\r' : '\n';
+  std::int64_t line = 1;
+  // Several times as fast as std::count, which matters since a stream counts all its lines.
+  for (std::size_t at = before.find(line_end); at != std::string_view::npos;
+       at = before.find(line_end, at + 1))
+    ++line;
+  return line;
 }
 
 std::size_t most_rows_in(std::string_view text) {

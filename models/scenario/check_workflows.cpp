@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "models/contract/kinds.hpp"
 #include "models/scenario/consistency.hpp"
 
 namespace acksim::reading {

@@ -35,7 +35,8 @@ FAMILIES = {
     + f'[workflows.y]\nsteps = [{{ group = "a", count = 5 }}, "b", "c"]\n{STARTS}',
     "fan-out to a task that also arrives": TASKS.replace("[tasks.b]", "[tasks.b]\ncount = 1")
     + f'{STARTS}publishes = [{{ task = "a", count = [0, 7, 2] }}, {{ task = "c", probability = 0.3 }}]\n',
-    "a call early in the work": TASKS + f'{STARTS}publishes = [{{ task = "a", count = 2, at = "50ms" }}, {{ task = "b" }}]\n',
+    "a call early in the work": TASKS
+    + f'{STARTS}publishes = [{{ task = "a", count = 2, at = "50ms" }}, {{ task = "b" }}]\n',
     "a chain that breaks": TASKS
     + 'failures = [{ kind = "raise", probability = 0.2 }]\n'
     + f'[workflows.x]\nsteps = ["a", "c", "b"]\n{STARTS}',

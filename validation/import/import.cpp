@@ -100,7 +100,11 @@ Imported import_files(std::span<const std::filesystem::path> files, const Import
     }
   }
   imported.notes.insert(imported.notes.begin(), inputs.notes.begin(), inputs.notes.end());
-  if (options.target == ImportTarget::Scenario || describes_system) {
+  const bool is_dashboard = imported.measurements && imported.measurements->is_dashboard();
+  if (is_dashboard && options.target == ImportTarget::Attempts)
+    throw InputError{
+        {traces.front().name()}, "metrics show no single execution", "make a scenario: --output FILE.toml"};
+  if (options.target == ImportTarget::Scenario || describes_system || is_dashboard) {
     const std::optional<Measurements> trace = std::exchange(imported.measurements, std::nullopt);
     make_scenario(std::move(facts), trace ? &*trace : nullptr, options, imported);
   }
