@@ -8,7 +8,7 @@ from pathlib import Path
 
 import celery
 import pytest
-from celery.app.defaults import _TO_OLD_KEY
+from celery.app.defaults import _TO_OLD_KEY, DEFAULTS
 from celery.schedules import crontab
 
 import acksim
@@ -50,6 +50,35 @@ def test_a_public_service_pastes_and_runs(service):
             settings["task_time_limit"] or 0,
         ]
         assert service["max_tasks_per_child"] == (settings["worker_max_tasks_per_child"] or "N/A")
+
+
+@pytest.mark.parametrize("service", SERVICES, ids=lambda service: service["name"])
+def test_a_public_service_runs_a_scheduled_fan_out_of_chords_under_a_lock(service):
+    task = {"duration": "1s", "queue": service["queues"][0]}
+    scan = {"count": 2, "arrivals": {"schedule": "*/5 * * * *"}, "lock": {"when_held": "skip"}}
+    scenario = {
+        "tasks": {
+            "scan": task | scan | {"publishes": [{"workflow": "report", "count": 3}]},
+            "page": task,
+            "merge": task,
+        },
+        "workflows": {"report": {"steps": [{"group": "page", "count": 4}, "merge"]}},
+        "workers": {"w": {"command": service["command"], "settings": service["conf"]}},
+    }
+    result = acksim.run(as_written(scenario), metrics=["succeeded", "workflows.report.completed"])
+    assert result["succeeded"].item() == 2 + 6 * 5
+    assert result["workflows.report.completed"].item() == 6
+
+
+@pytest.mark.parametrize("spell", [str, _TO_OLD_KEY.get, lambda name: f"CELERY_{name.upper()}"])
+def test_every_setting_of_celery_pastes_with_its_default(spell):
+    defaults = json.loads(json.dumps(DEFAULTS, default=str).replace("Infinity", "null"))
+    settings = {spell(name): value for name, value in defaults.items()}
+    scenario = {"tasks": {"job": {"count": 3, "duration": "1s"}}, "workers": {"w": {"flags": "-c 1"}}}
+    plain = in_force(scenario)
+    scenario["workers"]["w"]["settings"] = settings
+    assert in_force(scenario)["tasks"] == plain["tasks"]
+    assert acksim.run(as_written(scenario))["succeeded"].item() == 3
 
 
 def test_every_old_name_of_celerys_table_and_every_django_name_is_known():
