@@ -74,6 +74,17 @@ void add_common_knobs(KnobList& list, KnobOwner owner, const Task& task) {
   list.add(owner, {UniqueKey, "unique_key", task.unique_key, true});
   if (task.external)
     list.add(owner, {IdempotentCall, "external.idempotent", task.external->idempotent, true});
+  // A lock without a key of its own would follow the new one.
+  if (!task.key && !task.polls_chords && (!task.lock || task.lock->key)) {
+    list.add(owner,
+             {BusinessKey, "key", "none", "job",
+              "The key is a change of code: it must be made from the task's arguments, and not its id."});
+  }
+  if (task.lock && task.lock->expires == kNever) list.add(owner, {LockExpiry, "lock.expires", kNever});
+  if (task.lock && task.lock->when_held != workload::WhenHeld::Wait) {
+    list.add(owner, {LockWait, "lock.when_held", "not wait", "wait",
+                     "Every message then does its work in turn, and keeps a slot while it waits."});
+  }
   if (task.expires) list.add(owner, {Expiry, "expires", "a distribution", kNever});
   list.add(owner, {Quarantine, "quarantine_after", limit_value(task.quarantine_after)});
 }

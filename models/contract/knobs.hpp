@@ -31,6 +31,10 @@ enum class Purpose : std::uint8_t {
   Quarantine,
   UniqueKey,
   IdempotentCall,
+  BusinessKey,
+  Deduplication,  // Whether a redelivery is skipped for a stored success.
+  LockExpiry,
+  LockWait,  // Whether a task that finds its lock held still does its work.
   Expiry,
   QueueLength,
   QueueType,

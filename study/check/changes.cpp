@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "models/contract/knobs.hpp"
+#include "models/workload/lineage.hpp"
 #include "study/topology/hazards.hpp"
 #include "study/topology/routes.hpp"
 
@@ -42,6 +43,7 @@ class Proposals {
       raise_ack_timeouts();
     if (has_hazard(topology::HazardKind::Heartbeat)) make_safe({Blocking});
     make_safe({AckTiming, LostChild, FailedTask, AckBatch, UniqueKey, IdempotentCall});
+    mend_ties();
     set_quarantines();
     make_safe({Retries});
     raise_delivery_limits();
@@ -188,6 +190,19 @@ class Proposals {
       if (knob->is_set()) set_time(knob, ample);
     }
     finish_change();
+  }
+
+  /// Only where they can help, since each change doubles the combinations to try.
+  void mend_ties() {
+    const auto is_live = [](const Task& task) { return task.arrivals.front().is_live; };
+    if (workload::has_follow_ups(scenario_) || std::ranges::any_of(scenario_.tasks, is_live))
+      make_safe({Purpose::BusinessKey});
+    if (!scenario_.workflows.empty() || std::ranges::any_of(scenario_.tasks, &Task::has_ties))
+      make_safe({Purpose::Deduplication});
+    for (const Knob* knob : knobs_.of(Purpose::LockExpiry))
+      set_time(knob, ample_time_for(scenario_.tasks[knob->owner.index]));
+    finish_change();
+    make_safe({Purpose::LockWait});
   }
 
   void set_quarantines() {

@@ -46,7 +46,6 @@ void Invariants::note(const Fact& fact) {
 std::string Invariants::verdict() const {
   if (!broken_.empty()) return broken_;
   if (!executions_.empty()) return "every message is settled";
-  if (!open_runs_.empty() && !has_unfinished_) return "every workflow ends";
   const bool has_ended =
       std::ranges::all_of(workers_, [](const Worker& one) { return one.busy_slots.empty(); });
   return has_ended ? "" : "every execution ends";
@@ -76,7 +75,6 @@ void Invariants::watch_message(const Fact& fact) {
       // A stale copy can still run, and be killed, after another has given the message up.
       require(fact.fate != Fate::Lost || given_up_.contains(fact.message) || !cannot_lose(scenario_),
               "late acks with requeue lose nothing", fact);
-      has_unfinished_ = has_unfinished_ || fact.fate == Fate::Unfinished;
       executions_.erase(fact.message);
       break;
     case FactKind::Started:

@@ -23,6 +23,8 @@ class Invariants final : public Observer {
   /// Empty if all held, and nothing is left open.
   [[nodiscard]] std::string verdict() const;
 
+  [[nodiscard]] bool has_open_workflow() const { return !open_runs_.empty(); }
+
  private:
   struct Worker {
     std::set<std::uint64_t> unacked;                            // Deliveries, as RabbitMQ sees them.
@@ -47,7 +49,6 @@ class Invariants final : public Observer {
   std::set<std::uint32_t> given_up_;
   std::set<std::uint32_t> committed_;
   std::set<std::uint32_t> open_runs_;
-  bool has_unfinished_ = false;
   std::size_t facts_ = 0;
   Time time_ = -kNever;
   std::string broken_;

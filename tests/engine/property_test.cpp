@@ -23,6 +23,7 @@ std::string flaw_of(const Scenario& scenario) {
                        result[Metric::Failed] + result[Metric::Lost];
   if (fates != result[Metric::Published]) return "the fates add up";
   if (result.ending.stop == Stop::Done && result[Metric::Unfinished] > 0) return "done means done";
+  if (result.ending.stop == Stop::Done && invariants.has_open_workflow()) return "every workflow ends";
   if (result.ending.stop == Stop::TooLong) return "a run ends by itself";
   if (result.ending.stop == Stop::Loop && result.ending.loops.empty()) return "a loop is named";
 

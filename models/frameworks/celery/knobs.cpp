@@ -29,6 +29,8 @@ void add_settings(KnobList& list, std::uint32_t group) {
        flag});
   add({FailedTask, "settings.task_acks_on_failure_or_timeout", settings.task_acks_on_failure_or_timeout, true,
        kAckOnFailurePrice, flag});
+  add({Deduplication, "settings.worker_deduplicate_successful_tasks",
+       settings.worker_deduplicate_successful_tasks, false});
   // Where they are set, these two override the one above.
   add({FailedTask, "settings.task_acks_on_failure", optional_value(settings.task_acks_on_failure), true,
        kAckOnFailurePrice});
