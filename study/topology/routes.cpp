@@ -7,6 +7,8 @@
 #include <boost/graph/connected_components.hpp>
 #include <boost/graph/strong_components.hpp>
 
+#include "models/workload/lineage.hpp"
+
 namespace acksim::topology {
 namespace {
 
@@ -69,6 +71,21 @@ std::vector<std::uint32_t> distinct(std::vector<std::uint32_t> ids) {
   return ids;
 }
 
+/// By task, and then by workflow: whether it has arrivals, or follows from something that has.
+static std::vector<bool> ever_published(const Scenario& scenario) {
+  const workload::Lineage lineage{scenario};
+  std::vector<std::uint32_t> roots;
+  for (TaskId id = 0; id < scenario.tasks.size(); ++id) {
+    if (scenario.tasks[id].count > 0) roots.push_back(id);
+  }
+  for (WorkflowId id = 0; id < scenario.workflows.size(); ++id) {
+    if (scenario.workflows[id].count > 0) roots.push_back(lineage.end_of_workflow(id));
+  }
+  std::vector<bool> published = lineage.reached_from(roots, false);
+  for (const std::uint32_t root : roots) published[root] = true;
+  return published;
+}
+
 Routes trace_routes(const Description& description) {
   const Scenario& scenario = description.scenario;
   Routes routes;
@@ -81,12 +98,13 @@ Routes trace_routes(const Description& description) {
   }
 
   const DeadLetterGraph graph = dead_letter_graph(description, routes);
+  const std::vector<bool> is_published = ever_published(scenario);
   const bool dead_letters = num_edges(graph) > 0;
   for (TaskId task = 0; task < scenario.tasks.size(); ++task) {
     const Task& settings = scenario.tasks[task];
     std::vector<QueueId> queues = settings.queue;
     if (settings.retry_queue != kNone) queues.push_back(settings.retry_queue);
-    const auto& first = routes.published.emplace_back(settings.count > 0 ? distinct(std::move(queues))
+    const auto& first = routes.published.emplace_back(is_published[task] ? distinct(std::move(queues))
                                                                          : std::vector<QueueId>{});
     routes.reached.push_back(dead_letters ? reachable(graph, first) : first);
     for (const QueueId queue : routes.reached.back()) routes.visitors[queue].push_back(task);

@@ -32,6 +32,20 @@ Settings cure_for(const Settings& settings) {
 
 TEST_CASE("a chain with unique keys completes exactly once", "[check]") {
   CHECK(under_kill({"tasks.job.count=0", "workflows.flow={count=1, steps=[job,next]}"}).passed());
+  const Settings across_queues{"tasks.job.count=0",
+                               "workflows.flow={count=1, steps=[job,next]}",
+                               "queues.late={}",
+                               "tasks.job.queue=jobs",
+                               "tasks.next.queue=late",
+                               "workers.w.queues=[jobs]",
+                               "workers.x={queues=[late], kind=celery}"};
+  CHECK(cure_for(across_queues) == Settings{"workers.x.settings.task_acks_late=true"});
+}
+
+TEST_CASE("the steps of a workflow get their workers' remedies too", "[check]") {
+  CHECK(cure_for({"tasks.job.count=0", "workflows.flow={count=1, steps=[job,next]}",
+                  "workers.w.settings.task_acks_late=false"}) ==
+        Settings{"workers.w.settings.task_acks_late=true"});
 }
 
 TEST_CASE("a job that is published twice needs a business key", "[check]") {
