@@ -9,7 +9,7 @@ namespace {
 
 enum class Place : std::uint8_t { Call, Link, ErrorLink, WorkflowErrorLink, Step, Poll };
 
-std::uint64_t place(Place kind, std::size_t index) { return index << 8 | static_cast<std::uint64_t>(kind); }
+std::uint64_t place(Place kind, std::uint64_t index) { return index << 8 | static_cast<std::uint64_t>(kind); }
 
 }  // namespace
 
@@ -99,7 +99,7 @@ JobName Lineage::member_of(const JobName& run, std::uint32_t index, std::uint32_
   const Workflow& workflow = scenario_.workflows[run.workflow];
   const Step& step = workflow.steps[index];
   const auto count = static_cast<std::uint32_t>(step.count);
-  JobName child = child_of(run, place(Place::Step, std::size_t{index} << 24 | member / count),
+  JobName child = child_of(run, place(Place::Step, std::uint64_t{index} << 24 | member / count),
                            step.task_of(member), member % count, count);
   if (const std::size_t named = workflow.entries.empty() ? 0 : workflow.tasks_before(index) + member / count;
       named < workflow.entries.size()) {
