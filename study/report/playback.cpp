@@ -23,8 +23,12 @@ std::string_view how_it_ends(Outcome outcome) {
 
 class MoveRecorder final : public Observer {
  public:
-  MoveRecorder(const Scenario& scenario, std::size_t most)
-      : scenario_(scenario), description_(scenario), most_(most), depths_(scenario.queues.size()) {}
+  MoveRecorder(const Scenario& scenario, std::size_t most, const Moment& around)
+      : scenario_(scenario),
+        description_(scenario),
+        most_(most),
+        around_(around),
+        depths_(scenario.queues.size()) {}
 
   void note(const Fact& fact) override {
     if (!playback_.complete) return;
@@ -33,6 +37,7 @@ class MoveRecorder final : public Observer {
     note_work(fact);
     note_worker(fact);
     note_depth(fact);
+    if (fact.kind == FactKind::PointReached) note_pause(fact);
   }
 
   [[nodiscard]] bool has_seen_enough() const override { return !playback_.complete; }
@@ -90,7 +95,7 @@ class MoveRecorder final : public Observer {
         return move(fact.first ? "commits its effect" : "commits its effect again", {}, "store");
       case FactKind::CommitRefused: return move("is refused a second effect by the unique key", {}, {});
       case FactKind::ExternalEffect:
-        return move(fact.first ? "has its external effect" : "has its external effect again", {}, {});
+        return move(fact.first ? "has its external effect" : "has its external effect again", {}, "outside");
       case FactKind::Ended:
         if (fact.outcome == Outcome::Running) return;
         return move(fmt::format("{} on {}", how_it_ends(fact.outcome), worker()), {slot()}, {},
@@ -140,6 +145,12 @@ class MoveRecorder final : public Observer {
     }
   }
 
+  void note_pause(const Fact& fact) {
+    std::deque<Move>& moves = playback_.moves;
+    for (auto move = moves.rbegin(); move != moves.rend() && move->time == fact.time && !move->pause; ++move)
+      move->pause = {fact.message, fact.execution, fact.point};
+  }
+
   /// The buffers in which deliveries of the message are drawn although their workers never got them.
   std::vector<std::string> never_received() {
     std::vector<std::string> places;
@@ -165,15 +176,28 @@ class MoveRecorder final : public Observer {
   }
 
   void add(Move move) {
+    if (playback_.moves.size() == most_) make_room();
     playback_.complete = playback_.moves.size() < most_;
     if (!playback_.complete) return;
     move.time = std::max(fact_->time, Time{});
     playback_.moves.push_back(std::move(move));
   }
 
+  /// Gives up the oldest move, as long as a quarter of them still lead up to the moment that is wanted.
+  void make_room() {
+    const std::size_t lead = most_ / 4;
+    const bool is_early =
+        around_.move ? playback_.skipped + lead < *around_.move : playback_.moves[lead].time <= around_.time;
+    if (!is_early) return;
+    playback_.opening.apply(playback_.moves.front());
+    playback_.moves.pop_front();
+    ++playback_.skipped;
+  }
+
   const Scenario& scenario_;
   Description description_;
   std::size_t most_;
+  Moment around_;
   Playback playback_;
   const Fact* fact_ = nullptr;  // The one being noted.
   std::vector<Depth> depths_;
@@ -182,8 +206,20 @@ class MoveRecorder final : public Observer {
 
 }  // namespace
 
-Playback record_playback(const Scenario& scenario, std::int64_t replication, std::size_t most) {
-  MoveRecorder recorder{scenario, most};
+void Scene::apply(const Move& move) {
+  for (const std::string& place : move.from) {
+    std::deque<std::uint32_t>& messages = places[place];
+    if (const auto found = std::ranges::find(messages, move.message); found != messages.end())
+      messages.erase(found);
+  }
+  if (!move.to.empty()) places[move.to].push_back(move.message);
+  for (const Depth& depth : move.depths) depths[depth.queue] = depth;
+  if (move.state) states[move.state->first] = move.state->second;
+}
+
+Playback record_playback(const Scenario& scenario, std::int64_t replication, std::size_t most,
+                         const Moment& around) {
+  MoveRecorder recorder{scenario, most, around};
   Simulation{scenario}.run(replication, recorder);
   return std::move(recorder).finish();
 }

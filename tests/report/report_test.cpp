@@ -150,6 +150,22 @@ TEST_CASE("in random scenarios playback leaves no settled message behind") {
   }
 }
 
+TEST_CASE("playback around a later moment shows what playback from the start does") {
+  const Scenario scenario = scenario_with(kParked);
+  const Playback whole = record_playback(scenario, 1, 3000);
+  const std::size_t wanted = whole.moves.size() / 2;
+  for (const Moment& moment : {Moment{.move = wanted}, Moment{.time = whole.moves[wanted].time}}) {
+    const Playback part = record_playback(scenario, 1, 8, moment);
+    REQUIRE(part.skipped > 0);
+    CHECK(part.moves.front().text == whole.moves[part.skipped].text);
+    CHECK(part.moves.front().time <= whole.moves[wanted].time);
+    CHECK(part.skipped + part.moves.size() > wanted);
+    Scene scene;
+    for (std::size_t index = 0; index < part.skipped; ++index) scene.apply(whole.moves[index]);
+    CHECK(part.opening.places == scene.places);
+  }
+}
+
 TEST_CASE("an attempts table draws as its run does") {
   const Scenario scenario = scenario_with(kParked);
   const std::vector<std::string> names{"w1", "w2"};
