@@ -1,6 +1,6 @@
 # Under emcmake: the playground's program, from the library's own sources.
 
-add_executable(program app/web/engine/program.cpp)
+add_executable(program app/web/engine/program.cpp app/web/engine/setup.cpp)
 target_link_libraries(program PRIVATE acksim_core embind)
 target_link_options(
   program PRIVATE

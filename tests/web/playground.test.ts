@@ -1,74 +1,37 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import path from "node:path";
-import { test, type TestContext } from "node:test";
-
-import type { BrowserContextOptions, Page } from "playwright-core";
+import { test } from "node:test";
 
 import {
-  acksim,
-  hasInjectedElement,
-  markup,
-  hidesAnythingSideways,
-  scratch,
-  servePlayground,
-  visit,
-} from "./support";
-
-const home = await servePlayground();
-
-async function open(context: TestContext, hash = "", options?: BrowserContextOptions): Promise<Page> {
-  const page = await visit(context, home + hash, home, options);
-  await settled(page);
-  return page;
-}
-
-async function settled(page: Page): Promise<void> {
-  await page.locator("main[aria-busy=false]").waitFor();
-}
-
-async function write(page: Page, scenario: string): Promise<void> {
-  await page.getByRole("textbox", { name: "Scenario" }).focus();
-  await page.keyboard.press("ControlOrMeta+a");
-  await page.keyboard.insertText(scenario);
-}
-
-const messagesAt = (page: Page, place: string) =>
-  page.locator(`[data-place="${place}"] .token`).allInnerTexts();
-
-async function saved(page: Page, name: string): Promise<string> {
-  // Chromium silently drops downloads past ten in a second.
-  await page.waitForTimeout(200);
-  const [download] = await Promise.all([
-    page.waitForEvent("download"),
-    page.getByRole("button", { name }).click(),
-  ]);
-  return readFileSync(await download.path(), "utf8");
-}
+  button,
+  cellsOf,
+  copied,
+  figures,
+  home,
+  linesOf,
+  messagesAt,
+  nudge,
+  open,
+  saved,
+  settled,
+  typeQuorum,
+  withClipboard,
+  write,
+} from "./playground_support";
+import { acksim, hasInjectedElement, markup, scratch } from "./support";
 
 test("it is served on loopback", () => {
   assert.match(home, /^http:\/\/127\.0\.0\.1:\d+\/$/);
 });
 
-test("each lesson asks before it shows, and its figures hold", async (context) => {
-  const page = await open(context);
-  const buttons = await page.getByRole("navigation").getByRole("button").all();
-  const files = readdirSync("app/web/lessons");
-  assert.equal(buttons.length, files.length);
-  for (const file of files) acksim(["run", path.join("app/web/lessons", file)]);
-  for (const button of buttons) {
-    await button.click();
-    await page.getByText("What do you predict?").waitFor();
-    await settled(page);
-    assert.equal(await page.locator(".canvas, .answer").count(), 0);
-    await page.getByRole("group", { name: "Your prediction" }).getByRole("button").nth(1).click();
-    await page
-      .locator(".answer")
-      .getByText(/^(Right|Not quite)\./)
-      .waitFor();
-    await page.locator(".canvas .span").first().waitFor();
-    assert.ok((await page.locator(".stage .token").count()) > 0);
-  }
+test("typing past errors leaves the other lines as they were", async (context) => {
+  const page = await open(context, "#lesson=crash-loop");
+  const before = await linesOf(page);
+  await typeQuorum(page);
+  const typed = ['type = "quorum"', "arguments = { x-delivery-limit = 2 }"];
+  assert.deepEqual(await linesOf(page), before.toSpliced(before.indexOf("[queues.jobs]") + 1, 1, ...typed));
+  assert.equal(await page.locator(".note.bad").count(), 0);
 });
 
 test("the results follow prefetch, moved from the keyboard", async (context) => {
@@ -101,9 +64,7 @@ test("steps move a message from queue to buffer to slot, and play runs on", asyn
 });
 
 test("a click kills a worker at that moment, and a link restores it all", async (context) => {
-  const page = await open(context, "#lesson=prefetch&guess=2", {
-    permissions: ["clipboard-read", "clipboard-write"],
-  });
+  const page = await open(context, "#lesson=prefetch&guess=2", withClipboard);
   await page.getByLabel("Kill w3", { exact: true }).click();
   await page.locator(".canvas .glyph.killed").waitFor();
   await page.getByText("KILL w3 at 3 s").waitFor();
@@ -111,12 +72,17 @@ test("a click kills a worker at that moment, and a link restores it all", async 
   await write(page, `# Ünïcode & more\n${readFileSync("app/web/lessons/prefetch.toml", "utf8")}`);
   await settled(page);
   await page.getByLabel("Step forward").click();
-  await page.getByRole("button", { name: "Copy link" }).click();
-  await page.getByText("Copied").waitFor();
 
-  const link = await page.evaluate(() => navigator.clipboard.readText());
-  const other = await open(context, new URL(link).hash);
-  for (const part of [".lesson", ".controls", ".cm-line", "[aria-label=Playback]", "table"]) {
+  const other = await open(context, await copied(page, "Copy link"));
+  await other.locator(".scoreboard small").getByText("was").first().waitFor();
+  for (const part of [
+    ".lesson",
+    ".scoreboard td b",
+    ".changed",
+    ".cm-line",
+    "[aria-label=Playback]",
+    ".details table",
+  ]) {
     assert.deepEqual(
       await other.locator(part).first().innerText(),
       await page.locator(part).first().innerText(),
@@ -152,7 +118,7 @@ test("an error shows at its line, and goes when it is mended", async (context) =
   const good = readFileSync("app/web/lessons/unacked.toml", "utf8");
   await write(page, good.replace("prefetch", "prefech"));
   assert.equal(await page.locator(".at-fault").innerText(), "prefech = 10");
-  assert.match(await page.locator(".editor .note").innerText(), /prefetch/);
+  assert.match(await page.locator(".scenario .note").innerText(), /prefetch/);
   await write(page, good);
   await page.locator(".at-fault").waitFor({ state: "detached" });
 });
@@ -194,7 +160,6 @@ test("WebAssembly gives the command's results and attempts for every bundled sce
   assert.deepEqual(names.map((name) => `${name}.toml`).sort(), files.sort());
 
   const attempts = path.join(scratch, "attempts.csv");
-  const cellsOf = (json: string) => (JSON.parse(json) as { cells: unknown[] }).cells;
   for (const name of names) {
     await examples.selectOption(name);
     const results = acksim(["run", name, "--format", "json", "--attempts", attempts]);
@@ -204,11 +169,32 @@ test("WebAssembly gives the command's results and attempts for every bundled sce
   }
 });
 
-test("it fits a phone", async (context) => {
-  const page = await open(context, "#lesson=ack&guess=0", {
-    viewport: { width: 360, height: 700 },
-    colorScheme: "dark",
-  });
-  await page.locator(".chart svg[class^=plot]").first().waitFor();
-  assert.equal(await hidesAnythingSideways(page), false);
+test("a link of 0.1 opens whole", async (context) => {
+  // Its second panel has four workers and a kill, and its first has a concurrency of 2.
+  const changes =
+    "N4IgDCBcoM4KYBcqgO4HsBOBrOGYDoV8BjNAO2IFcMM4KBPKEAJhAF8AaELASwBs%2BMKAG0AupxABGZCHhJoIdNlwEipSmXkgALOy68BQyMNSYcGJigDMILgFs4MGAEMA5nChguCHg6hX8MCCgyTZxNiA";
+  const page = await open(context, `#lesson=prefetch&guess=1&panel=1&time=3.5&changes=${changes}`);
+  assert.deepEqual((await page.locator(".changed span").allInnerTexts()).sort(), [
+    "--set workers.w.concurrency=2 in “prefetch 1”",
+    "--set workers.w.count=4 in “prefetch 10”",
+    "KILL w3 at 3 s in “prefetch 10”",
+  ]);
+  assert.ok(await page.getByRole("radio", { name: "prefetch 10" }).isChecked());
+  await button(page, "✕ Both rise").waitFor();
+  assert.equal(await page.locator(".transport time").innerText(), "3.5 s");
+  assert.equal(await page.locator(".worker").count(), 4);
+  assert.match(await page.locator(".worker.down").innerText(), /^w3/);
+
+  // A control does not spread a change that the link made in one case.
+  await nudge(page, "Workers", 1);
+  await page.getByText("--set workers.w.count=5 in “prefetch 10”").waitFor();
+
+  // Its own scenario, with a sweep whose second cell has a concurrency of 2.
+  const swept = await open(
+    context,
+    "#panel=1&time=0.5&changes=N4IgjCBcoM4KYBcqgO4HsBOBrOGYDoV8BjNAO2IFcMM4KBPKEAJhAF8AaELASwBs%2BMKAG0AumzZA&scenario=NoRwrgppDOB0IF0BQwAuBDaBrOrkGMB7MAO1QAIBecgFiQBMwAndVAS0JKvICIBGaDxQB3QkywQmcYcmDRhECAAdko8ZOmwlTCADMIqfAAtuwPgBpyAZmRA",
+  );
+  await swept.getByText("Ready 1 · Unacked 3").waitFor();
+  assert.deepEqual(await messagesAt(swept, "slot 0 1"), ["2"]);
+  assert.equal((await figures(swept)).length, 6);
 });

@@ -28,7 +28,18 @@ async function timeChanges(): Promise<number[]> {
   return times.sort((left, right) => left - right);
 }
 
-for (const lesson of ["unacked", "scaling", "prefetch", "ack", "retry", "crash-loop", "idempotency"]) {
+for (const lesson of [
+  "unacked",
+  "scaling",
+  "prefetch",
+  "ack",
+  "retry",
+  "crash-loop",
+  "idempotency",
+  "chain",
+  "visibility",
+  "pool",
+]) {
   test(lesson, async (context) => {
     const page = await visit(context, `${home}#lesson=${lesson}&guess=0`, home);
     await page.locator(".chart svg[class^=plot]").first().waitFor();

@@ -4,6 +4,7 @@ import { Bars, Distribution, Front, Ranges } from "./charts/charts";
 import { Sweep } from "./charts/Sweep";
 import type { Block, NotesBlock, Section, TableBlock } from "./data";
 import { Timelines } from "./timeline/Timelines";
+import { translated } from "./words";
 
 /** On a narrow screen, the path of a setting then breaks between its words. */
 export function breakable(text: string): ComponentChildren {
@@ -102,7 +103,7 @@ export function Sections({ sections }: { sections: Section[] }): JSX.Element {
     <>
       {sections.map(({ title, lead, blocks }, index) => (
         <section class="card" key={`${title} ${title ? 0 : index}`}>
-          {title && <h2>{title}</h2>}
+          {title && <h2>{translated(title)}</h2>}
           {lead && <p class="lead">{lead}</p>}
           <div class="blocks">{blocks.map(draw)}</div>
         </section>

@@ -7,6 +7,7 @@ import { formatValue } from "../format";
 import { Key } from "../timeline/Legend";
 import { ticksOf } from "../timeline/view";
 import { useWidth } from "../useWidth";
+import { translated } from "../words";
 
 const dashes = ["none", "7 3", "2 3", "9 3 2 3"];
 
@@ -65,7 +66,7 @@ export function Chart({ title, inputs, options, legend }: Props): JSX.Element {
   }, [width, ...inputs]);
   return (
     <figure class="chart">
-      <figcaption>{title}</figcaption>
+      <figcaption>{translated(title)}</figcaption>
       {legend}
       <div ref={holder} />
     </figure>

@@ -5,6 +5,7 @@ import { useMemo, useState } from "preact/hooks";
 import { Choice } from "../Choice";
 import type { Estimate, Quantity, SweepBlock } from "../data";
 import { formatEstimate, formatValue, shorten } from "../format";
+import { translated } from "../words";
 import { axisOf, Chart, SeriesLegend, strokeOf } from "./Chart";
 
 type Axis = SweepBlock["axes"][number];
@@ -135,9 +136,21 @@ export function Sweep({ block }: { block: SweepBlock }): JSX.Element {
   const { axes, metrics, cells } = block;
   const longestFirst = axes.map((_, index) => index);
   longestFirst.sort((left, right) => (axes[right]?.numbers.length ?? 0) - (axes[left]?.numbers.length ?? 0));
-  const [metric, setMetric] = useState(0);
-  const [[across, down], setPair] = useState([longestFirst[0] ?? 0, longestFirst[1] ?? -1] as const);
-  const [held, setHeld] = useState(axes.map(() => 0));
+  // Choices are kept by name: in the playground, the axes and metrics change under them.
+  const names = axes.map(({ name }) => name);
+  const [metricName, setMetricName] = useState<string>();
+  const [pair, setPairNames] = useState<(string | undefined)[]>([]);
+  const [heldValues, setHeldValues] = useState(new Map<string, string | undefined>());
+  const metric = Math.max(
+    metrics.findIndex(({ name }) => name === metricName),
+    0,
+  );
+  const chosen = pair.map((name) => names.indexOf(name ?? "")).filter((axis) => axis >= 0);
+  const [across = 0, down = -1] = new Set([...chosen, ...longestFirst]);
+  const held = axes.map(({ name, values }) => Math.max(values.indexOf(heldValues.get(name) ?? ""), 0));
+  const setPair = (indices: number[]) => {
+    setPairNames(indices.map((axis) => names[axis]));
+  };
 
   const plane = useMemo((): Plane | undefined => {
     const [quantity, acrossAxis] = [metrics[metric], axes[across]];
@@ -164,21 +177,22 @@ export function Sweep({ block }: { block: SweepBlock }): JSX.Element {
         };
       });
     return { points, metric: quantity, across: acrossAxis, down: axes[down] };
-  }, [block, metric, across, down, held]);
+  }, [block, metric, across, down, heldValues]);
 
-  const names = axes.map(({ name }) => name);
   return (
     <div class="sweep">
       <div class="choices">
         <Choice
-          label="Metric"
+          label={translated("Metric")}
           options={metrics.map(({ name }) => name)}
           chosen={metric}
-          onChoose={setMetric}
+          onChoose={(index) => {
+            setMetricName(metrics[index]?.name);
+          }}
         />
         {axes.length > 1 && (
           <Choice
-            label="Across"
+            label={translated("Across")}
             options={names}
             chosen={across}
             onChoose={(axis) => {
@@ -188,7 +202,7 @@ export function Sweep({ block }: { block: SweepBlock }): JSX.Element {
         )}
         {axes.length > 2 && (
           <Choice
-            label="Compare"
+            label={translated("Compare")}
             options={names}
             chosen={down}
             onChoose={(axis) => {
@@ -205,7 +219,7 @@ export function Sweep({ block }: { block: SweepBlock }): JSX.Element {
                 options={axis.values}
                 chosen={held[index] ?? 0}
                 onChoose={(value) => {
-                  setHeld(held.with(index, value));
+                  setHeldValues(new Map(heldValues).set(axis.name, axis.values[value]));
                 }}
               />
             ),

@@ -1,24 +1,40 @@
 import type { JSX } from "preact";
-import { useId } from "preact/hooks";
+import { useId, useState } from "preact/hooks";
 
-import { formatTime } from "../format";
-import type { Changes, Control, Group } from "./protocol";
+import { translated } from "../words";
+import { valueOf, withControl } from "./changes";
+import { t } from "./language";
+import type { Changes, Control, Outcome } from "./protocol";
+
+function labelOf({ kind, label }: Control): string {
+  return kind === "switch" ? label : translated(label.charAt(0).toUpperCase() + label.slice(1));
+}
 
 interface FieldProps {
   control: Control;
   value: string;
+  /** In every case, as `--set` would have it. */
+  overridden: boolean;
   onSet: (value: string) => void;
 }
 
-function Field({ control, value, onSet }: FieldProps): JSX.Element {
+function Field({ control, value, overridden, onSet }: FieldProps): JSX.Element {
   const id = useId();
-  const label = control.label.charAt(0).toUpperCase() + control.label.slice(1);
+  const label = labelOf(control);
+  if (control.scope === "sweep") {
+    return (
+      <div class="field">
+        <span>{label}</span>
+        <i>{t(overridden ? "your change replaces [sweep]" : "set by [sweep]")}</i>
+      </div>
+    );
+  }
   const options = [...new Set([...control.candidates, control.value, value])];
   if (control.kind === "slider") {
     const all = options.map(Number);
     // A window of 0 is no limit, so it stands last.
     all.sort((left, right) => (left || Infinity) - (right || Infinity));
-    const text = value === "0" && control.candidates.includes("0") ? "no limit" : value;
+    const text = value === "0" && control.candidates.includes("0") ? t("no limit") : value;
     return (
       <div class="field">
         <label for={id}>{label}</label>
@@ -53,7 +69,7 @@ function Field({ control, value, onSet }: FieldProps): JSX.Element {
           onSet(String(event.currentTarget.checked));
         }}
       />
-      {control.label}
+      <span>{label}</span>
     </label>
   );
 }
@@ -61,21 +77,21 @@ function Field({ control, value, onSet }: FieldProps): JSX.Element {
 interface SegmentsProps {
   options: string[];
   chosen: string;
-  onChoose: (option: string, index: number) => void;
+  onChoose: (option: string) => void;
 }
 
-export function Segments({ options, chosen, onChoose }: SegmentsProps): JSX.Element {
+function Segments({ options, chosen, onChoose }: SegmentsProps): JSX.Element {
   const name = useId();
   return (
     <div class="segments">
-      {options.map((option, index) => (
+      {options.map((option) => (
         <label key={option}>
           <input
             type="radio"
             name={name}
             checked={option === chosen}
             onChange={() => {
-              onChoose(option, index);
+              onChoose(option);
             }}
           />
           {option}
@@ -86,67 +102,51 @@ export function Segments({ options, chosen, onChoose }: SegmentsProps): JSX.Elem
 }
 
 interface Props {
-  groups: Group[];
+  outcome: Outcome;
   changes: Changes;
+  /** The end of the path of the control that a phone shows first. */
+  first: string | undefined;
   onChange: (changes: Changes) => void;
 }
 
-/** Each change is listed as the option or fault that it stands for, and can be taken back. */
-function Changed({ changes, onChange }: Omit<Props, "groups">): JSX.Element {
-  const { set, kills } = changes;
-  const entry = (text: string, without: Changes) => (
-    <li key={text}>
-      <code>{text}</code>
-      <button
-        class="small"
-        aria-label={`Undo ${text}`}
-        onClick={() => {
-          onChange(without);
+/** A phone has room for one at a time, which a list picks. */
+export function Controls({ outcome: { groups, cell }, changes, first = "", onChange }: Props): JSX.Element {
+  const all = groups.flatMap(({ name, controls }) => controls.map((control) => ({ group: name, control })));
+  const [wanted, setWanted] = useState(first);
+  const picked = (all.find(({ control }) => control.path.endsWith(wanted)) ?? all[0])?.control.path;
+  return (
+    <div class="fields">
+      <select
+        aria-label={t("The setting to change")}
+        value={picked}
+        onChange={(event) => {
+          setWanted(event.currentTarget.value);
         }}
       >
-        ×
-      </button>
-    </li>
-  );
-  return (
-    <ul class="changed" aria-label="Your changes">
-      {Object.entries(set).map(([path, value]) =>
-        entry(`--set ${path}=${value}`, {
-          kills,
-          set: Object.fromEntries(Object.entries(set).filter(([other]) => other !== path)),
-        }),
-      )}
-      {kills.map((kill) =>
-        entry(
-          `KILL ${kill.worker}${kill.message ? `'s child with message ${kill.message}` : ""} at ${formatTime(kill.time, 1e-3)}`,
-          { set, kills: kills.filter((other) => other !== kill) },
-        ),
-      )}
-    </ul>
-  );
-}
-
-export function Controls({ groups, changes, onChange }: Props): JSX.Element {
-  return (
-    <>
+        {all.map(({ group, control }) => (
+          <option value={control.path}>
+            {groups.length > 1 && `${group}: `}
+            {labelOf(control)}
+          </option>
+        ))}
+      </select>
       {groups.map(({ name, controls }) => (
         <fieldset key={name}>
           {groups.length > 1 && <legend>{name}</legend>}
           {controls.map((control) => (
-            <Field
-              key={control.path}
-              control={control}
-              value={changes.set[control.path] ?? control.value}
-              onSet={(value) => {
-                const set = Object.entries({ ...changes.set, [control.path]: value });
-                const differing = set.filter(([path]) => path !== control.path || value !== control.value);
-                onChange({ ...changes, set: Object.fromEntries(differing) });
-              }}
-            />
+            <div key={control.path} class={control.path === picked ? "setting picked" : "setting"}>
+              <Field
+                control={control}
+                value={valueOf(changes, cell.case, control)}
+                overridden={control.path in changes.set}
+                onSet={(value) => {
+                  onChange(withControl(changes, cell.case, control, value));
+                }}
+              />
+            </div>
           ))}
         </fieldset>
       ))}
-      <Changed changes={changes} onChange={onChange} />
-    </>
+    </div>
   );
 }

@@ -2,52 +2,26 @@ import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { HighlightStyle, StreamLanguage, syntaxHighlighting } from "@codemirror/language";
 import { toml } from "@codemirror/legacy-modes/mode/toml";
 import { StateEffect, StateField } from "@codemirror/state";
-import {
-  Decoration,
-  type DecorationSet,
-  EditorView,
-  keymap,
-  lineNumbers,
-  WidgetType,
-} from "@codemirror/view";
+import { Decoration, type DecorationSet, EditorView, keymap, lineNumbers } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 
+import { t } from "./language";
+import { ProblemNote } from "./ProblemNote";
 import type { Problem } from "./protocol";
 
-class ProblemNote extends WidgetType {
-  constructor(private readonly problem: Problem) {
-    super();
-  }
+const markLine = StateEffect.define<number>();
 
-  toDOM(): HTMLElement {
-    const { cause, fix } = this.problem;
-    const note = document.createElement("div");
-    note.className = "note bad";
-    note.textContent = fix ? `${cause}\nFix: ${fix}` : cause;
-    return note;
-  }
-}
-
-const showProblem = StateEffect.define<Problem | undefined>();
-
-/** Marks the line of a problem, and says what is wrong under it. */
+/** Underlines the line of a problem. The words stand outside the text: among its lines, they upset typing. */
 const problemField = StateField.define<DecorationSet>({
   create: () => Decoration.none,
   update(marks, { effects, changes, newDoc }) {
-    const effect = effects.find((candidate) => candidate.is(showProblem));
-    if (!effect) return marks.map(changes);
-    const problem = effect.value;
-    if (!problem?.line) return Decoration.none;
-    const line = newDoc.line(Math.min(problem.line, newDoc.lines));
-    return Decoration.set(
-      [
-        Decoration.line({ class: "at-fault" }).range(line.from),
-        Decoration.widget({ widget: new ProblemNote(problem), block: true, side: 1 }).range(line.to),
-      ],
-      true,
-    );
+    const line = effects.find((effect) => effect.is(markLine))?.value;
+    if (line === undefined) return marks.map(changes);
+    if (line === 0) return Decoration.none;
+    const { from } = newDoc.line(Math.min(line, newDoc.lines));
+    return Decoration.set(Decoration.line({ class: "at-fault" }).range(from));
   },
   provide: (field) => EditorView.decorations.from(field),
 });
@@ -86,7 +60,7 @@ export function Editor({ text, problem, onEdit }: Props): JSX.Element {
         StreamLanguage.define(toml),
         syntaxHighlighting(colours),
         EditorView.lineWrapping,
-        EditorView.contentAttributes.of({ "aria-label": "Scenario" }),
+        EditorView.contentAttributes.of({ "aria-label": t("Scenario") }),
         problemField,
         listener,
       ],
@@ -97,7 +71,12 @@ export function Editor({ text, problem, onEdit }: Props): JSX.Element {
     };
   }, []);
 
-  useEffect(() => editor.current?.dispatch({ effects: showProblem.of(problem) }), [problem]);
+  useEffect(() => editor.current?.dispatch({ effects: markLine.of(problem?.line ?? 0) }), [problem]);
 
-  return <div class="editor" ref={holder} />;
+  return (
+    <>
+      <div class="editor" ref={holder} />
+      {problem && problem.line > 0 && <ProblemNote problem={problem} />}
+    </>
+  );
 }

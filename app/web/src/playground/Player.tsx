@@ -2,46 +2,67 @@ import type { JSX } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 
 import { Choice } from "../Choice";
-import type { Story } from "../data";
+import type { Timeline } from "../data";
 import { clamp, formatTime } from "../format";
 import { Timelines } from "../timeline/Timelines";
+import { ask } from "./engine";
+import { type Phrase, t } from "./language";
 import type { Kill, Outcome } from "./protocol";
-import { Stage } from "./Stage";
+import { Stage, type Trays } from "./Stage";
 import type { Position } from "./state";
+import { usePlace } from "./usePlace";
 
 interface Props {
   outcome: Outcome;
   position: Position | undefined;
-  onMove: (position: Position, panel?: number) => void;
+  trays: Trays;
+  /** The timelines show at least this much, so that a run that has become shorter looks shorter. */
+  span: number;
+  onMove: (position: Position, stage?: string) => void;
   onKill: (kill: Kill) => void;
-  tell: (panel: number, message: number) => Promise<Story | undefined>;
 }
 
 const speeds = [0.25, 1, 4];
 
+/** Where a run opens: early in a short one, and in a long one where the queues hold most. */
+function openingTime({ end, focus, queues, windows }: Timeline, executions: number): number {
+  // Finding a moment takes longer than the run itself, so a huge one waits to be asked.
+  if (executions > 1e6) return 0;
+  if (windows.length === 0 || focus < end) return Math.min(end, focus) / 8;
+  const depths = (queues[0]?.ready ?? []).map((_, bin) =>
+    queues.reduce((sum, { ready, unacked }) => sum + (ready[bin] ?? 0) + (unacked[bin] ?? 0), 0),
+  );
+  return (end * Math.max(depths.indexOf(Math.max(...depths)), 0)) / Math.max(depths.length, 1);
+}
+
 /** The stage and the timelines, with one clock for both. */
-export function Player({ outcome, position, onMove, onKill, tell }: Props): JSX.Element {
-  const { playback, panel, timelines } = outcome;
-  const { steps } = playback;
+export function Player({ outcome, position, trays, span, onMove, onKill }: Props): JSX.Element {
+  const { setup, cell, cells, panel, timelines } = outcome;
   const timeline = timelines.panels[panel]?.timeline;
-  const end = Math.max((playback.complete ? timeline?.end : steps.at(-1)?.time) ?? 0, 1e-6);
-  const time = clamp(position?.time ?? Math.min(end, timeline?.focus ?? 0) / 8, 0, end);
-  const stated = position?.step;
-  const step =
-    stated !== undefined && (steps[stated]?.time ?? 0) === time && stated < steps.length
-      ? stated
-      : steps.findLastIndex((candidate) => candidate.time <= time);
+  const end = Math.max(timeline?.end ?? 0, 1e-6);
+  const opening = useMemo(
+    () => (timeline ? openingTime(timeline, cell.metrics.executions ?? 0) : 0),
+    [outcome],
+  );
+  const time = clamp(position?.time ?? opening, 0, end);
+  const { playback, step, exact, atEdge, problem } = usePlace(outcome, { time, step: position?.step });
+  const { steps, skipped } = playback;
+  const seeking = atEdge && !exact;
 
   const [playing, setPlaying] = useState(false);
   const [speed, setSpeed] = useState(1);
   const latest = useRef({ time, onMove, onKill });
   latest.current = { time, onMove, onKill };
 
-  // Runs of ordinary length play in real time, and others as if they had that length.
-  const length = Math.min(end, timeline?.focus ?? end);
-  const rate = ((speeds[speed] ?? 1) * length) / clamp(length, 6, 30);
+  // Steps that take an ordinary length of time play in real time, and others as if they had that length.
+  const whole = playback.complete && skipped === 0;
+  const length = Math.min(
+    whole ? end : (steps.at(-1)?.time ?? 0) - (steps[0]?.time ?? 0),
+    timeline?.focus ?? end,
+  );
+  const rate = ((speeds[speed] ?? 1) * Math.max(length, 1e-6)) / clamp(length, 6, 30);
   useEffect(() => {
-    if (!playing) return;
+    if (!playing || atEdge) return;
     let before = performance.now();
     let request = requestAnimationFrame(function advance() {
       const now = performance.now();
@@ -54,24 +75,37 @@ export function Player({ outcome, position, onMove, onKill, tell }: Props): JSX.
     return () => {
       cancelAnimationFrame(request);
     };
-  }, [playing, rate, end]);
+  }, [playing, atEdge, rate, end]);
 
   const stepTo = (wanted: number) => {
-    const next = clamp(wanted, -1, steps.length - 1);
+    const next = clamp(wanted, skipped > 0 ? 0 : -1, steps.length - 1);
     setPlaying(false);
-    onMove({ time: steps[next]?.time ?? 0, step: next });
+    if (!seeking) onMove({ time: steps[next]?.time ?? 0, step: skipped + next });
   };
 
   const stage = useMemo(() => {
+    // On a step, the kill comes before whatever follows it, also within one instant.
     const kill = (worker: string, message: number) => {
-      // A microsecond later, so that what is on show has happened.
-      latest.current.onKill({ worker, message, time: Math.round(latest.current.time * 1e6 + 1) / 1e6 });
+      const now = latest.current.time;
+      const shown = steps[step];
+      const when = shown?.time === now ? { time: shown.after, point: shown.pause } : { time: now };
+      latest.current.onKill({ worker, message, replication: cell.replication, ...when });
     };
-    return timeline && <Stage timeline={timeline} playback={playback} step={step} onKill={kill} />;
-  }, [outcome, step]);
+    return (
+      timeline && (
+        <Stage
+          timeline={timeline}
+          playback={playback}
+          step={step}
+          trays={trays}
+          onKill={seeking ? undefined : kill}
+        />
+      )
+    );
+  }, [outcome, playback, step, seeking]);
 
-  const button = (label: string, icon: string, onClick: () => void) => (
-    <button aria-label={label} title={label} onClick={onClick}>
+  const button = (label: Phrase, icon: string, onClick: () => void) => (
+    <button aria-label={t(label)} title={t(label)} onClick={onClick}>
       <svg width={14} height={14} aria-hidden="true">
         <path d={icon} fill="currentColor" />
       </svg>
@@ -79,11 +113,12 @@ export function Player({ outcome, position, onMove, onKill, tell }: Props): JSX.
   );
   return (
     <>
-      <section class="card" aria-label="Playback">
+      <section class="card" aria-label={t("Playback")}>
         <div class="transport">
           <div class="buttons">
             {button("Back to the start", "M2,2h2v10H2zM12,2v10L5,7z", () => {
-              stepTo(-1);
+              setPlaying(false);
+              onMove({ time: 0, step: -1 });
             })}
             {button("Step back", "M9,2l1.5,1.5L7,7l3.5,3.5L9,12L4,7z", () => {
               stepTo(step - 1);
@@ -104,7 +139,7 @@ export function Player({ outcome, position, onMove, onKill, tell }: Props): JSX.
           </div>
           <input
             type="range"
-            aria-label="Time"
+            aria-label={t("Time")}
             aria-valuetext={formatTime(time, 1e-3)}
             max={200}
             value={Math.round((time / end) * 200)}
@@ -113,24 +148,31 @@ export function Player({ outcome, position, onMove, onKill, tell }: Props): JSX.
             }}
           />
           <time>{formatTime(time, time < 0.01 ? 1e-5 : 1e-3)}</time>
-          <Choice label="Speed" options={["slow", "normal", "fast"]} chosen={speed} onChoose={setSpeed} />
+          <Choice
+            label={t("Speed")}
+            options={[t("slow"), t("normal"), t("fast")]}
+            chosen={speed}
+            onChoose={setSpeed}
+          />
         </div>
         <p class="caption" aria-live={playing ? "off" : "polite"}>
-          {steps[step]?.text ?? "Nothing has happened yet."}
+          {problem?.cause ??
+            (seeking ? t("Finding this moment…") : (steps[step]?.text ?? t("Nothing has happened yet.")))}
         </p>
-        {stage}
-        <p class="hint">
-          Click a worker, or a busy slot, to kill it at this moment.
-          {!playback.complete && ` Only the first ${formatTime(end)} of this long run can be played.`}
-        </p>
+        <div class={seeking ? "seeking" : undefined}>{stage}</div>
+        <p class="hint">{t("Click a worker, or a busy slot, to kill it at this moment.")}</p>
       </section>
-      <section class="card" aria-label="Timeline">
+      <section class="card" aria-label={t("Timeline")}>
         <Timelines
           block={timelines}
-          tell={tell}
+          span={span}
+          tell={async (wanted, message) => {
+            const { index, replication } = cells[wanted] ?? cell;
+            return (await ask("story", { setup, cell: index, replication, message })).answer ?? undefined;
+          }}
           playhead={{ panel, time }}
           onSeek={(wanted, moment) => {
-            onMove({ time: moment }, wanted);
+            onMove({ time: moment }, cells[wanted]?.key);
           }}
         />
       </section>

@@ -3,17 +3,24 @@ import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 
 import type { Timeline } from "../data";
 import { formatNumber } from "../format";
+import { translated } from "../words";
+import { type Phrase, t } from "./language";
 import type { Playback } from "./protocol";
 import { sceneAfter } from "./scene";
+
+/** What the two kinds of effect are called. One without a name is not shown. */
+export type Trays = Partial<Record<"store" | "outside", Phrase>>;
 
 interface Props {
   timeline: Timeline;
   playback: Playback;
   step: number;
-  onKill: (worker: string, message: number) => void;
+  trays: Trays;
+  /** Without it, the stage is only to be looked at. */
+  onKill?: (worker: string, message: number) => void;
 }
 
-const fates = ["succeeded", "failed", "dropped", "lost"];
+const fates = ["succeeded", "failed", "dropped", "lost"] as const;
 
 /** Lets each token glide from where its message was last seen. A new run starts with no memory. */
 function useGlide(stage: RefObject<HTMLElement | null>, playback: Playback, step: number): void {
@@ -35,18 +42,24 @@ function useGlide(stage: RefObject<HTMLElement | null>, playback: Playback, step
 }
 
 /** The broker, the workers and the results at one step, with every message where it is. */
-export function Stage({ timeline, playback, step, onKill }: Props): JSX.Element {
+export function Stage({ timeline, playback, step, trays, onKill }: Props): JSX.Element {
   const stage = useRef<HTMLDivElement>(null);
   useGlide(stage, playback, step);
-  const { places, depths, states } = sceneAfter(playback.steps, step);
-  const used = useMemo(() => new Set(playback.steps.map(({ to }) => to)), [playback]);
+  const { places, buried, depths, states } = sceneAfter(playback, step);
+  const count = (place: string) => (places.get(place)?.length ?? 0) + (buried.get(place) ?? 0);
+  const visits = useMemo(() => {
+    const counts = new Map([["fate succeeded", 0]]);
+    for (const [place, messages] of playback.opening.places) counts.set(place, messages.length);
+    for (const { to } of playback.steps) counts.set(to, (counts.get(to) ?? 0) + 1);
+    return counts;
+  }, [playback]);
   const moved = playback.steps[step]?.message;
 
   const copies = new Map<string, number>();
   // A line shows its head, and a pile of results its top.
   const tokens = (place: string, most: number, latest = false) => {
     const messages = places.get(place) ?? [];
-    const family = place === "store" ? "effect" : "message";
+    const family = place === "store" || place === "outside" ? place : "message";
     const drawn = (latest ? messages.slice(-most) : messages.slice(0, most)).map((message) => {
       const copy = copies.get(`${family} ${message}`) ?? 0;
       copies.set(`${family} ${message}`, copy + 1);
@@ -59,9 +72,9 @@ export function Stage({ timeline, playback, step, onKill }: Props): JSX.Element 
         </span>
       );
     });
-    const more = messages.length > most && (
+    const more = count(place) > most && (
       <span key="more" class="more">
-        +{formatNumber(messages.length - most)}
+        +{formatNumber(count(place) - most)}
       </span>
     );
     return (
@@ -70,14 +83,12 @@ export function Stage({ timeline, playback, step, onKill }: Props): JSX.Element 
       </div>
     );
   };
-  const tray = (place: string, label: string) =>
-    used.has(place) && (
-      <div
-        class={playback.steps.filter(({ to }) => to === place).length > 6 ? "box deep" : "box"}
-        key={place}
-      >
+  const tray = (place: string, label: Phrase | undefined) =>
+    label &&
+    visits.has(place) && (
+      <div class={(visits.get(place) ?? 0) > 6 ? "box deep" : "box"} key={place}>
         <h4>
-          {label} <span>{places.get(place)?.length ?? 0}</span>
+          {t(label)} <span>{formatNumber(count(place))}</span>
         </h4>
         {tokens(place, 12, true)}
       </div>
@@ -86,13 +97,13 @@ export function Stage({ timeline, playback, step, onKill }: Props): JSX.Element 
   return (
     <div class="stage" ref={stage}>
       <div class="column">
-        <h3>Broker</h3>
+        <h3>{t("Broker")}</h3>
         {timeline.queues.map(({ name }, queue) => {
           const [ready, unacked] = depths.get(queue) ?? [0, 0];
           return (
             <div class="box" key={queue}>
               <h4>
-                {name}{" "}
+                {t("queue {0}", name)}{" "}
                 <span>
                   Ready {ready} · Unacked {unacked}
                 </span>
@@ -104,24 +115,24 @@ export function Stage({ timeline, playback, step, onKill }: Props): JSX.Element 
         {tray("delay", "delayed")}
       </div>
       <div class="column">
-        <h3>Workers and their slots</h3>
+        <h3>{t("Workers and their slots")}</h3>
         {timeline.workers.map(({ name, slots }, worker) => {
           const state = states.get(worker) ?? "down";
           return (
             <div class={`box worker ${state === "down" ? "down" : ""}`} key={worker}>
               <button
                 class="kill"
-                disabled={state === "down"}
-                aria-label={`Kill ${name}`}
-                title={`Kill ${name} at this moment`}
+                disabled={state === "down" || !onKill}
+                aria-label={t("Kill {0}", name)}
+                title={t("Kill {0} at this moment", name)}
                 onClick={() => {
-                  onKill(name, 0);
+                  onKill?.(name, 0);
                 }}
               >
-                <b>{name}</b> <span>{state || "✕ kill"}</span>
+                <b>{name}</b> <span>{state ? translated(state) : onKill && `✕ ${t("kill")}`}</span>
               </button>
-              <div class="holding" title="Delivered, but waiting for a slot">
-                <span class="more">held</span>
+              <div class="holding" title={t("Delivered, but waiting for a slot")}>
+                <span class="more">{t("held")}</span>
                 {tokens(`buffer ${worker}`, 9)}
               </div>
               <div class="slots">
@@ -129,16 +140,16 @@ export function Stage({ timeline, playback, step, onKill }: Props): JSX.Element 
                   const place = `slot ${worker} ${slot}`;
                   const message = places.get(place)?.[0];
                   const label = playback.has_children[worker]
-                    ? `Kill the child of ${name} that runs message ${message ?? 0}`
-                    : `Kill ${name}, which runs message ${message ?? 0}`;
+                    ? t("Kill the child of {0} that runs message {1}", name, message ?? 0)
+                    : t("Kill {0}, which runs message {1}", name, message ?? 0);
                   return (
                     <button
                       class="slot"
-                      disabled={message === undefined}
-                      aria-label={message === undefined ? `An idle slot of ${name}` : label}
-                      title={message === undefined ? "An idle slot" : label}
+                      disabled={message === undefined || !onKill}
+                      aria-label={message === undefined ? t("An idle slot of {0}", name) : label}
+                      title={message === undefined ? t("An idle slot of {0}", name) : label}
                       onClick={() => {
-                        onKill(name, playback.has_children[worker] ? (message ?? 0) : 0);
+                        onKill?.(name, playback.has_children[worker] ? (message ?? 0) : 0);
                       }}
                     >
                       {tokens(place, 1)}
@@ -151,9 +162,10 @@ export function Stage({ timeline, playback, step, onKill }: Props): JSX.Element 
         })}
       </div>
       <div class="column">
-        <h3>Results</h3>
+        <h3>{t("Results")}</h3>
         {fates.map((fate) => tray(`fate ${fate}`, fate))}
-        {tray("store", "effects in the store")}
+        {tray("store", trays.store)}
+        {tray("outside", trays.outside)}
       </div>
     </div>
   );

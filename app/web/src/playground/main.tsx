@@ -1,9 +1,14 @@
 import "../style.css";
 import "./playground.css";
+import "./lesson.css";
+import "./controls.css";
+import "./stage.css";
+import "./phone.css";
 
 import { render } from "preact";
 
 import { App } from "./App";
-import { Engine } from "./engine";
+import { speakPreferred } from "./language";
 
-render(<App engine={new Engine()} />, document.body.appendChild(document.createElement("div")));
+speakPreferred();
+render(<App />, document.body.appendChild(document.createElement("div")));

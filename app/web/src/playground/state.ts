@@ -1,7 +1,6 @@
-import lzString from "lz-string";
-
-import { type Lesson, lessons } from "./lessons";
-import type { Changes, Kill, Setup } from "./protocol";
+import { changesOf, hasChanges, noChanges, withKills, withSetting } from "./changes";
+import type { Lesson } from "./lesson";
+import type { CaseChanges, Outline, Setup } from "./protocol";
 
 /** A moment of the run. Several steps may share a time; without `step`, it is after them all. */
 export interface Position {
@@ -9,86 +8,51 @@ export interface Position {
   step?: number;
 }
 
+/** How a link of 0.1 names its cases: by the places of their panels. */
+export interface Counted {
+  panel: number;
+  changes: Record<string, Omit<CaseChanges, "name">>;
+}
+
 /** All that a link restores. */
 export interface State extends Setup {
   lesson?: Lesson;
   /** The option that was predicted, or -1 if the question was skipped. */
   guess?: number;
+  /** Of a question that was put with changes: the option that its run bore out, or -1 for none. */
+  truth?: number;
   position?: Position;
+  /** Until the engine has named the panels. */
+  counted?: Counted;
 }
 
-export const unchanged: Changes = { set: {}, kills: [] };
+export function stateOf(scenario: string, files: Setup["files"] = {}): State {
+  return { scenario, files, ...noChanges, stage: "" };
+}
 
 export function startOf(lesson: Lesson): State {
-  return {
-    lesson,
-    scenario: lesson.scenario,
-    changes: {},
-    panel: lesson.panel,
-    position: { time: lesson.time },
-  };
+  return { ...stateOf(lesson.scenario), lesson, stage: lesson.stage, position: { time: lesson.time } };
 }
 
-export function toLink(state: State): string {
-  const { lesson, guess, scenario, changes, panel, position } = state;
-  const parts = {
-    lesson: lesson?.id,
-    guess,
-    panel,
-    time: position?.time,
-    step: position?.step,
-    changes:
-      Object.keys(changes).length > 0
-        ? lzString.compressToEncodedURIComponent(JSON.stringify(changes))
-        : undefined,
-    scenario: scenario === lesson?.scenario ? undefined : lzString.compressToEncodedURIComponent(scenario),
-  };
-  const present = Object.entries(parts).flatMap(([key, value]) =>
-    value === undefined ? [] : [[key, String(value)]],
+export function differsFromLesson(state: State): boolean {
+  return state.scenario !== state.lesson?.scenario || hasChanges(state);
+}
+
+/** A change to one cell of a sweep goes to its whole case, and one to a swept key takes the sweep's place. */
+export function withNames({ counted, ...state }: State, { cells, swept }: Outline): State {
+  if (!counted) return state;
+  const shown = Math.min(counted.panel, cells.length - 1);
+  // The panel that was on show comes last, and so prevails.
+  const panels = Object.entries(counted.changes).sort(
+    ([left], [right]) => +(+left === shown) - +(+right === shown),
   );
-  return `#${new URLSearchParams(present).toString()}`;
-}
-
-function isKill({ worker, time, message }: Partial<Kill>): boolean {
-  return typeof worker === "string" && Number.isFinite(time) && Number.isInteger(message);
-}
-
-function readChanges(json: string): Setup["changes"] {
-  const changes = JSON.parse(json) as Record<number, Changes>;
-  for (const { set, kills } of Object.values(changes)) {
-    if (!Object.values(set).every((value) => typeof value === "string") || !kills.every(isKill))
-      throw new TypeError();
+  let changes = noChanges;
+  for (const [panel, { set, kills }] of panels) {
+    const name = cells[Number(panel)]?.case;
+    if (name === undefined) continue;
+    for (const [path, value] of Object.entries(set))
+      changes = withSetting(changes, swept.includes(path) || name === "" ? undefined : name, path, value);
+    changes = withKills(changes, name, () => [...changesOf(changes, name).kills, ...kills]);
   }
-  return changes;
-}
-
-/** Nothing for a link that is damaged, as by a chat program that cut it short. */
-export function fromLink(hash: string): State | undefined {
-  const parts = new URLSearchParams(hash.slice(1));
-  const number = (key: string) =>
-    /^-?\d/.test(parts.get(key) ?? "") ? parseFloat(parts.get(key) ?? "") : undefined;
-  const unpack = (key: string) => {
-    const packed = parts.get(key);
-    if (packed === null) return undefined;
-    const text = lzString.decompressFromEncodedURIComponent(packed);
-    if (lzString.compressToEncodedURIComponent(text) !== packed) throw new TypeError();
-    return text;
-  };
-  if (hash.length <= 1) return startOf(lessons[0]);
-  try {
-    const lesson = lessons.find(({ id }) => id === parts.get("lesson"));
-    const scenario = unpack("scenario") ?? lesson?.scenario;
-    const time = number("time") ?? lesson?.time;
-    if (scenario === undefined) return undefined;
-    return {
-      lesson,
-      scenario,
-      guess: number("guess"),
-      changes: readChanges(unpack("changes") ?? "{}"),
-      panel: Math.max(0, Math.floor(number("panel") ?? lesson?.panel ?? 0)),
-      position: time === undefined ? undefined : { time, step: number("step") },
-    };
-  } catch {
-    return undefined;
-  }
+  return { ...state, ...changes, stage: cells[shown]?.key ?? "" };
 }

@@ -2,12 +2,11 @@
 
 import createProgram from "./program.js";
 
-const program = createProgram();
-
-onmessage = ({ data }: MessageEvent<string>) => {
-  program
-    .then((loaded) => {
-      postMessage(loaded.answer(data));
-    })
-    .catch(reportError);
-};
+createProgram()
+  .then((program) => {
+    onmessage = ({ data }: MessageEvent<string>) => {
+      postMessage(program.answer(data));
+    };
+    postMessage("ready");
+  })
+  .catch(reportError);

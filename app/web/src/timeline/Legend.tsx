@@ -1,6 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 
 import type { Timeline } from "../data";
+import { translated } from "../words";
 import { isSpan, kinds, looks } from "./kinds";
 import type { Layout } from "./layout";
 
@@ -66,14 +67,14 @@ export function Legend({ layouts }: { layouts: Layout[] }): JSX.Element {
                 ? "12,8"
                 : "17,8";
           return (
-            <Key key={kind} label={label}>
+            <Key key={kind} label={translated(label)}>
               {isSpan(kind) && <path class={`span ${kind}`} d={`M1,2h${glyph ? 17 : 24}v12H1z`} />}
               {glyph && <path class={`glyph ${kind}`} d={`M${anchor}${glyph}`} />}
             </Key>
           );
         })}
       {some((timeline) => timeline.windows) && (
-        <Key label="mean share of slots busy">
+        <Key label={translated("mean share of slots busy")}>
           <path class="mean-busy" d="M1,14V7h8V3h8v3h8v8z" />
         </Key>
       )}

@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 
 import type { Story } from "../data";
 import { formatTime } from "../format";
+import { translated } from "../words";
 
 interface Props {
   message: number;
@@ -31,7 +32,7 @@ function Telling({ story }: { story: Story }): JSX.Element {
           ([name, text]) =>
             text && (
               <div>
-                <dt>{name}</dt>
+                <dt>{translated(name)}</dt>
                 <dd>{text}</dd>
               </div>
             ),
@@ -50,7 +51,7 @@ function Telling({ story }: { story: Story }): JSX.Element {
 export function StoryCard({ message, story, explain, onClose }: Props): JSX.Element {
   return (
     <aside class="story" aria-live="polite" aria-label={`The story of message ${message}`}>
-      <button class="close" aria-label="Close the story" onClick={onClose}>
+      <button class="close" aria-label={translated("Close the story")} onClick={onClose}>
         ×
       </button>
       {story ? <Telling story={story} /> : <h4>Message {message}</h4>}

@@ -4,6 +4,7 @@ import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Story, Timeline, TimelinesBlock, Window } from "../data";
 import { formatNumber } from "../format";
 import { useWidth } from "../useWidth";
+import { translated } from "../words";
 import { Canvas } from "./Canvas";
 import { layOut } from "./layout";
 import { Legend } from "./Legend";
@@ -14,6 +15,8 @@ interface Props {
   block: TimelinesBlock;
   /** For stories that the block does not carry. */
   tell?: (panel: number, message: number) => Promise<Story | undefined>;
+  /** The least that is shown at first, however short the runs are. */
+  span?: number;
   playhead?: { panel: number; time: number };
   onSeek?: (panel: number, time: number) => void;
 }
@@ -32,7 +35,7 @@ function Omissions({
     <>
       {windows.length > 0 && (
         <p class="hint">
-          A long run, drawn as averages. See each message at{" "}
+          {translated("A long run, drawn as averages. See each message at")}{" "}
           {windows.map((window) => (
             <button
               class="small"
@@ -55,7 +58,7 @@ function Omissions({
 }
 
 /** Timelines on one scale, which zoom together, and the story of the message that is chosen in one. */
-export function Timelines({ block, tell, playhead, onSeek }: Props): JSX.Element {
+export function Timelines({ block, tell, span = 0, playhead, onSeek }: Props): JSX.Element {
   const { panels } = block;
   const holder = useRef<HTMLDivElement>(null);
   const roomForTwo = useWidth(holder) >= 880 && panels.length > 1;
@@ -72,7 +75,7 @@ export function Timelines({ block, tell, playhead, onSeek }: Props): JSX.Element
   const legend = useMemo(() => <Legend layouts={layouts} />, [layouts]);
 
   const reach = (key: "end" | "focus") =>
-    Math.max(1e-3, ...panels.map(({ timeline }) => timeline[key])) * 1.015;
+    Math.max(1e-3, span, ...panels.map(({ timeline }) => timeline[key])) * 1.015;
   const end = reach("end");
   const [zoomed, setZoomed] = useState<View>();
   const view = confine(zoomed ?? { from: 0, to: reach("focus") }, end);
@@ -85,7 +88,16 @@ export function Timelines({ block, tell, playhead, onSeek }: Props): JSX.Element
   const [chosen, setChosen] = useState({ panel: 0, message: block.message, scroll: false });
   const [told, setTold] = useState<Story>();
   useEffect(() => {
-    if (chosen.message > 0) void tell?.(chosen.panel, chosen.message).then(setTold);
+    // Stories may arrive out of order.
+    let wanted = true;
+    if (chosen.message > 0) {
+      void tell?.(chosen.panel, chosen.message).then((story) => {
+        if (wanted) setTold(story);
+      });
+    }
+    return () => {
+      wanted = false;
+    };
   }, [chosen, panels]);
 
   useEffect(() => {
@@ -96,8 +108,8 @@ export function Timelines({ block, tell, playhead, onSeek }: Props): JSX.Element
   const teller = panels[chosen.panel];
 
   const button = (label: string, text: string, onClick: () => void) => (
-    <button aria-label={label} title={label} onClick={onClick}>
-      {text}
+    <button aria-label={translated(label)} title={translated(label)} onClick={onClick}>
+      {translated(text)}
     </button>
   );
   return (
@@ -109,7 +121,7 @@ export function Timelines({ block, tell, playhead, onSeek }: Props): JSX.Element
             class="scroller"
             type="range"
             disabled={length > end * 0.999}
-            aria-label="Move along the run"
+            aria-label={translated("Move along the run")}
             min={0}
             max={end - length}
             step="any"
@@ -181,8 +193,8 @@ export function Timelines({ block, tell, playhead, onSeek }: Props): JSX.Element
         ))}
       </div>
       <p class="hint">
-        Click a message for its story. To zoom, drag across a stretch
-        <span class="with-keyboard">, or hold Ctrl and scroll</span>.
+        {translated("Click a message for its story. To zoom, drag across a stretch.")}{" "}
+        <span class="with-keyboard">{translated("Or hold Ctrl and scroll.")}</span>
       </p>
     </div>
   );
