@@ -144,8 +144,12 @@ CheckReport check_with(const Scenario& scenario, Searches& searches) {
                                                  .counterexample = std::move(example),
                                                  .is_stated_failure = flaw.harm == Harm::StatedFailure});
     if (violation.is_stated_failure) {
-      violation.why_no_remedy =
-          "The task's `failures` say that it fails so. If that is acceptable, add --allow-failures.";
+      const bool can_be_turned_away =
+          scenario.has_outages() ||
+          std::ranges::any_of(scenario.resources, &workload::ResourceSettings::turns_away);
+      violation.why_no_remedy = fmt::format(
+          "The task's `failures`{} say that it fails so. If that is acceptable, add --allow-failures.",
+          can_be_turned_away ? ", or the settings of a resource," : "");
     } else if (options.remedies && reduced.complete) {
       seek_remedy(flaw, remedies ? *remedies : remedies.emplace(scenario, reduced, full, searches),
                   violation);
