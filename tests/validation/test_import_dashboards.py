@@ -83,7 +83,13 @@ def test_rates_and_runtimes_make_a_scenario(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "spell", [as_text, as_csv, lambda series: "\ufeffsep=;\r\n" + as_csv(series, delimiter=";")]
+    "spell",
+    [
+        as_text,
+        as_csv,
+        lambda series: "\ufeffsep=;\r\n" + as_csv(series, delimiter=";"),
+        lambda series: json.dumps(json.loads(as_json(series)), sort_keys=True, indent=2),
+    ],
 )
 def test_every_format_reads_alike(tmp_path, spell):
     expected = imported(saved(tmp_path, as_json(counters()), "query.json"), *WORKERS)

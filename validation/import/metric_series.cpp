@@ -145,26 +145,29 @@ class MetricsReader {
   }
 
   [[nodiscard]] bool is_grafana_header(std::span<const std::string_view> row) const {
-    return row.size() > 1 && heading_key(row.front()) == "time" &&
-           std::ranges::any_of(row.subspan(1), [&](std::string_view heading) {
-             const MetricLabels labels = labels_in_heading(heading);
+    return std::ranges::count(row, "time", heading_key) == 1 &&
+           std::ranges::any_of(row, [&](std::string_view heading) {
+             if (heading.empty() || heading_key(heading) == "time") return false;
              return by_file_name_ || heading.ends_with('}') ||
-                    meaning_of(label_of(labels, {kMetricLabel}), false);
+                    meaning_of(label_of(labels_in_heading(heading), {kMetricLabel}), false);
            });
   }
 
   /// Returns another order of day and month, if a late date shows that it must be read again with that.
   std::optional<DateOrder> read_csv(DateOrder order) {
     CsvReader csv{source_.text, source_.name(), [&](auto row) { return is_grafana_header(row); }};
-    std::vector<MetricSeries*> columns{nullptr};
-    for (const std::string& heading : std::span{csv.header()}.subspan(1))
-      columns.push_back(heading.empty() ? nullptr : series_of(labels_in_heading(heading)));
+    const auto times =
+        static_cast<std::size_t>(std::ranges::find(csv.header(), "time", heading_key) - csv.header().begin());
+    std::vector<MetricSeries*> columns;
+    for (const std::string& heading : csv.header())
+      columns.push_back(heading.empty() || columns.size() == times ? nullptr
+                                                                   : series_of(labels_in_heading(heading)));
     TableClock clock{order};
     TableNumbers numbers;
     try {
       while (csv.next()) {
-        const double time = clock.instant(csv[0], std::nullopt);
-        for (std::size_t column = 1; column < columns.size(); ++column) {
+        const double time = clock.instant(csv[times], std::nullopt);
+        for (std::size_t column = 0; column < columns.size(); ++column) {
           const std::string_view field = without_null(csv[column]);
           if (columns[column] == nullptr || field.empty() || field == "undefined") continue;
           const std::optional<double> value = numbers.read(field);
@@ -192,7 +195,7 @@ class MetricsReader {
     if (series.metric.empty() &&
         (!meaning || heading_key(source_.path.filename().string()).starts_with("increase"))) {
       throw InputError{{source_.name()},
-                       "its query has dropped the metric's name, or its values are neither counts nor rates",
+                       "nothing says which metric one of its series is, or whether it is a count or a rate",
                        "name the file after the metric, as in celery_task_sent.json, and use rate() or none"};
     }
     const std::optional<double> bound = bucket_bound(label_of(labels, {"le"}));
@@ -217,8 +220,10 @@ enum class MetricsFormat : std::uint8_t { None, Text, Json, Csv };
 MetricsFormat format_of(const Source& source) {
   constexpr std::size_t kHead = 200;
   const std::string_view text = source.text;
-  if (text.substr(source.json_begins, kHead).find("\"resultType\"") != std::string_view::npos)
-    return MetricsFormat::Json;
+  const auto has = [&](std::string_view key) {
+    return text.substr(source.json_begins, kHead).find(key) != std::string_view::npos;
+  };
+  if (has("\"resultType\"") || (has("\"result\"") && has("\"metric\""))) return MetricsFormat::Json;
   AllSeries none;
   const MetricsReader reader{source, none};
   if (!CsvReader{text, "", [&](auto row) { return reader.is_grafana_header(row); }}.header().empty())
