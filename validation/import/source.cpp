@@ -136,15 +136,15 @@ Source load_source(const std::filesystem::path& path) {
   return source;
 }
 
-Measurements read_sources(std::span<const Source> all, const ReadOptions& options,
+Measurements read_sources(std::span<const Source> given, const ReadOptions& options,
                           const std::atomic<bool>* interrupt) {
-  const std::vector<const Source*> sources = of_one_kind(all);
+  const std::vector<const Source*> sources = of_one_kind(given);
   std::vector<const Source*> dashboards;
-  for (const Source& source : all) {
+  for (const Source& source : given) {
     if (source.kind == SourceKind::Dashboard) dashboards.push_back(&source);
   }
   if (sources.empty() && dashboards.empty())
-    throw InputError{{all.front().name()}, "the file is empty", "check the command that wrote it"};
+    throw InputError{{given.front().name()}, "the file is empty", "check the command that wrote it"};
   const SourceKind kind = sources.empty() ? SourceKind::Dashboard : sources.front()->kind;
   Measurements measurements = kind == SourceKind::Dashboard ? read_dashboards(dashboards, options)
                               : kind == SourceKind::Table   ? read_tables(sources, options, interrupt)

@@ -36,8 +36,8 @@ struct Source {
 /// A folder stands for its attempts.csv.
 Source load_source(const std::filesystem::path& path);
 
-/// Sources of one kind, as one set of measurements.
-Measurements read_sources(std::span<const Source> sources, const ReadOptions& options = {},
+/// Sources of one kind, and any dashboards, as one set of measurements.
+Measurements read_sources(std::span<const Source> given, const ReadOptions& options = {},
                           const std::atomic<bool>* interrupt = nullptr);
 
 }  // namespace acksim::validation
