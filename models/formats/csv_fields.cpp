@@ -64,6 +64,10 @@ std::optional<std::uint32_t> whole_in_field(std::string_view field) {
 }
 
 std::optional<double> TableNumbers::read(std::string_view field) {
+  // Once the point is known to be decimal, a plain number has nothing more to tell.
+  if (evidence_on('.').is_decimal) {
+    if (const std::optional<double> plain = parse_number(field)) return plain;
+  }
   char first = 0;
   char last = 0;
   int marks = 0;

@@ -11,10 +11,10 @@ namespace acksim::validation {
 
 /// Bayesian blocks (Scargle and others, 2013), over cells that hold equally many arrivals.
 RateCurve curve_of(std::span<const Time> arrivals, Time end) {
-  constexpr double kMostCells = 1000;
+  constexpr double kMostCells = 400;
   constexpr double kFalseAlarms = 0.002;
   const auto all = static_cast<double>(arrivals.size());
-  const auto cells = static_cast<std::size_t>(std::min({all, 4 * std::sqrt(all), kMostCells}));
+  const auto cells = static_cast<std::size_t>(std::min({all, 2 * std::sqrt(all), kMostCells}));
   // Pauses are cells too, or a burst would be spread over the lull beside it.
   std::vector<Time> edges{0ns, end};
   for (std::size_t cell = 0; cell < cells; ++cell) {
