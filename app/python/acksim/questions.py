@@ -160,7 +160,7 @@ def tune(
     return result
 
 
-def _as_number(path: str, value: object) -> object:
+def _as_number(path: str, value: Any) -> Any:
     number = _core.number_in(path, value) if isinstance(value, str) else None
     return value if number is None else number
 
