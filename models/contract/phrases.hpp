@@ -6,6 +6,16 @@
 // the model has no such thing. For the words that depend on a scenario, see words.hpp.
 namespace acksim {
 
+/// The keys of KEDA's scaler for one of a broker's queues.
+struct ScalerPhrases {
+  std::string_view type;
+  std::string_view queue;
+  std::string_view target;
+  std::string_view activation;
+  std::string_view counting_ready;    // Further lines of its metadata.
+  std::string_view counting_unacked;  // Instead of those. Empty if it cannot count them.
+};
+
 struct BrokerPhrases {
   std::string_view subject;            // At the start of a sentence: "The broker".
   std::string_view ack_timeout;        // After "within": "the visibility timeout".
@@ -16,6 +26,7 @@ struct BrokerPhrases {
   std::string_view limit_deliveries;   // Advice: "use a quorum queue with an x-delivery-limit".
   std::string_view queue_for_shared_window;  // One that accepts it: "a classic queue".
   std::string_view permit_transient_queues;  // Advice.
+  ScalerPhrases scaler;
 };
 
 struct FrameworkPhrases {

@@ -35,7 +35,7 @@ void FleetTally::on_worker(FactKind kind, WorkerId id, Time now, Time first_publ
     worker.up += time_between(std::max(since, first_published), now);
     worker.up_in_stretch += time_between(std::max(since, stretch_began_), now);
   }
-  const bool is_paid = kind == FactKind::WorkerReady;
+  const bool is_paid = kind == FactKind::WorkerLaunched || kind == FactKind::WorkerReady;
   if (std::exchange(worker.is_paid, is_paid) == is_paid) return;
   groups_[scenario_.workers[id].group].replicas.add(now, is_paid ? 1 : -1);
   replicas_.add(now, is_paid ? 1 : -1);
@@ -45,7 +45,8 @@ void FleetTally::wind_down(Time now) {
   for (std::uint32_t group = 0; group < groups_.size(); ++group) {
     const std::optional<Autoscaler>& scaler = scenario_.groups[group].autoscale;
     if (!scaler) continue;
-    groups_[group].shrinks_at = now + scaler->cooldown;
+    const bool is_left_to_hpa = scaler->kind == ScalerKind::Keda && scaler->min > 0;
+    groups_[group].shrinks_at = now + (is_left_to_hpa ? scaler->down_window() : scaler->cooldown);
     shrinking_.push_back(group);
   }
   std::ranges::stable_sort(shrinking_, std::greater{},

@@ -18,12 +18,13 @@ class FleetTally {
   /// A worker's use counts from the run's first publish.
   [[gnu::always_inline]] void note(const Fact& fact, const Time& first_published) {
     using enum FactKind;
-    if (fact.kind == WorkerReady || fact.kind == WorkerExited)
+    if (fact.kind == WorkerReady || fact.kind == WorkerExited || fact.kind == WorkerLaunched ||
+        fact.kind == WorkerAbandoned)
       on_worker(fact.kind, fact.worker, fact.time, first_published);
   }
 
-  /// The work is done before observation ends. An autoscaler keeps its workers for its cooldown, and then its
-  /// fewest.
+  /// The work is done before observation ends. An autoscaler keeps its workers for as long as it waits
+  /// before it scales down, and then its fewest.
   void wind_down(Time now);
 
   /// Adds to the row of a stretch that has the workers' `busy`.

@@ -54,6 +54,11 @@ constexpr std::array<Column, MetricLayout::kPerFleet> kOfFleet{{{"worker_hours",
                                                                 {"peak_replicas", Unit::Amount},
                                                                 {"utilization", Unit::Share}}};
 
+constexpr std::array<Column, MetricLayout::kPerResource> kOfResource{{{"utilization", Unit::Share},
+                                                                      {"peak_in_use", Unit::Amount},
+                                                                      {"wait_time", Unit::Seconds},
+                                                                      {"peak_waiting", Unit::Amount}}};
+
 void add_names(std::vector<MetricName>& names, const std::string& prefix, std::span<const Column> columns) {
   for (const Column& column : columns) names.push_back({prefix + std::string{column.name}, column.unit});
 }
@@ -100,6 +105,7 @@ MetricLayout::MetricLayout(const Scenario& scenario) : size_(kPerTask * (1 + sce
   locks_ = take(static_cast<std::size_t>(std::ranges::count_if(scenario.tasks, has_lock)));
   queue_times_ = take(2 * kPerDistribution * queues);
   fleet_ = take(kPerFleet * (1 + scenario.groups.size()));
+  resources_ = take(kPerResource * scenario.resources.size());
   if (!scenario.over_time) return;
   depths_ = take(2 * queues);
   replicas_ = take(1 + scenario.groups.size());
@@ -143,6 +149,8 @@ std::vector<MetricName> metric_names(const Scenario& scenario) {
     add("queues." + queue.name + ".wait", kFigures);
   }
   add_fleet(names, scenario);
+  for (const workload::ResourceSettings& resource : scenario.resources)
+    add("resources." + resource.name + ".", kOfResource);
   if (scenario.over_time) add_over_time(names, scenario, *scenario.over_time);
   return names;
 }

@@ -77,6 +77,8 @@ enum class WorkflowMetric : std::uint8_t {
 /// Of all workers, or of one group.
 enum class FleetMetric : std::uint8_t { WorkerHours, Cost, MeanReplicas, PeakReplicas, Utilization };
 
+enum class ResourceMetric : std::uint8_t { Utilization, PeakInUse, WaitTime, PeakWaiting };
+
 /// An amount is a plain number that counts no events, such as a cost.
 enum class Unit : std::uint8_t { Count, Seconds, PerSecond, Share, Amount };
 
@@ -86,14 +88,15 @@ struct MetricName {
 };
 
 /// Where each metric stands in a run's flat list of values: totals, tasks, queues, workers, workflows, locks,
-/// the times of queues, and the fleet. Over time there follow the levels at the end, with which the row of a
-/// stretch ends, and then the worst stretches and the times beyond bounds.
+/// the times of queues, the fleet and the resources. Over time there follow the levels at the end, with which
+/// the row of a stretch ends, and then the worst stretches and the times beyond bounds.
 class MetricLayout {
  public:
   static constexpr std::size_t kPerTask = static_cast<std::size_t>(Metric::FirstWaitShare) + kWaitCauses;
   static constexpr std::size_t kPerDistribution = 6;
   static constexpr std::size_t kPerWorst = 4;  // The mean and the percentiles.
   static constexpr std::size_t kPerFleet = static_cast<std::size_t>(FleetMetric::Utilization) + 1;
+  static constexpr std::size_t kPerResource = static_cast<std::size_t>(ResourceMetric::PeakWaiting) + 1;
   static constexpr std::size_t kPerQueue = 2;
   static constexpr std::size_t kPerWorker = 3;
   static constexpr std::size_t kPerWorkflow = static_cast<std::size_t>(WorkflowMetric::LatencyMax) + 1;
@@ -115,6 +118,10 @@ class MetricLayout {
   /// The group kNone is all workers.
   [[nodiscard]] std::size_t of(std::uint32_t group, FleetMetric metric) const {
     return fleet_ + kPerFleet * (group == kNone ? 0 : 1 + group) + static_cast<std::size_t>(metric);
+  }
+
+  [[nodiscard]] std::size_t of(ResourceId resource, ResourceMetric metric) const {
+    return resources_ + kPerResource * resource + static_cast<std::size_t>(metric);
   }
 
   [[nodiscard]] std::size_t first_of_locks() const { return locks_; }
@@ -142,6 +149,7 @@ class MetricLayout {
   std::size_t locks_ = 0;
   std::size_t queue_times_ = 0;
   std::size_t fleet_ = 0;
+  std::size_t resources_ = 0;
   std::size_t depths_ = 0;
   std::size_t replicas_ = 0;
   std::size_t worst_ = 0;

@@ -13,7 +13,8 @@ Tallies::Tallies(const Scenario& scenario)
       waits_(scenario),
       incidents_(scenario),
       workflows_(scenario, stretches_.get()),
-      fleet_(scenario) {
+      fleet_(scenario),
+      resources_(scenario) {
   if (stretches_ && scenario.until != kNever) stretches_->require_room(scenario.until);
 }
 
@@ -24,6 +25,7 @@ void Tallies::reset() {
   incidents_.reset();
   workflows_.reset();
   fleet_.reset();
+  resources_.reset();
 }
 
 Time Tallies::enter_stretch(Time next, Time last) {
@@ -40,6 +42,7 @@ void Tallies::end_stretch(Time end) {
   workflows_.write_counts(row);
   stretches_->close_row(end);
   fleet_.end_stretch(began, end, row);
+  resources_.end_stretch(began, end, row);
 }
 
 void Tallies::finish(RunResult& result, Time now) {
@@ -48,6 +51,7 @@ void Tallies::finish(RunResult& result, Time now) {
   waits_.finish(result);
   incidents_.finish(result.findings);
   workflows_.finish(result);
+  resources_.finish(now, result.values.data());
 
   // Workers cost the same whether or not there is work, so they count until observation ends.
   Time end = now;

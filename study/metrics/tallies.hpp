@@ -5,6 +5,7 @@
 #include "study/metrics/collector.hpp"
 #include "study/metrics/fleet_tally.hpp"
 #include "study/metrics/incidents.hpp"
+#include "study/metrics/resource_tally.hpp"
 #include "study/metrics/wait_accounts.hpp"
 #include "study/metrics/workflow_tally.hpp"
 
@@ -23,6 +24,7 @@ class Tallies {
     waits_.note(fact);
     workflows_.note(fact);
     fleet_.note(fact, collector_.first_published());
+    resources_.note(fact);
   }
 
   void count_ready(TaskId task) { collector_.count_ready(task); }
@@ -47,6 +49,7 @@ class Tallies {
   Incidents incidents_;
   WorkflowTally workflows_;
   FleetTally fleet_;
+  ResourceTally resources_;
 };
 
 }  // namespace acksim

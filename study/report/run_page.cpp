@@ -49,6 +49,7 @@ Bars split_of(std::string label, Unit unit, std::span<const CellResult> cells, W
     Bars::Series& series = block.series.emplace_back(Bars::Series{cell.cell.name});
     for (WorkerId worker = 0; worker < std::min(scenario.workers.size(), kMostBars / cells.size());
          ++worker) {
+      if (cell.is_unused_spare(worker)) continue;
       series.bars.push_back(
           {scenario.workers[worker].name, cell.estimates[MetricLayout{scenario}.of(worker, metric)]});
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <numeric>
@@ -79,6 +80,12 @@ struct CellResult {
   [[nodiscard]] const Estimate& operator[](Metric metric) const {
     return estimates[MetricLayout::of(metric)];
   }
+  /// Whether it is only room for a pod beside one that drains, which no run needed.
+  [[nodiscard]] bool is_unused_spare(WorkerId worker) const {
+    return cell.scenario.workers[worker].is_spare &&
+           std::isnan(estimates[MetricLayout{cell.scenario}.of(worker, WorkerMetric::Utilization)].mean);
+  }
+
   /// The notable replication, where there are several that differ; otherwise 0.
   [[nodiscard]] std::int64_t replication_to_name() const {
     return random && replications > 1 ? endings.notable.replication : 0;

@@ -159,6 +159,8 @@ class RowBuilder {
     add_queues();
     add_workers();
     add_fleet();
+    add_parts(Section::Resources, &Scenario::resources, "resources",
+              {"utilization", "peak_in_use", "wait_time", "peak_waiting"});
   }
 
   /// Only the main figures get margins: a line has no room for all of them.
@@ -365,8 +367,19 @@ class RowBuilder {
   }
 
   void add_workers() {
-    if (subjects_of(cells_, &Scenario::workers, kMostWorkers + 1).size() <= kMostWorkers) {
-      add_parts(Section::Workers, &Scenario::workers, "workers", {"completed", "busy", "utilization"});
+    std::vector<std::string> workers;
+    for (const CellResult& cell : cells_) {
+      const std::vector<WorkerName>& all = cell.cell.scenario.workers;
+      for (WorkerId id = 0; id < all.size() && workers.size() <= kMostWorkers; ++id) {
+        if (!cell.is_unused_spare(id) && std::ranges::count(workers, all[id].name) == 0)
+          workers.push_back(all[id].name);
+      }
+    }
+    if (workers.size() <= kMostWorkers) {
+      for (const std::string& worker : workers) {
+        for (const char* key : {"completed", "busy", "utilization"})
+          add_part(Section::Workers, "workers", worker, key);
+      }
       return;
     }
     for (const std::string& group : subjects_of(cells_, &Scenario::groups, kMostSubjects)) {
@@ -384,7 +397,8 @@ class RowBuilder {
       double least = kNoSample;
       double most = kNoSample;
       for (WorkerId worker = 0; worker < scenario.workers.size(); ++worker) {
-        if (scenario.groups[scenario.workers[worker].group].name != group) continue;
+        if (scenario.groups[scenario.workers[worker].group].name != group || cell.is_unused_spare(worker))
+          continue;
         least = std::fmin(least, cell.estimates[layout.of(worker, metric)].mean);
         most = std::fmax(most, cell.estimates[layout.of(worker, metric)].mean);
       }
@@ -401,9 +415,10 @@ class RowBuilder {
 }  // namespace
 
 std::string_view name_of(SummarySection section) {
-  constexpr std::array<std::string_view, 12> kNames{
-      "Settings", "Messages", "Executions", "Speed", "Against the baseline", "Tasks", "Locks", "Workflows",
-      "Queues",   "Workers",  "Fleet",      "Runs"};
+  constexpr std::array<std::string_view, 13> kNames{
+      "Settings", "Messages",  "Executions", "Speed",  "Against the baseline",
+      "Tasks",    "Locks",     "Workflows",  "Queues", "Workers",
+      "Fleet",    "Resources", "Runs"};
   return kNames.at(static_cast<std::size_t>(section));
 }
 

@@ -22,6 +22,7 @@ enum class SummarySection : std::uint8_t {
   Queues,
   Workers,
   Fleet,
+  Resources,
   Runs
 };
 

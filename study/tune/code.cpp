@@ -11,6 +11,7 @@
 #include "models/contract/words.hpp"
 #include "models/formats/path.hpp"
 #include "study/text/words.hpp"
+#include "study/tune/manifests.hpp"
 
 namespace acksim::tune {
 namespace {
@@ -56,6 +57,7 @@ std::string code_for(const Scenario& scenario, std::span<const Parameter> varied
     if (own.empty()) continue;
     add(fmt::format("workers.{}: {}", group.name, fleet_of(group)),
         group.kind->words().code(scenario, group, with_window_and_acks(knobs, index, own)));
+    add(fmt::format("workers.{} on Kubernetes", group.name), manifests_for(scenario, index));
   }
   for (const QueueSettings& queue : scenario.queues) {
     add("queues." + queue.name,

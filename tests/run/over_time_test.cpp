@@ -101,6 +101,31 @@ TEST_CASE("a queue's times are those of the messages published to it", "[series]
   CHECK(figures["tasks.both.latency_mean"] == Approx(2));
 }
 
+TEST_CASE("workers that wait for a lock are busy while the CPU is idle", "[series]") {
+  const Figures figures{Document::parse(R"(
+    window = "2s"
+    timing.overheads = "none"
+    queues.jobs = {}
+    resources = { row.capacity = 1, cores = { kind = "cpu", capacity = 2 } }
+    tasks.locked = { count = 4, duration = "1s", uses.resource = "row" }
+    tasks.sums = { count = 4, duration = "500ms", uses.resource = "cores" }
+    workers.w = { concurrency = 8, prefetch = 8 }
+  )")};
+  CHECK(figures["resources.row.utilization"] == Approx(1));
+  CHECK(figures["resources.row.wait_time"] == Approx(1 + 2 + 3));
+  CHECK(figures["resources.row.peak_waiting"] == 3);
+  CHECK(figures["resources.cores.utilization"] == Approx(0.25));
+  CHECK(figures["resources.cores.wait_time"] == Approx(4 * 0.5));
+  CHECK(figures.series("resources.row.wait_time").at(1) == Approx(1));
+  CHECK(figures.series("resources.cores.utilization").at(1) == 0);
+}
+
+TEST_CASE("a pod is paid for while it starts beside the one that it replaces", "[series]") {
+  const Figures figures{document_with(kBurst, {"window=1m", "deploys=[{at='130s', startup='30s'}]"})};
+  CHECK(figures.series("workers.w.peak_replicas") == Row{1, 1, 2});
+  CHECK(figures["worker_hours"] == Approx(210.0 / 3600).epsilon(0.005));
+}
+
 TEST_CASE("a bound on a stretch must suit its metric", "[series]") {
   const Document document = Document::parse(kBurst);
   CHECK_THROWS_WITH(Figures(document, {"lost_time_above_3s"}),

@@ -224,6 +224,9 @@ TEST_CASE("the count at the start is not the size of an autoscaled fleet", "[tun
           .at(0);
   CHECK(tuning.goals.at(0) == "least worker_hours");
   CHECK(answer_of(tuning).starts_with("workers.w.autoscale.max=4,"));
+  const std::string code = tuning.answer.value_or(TunedAnswer{}).code;
+  CHECK(says(code, "minReplicaCount: 1\n  maxReplicaCount: 4\n"));
+  CHECK(says(code, "queueName: \"jobs\"\n        value: \"1\""));
 }
 
 TEST_CASE("with prices the cheapest fleet is not the smallest", "[tune]") {

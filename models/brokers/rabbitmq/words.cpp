@@ -57,7 +57,10 @@ const BrokerPhrases& Kind::phrases() const {
       .dead_letter_count = "x-death",
       .limit_deliveries = "use a quorum queue with an x-delivery-limit",
       .queue_for_shared_window = "a classic queue",
-      .permit_transient_queues = "set broker.permit_transient_nonexcl_queues"};
+      .permit_transient_queues = "set broker.permit_transient_nonexcl_queues",
+      .scaler = {"rabbitmq", "queueName", "value", "activationValue",
+                 "mode: QueueLength\nprotocol: amqp\nhostFromEnv: BROKER_URL",
+                 "mode: QueueLength\nprotocol: http\nhostFromEnv: MANAGEMENT_URL"}};
   return kPhrases;
 }
 

@@ -32,7 +32,11 @@ class Words final : public BrokerWords {
 }  // namespace
 
 const BrokerPhrases& Kind::phrases() const {
-  static constexpr BrokerPhrases kPhrases{.subject = "Redis", .ack_timeout = "the visibility timeout"};
+  static constexpr BrokerPhrases kPhrases{
+      .subject = "Redis",
+      .ack_timeout = "the visibility timeout",
+      .scaler = {"redis", "listName", "listLength", "activationListLength", "addressFromEnv: BROKER_ADDRESS",
+                 ""}};
   return kPhrases;
 }
 
