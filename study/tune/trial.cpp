@@ -199,8 +199,8 @@ Trial TrialRunner::confirm(Setting setting, std::int64_t seed, std::int64_t repl
   Scenario scenario = question_.scenario(setting);
   scenario.seed = seed;
   Runs runs{question_, scenario, sets_};
-  if (may_stop_early) {
-    runs.add_up_to(2, jobs, interrupt_);
+  for (std::int64_t enough = 2; may_stop_early && enough <= 4; enough *= 2) {
+    runs.add_up_to(enough, jobs, interrupt_);
     Trial trial = runs.judged(setting, interrupt_);
     const auto is_clear = [&](const Requirement& one) {
       return one.line.bound.holds(trial.figures[one.metric].low) &&

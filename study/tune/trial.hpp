@@ -45,7 +45,8 @@ class TrialRunner {
   /// The first replication alone, with a `part` of its length and of its messages. `in_full` is of that run.
   [[nodiscard]] Trial screen(Setting setting, std::int64_t part = 1) const;
 
-  /// In full, with other draws. If `may_stop_early`, two runs will do where their intervals keep every bound.
+  /// In full, with other draws. If `may_stop_early`, two or four runs will do where their intervals keep
+  /// every bound.
   [[nodiscard]] Trial confirm(Setting setting, std::int64_t seed, std::int64_t replications,
                               bool may_stop_early, std::size_t jobs) const;
 

@@ -263,7 +263,8 @@ TEST_CASE("bisection finds the enumeration's size, even where short runs mislead
   REQUIRE(tune::size_axis(question) == 0);
   const tune::SmallestSize found =
       tune::find_smallest_size(question, tune::TrialRunner{question, nullptr}, 0, 0);
-  CHECK(fmt::format("workers.w.count={}", found.too_small.size() + 1) == enumerate(document, options).answer);
+  CHECK_THAT(enumerate(document, options).answer,
+             Catch::Matchers::StartsWith(fmt::format("workers.w.count={},", found.too_small.size() + 1)));
   CHECK(found.trials.size() <= 10);
 }
 
