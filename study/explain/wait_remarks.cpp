@@ -198,15 +198,20 @@ std::string BacklogStory::heaviest_task(const Wording& wording) const {
 
 std::optional<Remark> BacklogStory::remark(const Wording& wording) const {
   if (!is_notable_) return std::nullopt;
-  const std::string began = text::duration(peak_.began);
-  const std::string peaked = text::duration(peak_.peaked);
+  const auto moment = [](Time time) {
+    return time < 1h ? text::duration(time) : text::instant(std::chrono::round<std::chrono::seconds>(time));
+  };
+  const std::string began = moment(peak_.began);
+  const std::string peaked = moment(peak_.peaked);
   std::string text = fmt::format(
       "A backlog built up in {} {}, when {} messages were waiting. It {}.", wording.queue(peak_.queue),
-      began == peaked ? "at " + began : fmt::format("from {} into the run until {}", began, peaked),
+      began == peaked
+          ? "at " + began
+          : fmt::format("from {}{} until {}", began, peak_.began < 1h ? " into the run" : "", peaked),
       text::number(peak_.size),
       peak_.drained == kNever
           ? "had not drained when the run ended"
-          : (may_be_thrown_away_ ? "was gone by " : "had drained by ") + text::duration(peak_.drained));
+          : (may_be_thrown_away_ ? "was gone by " : "had drained by ") + moment(peak_.drained));
   // Otherwise most of it had come earlier, and now fell due.
   if (is_past_peak_ && 2 * (entered_ - started_) >= peak_.size) {
     text += fmt::format(" While it built up, {} entered the queue and {} started.",
