@@ -98,12 +98,16 @@ def test_offline_it_needs_no_broker(shop):
     ],
     ids=["as it is", "a setting misspelled", "a task added"],
 )
-def test_the_gate_fails_a_change_that_makes_loss_possible(shop, before, after, status):
+@pytest.mark.parametrize(("broker", "only"), [("amqp://", []), ("redis://", ["--only", "child_killed"])])
+def test_the_gate_fails_a_change_that_makes_loss_possible(
+    shop, monkeypatch, broker, only, before, after, status
+):
+    monkeypatch.setenv("BROKER", broker)
     (shop / "shop.py").write_text(APP.replace(before, after))
     (shop / "service.toml").write_text('extends = "imported.toml"\n[workers.w]\ncount = 2\n')
     assert lab(shop, "capture", "--app", "shop", "--offline", "-o", "app").returncode == 0
     import_of(shop / "app", "--duration", "1s")
-    options = "--property", "no_loss", "--faults", 1, "--no-remedies"
+    options = "--property", "no_loss", "--faults", 1, "--no-remedies", *only
     done = acksim("check", shop / "service.toml", *options)
     assert done.returncode == status, done.stdout + done.stderr
 

@@ -115,6 +115,13 @@ def test_a_procfile_gives_each_worker_its_flags(tmp_path):
     assert '"mailer"' in notes(text)
 
 
+def test_one_line_of_a_procfile_can_be_answered_for(tmp_path):
+    files = conf(tmp_path), saved(tmp_path, "w: celery worker\n", "Procfile")
+    assert "--concurrency N" in refusal("import", *files)
+    assert scenario(*files, "--set", "workers.w.concurrency=3")["workers"]["w"]["concurrency"] == 3
+    assert 'no table called "ww"' in refusal("import", *files, *ONE, "--set", "workers.ww.count=3")
+
+
 @pytest.mark.parametrize(
     ("written", "kept", "dead"),
     [
@@ -272,9 +279,11 @@ def test_a_folder_is_read_whole_and_names_what_is_left(tmp_path):
     shutil.copy(SAMPLES / "worker-info.log", folder / "logs")
     saved(folder, '{"name": "shop", "files": ["a"]}', "package.json")
     saved(folder, "Ask the night shift.", "notes.txt")
+    shutil.make_archive(folder / "old", "zip", folder / "logs")
     done = acksim("import", folder, "-o", folder / "shop.toml")
     said = " ".join(done.stderr.split())
     assert 'does not know them: "notes.txt" and "package.json"' in said
+    assert 'not with gzip: "old.zip"' in said
     assert 'shows more: "logs/worker-info.log"' in said
     assert (folder / "shop.toml").read_text() == imported(*(folder / name for name in known))
     assert imported(folder, "--to", "attempts") == imported(folder / "events.jsonl")

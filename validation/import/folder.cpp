@@ -55,11 +55,11 @@ bool is_known_settings(const Source& source) {
 
 /// Nothing if acksim does not know it.
 std::optional<SourceKind> kind_of_file(const std::filesystem::path& file) {
-  std::error_code unknown;
   if (file.extension() == ".py" || file.extension() == ".pyc" || file.extension() == ".toml" ||
-      file.extension() == ".md" || file.extension() == ".html" || file_size(file, unknown) == 0)
+      file.extension() == ".md" || file.extension() == ".html")
     return std::nullopt;
   const Source source = load_source(file);
+  if (source.kind == SourceKind::Empty) return std::nullopt;
   if (may_hold_settings(source))
     return is_known_settings(source) ? std::optional{SourceKind::Settings} : std::nullopt;
   return source.kind != SourceKind::Table || has_table_header(source.text) ? std::optional{source.kind}
@@ -78,8 +78,15 @@ void add_folder(const std::filesystem::path& folder, Wanted wanted, InputFiles& 
     if (!names.empty()) inputs.notes.push_back(fmt::format("not read, {}: {}", reason, some_names(names)));
   };
   std::map<std::optional<SourceKind>, Paths> by_kind;
-  for (const std::filesystem::path& file : files_below(folder)) by_kind[kind_of_file(file)].push_back(file);
-  note("since acksim does not know them", by_kind[std::nullopt]);
+  for (const std::filesystem::path& file : files_below(folder)) {
+    try {
+      const std::optional<SourceKind> kind = kind_of_file(file);
+      by_kind[kind].push_back(file);
+    } catch (const InputError& error) {
+      note("since " + error.cause(), {file});
+    }
+  }
+  note("since they are empty or acksim does not know them", by_kind[std::nullopt]);
   by_kind.erase(std::nullopt);
   if (wanted == Wanted::Measurements) by_kind.erase(SourceKind::Settings);
 

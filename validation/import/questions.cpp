@@ -64,6 +64,20 @@ std::vector<std::string> queues_of_all(const Fleet& fleet) {
 
 }  // namespace
 
+void take_answered_sizes(const ImportOptions& options, Fleet& fleet) {
+  for (const auto& [written, value] : options.overrides) {
+    const Path path = parse_path(written);
+    if (path.size() != 3 || path[0] != "workers" || path[2] != "concurrency") continue;
+    for (auto& [name, worker] : fleet) {
+      const bool is_meant =
+          path[1] == name.substr(0, name.find('@')) || (path[1] == "w" && fleet.size() == 1);
+      if (!is_meant || !lacks_concurrency(worker)) continue;
+      worker.keys.emplace("concurrency", value);
+      worker.open.erase("concurrency");
+    }
+  }
+}
+
 void ask_about_workers(const Fleet& fleet, const Measurements* trace, const Answers& answers, bool celery) {
   refuse_open_flags(fleet, answers);
   const auto any = [&](auto test) {

@@ -5,6 +5,9 @@
 // What a scenario needs and the files do not say. Each question is an InputError that names its answer.
 namespace acksim::validation {
 
+/// `--set workers.NAME.concurrency` answers for one line of a Procfile, where `--concurrency` is for all.
+void take_answered_sizes(const ImportOptions& options, Fleet& fleet);
+
 void ask_about_workers(const Fleet& fleet, const Measurements* trace, const Answers& answers, bool celery);
 
 /// Finds a queue for each task whose route cannot be read, so that `queue_of_task` knows it.

@@ -91,7 +91,7 @@ const WorkerFacts* first_to_register(const SystemFacts& facts, const std::string
 std::map<std::string, Keys> read_registered(const Value::List& lines) {
   std::map<std::string, Keys> tasks;
   for (const Value& item : lines) {
-    const std::string_view line = item.text();
+    const std::string_view line = trimmed(item.text());
     const std::size_t open = line.ends_with(']') ? line.find(" [") : std::string_view::npos;
     const std::string name{line.substr(0, open)};
     if (name.starts_with("celery.")) continue;

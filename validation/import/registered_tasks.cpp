@@ -34,6 +34,22 @@ void note_unknown_options(const Measurements* trace, SystemFacts& facts) {
   }
 }
 
+/// As when only some of them run a new release of the application.
+void note_differing_options(SystemFacts& facts) {
+  std::map<std::string, const WorkerFacts*> first;
+  std::set<std::string> tasks;
+  for (const auto& [name, worker] : facts.workers) {
+    for (const auto& [task, attributes] : worker.registered) {
+      const WorkerFacts& other = *first.emplace(task, &worker).first->second;
+      if (other.registered.at(task) != attributes && other.settings == worker.settings) tasks.insert(task);
+    }
+  }
+  if (!tasks.empty()) {
+    facts.note(fmt::format("the workers differ in the options of {}; those of the first by name hold for all",
+                           some_names({tasks.begin(), tasks.end()})));
+  }
+}
+
 Value with_own_options(Value task, const Keys& options) {
   for (const auto& [key, value] : options) celery::put(task, {"options", key}, value);
   // A replay states each retry as the task's own, which then needs the limit of the automatic ones.
@@ -47,6 +63,7 @@ Value with_own_options(Value task, const Keys& options) {
 
 RegisteredTasks registered_tasks(SystemFacts& facts, const Measurements* trace, const Answers& answers) {
   note_unknown_options(trace, facts);
+  note_differing_options(facts);
   RegisteredTasks tasks{.all_options_are_known = !facts.tasks.empty()};
   std::vector<std::string> absent;
   for (const std::string& name : known_tasks(facts)) {

@@ -12,6 +12,7 @@
 #include "models/formats/syntax.hpp"
 #include "models/formats/version_text.hpp"
 #include "models/frameworks/celery/translation/translation.hpp"
+#include "models/scenario/overrides.hpp"
 #include "study/text/words.hpp"
 #include "validation/import/inspect.hpp"
 #include "validation/import/questions.hpp"
@@ -58,6 +59,7 @@ class ScenarioMaker {
   void make(Imported& imported) {
     workers_ = fleet_of(facts_, trace_, answers_);
     choose_broker();
+    take_answered_sizes(options_, workers_);
     ask_about_workers(workers_, trace_, answers_, celery_);
     settle_routes(workers_, trace_, options_, facts_);
     if (trace_ != nullptr) replay_ = replay_of(*trace_, facts_, workers_, celery_, options_);
@@ -77,9 +79,15 @@ class ScenarioMaker {
     root = tree.entries();
     std::ranges::stable_sort(root, {}, place_in_file);
     tree = Value::table(std::move(root));
-    for (const Parameter& parameter : options_.overrides)
-      tree = with_value(tree, parse_path(parameter.path), parameter.value);
+    for (const auto& [written, value] : options_.overrides) {
+      const Path path = parse_path(written);
+      const bool may_add = path.size() > 2 && is_among(path[2], syntax::words("kind", "queues"));
+      if (path[0] == "workers" && !workers_.empty() && !may_add)
+        reading::check_name_exists(tree, path, value);
+      tree = reading::overridden(tree, path, value);
+    }
     for (const std::string& note : replay_.notes) facts_.note(note);
+    note_unknown_memory(tree);
     check(tree);
 
     std::string text;
@@ -275,6 +283,19 @@ class ScenarioMaker {
       facts_.notes.insert(facts_.notes.end(), queue.notes.begin(), queue.notes.end());
     }
     return table_of(queues);
+  }
+
+  void note_unknown_memory(const Value& tree) {
+    const auto is_limited = [&](const auto& entry) {
+      return settings_of(entry.second).contains("worker_max_memory_per_child");
+    };
+    const auto has_memory = [](const Value::Entry& task) { return task.value.find("memory") != nullptr; };
+    const Value* tasks = tree.find("tasks");
+    if (std::ranges::any_of(workers_, is_limited) && celery::is_table(tasks) &&
+        std::ranges::none_of(tasks->entries(), has_memory))
+      facts_.note(
+          "no file shows the memory that tasks take, which worker_max_memory_per_child acts on; state it as "
+          "tasks.NAME.memory");
   }
 
   /// What the reader will refuse is the user's to decide, so it stays in the file and is pointed out.

@@ -125,10 +125,10 @@ void apply_pool_limit(const char* key, const Value& shown, FleetWorker& worker) 
   worker.open.erase(key);
   worker.overridden.erase(key);
   if (worker.settings) worker.settings->erase(key);
-  if (!shown.is_number() || shown.number() <= 0) return;
-  const std::optional<std::int64_t> whole = whole_in(&shown);
-  worker.overridden.emplace(key,
-                            whole && static_cast<double>(*whole) == shown.number() ? Value{*whole} : shown);
+  const double limit = parse_number(to_text(shown)).value_or(0);
+  if (!(limit > 0 && limit < 1e9)) return;
+  const auto whole = static_cast<std::int64_t>(limit);
+  worker.overridden.emplace(key, static_cast<double>(whole) == limit ? Value{whole} : Value{limit});
 }
 
 /// The window is the multiplier times the concurrency, and one more for each countdown that the worker holds.

@@ -10,6 +10,7 @@ from .capture_filter import TASK_OPTIONS, public_command, public_queues, public_
 from .errors import LabError
 from .recorder import check_connection, record_events
 
+USUAL_PROCFILE = Path("Procfile")
 ROLL_CALL_SECONDS = 2.0
 REPLY_SECONDS = 15.0  # A solo worker answers only between tasks.
 
@@ -27,8 +28,8 @@ def capture(
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise LabError(f"{folder} exists, and is no empty folder\n  fix: name a new --output")
     files = {}
-    if procfile is not None or (procfile := Path("Procfile")).is_file():
-        files["Procfile"] = _public_procfile(procfile)
+    if procfile is not None or USUAL_PROCFILE.is_file():
+        files["Procfile"] = _public_procfile(procfile or USUAL_PROCFILE)
     application = Application(module, broker)
     exports = {"app": application.describe()}
     if seconds is not None:
