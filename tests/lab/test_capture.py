@@ -89,6 +89,15 @@ def test_offline_it_needs_no_broker(shop):
     assert (again.returncode, "no empty folder" in again.stderr) == (2, True)
 
 
+def test_predefined_queues_keep_their_backoff_and_no_credentials(shop):
+    queue = {"url": "SECRET-a", "secret_access_key": "SECRET-b", "backoff_policy": {1: 10}}
+    options = {"predefined_queues": {"mail": queue}}
+    (shop / "shop.py").write_text(APP + f"Settings.JOBS_BROKER_TRANSPORT_OPTIONS = {options}\n")
+    assert lab(shop, "capture", "--app", "shop", "--offline", "-o", "app").returncode == 0
+    kept = json.loads((shop / "app/app.json").read_text())["settings"]["broker_transport_options"]
+    assert kept == {"predefined_queues": {"mail": {"backoff_policy": {"1": 10}}}}
+
+
 @pytest.mark.parametrize(
     ("before", "after", "status"),
     [

@@ -113,8 +113,7 @@ std::optional<Value> kept_table(const std::string& key, const Keys& all, KeyOrde
   if (key == "task_routes") return kept_routes(value, order);
   if (key == "task_annotations") return kept_annotations(value, facts);
   if (key == "beat_schedule") return kept_schedule(value);
-  if (key == "broker_transport_options")
-    return table_of(what_matters(celery::pasted_transport_options(), value));
+  if (key == "broker_transport_options") return kept_transport_options(value, facts);
   if (key != "task_queues") return std::nullopt;
   const Value* exchange = stated_in(all, "task_default_exchange_type");
   return Value::list(kept_queues(value, exchange == nullptr || *exchange == Value{"direct"}));

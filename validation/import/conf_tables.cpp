@@ -153,6 +153,24 @@ Value kept_queue(const std::string& name, const Value& queue, bool default_excha
   return kept.size() == 1 ? Value{name} : Value::table(std::move(kept));
 }
 
+/// Without their addresses and credentials.
+Value kept_predefined_queues(const Value& queues, SystemFacts& facts) {
+  Value::Table entries = queues.entries();
+  for (auto& [name, queue] : entries) {
+    Value kept = only_keys(queue, syntax::words("backoff_tasks"));
+    if (const Value* policy = queue.find("backoff_policy"); celery::is_stated(policy)) {
+      celery::put(kept, {"backoff_policy"}, *policy);
+    } else if (policy != nullptr && !kept.entries().empty()) {
+      facts.note(
+          fmt::format("`celery inspect conf` drops the steps of the backoff_policy of {}; add them, or use "
+                      "`acksim-lab capture`",
+                      excerpt(name)));
+    }
+    queue = kept;
+  }
+  return Value::table(std::move(entries));
+}
+
 }  // namespace
 
 Keys what_matters(const reading::PastedTable& pasted, const Value& table) {
@@ -178,6 +196,22 @@ Value kept_routes(const Value& routes, KeyOrder order) {
 
 Value kept_annotations(const Value& annotations, SystemFacts& facts) {
   return each_kept(annotations, [&](const Value& annotation) { return kept_annotation(annotation, facts); });
+}
+
+Value kept_transport_options(const Value& options, SystemFacts& facts) {
+  Keys kept = what_matters(celery::pasted_transport_options(), options);
+  if (!options.is(Value::Kind::Table)) return table_of(kept);
+  std::vector<std::string> others;
+  for (const Value::Entry& option : options.entries()) {
+    if (!reading::is_real(celery::pasted_transport_options(), option.key)) others.push_back(option.key);
+  }
+  if (!others.empty())
+    facts.note(
+        fmt::format("acksim knows no such transport option, so these are left out: {}", some_names(others)));
+  if (const Value* queues = options.find("predefined_queues");
+      celery::is_table(queues) && kept.contains("predefined_queues"))
+    kept.insert_or_assign("predefined_queues", kept_predefined_queues(*queues, facts));
+  return table_of(kept);
 }
 
 Value kept_schedule(const Value& schedule) {

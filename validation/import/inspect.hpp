@@ -29,6 +29,7 @@ Keys read_conf(const Value& conf, KeyOrder order, BrokerEvidence evidence, Syste
 Keys what_matters(const reading::PastedTable& pasted, const Value& table);
 Value kept_routes(const Value& routes, KeyOrder order);
 Value kept_annotations(const Value& annotations, SystemFacts& facts);
+Value kept_transport_options(const Value& options, SystemFacts& facts);
 Value kept_schedule(const Value& schedule);
 /// Each is a name, or a table with one.
 Value::List kept_queues(const Value& queues, bool default_exchange_is_direct);

@@ -100,6 +100,8 @@ def _worker_settings(application: Application, reply: dict[str, Any]) -> dict[st
     settings = application.in_force(reply)[0]
     # Publishers and beat use these, and a worker's reply masks or lacks parts of them.
     own = ["task_routes", "beat_schedule"] + ["task_queues"] * isinstance(settings.get("task_queues"), str)
+    if "predefined_queues" in (settings.get("broker_transport_options") or {}):
+        own.append("broker_transport_options")
     kept = public_settings({name: value for name, value in settings.items() if name not in own})
     kept |= {name: application.settings[name] for name in own if name in application.settings}
     return kept | {"deprecated_settings": None}  # By which `acksim import` knows a reply that states nothing.

@@ -33,7 +33,7 @@ TEXT_SETTINGS = frozenset(
 TRANSPORT_OPTIONS = (
     "visibility_timeout queue_order_strategy priority_steps polling_interval wait_time_seconds "
     "confirm_publish ack_emulation unacked_restore_limit max_retries interval_start interval_step "
-    "interval_max connect_retries_timeout"
+    "interval_max connect_retries_timeout supports_fanout"
 ).split()
 TASK_OPTIONS = (
     "acks_late reject_on_worker_lost acks_on_failure_or_timeout acks_on_failure acks_on_timeout "
@@ -135,6 +135,14 @@ def _public_entry(entry: Mapping[str, Any]) -> dict[str, Any]:
     return kept | {"options": only(entry.get("options") or {}, MESSAGE_OPTIONS)}
 
 
+def _public_transport_options(options: Any) -> Any:
+    kept = only(options, (*TRANSPORT_OPTIONS, "predefined_queues"))
+    if isinstance(kept, dict) and (queues := kept.get("predefined_queues")):
+        backoff = "backoff_policy", "backoff_tasks"
+        kept["predefined_queues"] = {name: only(queue, backoff) for name, queue in queues.items()}
+    return kept
+
+
 def public_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Takes plain values, by today's names."""
     kept: dict[str, Any] = {}
@@ -155,7 +163,7 @@ def public_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
         elif name == "beat_schedule":
             kept[name] = {key: _public_entry(entry) for key, entry in value.items()}
         elif name in ("broker_transport_options", "task_publish_retry_policy"):
-            kept[name] = only(value, TRANSPORT_OPTIONS)
+            kept[name] = _public_transport_options(value)
         elif isinstance(value, (int, float)) or re.fullmatch(r"[\d.]+", str(value)):
             kept[name] = value
     return kept
