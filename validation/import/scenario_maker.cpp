@@ -329,7 +329,7 @@ class ScenarioMaker {
       std::vector<InputError> errors = first.others();
       errors.insert(errors.begin(), first);
       for (const InputError& error : errors) {
-        if (error.file().starts_with("--")) throw error;
+        if (error.file().starts_with("--")) throw InputError{error};
         facts_.note(
             fmt::format("the scenario needs an edit before it runs: {} ({})", error.cause(), error.fix()));
       }

@@ -126,7 +126,7 @@ void apply_pool_limit(const char* key, const Value& shown, FleetWorker& worker) 
   worker.overridden.erase(key);
   if (worker.settings) worker.settings->erase(key);
   const double limit = parse_number(to_text(shown)).value_or(0);
-  if (!(limit > 0 && limit < 1e9)) return;
+  if (limit <= 0 || limit >= 1e9) return;
   const auto whole = static_cast<std::int64_t>(limit);
   worker.overridden.emplace(key, static_cast<double>(whole) == limit ? Value{whole} : Value{limit});
 }
