@@ -15,7 +15,8 @@ std::string markdown_text(std::string_view text) {
   std::string out;
   for (std::size_t at = 0; at < plain.size(); ++at) {
     const char letter = plain[at];
-    const bool emphasises = letter == '_' && !(at > 0 && is_in_word(at - 1) && is_in_word(at + 1));
+    const bool is_inside_word = at > 0 && is_in_word(at - 1) && is_in_word(at + 1);
+    const bool emphasises = letter == '_' && !is_inside_word;
     if (emphasises || std::string_view{R"(\`*[]<>|#~&$)"}.find(letter) != std::string_view::npos) out += '\\';
     out += letter;
   }

@@ -87,8 +87,8 @@ def test_settings_keep_their_types(fleet):
     }
     result = acksim.sweep(fleet, axes)
     assert len(result) == 16
-    assert [result[path].dtype.kind for path in axes] == ["i", "f", "b", "O", "i"]
-    assert result["broker.network_delay"][0] == "2ms"
+    assert [result[path].dtype.kind for path in axes] == ["i", "f", "b", "f", "i"]
+    assert result["broker.network_delay"][0] == 0.002
 
 
 def test_every_form_of_a_scenario_gives_the_same(fleet, tmp_path):
@@ -147,7 +147,7 @@ def circular():
     [
         ({"set": {"workers.w.count": object()}}, "not object"),
         ({"set": {"workers.w.slowdown": float("nan")}}, "not finite"),
-        ({"set": {"tasks.job.duration": circular()}}, "Circular"),
+        ({"set": {"tasks.job.duration": circular()}}, "holds itself"),
         ({"set": {"tasks.job.duration": 2}}, "unit"),
         ({"set": {"tasks.job.count": 10**30}}, "count"),
         ({"axes": {"workers.w.count": 3}}, "no list"),

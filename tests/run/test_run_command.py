@@ -191,7 +191,7 @@ def test_names_cannot_become_formulas_or_steer_a_terminal():
         ("jobs.toml --jobs 0", "from 1 up to 1024"),
         ("jobs.toml --jobs", "--jobs needs a value"),
         ("jobs.toml --seed 99999999999999999999", "a whole number"),
-        ("jobs.toml --format xml", "table, json or csv"),
+        ("jobs.toml --format xml", "table, json, csv or markdown"),
         ("jobs.toml --attempts --format json", "put its FILE.csv after it"),
         ("jobs.toml --attempts missing/attempts.csv", "its folder does not exist"),
         ("jobs.toml --attempts .", "it is a folder"),

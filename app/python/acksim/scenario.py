@@ -136,7 +136,9 @@ def as_json(value: object, path: str = "") -> str:
     """A scenario's value, as the compiled half takes it."""
     try:
         return json.dumps(_with_units(value, path.endswith(".samples")), default=_plain)
-    except (TypeError, ValueError, RecursionError) as error:
+    except RecursionError:
+        raise InputError("a scenario cannot hold this value: it holds itself, or nests too deeply") from None
+    except (TypeError, ValueError) as error:
         raise InputError(f"a scenario cannot hold this value: {error}") from None
 
 
