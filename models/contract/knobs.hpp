@@ -27,6 +27,7 @@ enum class Purpose : std::uint8_t {
   Blocking,
   SoftTimeLimit,
   HardTimeLimit,
+  RateLimit,
   Retries,
   Quarantine,
   UniqueKey,

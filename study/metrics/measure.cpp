@@ -1,7 +1,6 @@
 #include "study/metrics/measure.hpp"
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
 
 #include "study/metrics/collector.hpp"
@@ -17,12 +16,12 @@ class Replay {
       : collector_(scenario), unknown_worker_(static_cast<WorkerId>(scenario.workers.size())), end_(end) {}
 
   /// One message's rows, in order of their starts.
-  void add(std::span<const Attempt* const> rows) {
-    const Attempt& first = *rows.front();
-    const auto success_time = [](const Attempt* row) {
-      return std::pair{row->outcome != Outcome::Ok, row->finished};
+  void add(std::span<const Attempt> rows) {
+    const Attempt& first = rows.front();
+    const auto success_time = [](const Attempt& row) {
+      return std::pair{row.outcome != Outcome::Ok, row.finished};
     };
-    const Attempt* const first_success = *std::ranges::min_element(rows, {}, success_time);
+    const Attempt* const first_success = &*std::ranges::min_element(rows, {}, success_time);
     const bool is_timed = first.published != kNever;
     Fact fact{.fate = first.fate, .message = first.message, .task = first.task};
     const auto state = [&](FactKind kind, Time time, bool is_first) {
@@ -36,7 +35,7 @@ class Replay {
 
     state(FactKind::Published, is_timed ? first.published : std::min(first.started, end_), false);
     bool has_effect = false;
-    for (const Attempt* row : rows) {
+    for (const Attempt* row = &first; row <= &rows.back(); ++row) {
       if (row->outcome == Outcome::Pending) continue;
       fact.worker = row->worker == kNone ? unknown_worker_ : row->worker;
       fact.redelivered = row->redelivered;
@@ -48,7 +47,7 @@ class Replay {
       state(FactKind::Ended, row->outcome == Outcome::Running ? end_ : row->finished,
             row == first_success && row->outcome == Outcome::Ok);
     }
-    state(FactKind::Settled, rows.back()->finished, false);
+    state(FactKind::Settled, rows.back().finished, false);
   }
 
   void finish(RunResult& result) const { collector_.finish(result); }
@@ -63,26 +62,31 @@ class Replay {
 
 }  // namespace
 
-RunResult measure(const Scenario& scenario, std::span<const Attempt> attempts) {
-  std::vector<const Attempt*> rows;
-  rows.reserve(attempts.size());
+RunResult measure(const Scenario& scenario, std::span<const Attempt> attempts,
+                  const std::function<Attempt(const Attempt&)>& as_seen) {
+  std::vector<Attempt> sorted;
+  if (!std::ranges::is_sorted(attempts, {}, &Attempt::message)) {
+    sorted.assign(attempts.begin(), attempts.end());
+    std::ranges::stable_sort(sorted, {}, &Attempt::message);
+    attempts = sorted;
+  }
   Time latest{};
-  for (const Attempt& row : attempts) {
-    rows.push_back(&row);
+  for (const Attempt& given : attempts) {
+    const Attempt row = as_seen(given);
     for (const Time time : {row.published, row.started, row.finished})
       latest = time == kNever ? latest : std::max(latest, time);
   }
-  std::ranges::stable_sort(rows, {},
-                           [](const Attempt* row) { return std::tuple{row->message, row->started}; });
 
   RunResult result;
   result.ending.time = scenario.until == kNever ? latest : std::max(latest, scenario.until);
   Replay replay{scenario, result.ending.time};
-  for (auto first = rows.begin(); first != rows.end();) {
-    const auto last = std::find_if(first, rows.end(),
-                                   [&](const Attempt* row) { return row->message != (*first)->message; });
-    replay.add({first, last});
-    first = last;
+  std::vector<Attempt> rows;
+  for (auto next = attempts.begin(); next != attempts.end();) {
+    rows.clear();
+    for (const std::uint32_t message = next->message; next != attempts.end() && next->message == message; ++next)
+      rows.push_back(as_seen(*next));
+    if (rows.size() > 1) std::ranges::stable_sort(rows, {}, &Attempt::started);
+    replay.add(rows);
   }
   replay.finish(result);
   return result;

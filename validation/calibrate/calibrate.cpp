@@ -9,22 +9,25 @@
 #include "study/text/words.hpp"
 #include "validation/calibrate/fits.hpp"
 #include "validation/compare/ensemble.hpp"
+#include "validation/compare/real_workload.hpp"
+#include "validation/compare/recording.hpp"
 
 namespace acksim::validation {
 namespace {
 
 constexpr std::size_t kMostFolds = 3;
 constexpr std::size_t kFewestToHalve = 10;
-constexpr std::size_t kDrawsAveraged = 200'000;  // Messages simulated for a prediction with random durations.
+constexpr std::uint32_t kMessagesKept = 40'000;  // Of a longer run, only the durations come from the rest.
+constexpr std::size_t kDrawsAveraged = 100'000;  // Messages simulated for a prediction with random durations.
 
 class Calibrator {
  public:
-  Calibrator(const Document& document, std::size_t cell, const Measurements& measurements,
+  Calibrator(const Document& document, std::size_t cell, const Evidence& evidence,
              const std::atomic<bool>* interrupt)
       : document_(document),
         cell_(cell),
         stated_(document.cell(cell).scenario),
-        measurements_(measurements),
+        evidence_(evidence),
         interrupt_(interrupt) {}
 
   [[nodiscard]] const Scenario& stated() const { return stated_; }
@@ -36,7 +39,7 @@ class Calibrator {
                       "none",
                       "the usual costs stand in for those that the runs do not show"});
     }
-    for (Fit& each : fit_durations(with(fits), measurements_, runs, notes)) fits.push_back(std::move(each));
+    for (Fit& each : fit_durations(with(fits), evidence_, runs, notes)) fits.push_back(std::move(each));
     for (Fit& each : fit_overheads(with(fits), runs, interrupt_)) fits.push_back(std::move(each));
     return fits;
   }
@@ -88,7 +91,7 @@ class Calibrator {
   const Document& document_;
   std::size_t cell_;
   Scenario stated_;
-  const Measurements& measurements_;
+  const Evidence& evidence_;
   const std::atomic<bool>* interrupt_;
 };
 
@@ -126,8 +129,9 @@ std::string in_brief(const Value& value) {
 
 }  // namespace
 
-Calibration calibrate(const Document& scenario, const Measurements& measurements,
+Calibration calibrate(const Document& stated, const Measurements& measurements,
                       const CalibrateOptions& options, const std::atomic<bool>* interrupt) {
+  const Document scenario = as_recorded(stated);
   const std::vector<CellRuns> cells = runs_by_cell(scenario, measurements, options.cell);
   const CellRuns& cell = cells.front();
   const bool has_lengths = std::ranges::any_of(cell.runs, [](const MeasuredRun* run) {
@@ -140,8 +144,8 @@ Calibration calibrate(const Document& scenario, const Measurements& measurements
                      "record both, or one of them and the duration"};
   }
 
-  const Calibrator calibrator{scenario, cell.cell, measurements, interrupt};
-  Evidence evidence = gather_evidence(calibrator.stated(), measurements, cell.runs, interrupt);
+  const Evidence evidence = gather_evidence(scenario.cell(cell.cell).scenario, measurements, cell.runs, kMessagesKept, interrupt);
+  const Calibrator calibrator{scenario, cell.cell, evidence, interrupt};
   Calibration calibration{.scenario = scenario, .notes = measurements.notes};
   if (cells.size() > 1) {
     calibration.notes.push_back(fmt::format("the fit is to the runs of {}; --case picks another",
@@ -152,7 +156,9 @@ Calibration calibrate(const Document& scenario, const Measurements& measurements
     calibration.settings.push_back(
         {fit.setting.path, in_brief(fit.stated), in_brief(fit.setting.value), fit.basis});
   }
-  cross_validate(calibrator, std::move(evidence.runs), calibration);
+  if (evidence.totals)
+    calibration.notes.push_back(fmt::format("the errors are those of the first {} messages", text::number(kMessagesKept)));
+  cross_validate(calibrator, evidence.runs, calibration);
   return calibration;
 }
 

@@ -41,7 +41,7 @@ struct Calibration {
   std::vector<std::string> notes;
 };
 
-Calibration calibrate(const Document& scenario, const Measurements& measurements,
+Calibration calibrate(const Document& stated, const Measurements& measurements,
                       const CalibrateOptions& options = {}, const std::atomic<bool>* interrupt = nullptr);
 
 /// The calibrated scenario as a file to be saved in `folder`, under its report as a comment.

@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include <Eigen/Cholesky>
 #include <Eigen/Core>
@@ -11,15 +12,18 @@
 #include "models/contract/description.hpp"
 #include "models/formats/path.hpp"
 #include "models/scenario/writer.hpp"
+#include "sim/random.hpp"
 #include "study/text/words.hpp"
 #include "validation/calibrate/fits.hpp"
 #include "validation/compare/ensemble.hpp"
+#include "validation/compare/real_workload.hpp"
 #include "validation/compare/stretch.hpp"
 
 namespace acksim::validation {
 namespace {
 
 constexpr std::size_t kFewestForAFamily = 20;
+constexpr double kMostLengths = 200'000;  // Of one task in one run. Of more, about so many are drawn.
 constexpr Eigen::Index kMostQuantiles = 1000;
 constexpr double kScatterOfAFixedTime = 0.06;
 constexpr double kPauses = 0.03;       // The share of executions that a machine's pauses may lengthen.
@@ -261,14 +265,9 @@ std::optional<Time> length_past_limit(const Description& description, TaskId tas
 
 }  // namespace
 
-Costs costs_of(const Scenario& scenario) {
-  const Description description{scenario};
-  return description.groups.empty() ? description.costs(description.queues.front())
-                                    : description.costs(description.groups.front());
-}
-
-std::vector<Fit> fit_durations(const Scenario& scenario, const Measurements& measurements,
+std::vector<Fit> fit_durations(const Scenario& scenario, const Evidence& evidence,
                                std::span<const RealRun> runs, std::vector<std::string>& notes) {
+  const Measurements& measurements = *evidence.measurements;
   if (!runs.front().view.by_task) {
     notes.emplace_back(
         "the durations stay as stated, since the measurements do not tell the scenario's tasks apart");
@@ -281,11 +280,20 @@ std::vector<Fit> fit_durations(const Scenario& scenario, const Measurements& mea
   bool numbered = measurements.coverage.numbered;
   for (const RealRun& run : runs) {
     std::vector<std::size_t> counts(scenario.tasks.size());
-    for (std::uint32_t number = 1; number <= run.summary.messages.size(); ++number) {
-      const std::span rows = run.summary.rows_of(number);
-      numbered = numbered && (!rows.empty() || scenario.tasks.size() == 1);
-      const TaskId id = rows.empty() ? 0 : rows.front().task;
+    // The later rows of a long run are still as they were read, with the measurements' own task ids.
+    const bool is_long = run.totals && (!evidence.tasks.empty() || scenario.tasks.size() == 1);
+    const std::span<const Attempt> all = is_long ? run.source->attempts : run.summary.attempts;
+    std::uint32_t latest = 0;
+    for (auto first = all.begin(), last = first; first != all.end(); first = last) {
+      last = std::find_if(first, all.end(), [&](const Attempt& row) { return row.message != first->message; });
+      const std::span<const Attempt> rows{first, last};
+      const TaskId id = !is_long ? first->task : evidence.tasks.empty() || first->task == kNone ? 0 : evidence.tasks[first->task];
+      const std::uint32_t skipped = first->message - std::exchange(latest, first->message) - 1;
+      numbered = numbered && (skipped == 0 || scenario.tasks.size() == 1);
+      counts[0] += skipped;
       const std::size_t index = counts[id]++;
+      const double messages = is_long ? run.totals->result.of(id, Metric::Published) : 0;
+      if (Random{first->message}.keyed(0).uniform() * messages > kMostLengths) continue;
       std::optional<Time> length = length_of_work(rows, scenario.tasks[id]);
       if (!length) {
         length = length_past_limit(description, id, rows);

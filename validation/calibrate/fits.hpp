@@ -17,11 +17,8 @@ struct Fit {
   bool changed = true;
 };
 
-/// The costs in force for the scenario's first workers.
-Costs costs_of(const Scenario& scenario);
-
 /// One for each task that has whole executions. `notes` gets why any other has none.
-std::vector<Fit> fit_durations(const Scenario& scenario, const Measurements& measurements,
+std::vector<Fit> fit_durations(const Scenario& scenario, const Evidence& evidence,
                                std::span<const RealRun> runs, std::vector<std::string>& notes);
 
 /// Those of the costs and the network delay that the runs show. The scenario has its fitted durations.

@@ -8,7 +8,9 @@
 
 #include "models/workload/lineage.hpp"
 #include "validation/calibrate/fits.hpp"
+#include "validation/compare/dispatch.hpp"
 #include "validation/compare/ensemble.hpp"
+#include "validation/compare/real_workload.hpp"
 #include "validation/compare/stretch.hpp"
 
 namespace acksim::validation {

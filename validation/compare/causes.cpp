@@ -8,15 +8,17 @@
 #include "study/text/words.hpp"
 #include "validation/compare/diagnosis.hpp"
 #include "validation/compare/likeness.hpp"
+#include "validation/compare/real_workload.hpp"
 #include "validation/compare/stretch.hpp"
 
 namespace acksim::validation {
 namespace {
 
-constexpr std::uint32_t kMessagesDiagnosed = 3000;
+constexpr double kMostMessagesDiagnosed = 300'000;  // Of a dashboard, which has no opening to go by.
 constexpr std::size_t kRunsDiagnosed = 3;
 constexpr std::size_t kCandidatesConfirmed = 6;
-constexpr std::size_t kConfirmingReplications = 16;
+constexpr std::size_t kScreeningSimulations = 3;
+constexpr Effort kConfirming{.most_simulations = 49, .stops_at_a_difference = true};
 
 /// Of two changes that fit alike, prefer the commoner mistake, and the one that all workers share.
 double price_of(const Cause& cause) {
@@ -36,16 +38,18 @@ class CauseFinder {
         stated_(document.cell(0).scenario),
         comparison_(comparison),
         interrupt_(interrupt),
-        evidence_{.measurements = evidence.measurements, .view = evidence.view} {
+        evidence_{.measurements = evidence.measurements, .view = evidence.view, .rows = evidence.rows} {
     // The runs that differ, and only their opening if they are long.
-    std::vector<std::size_t> runs = comparison.first_difference()->differing;
-    runs.resize(std::min(runs.size(), kRunsDiagnosed));
-    for (const std::size_t index : runs)
-      evidence_.runs.push_back(opening_of(stated_, evidence.runs[index], kMessagesDiagnosed));
-    published_ = evidence.runs[runs.front()].summary.result[Metric::Published];
+    for (const Aspect::Entry& entry : comparison.first_difference()->entries) {
+      if (entry.differs() && evidence_.runs.size() < kRunsDiagnosed) evidence_.runs.push_back(evidence.runs[entry.run]);
+    }
+    if (evidence.rows == 0) evidence_.totals = evidence.totals;
+    const RealRun& first = evidence_.runs.front();
+    published_ = (first.totals ? *first.totals : first.summary).result[Metric::Published];
   }
 
   std::vector<Cause> find() {
+    if (evidence_.rows == 0) return of_dashboard();
     std::vector<Cause> causes;
     std::optional<Cause> count = count_cause();
     if (count) keep(*count);
@@ -54,11 +58,10 @@ class CauseFinder {
     }
 
     const Scenario base = document_.cell(0, kept_).scenario;
-    const Comparison after =
-        kept_.empty() ? Comparison{} : compare(base, evidence_, kConfirmingReplications, interrupt_);
-    if (!kept_.empty() && after.first_difference() == nullptr) {
+    // If the opening of a long run agrees, it cannot tell the cause.
+    if ((!kept_.empty() || evidence_.runs.front().totals) && agrees(base, evidence_)) {
       if (count) causes.push_back(*count);
-      for (Cause& cause : causes) cause.explains = causes.size() == 1;
+      for (Cause& cause : causes) cause.explains = causes.size() == 1 && !evidence_.runs.front().totals;
       return causes;
     }
 
@@ -66,14 +69,14 @@ class CauseFinder {
     if (!causes.empty() && !count) {
       const std::vector<Parameter> durations = std::exchange(kept_, {});
       std::vector<Cause> alone = best_nearby(stated_);
-      if (!alone.empty() && alone.front().explains) return alone;
+      if (!alone.empty()) return alone;
       kept_ = durations;
     }
 
     std::vector<Cause> nearby = best_nearby(base);
-    const bool explained = !nearby.empty() && nearby.front().explains;
-    for (Cause& cause : nearby) cause.explains = cause.explains && kept_.empty();
-    if (causes.empty() || explained) causes.insert(causes.end(), nearby.begin(), nearby.end());
+    const bool explained = !nearby.empty();
+    for (Cause& cause : nearby) cause.explains = kept_.empty();
+    causes.insert(causes.end(), nearby.begin(), nearby.end());
     if (count) causes.push_back(*count);
     if (explained) return causes;
     add_arrivals_cause(causes);
@@ -88,17 +91,34 @@ class CauseFinder {
     double misfit = 0;
   };
 
+  [[nodiscard]] bool agrees(const Scenario& scenario, const Evidence& evidence) const {
+    return compare(scenario, evidence, kConfirming, interrupt_).first_difference() == nullptr;
+  }
+
+  [[nodiscard]] std::vector<Cause> of_dashboard() const {
+    const RunResult result = simulate(up_to_the_end(stated_), 1, evidence_.totals->view, interrupt_).result;
+    return result[Metric::Published] <= kMostMessagesDiagnosed ? best_nearby(stated_) : std::vector<Cause>{};
+  }
+
+  [[nodiscard]] Scenario up_to_the_end(Scenario scenario) const {
+    scenario.until = evidence_.totals->until;
+    return scenario;
+  }
+
+  [[nodiscard]] const Ensemble& ensemble() const { return *comparison_.stated.front(); }
+
   Cause keep(Cause cause) {
     kept_.insert(kept_.end(), cause.changes.begin(), cause.changes.end());
     return cause;
   }
 
   [[nodiscard]] std::optional<Cause> count_cause() const {
-    const double predicted = comparison_.stated.front().result[Metric::Published];
+    const Aspect* published = comparison_.find("published");
+    const double predicted = published->predicted;
     if (stated_.tasks.size() != 1 || stated_.tasks.front().count == kUnlimited ||
         published_ == static_cast<double>(stated_.tasks.front().count))
       return std::nullopt;
-    if (published_ == predicted && comparison_.judgement_of("published") != Judgement::Differs)
+    if (published->judgement() != Judgement::Differs)
       return std::nullopt;
     return Cause{
         "count",
@@ -112,9 +132,7 @@ class CauseFinder {
     const auto shows_fault = [](const Attempt& row) {
       return row.redelivered || row.outcome == Outcome::Killed;
     };
-    const bool any_predicted = std::ranges::any_of(comparison_.stated, [&](const ObservedRun& member) {
-      return std::ranges::any_of(member.attempts, shows_fault);
-    });
+    const bool any_predicted = std::ranges::any_of(ensemble().members(), &ObservedRun::shows_fault);
     if (any_predicted || !stated_.faults.empty() || !stated_.deploys.empty()) return std::nullopt;
     const Attempt* first = nullptr;
     for (const Attempt& row : evidence_.runs.front().summary.attempts) {
@@ -131,12 +149,12 @@ class CauseFinder {
 
   [[nodiscard]] std::vector<Cause> duration_causes() const {
     std::vector<Cause> causes;
-    const ObservedRun& predicted = comparison_.stated.front();
+    const ObservedRun& predicted = ensemble().members().front();
     const bool is_pooled = predicted.durations.size() < stated_.tasks.size();
     const Value settings = to_value(stated_);
     for (std::size_t task = 0; task < predicted.durations.size(); ++task) {
       const std::string& name = stated_.tasks[task].name;
-      const std::string gauge = duration_name(stated_, predicted, task);
+      const std::string gauge = duration_name(stated_, evidence_.view, task);
       if (comparison_.judgement_of(gauge) != Judgement::Differs &&
           comparison_.judgement_of(gauge + "_mean") != Judgement::Differs)
         continue;
@@ -144,7 +162,7 @@ class CauseFinder {
       const auto typical = [&](const ObservedRun& run) { return run.durations[task].mean_below_top(0.03); };
       const double measured =
           Sample::of(evidence_.runs, [&](const RealRun& run) { return typical(run.summary); }).median();
-      const double expected = Sample::of(comparison_.stated, typical).median();
+      const double expected = ensemble().predicted(typical);
       // A short job's length is partly overhead, which does not stretch.
       const double work =
           is_pooled ? expected : std::min(expected, stated_.tasks[task].duration.mean() * longest_slowdown());
@@ -181,22 +199,21 @@ class CauseFinder {
     return stated_.groups.empty() ? 1 : std::ranges::max(stated_.groups, {}, &WorkerGroup::slowdown).slowdown;
   }
 
-  /// Over the real runs, the least by which the scenario misses one, on that run's own workload.
+  /// By how much the scenario misses the real runs, each on its own workload: at best, and on the whole.
   [[nodiscard]] double misfit_of(const Scenario& scenario) const {
     std::vector<double> misfits;
     for (const RealRun& run : evidence_.runs) {
-      const ObservedRun simulated =
-          simulate(with_real_workload(scenario, run).value_or(scenario), 1, run.view, interrupt_);
-      const DepthFit depths = fit_depths(scenario, run, std::array{&simulated});
-      double misfit = unlikeness(run, simulated) +
-                      static_cast<double>(depths.outside) / static_cast<double>(depths.samples + 1) / 2;
-      if (run.summary.subscribers && run.summary.subscribers != simulated.subscribers) misfit += 0.5;
-      misfits.push_back(misfit);
+      const ObservedRun& real = evidence_.totals ? *run.totals : run.summary;
+      Ensemble few{evidence_.totals ? up_to_the_end(scenario) : faithful_replay(scenario, run).value_or(scenario),
+                   evidence_.totals ? evidence_.totals->view : run.view, real.result, interrupt_};
+      few.grow_to(kScreeningSimulations);
+      for (const ObservedRun& member : few.members()) misfits.push_back(unlikeness(real, member, run.view.coverage));
     }
     const Sample sample{std::move(misfits)};
     return (sample.quantile(0) + sample.mean()) / 2;
   }
 
+  /// The nearby scenarios with which the runs agree: the likest, and others that are about as like.
   [[nodiscard]] std::vector<Cause> best_nearby(const Scenario& base) const {
     std::vector<Candidate> candidates;
     for (Cause& cause : nearby_scenarios(base, evidence_)) {
@@ -236,13 +253,9 @@ class CauseFinder {
       if (is_runner_up && (candidate.misfit > 1.5 * best.front().misfit + 0.02 ||
                            std::ranges::count(causes, candidate.cause.kind, &Cause::kind) > 0))
         continue;
-      candidate.cause.explains =
-          compare(candidate.scenario, evidence_, kConfirmingReplications, interrupt_).first_difference() ==
-          nullptr;
+      candidate.cause.explains = agrees(candidate.scenario, evidence_);
       if (candidate.cause.explains) causes.push_back(candidate.cause);
     }
-    if (causes.empty() && !best.empty() && best.front().misfit < 0.6 * base_misfit)
-      causes.push_back(best.front().cause);
     return causes;
   }
 
@@ -250,18 +263,17 @@ class CauseFinder {
     const RealRun& run = evidence_.runs.front();
     const std::optional<Scenario> replay = with_real_arrivals(document_.cell(0, kept_).scenario, run);
     if (!replay) return;
-    const Evidence alone{.measurements = evidence_.measurements, .view = evidence_.view, .runs = {run}};
-    const bool explains =
-        compare(*replay, alone, kConfirmingReplications, interrupt_).first_difference() == nullptr;
+    const Evidence alone{.measurements = evidence_.measurements, .view = evidence_.view, .runs = {run}, .rows = evidence_.rows};
+    const bool explains = agrees(*replay, alone);
     if (!comparison_.differs_in(Topic::Arrivals) && !(explains && has_random_arrivals(stated_))) return;
 
     const double real = run.summary.arrivals.quantile(1);
-    const double stated = simulate(stated_, 1, run.view, interrupt_).arrivals.quantile(1);
+    const double stated = ensemble().predicted([](const ObservedRun& one) { return one.arrivals.quantile(1); });
     const std::string how =
-        comparison_.differs_in(Topic::Arrivals)
+        comparison_.judgement_of("arrivals_last") == Judgement::Differs
             ? fmt::format("message {} was published at {}, not at about {}", run.summary.messages.size(),
                           text::duration(real), text::duration(stated))
-            : "their rate is right, but not their pattern";
+            : "they came over about the same time, but in another pattern";
     causes.insert(explains ? causes.begin() : causes.end(),
                   Cause{.kind = "arrivals",
                         .sentence = "messages did not arrive as stated: " + how,

@@ -5,6 +5,9 @@
 
 #include "study/text/words.hpp"
 #include "validation/compare/diagnosis.hpp"
+#include "validation/compare/dispatch.hpp"
+#include "validation/compare/likeness.hpp"
+#include "validation/compare/real_workload.hpp"
 
 namespace acksim::validation {
 namespace {
@@ -22,28 +25,52 @@ std::string ending_of(const Attempt& row) {
   return {};
 }
 
-/// Walks a real run beside the simulation that is most like it.
+using Numbers = std::span<const std::uint32_t>;
+
+Numbers strangers_of(const Comparison& comparison, std::string_view name, std::size_t run) {
+  const Aspect* aspect = comparison.find(name);
+  if (aspect == nullptr) return {};
+  const auto entry = std::ranges::find(aspect->entries, run, &Aspect::Entry::run);
+  return entry == aspect->entries.end() ? Numbers{} : Numbers{entry->strangers};
+}
+
+/// A replay has the run's own workload, so it cannot show a difference in that.
+bool differs_in_workload(const Comparison& comparison) {
+  return comparison.differs_in(Topic::Durations) || comparison.differs_in(Topic::Arrivals) ||
+         comparison.judgement_of("published") == Judgement::Differs;
+}
+
+/// Walks a real run beside the simulation that is most like it. The two part at their first near tie, so a
+/// start counts only if it is like that of no simulation.
 class Walk {
  public:
-  Walk(const Evidence& evidence, const RealRun& run, const ObservedRun& simulated,
-       const Comparison& comparison)
+  Walk(const Evidence& evidence, std::size_t run, const ObservedRun& simulated, const Comparison& comparison)
       : evidence_(evidence),
-        run_(run),
-        real_(run.summary),
+        run_(evidence.runs[run]),
+        real_(run_.summary),
         simulated_(simulated),
         time_(comparison.gauges.time),
         histories_(comparison.first_difference()->topic <= Topic::States),
         durations_(comparison.differs_in(Topic::Durations)),
         arrivals_(comparison.differs_in(Topic::Arrivals)),
         // Where a history differs too, two messages that changed places count as noise.
-        orders_(!histories_ && (comparison.differs_in(Topic::Order) || comparison.differs_in(Topic::Split))),
-        starts_(comparison.differs_in(Topic::Timing)) {}
+        out_of_turn_(histories_ ? Numbers{} : strangers_of(comparison, "order", run)),
+        out_of_time_(histories_ || durations_ ? Numbers{} : strangers_of(comparison, "starts", run)) {}
 
   std::optional<Divergence> first() {
-    const auto messages =
-        static_cast<std::uint32_t>(std::max(real_.messages.size(), simulated_.messages.size()));
-    for (std::uint32_t number = 1; number <= messages; ++number) {
-      if (run_.view.shows(number)) compare_message(number);
+    for (std::size_t task = 0; task < real_.by_task.size(); ++task) {
+      const Numbers real = real_.by_task[task];
+      const Numbers simulated = simulated_.by_task[task];
+      for (std::size_t place = 0; place < std::min(real.size(), simulated.size()); ++place)
+        compare_message(real[place], simulated[place]);
+      if (!histories_ || real.size() == simulated.size()) continue;
+      const bool has_more = real.size() > simulated.size();
+      const std::uint32_t odd = has_more ? real[simulated.size()] : simulated[real.size()];
+      if (const std::span rows = (has_more ? real_ : simulated_).rows_of(odd); !rows.empty()) {
+        offer(odd, rows.front().published, [&] {
+          return has_more ? "was published, but the scenario has no such message" : "of the prediction was never published";
+        });
+      }
     }
     return first_;
   }
@@ -64,16 +91,10 @@ class Walk {
            std::abs(seconds(real - simulated)) > share * std::abs(seconds(simulated)) + slack;
   }
 
-  void compare_message(std::uint32_t number) {
+  void compare_message(std::uint32_t number, std::uint32_t match) {
     const std::span real = real_.rows_of(number);
-    const std::span simulated = simulated_.rows_of(number);
-    if (real.empty() && simulated.empty()) return;
-    if (real.empty() || simulated.empty()) {
-      offer(number, (real.empty() ? simulated : real).front().published, [&] {
-        return real.empty() ? "was never published" : "was published, but the scenario has no such message";
-      });
-      return;
-    }
+    const std::span simulated = simulated_.rows_of(match);
+    if (real.empty() || simulated.empty()) return;
     if (arrivals_ && apart(real.front().published, simulated.front().published, 0.05, 0.05)) {
       offer(number, std::min(real.front().published, simulated.front().published), [&] {
         return fmt::format("was published at {}, not at {}", text::instant(real.front().published),
@@ -95,7 +116,7 @@ class Walk {
             [&] { return fmt::format("should have run{}, and has no record of it", again); });
     }
     const ObservedMessage& one = real_.messages[number - 1];
-    const ObservedMessage& other = simulated_.messages[number - 1];
+    const ObservedMessage& other = simulated_.messages[match - 1];
     const Time end = from_seconds(std::max(real_.last_finish, simulated_.last_finish));
     if (one.state && other.state && one.state != other.state) {
       offer(number, end, [&] {
@@ -143,20 +164,18 @@ class Walk {
                            text::duration(length(simulated)));
       });
     }
-    if (starts_ && !durations_ && apart(began(real), began(simulated), time_.share, time_.slack)) {
+    if (std::ranges::binary_search(out_of_time_, real.message) && apart(began(real), began(simulated), time_.share, time_.slack)) {
       offer(real.message, start, [&] {
         return fmt::format("started{} at {}, not at {}", where(real), text::instant(began(real)),
                            text::instant(began(simulated)));
       });
     }
-    if (!orders_) return;
+    if (!std::ranges::binary_search(out_of_turn_, real.message)) return;
     const auto before = [](const ObservedRun& run, std::span<const std::uint32_t> links, const Attempt& row) {
       const std::uint32_t link = links[static_cast<std::size_t>(&row - run.attempts.data())];
       return link == kNone ? std::string{"first"}
                            : fmt::format("after message {}", run.attempts[link].message);
     };
-    const Token order = real_.messages[real.message - 1].order;
-    if (order == 0 || order == simulated_.messages[real.message - 1].order) return;
     const std::string real_turn = before(real_, real_links_, real);
     const std::string simulated_turn = before(simulated_, simulated_links_, simulated);
     if (real_turn == simulated_turn) return;
@@ -174,8 +193,8 @@ class Walk {
   bool histories_;
   bool durations_;
   bool arrivals_;
-  bool orders_;
-  bool starts_;
+  Numbers out_of_turn_;
+  Numbers out_of_time_;
   std::vector<std::uint32_t> real_links_ = predecessors(real_.attempts);
   std::vector<std::uint32_t> simulated_links_ = predecessors(simulated_.attempts);
   std::optional<Divergence> first_;
@@ -183,19 +202,28 @@ class Walk {
 
 }  // namespace
 
-std::optional<Divergence> find_divergence(const Scenario& scenario, const Evidence& evidence,
-                                          const Comparison& comparison) {
+Nearest find_nearest(const Evidence& evidence, const Comparison& comparison) {
   const Aspect* difference = comparison.first_difference();
-  if (difference == nullptr || !evidence.view.coverage.numbered) return std::nullopt;
-  const std::size_t index = difference->differing.front();
+  const std::size_t index = difference == nullptr ? 0 : difference->first_differing()->run;
+  const bool in_workload = differs_in_workload(comparison);
+  const bool replays = !in_workload && index < comparison.replays.size() && comparison.replays[index];
+  const Ensemble& ensemble = *(replays ? comparison.replays : comparison.stated)[index];
   const RealRun& run = evidence.runs[index];
-  // A replay has the run's own workload, so it cannot show a difference in that.
-  const bool in_workload = comparison.differs_in(Topic::Durations) ||
-                           comparison.differs_in(Topic::Arrivals) || difference->name == "published";
-  const std::optional<ObservedRun>& nearest = comparison.nearest[index];
-  if (!nearest || (has_random_workload(scenario) && (in_workload || !evidence.view.coverage.published)))
+  const std::span members = std::span{ensemble.members()}.first(
+      in_workload ? 1 : std::min(ensemble.members().size(), Ensemble::kKeptWhole));
+  const auto nearest = std::ranges::min_element(
+      members, {}, [&](const ObservedRun& member) { return unlikeness(run.summary, member, run.view.coverage); });
+  const auto place = nearest - members.begin();
+  return {index, ensemble.scenario_of(static_cast<std::size_t>(place)), place + 1, &*nearest};
+}
+
+std::optional<Divergence> find_divergence(const Nearest& nearest, const Evidence& evidence,
+                                          const Comparison& comparison) {
+  // Drawn jobs have nothing in common with the run's, one by one.
+  if (!evidence.runs[nearest.run].view.coverage.numbered || has_random_arrivals(nearest.scenario) ||
+      (has_random_durations(nearest.scenario) && differs_in_workload(comparison)))
     return std::nullopt;
-  return Walk{evidence, run, in_workload ? comparison.stated.front() : *nearest, comparison}.first();
+  return Walk{evidence, nearest.run, *nearest.simulated, comparison}.first();
 }
 
 }  // namespace acksim::validation

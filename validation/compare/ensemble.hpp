@@ -1,42 +1,55 @@
 #pragma once
 
 #include <atomic>
-#include <optional>
 #include <vector>
 
-#include "validation/compare/evidence.hpp"
+#include "validation/compare/observed_run.hpp"
 
 namespace acksim::validation {
 
-using Ensemble = std::vector<ObservedRun>;
-
-/// None where slowdowns differ: a length alone then does not tell how much work it was.
-std::optional<double> common_slowdown(const Scenario& scenario);
-
-/// The length of a message's first execution that did the whole of its work.
-std::optional<Time> length_of_work(std::span<const Attempt> rows, const Task& task);
-
-/// Whether waiting for a resource lengthens executions. A record does not say by how much.
-bool has_contention(const Scenario& scenario);
-
-bool has_random_arrivals(const Scenario& scenario);
-bool has_random_durations(const Scenario& scenario);
-
-/// Whether arrivals or durations are drawn, so that no real run has the same ones.
-bool has_random_workload(const Scenario& scenario);
+/// The costs in force for the scenario's first workers.
+Costs costs_of(const Scenario& scenario);
 
 /// Whether two replications can differ by more than their jitter.
 bool is_random_without_jitter(Scenario scenario);
 
-/// The scenario as it stands, and then `jittered` replications on machines from quiet to busy.
-Ensemble simulate_ensemble(const Scenario& scenario, std::size_t jittered, const View& view,
-                           const std::atomic<bool>* interrupt);
+/// Runs of one scenario as real machines might give them, from quiet to busy. Their noise also sends near
+/// ties either way, so they part from one another as a real run parts from each of them.
+class Ensemble {
+ public:
+  /// `like` is the real run, which tells how many jobs there are and how long one usually takes.
+  Ensemble(Scenario scenario, View view, const RunResult& like, const std::atomic<bool>* interrupt);
 
-/// The scenario with the arrivals that a real run had. None where its records are too few to tell them.
-std::optional<Scenario> with_real_arrivals(const Scenario& scenario, const RealRun& run);
+  /// Simulates until there are so many. Only the first few keep their attempts.
+  void grow_to(std::size_t size);
 
-/// Also with the durations that it drew, and with the pauses that lengthened stated ones.
-/// What is then left to predict is what the broker and the workers did.
-std::optional<Scenario> with_real_workload(const Scenario& scenario, const RealRun& run);
+  [[nodiscard]] const std::vector<ObservedRun>& members() const { return members_; }
+  [[nodiscard]] const View& view() const { return view_; }
+
+  /// What the member with this index runs, as its replication `index + 1`. The first is the prediction.
+  [[nodiscard]] Scenario scenario_of(std::size_t index) const;
+
+  /// What `run` gives of a figure: with random draws, the mean of the members that are as stated.
+  [[nodiscard]] double predicted(const auto& read) const {
+    std::vector<double> values;
+    for (std::size_t index = 0; index < (is_random_ ? members_.size() : 1); index += kRound)
+      values.push_back(read(members_[index]));
+    return Sample{std::move(values)}.mean();
+  }
+
+  static constexpr std::size_t kKeptWhole = 24;
+
+ private:
+  static constexpr std::size_t kRound = 4;  // The first of so many has no noise added.
+
+  Scenario scenario_;
+  View view_;
+  const std::atomic<bool>* interrupt_;
+  bool is_random_;
+  Costs usual_;
+  std::vector<std::size_t> jobs_;  // Of each task.
+  Time most_delay_{};
+  std::vector<ObservedRun> members_;
+};
 
 }  // namespace acksim::validation

@@ -8,11 +8,16 @@
 
 #include "models/contract/description.hpp"
 #include "models/workload/lineage.hpp"
+#include "study/metrics/measure.hpp"
+#include "study/simulation/simulation.hpp"
 #include "study/text/words.hpp"
-#include "validation/compare/ensemble.hpp"
+#include "validation/compare/real_workload.hpp"
 
+#define GAPS(run) (std::vector<std::pair<Time, Time>>{})
 namespace acksim::validation {
 namespace {
+
+constexpr std::size_t kMostProbes = 500;  // Of one queue's Ready or Unacked, in one run.
 
 /// A real task's name often has its module in front: "shop.tasks.charge" for "charge".
 TaskId find_task(const Scenario& scenario, const std::string& name) {
@@ -38,6 +43,7 @@ class TaskMatcher {
 
   [[nodiscard]] bool tells_tasks_apart() const { return uses_names_ || uses_places_; }
   [[nodiscard]] const std::string& unknown() const { return unknown_; }
+  [[nodiscard]] std::vector<TaskId> by_name() const { return uses_names_ ? by_name_ : std::vector<TaskId>{}; }
 
   [[nodiscard]] TaskId operator()(const Attempt& row, const ObservedRun& predicted) const {
     if (uses_names_ && row.task != kNone) return by_name_[row.task];
@@ -69,30 +75,118 @@ Time shift_of(const Scenario& scenario, const MeasuredRun& run, const Measuremen
   return measurements.anchored && abs(real - expected) <= leeway ? 0ns : expected - real;
 }
 
+/// Whether a scenario that draws its number of messages may well have had so few.
+bool may_have_only(const Scenario& scenario, const View& view, std::size_t messages, std::size_t predicted,
+                   const std::atomic<bool>* interrupt) {
+  constexpr std::int64_t kRuns = 24;
+  constexpr double kDeviations = 5;
+  std::vector<double> counts{static_cast<double>(predicted)};
+  const bool is_near = predicted < 50 + 20 * messages;
+  for (std::int64_t run = 2; is_near && run <= kRuns && is_random(scenario); ++run) {
+    counts.push_back(static_cast<double>(simulate(scenario, run, view, interrupt).messages.size()));
+    if (counts.back() <= static_cast<double>(messages)) return true;
+  }
+  const Sample sample{std::move(counts)};
+  return static_cast<double>(messages) >= sample.quantile(0) - kDeviations * sample.deviation();
+}
+
 /// Narrows the view to the messages that have a record, if some that the prediction runs have none.
-void find_missing(RealRun& run, const Scenario& scenario, const ObservedRun& predicted) {
-  if (run.source->complete) return;
-  std::vector<bool> present(run.source->messages.size());
-  for (const Attempt& row : run.source->attempts) present[row.message - 1] = true;
+void find_missing(RealRun& run, const Scenario& scenario, std::span<const Attempt> rows,
+                  const ObservedRun& predicted, const std::atomic<bool>* interrupt) {
+  if (run.source->complete || rows.empty()) return;
+  std::vector<bool> present(rows.back().message);
+  for (const Attempt& row : rows) present[row.message - 1] = true;
 
   std::size_t absent = 0;
+  std::size_t missing = 0;
   for (std::uint32_t number = 1; number <= predicted.messages.size(); ++number) {
     if (number <= present.size() && present[number - 1]) continue;
     ++absent;
-    run.missing += !predicted.rows_of(number).empty() && ran(predicted.rows_of(number).front()) ? 1 : 0;
+    missing += !predicted.rows_of(number).empty() && ran(predicted.rows_of(number).front()) ? 1 : 0;
   }
-  const bool count_is_random =
-      has_random_arrivals(scenario) && (std::ranges::count(scenario.tasks, kUnlimited, &Task::count) > 0 ||
-                                        workload::has_follow_ups(scenario));
-  constexpr double kDeviations = 6;  // The difference of two Poisson counts stays within this many roots.
-  const bool by_chance =
-      count_is_random && std::ranges::count(present, false) == 0 &&
-      static_cast<double>(absent) <= kDeviations * std::sqrt(static_cast<double>(predicted.messages.size()));
-  if (by_chance) {
-    run.missing = 0;
-  } else if (absent > 0) {
-    run.view.messages = std::move(present);
+  if (absent == 0 || (std::ranges::count(present, false) == 0 &&
+                      may_have_only(scenario, run.view, present.size(), predicted.messages.size(), interrupt)))
+    return;
+  run.missing = missing;
+  run.view.messages = std::move(present);
+}
+
+Time end_of(const MeasuredRun& run) {
+  Time end{};
+  for (const Attempt& row : run.attempts) end = std::max(end, last_time_of(row));
+  for (const DepthSample& sample : run.depths) end = std::max(end, sample.time);
+  return end;
+}
+
+/// Whether the recording of a live service stopped while some of its work went on.
+bool breaks_off(const MeasuredRun& run, const Measurements& measurements) {
+  return measurements.from_celery && !run.complete && std::ranges::any_of(run.attempts, [](const Attempt& row) {
+    return row.fate == Fate::Unfinished && is_open(row);
+  });
+}
+
+/// Adds an even choice of the run's samples to the probes, and returns their counts.
+std::vector<double> add_probes(std::vector<Probe>& probes, const Scenario& scenario, const RealRun& run,
+                               std::vector<std::string>& notes) {
+  std::map<std::pair<std::string_view, bool>, std::vector<const DepthSample*>> series;
+  for (const DepthSample& sample : run.source->depths) series[{sample.queue, sample.unacked}].push_back(&sample);
+  std::vector<std::pair<Probe, double>> chosen;
+  for (const auto& [key, samples] : series) {
+    const auto queue = std::ranges::find(scenario.queues, key.first, &QueueSettings::name);
+    if (queue == scenario.queues.end() && !key.first.empty()) {
+      const std::string note = fmt::format("the scenario has no queue {}, so its depth is not compared", excerpt(key.first));
+      if (!run.source->has_events && std::ranges::count(notes, note) == 0) notes.push_back(note);
+      continue;
+    }
+    for (std::size_t index = 0; index < samples.size(); index += 1 + samples.size() / kMostProbes) {
+      chosen.push_back({{samples[index]->time + run.shift, static_cast<QueueId>(queue - scenario.queues.begin()), key.second},
+                        static_cast<double>(samples[index]->count)});
+    }
   }
+  std::ranges::stable_sort(chosen, {}, [](const auto& each) { return each.first.time; });
+  std::vector<double> counts(probes.size(), NAN);
+  for (const auto& [probe, count] : chosen) {
+    probes.push_back(probe);
+    counts.push_back(count);
+  }
+  return counts;
+}
+
+Attempt shifted(Attempt row, Time shift) {
+  for (Time* time : {&row.published, &row.started, &row.committed, &row.finished}) {
+    if (*time != kNever) *time += shift;
+  }
+  return row;
+}
+
+/// Counts all rows of long runs, and finds how far a simulation must go to have as many.
+void add_totals(Evidence& evidence, const Scenario& scenario) {
+  Totals& totals = evidence.totals.emplace(Totals{.view = evidence.view});
+  totals.view.totals_only = true;
+  totals.view.by_task = !evidence.tasks.empty();
+  Time end{};
+  for (RealRun& run : evidence.runs) {
+    const MeasuredRun& source = *run.source;
+    run.totals.emplace().result = measure(scenario, source.attempts, [&](Attempt row) {
+      row.task = totals.view.by_task && row.task != kNone ? evidence.tasks[row.task] : 0;
+      if (!evidence.view.coverage.published) row.published = 0ns;
+      return for_measuring(scenario, shifted(row, run.shift));
+    });
+    const auto messages = static_cast<std::size_t>(run.totals->result[Metric::Published]);
+    run.missing = std::max(run.missing, source.messages.size() - messages);
+    totals.messages = std::max(totals.messages, messages);
+    totals.has_holes = totals.has_holes || messages < source.messages.size() || !GAPS(source).empty();
+    totals.is_cut = totals.is_cut || source.attempts.empty() || breaks_off(source, *evidence.measurements);
+    end = std::max(end, end_of(source) + run.shift);
+  }
+  double stated = 0;
+  for (const Task& task : scenario.tasks) stated += task.count == kUnlimited ? 0 : static_cast<double>(task.count);
+  const bool goes_on = scenario.until == kNever ? stated > 1.1 * static_cast<double>(totals.messages)
+                                                : scenario.until > end + end / 20;
+  if (goes_on && evidence.rows > 0)
+    evidence.notes.push_back(fmt::format("the records end at {}, so the scenario is compared up to then", text::duration(end)));
+  totals.is_cut = totals.is_cut || goes_on;
+  totals.until = std::min(scenario.until, totals.is_cut ? std::max<Time>(end, 1ms) : 2 * end + 1min);
 }
 
 void add_records(RealRun& run) {
@@ -112,55 +206,28 @@ void add_records(RealRun& run) {
 
 }  // namespace
 
-std::vector<CellRuns> runs_by_cell(const Document& document, const Measurements& measurements,
-                                   const std::string& chose) {
-  const std::size_t chosen = chose.empty() ? 0 : document.find_cell(chose);
-  const bool has_cells =
-      std::ranges::any_of(measurements.runs, [](const MeasuredRun& run) { return !run.cell.empty(); });
-  if (!has_cells && chose.empty() && document.cell_count() > 1) {
-    throw InputError{
-        {document.name()},
-        fmt::format("it has {} cases, and the measurements do not say which was run", document.cell_count()),
-        fmt::format("name it, as in --case {}", excerpt(document.cell(0).name))};
-  }
-  if (!has_cells) {
-    CellRuns all{.cell = chosen};
-    for (const MeasuredRun& run : measurements.runs) all.runs.push_back(&run);
-    return {all};
-  }
-
-  std::map<std::size_t, CellRuns> cells;
-  const bool has_one_cell =
-      document.cell_count() == 1 && std::ranges::count(measurements.runs, measurements.runs.front().cell,
-                                                       &MeasuredRun::cell) == std::ssize(measurements.runs);
-  for (const MeasuredRun& run : measurements.runs) {
-    const std::size_t cell = has_one_cell ? 0 : document.find_cell(run.cell);
-    if (!chose.empty() && cell != chosen) continue;
-    cells[cell].cell = cell;
-    cells[cell].runs.push_back(&run);
-  }
-  if (cells.empty()) return {CellRuns{.cell = chosen}};
-  std::vector<CellRuns> result;
-  result.reserve(cells.size());
-  for (auto& [index, cell] : cells) result.push_back(std::move(cell));
-  return result;
-}
-
 Evidence gather_evidence(const Scenario& scenario, const Measurements& measurements,
-                         std::span<const MeasuredRun* const> runs, const std::atomic<bool>* interrupt) {
+                         std::span<const MeasuredRun* const> runs, std::uint32_t opening,
+                         const std::atomic<bool>* interrupt) {
   if (scenario.tasks.empty())
     throw InputError{"the scenario has no task", "add the [tasks.NAME] that was run"};
   const TaskMatcher matcher{scenario, measurements};
   Evidence evidence{.measurements = &measurements,
                     .view = {.coverage = measurements.coverage,
                              .by_task = scenario.tasks.size() == 1 || matcher.tells_tasks_apart(),
-                             .copies_race = !Description{scenario}.broker.notices_deaths}};
+                             .copies_race = !Description{scenario}.broker.notices_deaths},
+                    .tasks = matcher.by_name()};
+  const auto opening_rows = [opening](const MeasuredRun& run) {
+    return std::span{run.attempts.begin(), std::ranges::upper_bound(run.attempts, opening, {}, &Attempt::message)};
+  };
+  bool is_long = false;
   for (const MeasuredRun* run : runs) {
-    evidence.rows = std::max(evidence.rows, run->attempts.size());
-    evidence.view.depths = evidence.view.depths || !run->depths.empty();
+    evidence.rows = std::max(evidence.rows, opening_rows(*run).size());
+    is_long = is_long || run->messages.size() > opening;
   }
-  evidence.view.most_executions = 4 * evidence.rows + 50'000;
-  if (!evidence.view.by_task) {
+  if (is_long) evidence.view.messages.assign(opening, true);
+  evidence.view.most_executions = (is_long ? 40 : 4) * evidence.rows + 50'000;
+  if (!evidence.view.by_task && evidence.rows > 0) {
     evidence.notes.push_back(
         matcher.unknown().empty()
             ? "the measurements name no tasks, so all tasks are compared as one"
@@ -169,27 +236,43 @@ Evidence gather_evidence(const Scenario& scenario, const Measurements& measureme
   }
 
   const ObservedRun predicted = simulate(scenario, 1, evidence.view, interrupt);
+  std::vector<Probe> probes;
+  std::vector<std::vector<double>> counts;
   for (const MeasuredRun* source : runs) {
     RealRun run{.source = source,
                 .view = evidence.view,
                 .shift = shift_of(scenario, *source, measurements, predicted)};
-    std::vector<Attempt> rows = source->attempts;
-    for (Attempt& row : rows) {
-      row.task = matcher(row, predicted);
-      for (Time* time : {&row.published, &row.started, &row.committed, &row.finished}) {
-        if (*time != kNever) *time += run.shift;
-      }
+    std::vector<Attempt> rows;
+    for (const Attempt& row : opening_rows(*source)) {
+      rows.push_back(shifted(row, run.shift));
+      rows.back().task = matcher(row, predicted);
     }
-    find_missing(run, scenario, predicted);
+    // Messages that came and went in a gap have no row, and so the later ones have other numbers.
+    if (GAPS(*source).empty()) find_missing(run, scenario, rows, predicted, interrupt);
+    for (const auto& [from, to] : GAPS(*source)) run.view.gaps.emplace_back(from + run.shift, to + run.shift);
+    run.view.coverage.numbered = run.view.coverage.numbered && (run.view.gaps.empty() || !source->renumbered);
+    if (breaks_off(*source, measurements)) run.view.gaps.emplace_back(end_of(*source) + run.shift, kNever);
     run.summary = observe(scenario, std::move(rows), run.view);
     add_records(run);
+    counts.push_back(add_probes(probes, scenario, run, evidence.notes));
     evidence.runs.push_back(std::move(run));
+  }
+
+  if (is_long || evidence.rows == 0) add_totals(evidence, scenario);
+  (evidence.totals ? evidence.totals->view : evidence.view).probes = probes;
+  for (std::size_t index = 0; RealRun& run : evidence.runs) {
+    // A simulation stops once the messages that show are settled, and so has no later depths.
+    if (!run.totals && !run.view.messages.empty()) counts[index].clear();
+    counts[index].resize(probes.size(), NAN);
+    run.view.probes = evidence.view.probes;
+    for (const double count : counts[index++]) (run.totals ? *run.totals : run.summary).depths.push_back({count});
   }
   return evidence;
 }
 
 RealRun narrowed(const Scenario& scenario, const RealRun& run, std::uint32_t first, std::uint32_t last) {
   RealRun part{.source = run.source, .view = run.view, .shift = run.shift};
+  part.view.probes.clear();
   part.view.messages.assign(std::min<std::size_t>(last, run.summary.messages.size()), false);
   std::vector<Attempt> rows;
   for (const Attempt& row : run.summary.attempts) {

@@ -2,52 +2,86 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include <fmt/format.h>
 
 #include "models/contract/description.hpp"
 #include "study/text/words.hpp"
-#include "validation/compare/ensemble.hpp"
+#include "validation/compare/real_workload.hpp"
 
 namespace acksim::validation {
 namespace {
 
 constexpr std::size_t kMostWorkersShown = 8;
 constexpr double kTimeShare = 0.02;
-constexpr double kOneProcessSlack = 0.008;  // One pause of a process.
-constexpr double kChildrenSlack = 0.06;     // A worker is several processes, and their first job is slow.
+constexpr double kOneProcessPause = 0.008;
+constexpr double kChildrenPause = 0.06;  // A worker is several processes, and their first job is slow.
 
 class GaugeChooser {
  public:
-  GaugeChooser(const Scenario& scenario, const Evidence& evidence, const ObservedRun& predicted)
-      : scenario_(scenario), evidence_(evidence), coverage_(evidence.view.coverage), predicted_(predicted) {
-    const bool has_children = std::ranges::any_of(Description{scenario}.groups, &WorkerRules::has_children);
-    gauges_.time = {kTimeShare, has_children ? kChildrenSlack : kOneProcessSlack};
+  GaugeChooser(const Scenario& scenario, const Evidence& evidence)
+      : scenario_(scenario),
+        evidence_(evidence),
+        coverage_(evidence.view.coverage),
+        real_(evidence.runs.front().summary) {
+    const bool has_processes = std::ranges::any_of(
+        Description{scenario}.groups, [](const WorkerRules& rules) { return rules.has_children || rules.has_own_loop; });
+    gauges_.time = {kTimeShare, has_processes ? kChildrenPause : kOneProcessPause};
+    // Noise decides whether a message at the edge of a gap shows.
+    for (const RealRun& run : evidence.runs) {
+      if (!run.view.gaps.empty()) edge_ = std::max(edge_, 2 + static_cast<double>(run.summary.hidden));
+    }
   }
 
   Gauges choose() {
-    choose_counts();
-    choose_endings();
-    choose_times();
-    choose_workload();
-    choose_workers();
+    if (evidence_.rows > 0) {
+      choose_counts();
+      choose_endings();
+      choose_times();
+      choose_workload();
+      choose_workers();
+    } else {
+      needs(false, "anything but the depth of the queues", "a dashboard shows no single message");
+    }
+    choose_depths();
     return std::move(gauges_);
   }
 
  private:
-  void add(std::string name, Unit unit, Topic topic, Tolerance tolerance, const auto& read,
-           bool judged = true) {
-    const auto as_range = [read](const ObservedRun& run) {
-      const double value = read(run);
-      return Range{value, value};
-    };
-    gauges_.numbers.push_back({std::move(name), unit, topic, as_range, tolerance, judged});
+  Gauge& add(std::string name, Unit unit, Topic topic, Tolerance grain, const auto& read) {
+    return gauges_.numbers.emplace_back(Gauge{
+        std::move(name), unit, topic, [read](const ObservedRun& run) { return Reading{read(run)}; }, grain});
   }
 
-  void add_metric(std::size_t index, Topic topic, Tolerance tolerance = {}, bool judged = true) {
-    add(
-        names_[index].name, names_[index].unit, topic, tolerance,
-        [index](const ObservedRun& run) { return run.result.values[index]; }, judged);
+  /// `in_totals`: a long run's record shows it as a plain simulation does.
+  void add_metric(std::size_t index, Topic topic, Tolerance grain, bool in_totals, bool judged = true) {
+    Gauge& gauge = add(names_[index].name, names_[index].unit, topic, grain,
+                       [index](const ObservedRun& run) { return run.result.values[index]; });
+    gauge.judged = judged;
+    if (!evidence_.totals || !in_totals) return;
+    gauges_.totals.push_back(gauge);
+    if (topic == Topic::Counts && evidence_.totals->is_cut) gauges_.totals.back().grain = {0.01, 2};
+  }
+
+  void add_spread(const std::string& name, Topic topic, Tolerance grain, bool judged, const auto& read) {
+    gauges_.spreads.push_back({name, read, grain});
+    for (const int percent : {10, 25, 50, 75}) {
+      if (!judged || (percent == 50 && topic == Topic::Timing)) continue;
+      const auto quantile = [read, share = percent / 100.0](const ObservedRun& run) {
+        const Sample& sample = read(run);
+        if (static_cast<double>(sample.size()) * std::min(share, 1 - share) < 2) return Reading{NAN};
+        // One that lies on a step between two kinds of job may fall to either side.
+        const double play = 0.02 + 1 / static_cast<double>(sample.size() + 1);
+        return Reading{sample.quantile(share), sample.quantile(share - play), sample.quantile(share + play)};
+      };
+      gauges_.numbers.push_back({.name = fmt::format("{}_p{}", name, percent),
+                                 .unit = Unit::Seconds,
+                                 .topic = topic,
+                                 .read = quantile,
+                                 .grain = grain,
+                                 .part_of = name});
+    }
   }
 
   /// Says what a missing column leaves open.
@@ -59,7 +93,11 @@ class GaugeChooser {
   bool any_run(const auto& test) const { return std::ranges::any_of(evidence_.runs, test); }
 
   void choose_counts() {
-    const auto count = [&](Metric metric) { add_metric(MetricLayout::of(metric), Topic::Counts); };
+    const bool is_whole = evidence_.totals && !evidence_.totals->has_holes;
+    const auto count = [&](Metric metric) {
+      const bool shows = coverage_.detail == Detail::Every || metric <= Metric::Succeeded;
+      add_metric(MetricLayout::of(metric), Topic::Counts, {0, edge_}, is_whole && shows && coverage_.outcome);
+    };
     count(Metric::Published);
     if (needs(coverage_.outcome, "successes and failures",
               "there is no outcome column (every finish counts as a success)")) {
@@ -76,8 +114,8 @@ class GaugeChooser {
     needs(coverage_.detail != Detail::Ended, "executions that were killed or still ran",
           "a log has no line for them");
     needs(coverage_.detail != Detail::Last, "all but each task's last execution", "Flower keeps no other");
-    needs(coverage_.numbered, "each message's history and turn",
-          "messages are matched by their publish times");
+    needs(!any_run([](const RealRun& run) { return !run.view.coverage.numbered; }), "each message's history and turn",
+          coverage_.numbered ? "a gap hides how many came before it" : "messages are matched by their publish times");
   }
 
   /// A message whose ending is not recorded may have had any but success.
@@ -85,15 +123,16 @@ class GaugeChooser {
   void add_ending(std::string name, Topic topic, std::optional<Ending> ObservedMessage::* field,
                   Ending ending) {
     const auto read = [field, ending](const ObservedRun& run) {
-      Range range;
+      Reading reading;
       for (const ObservedMessage& message : run.messages) {
         if (message.rows == 0) continue;
-        range.low += message.*field == ending ? 1 : 0;
-        range.high += (message.*field).value_or(ending) == ending ? 1 : 0;
+        reading.low += message.*field == ending ? 1 : 0;
+        reading.high += (message.*field).value_or(ending) == ending ? 1 : 0;
       }
-      return range;
+      reading.value = reading.low;
+      return reading;
     };
-    gauges_.numbers.push_back({std::move(name), Unit::Count, topic, read});
+    gauges_.numbers.push_back({std::move(name), Unit::Count, topic, read, {0, edge_}});
   }
 
   void choose_endings() {
@@ -123,48 +162,54 @@ class GaugeChooser {
         add_ending(fmt::format("states.{}", name_of(state)), Topic::States, &ObservedMessage::state, state);
       }
     }
-    needs(evidence_.view.depths, "Ready and Unacked over time", "they were not sampled");
   }
 
   void choose_times() {
     const Tolerance time = gauges_.time;
+    const Tolerance tail{time.share, 2 * time.slack};
     const double skew = seconds(evidence_.measurements->skew);
-    const bool one_clock =
-        needs(skew <= time.slack + time.share * predicted_.latency.median() || skew == 0, "latency and wait",
-              fmt::format("the clocks differ by {}", text::duration(skew)));
+    const bool one_clock = gauges_.has_one_clock =
+        needs(skew <= time.slack, "latency and wait", fmt::format("the clocks differ by {}", text::duration(skew)));
     const bool since_publish =
         needs(coverage_.published, "latency, wait and arrivals", "there is no publish time");
-    const auto add_percentiles = [&](Metric median, Metric tail, const std::string& name,
-                                     Sample ObservedRun::* sample) {
-      add_metric(MetricLayout::of(median), Topic::Timing, time, one_clock);
-      add_metric(MetricLayout::of(tail), Topic::Timing, {time.share, 2 * time.slack}, one_clock);
-      gauges_.spreads.push_back({name, Topic::Timing,
-                                 [sample](const ObservedRun& run) -> const Sample& { return run.*sample; },
-                                 time, one_clock});
+    const bool in_totals = coverage_.detail != Detail::Last && coverage_.outcome;
+    const auto add_time = [&](std::size_t index, Tolerance grain) {
+      add_metric(index, Topic::Timing, grain, in_totals, one_clock);
     };
 
     if (needs(coverage_.finished, "throughput, latency and durations", "there is no finish time")) {
-      const double elapsed = predicted_.result[Metric::Elapsed];
-      const double blur = elapsed > 0 ? (time.slack + skew) / elapsed : 0;
-      add_metric(MetricLayout::of(Metric::Throughput), Topic::Timing, {time.share + blur, 0});
-      if (since_publish)
-        add_percentiles(Metric::LatencyP50, Metric::LatencyP95, "latency", &ObservedRun::latency);
+      const double elapsed = real_.result[Metric::Elapsed];
+      const double blur = elapsed > 0 ? (time.slack + skew) / elapsed + edge_ / real_.result[Metric::Published] : 0;
+      add_metric(MetricLayout::of(Metric::Throughput), Topic::Timing, {time.share + blur, 0},
+                 in_totals && since_publish && evidence_.totals && !evidence_.totals->has_holes);
+    }
+    if (coverage_.finished && since_publish) {
+      add_time(MetricLayout::of(Metric::LatencyMean), time);
+      add_time(MetricLayout::of(Metric::LatencyP50), time);
+      add_time(MetricLayout::of(Metric::LatencyP95), tail);
+      add_spread("latency", Topic::Timing, time, one_clock,
+                 [](const ObservedRun& run) -> const Sample& { return run.latency; });
     }
     if (needs(coverage_.started, "wait and durations", "there is no start time") && since_publish) {
-      add_percentiles(Metric::WaitP50, Metric::WaitP95, "wait", &ObservedRun::wait);
+      add_time(MetricLayout::of(Metric::WaitP50), time);
+      add_time(MetricLayout::of(Metric::WaitP95), tail);
+      add_spread("wait", Topic::Timing, time, one_clock,
+                 [](const ObservedRun& run) -> const Sample& { return run.wait; });
     }
-    if (!since_publish || !coverage_.finished || !evidence_.view.by_task || scenario_.tasks.size() == 1)
-      return;
+    if (!since_publish || !evidence_.view.by_task || scenario_.tasks.size() == 1) return;
+    const bool by_task = in_totals && !evidence_.tasks.empty();
     for (TaskId task = 0; task < scenario_.tasks.size(); ++task) {
-      add_metric(MetricLayout::of(task, Metric::LatencyP95), Topic::Timing, {time.share, 2 * time.slack},
-                 one_clock);
+      if (coverage_.finished)
+        add_metric(MetricLayout::of(task, Metric::LatencyP95), Topic::Timing, tail, by_task, one_clock);
+      if (coverage_.started)
+        add_metric(MetricLayout::of(task, Metric::WaitMean), Topic::Timing, time, by_task, one_clock);
     }
   }
 
   void choose_workload() {
     if (coverage_.published) {
       // A real publisher is slower than the model's by the machine; only a lag that shows in the run counts.
-      const Tolerance lag{0.05, 0.15 + 0.05 * predicted_.last_finish};
+      const Tolerance lag{0.05, 0.15 + 0.05 * real_.last_finish};
       add("arrivals_p50", Unit::Seconds, Topic::Arrivals, lag,
           [](const ObservedRun& run) { return run.arrivals.median(); });
       add("arrivals_last", Unit::Seconds, Topic::Arrivals, lag,
@@ -173,27 +218,17 @@ class GaugeChooser {
     if (!coverage_.started || !coverage_.finished) return;
     // A scheduler shares the cores less evenly than the model does, and a few are never wholly free.
     const bool contends = has_contention(scenario_);
-    const double overshoot = gauges_.time.slack > kOneProcessSlack ? 1e-3 : 3e-5;
-    for (std::size_t task = 0; task < predicted_.durations.size(); ++task) {
-      const std::string name = duration_name(scenario_, predicted_, task);
-      const auto count = static_cast<double>(std::max<std::size_t>(1, predicted_.durations[task].size()));
-      // With one execution more or fewer, the mean moves by up to the longest over their number.
-      const bool count_varies = any_run([&](const RealRun& run) {
-        return run.summary.durations[task].size() != predicted_.durations[task].size();
-      });
-      const double odd_one =
-          count_varies && !predicted_.durations[task].empty()
-              ? predicted_.durations[task].quantile(1) - predicted_.durations[task].quantile(0)
-              : 0;
+    const Tolerance length{contends ? 4 * kTimeShare : kTimeShare, gauges_.time.slack / 50};
+    for (std::size_t task = 0; task < real_.durations.size(); ++task) {
+      const Sample& real = real_.durations[task];
+      const std::string name = duration_name(scenario_, evidence_.view, task);
+      // The mean moves by one pause over the number of jobs, or by a job at the edge of a gap.
+      const double odd = 2 * gauges_.time.slack + (edge_ > 0 && !real.empty() ? real.quantile(1) : 0);
       add(name + "_mean", Unit::Seconds, Topic::Durations,
-          {contends ? 0.08 : 0.04, (2 * kOneProcessSlack + odd_one) / count + 2.5e-4 + overshoot},
+          {length.share, length.slack + odd / static_cast<double>(real.size() + 1)},
           [task](const ObservedRun& run) { return run.durations[task].mean(); });
-      gauges_.spreads.push_back(
-          {name,
-           Topic::Durations,
-           [task](const ObservedRun& run) -> const Sample& { return run.durations[task]; },
-           {0.04, overshoot},
-           !contends});
+      add_spread(name, Topic::Durations, length, !contends,
+                 [task](const ObservedRun& run) -> const Sample& { return run.durations[task]; });
     }
   }
 
@@ -205,42 +240,77 @@ class GaugeChooser {
     if (!needs(coverage_.worker, "the split over workers, and each worker's order",
                "there is no worker column"))
       return;
-    std::size_t workers = predicted_.split.size();
+    std::size_t workers = 0;
     for (const RealRun& run : evidence_.runs) workers = std::max(workers, run.summary.split.size());
     add("workers_used", Unit::Count, Topic::Split, {},
         [](const ObservedRun& run) { return static_cast<double>(run.split.size()); });
     for (std::size_t rank = 0; workers > 1 && rank < workers; ++rank) {
       if (rank >= kMostWorkersShown - 1 && rank + 1 < workers) continue;
       add(fmt::format("split.{}", rank + 1), Unit::Count, Topic::Split,
-          {has_contention(scenario_) ? 0.15 : 0.03, 0},
+          {has_contention(scenario_) ? 0.15 : kTimeShare, edge_},
           [rank](const ObservedRun& run) { return rank < run.split.size() ? run.split[rank] : 0; });
     }
-    if (coverage_.numbered && coverage_.started) {
+    if (!coverage_.started) return;
+    if (coverage_.finished) {
+      add("slots_used", Unit::Count, Topic::Split, {}, [](const ObservedRun& run) { return run.slots; });
+    }
+    if (coverage_.finished && coverage_.published) {
+      add("wait_beside_free_slot", Unit::Seconds, Topic::Timing, {kTimeShare, gauges_.time.slack / 2},
+          [](const ObservedRun& run) { return run.parked; }).judged = gauges_.has_one_clock;
+    }
+    if (coverage_.numbered) {
       // Two workers can be a millisecond out of step, which is many places where jobs are very short.
-      const double cycle = predicted_.durations.front().median() + predicted_.gaps.median();
-      const double places = 0.5 + (cycle > 0 ? 1e-3 / cycle : 0);
-      add("overtaking", Unit::Count, Topic::Order, {0.25, places},
-          [](const ObservedRun& run) { return run.overtaking; });
+      const double cycle = real_.durations.front().median() + real_.gaps.median();
+      add("overtaking", Unit::Count, Topic::Order, {0.1, 0.25 + (cycle > 0 ? 1e-3 / cycle : 0)},
+          [](const ObservedRun& run) { return run.overtaking; }).is_whole = false;
+    }
+  }
+
+  /// events.csv has a sample for each change, of which a mean says nothing. A dashboard's are evenly spaced.
+  void choose_depths() {
+    const std::vector<Probe>& probes = (evidence_.totals ? evidence_.totals->view : evidence_.view).probes;
+    if (!needs(!probes.empty(), "Ready and Unacked over time", "they were not sampled") ||
+        evidence_.runs.front().source->has_events)
+      return;
+    std::set<std::pair<QueueId, bool>> series;
+    for (const Probe& probe : probes) series.emplace(probe.queue, probe.unacked);
+    for (const auto& [queue, unacked] : series) {
+      std::vector<std::size_t> own;
+      for (std::size_t index = 0; index < probes.size(); ++index) {
+        if (probes[index].queue == queue && probes[index].unacked == unacked) own.push_back(index);
+      }
+      const std::string name =
+          fmt::format("{}{}", queue < scenario_.queues.size() ? "queues." + scenario_.queues[queue].name + "." : "",
+                      unacked ? "unacked" : "ready");
+      for (const bool peak : {false, true}) {
+        const auto read = [own, peak](const ObservedRun& run) {
+          const Sample counts = Sample::of(own, [&](std::size_t index) { return run.depths[index].value; });
+          return Reading{peak ? counts.quantile(1) : counts.mean()};
+        };
+        (evidence_.totals ? gauges_.totals : gauges_.numbers)
+            .push_back({name + (peak ? "_peak" : "_mean"), Unit::Count, Topic::Depths, read, {0.1, peak ? 2 : 0.5}, true, peak});
+      }
     }
   }
 
   const Scenario& scenario_;
   const Evidence& evidence_;
   const Coverage& coverage_;
-  const ObservedRun& predicted_;
+  const ObservedRun& real_;
   std::vector<MetricName> names_ = metric_names(scenario_);
+  double edge_ = 0;
   Gauges gauges_;
 };
 
 }  // namespace
 
-std::string duration_name(const Scenario& scenario, const ObservedRun& predicted, std::size_t task) {
-  return predicted.durations.size() == 1 ? "duration"
-                                         : fmt::format("tasks.{}.duration", scenario.tasks[task].name);
+std::string duration_name(const Scenario& scenario, const View& view, std::size_t task) {
+  return view.by_task && scenario.tasks.size() > 1 ? fmt::format("tasks.{}.duration", scenario.tasks[task].name)
+                                                   : "duration";
 }
 
-Gauges choose_gauges(const Scenario& scenario, const Evidence& evidence, const ObservedRun& predicted) {
-  return GaugeChooser{scenario, evidence, predicted}.choose();
+Gauges choose_gauges(const Scenario& scenario, const Evidence& evidence) {
+  return GaugeChooser{scenario, evidence}.choose();
 }
 
 }  // namespace acksim::validation

@@ -24,7 +24,7 @@ enum class Topic : std::uint8_t {
   Depths
 };
 
-/// Noise changes no count, so one real run that differs in these is a disagreement.
+/// Noise changes no count, so where the simulations all have one, any real run that differs is a disagreement.
 constexpr bool is_exact(Topic topic) { return topic <= Topic::States; }
 
 /// One number of a run.
@@ -32,31 +32,33 @@ struct Gauge {
   std::string name;
   Unit unit = Unit::Count;
   Topic topic = Topic::Counts;
-  std::function<Range(const ObservedRun&)> read;  // A range where records leave it open.
-  Tolerance tolerance;
+  std::function<Reading(const ObservedRun&)> read;
+  Tolerance grain;  // What a record cannot resolve.
   bool judged = true;
+  bool is_whole = unit == Unit::Count;
+  std::string part_of;  // The distribution that it is a quantile of, if any.
 };
 
 /// One distribution of a run.
 struct Spread {
   std::string name;
-  Topic topic = Topic::Timing;
   std::function<const Sample&(const ObservedRun&)> read;
-  Tolerance tolerance;
-  bool judged = true;
+  Tolerance grain;
 };
 
 /// What can be compared, given the columns that the measurements have.
 struct Gauges {
   std::vector<Gauge> numbers;
+  std::vector<Gauge> totals;  // Of a whole run that is too long for the rest, or of a dashboard.
   std::vector<Spread> spreads;
-  Tolerance time;                       // Of any moment in a run.
-  std::vector<std::string> not_judged;  // What cannot, and why.
+  Tolerance time;  // The grain of any moment in a run.
+  bool has_one_clock = true;
+  std::vector<std::string> not_judged;  // What cannot be, and why.
 };
 
 /// What the distribution of a task's durations is called. Its mean has `_mean` after that.
-std::string duration_name(const Scenario& scenario, const ObservedRun& predicted, std::size_t task);
+std::string duration_name(const Scenario& scenario, const View& view, std::size_t task);
 
-Gauges choose_gauges(const Scenario& scenario, const Evidence& evidence, const ObservedRun& predicted);
+Gauges choose_gauges(const Scenario& scenario, const Evidence& evidence);
 
 }  // namespace acksim::validation

@@ -14,6 +14,7 @@ namespace acksim::validation {
 namespace {
 
 constexpr std::size_t kMostGroupsTriedAlone = 4;
+constexpr double kScatterOfAnInterval = 1.05;
 constexpr double kUsualTurnaround = 1e-3;  // From an ack to the next delivery, over loopback.
 
 using Groups = std::vector<std::uint32_t>;
@@ -32,6 +33,7 @@ class Neighbourhood {
       }
     }
     vary_counts();
+    if (evidence_.rows == 0) return std::move(causes_);
     vary_tasks();
     vary_broker();
     return std::move(causes_);
@@ -123,10 +125,10 @@ class Neighbourhood {
     const auto stated = std::ssize(scenario_.workers);
     std::set<std::int64_t> totals{stated - 1, stated + 1};
     for (const RealRun& run : evidence_.runs) {
-      if (run.view.coverage.worker) totals.insert(std::ssize(run.summary.split));
+      if (!run.summary.split.empty()) totals.insert(std::ssize(run.summary.split));
       if (!run.source->consumers.empty()) totals.insert(std::ssize(run.source->consumers));
     }
-    if (!evidence_.view.coverage.worker) totals.insert({stated / 2, stated * 2, stated - 2, stated + 2});
+    if (!evidence_.view.coverage.worker || evidence_.rows == 0) totals.insert({stated / 2, stated * 2, stated - 2, stated + 2});
 
     for (const std::int64_t total : totals) {
       if (total < 1 || total == stated) continue;
@@ -166,6 +168,7 @@ class Neighbourhood {
                            fmt::format("{} behaves as if its store had {} unique key", task.name,
                                        task.unique_key ? "no" : "a")});
       }
+      for (const Knob* knob : knobs_.of(Purpose::RateLimit, owner)) vary_rate_limit(id, *knob);
       for (const Knob* knob : knobs_.of(Purpose::Retries, owner)) {
         const std::int64_t most = most_retries();
         if (task.failures.empty() || knob->value == Value{most}) continue;
@@ -174,6 +177,38 @@ class Neighbourhood {
                            fmt::format("{} behaves like {} = {}", task.name, knob->label, most)});
       }
     }
+  }
+
+  /// Under a rate limit, many of a task's starts on one worker lie one interval apart.
+  void vary_rate_limit(TaskId task, const Knob& knob) {
+    const std::string& name = scenario_.tasks[task].name;
+    if (knob.is_set() && knob.value != Value{0.0})
+      causes_.push_back({"rate_limit", {{knob.path, 0}}, name + " behaves as if it had no rate limit"});
+    if (!evidence_.view.by_task || !evidence_.view.coverage.started) return;
+    std::vector<std::pair<WorkerId, Time>> starts;
+    for (const Attempt& row : evidence_.runs.front().summary.attempts) {
+      if (row.task == task && row.started != kNever) starts.emplace_back(row.worker, row.started);
+    }
+    std::ranges::sort(starts);
+    std::vector<double> intervals;
+    for (std::size_t next = 1; next < starts.size(); ++next) {
+      if (starts[next].first == starts[next - 1].first)
+        intervals.push_back(seconds(starts[next].second - starts[next - 1].second));
+    }
+    const Sample sample{std::move(intervals)};
+    std::span<const double> densest;
+    for (auto first = sample.values().begin(); first != sample.values().end(); ++first) {
+      const auto last = std::upper_bound(first, sample.values().end(), *first * kScatterOfAnInterval);
+      if (last - first > std::ssize(densest)) densest = {first, last};
+    }
+    if (densest.size() < std::max<std::size_t>(3, sample.size() / 10) || densest.front() <= 0) return;
+    // People state a round number for each second, minute or hour.
+    const double rate = 1 / densest[densest.size() / 2];
+    const auto [span, unit] = rate > 0.95 ? std::pair{1, 's'} : rate > 0.95 / 60 ? std::pair{60, 'm'} : std::pair{3600, 'h'};
+    const double grain = std::pow(10, std::floor(std::log10(rate * span)) - 1);
+    const std::string limit = fmt::format("{:g}/{}", std::round(rate * span / grain) * grain, unit);
+    causes_.push_back({"rate_limit", {{knob.path, limit}},
+                       fmt::format("{} behaves as if it had a rate limit of {} on each worker", name, limit)});
   }
 
   void vary_broker() {
@@ -201,7 +236,10 @@ class Neighbourhood {
       for (const double hidden : {0.0, held * lengths.median()})
         delays.insert(rounded((gap + hidden - kUsualTurnaround) / 2, 2));
     }
+    // Every message crosses the network, so none can have waited less than its delay.
+    const double least_wait = evidence_.runs.front().summary.wait.quantile(0);
     for (const Time delay : delays) {
+      if (evidence_.view.coverage.published && seconds(delay) > 1.2 * least_wait + kUsualTurnaround) continue;
       if (abs(delay - scenario_.broker.network_delay) <= scenario_.broker.network_delay / 5) continue;
       causes_.push_back({"network_delay",
                          {{"broker.network_delay", delay}},

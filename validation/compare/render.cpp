@@ -7,8 +7,10 @@
 #include "study/text/fields.hpp"
 #include "study/text/table.hpp"
 #include "study/text/words.hpp"
+#include "validation/compare/sample.hpp"
 #include "validation/compare/validate.hpp"
 #include "validation/compare/wording.hpp"
+#include "validation/compare/write_up.hpp"
 
 namespace acksim::validation {
 namespace {
@@ -25,7 +27,7 @@ std::string full_text(const Validation& validation) {
   constexpr auto kLeft = text::Align::Left;
   std::string out =
       text::paragraph(heading_of(validation)) + "\n" +
-      rows_as_table({{"", kLeft}, {"predicted"}, {"with jitter"}, {"measured"}, {"", kLeft}},
+      rows_as_table({{"", kLeft}, {"predicted"}, {"expected"}, {"measured"}, {"", kLeft}},
                     figure_rows(validation)) +
       rows_as_table({{"also compared", kLeft}, {"", kLeft}, {"", kLeft}}, check_rows(validation));
   const std::vector<Statement> limits = caveats(validation);
@@ -85,6 +87,8 @@ Json figures_json(std::span<const Figure> figures) {
                                        {"low", figure.expected.low},
                                        {"high", figure.expected.high},
                                        {"measured", figure.measured},
+                                       {"mean", Sample{figure.measured}.mean()},
+                                       {"deviation", deviation_of(figure)},
                                        {"judgement", name_of(figure.judgement)}};
     if (figure.unrecorded > 0) entry["unrecorded"] = figure.unrecorded;
   }
@@ -116,6 +120,7 @@ Json validation_json(const Validation& validation) {
             {"format", validation.format},
             {"runs", validation.runs},
             {"replications", validation.replications},
+            {"false_alarms", validation.false_alarms},
             {"absent", validation.absent},
             {"not_judged", validation.not_judged},
             {"warnings", validation.warnings},
@@ -152,7 +157,14 @@ Json to_json(std::span<const Validation> validations) {
 std::string render(std::span<const Validation> validations, text::Format format) {
   if (format == text::Format::Json) return text::json_dump(to_json(validations)) + "\n";
   if (format == text::Format::Csv) return csv_of(validations);
-  return validations.size() == 1 ? full_text(validations.front()) : summary_text(validations);
+  const std::string verdict = validations.size() == 1 ? full_text(validations.front()) : summary_text(validations);
+  const WriteUp table = write_up(validations);
+  if (table.rows.empty()) return verdict;
+  std::vector<text::Column> columns{{"", text::Align::Left}};
+  for (const std::string& heading : table.headings) columns.push_back({heading});
+  std::string closing = rows_as_table(std::move(columns), table.rows);
+  closing.pop_back();
+  return verdict + "\n" + text::paragraph(table.caption) + "\n" + closing;
 }
 
 }  // namespace acksim::validation

@@ -5,7 +5,15 @@
 #include <limits>
 #include <numeric>
 
+#include "study/text/words.hpp"
+
 namespace acksim::validation {
+
+std::string spell_range(Range range, Unit unit) {
+  const std::string low = text::quantity(range.low, unit);
+  const std::string high = text::quantity(range.high, unit);
+  return low == high ? low : low + " to " + high;
+}
 
 Sample::Sample(std::vector<double> values) : values_(std::move(values)) {
   std::erase_if(values_, [](double value) { return std::isnan(value); });

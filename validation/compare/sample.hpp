@@ -8,11 +8,14 @@
 
 namespace acksim::validation {
 
-/// How far a real value may lie outside the simulated ones.
+/// A share of a value, and an amount on top.
 struct Tolerance {
   double share = 0;
   double slack = 0;
 };
+
+/// "2 s to 3 s", or the one value where both ends read alike.
+std::string spell_range(Range range, Unit unit);
 
 /// Values in ascending order. A figure of an empty sample is NaN.
 class Sample {

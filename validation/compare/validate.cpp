@@ -7,61 +7,17 @@
 
 #include "study/text/words.hpp"
 #include "validation/compare/diagnosis.hpp"
+#include "validation/compare/real_workload.hpp"
+#include "validation/compare/recording.hpp"
+#include "validation/compare/results.hpp"
 
 namespace acksim::validation {
 namespace {
 
-constexpr std::size_t kUsualReplications = 24;
-constexpr std::size_t kFewestReplications = 2;
-constexpr std::size_t kRowsSimulated = 1'000'000;  // The budget that fewer replications keep a large run to.
+constexpr std::uint32_t kMessagesInDetail = 6000;
 constexpr double kFewestDraws = 30;
+constexpr std::size_t kFewestDepths = 5;
 constexpr double kMostMissing = 0.02;
-constexpr int kCurvePoints = 40;
-
-/// With nothing drawn, the first member is the prediction. Otherwise it is only one draw of many.
-double central(const Ensemble& members, bool random, const auto& read) {
-  return random ? Sample::of(members, read).mean() : read(members.front());
-}
-
-void add_figures(Validation& validation, const Evidence& evidence, const Comparison& comparison,
-                 bool random) {
-  for (const Gauge& gauge : comparison.gauges.numbers) {
-    const auto read = [&](const ObservedRun& run) { return gauge.read(run).low; };
-    Figure figure{.name = gauge.name,
-                  .unit = gauge.unit,
-                  .predicted = central(comparison.stated, random, read),
-                  .expected = Sample::of(comparison.stated, read).range(),
-                  .judgement = comparison.judgement_of(gauge.name)};
-    for (const RealRun& run : evidence.runs) {
-      const Range range = gauge.read(run.summary);
-      figure.measured.push_back(range.low);
-      figure.unrecorded = std::max(figure.unrecorded, range.high - range.low);
-    }
-    (is_exact(gauge.topic) ? validation.counts : validation.figures).push_back(std::move(figure));
-  }
-}
-
-void add_curves(Validation& validation, const Evidence& evidence, const Comparison& comparison, bool random) {
-  for (const Spread& spread : comparison.gauges.spreads) {
-    Curve curve{.name = spread.name, .distance = NAN, .judgement = comparison.judgement_of(spread.name)};
-    curve.measured.resize(evidence.runs.size());
-    for (int point = 0; point <= kCurvePoints; ++point) {
-      const double share = static_cast<double>(point) / kCurvePoints;
-      const auto read = [&](const ObservedRun& run) { return spread.read(run).quantile(share); };
-      curve.shares.push_back(share);
-      curve.predicted.push_back(central(comparison.stated, random, read));
-      curve.expected.push_back(Sample::of(comparison.stated, read).range());
-      for (std::size_t run = 0; run < evidence.runs.size(); ++run)
-        curve.measured[run].push_back(read(evidence.runs[run].summary));
-    }
-    for (const RealRun& run : evidence.runs) {
-      curve.distance = std::fmin(
-          curve.distance,
-          spread.read(run.summary).distance_to(spread.read(comparison.stated.front()), spread.tolerance));
-    }
-    if (!std::isnan(curve.distance)) validation.curves.push_back(std::move(curve));
-  }
-}
 
 std::vector<std::string> absent_columns(const Coverage& coverage) {
   std::vector<std::string> names;
@@ -89,10 +45,15 @@ bool cannot_be_matched(const Scenario& scenario, const Evidence& evidence) {
 
 /// Why agreement would mean little, if it would.
 std::optional<std::string> shortfall(const Scenario& scenario, const Evidence& evidence) {
+  if (evidence.rows == 0) {
+    if (evidence.totals->view.probes.size() >= kFewestDepths) return std::nullopt;
+    return fmt::format("it takes {} samples of the depth of the scenario's queues, and there are {}", kFewestDepths,
+                       evidence.totals->view.probes.size());
+  }
   double messages = 0;
   double missing = 0;
   for (const RealRun& run : evidence.runs) {
-    messages += run.summary.result[Metric::Published];
+    messages += (run.totals ? *run.totals : run.summary).result[Metric::Published];
     missing += static_cast<double>(run.missing);
   }
   const bool unmatched = cannot_be_matched(scenario, evidence);
@@ -138,7 +99,21 @@ void add_warnings(Validation& validation, const Evidence& evidence, const Compar
                     "ran, so both sides are compared without them",
                     gappy->source->name, text::counted(gappy->missing, "message")));
   }
-  if (comparison.stated.front().cut_short) {
+  for (const RealRun& run : evidence.runs) {
+    if (run.summary.hidden == 0) continue;
+    validation.warnings.push_back(fmt::format(
+        "{} of run {} {} under way when the recording broke off. That is missing data and no loss, so both sides "
+        "are compared without what was under way then",
+        text::counted(run.summary.hidden, "message"), run.source->name, run.summary.hidden == 1 ? "was" : "were"));
+  }
+  if (evidence.rows == 0) return;
+  if (evidence.totals) {
+    validation.not_judged.push_back(fmt::format(
+        "durations, workers and single messages after the first {}; counts, latency and wait are of the whole run",
+        text::number(kMessagesInDetail)));
+  }
+  const std::vector<ObservedRun>& members = comparison.stated.front()->members();
+  if (members.front().cut_short) {
     validation.warnings.emplace_back(
         "the scenario goes on far longer than the measurements, so it was cut short; set `until` to the "
         "length of the real run");
@@ -146,7 +121,7 @@ void add_warnings(Validation& validation, const Evidence& evidence, const Compar
   // If the clocks agree, the shortest wait is about the predicted one.
   const double least_wait = evidence.runs.front().summary.wait.quantile(0);
   const double usual =
-      Sample::of(comparison.stated, [](const ObservedRun& run) { return run.wait.quantile(0); }).quantile(1);
+      Sample::of(members, [](const ObservedRun& run) { return run.wait.quantile(0); }).quantile(1);
   if (evidence.view.coverage.published && least_wait > 2 * usual + 10 * comparison.gauges.time.slack) {
     validation.warnings.push_back(
         fmt::format("possible clock skew: no message started within {} of its publish, though the prediction "
@@ -166,31 +141,27 @@ Validation validate_cell(const Document& document, const Measurements& measureme
     return validation;
   }
 
-  Evidence evidence = gather_evidence(scenario, measurements, runs.runs, interrupt);
-  const std::size_t replications =
-      options.replications > 0
-          ? static_cast<std::size_t>(options.replications)
-          : std::clamp(kRowsSimulated / evidence.rows, kFewestReplications, kUsualReplications);
-  Comparison comparison = compare(scenario, evidence, replications, interrupt);
-
-  if (cannot_be_matched(scenario, evidence)) comparison.aspects.clear();
-
-  const bool random = is_random_without_jitter(scenario);
-  for (const RealRun& run : evidence.runs) validation.runs.push_back(run.source->name);
-  validation.replications = static_cast<std::int64_t>(replications);
-  validation.absent = absent_columns(measurements.coverage);
-  validation.not_judged = comparison.gauges.not_judged;
-  add_figures(validation, evidence, comparison, random);
-  add_curves(validation, evidence, comparison, random);
-  add_warnings(validation, evidence, comparison);
-  for (const Aspect& aspect : comparison.aspects) {
-    if (!aspect.detail.empty()) validation.checks.push_back({aspect.name, aspect.judgement(), aspect.detail});
+  Evidence evidence = gather_evidence(scenario, measurements, runs.runs, kMessagesInDetail, interrupt);
+  Comparison comparison =
+      compare(scenario, evidence, {.most_simulations = static_cast<std::size_t>(options.replications)}, interrupt);
+  if (cannot_be_matched(scenario, evidence)) {
+    for (Aspect& aspect : comparison.aspects) aspect.judged = false;
   }
 
+  for (const RealRun& run : evidence.runs) validation.runs.push_back(run.source->name);
+  validation.replications = static_cast<std::int64_t>(comparison.simulations);
+  validation.false_alarms = std::min(1.0, comparison.false_alarms);
+  if (evidence.rows > 0) validation.absent = absent_columns(measurements.coverage);
+  validation.not_judged = comparison.gauges.not_judged;
+  add_results(validation, evidence, comparison);
+  add_warnings(validation, evidence, comparison);
+
+  std::optional<Nearest> nearest;
+  if (evidence.rows > 0) nearest = find_nearest(evidence, comparison);
   if (comparison.first_difference() != nullptr) {
     validation.verdict = Verdict::Disagrees;
     validation.reason = list_differences(comparison);
-    validation.divergence = find_divergence(scenario, evidence, comparison);
+    if (nearest) validation.divergence = find_divergence(*nearest, evidence, comparison);
     validation.causes = find_causes(document.only(runs.cell), evidence, comparison, interrupt);
   } else if (const std::optional<std::string> reason = shortfall(scenario, evidence)) {
     validation.reason = *reason;
@@ -198,8 +169,13 @@ Validation validate_cell(const Document& document, const Measurements& measureme
     validation.verdict = Verdict::Agrees;
     validation.reason = "everything that could be judged is as predicted";
   }
-  validation.timelines = Timelines{scenario, std::move(comparison.stated.front().attempts),
-                                   std::move(evidence.runs.front().summary.attempts), measurements.workers};
+  if (nearest) {
+    const bool is_replay = has_random_workload(scenario) && !has_random_arrivals(nearest->scenario) &&
+                           !has_random_durations(nearest->scenario);
+    validation.timelines = Timelines{std::move(nearest->scenario), nearest->replication, is_replay,
+                                     validation.runs[nearest->run], nearest->simulated->attempts,
+                                     std::move(evidence.runs[nearest->run].summary.attempts), measurements.workers};
+  }
   return validation;
 }
 
@@ -217,9 +193,10 @@ std::string_view name_of(Judgement judgement) {
 
 std::vector<Validation> validate(const Document& scenario, const Measurements& measurements,
                                  const ValidateOptions& options, const std::atomic<bool>* interrupt) {
+  const Document recorded = as_recorded(scenario);
   std::vector<Validation> validations;
   for (const CellRuns& runs : runs_by_cell(scenario, measurements, options.cell)) {
-    validations.push_back(validate_cell(scenario, measurements, runs, options, interrupt));
+    validations.push_back(validate_cell(recorded, measurements, runs, options, interrupt));
   }
   return validations;
 }

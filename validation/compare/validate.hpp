@@ -16,7 +16,7 @@ namespace acksim::validation {
 
 struct ValidateOptions {
   std::string cell;               // Which case was run. Not needed if there is one, or the table says.
-  std::int64_t replications = 0;  // Jittered ones. 0: 24, and fewer for a large run.
+  std::int64_t replications = 0;  // The most to simulate. 0: 399, and fewer for a large run.
   std::size_t jobs = 1;           // For a folder of recordings.
 };
 

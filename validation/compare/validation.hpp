@@ -30,15 +30,16 @@ struct Figure {
   std::string name;  // "executions", "latency_p95", "tasks.job.latency_p95", "split.1" (the busiest worker)
   Unit unit = Unit::Count;
   double predicted = 0;          // What `run` gives.
-  Range expected;                // Over the jittered replications.
+  Range expected;                // What the scenario's own runs lie in. A value outside it differs.
   std::vector<double> measured;  // Of each real run.
   double unrecorded = 0;  // Messages whose ending no record tells, which may add to the measured count.
+  std::size_t outside = 0;  // Real runs.
   Judgement judgement = Judgement::NotJudged;
 };
 
 /// One comparison that is more than a figure.
 struct Check {
-  std::string name;  // "histories", "order", "fates", "final_states", "depths"
+  std::string name;  // "histories", "order", "starts", "fates", "final_states", "depths", "replay", "opening"
   Judgement judgement = Judgement::NotJudged;
   std::string detail;
 };
@@ -51,6 +52,7 @@ struct Curve {
   std::vector<Range> expected;
   std::vector<std::vector<double>> measured;  // Of each real run.
   double distance = 0;                        // Kolmogorov-Smirnov, of the nearest real run.
+  std::string detail;  // The quantile that differs, if one does.
   Judgement judgement = Judgement::NotJudged;
 };
 
@@ -62,7 +64,7 @@ struct Divergence {
   std::string sentence;
 };
 
-/// A nearby scenario that fits the measurements better.
+/// What the records show to be otherwise, or a nearby scenario with which they agree.
 struct Cause {
   std::string kind;  // "prefetch", "ack", "workers", "concurrency", "durations", "network_delay", ...
   std::vector<Parameter> changes;  // As `--set` takes them.
@@ -70,9 +72,12 @@ struct Cause {
   bool explains = false;           // With the changes, the verdict is "agrees".
 };
 
-/// One run of each kind, for a timeline. Ids index the scenario's lists, but measured workers their own.
+/// A real run, and the simulation most like it. Ids index the scenario's lists, but measured workers their own.
 struct Timelines {
-  Scenario scenario;
+  Scenario scenario;  // With the noise of that simulation.
+  std::int64_t replication = 1;
+  bool is_replay = false;  // It has the arrivals and durations that the run drew.
+  std::string run;
   std::vector<Attempt> predicted;
   std::vector<Attempt> measured;
   std::vector<std::string> measured_workers;
@@ -85,7 +90,8 @@ struct Validation {
   Verdict verdict = Verdict::TooLittleData;
   std::string reason;             // Of the verdict, in a clause.
   std::vector<std::string> runs;  // The names of the real runs.
-  std::int64_t replications = 0;
+  std::int64_t replications = 0;  // Simulations that it took.
+  double false_alarms = 0;  // At most about this share of the scenario's own runs would disagree.
   std::vector<Figure> counts;
   std::vector<Figure> figures;
   std::vector<Check> checks;
@@ -95,7 +101,7 @@ struct Validation {
   std::vector<std::string> absent;      // Columns that the measurements lack.
   std::vector<std::string> not_judged;  // Each says what, and why.
   std::vector<std::string> warnings;    // Clock skew, missing records, what the reader noticed.
-  std::optional<Timelines> timelines;   // Of the first real run; not kept for a folder of recordings.
+  std::optional<Timelines> timelines;   // Not kept for a folder of recordings.
 };
 
 }  // namespace acksim::validation

@@ -12,21 +12,30 @@ namespace {
 
 constexpr std::size_t kLongestSuggestion = 160;
 
-std::string spell_range(Range range, Unit unit) {
-  const std::string low = text::quantity(range.low, unit);
-  const std::string high = text::quantity(range.high, unit);
-  return low == high ? low : fmt::format("{} to {}", low, high);
-}
-
 std::string mark_of(Judgement judgement) {
   return judgement == Judgement::Differs ? "DIFFERS" : judgement == Judgement::Agrees ? "ok" : "not judged";
 }
 
-/// A count that is zero all round says nothing, unless it is one of the three that people confuse.
-bool is_worth_a_row(const Figure& figure) {
-  const bool always = figure.name == "executions" || figure.name == "retries" ||
-                      figure.name == "redeliveries" || figure.name == "duplicate_effects";
-  return always || figure.expected.high > 0 || measured_range(figure).high > 0;
+/// With several runs it also tells how many lie outside, since most of them decide.
+std::string mark_of(const Figure& figure) {
+  const std::size_t runs = figure.measured.size();
+  if (figure.judgement == Judgement::NotJudged || figure.outside == 0 || figure.outside == runs)
+    return mark_of(figure.judgement);
+  return fmt::format("{} in {} of {}", mark_of(figure.judgement),
+                     figure.judgement == Judgement::Differs ? figure.outside : runs - figure.outside, runs);
+}
+
+/// Three digits can hide that a value lies just outside its range. The range is then printed a digit narrower.
+Range clear_of(const Figure& figure) {
+  Range range = figure.expected;
+  const auto reads_like = [&](double end, double value) {
+    return text::quantity(end, figure.unit) == text::quantity(value, figure.unit);
+  };
+  for (const double value : figure.measured) {
+    while (value > figure.expected.high && range.high > range.low && reads_like(range.high, value)) range.high *= 0.999;
+    while (value < figure.expected.low && range.low < range.high && reads_like(range.low, value)) range.low *= 1.001;
+  }
+  return range;
 }
 
 std::string options_of(const Cause& cause) {
@@ -40,7 +49,7 @@ std::string options_of(const Cause& cause) {
 std::string advice_on(const Cause& cause) {
   const std::string options = options_of(cause);
   if (!options.empty())
-    return fmt::format("It {} with{}", cause.explains ? "agrees" : "comes closer", options);
+    return fmt::format("{}{}", cause.explains ? "It agrees with" : "State that with", options);
   if (cause.kind == "faults") return "Add it under [[faults]] or [[deploys]].";
   return cause.kind == "durations" ? "`acksim calibrate` writes a scenario with the measured durations." : "";
 }
@@ -49,14 +58,25 @@ std::string advice_on(const Cause& cause) {
 
 Range measured_range(const Figure& figure) { return Sample{figure.measured}.range(); }
 
+bool is_worth_a_row(const Figure& figure) {
+  const bool always = figure.name == "executions" || figure.name == "retries" ||
+                      figure.name == "redeliveries" || figure.name == "duplicate_effects";
+  return always || figure.predicted > 0 || figure.judgement == Judgement::Differs || measured_range(figure).high > 0;
+}
+
 std::string label_of(const std::string& name) {
   if (name == "split.1") return "executions on the busiest worker";
   if (name.starts_with("split.")) return "  on worker no. " + name.substr(name.find('.') + 1);
   if (name.starts_with("states.")) return "state " + name.substr(name.find('.') + 1);
-  if (name == "overtaking") return "places out of turn, mean";
+  if (name == "overtaking") return "places away from its turn, mean";
   if (name == "arrivals_p50") return "half published by";
   if (name == "arrivals_last") return "all published by";
   if (name == "ready") return "ready at the end";
+  if (name == "wait_beside_free_slot") return "wait beside a free slot, mean";
+  if (name == "starts") return "start times";
+  if (name == "order") return "order of starts";
+  if (name == "replay") return "on its own workload";
+  if (name == "opening") return "its opening";
   if (name == "depths") return "Ready and Unacked";
   const std::size_t dot = name.rfind('.');
   std::string metric = name.substr(dot + 1);
@@ -70,7 +90,7 @@ std::string heading_of(const Validation& validation) {
   const std::string runs = text::counted(validation.runs.size(), "real run");
   if (validation.runs.empty()) return fmt::format("{}: {} ({})", validation.name, runs, validation.format);
   return fmt::format("{}: {} ({}) against {}", validation.name, runs, validation.format,
-                     text::counted(validation.replications, "jittered replication"));
+                     text::counted(validation.replications, "simulation"));
 }
 
 Rows figure_rows(const Validation& validation) {
@@ -84,8 +104,8 @@ Rows figure_rows(const Validation& validation) {
       if (is_open) measured.high += figure.unrecorded;
       rows.push_back(
           {label_of(figure.name), text::quantity(figure.predicted, figure.unit),
-           spell_range(figure.expected, figure.unit), spell_range(measured, figure.unit),
-           is_open && figure.judgement == Judgement::Agrees ? "possible" : mark_of(figure.judgement)});
+           spell_range(clear_of(figure), figure.unit), spell_range(measured, figure.unit),
+           is_open && figure.judgement == Judgement::Agrees ? "possible" : mark_of(figure)});
     }
   }
   return rows;
@@ -97,7 +117,7 @@ Rows check_rows(const Validation& validation) {
     rows.push_back({label_of(check.name), mark_of(check.judgement), check.detail});
   for (const Curve& curve : validation.curves) {
     rows.push_back({"distribution of " + label_of(curve.name), mark_of(curve.judgement),
-                    fmt::format("Kolmogorov-Smirnov distance {:.2f}", curve.distance)});
+                    curve.detail.empty() ? fmt::format("Kolmogorov-Smirnov distance {:.2f}", curve.distance) : curve.detail});
   }
   return rows;
 }
@@ -114,6 +134,10 @@ std::vector<Statement> caveats(const Validation& validation) {
 std::vector<Statement> conclusion(const Validation& validation) {
   std::vector<Statement> statements{
       {"Verdict", fmt::format("{}: {}.", name_of(validation.verdict), validation.reason)}};
+  if (validation.verdict == Verdict::Disagrees) {
+    statements.push_back({"False alarms", fmt::format("by chance alone, at most about {} of the scenario's own runs disagree.",
+                                                      text::percent(validation.false_alarms))});
+  }
   if (const std::optional<Divergence>& divergence = validation.divergence) {
     statements.push_back(
         {"First difference", fmt::format("at {} of run {}, {}.", text::instant(divergence->time),
@@ -128,7 +152,7 @@ std::vector<Statement> conclusion(const Validation& validation) {
   }
   if (validation.verdict == Verdict::Disagrees && validation.causes.empty()) {
     statements.push_back(
-        {"Cause", "none found among nearby windows, ack policies, numbers of workers and network delays.",
+        {"Cause", "none found. The run agrees with no nearby window, ack policy, number of workers or slots, rate limit or network delay.",
          "`acksim calibrate` fits the durations and overheads of your system."});
   }
   return statements;

@@ -18,13 +18,16 @@ struct Statement {
 
 Range measured_range(const Figure& figure);
 
+/// A count that is zero all round says nothing, unless it is one of the three that people confuse.
+bool is_worth_a_row(const Figure& figure);
+
 /// For people: "latency p95 of charge" for "tasks.charge.latency_p95".
 std::string label_of(const std::string& name);
 
 /// What was held against what.
 std::string heading_of(const Validation& validation);
 
-/// Label, predicted, range with jitter, measured, judgement. An empty row parts the counts from the times.
+/// Label, predicted, expected range, measured, judgement. An empty row parts the counts from the times.
 Rows figure_rows(const Validation& validation);
 
 /// Label, judgement, detail: of the checks and the distributions.

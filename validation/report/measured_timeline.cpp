@@ -1,7 +1,9 @@
 #include "validation/report/measured_timeline.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
+#include <set>
 #include <unordered_map>
 
 #include "study/metrics/measure.hpp"
@@ -31,13 +33,44 @@ Time last_heard(const Attempt& row, Time end) {
 
 }  // namespace
 
-report::Timeline measured_timeline(const Scenario& scenario, std::span<const Attempt> attempts,
-                                   std::span<const std::string> workers, std::size_t room) {
-  // Lanes go by name, as the prediction's do: w2 before w10.
-  std::vector<WorkerId> order(workers.size());
+std::vector<WorkerId> paired_lanes(std::span<const Attempt> predicted, std::span<const Attempt> measured,
+                                   std::size_t workers) {
+  std::unordered_map<std::uint32_t, WorkerId> lane_of_message;
+  for (const Attempt& row : predicted) lane_of_message.try_emplace(row.message, row.worker);
+  // Early messages weigh most, since the runs part later on.
+  std::map<std::pair<WorkerId, WorkerId>, double> shared;
+  for (const Attempt& row : measured) {
+    const auto lane = lane_of_message.find(row.message);
+    if (lane == lane_of_message.end()) continue;
+    if (lane->second != kNone && row.worker < workers) shared[{row.worker, lane->second}] += 1.0 / row.message;
+    lane_of_message.erase(lane);
+  }
+  std::vector<std::pair<std::pair<WorkerId, WorkerId>, double>> pairs{shared.begin(), shared.end()};
+  std::ranges::stable_sort(pairs, {}, [](const auto& pair) { return -pair.second; });
+  std::vector<WorkerId> lane_of(workers, kNone);
+  std::set<WorkerId> taken;
+  for (const auto& [pair, weight] : pairs) {
+    if (lane_of[pair.first] == kNone && taken.insert(pair.second).second) lane_of[pair.first] = pair.second;
+  }
+  WorkerId free = 0;
+  for (WorkerId& lane : lane_of) {
+    for (; lane == kNone; ++free) lane = taken.contains(free) ? kNone : free;
+  }
+  std::vector<WorkerId> order(workers);
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(
-      order, {}, [&](WorkerId id) { return std::pair{workers[id].size(), std::string_view{workers[id]}}; });
+  std::ranges::sort(order, {}, [&](WorkerId worker) { return lane_of[worker]; });
+  return order;
+}
+
+report::Timeline measured_timeline(const Scenario& scenario, std::span<const Attempt> attempts,
+                                   std::span<const std::string> workers, std::size_t room,
+                                   std::vector<WorkerId> order) {
+  if (order.empty()) {
+    order.resize(workers.size());
+    std::iota(order.begin(), order.end(), 0);
+    // As the prediction's lanes: w2 before w10.
+    std::ranges::sort(order, {}, [&](WorkerId id) { return std::pair{workers[id].size(), std::string_view{workers[id]}}; });
+  }
   std::vector<WorkerId> lane_of(workers.size());
   Scenario lanes = scenario;
   lanes.workers.clear();

@@ -6,8 +6,10 @@
 #include <fmt/format.h>
 
 #include "study/simulation/simulation.hpp"
+#include "validation/compare/observed_run.hpp"
 #include "validation/compare/validate.hpp"
 #include "validation/compare/wording.hpp"
+#include "validation/compare/write_up.hpp"
 #include "validation/report/measured_timeline.hpp"
 
 namespace acksim::validation {
@@ -33,7 +35,7 @@ report::Table table_of(std::vector<std::string> columns, const Rows& rows) {
   report::Table table{std::move(columns)};
   for (const std::vector<std::string>& cells : rows) {
     if (cells.empty()) continue;
-    const bool differs = std::ranges::count(cells, "DIFFERS") > 0;
+    const bool differs = cells.back().starts_with("DIFFERS");
     table.rows.push_back(
         {cells, std::vector(cells.size(), differs ? report::Tone::Bad : report::Tone::Plain)});
   }
@@ -43,16 +45,28 @@ report::Table table_of(std::vector<std::string> columns, const Rows& rows) {
 report::Timelines timelines_of(const Validation& validation, const report::Allowance& allowance,
                                const std::atomic<bool>* interrupt) {
   const Timelines& runs = *validation.timelines;
+  Scenario scenario = runs.scenario;
+  // Of a long run, only the opening was compared message by message.
+  Time end{};
+  for (const std::vector<Attempt>* rows : {&runs.predicted, &runs.measured}) {
+    for (const Attempt& row : *rows) end = std::max(end, last_time_of(row));
+  }
+  scenario.until = std::min(scenario.until, end + end / 50 + 1ms);
   report::Panel predicted =
-      panel_of(runs.scenario, {1, Simulation{runs.scenario, interrupt}.run(1)}, allowance, interrupt);
+      panel_of(scenario, {runs.replication, Simulation{scenario, interrupt}.run(runs.replication)}, allowance, interrupt);
   predicted.name = "Predicted";
+  predicted.caption = runs.is_replay ? "the simulation most like the run, on the run's own arrivals and durations"
+                                     : "the simulation most like the run";
+  predicted.explain.clear();  // No command repeats that simulation's noise.
   report::Panel measured{
-      "Measured", "run " + validation.runs.front(),
-      measured_timeline(runs.scenario, runs.measured, runs.measured_workers, allowance.room)};
+      "Measured", "run " + runs.run + " · each worker stands where the predicted one with most of its messages does",
+      measured_timeline(scenario, runs.measured, runs.measured_workers, allowance.room,
+                        paired_lanes(runs.predicted, runs.measured, runs.measured_workers.size()))};
   if (std::ranges::count(runs.measured, Outcome::Killed, &Attempt::outcome) > 0) {
     measured.caption += " · a crash stands where its execution was last heard of";
   }
-  return {.panels = {std::move(predicted), std::move(measured)}, .stacked = true};
+  return {.panels = {std::move(predicted), std::move(measured)}, .stacked = true,
+          .message = validation.divergence ? validation.divergence->message : 0};
 }
 
 report::Ranges ranges_of(const Validation& validation) {
@@ -88,6 +102,12 @@ report::Distributions distributions_of(const Curve& curve) {
   return block;
 }
 
+void add_write_up(report::Page& page, std::span<const Validation> validations) {
+  WriteUp table = write_up(validations);
+  table.headings.insert(table.headings.begin(), "");
+  if (!table.rows.empty()) page.sections.push_back({"For a write-up", table.caption, {table_of(table.headings, table.rows)}});
+}
+
 void add_in_full(report::Page& page, const Validation& validation, const std::string& prefix,
                  const report::Allowance& allowance, const std::atomic<bool>* interrupt) {
   page.sections.push_back({prefix + "Where they part", "", {notes_of(conclusion(validation))}});
@@ -103,7 +123,7 @@ void add_in_full(report::Page& page, const Validation& validation, const std::st
   page.sections.push_back(
       {prefix + "Figures",
        "",
-       {table_of({"", "predicted", "with jitter", "measured", ""}, figure_rows(validation)), checks,
+       {table_of({"", "predicted", "expected", "measured", ""}, figure_rows(validation)), checks,
         notes_of(caveats(validation))}});
 }
 
@@ -118,6 +138,7 @@ report::Page validate_page(std::span<const Validation> validations, const std::a
     if (!only.runs.empty()) page.about = heading_of(only);
     page.verdict = {tone_of(verdict), fmt::format("Verdict: {}: {}.", name_of(verdict), only.reason)};
     add_in_full(page, only, "", report::Allowance{}.shared_by(2), interrupt);
+    add_write_up(page, validations);
     return page;
   }
 
@@ -134,6 +155,7 @@ report::Page validate_page(std::span<const Validation> validations, const std::a
     order.push_back(&validation);
   }
   page.sections.push_back({"Verdicts", "", {std::move(list)}});
+  add_write_up(page, validations);
   std::ranges::stable_partition(
       order, [](const Validation* validation) { return validation->verdict != Verdict::Agrees; });
   order.resize(std::min(order.size(), kMostInFull));

@@ -64,6 +64,7 @@ void add_options(KnobList& list, TaskId task) {
        .key = "options.time_limit",
        .value = optional_value(options.time_limit),
        .unit = 1s});
+  add({.purpose = RateLimit, .key = "options.rate_limit", .value = optional_value(options.rate_limit)});
   add({Retries, "options.max_retries", limit_value(options.max_retries),
        options.max_retries == kUnlimited ? 3 : options.max_retries,
        "A task then fails for good after its third retry."});

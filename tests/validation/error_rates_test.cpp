@@ -1,0 +1,177 @@
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "models/contract/knobs.hpp"
+#include "models/formats/path.hpp"
+#include "models/scenario/writer.hpp"
+#include "sim/random.hpp"
+#include "study/simulation/simulation.hpp"
+#include "tests/engine/random_scenario.hpp"
+#include "tests/support/catch.hpp"
+#include "validation/compare/stretch.hpp"
+#include "validation/compare/validate.hpp"
+
+namespace acksim::validation {
+namespace {
+
+/// A run with draws that no simulation of `validate` has, as its attempts table shows it.
+Measurements own_run(Scenario scenario) {
+  scenario.seed += 1'000'003;
+  Measurements table{.runs = {{.name = "1"}}, .anchored = true};
+  table.coverage = {true, true, true, true, true, true, true, true, true, true, true};
+  MeasuredRun& run = table.runs.front();
+  AttemptRecorder recorder{
+      [&](std::span<const Attempt> rows) { run.attempts.insert(run.attempts.end(), rows.begin(), rows.end()); }};
+  Simulation{scenario}.run(1, recorder);
+  std::ranges::stable_sort(run.attempts, {}, &Attempt::message);
+  run.messages.resize(run.attempts.empty() ? 0 : run.attempts.back().message);
+  for (const Attempt& row : run.attempts) run.messages[row.message - 1].fate = row.fate;
+  for (const Task& task : scenario.tasks) table.tasks.push_back(task.name);
+  for (const WorkerName& worker : scenario.workers) table.workers.push_back(worker.name);
+  return table;
+}
+
+struct Mismatch {
+  std::string kind;
+  std::vector<Parameter> changes;
+};
+
+/// One mistake of the kinds that people make.
+Mismatch mismatch_of(const Scenario& scenario, Random dice) {
+  const auto group = static_cast<std::uint32_t>(dice.up_to(scenario.groups.size() - 1));
+  const WorkerGroup& workers = scenario.groups[group];
+  const std::string table = "workers." + toml_key(workers.name);
+  const Description description{scenario};
+  const KnobList knobs{description};
+  const auto other_value = [&](Purpose purpose) {
+    const Knob& knob = *knobs.of(purpose, KnobOwner{KnobOwner::Table::Group, group}).front();
+    Value::List others = knob.candidates;
+    std::erase(others, knob.value);
+    return Parameter{knob.path, others[dice.up_to(others.size() - 1)]};
+  };
+  switch (dice.up_to(4)) {
+    case 0: return {"prefetch", {other_value(Purpose::Window)}};
+    case 1: return {"ack", {other_value(Purpose::AckTiming)}};
+    case 2: return {"workers", {{table + ".count", workers.count.value_or(1) + (dice.chance(0.5) ? 1 : -1)}}};
+    case 3: return {"concurrency", {{table + ".concurrency", workers.concurrency == 1 ? 2 : workers.concurrency / 2}}};
+    default: break;
+  }
+  const Path path{"tasks", scenario.tasks[dice.up_to(scenario.tasks.size() - 1)].name, "duration"};
+  const Value settings = to_value(scenario);
+  const Value* duration = value_at(settings, path);
+  if (duration == nullptr) return {};
+  return {"durations", {{spell_path(path), stretched(*duration, dice.chance(0.5) ? 0.5 : 2)}}};
+}
+
+/// Most changes to a random scenario do nothing that one run could show. A pair counts if, in some figure of
+/// `run`, 30 runs of the one all lie a quarter above 30 of the other. It shares no code with `validate`.
+bool can_be_told_apart(Scenario one, Scenario other) {
+  const std::vector<Metric> metrics{Metric::Succeeded,  Metric::Executions, Metric::Redeliveries, Metric::LatencyMean,
+                                    Metric::LatencyP50, Metric::LatencyP95, Metric::WaitP50,      Metric::WaitP95};
+  const auto ranges_of = [&](Scenario& scenario) {
+    std::vector<Range> ranges(metrics.size(), {INFINITY, -INFINITY});
+    for (std::int64_t run = 1; run <= 30; ++run) {
+      if (run == 16) scenario.timing.jitter = true;
+      Simulation simulation{scenario};
+      const RunResult& result = simulation.run(run);
+      for (std::size_t index = 0; index < metrics.size(); ++index) {
+        const double value = result[metrics[index]];
+        ranges[index] = std::isnan(value) ? Range{-INFINITY, INFINITY}
+                                          : Range{std::min(ranges[index].low, value), std::max(ranges[index].high, value)};
+      }
+    }
+    return ranges;
+  };
+  const std::vector<Range> ones = ranges_of(one);
+  const std::vector<Range> others = ranges_of(other);
+  for (std::size_t index = 0; index < metrics.size(); ++index) {
+    const double least = metrics[index] < Metric::Elapsed ? 1 : 0.15;
+    if (ones[index].low > 1.25 * others[index].high + least || others[index].low > 1.25 * ones[index].high + least)
+      return true;
+  }
+  return false;
+}
+
+constexpr std::size_t kMostRows = 400;  // A loop has thousands, and would take most of the time.
+
+struct Rates {
+  int own = 0;
+  int own_rejected = 0;
+  int pairs = 0;
+  int pairs_rejected = 0;
+  int named = 0;
+  int named_first = 0;
+  std::string misses;
+
+  void try_own_run(std::uint64_t seed) {
+    const Scenario scenario = testing::random_scenario(seed);
+    const Measurements table = own_run(scenario);
+    if (table.runs.front().attempts.empty() || table.runs.front().attempts.size() > kMostRows) return;
+    const Validation result = validate(Document{to_value(scenario)}, table).front();
+    ++own;
+    if (result.verdict != Verdict::Disagrees) return;
+    ++own_rejected;
+    misses += fmt::format("seed {}, its own run: {}\n", seed, result.reason);
+  }
+
+  void try_mismatch(std::uint64_t seed) {
+    const Scenario scenario = testing::random_scenario(seed);
+    const Mismatch mismatch = mismatch_of(scenario, Random{seed}.keyed(1));
+    Document wrong{to_value(scenario)};
+    const Measurements table = own_run(scenario);
+    if (table.runs.front().attempts.empty() || table.runs.front().attempts.size() > kMostRows) return;
+    try {
+      for (const Parameter& change : mismatch.changes) wrong.set(change);
+      if (own_run(wrong.cell(0).scenario).runs.front().attempts.size() > kMostRows ||
+          !can_be_told_apart(scenario, wrong.cell(0).scenario))
+        return;
+    } catch (const InputError&) {
+      return;  // A fault names a worker that is gone, say.
+    }
+    const Validation result = validate(wrong, table).front();
+    const auto cause = std::ranges::find(result.causes, mismatch.kind, &Cause::kind);
+    ++pairs;
+    pairs_rejected += result.verdict == Verdict::Disagrees ? 1 : 0;
+    named += cause != result.causes.end() ? 1 : 0;
+    named_first += cause != result.causes.end() && cause == result.causes.begin() ? 1 : 0;
+    if (cause != result.causes.end()) return;
+    misses += fmt::format("seed {}, {}={}: {}; {}\n", seed, mismatch.changes.front().path, to_text(mismatch.changes.front().value),
+                          name_of(result.verdict), result.causes.empty() ? "no cause" : result.causes.front().sentence);
+  }
+};
+
+TEST_CASE("validate accepts a random scenario's own runs") {
+  Rates rates;
+  for (std::uint64_t seed = 1; seed <= 120; ++seed) rates.try_own_run(seed);
+  INFO(rates.misses);
+  CHECK(rates.own > 80);
+  CHECK(rates.own_rejected <= 2);
+}
+
+TEST_CASE("validate rejects the runs of a scenario with one mistake, and names it") {
+  Rates rates;
+  for (std::uint64_t seed = 1; rates.pairs < 12; ++seed) rates.try_mismatch(seed);
+  INFO(rates.misses);
+  CHECK(rates.pairs_rejected >= 11);
+  CHECK(rates.named >= 10);
+}
+
+TEST_CASE("how often validate is right", "[.error-rates]") {
+  Rates rates;
+  const std::uint64_t first = 10'000;
+  for (std::uint64_t seed = first; seed < first + 1500; ++seed) {
+    rates.try_own_run(seed);
+    rates.try_mismatch(seed);
+  }
+  fmt::print("{}own runs rejected: {} of {}\nmismatched pairs rejected: {} of {}\ncause named: {}, first: {}\n", rates.misses,
+             rates.own_rejected, rates.own, rates.pairs_rejected, rates.pairs, rates.named, rates.named_first);
+  CHECK(100 * rates.own_rejected < rates.own);
+}
+
+}  // namespace
+}  // namespace acksim::validation
