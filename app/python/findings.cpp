@@ -10,6 +10,7 @@
 #include "study/report/check_page.hpp"
 #include "study/report/tune_page.hpp"
 #include "study/tune/render.hpp"
+#include "validation/report/real_story.hpp"
 
 namespace acksim::python {
 namespace {
@@ -23,6 +24,17 @@ Findings find_explanations(const Document& document, const std::vector<std::int6
     return explain_messages(document, {messages, replication, only, interrupt});
   });
   return findings_of(explanations, document.input_files());
+}
+
+Findings find_real_stories(const std::filesystem::path& file, const std::vector<std::int64_t>& messages,
+                           const Texts& ids, std::optional<std::int64_t> run, const CaseName& only) {
+  Paths inputs;
+  const auto stories = shared_outcome([&](Interrupt interrupt) {
+    const validation::Measurements trace = validation::read_measurements({&file, 1}, {}, interrupt);
+    inputs = trace.files;
+    return tell_stories(trace, {messages, ids, run, only});
+  });
+  return findings_of(stories, inputs);
 }
 
 Findings find_violations(const Document& document, std::int64_t faults, std::int64_t messages, bool remedies,
@@ -99,6 +111,8 @@ void bind_findings(py::module_& module) {
       .def_readonly("ok", &Findings::ok);
 
   module.def("explain", &find_explanations);
+  module.def("explain_trace", &find_real_stories);
+  module.def("names_measurements", &validation::names_measurements);
   module.def("check", &find_violations);
   module.def("estimate", &find_theory);
   module.def("tune", &find_settings);

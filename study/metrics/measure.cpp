@@ -83,7 +83,8 @@ RunResult measure(const Scenario& scenario, std::span<const Attempt> attempts,
   std::vector<Attempt> rows;
   for (auto next = attempts.begin(); next != attempts.end();) {
     rows.clear();
-    for (const std::uint32_t message = next->message; next != attempts.end() && next->message == message; ++next)
+    for (const std::uint32_t message = next->message; next != attempts.end() && next->message == message;
+         ++next)
       rows.push_back(as_seen(*next));
     if (rows.size() > 1) std::ranges::stable_sort(rows, {}, &Attempt::started);
     replay.add(rows);

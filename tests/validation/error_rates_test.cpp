@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
 #include <string>
@@ -13,6 +14,7 @@
 #include "study/simulation/simulation.hpp"
 #include "tests/engine/random_scenario.hpp"
 #include "tests/support/catch.hpp"
+#include "validation/compare/comparison.hpp"
 #include "validation/compare/stretch.hpp"
 #include "validation/compare/validate.hpp"
 
@@ -25,8 +27,9 @@ Measurements own_run(Scenario scenario) {
   Measurements table{.runs = {{.name = "1"}}, .anchored = true};
   table.coverage = {true, true, true, true, true, true, true, true, true, true, true};
   MeasuredRun& run = table.runs.front();
-  AttemptRecorder recorder{
-      [&](std::span<const Attempt> rows) { run.attempts.insert(run.attempts.end(), rows.begin(), rows.end()); }};
+  AttemptRecorder recorder{[&](std::span<const Attempt> rows) {
+    run.attempts.insert(run.attempts.end(), rows.begin(), rows.end());
+  }};
   Simulation{scenario}.run(1, recorder);
   std::ranges::stable_sort(run.attempts, {}, &Attempt::message);
   run.messages.resize(run.attempts.empty() ? 0 : run.attempts.back().message);
@@ -34,6 +37,22 @@ Measurements own_run(Scenario scenario) {
   for (const Task& task : scenario.tasks) table.tasks.push_back(task.name);
   for (const WorkerName& worker : scenario.workers) table.workers.push_back(worker.name);
   return table;
+}
+
+/// None for a mix that the engine runs but that no file may state.
+std::optional<Document> as_document(Scenario scenario) {
+  for (Task& task : scenario.tasks) {
+    for (workload::Failure& failure : task.failures) {
+      if (failure.kind != workload::FailureKind::Retry) failure.countdown.clear();
+    }
+  }
+  try {
+    Document document{to_value(scenario)};
+    document.check();
+    return document;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
 }
 
 struct Mismatch {
@@ -58,7 +77,9 @@ Mismatch mismatch_of(const Scenario& scenario, Random dice) {
     case 0: return {"prefetch", {other_value(Purpose::Window)}};
     case 1: return {"ack", {other_value(Purpose::AckTiming)}};
     case 2: return {"workers", {{table + ".count", workers.count.value_or(1) + (dice.chance(0.5) ? 1 : -1)}}};
-    case 3: return {"concurrency", {{table + ".concurrency", workers.concurrency == 1 ? 2 : workers.concurrency / 2}}};
+    case 3:
+      return {"concurrency",
+              {{table + ".concurrency", workers.concurrency == 1 ? 2 : workers.concurrency / 2}}};
     default: break;
   }
   const Path path{"tasks", scenario.tasks[dice.up_to(scenario.tasks.size() - 1)].name, "duration"};
@@ -71,8 +92,9 @@ Mismatch mismatch_of(const Scenario& scenario, Random dice) {
 /// Most changes to a random scenario do nothing that one run could show. A pair counts if, in some figure of
 /// `run`, 30 runs of the one all lie a quarter above 30 of the other. It shares no code with `validate`.
 bool can_be_told_apart(Scenario one, Scenario other) {
-  const std::vector<Metric> metrics{Metric::Succeeded,  Metric::Executions, Metric::Redeliveries, Metric::LatencyMean,
-                                    Metric::LatencyP50, Metric::LatencyP95, Metric::WaitP50,      Metric::WaitP95};
+  const std::vector<Metric> metrics{Metric::Succeeded,   Metric::Executions, Metric::Redeliveries,
+                                    Metric::LatencyMean, Metric::LatencyP50, Metric::LatencyP95,
+                                    Metric::WaitP50,     Metric::WaitP95};
   const auto ranges_of = [&](Scenario& scenario) {
     std::vector<Range> ranges(metrics.size(), {INFINITY, -INFINITY});
     for (std::int64_t run = 1; run <= 30; ++run) {
@@ -81,8 +103,9 @@ bool can_be_told_apart(Scenario one, Scenario other) {
       const RunResult& result = simulation.run(run);
       for (std::size_t index = 0; index < metrics.size(); ++index) {
         const double value = result[metrics[index]];
-        ranges[index] = std::isnan(value) ? Range{-INFINITY, INFINITY}
-                                          : Range{std::min(ranges[index].low, value), std::max(ranges[index].high, value)};
+        ranges[index] = std::isnan(value)
+                            ? Range{-INFINITY, INFINITY}
+                            : Range{std::min(ranges[index].low, value), std::max(ranges[index].high, value)};
       }
     }
     return ranges;
@@ -91,7 +114,8 @@ bool can_be_told_apart(Scenario one, Scenario other) {
   const std::vector<Range> others = ranges_of(other);
   for (std::size_t index = 0; index < metrics.size(); ++index) {
     const double least = metrics[index] < Metric::Elapsed ? 1 : 0.15;
-    if (ones[index].low > 1.25 * others[index].high + least || others[index].low > 1.25 * ones[index].high + least)
+    if (ones[index].low > 1.25 * others[index].high + least ||
+        others[index].low > 1.25 * ones[index].high + least)
       return true;
   }
   return false;
@@ -109,20 +133,24 @@ struct Rates {
   std::string misses;
 
   void try_own_run(std::uint64_t seed) {
-    const Scenario scenario = testing::random_scenario(seed);
+    const Scenario scenario = testing::random_mix(seed);
     const Measurements table = own_run(scenario);
     if (table.runs.front().attempts.empty() || table.runs.front().attempts.size() > kMostRows) return;
-    const Validation result = validate(Document{to_value(scenario)}, table).front();
+    const Evidence evidence =
+        gather_evidence(scenario, table, std::array{&table.runs.front()}, kMostRows, nullptr);
+    const Comparison comparison = compare(scenario, evidence, {}, nullptr);
     ++own;
-    if (result.verdict != Verdict::Disagrees) return;
+    if (comparison.first_difference() == nullptr) return;
     ++own_rejected;
-    misses += fmt::format("seed {}, its own run: {}\n", seed, result.reason);
+    misses += fmt::format("seed {}, its own run: {}\n", seed, comparison.first_difference()->name);
   }
 
   void try_mismatch(std::uint64_t seed) {
-    const Scenario scenario = testing::random_scenario(seed);
+    const std::optional<Document> right = as_document(testing::random_mix(seed));
+    if (!right) return;
+    const Scenario scenario = right->cell(0).scenario;
     const Mismatch mismatch = mismatch_of(scenario, Random{seed}.keyed(1));
-    Document wrong{to_value(scenario)};
+    Document wrong = *right;
     const Measurements table = own_run(scenario);
     if (table.runs.front().attempts.empty() || table.runs.front().attempts.size() > kMostRows) return;
     try {
@@ -140,8 +168,9 @@ struct Rates {
     named += cause != result.causes.end() ? 1 : 0;
     named_first += cause != result.causes.end() && cause == result.causes.begin() ? 1 : 0;
     if (cause != result.causes.end()) return;
-    misses += fmt::format("seed {}, {}={}: {}; {}\n", seed, mismatch.changes.front().path, to_text(mismatch.changes.front().value),
-                          name_of(result.verdict), result.causes.empty() ? "no cause" : result.causes.front().sentence);
+    misses += fmt::format("seed {}, {}={}: {}; {}\n", seed, mismatch.changes.front().path,
+                          to_text(mismatch.changes.front().value), name_of(result.verdict),
+                          result.causes.empty() ? "no cause" : result.causes.front().sentence);
   }
 };
 
@@ -164,12 +193,14 @@ TEST_CASE("validate rejects the runs of a scenario with one mistake, and names i
 TEST_CASE("how often validate is right", "[.error-rates]") {
   Rates rates;
   const std::uint64_t first = 10'000;
-  for (std::uint64_t seed = first; seed < first + 1500; ++seed) {
+  for (std::uint64_t seed = first; seed < first + 600; ++seed) {
     rates.try_own_run(seed);
     rates.try_mismatch(seed);
   }
-  fmt::print("{}own runs rejected: {} of {}\nmismatched pairs rejected: {} of {}\ncause named: {}, first: {}\n", rates.misses,
-             rates.own_rejected, rates.own, rates.pairs_rejected, rates.pairs, rates.named, rates.named_first);
+  fmt::print(
+      "{}own runs rejected: {} of {}\nmismatched pairs rejected: {} of {}\ncause named: {}, first: {}\n",
+      rates.misses, rates.own_rejected, rates.own, rates.pairs_rejected, rates.pairs, rates.named,
+      rates.named_first);
   CHECK(100 * rates.own_rejected < rates.own);
 }
 

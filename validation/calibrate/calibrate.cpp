@@ -144,7 +144,8 @@ Calibration calibrate(const Document& stated, const Measurements& measurements,
                      "record both, or one of them and the duration"};
   }
 
-  const Evidence evidence = gather_evidence(scenario.cell(cell.cell).scenario, measurements, cell.runs, kMessagesKept, interrupt);
+  const Evidence evidence =
+      gather_evidence(scenario.cell(cell.cell).scenario, measurements, cell.runs, kMessagesKept, interrupt);
   const Calibrator calibrator{scenario, cell.cell, evidence, interrupt};
   Calibration calibration{.scenario = scenario, .notes = measurements.notes};
   if (cells.size() > 1) {
@@ -157,7 +158,8 @@ Calibration calibrate(const Document& stated, const Measurements& measurements,
         {fit.setting.path, in_brief(fit.stated), in_brief(fit.setting.value), fit.basis});
   }
   if (evidence.totals)
-    calibration.notes.push_back(fmt::format("the errors are those of the first {} messages", text::number(kMessagesKept)));
+    calibration.notes.push_back(
+        fmt::format("the errors are those of the first {} messages", text::number(kMessagesKept)));
   cross_validate(calibrator, evidence.runs, calibration);
   return calibration;
 }

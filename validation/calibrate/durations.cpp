@@ -285,9 +285,12 @@ std::vector<Fit> fit_durations(const Scenario& scenario, const Evidence& evidenc
     const std::span<const Attempt> all = is_long ? run.source->attempts : run.summary.attempts;
     std::uint32_t latest = 0;
     for (auto first = all.begin(), last = first; first != all.end(); first = last) {
-      last = std::find_if(first, all.end(), [&](const Attempt& row) { return row.message != first->message; });
+      last =
+          std::find_if(first, all.end(), [&](const Attempt& row) { return row.message != first->message; });
       const std::span<const Attempt> rows{first, last};
-      const TaskId id = !is_long ? first->task : evidence.tasks.empty() || first->task == kNone ? 0 : evidence.tasks[first->task];
+      const TaskId id = !is_long                                         ? first->task
+                        : evidence.tasks.empty() || first->task == kNone ? 0
+                                                                         : evidence.tasks[first->task];
       const std::uint32_t skipped = first->message - std::exchange(latest, first->message) - 1;
       numbered = numbered && (skipped == 0 || scenario.tasks.size() == 1);
       counts[0] += skipped;

@@ -41,7 +41,8 @@ class CauseFinder {
         evidence_{.measurements = evidence.measurements, .view = evidence.view, .rows = evidence.rows} {
     // The runs that differ, and only their opening if they are long.
     for (const Aspect::Entry& entry : comparison.first_difference()->entries) {
-      if (entry.differs() && evidence_.runs.size() < kRunsDiagnosed) evidence_.runs.push_back(evidence.runs[entry.run]);
+      if (entry.differs() && evidence_.runs.size() < kRunsDiagnosed)
+        evidence_.runs.push_back(evidence.runs[entry.run]);
     }
     if (evidence.rows == 0) evidence_.totals = evidence.totals;
     const RealRun& first = evidence_.runs.front();
@@ -118,8 +119,7 @@ class CauseFinder {
     if (stated_.tasks.size() != 1 || stated_.tasks.front().count == kUnlimited ||
         published_ == static_cast<double>(stated_.tasks.front().count))
       return std::nullopt;
-    if (published->judgement() != Judgement::Differs)
-      return std::nullopt;
+    if (published->judgement() != Judgement::Differs) return std::nullopt;
     return Cause{
         "count",
         {{fmt::format("tasks.{}.count", toml_key(stated_.tasks.front().name)),
@@ -204,10 +204,12 @@ class CauseFinder {
     std::vector<double> misfits;
     for (const RealRun& run : evidence_.runs) {
       const ObservedRun& real = evidence_.totals ? *run.totals : run.summary;
-      Ensemble few{evidence_.totals ? up_to_the_end(scenario) : faithful_replay(scenario, run).value_or(scenario),
-                   evidence_.totals ? evidence_.totals->view : run.view, real.result, interrupt_};
+      Ensemble few{
+          evidence_.totals ? up_to_the_end(scenario) : faithful_replay(scenario, run).value_or(scenario),
+          evidence_.totals ? evidence_.totals->view : run.view, real.result, interrupt_};
       few.grow_to(kScreeningSimulations);
-      for (const ObservedRun& member : few.members()) misfits.push_back(unlikeness(real, member, run.view.coverage));
+      for (const ObservedRun& member : few.members())
+        misfits.push_back(unlikeness(real, member, run.view.coverage));
     }
     const Sample sample{std::move(misfits)};
     return (sample.quantile(0) + sample.mean()) / 2;
@@ -263,12 +265,16 @@ class CauseFinder {
     const RealRun& run = evidence_.runs.front();
     const std::optional<Scenario> replay = with_real_arrivals(document_.cell(0, kept_).scenario, run);
     if (!replay) return;
-    const Evidence alone{.measurements = evidence_.measurements, .view = evidence_.view, .runs = {run}, .rows = evidence_.rows};
+    const Evidence alone{.measurements = evidence_.measurements,
+                         .view = evidence_.view,
+                         .runs = {run},
+                         .rows = evidence_.rows};
     const bool explains = agrees(*replay, alone);
     if (!comparison_.differs_in(Topic::Arrivals) && !(explains && has_random_arrivals(stated_))) return;
 
     const double real = run.summary.arrivals.quantile(1);
-    const double stated = ensemble().predicted([](const ObservedRun& one) { return one.arrivals.quantile(1); });
+    const double stated =
+        ensemble().predicted([](const ObservedRun& one) { return one.arrivals.quantile(1); });
     const std::string how =
         comparison_.judgement_of("arrivals_last") == Judgement::Differs
             ? fmt::format("message {} was published at {}, not at about {}", run.summary.messages.size(),

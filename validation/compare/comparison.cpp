@@ -13,7 +13,7 @@ namespace {
 constexpr double kFalseAlarms = 0.01;
 constexpr std::size_t kFirstSimulations = 24;
 constexpr std::size_t kMostSimulations = 399;
-constexpr std::size_t kRowsSimulated = 600'000;  // What fewer simulations keep a larger run to.
+constexpr std::size_t kRowsSimulated = 600'000;       // What fewer simulations keep a larger run to.
 constexpr std::size_t kMessagesTotalled = 6'000'000;  // Likewise, at first, where only totals are kept.
 constexpr std::size_t kMostRunsReplayed = 5;
 constexpr Tolerance kRoundsOfALoop{0.3, 1};  // How often one has gone round depends on the machine.
@@ -81,8 +81,9 @@ class Judge {
     });
     std::vector<Column> columns;
     for (const Gauge& gauge : stage_.gauges) {
-      const bool counts_rounds = (gauge.topic == Topic::Counts && gauge.name != "published" && gauge.name != "succeeded") ||
-                                 gauge.name.starts_with("split.");
+      const bool counts_rounds =
+          (gauge.topic == Topic::Counts && gauge.name != "published" && gauge.name != "succeeded") ||
+          gauge.name.starts_with("split.");
       Column& column = columns.emplace_back(
           Column{{}, gauge.unit, gauge.is_whole, loops && counts_rounds ? kRoundsOfALoop : gauge.grain});
       for (const ObservedRun& member : members) column.values.push_back(gauge.read(member).value);
@@ -95,13 +96,18 @@ class Judge {
     for (const Gauge& gauge : stage_.gauges) {
       Aspect& aspect = aspect_for({gauge.name, gauge.topic, gauge.unit, gauge.part_of, false, gauge.judged});
       if (aspect.entries.empty())
-        aspect.predicted = trial.ensemble->predicted([&](const ObservedRun& run) { return gauge.read(run).value; });
+        aspect.predicted =
+            trial.ensemble->predicted([&](const ObservedRun& run) { return gauge.read(run).value; });
       aspect.entries.push_back({trial.run, gauge.read(*trial.real), ranges[column++]});
     }
     for (Strangers& each : strangers) {
       aspect_for({.name = each.name, .topic = each.topic, .counts_strangers = true})
-          .entries.push_back({trial.run, {static_cast<double>(each.real.size())}, {0, ranges[column++].high},
-                              each.compared, std::move(each.real), std::move(each.first)});
+          .entries.push_back({trial.run,
+                              {static_cast<double>(each.real.size())},
+                              {0, ranges[column++].high},
+                              each.compared,
+                              std::move(each.real),
+                              std::move(each.first)});
     }
   }
 
@@ -121,15 +127,19 @@ class Judge {
 
 Stage stated_stage(Comparison& comparison, const Scenario& scenario, const Evidence& evidence,
                    const std::atomic<bool>* interrupt) {
-  Stage stage{.gauges = comparison.gauges.numbers, .matches_endings = true, .matches_starts = !has_random_workload(scenario)};
+  Stage stage{.gauges = comparison.gauges.numbers,
+              .matches_endings = true,
+              .matches_starts = !has_random_workload(scenario)};
   for (Gauge& gauge : stage.gauges) {
     if (std::ranges::count(comparison.gauges.totals, gauge.name, &Gauge::name) > 0) gauge.part_of = "opening";
   }
   for (const RealRun& run : evidence.runs) {
     const View& first = evidence.runs.front().view;
-    const bool sees_the_same = !stage.trials.empty() && run.view.messages == first.messages && run.view.gaps == first.gaps;
-    comparison.stated.push_back(sees_the_same ? comparison.stated.front()
-                                              : std::make_shared<Ensemble>(scenario, run.view, run.summary.result, interrupt));
+    const bool sees_the_same =
+        !stage.trials.empty() && run.view.messages == first.messages && run.view.gaps == first.gaps;
+    comparison.stated.push_back(
+        sees_the_same ? comparison.stated.front()
+                      : std::make_shared<Ensemble>(scenario, run.view, run.summary.result, interrupt));
     stage.trials.push_back({stage.trials.size(), &run.summary, comparison.stated.back().get()});
   }
   return stage;
@@ -149,7 +159,8 @@ Stage replay_stage(Comparison& comparison, const Scenario& scenario, const Evide
     std::optional<Scenario> replay = faithful_replay(scenario, run);
     View view = run.view;
     view.probes.clear();
-    comparison.replays.push_back(replay ? std::make_shared<Ensemble>(std::move(*replay), std::move(view), run.summary.result, interrupt)
+    comparison.replays.push_back(replay ? std::make_shared<Ensemble>(std::move(*replay), std::move(view),
+                                                                     run.summary.result, interrupt)
                                         : nullptr);
     if (replay) stage.trials.push_back({index, &run.summary, comparison.replays.back().get()});
   }
@@ -175,14 +186,16 @@ const Aspect::Entry* Aspect::first_differing() const {
 }
 
 const Aspect* Comparison::find(std::string_view name) const {
-  const auto found = std::ranges::find_if(aspects, [&](const Aspect& one) { return one.name == name && one.part_of.empty(); });
+  const auto found = std::ranges::find_if(
+      aspects, [&](const Aspect& one) { return one.name == name && one.part_of.empty(); });
   return found == aspects.end() ? nullptr : &*found;
 }
 
 Judgement Comparison::judgement_of(std::string_view name) const {
   Judgement all = Judgement::NotJudged;
   for (const Aspect& aspect : aspects) {
-    if ((aspect.part_of.empty() ? aspect.name : aspect.part_of) != name || all == Judgement::Differs) continue;
+    if ((aspect.part_of.empty() ? aspect.name : aspect.part_of) != name || all == Judgement::Differs)
+      continue;
     if (aspect.judgement() != Judgement::NotJudged) all = aspect.judgement();
   }
   return all;
@@ -210,7 +223,8 @@ Comparison compare(const Scenario& scenario, const Evidence& evidence, Effort ef
     whole.emplace(std::move(cut), evidence.totals->view, evidence.runs.front().totals->result, interrupt);
     whole->grow_to(1);
     const std::size_t affordable =
-        kMessagesTotalled / (1 + static_cast<std::size_t>(whole->members().front().result[Metric::Published]));
+        kMessagesTotalled /
+        (1 + static_cast<std::size_t>(whole->members().front().result[Metric::Published]));
     stages.push_back({.gauges = comparison.gauges.totals,
                       .first = std::clamp<std::size_t>(affordable, 3, kFirstSimulations),
                       .most = std::clamp<std::size_t>(10 * affordable, kFirstSimulations, kMostSimulations)});
@@ -224,7 +238,8 @@ Comparison compare(const Scenario& scenario, const Evidence& evidence, Effort ef
   }
 
   for (Stage& stage : stages) {
-    if (stage.most == 0) stage.most = std::clamp<std::size_t>(kRowsSimulated / evidence.rows, 99, kMostSimulations);
+    if (stage.most == 0)
+      stage.most = std::clamp<std::size_t>(kRowsSimulated / evidence.rows, 99, kMostSimulations);
     if (effort.most_simulations > 0) stage.most = effort.most_simulations;
     const auto runs = static_cast<double>(stage.most + 1);
     const double rank = std::max(1.0, std::floor(kFalseAlarms * runs / static_cast<double>(stages.size())));
@@ -238,7 +253,8 @@ Comparison compare(const Scenario& scenario, const Evidence& evidence, Effort ef
       const bool is_last = size == stage.most;
       // A remedy must hold on the narrower ranges too, or the next comparison might not bear it out.
       const bool widens = is_last && !effort.stops_at_a_difference;
-      aspects = Judge{scenario, evidence, comparison.gauges, stage}.judge(widens ? static_cast<std::size_t>(rank) : 0);
+      aspects = Judge{scenario, evidence, comparison.gauges, stage}.judge(
+          widens ? static_cast<std::size_t>(rank) : 0);
       if (is_last || !any_differs(aspects)) break;
     }
     comparison.simulations += size;

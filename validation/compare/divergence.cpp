@@ -68,7 +68,8 @@ class Walk {
       const std::uint32_t odd = has_more ? real[simulated.size()] : simulated[real.size()];
       if (const std::span rows = (has_more ? real_ : simulated_).rows_of(odd); !rows.empty()) {
         offer(odd, rows.front().published, [&] {
-          return has_more ? "was published, but the scenario has no such message" : "of the prediction was never published";
+          return has_more ? "was published, but the scenario has no such message"
+                          : "of the prediction was never published";
         });
       }
     }
@@ -164,7 +165,8 @@ class Walk {
                            text::duration(length(simulated)));
       });
     }
-    if (std::ranges::binary_search(out_of_time_, real.message) && apart(began(real), began(simulated), time_.share, time_.slack)) {
+    if (std::ranges::binary_search(out_of_time_, real.message) &&
+        apart(began(real), began(simulated), time_.share, time_.slack)) {
       offer(real.message, start, [&] {
         return fmt::format("started{} at {}, not at {}", where(real), text::instant(began(real)),
                            text::instant(began(simulated)));
@@ -211,8 +213,9 @@ Nearest find_nearest(const Evidence& evidence, const Comparison& comparison) {
   const RealRun& run = evidence.runs[index];
   const std::span members = std::span{ensemble.members()}.first(
       in_workload ? 1 : std::min(ensemble.members().size(), Ensemble::kKeptWhole));
-  const auto nearest = std::ranges::min_element(
-      members, {}, [&](const ObservedRun& member) { return unlikeness(run.summary, member, run.view.coverage); });
+  const auto nearest = std::ranges::min_element(members, {}, [&](const ObservedRun& member) {
+    return unlikeness(run.summary, member, run.view.coverage);
+  });
   const auto place = nearest - members.begin();
   return {index, ensemble.scenario_of(static_cast<std::size_t>(place)), place + 1, &*nearest};
 }

@@ -13,7 +13,8 @@ namespace {
 
 struct Machine {
   double cost_scale;
-  double load;  // The share of the most delay that it adds. Below 0, it is quieter than the one that was timed.
+  double
+      load;  // The share of the most delay that it adds. Below 0, it is quieter than the one that was timed.
   std::optional<double> stall_chance;
 };
 
@@ -33,7 +34,7 @@ constexpr std::array<Machine, 9> kMachines{{{2.2, 1, 0.25},
 constexpr Time kMostDelay = 15ms;
 constexpr double kMostDelayOfAJob = 0.03;
 constexpr std::size_t kJobsOfADashboard = 1000;  // It counts none, and the list of their times repeats.
-constexpr double kPauseChance = 0.05;  // Half of a job's delay comes in such rare, long pauses.
+constexpr double kPauseChance = 0.05;            // Half of a job's delay comes in such rare, long pauses.
 
 /// The stated times of so many jobs, each with a delay of its own.
 Distribution delayed(const Distribution& stated, std::size_t jobs, Time mean, Random draws) {

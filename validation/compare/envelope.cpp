@@ -29,7 +29,8 @@ class Scaled {
       const double next = sign < 0 ? others.front() : others.back();
       const double past = sign * (to_scale(moved(from_scale(extreme), -sign)) - next);
       if (!(past > 0)) continue;
-      const auto member = std::ranges::find(column_.values, extreme, [&](double one) { return to_scale(one); });
+      const auto member =
+          std::ranges::find(column_.values, extreme, [&](double one) { return to_scale(one); });
       double& excess = excesses[static_cast<std::size_t>(member - column_.values.begin())];
       excess = std::max(excess, past / (Sample{{others.begin(), others.end()}}.deviation() + least_step()));
     }
@@ -56,7 +57,9 @@ class Scaled {
   [[nodiscard]] double to_scale(double value) const {
     return is_skewed_ && !std::isnan(value) ? std::log(std::max(0.0, value) + floor()) : value;
   }
-  [[nodiscard]] double from_scale(double value) const { return is_skewed_ ? std::exp(value) - floor() : value; }
+  [[nodiscard]] double from_scale(double value) const {
+    return is_skewed_ ? std::exp(value) - floor() : value;
+  }
   [[nodiscard]] double moved(double value, double sign) const {
     return value + sign * (column_.grain.share * std::abs(value) + column_.grain.slack);
   }

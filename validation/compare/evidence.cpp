@@ -13,7 +13,6 @@
 #include "study/text/words.hpp"
 #include "validation/compare/real_workload.hpp"
 
-#define GAPS(run) (std::vector<std::pair<Time, Time>>{})
 namespace acksim::validation {
 namespace {
 
@@ -104,8 +103,9 @@ void find_missing(RealRun& run, const Scenario& scenario, std::span<const Attemp
     ++absent;
     missing += !predicted.rows_of(number).empty() && ran(predicted.rows_of(number).front()) ? 1 : 0;
   }
-  if (absent == 0 || (std::ranges::count(present, false) == 0 &&
-                      may_have_only(scenario, run.view, present.size(), predicted.messages.size(), interrupt)))
+  if (absent == 0 ||
+      (std::ranges::count(present, false) == 0 &&
+       may_have_only(scenario, run.view, present.size(), predicted.messages.size(), interrupt)))
     return;
   run.missing = missing;
   run.view.messages = std::move(present);
@@ -120,26 +120,29 @@ Time end_of(const MeasuredRun& run) {
 
 /// Whether the recording of a live service stopped while some of its work went on.
 bool breaks_off(const MeasuredRun& run, const Measurements& measurements) {
-  return measurements.from_celery && !run.complete && std::ranges::any_of(run.attempts, [](const Attempt& row) {
-    return row.fate == Fate::Unfinished && is_open(row);
-  });
+  return measurements.from_celery && !run.complete &&
+         std::ranges::any_of(run.attempts,
+                             [](const Attempt& row) { return row.fate == Fate::Unfinished && is_open(row); });
 }
 
 /// Adds an even choice of the run's samples to the probes, and returns their counts.
 std::vector<double> add_probes(std::vector<Probe>& probes, const Scenario& scenario, const RealRun& run,
                                std::vector<std::string>& notes) {
   std::map<std::pair<std::string_view, bool>, std::vector<const DepthSample*>> series;
-  for (const DepthSample& sample : run.source->depths) series[{sample.queue, sample.unacked}].push_back(&sample);
+  for (const DepthSample& sample : run.source->depths)
+    series[{sample.queue, sample.unacked}].push_back(&sample);
   std::vector<std::pair<Probe, double>> chosen;
   for (const auto& [key, samples] : series) {
     const auto queue = std::ranges::find(scenario.queues, key.first, &QueueSettings::name);
     if (queue == scenario.queues.end() && !key.first.empty()) {
-      const std::string note = fmt::format("the scenario has no queue {}, so its depth is not compared", excerpt(key.first));
+      const std::string note =
+          fmt::format("the scenario has no queue {}, so its depth is not compared", excerpt(key.first));
       if (!run.source->has_events && std::ranges::count(notes, note) == 0) notes.push_back(note);
       continue;
     }
     for (std::size_t index = 0; index < samples.size(); index += 1 + samples.size() / kMostProbes) {
-      chosen.push_back({{samples[index]->time + run.shift, static_cast<QueueId>(queue - scenario.queues.begin()), key.second},
+      chosen.push_back({{samples[index]->time + run.shift,
+                         static_cast<QueueId>(queue - scenario.queues.begin()), key.second},
                         static_cast<double>(samples[index]->count)});
     }
   }
@@ -175,16 +178,18 @@ void add_totals(Evidence& evidence, const Scenario& scenario) {
     const auto messages = static_cast<std::size_t>(run.totals->result[Metric::Published]);
     run.missing = std::max(run.missing, source.messages.size() - messages);
     totals.messages = std::max(totals.messages, messages);
-    totals.has_holes = totals.has_holes || messages < source.messages.size() || !GAPS(source).empty();
+    totals.has_holes = totals.has_holes || messages < source.messages.size() || !source.gaps.empty();
     totals.is_cut = totals.is_cut || source.attempts.empty() || breaks_off(source, *evidence.measurements);
     end = std::max(end, end_of(source) + run.shift);
   }
   double stated = 0;
-  for (const Task& task : scenario.tasks) stated += task.count == kUnlimited ? 0 : static_cast<double>(task.count);
+  for (const Task& task : scenario.tasks)
+    stated += task.count == kUnlimited ? 0 : static_cast<double>(task.count);
   const bool goes_on = scenario.until == kNever ? stated > 1.1 * static_cast<double>(totals.messages)
                                                 : scenario.until > end + end / 20;
   if (goes_on && evidence.rows > 0)
-    evidence.notes.push_back(fmt::format("the records end at {}, so the scenario is compared up to then", text::duration(end)));
+    evidence.notes.push_back(
+        fmt::format("the records end at {}, so the scenario is compared up to then", text::duration(end)));
   totals.is_cut = totals.is_cut || goes_on;
   totals.until = std::min(scenario.until, totals.is_cut ? std::max<Time>(end, 1ms) : 2 * end + 1min);
 }
@@ -218,7 +223,8 @@ Evidence gather_evidence(const Scenario& scenario, const Measurements& measureme
                              .copies_race = !Description{scenario}.broker.notices_deaths},
                     .tasks = matcher.by_name()};
   const auto opening_rows = [opening](const MeasuredRun& run) {
-    return std::span{run.attempts.begin(), std::ranges::upper_bound(run.attempts, opening, {}, &Attempt::message)};
+    return std::span{run.attempts.begin(),
+                     std::ranges::upper_bound(run.attempts, opening, {}, &Attempt::message)};
   };
   bool is_long = false;
   for (const MeasuredRun* run : runs) {
@@ -248,8 +254,8 @@ Evidence gather_evidence(const Scenario& scenario, const Measurements& measureme
       rows.back().task = matcher(row, predicted);
     }
     // Messages that came and went in a gap have no row, and so the later ones have other numbers.
-    if (GAPS(*source).empty()) find_missing(run, scenario, rows, predicted, interrupt);
-    for (const auto& [from, to] : GAPS(*source)) run.view.gaps.emplace_back(from + run.shift, to + run.shift);
+    if (source->gaps.empty()) find_missing(run, scenario, rows, predicted, interrupt);
+    for (const auto& [from, to] : source->gaps) run.view.gaps.emplace_back(from + run.shift, to + run.shift);
     run.view.coverage.numbered = run.view.coverage.numbered && (run.view.gaps.empty() || !source->renumbered);
     if (breaks_off(*source, measurements)) run.view.gaps.emplace_back(end_of(*source) + run.shift, kNever);
     run.summary = observe(scenario, std::move(rows), run.view);
@@ -260,12 +266,13 @@ Evidence gather_evidence(const Scenario& scenario, const Measurements& measureme
 
   if (is_long || evidence.rows == 0) add_totals(evidence, scenario);
   (evidence.totals ? evidence.totals->view : evidence.view).probes = probes;
-  for (std::size_t index = 0; RealRun& run : evidence.runs) {
+  for (std::size_t index = 0; RealRun & run : evidence.runs) {
     // A simulation stops once the messages that show are settled, and so has no later depths.
     if (!run.totals && !run.view.messages.empty()) counts[index].clear();
     counts[index].resize(probes.size(), NAN);
     run.view.probes = evidence.view.probes;
-    for (const double count : counts[index++]) (run.totals ? *run.totals : run.summary).depths.push_back({count});
+    for (const double count : counts[index++])
+      (run.totals ? *run.totals : run.summary).depths.push_back({count});
   }
   return evidence;
 }

@@ -16,9 +16,9 @@ namespace acksim::validation {
 struct RealRun {
   const MeasuredRun* source = nullptr;
   View view;
-  ObservedRun summary;      // Of a long run, only its opening.
-  Time shift{};             // Added to its times.
-  std::size_t missing = 0;  // Messages that should have left a whole record, and did not.
+  ObservedRun summary;                // Of a long run, only its opening.
+  Time shift{};                       // Added to its times.
+  std::size_t missing = 0;            // Messages that should have left a whole record, and did not.
   std::optional<ObservedRun> totals;  // Of all of a long run, or of a dashboard.
 };
 

@@ -26,11 +26,14 @@ class GaugeChooser {
         coverage_(evidence.view.coverage),
         real_(evidence.runs.front().summary) {
     const bool has_processes = std::ranges::any_of(
-        Description{scenario}.groups, [](const WorkerRules& rules) { return rules.has_children || rules.has_own_loop; });
+        Description{scenario}.groups,
+        [](const WorkerRules& rules) { return rules.has_children || rules.has_own_loop; });
     gauges_.time = {kTimeShare, has_processes ? kChildrenPause : kOneProcessPause};
     // Noise decides whether a message at the edge of a gap shows.
     for (const RealRun& run : evidence.runs) {
-      if (!run.view.gaps.empty()) edge_ = std::max(edge_, 2 + static_cast<double>(run.summary.hidden));
+      const auto incomplete = std::ranges::count_if(run.source->traces, &MessageTrace::is_incomplete);
+      const double running = std::min(static_cast<double>(run.summary.hidden), run.summary.slots);
+      if (!run.view.gaps.empty()) edge_ = std::max(edge_, 2 + running + static_cast<double>(incomplete));
     }
   }
 
@@ -114,8 +117,10 @@ class GaugeChooser {
     needs(coverage_.detail != Detail::Ended, "executions that were killed or still ran",
           "a log has no line for them");
     needs(coverage_.detail != Detail::Last, "all but each task's last execution", "Flower keeps no other");
-    needs(!any_run([](const RealRun& run) { return !run.view.coverage.numbered; }), "each message's history and turn",
-          coverage_.numbered ? "a gap hides how many came before it" : "messages are matched by their publish times");
+    needs(!any_run([](const RealRun& run) { return !run.view.coverage.numbered; }),
+          "each message's history and turn",
+          coverage_.numbered ? "a gap hides how many came before it"
+                             : "messages are matched by their publish times");
   }
 
   /// A message whose ending is not recorded may have had any but success.
@@ -168,8 +173,8 @@ class GaugeChooser {
     const Tolerance time = gauges_.time;
     const Tolerance tail{time.share, 2 * time.slack};
     const double skew = seconds(evidence_.measurements->skew);
-    const bool one_clock = gauges_.has_one_clock =
-        needs(skew <= time.slack, "latency and wait", fmt::format("the clocks differ by {}", text::duration(skew)));
+    const bool one_clock = gauges_.has_one_clock = needs(
+        skew <= time.slack, "latency and wait", fmt::format("the clocks differ by {}", text::duration(skew)));
     const bool since_publish =
         needs(coverage_.published, "latency, wait and arrivals", "there is no publish time");
     const bool in_totals = coverage_.detail != Detail::Last && coverage_.outcome;
@@ -179,7 +184,8 @@ class GaugeChooser {
 
     if (needs(coverage_.finished, "throughput, latency and durations", "there is no finish time")) {
       const double elapsed = real_.result[Metric::Elapsed];
-      const double blur = elapsed > 0 ? (time.slack + skew) / elapsed + edge_ / real_.result[Metric::Published] : 0;
+      const double blur =
+          elapsed > 0 ? (time.slack + skew) / elapsed + edge_ / real_.result[Metric::Published] : 0;
       add_metric(MetricLayout::of(Metric::Throughput), Topic::Timing, {time.share + blur, 0},
                  in_totals && since_publish && evidence_.totals && !evidence_.totals->has_holes);
     }
@@ -256,13 +262,15 @@ class GaugeChooser {
     }
     if (coverage_.finished && coverage_.published) {
       add("wait_beside_free_slot", Unit::Seconds, Topic::Timing, {kTimeShare, gauges_.time.slack / 2},
-          [](const ObservedRun& run) { return run.parked; }).judged = gauges_.has_one_clock;
+          [](const ObservedRun& run) { return run.parked; })
+          .judged = gauges_.has_one_clock;
     }
     if (coverage_.numbered) {
       // Two workers can be a millisecond out of step, which is many places where jobs are very short.
       const double cycle = real_.durations.front().median() + real_.gaps.median();
       add("overtaking", Unit::Count, Topic::Order, {0.1, 0.25 + (cycle > 0 ? 1e-3 / cycle : 0)},
-          [](const ObservedRun& run) { return run.overtaking; }).is_whole = false;
+          [](const ObservedRun& run) { return run.overtaking; })
+          .is_whole = false;
     }
   }
 
@@ -279,16 +287,22 @@ class GaugeChooser {
       for (std::size_t index = 0; index < probes.size(); ++index) {
         if (probes[index].queue == queue && probes[index].unacked == unacked) own.push_back(index);
       }
-      const std::string name =
-          fmt::format("{}{}", queue < scenario_.queues.size() ? "queues." + scenario_.queues[queue].name + "." : "",
-                      unacked ? "unacked" : "ready");
+      const std::string name = fmt::format(
+          "{}{}", queue < scenario_.queues.size() ? "queues." + scenario_.queues[queue].name + "." : "",
+          unacked ? "unacked" : "ready");
       for (const bool peak : {false, true}) {
         const auto read = [own, peak](const ObservedRun& run) {
           const Sample counts = Sample::of(own, [&](std::size_t index) { return run.depths[index].value; });
           return Reading{peak ? counts.quantile(1) : counts.mean()};
         };
         (evidence_.totals ? gauges_.totals : gauges_.numbers)
-            .push_back({name + (peak ? "_peak" : "_mean"), Unit::Count, Topic::Depths, read, {0.1, peak ? 2 : 0.5}, true, peak});
+            .push_back({name + (peak ? "_peak" : "_mean"),
+                        Unit::Count,
+                        Topic::Depths,
+                        read,
+                        {0.1, peak ? 2 : 0.5},
+                        true,
+                        peak});
       }
     }
   }
@@ -305,8 +319,9 @@ class GaugeChooser {
 }  // namespace
 
 std::string duration_name(const Scenario& scenario, const View& view, std::size_t task) {
-  return view.by_task && scenario.tasks.size() > 1 ? fmt::format("tasks.{}.duration", scenario.tasks[task].name)
-                                                   : "duration";
+  return view.by_task && scenario.tasks.size() > 1
+             ? fmt::format("tasks.{}.duration", scenario.tasks[task].name)
+             : "duration";
 }
 
 Gauges choose_gauges(const Scenario& scenario, const Evidence& evidence) {

@@ -24,7 +24,8 @@ enum class Topic : std::uint8_t {
   Depths
 };
 
-/// Noise changes no count, so where the simulations all have one, any real run that differs is a disagreement.
+/// Noise changes no count, so where the simulations all have one, any real run that differs is a
+/// disagreement.
 constexpr bool is_exact(Topic topic) { return topic <= Topic::States; }
 
 /// One number of a run.

@@ -23,14 +23,17 @@ double unlike_messages(const ObservedRun& real, const ObservedRun& simulated) {
       const ObservedMessage* other = simulated.in_place(task, place);
       if (one == nullptr || other == nullptr) continue;
       ++messages;
-      const bool same_history = other->loops ? one->opening == other->opening : one->history == other->history;
+      const bool same_history =
+          other->loops ? one->opening == other->opening : one->history == other->history;
       histories += !same_history || (one->state && one->state != other->state) ? 1 : 0;
       orders += one->order != 0 && other->order != 0 && one->order != other->order ? 1 : 0;
-      if (one->started != kNever && other->started != kNever) starts += std::abs(seconds(one->started - other->started));
+      if (one->started != kNever && other->started != kNever)
+        starts += std::abs(seconds(one->started - other->started));
     }
   }
   messages = std::max(messages, 1.0);
-  return std::sqrt(histories / messages) + orders / messages / 4 + starts / messages / (real.last_finish + 0.01);
+  return std::sqrt(histories / messages) + orders / messages / 4 +
+         starts / messages / (real.last_finish + 0.01);
 }
 
 double unlike_depths(const ObservedRun& real, const ObservedRun& simulated) {
@@ -56,13 +59,17 @@ double unlikeness(const ObservedRun& real, const ObservedRun& simulated, const C
     total += contrast(real.result[metric], simulated.result[metric], 1e-3);
   const auto tasks = static_cast<TaskId>(real.by_task.size());
   for (TaskId task = 0; tasks > 1 && task < tasks; ++task)
-    total += contrast(real.result.of(task, Metric::WaitMean), simulated.result.of(task, Metric::WaitMean), 0.1) / tasks;
-  if (real.ready_at_end && simulated.ready_at_end) total += contrast(*real.ready_at_end, *simulated.ready_at_end, 1);
+    total +=
+        contrast(real.result.of(task, Metric::WaitMean), simulated.result.of(task, Metric::WaitMean), 0.1) /
+        tasks;
+  if (real.ready_at_end && simulated.ready_at_end)
+    total += contrast(*real.ready_at_end, *simulated.ready_at_end, 1);
   if (real.subscribers && real.subscribers != simulated.subscribers) total += 0.5;
   total += contrast(real.overtaking, simulated.overtaking, 2) / 2;
   total += contrast(real.gaps.median(), simulated.gaps.median(), 1e-4) / 10;
   if (!coverage.worker) return total;
-  return total + contrast(real.parked, simulated.parked, 0.1) / 2 + contrast(real.slots, simulated.slots, 1e-9) +
+  return total + contrast(real.parked, simulated.parked, 0.1) / 2 +
+         contrast(real.slots, simulated.slots, 1e-9) +
          contrast(static_cast<double>(real.split.size()), static_cast<double>(simulated.split.size()), 1e-9);
 }
 

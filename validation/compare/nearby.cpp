@@ -128,7 +128,8 @@ class Neighbourhood {
       if (!run.summary.split.empty()) totals.insert(std::ssize(run.summary.split));
       if (!run.source->consumers.empty()) totals.insert(std::ssize(run.source->consumers));
     }
-    if (!evidence_.view.coverage.worker || evidence_.rows == 0) totals.insert({stated / 2, stated * 2, stated - 2, stated + 2});
+    if (!evidence_.view.coverage.worker || evidence_.rows == 0)
+      totals.insert({stated / 2, stated * 2, stated - 2, stated + 2});
 
     for (const std::int64_t total : totals) {
       if (total < 1 || total == stated) continue;
@@ -204,11 +205,15 @@ class Neighbourhood {
     if (densest.size() < std::max<std::size_t>(3, sample.size() / 10) || densest.front() <= 0) return;
     // People state a round number for each second, minute or hour.
     const double rate = 1 / densest[densest.size() / 2];
-    const auto [span, unit] = rate > 0.95 ? std::pair{1, 's'} : rate > 0.95 / 60 ? std::pair{60, 'm'} : std::pair{3600, 'h'};
+    const auto [span, unit] = rate > 0.95        ? std::pair{1, 's'}
+                              : rate > 0.95 / 60 ? std::pair{60, 'm'}
+                                                 : std::pair{3600, 'h'};
     const double grain = std::pow(10, std::floor(std::log10(rate * span)) - 1);
     const std::string limit = fmt::format("{:g}/{}", std::round(rate * span / grain) * grain, unit);
-    causes_.push_back({"rate_limit", {{knob.path, limit}},
-                       fmt::format("{} behaves as if it had a rate limit of {} on each worker", name, limit)});
+    causes_.push_back(
+        {"rate_limit",
+         {{knob.path, limit}},
+         fmt::format("{} behaves as if it had a rate limit of {} on each worker", name, limit)});
   }
 
   void vary_broker() {

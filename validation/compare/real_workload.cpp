@@ -119,7 +119,8 @@ std::optional<Scenario> with_real_workload(const Scenario& scenario, const RealR
       // One that still ran at the end takes at least as long as it had run.
       const bool still_ran = rows.back().outcome == Outcome::Running && rows.back().started != kNever;
       const Time so_far = still_ran ? from_seconds(run.summary.last_finish) - rows.back().started : 0ns;
-      lengths.push_back(task.duration.draw(lengths.size(), draws) + scaled(std::max(0ns, so_far), 1 / *slowdown));
+      lengths.push_back(task.duration.draw(lengths.size(), draws) +
+                        scaled(std::max(0ns, so_far), 1 / *slowdown));
     }
     if (!lengths.empty()) replay->tasks[id].duration = Distribution::list(std::move(lengths));
   }
@@ -138,7 +139,8 @@ std::optional<Scenario> faithful_replay(const Scenario& scenario, const RealRun&
     const bool was_cut = std::ranges::any_of(rows, [](const Attempt& row) {
       return row.outcome == Outcome::Killed || row.outcome == Outcome::Timeout;
     });
-    if (was_cut && task.duration.is_random() && !length_of_work(rows, task)) return with_real_arrivals(scenario, run);
+    if (was_cut && task.duration.is_random() && !length_of_work(rows, task))
+      return with_real_arrivals(scenario, run);
   }
   return with_real_workload(scenario, run);
 }

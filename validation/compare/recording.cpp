@@ -21,7 +21,8 @@ Document as_recorded(Document scenario) {
   const Value* deploys = stated.find("deploys");
   if (deploys == nullptr || !deploys->is(Value::Kind::List)) return scenario;
   for (std::size_t index = 0; index < deploys->items().size(); ++index) {
-    if (deploys->items()[index].find("batch") == nullptr) scenario.put(fmt::format("deploys.{}.batch", index), 1);
+    if (deploys->items()[index].find("batch") == nullptr)
+      scenario.put(fmt::format("deploys.{}.batch", index), 1);
   }
   return scenario;
 }

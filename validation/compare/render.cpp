@@ -83,13 +83,11 @@ std::string csv_of(std::span<const Validation> validations) {
 Json figures_json(std::span<const Figure> figures) {
   Json json = Json::object();
   for (const Figure& figure : figures) {
-    Json& entry = json[figure.name] = {{"predicted", figure.predicted},
-                                       {"low", figure.expected.low},
-                                       {"high", figure.expected.high},
-                                       {"measured", figure.measured},
-                                       {"mean", Sample{figure.measured}.mean()},
-                                       {"deviation", deviation_of(figure)},
-                                       {"judgement", name_of(figure.judgement)}};
+    Json& entry =
+        json[figure.name] = {{"predicted", figure.predicted},          {"low", figure.expected.low},
+                             {"high", figure.expected.high},           {"measured", figure.measured},
+                             {"mean", Sample{figure.measured}.mean()}, {"deviation", deviation_of(figure)},
+                             {"judgement", name_of(figure.judgement)}};
     if (figure.unrecorded > 0) entry["unrecorded"] = figure.unrecorded;
   }
   return json;
@@ -157,7 +155,8 @@ Json to_json(std::span<const Validation> validations) {
 std::string render(std::span<const Validation> validations, text::Format format) {
   if (format == text::Format::Json) return text::json_dump(to_json(validations)) + "\n";
   if (format == text::Format::Csv) return csv_of(validations);
-  const std::string verdict = validations.size() == 1 ? full_text(validations.front()) : summary_text(validations);
+  const std::string verdict =
+      validations.size() == 1 ? full_text(validations.front()) : summary_text(validations);
   const WriteUp table = write_up(validations);
   if (table.rows.empty()) return verdict;
   std::vector<text::Column> columns{{"", text::Align::Left}};

@@ -28,14 +28,18 @@ Figure figure_of(const Aspect& aspect) {
 }
 
 Check check_of_strangers(const Aspect& aspect, const Evidence& evidence) {
-  const Aspect::Entry& entry = aspect.judgement() == Judgement::Differs
-                                   ? *aspect.first_differing()
-                                   : *std::ranges::max_element(aspect.entries, {}, [](const Aspect::Entry& one) { return one.real.value; });
-  const std::string compared = text::counted(entry.compared, aspect.topic == Topic::Depths ? "sample" : "message");
+  const Aspect::Entry& entry =
+      aspect.judgement() == Judgement::Differs
+          ? *aspect.first_differing()
+          : *std::ranges::max_element(aspect.entries, {},
+                                      [](const Aspect::Entry& one) { return one.real.value; });
+  const std::string compared =
+      text::counted(entry.compared, aspect.topic == Topic::Depths ? "sample" : "message");
   if (entry.strangers.empty()) return {aspect.name, aspect.judgement(), "as predicted for " + compared};
   return {aspect.name, aspect.judgement(),
-          fmt::format("{} of {} in run {} {} like no simulation, and chance explains {}{}", text::number(entry.real.value),
-                      compared, evidence.runs[entry.run].source->name, entry.strangers.size() == 1 ? "is" : "are",
+          fmt::format("{} of {} in run {} {} like no simulation, and chance explains {}{}",
+                      text::number(entry.real.value), compared, evidence.runs[entry.run].source->name,
+                      entry.strangers.size() == 1 ? "is" : "are",
                       entry.allowed.high > 0 ? "up to " + text::number(entry.allowed.high) : "none",
                       entry.differs() ? "; " + entry.first : "")};
 }
@@ -45,8 +49,9 @@ std::string detail_of(std::string_view whole, const Evidence& evidence, const Co
   for (const Aspect& aspect : comparison.aspects) {
     if (aspect.part_of != whole || aspect.judgement() != Judgement::Differs) continue;
     const Aspect::Entry& entry = *aspect.first_differing();
-    return fmt::format("in run {}, {} is {}, not {}", evidence.runs[entry.run].source->name, label_of(aspect.name),
-                       text::quantity(entry.real.value, aspect.unit), spell_range(entry.allowed, aspect.unit));
+    return fmt::format("in run {}, {} is {}, not {}", evidence.runs[entry.run].source->name,
+                       label_of(aspect.name), text::quantity(entry.real.value, aspect.unit),
+                       spell_range(entry.allowed, aspect.unit));
   }
   return {};
 }
@@ -70,9 +75,11 @@ void add_curves(Validation& validation, const Evidence& evidence, const Comparis
     }
     for (const RealRun& run : evidence.runs) {
       curve.distance = std::fmin(
-          curve.distance, spread.read(run.summary).distance_to(spread.read(ensemble.members().front()), spread.grain));
+          curve.distance,
+          spread.read(run.summary).distance_to(spread.read(ensemble.members().front()), spread.grain));
     }
-    if (!std::isnan(curve.distance) || curve.judgement == Judgement::Differs) validation.curves.push_back(std::move(curve));
+    if (!std::isnan(curve.distance) || curve.judgement == Judgement::Differs)
+      validation.curves.push_back(std::move(curve));
   }
 }
 
@@ -92,7 +99,8 @@ void add_results(Validation& validation, const Evidence& evidence, const Compari
     const Judgement judgement = comparison.judgement_of(name);
     if (judgement != Judgement::NotJudged) {
       validation.checks.push_back(
-          {name, judgement, judgement == Judgement::Agrees ? if_agreed : detail_of(name, evidence, comparison)});
+          {name, judgement,
+           judgement == Judgement::Agrees ? if_agreed : detail_of(name, evidence, comparison)});
     }
   }
   add_curves(validation, evidence, comparison);

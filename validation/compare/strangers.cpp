@@ -11,7 +11,8 @@
 namespace acksim::validation {
 namespace {
 
-using Matches = std::span<const ObservedMessage* const>;  // By simulation; null where one has no such message.
+using Matches =
+    std::span<const ObservedMessage* const>;  // By simulation; null where one has no such message.
 
 Strangers none_yet(std::string name, Topic topic, std::size_t simulations) {
   return {std::move(name), topic, {.values = std::vector<double>(simulations), .is_whole = true}};
@@ -76,9 +77,13 @@ bool misses(Range range, double value, double play = 0) {
 /// A start is strange if neither its time nor its wait is any simulation's: a late publisher moves only one.
 void count_starts(Strangers& strangers, std::uint32_t number, const ObservedMessage& real, Matches matches,
                   Tolerance grain) {
-  const auto is_timed = [](const ObservedMessage* one) { return one->started != kNever && one->published != kNever; };
+  const auto is_timed = [](const ObservedMessage* one) {
+    return one->started != kNever && one->published != kNever;
+  };
   if (!is_timed(&real) || !std::ranges::all_of(matches, is_timed)) return;
-  const auto start = [](const ObservedMessage& one) { return Range{seconds(one.started), seconds(one.started)}; };
+  const auto start = [](const ObservedMessage& one) {
+    return Range{seconds(one.started), seconds(one.started)};
+  };
   const auto wait = [](const ObservedMessage& one) {
     return Range{seconds(one.started - one.published), seconds(one.started - one.published)};
   };
@@ -121,8 +126,10 @@ std::vector<Strangers> strange_endings(const ObservedRun& real, std::span<const 
     const bool loops = std::ranges::any_of(matches, &ObservedMessage::loops);
     count_tokens(histories, number, message, matches,
                  [&](const ObservedMessage& one) { return loops ? one.opening : one.history; });
-    count_tokens(fates, number, message, matches, [&](const ObservedMessage& one) { return token_of(one.fate); });
-    count_tokens(states, number, message, matches, [&](const ObservedMessage& one) { return token_of(one.state); });
+    count_tokens(fates, number, message, matches,
+                 [&](const ObservedMessage& one) { return token_of(one.fate); });
+    count_tokens(states, number, message, matches,
+                 [&](const ObservedMessage& one) { return token_of(one.state); });
   });
   return with_first_messages({std::move(histories), std::move(fates), std::move(states)});
 }
@@ -132,11 +139,12 @@ std::vector<Strangers> strange_starts(const RealRun& real, std::span<const Obser
   Strangers order = none_yet("order", Topic::Order, simulated.size());
   Strangers starts = none_yet("starts", Topic::Timing, simulated.size());
   const Coverage& coverage = real.view.coverage;
-  for_each_match(real.summary, simulated, [&](std::uint32_t number, const ObservedMessage& message, Matches matches) {
-    if (coverage.worker && coverage.started)
-      count_tokens(order, number, message, matches, [](const ObservedMessage& one) { return one.order; });
-    count_starts(starts, number, message, matches, grain);
-  });
+  for_each_match(
+      real.summary, simulated, [&](std::uint32_t number, const ObservedMessage& message, Matches matches) {
+        if (coverage.worker && coverage.started)
+          count_tokens(order, number, message, matches, [](const ObservedMessage& one) { return one.order; });
+        count_starts(starts, number, message, matches, grain);
+      });
   // One pause that is longer than any simulated moves the messages around it.
   constexpr double kMovedByAPause = 0.05;
   for (Strangers* each : {&order, &starts})
@@ -163,12 +171,14 @@ Strangers strange_depths(const Scenario& scenario, std::span<const Probe> probes
     strangers.real.push_back(index);
     if (strangers.real.size() > 1) continue;
     const Probe& probe = probes[index];
-    strangers.first = fmt::format("at {}, {} had {} {}, not {}", text::instant(probe.time),
-                                  probe.queue < scenario.queues.size() ? scenario.queues[probe.queue].name : "the queues", text::number(count),
-                                  probe.unacked ? "Unacked" : "Ready", spell_range(reach.all(), Unit::Count));
+    strangers.first = fmt::format(
+        "at {}, {} had {} {}, not {}", text::instant(probe.time),
+        probe.queue < scenario.queues.size() ? scenario.queues[probe.queue].name : "the queues",
+        text::number(count), probe.unacked ? "Unacked" : "Ready", spell_range(reach.all(), Unit::Count));
   }
   // A sample may catch a passing moment, but the last one holds to the end.
-  strangers.simulated.grain.slack = std::max(static_cast<double>(strangers.compared) / 4, ends_strange ? 0.0 : 1.0);
+  strangers.simulated.grain.slack =
+      std::max(static_cast<double>(strangers.compared) / 4, ends_strange ? 0.0 : 1.0);
   return strangers;
 }
 

@@ -47,13 +47,15 @@ bool cannot_be_matched(const Scenario& scenario, const Evidence& evidence) {
 std::optional<std::string> shortfall(const Scenario& scenario, const Evidence& evidence) {
   if (evidence.rows == 0) {
     if (evidence.totals->view.probes.size() >= kFewestDepths) return std::nullopt;
-    return fmt::format("it takes {} samples of the depth of the scenario's queues, and there are {}", kFewestDepths,
-                       evidence.totals->view.probes.size());
+    return fmt::format("it takes {} samples of the depth of the scenario's queues, and there are {}",
+                       kFewestDepths, evidence.totals->view.probes.size());
   }
   double messages = 0;
   double missing = 0;
+  double hidden = 0;
   for (const RealRun& run : evidence.runs) {
     messages += (run.totals ? *run.totals : run.summary).result[Metric::Published];
+    hidden += static_cast<double>(run.summary.hidden);
     missing += static_cast<double>(run.missing);
   }
   const bool unmatched = cannot_be_matched(scenario, evidence);
@@ -62,6 +64,9 @@ std::optional<std::string> shortfall(const Scenario& scenario, const Evidence& e
         "{} of {} have no record{}", text::number(missing), text::counted(messages + missing, "message"),
         unmatched ? ", and without message numbers there is no telling which" : "; the rest agree");
   }
+  if (hidden > messages)
+    return fmt::format("most of the {} were under way when the recording broke off",
+                       text::counted(messages + hidden, "message"));
   if (has_random_workload(scenario) && messages < kFewestDraws) {
     return fmt::format("the workload is random, and {} cannot show its distribution; record at least {}",
                        text::counted(messages, "message"), kFewestDraws);
@@ -101,16 +106,19 @@ void add_warnings(Validation& validation, const Evidence& evidence, const Compar
   }
   for (const RealRun& run : evidence.runs) {
     if (run.summary.hidden == 0) continue;
-    validation.warnings.push_back(fmt::format(
-        "{} of run {} {} under way when the recording broke off. That is missing data and no loss, so both sides "
-        "are compared without what was under way then",
-        text::counted(run.summary.hidden, "message"), run.source->name, run.summary.hidden == 1 ? "was" : "were"));
+    validation.warnings.push_back(
+        fmt::format("{} of run {} {} under way when the recording broke off. That is missing data and no "
+                    "loss, so both sides "
+                    "are compared without what was under way then",
+                    text::counted(run.summary.hidden, "message"), run.source->name,
+                    run.summary.hidden == 1 ? "was" : "were"));
   }
   if (evidence.rows == 0) return;
   if (evidence.totals) {
-    validation.not_judged.push_back(fmt::format(
-        "durations, workers and single messages after the first {}; counts, latency and wait are of the whole run",
-        text::number(kMessagesInDetail)));
+    validation.not_judged.push_back(
+        fmt::format("durations, workers and single messages after the first {}; counts, latency and wait are "
+                    "of the whole run",
+                    text::number(kMessagesInDetail)));
   }
   const std::vector<ObservedRun>& members = comparison.stated.front()->members();
   if (members.front().cut_short) {
@@ -142,8 +150,8 @@ Validation validate_cell(const Document& document, const Measurements& measureme
   }
 
   Evidence evidence = gather_evidence(scenario, measurements, runs.runs, kMessagesInDetail, interrupt);
-  Comparison comparison =
-      compare(scenario, evidence, {.most_simulations = static_cast<std::size_t>(options.replications)}, interrupt);
+  Comparison comparison = compare(
+      scenario, evidence, {.most_simulations = static_cast<std::size_t>(options.replications)}, interrupt);
   if (cannot_be_matched(scenario, evidence)) {
     for (Aspect& aspect : comparison.aspects) aspect.judged = false;
   }
@@ -172,9 +180,13 @@ Validation validate_cell(const Document& document, const Measurements& measureme
   if (nearest) {
     const bool is_replay = has_random_workload(scenario) && !has_random_arrivals(nearest->scenario) &&
                            !has_random_durations(nearest->scenario);
-    validation.timelines = Timelines{std::move(nearest->scenario), nearest->replication, is_replay,
-                                     validation.runs[nearest->run], nearest->simulated->attempts,
-                                     std::move(evidence.runs[nearest->run].summary.attempts), measurements.workers};
+    validation.timelines = Timelines{std::move(nearest->scenario),
+                                     nearest->replication,
+                                     is_replay,
+                                     validation.runs[nearest->run],
+                                     nearest->simulated->attempts,
+                                     std::move(evidence.runs[nearest->run].summary.attempts),
+                                     measurements.workers};
   }
   return validation;
 }

@@ -32,7 +32,7 @@ struct Figure {
   double predicted = 0;          // What `run` gives.
   Range expected;                // What the scenario's own runs lie in. A value outside it differs.
   std::vector<double> measured;  // Of each real run.
-  double unrecorded = 0;  // Messages whose ending no record tells, which may add to the measured count.
+  double unrecorded = 0;    // Messages whose ending no record tells, which may add to the measured count.
   std::size_t outside = 0;  // Real runs.
   Judgement judgement = Judgement::NotJudged;
 };
@@ -52,7 +52,7 @@ struct Curve {
   std::vector<Range> expected;
   std::vector<std::vector<double>> measured;  // Of each real run.
   double distance = 0;                        // Kolmogorov-Smirnov, of the nearest real run.
-  std::string detail;  // The quantile that differs, if one does.
+  std::string detail;                         // The quantile that differs, if one does.
   Judgement judgement = Judgement::NotJudged;
 };
 
@@ -72,7 +72,8 @@ struct Cause {
   bool explains = false;           // With the changes, the verdict is "agrees".
 };
 
-/// A real run, and the simulation most like it. Ids index the scenario's lists, but measured workers their own.
+/// A real run, and the simulation most like it. Ids index the scenario's lists, but measured workers their
+/// own.
 struct Timelines {
   Scenario scenario;  // With the noise of that simulation.
   std::int64_t replication = 1;
@@ -91,7 +92,7 @@ struct Validation {
   std::string reason;             // Of the verdict, in a clause.
   std::vector<std::string> runs;  // The names of the real runs.
   std::int64_t replications = 0;  // Simulations that it took.
-  double false_alarms = 0;  // At most about this share of the scenario's own runs would disagree.
+  double false_alarms = 0;        // At most about this share of the scenario's own runs would disagree.
   std::vector<Figure> counts;
   std::vector<Figure> figures;
   std::vector<Check> checks;

@@ -25,15 +25,18 @@ std::string mark_of(const Figure& figure) {
                      figure.judgement == Judgement::Differs ? figure.outside : runs - figure.outside, runs);
 }
 
-/// Three digits can hide that a value lies just outside its range. The range is then printed a digit narrower.
+/// Three digits can hide that a value lies just outside its range. The range is then printed a digit
+/// narrower.
 Range clear_of(const Figure& figure) {
   Range range = figure.expected;
   const auto reads_like = [&](double end, double value) {
     return text::quantity(end, figure.unit) == text::quantity(value, figure.unit);
   };
   for (const double value : figure.measured) {
-    while (value > figure.expected.high && range.high > range.low && reads_like(range.high, value)) range.high *= 0.999;
-    while (value < figure.expected.low && range.low < range.high && reads_like(range.low, value)) range.low *= 1.001;
+    while (value > figure.expected.high && range.high > range.low && reads_like(range.high, value))
+      range.high *= 0.999;
+    while (value < figure.expected.low && range.low < range.high && reads_like(range.low, value))
+      range.low *= 1.001;
   }
   return range;
 }
@@ -61,7 +64,8 @@ Range measured_range(const Figure& figure) { return Sample{figure.measured}.rang
 bool is_worth_a_row(const Figure& figure) {
   const bool always = figure.name == "executions" || figure.name == "retries" ||
                       figure.name == "redeliveries" || figure.name == "duplicate_effects";
-  return always || figure.predicted > 0 || figure.judgement == Judgement::Differs || measured_range(figure).high > 0;
+  return always || figure.predicted > 0 || figure.judgement == Judgement::Differs ||
+         measured_range(figure).high > 0;
 }
 
 std::string label_of(const std::string& name) {
@@ -102,10 +106,9 @@ Rows figure_rows(const Validation& validation) {
       Range measured = measured_range(figure);
       const bool is_open = figure.unrecorded > 0 && figure.expected.low > measured.low;
       if (is_open) measured.high += figure.unrecorded;
-      rows.push_back(
-          {label_of(figure.name), text::quantity(figure.predicted, figure.unit),
-           spell_range(clear_of(figure), figure.unit), spell_range(measured, figure.unit),
-           is_open && figure.judgement == Judgement::Agrees ? "possible" : mark_of(figure)});
+      rows.push_back({label_of(figure.name), text::quantity(figure.predicted, figure.unit),
+                      spell_range(clear_of(figure), figure.unit), spell_range(measured, figure.unit),
+                      is_open && figure.judgement == Judgement::Agrees ? "possible" : mark_of(figure)});
     }
   }
   return rows;
@@ -117,7 +120,8 @@ Rows check_rows(const Validation& validation) {
     rows.push_back({label_of(check.name), mark_of(check.judgement), check.detail});
   for (const Curve& curve : validation.curves) {
     rows.push_back({"distribution of " + label_of(curve.name), mark_of(curve.judgement),
-                    curve.detail.empty() ? fmt::format("Kolmogorov-Smirnov distance {:.2f}", curve.distance) : curve.detail});
+                    curve.detail.empty() ? fmt::format("Kolmogorov-Smirnov distance {:.2f}", curve.distance)
+                                         : curve.detail});
   }
   return rows;
 }
@@ -135,8 +139,9 @@ std::vector<Statement> conclusion(const Validation& validation) {
   std::vector<Statement> statements{
       {"Verdict", fmt::format("{}: {}.", name_of(validation.verdict), validation.reason)}};
   if (validation.verdict == Verdict::Disagrees) {
-    statements.push_back({"False alarms", fmt::format("by chance alone, at most about {} of the scenario's own runs disagree.",
-                                                      text::percent(validation.false_alarms))});
+    statements.push_back(
+        {"False alarms", fmt::format("by chance alone, at most about {} of the scenario's own runs disagree.",
+                                     text::percent(validation.false_alarms))});
   }
   if (const std::optional<Divergence>& divergence = validation.divergence) {
     statements.push_back(
@@ -151,9 +156,10 @@ std::vector<Statement> conclusion(const Validation& validation) {
                           cause.sentence + ".", advice_on(cause)});
   }
   if (validation.verdict == Verdict::Disagrees && validation.causes.empty()) {
-    statements.push_back(
-        {"Cause", "none found. The run agrees with no nearby window, ack policy, number of workers or slots, rate limit or network delay.",
-         "`acksim calibrate` fits the durations and overheads of your system."});
+    statements.push_back({"Cause",
+                          "none found. The run agrees with no nearby window, ack policy, number of workers "
+                          "or slots, rate limit or network delay.",
+                          "`acksim calibrate` fits the durations and overheads of your system."});
   }
   return statements;
 }

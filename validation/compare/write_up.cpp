@@ -14,12 +14,15 @@ namespace {
 
 constexpr std::size_t kMostCases = 24;
 constexpr std::array<std::string_view, 16> kWrittenUp{
-    "published", "succeeded", "failed", "lost", "dropped", "unfinished", "executions", "retries", "redeliveries",
-    "duplicate_effects", "throughput", "latency_mean", "latency_p50", "latency_p95", "wait_p50", "wait_p95"};
+    "published",    "succeeded",         "failed",     "lost",
+    "dropped",      "unfinished",        "executions", "retries",
+    "redeliveries", "duplicate_effects", "throughput", "latency_mean",
+    "latency_p50",  "latency_p95",       "wait_p50",   "wait_p95"};
 
 const Figure* figure_named(const Validation& validation, std::string_view name) {
   for (const std::vector<Figure>* group : {&validation.counts, &validation.figures}) {
-    if (const auto found = std::ranges::find(*group, name, &Figure::name); found != group->end()) return &*found;
+    if (const auto found = std::ranges::find(*group, name, &Figure::name); found != group->end())
+      return &*found;
   }
   return nullptr;
 }
@@ -40,7 +43,8 @@ double deviation_of(const Figure& figure) {
 }
 
 WriteUp write_up(std::span<const Validation> validations) {
-  if (validations.size() > kMostCases || (validations.size() == 1 && validations.front().runs.size() < 2)) return {};
+  if (validations.size() > kMostCases || (validations.size() == 1 && validations.front().runs.size() < 2))
+    return {};
   WriteUp table{.caption = "Measured figures are the mean ± the standard deviation over the real runs.",
                 .rows = {{"real runs"}}};
   for (const Validation& validation : validations) {

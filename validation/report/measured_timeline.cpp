@@ -42,7 +42,8 @@ std::vector<WorkerId> paired_lanes(std::span<const Attempt> predicted, std::span
   for (const Attempt& row : measured) {
     const auto lane = lane_of_message.find(row.message);
     if (lane == lane_of_message.end()) continue;
-    if (lane->second != kNone && row.worker < workers) shared[{row.worker, lane->second}] += 1.0 / row.message;
+    if (lane->second != kNone && row.worker < workers)
+      shared[{row.worker, lane->second}] += 1.0 / row.message;
     lane_of_message.erase(lane);
   }
   std::vector<std::pair<std::pair<WorkerId, WorkerId>, double>> pairs{shared.begin(), shared.end()};
@@ -69,7 +70,8 @@ report::Timeline measured_timeline(const Scenario& scenario, std::span<const Att
     order.resize(workers.size());
     std::iota(order.begin(), order.end(), 0);
     // As the prediction's lanes: w2 before w10.
-    std::ranges::sort(order, {}, [&](WorkerId id) { return std::pair{workers[id].size(), std::string_view{workers[id]}}; });
+    std::ranges::sort(
+        order, {}, [&](WorkerId id) { return std::pair{workers[id].size(), std::string_view{workers[id]}}; });
   }
   std::vector<WorkerId> lane_of(workers.size());
   Scenario lanes = scenario;

@@ -53,19 +53,23 @@ report::Timelines timelines_of(const Validation& validation, const report::Allow
   }
   scenario.until = std::min(scenario.until, end + end / 50 + 1ms);
   report::Panel predicted =
-      panel_of(scenario, {runs.replication, Simulation{scenario, interrupt}.run(runs.replication)}, allowance, interrupt);
+      panel_of(scenario, {runs.replication, Simulation{scenario, interrupt}.run(runs.replication)}, allowance,
+               interrupt);
   predicted.name = "Predicted";
-  predicted.caption = runs.is_replay ? "the simulation most like the run, on the run's own arrivals and durations"
-                                     : "the simulation most like the run";
+  predicted.caption = runs.is_replay
+                          ? "the simulation most like the run, on the run's own arrivals and durations"
+                          : "the simulation most like the run";
   predicted.explain.clear();  // No command repeats that simulation's noise.
   report::Panel measured{
-      "Measured", "run " + runs.run + " · each worker stands where the predicted one with most of its messages does",
+      "Measured",
+      "run " + runs.run + " · each worker stands where the predicted one with most of its messages does",
       measured_timeline(scenario, runs.measured, runs.measured_workers, allowance.room,
                         paired_lanes(runs.predicted, runs.measured, runs.measured_workers.size()))};
   if (std::ranges::count(runs.measured, Outcome::Killed, &Attempt::outcome) > 0) {
     measured.caption += " · a crash stands where its execution was last heard of";
   }
-  return {.panels = {std::move(predicted), std::move(measured)}, .stacked = true,
+  return {.panels = {std::move(predicted), std::move(measured)},
+          .stacked = true,
           .message = validation.divergence ? validation.divergence->message : 0};
 }
 
@@ -105,7 +109,8 @@ report::Distributions distributions_of(const Curve& curve) {
 void add_write_up(report::Page& page, std::span<const Validation> validations) {
   WriteUp table = write_up(validations);
   table.headings.insert(table.headings.begin(), "");
-  if (!table.rows.empty()) page.sections.push_back({"For a write-up", table.caption, {table_of(table.headings, table.rows)}});
+  if (!table.rows.empty())
+    page.sections.push_back({"For a write-up", table.caption, {table_of(table.headings, table.rows)}});
 }
 
 void add_in_full(report::Page& page, const Validation& validation, const std::string& prefix,
@@ -120,11 +125,10 @@ void add_in_full(report::Page& page, const Validation& validation, const std::st
   report::Notes checks;
   for (const auto& row : check_rows(validation))
     checks.notes.push_back({fmt::format("{}: {}.", row.at(0), row.at(1)), row.at(2)});
-  page.sections.push_back(
-      {prefix + "Figures",
-       "",
-       {table_of({"", "predicted", "expected", "measured", ""}, figure_rows(validation)), checks,
-        notes_of(caveats(validation))}});
+  page.sections.push_back({prefix + "Figures",
+                           "",
+                           {table_of({"", "predicted", "expected", "measured", ""}, figure_rows(validation)),
+                            checks, notes_of(caveats(validation))}});
 }
 
 }  // namespace

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping
+from os import PathLike
 from typing import Any
 
 import pandas as pd
 
 from acksim import _core
+from acksim.errors import InputError
 from acksim.keywords import checked
 from acksim.results import ReportedResult, Result
 from acksim.scenario import (
@@ -29,6 +31,7 @@ def explain(
     scenario: ScenarioLike,
     message: int | Iterable[int] | None = None,
     *,
+    id: Iterable[str] | str | None = None,
     case: str | int | None = None,
     replication: int | None = None,
     set: Settings | None = None,
@@ -39,7 +42,9 @@ def explain(
 
     Args:
         scenario: A file, the name of a bundled example, a dict shaped like the file, or a `Scenario`.
+            Or the path of a real trace, whose messages it then tells.
         message: The numbers of the messages; by default the lost, duplicated, looping and slowest ones.
+        id: Of a real trace, the task ids of the messages, or their beginnings.
         case: Only this case or cell, by its name or its number from 1.
         replication: The replication to explain; by default the most eventful.
         set: Overrides by path, as in {"workers.w.count": 3}.
@@ -53,6 +58,12 @@ def explain(
     numbers = [in_range("message", number, 1) for number in chosen]
     if replication is not None:
         in_range("replication", replication, 1)
+    if isinstance(scenario, (str, PathLike)) and _core.names_measurements(scenario):
+        if set or seed is not None or replications is not None:
+            raise InputError("a real trace is told as it was recorded; leave out set, seed and replications")
+        return Result._found(_core.explain_trace(scenario, numbers, as_list(id), replication, case_name(case)))
+    if id is not None:
+        raise InputError("only the messages of a real trace have task ids; use message")
     document = document_of(scenario, set, seed, replications)
     return Result._found(_core.explain(document, numbers, replication, case_name(case)))
 

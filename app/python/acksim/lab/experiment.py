@@ -157,6 +157,7 @@ class Experiment:
         versions = {plan.broker.kind: self.versions[server]}
         versions |= {package: metadata.version(package) for package in plan.packages if package != "redis"}
         about = {
+            "format": 2,
             "id": self.id,
             "cell": plan.name,
             "time_zero": [datetime.fromtimestamp(run.anchor, UTC).isoformat() for run in runs],

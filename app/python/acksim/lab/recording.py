@@ -32,6 +32,7 @@ class Attempt(NamedTuple):
     outcome: str
     task: str
     parent: int | None
+    task_id: str  # Empty for plain consumers.
 
 
 class Event(NamedTuple):
@@ -133,11 +134,12 @@ def _attempts(
             outcome=outcome,
             task=jobs[published[number]["job"]].task,
             parent=published[number]["parent"],
+            task_id=published[number]["task_id"],
         )
     for number in sorted(published.keys() - {start["message"] for start in starts}):
         entry = published[number]
-        task, parent = jobs[entry["job"]].task, entry["parent"]
-        yield Attempt(run, number, "", None, None, entry["time"], None, None, None, "pending", task, parent)
+        about = jobs[entry["job"]].task, entry["parent"], entry["task_id"]
+        yield Attempt(run, number, "", None, None, entry["time"], None, None, None, "pending", *about)
 
 
 def _fates(
