@@ -13,16 +13,18 @@ namespace {
 class ValidateCommand final : public Command {
  public:
   Usage usage() override {
-    return {
-        "validate",
-        "Did the real run match the prediction? Given one folder, every recording below it",
-        common_.around(measured_.around(
-            {.name = "MEASURED",
-             .help = "An attempts table or any CSV, Celery's events, worker logs, or Flower's tasks"},
-            {{"--case", "NAME", "The case or cell that was run, by its name or its number", &options_.cell},
-             report_.option()})),
-        {"acksim validate scenario.toml attempts.csv", "acksim validate scenario.toml events.jsonl",
-         "acksim validate recordings"}};
+    return {"validate",
+            "Did the real run match the prediction? Given one folder, every recording below it",
+            common_.around(
+                measured_.around(
+                    {.name = "MEASURED",
+                     .help = "An attempts table or any CSV, Celery's events, worker logs, or Flower's tasks"},
+                    {{"--case", "NAME", "The case or cell that was run, by its name or its number",
+                      &options_.cell},
+                     report_.option()}),
+                {"markdown"}),
+            {"acksim validate scenario.toml attempts.csv", "acksim validate scenario.toml events.jsonl",
+             "acksim validate recordings"}};
   }
 
   Status execute(Console& console) override {

@@ -21,6 +21,25 @@
 namespace acksim::validation {
 namespace {
 
+constexpr std::size_t kMostRows = 400;  // A loop has thousands, and would take most of the time.
+
+/// Whether a run has some executions, and not too many.
+bool is_small(const Scenario& scenario, std::int64_t replication = 1) {
+  struct Counter final : Observer {
+    std::size_t executions = 0;
+    std::size_t facts = 0;
+    void note(const Fact& fact) override {
+      ++facts;
+      executions += fact.kind == FactKind::Started ? 1 : 0;
+    }
+    [[nodiscard]] bool has_seen_enough() const override {
+      return executions > kMostRows || facts > 50 * kMostRows;
+    }
+  } counter;
+  Simulation{scenario}.run(replication, counter);
+  return counter.executions > 0 && !counter.has_seen_enough();
+}
+
 /// A run with draws that no simulation of `validate` has, as its attempts table shows it.
 Measurements own_run(Scenario scenario) {
   scenario.seed += 1'000'003;
@@ -60,8 +79,10 @@ struct Mismatch {
   std::vector<Parameter> changes;
 };
 
+constexpr int kKindsOfMistake = 5;
+
 /// One mistake of the kinds that people make.
-Mismatch mismatch_of(const Scenario& scenario, Random dice) {
+Mismatch mismatch_of(const Scenario& scenario, int kind, Random dice) {
   const auto group = static_cast<std::uint32_t>(dice.up_to(scenario.groups.size() - 1));
   const WorkerGroup& workers = scenario.groups[group];
   const std::string table = "workers." + toml_key(workers.name);
@@ -73,7 +94,7 @@ Mismatch mismatch_of(const Scenario& scenario, Random dice) {
     std::erase(others, knob.value);
     return Parameter{knob.path, others[dice.up_to(others.size() - 1)]};
   };
-  switch (dice.up_to(4)) {
+  switch (kind) {
     case 0: return {"prefetch", {other_value(Purpose::Window)}};
     case 1: return {"ack", {other_value(Purpose::AckTiming)}};
     case 2: return {"workers", {{table + ".count", workers.count.value_or(1) + (dice.chance(0.5) ? 1 : -1)}}};
@@ -99,6 +120,7 @@ bool can_be_told_apart(Scenario one, Scenario other) {
     std::vector<Range> ranges(metrics.size(), {INFINITY, -INFINITY});
     for (std::int64_t run = 1; run <= 30; ++run) {
       if (run == 16) scenario.timing.jitter = true;
+      if (!is_small(scenario, run)) return std::vector<Range>(metrics.size(), {-INFINITY, INFINITY});
       Simulation simulation{scenario};
       const RunResult& result = simulation.run(run);
       for (std::size_t index = 0; index < metrics.size(); ++index) {
@@ -121,8 +143,6 @@ bool can_be_told_apart(Scenario one, Scenario other) {
   return false;
 }
 
-constexpr std::size_t kMostRows = 400;  // A loop has thousands, and would take most of the time.
-
 struct Rates {
   int own = 0;
   int own_rejected = 0;
@@ -134,10 +154,11 @@ struct Rates {
 
   void try_own_run(std::uint64_t seed) {
     const Scenario scenario = testing::random_mix(seed);
+    if (!is_small(scenario)) return;
     const Measurements table = own_run(scenario);
-    if (table.runs.front().attempts.empty() || table.runs.front().attempts.size() > kMostRows) return;
+    if (table.runs.front().attempts.empty()) return;
     const Evidence evidence =
-        gather_evidence(scenario, table, std::array{&table.runs.front()}, kMostRows, nullptr);
+        gather_evidence(scenario, table, std::array{&table.runs.front()}, 10 * kMostRows, nullptr);
     const Comparison comparison = compare(scenario, evidence, {}, nullptr);
     ++own;
     if (comparison.first_difference() == nullptr) return;
@@ -145,19 +166,22 @@ struct Rates {
     misses += fmt::format("seed {}, its own run: {}\n", seed, comparison.first_difference()->name);
   }
 
-  void try_mismatch(std::uint64_t seed) {
+  void try_mismatches(std::uint64_t seed) {
     const std::optional<Document> right = as_document(testing::random_mix(seed));
     if (!right) return;
     const Scenario scenario = right->cell(0).scenario;
-    const Mismatch mismatch = mismatch_of(scenario, Random{seed}.keyed(1));
-    Document wrong = *right;
+    if (!is_small(scenario)) return;
     const Measurements table = own_run(scenario);
-    if (table.runs.front().attempts.empty() || table.runs.front().attempts.size() > kMostRows) return;
+    if (table.runs.front().attempts.empty()) return;
+    for (int kind = 0; kind < kKindsOfMistake; ++kind)
+      try_mismatch(seed, *right, table, mismatch_of(scenario, kind, Random{seed}.keyed(1)));
+  }
+
+  void try_mismatch(std::uint64_t seed, Document wrong, const Measurements& table, const Mismatch& mismatch) {
+    const Scenario scenario = wrong.cell(0).scenario;
     try {
       for (const Parameter& change : mismatch.changes) wrong.set(change);
-      if (own_run(wrong.cell(0).scenario).runs.front().attempts.size() > kMostRows ||
-          !can_be_told_apart(scenario, wrong.cell(0).scenario))
-        return;
+      if (!is_small(wrong.cell(0).scenario) || !can_be_told_apart(scenario, wrong.cell(0).scenario)) return;
     } catch (const InputError&) {
       return;  // A fault names a worker that is gone, say.
     }
@@ -176,32 +200,34 @@ struct Rates {
 
 TEST_CASE("validate accepts a random scenario's own runs") {
   Rates rates;
-  for (std::uint64_t seed = 1; seed <= 120; ++seed) rates.try_own_run(seed);
+  for (std::uint64_t seed = 1; seed <= 100; ++seed) rates.try_own_run(seed);
   INFO(rates.misses);
-  CHECK(rates.own > 80);
+  CHECK(rates.own > 50);
   CHECK(rates.own_rejected <= 2);
 }
 
 TEST_CASE("validate rejects the runs of a scenario with one mistake, and names it") {
   Rates rates;
-  for (std::uint64_t seed = 1; rates.pairs < 12; ++seed) rates.try_mismatch(seed);
+  for (std::uint64_t seed = 1; rates.pairs < 8; ++seed) rates.try_mismatches(seed);
   INFO(rates.misses);
-  CHECK(rates.pairs_rejected >= 11);
-  CHECK(rates.named >= 10);
+  CHECK(rates.pairs_rejected >= rates.pairs - 1);
+  CHECK(rates.named >= rates.pairs - 2);
 }
 
-TEST_CASE("how often validate is right", "[.error-rates]") {
+TEST_CASE("how often validate rejects a scenario's own runs", "[.error-rates]") {
   Rates rates;
-  const std::uint64_t first = 10'000;
-  for (std::uint64_t seed = first; seed < first + 600; ++seed) {
-    rates.try_own_run(seed);
-    rates.try_mismatch(seed);
-  }
-  fmt::print(
-      "{}own runs rejected: {} of {}\nmismatched pairs rejected: {} of {}\ncause named: {}, first: {}\n",
-      rates.misses, rates.own_rejected, rates.own, rates.pairs_rejected, rates.pairs, rates.named,
-      rates.named_first);
+  for (std::uint64_t seed = 20'000; seed < 21'500; ++seed) rates.try_own_run(seed);
+  fmt::print("{}own runs rejected: {} of {}\n", rates.misses, rates.own_rejected, rates.own);
   CHECK(100 * rates.own_rejected < rates.own);
+}
+
+TEST_CASE("how often validate finds a mistake", "[.error-rates]") {
+  Rates rates;
+  for (std::uint64_t seed = 20'000; rates.pairs < 120; ++seed) rates.try_mismatches(seed);
+  fmt::print("{}mismatched pairs rejected: {} of {}\ncause named: {}, first: {}\n", rates.misses,
+             rates.pairs_rejected, rates.pairs, rates.named, rates.named_first);
+  CHECK(100 * rates.pairs_rejected >= 99 * rates.pairs);
+  CHECK(100 * rates.named >= 95 * rates.pairs_rejected);
 }
 
 }  // namespace

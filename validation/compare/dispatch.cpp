@@ -64,10 +64,11 @@ void summarize_order(ObservedRun& summary, std::span<const std::uint32_t> order)
   }
 
   std::vector<std::uint32_t> turns(summary.messages.size());
-  std::uint32_t turn = 0;
+  std::vector<std::uint32_t> arrivals;
   for (std::size_t number = 0; number < summary.messages.size(); ++number) {
     ObservedMessage& message = summary.messages[number];
-    if (message.rows > 0 && ran(rows[message.first_row])) turns[number] = turn++;
+    if (message.rows > 0 && ran(rows[message.first_row]))
+      arrivals.push_back(static_cast<std::uint32_t>(number));
     for (std::uint32_t step = 0; step < std::min<std::size_t>(message.rows, kExecutionsOrdered); ++step) {
       const std::uint32_t index = message.first_row + step;
       const bool unsure = !ran(rows[index]) || tied[index] || (before[index] != kNone && tied[before[index]]);
@@ -77,6 +78,9 @@ void summarize_order(ObservedRun& summary, std::span<const std::uint32_t> order)
     }
   }
 
+  std::ranges::stable_sort(arrivals, {},
+                           [&](std::uint32_t number) { return summary.messages[number].published; });
+  for (std::uint32_t turn = 0; const std::uint32_t number : arrivals) turns[number] = turn++;
   double place = 0;
   for (const std::uint32_t index : order) {
     const std::uint32_t number = rows[index].message - 1;

@@ -16,19 +16,21 @@ struct Machine {
   double
       load;  // The share of the most delay that it adds. Below 0, it is quieter than the one that was timed.
   std::optional<double> stall_chance;
+  double start_spread;  // A share of the stated. One script may start all workers, whose timers are then in
+                        // step.
 };
 
 // Costs double on a loaded machine, and a quarter of the dead children then wait for the pool's tick.
 // The extremes come first, for a long run that affords few simulations.
-constexpr std::array<Machine, 9> kMachines{{{2.2, 1, 0.25},
-                                            {0.6, -0.3, 0},
-                                            {1.2, 0.3, {}},
-                                            {1.4, 0.1, 1},
-                                            {0.8, -0.1, {}},
-                                            {1.7, 0.6, 0.5},
-                                            {1, 0.05, 0.25},
-                                            {1.2, 0.2, {}},
-                                            {1.5, 0.4, {}}}};
+constexpr std::array<Machine, 9> kMachines{{{2.2, 1, 0.25, 0.9},
+                                            {0.6, -0.3, 0, 1},
+                                            {1.2, 0.3, {}, 0.005},
+                                            {1.4, 0.1, 1, 0.7},
+                                            {0.8, -0.1, {}, 0},
+                                            {1.7, 0.6, 0.5, 0.3},
+                                            {1, 0.05, 0.25, 0.02},
+                                            {1.2, 0.2, {}, 0.5},
+                                            {1.5, 0.4, {}, 0.1}}};
 
 // What the busiest machine adds to a delivery, and again to a job. More would change the load itself.
 constexpr Time kMostDelay = 15ms;
@@ -89,6 +91,9 @@ Scenario Ensemble::scenario_of(std::size_t index) const {
   const Machine& machine = kMachines.at((index - 1 - index / kRound) % kMachines.size());
   varied.timing.cost_scale *= machine.cost_scale;
   varied.timing.stall_chance = machine.stall_chance.value_or(varied.timing.stall_chance);
+  Random draws = draws_of_run(scenario_, static_cast<std::int64_t>(index) + 1).keyed(UINT32_MAX);
+  varied.timing.start_spread =
+      scaled(varied.timing.start_spread, machine.start_spread * (0.5 + draws.uniform()));
   const Time delay = scaled(most_delay_, machine.load);
   const auto add_to = [&](Cost cost, double share) {
     CostCurve curve = usual_[cost];
@@ -98,11 +103,10 @@ Scenario Ensemble::scenario_of(std::size_t index) const {
   };
   add_to(Cost::QueueToWorker, 0.7);
   add_to(Cost::JobGap, 0.3);
-  const Random draws = draws_of_run(scenario_, static_cast<std::int64_t>(index) + 1);
   for (std::size_t task = 0; task < varied.tasks.size(); ++task) {
     Distribution& duration = varied.tasks[task].duration;
     if (duration.kind() == Distribution::Kind::Fixed || duration.kind() == Distribution::Kind::List)
-      duration = delayed(duration, jobs_[task], delay, draws.keyed(UINT32_MAX - task));
+      duration = delayed(duration, jobs_[task], delay, draws.keyed(task));
   }
   if (std::ranges::all_of(varied.tasks, [](const Task& task) { return task.duration.is_random(); }))
     add_to(Cost::JobOverhead, 1);

@@ -258,6 +258,8 @@ Evidence gather_evidence(const Scenario& scenario, const Measurements& measureme
     for (const auto& [from, to] : source->gaps) run.view.gaps.emplace_back(from + run.shift, to + run.shift);
     run.view.coverage.numbered = run.view.coverage.numbered && (run.view.gaps.empty() || !source->renumbered);
     if (breaks_off(*source, measurements)) run.view.gaps.emplace_back(end_of(*source) + run.shift, kNever);
+    // With all in view, a simulation that goes far past the run has differed already.
+    if (run.view.messages.empty()) run.view.most_executions = 4 * evidence.rows + 2000;
     run.summary = observe(scenario, std::move(rows), run.view);
     add_records(run);
     counts.push_back(add_probes(probes, scenario, run, evidence.notes));

@@ -14,6 +14,16 @@ void set_cost(Scenario& scenario, Cost cost, Time value) {
   scenario.timing.costs.at(static_cast<std::size_t>(cost)) = CostCurve::flat(value);
 }
 
+bool names_messages(const Scenario& scenario) {
+  const auto names_any = [](const workload::Failure& failure) {
+    return !failure.messages.empty() && !failure.own_numbers;
+  };
+  return std::ranges::any_of(
+             scenario.tasks,
+             [&](const Task& task) { return std::ranges::any_of(task.failures, names_any); }) ||
+         std::ranges::any_of(scenario.faults, [](const Fault& fault) { return fault.at_point.has_value(); });
+}
+
 /// A replay publishes each message at its real time, whoever published it. That leaves out what ties them.
 bool can_replay_apart(const Scenario& scenario) {
   const auto needs_ties = [](const Task& task) { return task.polls_chords || task.lock || task.key; };
@@ -76,17 +86,22 @@ bool has_random_workload(const Scenario& scenario) {
 std::optional<Scenario> with_real_arrivals(const Scenario& scenario, const RealRun& run) {
   if (!run.view.coverage.published || !run.view.by_task || !can_replay_apart(scenario)) return std::nullopt;
   std::vector<std::vector<Time>> times(scenario.tasks.size());
-  Time latest{};
-  TaskId latest_task = 0;
+  std::pair<Time, TaskId> latest{};
+  bool keeps_numbers = true;
   for (std::uint32_t number = 1; number <= run.summary.messages.size(); ++number) {
     const std::span rows = run.summary.rows_of(number);
     if (rows.empty()) return std::nullopt;
-    const Time arrival = rows.front().published != kNever ? rows.front().published : began(rows.front());
-    // A tie goes to the earlier task, and numbers must stay.
-    if (rows.front().task < std::exchange(latest_task, rows.front().task)) latest += 1ns;
-    if (arrival != kNever) latest = std::max(latest, arrival);
-    times[rows.front().task].push_back(latest);
+    const TaskId task = rows.front().task;
+    Time arrival = rows.front().published != kNever ? rows.front().published : began(rows.front());
+    if (arrival == kNever) arrival = latest.first;
+    arrival = std::max(arrival, times[task].empty() ? 0ns : times[task].back());
+    // A tie goes to the earlier task. One task's burst can also be overtaken by another's first message.
+    if (arrival == latest.first && task < latest.second) arrival += 1ns;
+    keeps_numbers = keeps_numbers && arrival >= latest.first;
+    latest = {arrival, task};
+    times[task].push_back(arrival);
   }
+  if (!keeps_numbers && names_messages(scenario)) return std::nullopt;
 
   Scenario replay = scenario;
   if (workload::has_follow_ups(scenario)) topology::cut_ties(replay);

@@ -17,30 +17,35 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-std::string rows_as_table(std::vector<text::Column> columns, const Rows& rows) {
+std::string rows_as_table(text::Style style, std::vector<text::Column> columns, const Rows& rows) {
   text::Table table{std::move(columns)};
   for (const std::vector<std::string>& row : rows) table.add_row(row);
-  return rows.empty() ? "" : table.render() + "\n";
+  return rows.empty() ? "" : style.table(table) + "\n";
 }
 
-std::string full_text(const Validation& validation) {
+std::string full_text(const Validation& validation, text::Style style) {
   constexpr auto kLeft = text::Align::Left;
+  const std::string_view gap = style.is_markdown ? "\n" : "";
   std::string out =
-      text::paragraph(heading_of(validation)) + "\n" +
-      rows_as_table({{"", kLeft}, {"predicted"}, {"expected"}, {"measured"}, {"", kLeft}},
+      style.paragraph(heading_of(validation)) + "\n" +
+      rows_as_table(style, {{"", kLeft}, {"predicted"}, {"expected"}, {"measured"}, {"", kLeft}},
                     figure_rows(validation)) +
-      rows_as_table({{"also compared", kLeft}, {"", kLeft}, {"", kLeft}}, check_rows(validation));
+      rows_as_table(style, {{"also compared", kLeft}, {"", kLeft}, {"", kLeft}}, check_rows(validation));
+  const auto tell = [&](const Statement& statement) {
+    out += style.paragraph(statement.text, statement.label + ": ");
+    if (!statement.advice.empty())
+      out += style.is_markdown ? style.paragraph(statement.advice)
+                               : "  " + text::printable(statement.advice) + "\n";
+    out += gap;
+  };
   const std::vector<Statement> limits = caveats(validation);
-  for (const Statement& statement : limits) out += text::paragraph(statement.text, statement.label + ": ");
-  if (!limits.empty()) out += "\n";
-  for (const Statement& statement : conclusion(validation)) {
-    out += text::paragraph(statement.text, statement.label + ": ");
-    if (!statement.advice.empty()) out += "  " + text::printable(statement.advice) + "\n";
-  }
+  std::ranges::for_each(limits, tell);
+  if (!limits.empty() && !style.is_markdown) out += "\n";
+  std::ranges::for_each(conclusion(validation), tell);
   return out;
 }
 
-std::string summary_text(std::span<const Validation> validations) {
+std::string summary_text(std::span<const Validation> validations, text::Style style) {
   text::Table table{{{"", text::Align::Left}, {"verdict", text::Align::Left}, {"", text::Align::Left}}};
   for (const Validation& validation : validations) {
     const std::string why =
@@ -48,7 +53,7 @@ std::string summary_text(std::span<const Validation> validations) {
     table.add_row({validation.name, std::string{name_of(validation.verdict)},
                    validation.verdict == Verdict::Agrees ? "" : why});
   }
-  return fmt::format("{}\nVerdict: {}: {} of {} agree.\n", table.render(), name_of(overall(validations)),
+  return fmt::format("{}\nVerdict: {}: {} of {} agree.\n", style.table(table), name_of(overall(validations)),
                      std::ranges::count(validations, Verdict::Agrees, &Validation::verdict),
                      validations.size());
 }
@@ -155,15 +160,16 @@ Json to_json(std::span<const Validation> validations) {
 std::string render(std::span<const Validation> validations, text::Format format) {
   if (format == text::Format::Json) return text::json_dump(to_json(validations)) + "\n";
   if (format == text::Format::Csv) return csv_of(validations);
+  const text::Style style = text::style_of(format);
   const std::string verdict =
-      validations.size() == 1 ? full_text(validations.front()) : summary_text(validations);
+      validations.size() == 1 ? full_text(validations.front(), style) : summary_text(validations, style);
   const WriteUp table = write_up(validations);
   if (table.rows.empty()) return verdict;
   std::vector<text::Column> columns{{"", text::Align::Left}};
   for (const std::string& heading : table.headings) columns.push_back({heading});
-  std::string closing = rows_as_table(std::move(columns), table.rows);
+  std::string closing = rows_as_table(style, std::move(columns), table.rows);
   closing.pop_back();
-  return verdict + "\n" + text::paragraph(table.caption) + "\n" + closing;
+  return verdict + "\n" + style.paragraph(table.caption) + "\n" + closing;
 }
 
 }  // namespace acksim::validation

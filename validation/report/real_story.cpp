@@ -101,7 +101,8 @@ class RealNarrator {
     const auto index = static_cast<std::size_t>(&row - run_.attempts.data());
     const Time received = index < run_.receipts.size() ? run_.receipts[index] : kNever;
     const std::string worker = worker_of(row);
-    add(received, worker + " receives it.");
+    add(received,
+        worker + (row.retries > 0 && &row != rows_.data() ? " receives its retry." : " receives it."));
     if (!ran(row)) return;
 
     std::string start = worker + " starts it";

@@ -61,7 +61,9 @@ def explain(
     if isinstance(scenario, (str, PathLike)) and _core.names_measurements(scenario):
         if set or seed is not None or replications is not None:
             raise InputError("a real trace is told as it was recorded; leave out set, seed and replications")
-        return Result._found(_core.explain_trace(scenario, numbers, as_list(id), replication, case_name(case)))
+        return Result._found(
+            _core.explain_trace(scenario, numbers, as_list(id), replication, case_name(case))
+        )
     if id is not None:
         raise InputError("only the messages of a real trace have task ids; use message")
     document = document_of(scenario, set, seed, replications)
