@@ -145,8 +145,8 @@ std::vector<Strangers> strange_starts(const RealRun& real, std::span<const Obser
           count_tokens(order, number, message, matches, [](const ObservedMessage& one) { return one.order; });
         count_starts(starts, number, message, matches, grain);
       });
-  // One pause that is longer than any simulated moves the messages around it.
-  constexpr double kMovedByAPause = 0.05;
+  // One pause that is longer than any simulated moves every message until the backlog has gone.
+  constexpr double kMovedByAPause = 0.2;
   for (Strangers* each : {&order, &starts})
     each->simulated.grain.slack = 1 + kMovedByAPause * static_cast<double>(each->compared);
   return with_first_messages({std::move(order), std::move(starts)});

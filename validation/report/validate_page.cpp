@@ -61,8 +61,7 @@ report::Timelines timelines_of(const Validation& validation, const report::Allow
                           : "the simulation most like the run";
   predicted.explain.clear();  // No command repeats that simulation's noise.
   report::Panel measured{
-      "Measured",
-      "run " + runs.run + " · each worker stands where the predicted one with most of its messages does",
+      "Measured", "run " + runs.run + " · its workers are paired with those above by their early messages",
       measured_timeline(scenario, runs.measured, runs.measured_workers, allowance.room,
                         paired_lanes(runs.predicted, runs.measured, runs.measured_workers.size()))};
   if (std::ranges::count(runs.measured, Outcome::Killed, &Attempt::outcome) > 0) {
