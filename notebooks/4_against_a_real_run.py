@@ -27,8 +27,8 @@ axes.legend()
 plt.show()
 
 # %% [markdown]
-# Real runs differ from one another, so "close" needs a yardstick. `validate` replicates the scenario with
-# jittered costs and asks whether the measurements lie within that range.
+# Real runs differ from one another, so "close" needs a yardstick. `validate` simulates the scenario on
+# machines from quiet to busy, and asks whether the measurements stand out among those runs.
 
 # %%
 print(acksim.validate(scenario, folder / "attempts.csv").text)
