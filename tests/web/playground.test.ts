@@ -118,7 +118,7 @@ test("an error shows at its line, and goes when it is mended", async (context) =
   const good = readFileSync("app/web/lessons/unacked.toml", "utf8");
   await write(page, good.replace("prefetch", "prefech"));
   assert.equal(await page.locator(".at-fault").innerText(), "prefech = 10");
-  assert.match(await page.locator(".scenario .note").innerText(), /prefetch/);
+  assert.match(await page.locator(".status .note").innerText(), /prefetch/);
   await write(page, good);
   await page.locator(".at-fault").waitFor({ state: "detached" });
 });

@@ -8,12 +8,11 @@ import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 
 import { t } from "./language";
-import { ProblemNote } from "./ProblemNote";
 import type { Problem } from "./protocol";
 
 const markLine = StateEffect.define<number>();
 
-/** Underlines the line of a problem. The words stand outside the text: among its lines, they upset typing. */
+/** Underlines the line of a problem. Its words stand above the results: among the lines, they would upset typing. */
 const problemField = StateField.define<DecorationSet>({
   create: () => Decoration.none,
   update(marks, { effects, changes, newDoc }) {
@@ -73,10 +72,5 @@ export function Editor({ text, problem, onEdit }: Props): JSX.Element {
 
   useEffect(() => editor.current?.dispatch({ effects: markLine.of(problem?.line ?? 0) }), [problem]);
 
-  return (
-    <>
-      <div class="editor" ref={holder} />
-      {problem && problem.line > 0 && <ProblemNote problem={problem} />}
-    </>
-  );
+  return <div class="editor" ref={holder} />;
 }
