@@ -48,3 +48,7 @@ dependencies:
   - redis-py
   - rabbitmq-server=4.2
   - redis-server
+  - moto
+  - flask
+  - flask-cors
+  - pycurl

@@ -2,6 +2,7 @@
 
 #include "models/brokers/rabbitmq/broker.hpp"
 #include "models/brokers/redis/broker.hpp"
+#include "models/brokers/sqs/broker.hpp"
 #include "models/frameworks/amqp/consumer.hpp"
 #include "models/frameworks/celery/pools/green/pool.hpp"
 #include "models/frameworks/celery/pools/prefork/pool.hpp"
@@ -12,7 +13,7 @@
 // The only list of brokers, frameworks and pools. The first of each is the default.
 namespace acksim::catalog {
 
-using Brokers = TypeList<rabbitmq::Broker, redis::Broker>;
+using Brokers = TypeList<rabbitmq::Broker, redis::Broker, sqs::Broker>;
 using Frameworks =
     TypeList<amqp::Consumer,
              celery::Worker<celery::prefork::Pool, celery::threads::Pool, celery::green::Gevent,

@@ -44,6 +44,11 @@ class BrokerPort : public Port<World> {
                                [&](auto& worker) { worker.receive(this->world().worker_port(), delivery); });
   }
 
+  /// A fetch has come to its end, with a batch or without.
+  void wake(WorkerId id) const {
+    this->world().workers.with(id, [&](auto& worker) { worker.on_fetched(this->world().worker_port()); });
+  }
+
   [[nodiscard]] Silence silence_of(WorkerId id) const {
     return this->world().workers.with(id, [](const auto& worker) { return worker.silence(); });
   }
@@ -92,9 +97,10 @@ concept PushingBroker = Broker<Model, Port> && !Model::kIsPulled &&
 template <class Model, class Port>
 concept PulledBroker =
     Broker<Model, Port> && Model::kIsPulled && requires(Model broker, Port port, WorkerId worker, Poll poll) {
-      broker.poll(port, worker, poll);
+      { Model::kFetchesBatches } -> std::convertible_to<bool>;    // Then it wakes the worker after each.
+      { broker.poll(port, worker, poll) } -> std::same_as<bool>;  // False if it needs another pass.
       broker.on_read_timeout(port, worker);  // A cooperative worker that fetches nothing has heard nothing.
-      // When an answer without a message will next wake the worker.
+      // When its client will next wake the worker without a message.
       { broker.next_empty_answer(port, worker) } -> std::same_as<Time>;
     };
 

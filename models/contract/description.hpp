@@ -18,15 +18,24 @@ namespace acksim {
 struct BrokerRules {
   /// A worker fetches each message and keeps its own window. Otherwise the broker pushes, and keeps it.
   bool is_pulled = false;
+  /// Each fetch is a request for several messages of one queue, which also times what it hands out. Otherwise
+  /// a worker pops one at a time, enters it as unacked itself, and sweeps for those that are overdue.
+  bool fetches_batches = false;
   /// What a dead worker held comes back at once. Otherwise it stays hidden until the ack timeout.
   bool notices_deaths = true;
+  bool has_broadcasts = true;  // Workers can hear one another.
+  bool marks_redeliveries = true;
+  bool keeps_rejected = false;       // A message that is rejected without requeue comes back too.
   bool can_lose_connections = true;  // Whether that is modelled.
   bool has_shared_windows = true;    // A worker may have one window for all its queues.
   bool permits_transient_queues = true;
   bool has_biasing_race = false;  // One that is drawn unless `timing.jitter` is false.
   Time longest_heartbeat{};       // What a client that negotiates gets at most; 0 is none.
+  Time longest_fetch{};           // How long a request for a batch waits for a message.
   /// For a broker that was measured together with its one client: these go before the framework's.
   const CostProfile* client_costs = nullptr;
+
+  [[nodiscard]] bool pops_singly() const { return is_pulled && !fetches_batches; }
 };
 
 /// How long a broker waits for an ack before it takes the message back.
@@ -51,7 +60,10 @@ struct QueueRules {
   std::int64_t refuses_down_to_percent = 100;
   std::int64_t delivery_limit = kUnlimited;  // How often a message may come back.
   bool counts_nacks = true;                  // Toward that limit. So do ack timeouts, then.
+
   AckTimeout ack_timeout;
+  /// Its messages fall into this many groups, and one that is unacked holds back the rest of its group.
+  std::int64_t ordered_groups = kUnlimited;
   bool has_single_active_consumer = false;
   bool full_consumers_keep_their_place = false;  // In the order in which consumers get messages.
   bool refuses_shared_window = false;            // It closes the connection of a worker that has one.
@@ -182,6 +194,7 @@ struct WorkerRules {
   std::int64_t ack_batch = 1;
   Time ack_flush_after = kNever;
   bool requeues_by_nack = false;  // Otherwise by basic.reject.
+  bool can_discard = true;        // Otherwise its broker keeps a message that is rejected without requeue.
 
   Time heartbeat{};           // 0 is none.
   bool is_blocking = false;   // Work keeps it from serving its connection.

@@ -16,6 +16,7 @@ class WorkerPort : public Port<World> {
   using Port<World>::Port, Port<World>::assert_that, Port<World>::kIsObserved, Port<World>::note;
 
   static constexpr bool kIsPulled = World::kIsPulled;
+  static constexpr bool kFetchesBatches = World::kFetchesBatches;
 
   // Its connection; see the concepts in broker.hpp. The subscription has to outlive the call.
 
@@ -23,7 +24,7 @@ class WorkerPort : public Port<World> {
     broker().open(to_broker(), subscription, connection);
   }
   void set_window(WorkerId id, std::uint32_t window) const { broker().set_window(to_broker(), id, window); }
-  void poll(WorkerId id, Poll poll) const { broker().poll(to_broker(), id, poll); }
+  [[nodiscard]] bool poll(WorkerId id, Poll poll) const { return broker().poll(to_broker(), id, poll); }
   [[nodiscard]] Time next_empty_answer(WorkerId id) const {
     return broker().next_empty_answer(to_broker(), id);
   }
@@ -181,7 +182,7 @@ concept Framework =
              std::uint32_t slot, Signal signal, Target target, Reason reason, Time time, bool flag) {
       typename Model::Events;
       { Model::kind() } -> std::convertible_to<const FrameworkKind&>;
-      { Model::kCanPull } -> std::convertible_to<bool>;  // Otherwise it needs a broker that pushes.
+      { Model::kCanPull } -> std::convertible_to<bool>;  // Then it also has `on_fetched(port)`.
       shared.reset();
       worker.reset();
 

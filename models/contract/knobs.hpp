@@ -70,6 +70,7 @@ struct Knob {
   std::string label;          // In running text: "prefetch multiplier". By default, the key's last part.
   std::string overrides;      // Of a task's knob: the key of the workers' knob that it goes before.
   Time unit{};                // Of a time that is written as a bare number.
+  Time longest = kNever;      // That the setting takes.
   bool concerns_all = false;  // It helps only if it is changed wherever it stands.
 
   // These two are filled in by `KnobList`.

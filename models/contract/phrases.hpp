@@ -20,6 +20,7 @@ struct BrokerPhrases {
   std::string_view subject;            // At the start of a sentence: "The broker".
   std::string_view ack_timeout;        // After "within": "the visibility timeout".
   std::string_view single_consumer;    // The setting, with its value.
+  std::string_view ordered_groups;     // The setting.
   std::string_view message_ttl;        // The setting: "x-message-ttl".
   std::string_view max_length;         // Likewise.
   std::string_view dead_letter_count;  // Where a consumer can read how often a message was dead-lettered.

@@ -21,6 +21,8 @@ struct RuleSet {
   std::string_view rules;  // The release whose rules ran.
   bool measured = false;   // That very version was recorded; otherwise the rules come from its source.
 
+  std::string_view stand_in;  // What it was measured on, if that was not the real broker.
+
   friend bool operator==(const RuleSet&, const RuleSet&) = default;
 };
 

@@ -22,7 +22,7 @@ enum class FactKind : std::uint8_t {
   Published,  // The first publish: queue, job.
   Enqueued,   // A copy became ready: queue, retries, reason, until, delivered_at_once.
   Delayed,    // The broker holds a copy back: queue, until, reason.
-  Popped,     // On Redis, a copy left its list; until it is delivered it is nowhere: queue, worker.
+  Popped,     // A worker's fetch took a copy, which the worker has yet to read: queue, worker.
   Acked,      // The broker has forgotten a copy: queue, worker.
   Requeued,   // An unacked copy is ready again: queue, worker (who had it, or who swept), reason, until.
   Dropped,    // A queue let a copy go: queue, reason, target_queue (kNone if it was discarded).

@@ -105,8 +105,7 @@ ReasonText text_of(Reason reason) {
               "a full pool kept the worker from reading the broker's heartbeats, so it hung up",
               "broker_heartbeat"};
     case VisibilityTimeout:
-      return {"visibility_timeout", "a sweep found it unacked past the visibility timeout",
-              "visibility_timeout"};
+      return {"visibility_timeout", "it stayed unacked past the visibility timeout", "visibility_timeout"};
     case GlobalQosOnQuorum:
       return {"global_qos_on_quorum", "a quorum queue refuses a consumer with global qos", "type"};
     case TransientQueue:

@@ -113,16 +113,26 @@ Section& Section::add_table(std::string_view key, std::string_view help) {
   return *table;
 }
 
+std::size_t Section::index_of(std::string_view key, const Scenario& scenario,
+                              const WorkerGroup* group) const {
+  std::size_t found = keys_.size();
+  for (std::size_t index = 0; index < keys_.size(); ++index) {
+    if (keys_[index] != key) continue;
+    if (applies(fields_[index], scenario, group) || (found == keys_.size() && !is_pasted(key))) found = index;
+  }
+  return found;
+}
+
 void Section::read(const Input& table, void* object) const {
   table.expect(Value::Kind::Table, "a table");
   Context& context = table.context();
   boost::container::small_vector<const Value::Entry*, 32> given(keys_.size(), nullptr);
   for (const Value::Entry& entry : table->entries()) {
-    const auto key = std::ranges::find(keys_, std::string_view{entry.key});
-    if (key == keys_.end()) {
+    const std::size_t index = index_of(entry.key, table.scenario(), context.group);
+    if (index == keys_.size()) {
       context.attempt([&] { read_other(table.entry(entry)); });
     } else {
-      given[static_cast<std::size_t>(key - keys_.begin())] = &entry;
+      given[index] = &entry;
     }
   }
   std::size_t index = 0;
@@ -179,7 +189,8 @@ Written Section::plain_default(const Field& field) const {
 Value Section::write(const void* object, const Output& output) const {
   Value::Table entries;
   for (const Field& field : fields_) {
-    if (field.is_translated || !field.original.empty() || !applies(field, output.scenario, output.group))
+    if (field.is_translated || !field.original.empty() || !applies(field, output.scenario, output.group) ||
+        &fields_[index_of(field.key, output.scenario, output.group)] != &field)
       continue;
     const Written value = field.write(member_of(object, field), output);
     const auto is_default = [&] { return value == field.write(member_of(defaults_, field), output); };

@@ -83,6 +83,13 @@ class Section {
  private:
   static void read_field(const Field& field, const Input& table, const Value::Entry* found, void* object);
   void read_other(const Input& entry) const;
+  /// Several brokers can declare one key, and the scenario's own then reads it. The count of keys if none
+  /// does.
+  [[nodiscard]] std::size_t index_of(std::string_view key, const Scenario& scenario,
+                                     const WorkerGroup* group) const;
+  [[nodiscard]] bool is_pasted(std::string_view key) const {
+    return pasted_ != nullptr && pasted_->find(key) != nullptr;
+  }
 
   const void* defaults_;
   std::deque<Field> fields_;

@@ -35,6 +35,7 @@ class World {
   using Event = boost::mp11::mp_rename<Events, PackedVariant>;
   static constexpr bool kIsObserved = Listener::kIsObserved;
   static constexpr bool kIsPulled = BrokerModel::kIsPulled;
+  static constexpr bool kFetchesBatches = requires { requires BrokerModel::kFetchesBatches; };
 
   World(const Scenario& scenario, Listener listener)
       : run_state(scenario, std::move(listener)),

@@ -187,7 +187,7 @@ class Proposals {
     // Room for the jobs ahead of a message in a worker's buffer, too.
     const auto ample = std::chrono::ceil<std::chrono::hours>(std::min(longest, kLongestTime / 10) * 5);
     for (const Knob* knob : knobs_.of(Purpose::AckTimeout)) {
-      if (knob->is_set()) set_time(knob, ample);
+      if (knob->is_set()) set_time(knob, std::min<Time>(ample, knob->longest));
     }
     finish_change();
   }

@@ -47,7 +47,9 @@ std::string loop_clause(const Loop& loop, const Wording& wording) {
     case Reason::ConsumerTimeout: return "the broker takes it back before it is acked (consumer_timeout)";
     case Reason::MissedHeartbeats: return "its worker misses its heartbeats, and the broker takes it back";
     case Reason::VisibilityTimeout:
-      return then + "a sweep puts it back before it is acked (visibility_timeout)";
+      return then + (wording.description().broker.pops_singly()
+                         ? "a sweep puts it back before it is acked (visibility_timeout)"
+                         : "it becomes visible again, since it is not deleted within the visibility timeout");
     case Reason::Rejected:
       if (const std::string_view settings =
               framework != nullptr ? framework->words().requeue_settings(loop.ending) : "";
@@ -206,7 +208,7 @@ class Diagnosis {
     if (views.ready + views.delayed == 0) where = "on its way to the broker";
     for (const Record::HeldCopy& copy : record_.copies()) {
       if (copy.worker == kNone) {
-        where = "unacked and waiting for a sweep";
+        where = wording_.description().broker.pops_singly() ? "unacked and waiting for a sweep" : "hidden";
       } else {
         where = (copy.running ? "running on " : "held by ") + wording_.worker(copy.worker);
       }
@@ -321,8 +323,10 @@ class Diagnosis {
     if (requeue.fact.reason == Reason::VisibilityTimeout) {
       const RecordedFact* exit =
           last_of(before(facts_, requeue), FactKind::WorkerExited, FactKind::Delivered);
-      std::string sweep =
-          fmt::format("a sweep put it back at {}{}", text::instant(requeue.fact.time), setting_of(requeue));
+      std::string sweep = fmt::format(
+          "{} at {}{}",
+          wording_.description().broker.pops_singly() ? "a sweep put it back" : "it became visible again",
+          text::instant(requeue.fact.time), setting_of(requeue));
       if (exit == nullptr || exit->fact.kind != FactKind::WorkerExited) return sweep;
       return worker_death(*exit) + " and " + sweep;
     }

@@ -88,7 +88,7 @@ void Record::track_broker(const Fact& fact) {
     case Acked: release(fact.worker); break;
     case Dropped:
       if (fact.reason == Reason::PublishRefused || fact.reason == Reason::LockDropsPublish) break;
-      if (fact.reason == Reason::Rejected || fact.reason == Reason::DeliveryLimit || views_.ready == 0) {
+      if (fact.worker != kNone || views_.ready == 0) {
         release(fact.worker);
       } else {
         count_down(views_.ready);

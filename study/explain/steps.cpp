@@ -152,6 +152,9 @@ class StepWriter {
       return next.fact.kind == FactKind::Delivered && next.fact.time - fact().time < kNoticeable;
     };
     if (std::ranges::any_of(facts_.subspan(index_), is_read)) return;
+    if (broker_rules().fetches_batches)
+      return say(
+          fmt::format("A long poll that {} has left open takes it, which hides it from all.", worker()));
     say(
         fmt::format("A pop that {} has under way takes it off the list. Until {} reads the answer, it is not "
                     "entered as unacked.",
@@ -159,6 +162,11 @@ class StepWriter {
   }
 
   void requeued() {
+    if (broker_rules().fetches_batches) {
+      return say(fmt::format("It becomes visible in {} again, because {}.", queue(),
+                             fact().reason == Reason::ChannelClosed ? worker() + " gave it back as it stopped"
+                                                                    : std::string{because()}));
+    }
     if (follows(FactKind::RejectSent)) return absorb();
     if (fact().reason == Reason::VisibilityTimeout) {
       return say(

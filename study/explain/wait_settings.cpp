@@ -99,6 +99,14 @@ std::string setting_behind(const WaitExample& example, const RunResult& result, 
       if (queue.has_single_active_consumer) return std::string{wording.broker().single_consumer};
       settings.push_back(wording.window_setting(fact));
       if (example.cause == WaitCause::Parked) break;
+      if (queue.ordered_groups != kUnlimited) {
+        settings.insert(
+            settings.begin(),
+            fmt::format("{}: a {} hands out none of a group while another is unacked",
+                        assignment(wording.broker().ordered_groups, queue.ordered_groups), queue.noun));
+      }
+      if (rules.is_cooperative && wording.description().broker.fetches_batches)
+        settings.push_back(fmt::format("a {} worker waits out one long poll after another", rules.pool));
       if (rules.longest_answer_wait > 0s)
         settings.push_back(
             fmt::format("pool = {}, whose acks wait until the worker's loop next wakes", rules.pool));

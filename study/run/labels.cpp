@@ -26,7 +26,9 @@ std::string describe(const RuleSet& rules) {
   const bool has_own_rules = (version + '.').starts_with(fmt::format("{}.", rules.rules));
   return fmt::format("{} {} ({}{})", rules.product, version,
                      has_own_rules ? "" : fmt::format("rules of {}, ", rules.rules),
-                     rules.measured ? "measured" : "not measured");
+                     !rules.measured          ? "not measured"
+                     : rules.stand_in.empty() ? "measured"
+                                              : fmt::format("measured only on {}", rules.stand_in));
 }
 
 std::string_view kind_of_work(const Scenario& scenario) {

@@ -84,6 +84,7 @@ void add_rules(JsonLine& json, const Scenario& scenario) {
     json.key("version").text(set.version.text());
     json.key("rule_set").text(set.rules);
     json.key("measured").flag(set.measured);
+    if (!set.stand_in.empty()) json.key("measured_on").text(set.stand_in);
     json.close('}');
   }
   json.close(']');

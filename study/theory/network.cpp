@@ -169,7 +169,15 @@ Service Network::service(std::uint32_t group, const Flow& flow) const {
                                cost(Cost::ChildRecycling));
   service.transit = cost(Cost::PublishToQueue) + delivery;
   service.round_trip = cost(Cost::AckToBroker, stated * late_share) + delay + delivery;
-  if (description.broker.is_pulled) {
+  if (description.broker.fetches_batches) {
+    // An ack blocks the main process. Half the time the fetch that follows it finds the window still full,
+    // and waits for the next task's end or the client's tick.
+    constexpr double kHalfATick = 0.5;
+    const double between_ends = service.slot / static_cast<double>(scenario.groups[group].concurrency);
+    service.loop = 2 * delay + cost(Cost::AckToBroker);
+    service.round_trip += 2 * delay + cost(Cost::PopToBroker) +
+                          (rules.window == 1 ? kHalfATick : std::min(kHalfATick, between_ends)) / 2;
+  } else if (description.broker.is_pulled) {
     // The main process waits for two answers: to an ack before it pops, and to marking the message as unacked
     // before it hands it over.
     const double call = 2 * delay;

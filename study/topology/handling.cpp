@@ -40,7 +40,7 @@ FailureOutcome outcome_of(TaskEnd end, const WorkerRules& group, TaskId task) {
   switch (rules.acks_late ? rules.verdict_on(end).answer : Answer::Ack) {
     case Answer::Ack: break;
     case Answer::Requeue: return group.requeues_by_nack ? FailureOutcome::Nacked : FailureOutcome::Returned;
-    case Answer::Discard: return FailureOutcome::Rejected;
+    case Answer::Discard: return group.can_discard ? FailureOutcome::Rejected : FailureOutcome::Returned;
   }
   return FailureOutcome::Acked;
 }

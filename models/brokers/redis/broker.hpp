@@ -45,6 +45,7 @@ class Broker {
   using Events = TypeList<PopArrives, AnswerArrives, Push, FirstSweep, Sweep>;
 
   static constexpr bool kIsPulled = true;
+  static constexpr bool kFetchesBatches = false;
   static const BrokerKind& kind() { return redis::kind(); }
 
   Broker(const Description& description, std::span<const WorkerSpec> workers)
@@ -138,13 +139,16 @@ class Broker {
     port.note(FactKind::Connected, {.worker = worker});
   }
 
-  void poll(auto port, WorkerId worker, Poll pass) {
+  bool poll(auto port, WorkerId worker, Poll pass) {
     const auto [window, wants_more, from] = pass;
     Client& client = clients_[worker];
     if (client.blocked_since != kNever) [[unlikely]] {
       fire_late_tick(port, worker);
     }
-    if (!wants_more || (window > 0 && client.held >= window)) return stop_reading(port, client);
+    if (!wants_more || (window > 0 && client.held >= window)) {
+      stop_reading(port, client);
+      return true;
+    }
     client.is_reading = true;
     if (client.pop == Client::Pop::Waiting && std::exchange(client.pop_lapses, kNever) <= port.now()) {
       withdraw(client);
@@ -157,6 +161,7 @@ class Broker {
       client.pop = Client::Pop::Answered;
       port.soon(from, AnswerArrives{worker, client.connection});
     }
+    return true;
   }
 
   [[nodiscard]] Time next_empty_answer(auto port, WorkerId worker) const {

@@ -20,6 +20,7 @@ struct App {
   const Launch* launch = nullptr;
   const PoolTraits* pool = nullptr;
   Release release;
+  bool has_remote_control = true;
   bool asks_to_share_window = false;
 
   [[nodiscard]] const TaskRules& rules_of(const Delivery& delivery) const {

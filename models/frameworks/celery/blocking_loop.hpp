@@ -41,7 +41,7 @@ class BlockingLoop {
 
   void on_delivery(auto port, Delivery& delivery) {
     unread_.push_back(delivery);
-    run(port);
+    if (!port.kFetchesBatches) run(port);
   }
 
   void on_window_granted(auto port) {
@@ -76,7 +76,8 @@ class BlockingLoop {
     while (phase_ != Phase::Off) {
       if (is_held_up(port)) {
         has_polled_ = false;
-        if (phase_ == Phase::Poll && is_green_) wake_at_ = std::min(wake_at_, next_green_wake(port));
+        if (phase_ == Phase::Poll && is_green_ && !port.kFetchesBatches)
+          wake_at_ = std::min(wake_at_, next_green_wake(port));
         return;
       }
       if (!step(port)) return;
@@ -178,6 +179,8 @@ class BlockingLoop {
   bool poll(auto port) {
     if (read(port)) {
       if (!is_green_ && !port.kIsPulled) ++next_reads_;
+      // A batch is read to its end, however long its tasks hold the loop up.
+      if (port.kFetchesBatches && !unread_.empty()) return true;
     } else if (closed_) {
       return notice_close(port);
     } else if (wake_at_ > port.now()) {
@@ -219,7 +222,8 @@ class BlockingLoop {
     bool has_something_to_do =
         !worker_.requests_.owed().empty() || worker_.window_.has_changed() || worker_.shutdown_.has_begun();
     if constexpr (port.kIsPulled) {
-      if (!std::exchange(has_polled_, true)) worker_.fetch(port);
+      if (!std::exchange(has_polled_, true)) has_something_to_do |= !worker_.fetch(port);
+      if (is_green_ && port.kFetchesBatches) return;  // It waits for its fetch, and for nothing else.
       if (is_green_ && !is_fetching(port)) {
         has_something_to_do |= app_.rules->fetches_only_for_free_slot && worker_.has_free_place();
         if (worker_.pool().busy() > 0) wake_at_ = std::min(wake_at_, next_timeout_of_full_window());

@@ -50,10 +50,11 @@ WorkerRules Kind::describe(const Description& description, const WorkerGroup& gr
                     .shares_window = shares_window,
                     .widens_for_countdowns = shares_window && settings.worker_prefetch_multiplier > 0,
                     .widest_window = settings.worker_eta_task_limit,
-                    .fetches_only_for_free_slot = broker.is_pulled && settings.worker_disable_prefetch,
+                    .fetches_only_for_free_slot = broker.pops_singly() && settings.worker_disable_prefetch,
+                    .can_discard = !broker.keeps_rejected,
                     .heartbeat = std::min(settings.broker_heartbeat, broker.longest_heartbeat),
-                    .listens_for_peers = launch.without_mingle ? 0s : kMingle,
-                    .hears_peers = !launch.without_gossip,
+                    .listens_for_peers = launch.without_mingle || !broker.has_broadcasts ? 0s : kMingle,
+                    .hears_peers = !launch.without_gossip && broker.has_broadcasts,
                     .has_own_loop = true,
                     .publishes = true,
                     .tracks_states = true,
@@ -72,6 +73,9 @@ WorkerRules Kind::describe(const Description& description, const WorkerGroup& gr
   rules.tasks.reserve(description.scenario.tasks.size());
   for (const Task& task : description.scenario.tasks)
     rules.tasks.push_back(task_rules(task.models.get<TaskOptions>(), settings, release));
+  if (!broker.marks_redeliveries) {
+    for (TaskRules& task : rules.tasks) task.results.deduplicates_for = 0s;
+  }
   describe_pool(pool_of(group), broker, group, rules);
   describe_memory(description.scenario, group, rules);
   return rules;
@@ -110,6 +114,8 @@ std::vector<App> Kind::apps(const Description& description) const {
                    .launch = &launch,
                    .pool = &pool_of(group),
                    .release = release,
+                   .has_remote_control = description.broker.has_broadcasts &&
+                                         group.models.get<Settings>().worker_enable_remote_control,
                    .asks_to_share_window = asks_to_share_window(description, release)};
   }
   return apps;

@@ -317,11 +317,10 @@ void Kind::declare(reading::Declarer<WorkerGroup>& key, std::span<const BrokerKi
         setting("worker_concurrency", &WorkerGroup::concurrency, WorkerGroup::kSlots,
                 "The number of child processes.")
             .alias_of("concurrency");
-        setting.table("broker_transport_options", "Those of Redis. They do nothing on RabbitMQ.",
-                      [&](Keys& option) {
-                        for (const BrokerKind* broker : brokers) broker->declare_client_options(option);
-                        option.accept(pasted_transport_options());
-                      });
+        setting.table("broker_transport_options", "Those of Redis and SQS.", [&](Keys& option) {
+          for (const BrokerKind* broker : brokers) broker->declare_client_options(option);
+          option.accept(pasted_transport_options());
+        });
         declare_translated(setting, kTranslatedSettings);
         setting.accept(pasted_settings());
         setting.accept_translated("^[A-Z]");

@@ -72,7 +72,7 @@ constexpr Condition kRetryMeetsFullQueue{
 
 constexpr Condition kGroupsDiffer{"workers on Redis differ in it",
                                   [](const Input& entry, const Description& description, std::uint32_t) {
-                                    return description.broker.is_pulled && groups_differ_in(entry);
+                                    return description.broker.pops_singly() && groups_differ_in(entry);
                                   }};
 
 constexpr Condition kDeduplication{
@@ -152,6 +152,10 @@ constexpr auto kPastedTransportOptions = std::to_array<PastedKeys>({
     {"max_retries interval_start interval_step interval_max connect_retries_timeout", "none", kRemoveIt,
      &kRetryMeetsCutBefore53},
     {"ack_emulation", "true", kRemoveIt},
+    local("region queue_name_prefix is_secure port endpoint_url sts_* client-config queue_tags "
+          "fetch_message_attributes sqs_base64_encoding"),
+    {"supports_fanout", "false none", kRemoveIt},
+    {"sqs-creation-attributes", "none", "state them as the attributes of each queue"},
     {"unacked_restore_limit deadletter_queue", "none", kRemoveIt},
     {"polling_interval", "1 1.0 none", kRemoveIt},
 });

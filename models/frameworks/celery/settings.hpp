@@ -150,7 +150,7 @@ struct Settings {
     key("worker_prefetch_multiplier", &S::worker_prefetch_multiplier, form::Whole{.most = 65535},
         "The window is this times the concurrency. 0 is no limit.");
     key("worker_disable_prefetch", &S::worker_disable_prefetch, form::Flag{},
-        "On Redis, fetches only for a free child. It does nothing on RabbitMQ.");
+        "On Redis, fetches only for a free child. It does nothing on other brokers.");
     key("worker_enable_prefetch_count_reduction", &S::worker_enable_prefetch_count_reduction, form::Flag{},
         "After a reconnection, narrows the window while old tasks still run.");
     key("worker_eta_task_limit", &S::worker_eta_task_limit, count,

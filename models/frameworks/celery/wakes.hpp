@@ -43,7 +43,7 @@ inline Time next_periodic_wake(const App& app, bool is_pulled, Time origin, Time
     wake = std::min(wake, next);
     last_pass = std::max(last_pass, next - period);
   };
-  if (app.pool->has_children || !app.launch->without_gossip) every(kPoolTick);  // Gossip has such a tick too.
+  if (app.pool->has_children || app.rules->hears_peers) every(kPoolTick);  // Gossip has such a tick too.
   if (!app.launch->without_heartbeat) every(kEventHeartbeat);
   if (app.rules->heartbeat > 0s) every(app.rules->heartbeat / kChecksPerHeartbeat);
   if (is_pulled) {
@@ -55,7 +55,7 @@ inline Time next_periodic_wake(const App& app, bool is_pulled, Time origin, Time
 
 /// A green worker that leaves its loop first stops remote control, which looks up once a second.
 inline Time end_of_remote_control(const App& app, Time origin, Time now) {
-  if (!app.pool->is_green || !app.settings->worker_enable_remote_control) return now;
+  if (!app.pool->is_green || !app.has_remote_control) return now;
   return first_tick_from(now, origin, 1s + 5ms);
 }
 

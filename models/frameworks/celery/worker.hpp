@@ -16,7 +16,7 @@
 
 namespace acksim::celery {
 
-/// The main process of a Celery worker, on either broker: its connection and its event loop. The loop
+/// The main process of a Celery worker, on any broker: its connection and its event loop. The loop
 /// sleeps until something wakes it, so what one pass leaves undone waits for the next.
 template <class... Pools>
 class Worker {
@@ -149,8 +149,10 @@ class Worker {
       return;
     }
     // What arrives during a call to the broker is handled there, and is no wake.
-    if (loop_ != Loop::Calling) wake(port);
+    if (loop_ != Loop::Calling && !port.kFetchesBatches) wake(port);
   }
+
+  void on_fetched(auto port) { wake(port); }
 
   void on_window_granted(auto port, Stamp connection) {
     if (connection != connection_) return;
@@ -268,7 +270,8 @@ class Worker {
   static constexpr Time kLongestReconnectGap = 32s;
 
   void read(auto port, Delivery& delivery) {
-    if constexpr (port.kIsPulled) loop_free_at_ = loop_free(port) + port.round_trip();
+    if constexpr (port.kIsPulled && !port.kFetchesBatches)
+      loop_free_at_ = loop_free(port) + port.round_trip();
     has_expired(port, delivery) ? revoke(port, delivery) : inbox_.receive(port, delivery, window_);
   }
 
@@ -416,15 +419,18 @@ class Worker {
     } else {
       hand_over(port);
     }
-    if constexpr (port.kIsPulled) fetch(port);
+    if constexpr (port.kIsPulled) {
+      if (!fetch(port)) await_wake(port);
+    }
     if (window_.has_changed()) [[unlikely]] {
       await_wake(port);
     }
   }
 
-  void fetch(auto port) {
+  /// False if it has to try again at the next wake.
+  [[nodiscard]] bool fetch(auto port) {
     const bool wants_more = !spec_.rules->fetches_only_for_free_slot || has_free_place();
-    port.poll(spec_.id, {window_.size(), wants_more, loop_free(port)});
+    return port.poll(spec_.id, {window_.size(), wants_more, loop_free(port)});
   }
 
   [[nodiscard]] bool has_free_place() const { return inbox_.in_line() + pool_.busy() < spec_.concurrency; }
@@ -498,7 +504,7 @@ class Worker {
   }
 
   [[nodiscard]] Time next_gossip(Time after) const {
-    return app_.launch->without_gossip ? kNever : gossip_.next_after(after);
+    return spec_.rules->hears_peers ? gossip_.next_after(after) : kNever;
   }
 
   void set_wake(auto port, Time time) { port.set(wake_, time, Wake{spec_.id, life_}); }

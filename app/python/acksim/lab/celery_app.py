@@ -7,6 +7,7 @@ import celery
 from celery import exceptions
 from kombu import Exchange, Queue
 
+from . import sqs
 from .plan import UNLOCK_TASK, Celery
 from .stage import Stage
 
@@ -62,6 +63,10 @@ def make_app(stage: Stage, url: str, program: Celery) -> celery.Celery:
             key: f"{stage.prefix}-{key}" for key in ("unacked_key", "unacked_index_key", "unacked_mutex_key")
         }
         app.conf.broker_transport_options = {**app.conf.broker_transport_options, **keys}
+    if stage.plan.broker.kind == "sqs":
+        stated = app.conf.broker_transport_options
+        app.conf.broker_transport_options = sqs.transport_options(stage, url, stated, task_name)
+        sqs.give_message_groups(stage)
     return app
 
 

@@ -30,7 +30,7 @@ from .plan_json import read_plan
 from .queues import broker_errors, broker_version
 from .recording import Attempt, Event, Observed, write_table
 from .refusals import refuse_if_unfaithful, refuse_other_release
-from .servers import Server, private_rabbitmq, private_redis, users_broker
+from .servers import Server, private_rabbitmq, private_redis, private_sqs, users_broker
 from .stage import Stage
 
 # For the estimate, in seconds: booting a broker; booting a run's processes and making sure that it has ended.
@@ -190,6 +190,8 @@ class Experiment:
 def _private(broker: Broker) -> AbstractContextManager[Server]:
     if broker.kind == "redis":
         return private_redis()
+    if broker.kind == "sqs":
+        return private_sqs()
     return private_rabbitmq(
         broker.consumer_timeout, broker.channel_tick_interval, broker.permit_transient_nonexcl_queues
     )

@@ -28,6 +28,8 @@ class Queue:
     exchange_type: str
     arguments: dict[str, Any]  # As RabbitMQ takes them, but for the dead-letter route.
     dead_letter_queue: str | None
+    attributes: dict[str, Any]  # On SQS.
+    message_groups: int | None
 
 
 @dataclass(frozen=True)
@@ -251,9 +253,11 @@ class Plan:
         """The Python packages that a run needs."""
         programs = [worker.program for worker in self.workers.values() if isinstance(worker.program, Celery)]
         green = sorted({program.pool for program in programs if program.is_green})
-        client = "redis" if self.broker.kind == "redis" else "pika"
+        clients = {"rabbitmq": ["pika"], "redis": ["redis"], "sqs": ["boto3", "pycurl", "moto"]}[
+            self.broker.kind
+        ]
         return list(
-            dict.fromkeys([client, *["celery"] * self.uses_celery, *["redis"] * self.counts_chords, *green])
+            dict.fromkeys([*clients, *["celery"] * self.uses_celery, *["redis"] * self.counts_chords, *green])
         )
 
     @property

@@ -137,7 +137,8 @@ def _queue(queue: Table, pasted: Table) -> Queue:
     ):
         if arguments.get(key) == none:
             del arguments[key]
-    table = {"type": "classic", "exchange_type": "direct", **queue}
+    table = {"type": "classic", "exchange_type": "direct", "attributes": {}, "message_groups": 1, **queue}
+    target = target or table["attributes"].get("RedrivePolicy", {}).get("deadLetterTargetArn")
     return _make(Queue, table, arguments=arguments, dead_letter_queue=target)
 
 
@@ -167,7 +168,7 @@ def _worker(name: str, group: Table, pasted: Table, broker: str) -> Worker:
     program = {key: group[key] for key in signature(kind).parameters}
     if kind is Celery:
         settings = {k: v for k, v in program["settings"].items() if v is not None or k not in LEFT_TO_RELEASE}
-        transport = settings["broker_transport_options"] if broker == "redis" else {}
+        transport = settings["broker_transport_options"] if broker != "rabbitmq" else {}
         settings["broker_transport_options"] = _with_nones(pasted["transport"]) | transport
         program["settings"] = _with_nones(pasted["settings"]) | settings
         program["flags"] = pasted["flags"] + [flag for flag in program["flags"] or [] if flag != "--beat"]

@@ -3,16 +3,18 @@
 import base64
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection
+from importlib import metadata
 from typing import Protocol
 from urllib.parse import urlsplit
 
 from .errors import LabError
 from .plan import Celery
 from .servers import Server
+from .sqs import REGION, endpoint_of
 from .stage import Stage
 
 
@@ -34,7 +36,12 @@ class Queues(Protocol):
 
 
 def queues_on(server: Server, stage: Stage) -> Queues:
-    return RedisQueues(server, stage) if stage.plan.broker.kind == "redis" else RabbitQueues(server, stage)
+    kinds: dict[str, Callable[[Server, Stage], Queues]] = {
+        "rabbitmq": RabbitQueues,
+        "redis": RedisQueues,
+        "sqs": SqsQueues,
+    }
+    return kinds[stage.plan.broker.kind](server, stage)
 
 
 @contextmanager
@@ -60,6 +67,8 @@ def broker_errors(server: Server) -> Iterator[None]:
 
 
 def broker_version(server: Server) -> str:
+    if server.url.startswith("sqs"):
+        return f"emulated by moto {metadata.version('moto')}"
     if server.url.startswith("redis"):
         import redis
 
@@ -192,3 +201,64 @@ class RedisQueues:
         with self._client as client:
             for key in client.scan_iter(f"*{self._stage.prefix}-*", count=1000):
                 client.delete(key)
+
+
+class SqsQueues:
+    def __init__(self, server: Server, stage: Stage) -> None:
+        import boto3
+
+        address = urlsplit(server.url)
+        self._stage = stage
+        self._urls: dict[str, str] = {}
+        self._client = boto3.Session(address.username, address.password, region_name=REGION).client(
+            "sqs", endpoint_url=endpoint_of(server.url)
+        )
+
+    def declare(self) -> None:
+        plan = self._stage.plan
+        program = next(iter(plan.workers.values())).program
+        assert isinstance(program, Celery)
+        by_celery = program.settings["broker_transport_options"]["visibility_timeout"]
+        for queue, name in self._stage.queue_names.items():
+            stated = plan.queues[queue].attributes
+            attributes = {
+                "VisibilityTimeout": str(round(stated["VisibilityTimeout"] or by_celery)),
+                "MessageRetentionPeriod": str(round(stated["MessageRetentionPeriod"])),
+            } | ({"FifoQueue": "true"} if name.endswith(".fifo") else {})
+            self._urls[queue] = self._client.create_queue(QueueName=name, Attributes=attributes)["QueueUrl"]
+        for queue, url in self._urls.items():
+            if (target := plan.queues[queue].dead_letter_queue) is not None:
+                policy = plan.queues[queue].attributes["RedrivePolicy"]
+                policy = policy | {"deadLetterTargetArn": self._attributes(target)["QueueArn"]}
+                self._client.set_queue_attributes(
+                    QueueUrl=url, Attributes={"RedrivePolicy": json.dumps(policy)}
+                )
+
+    def sample(self) -> Depths:
+        counts = {queue: self._attributes(queue) for queue in self._urls}
+        return Depths(
+            {queue: int(each["ApproximateNumberOfMessages"]) for queue, each in counts.items()},
+            {queue: int(each["ApproximateNumberOfMessagesNotVisible"]) for queue, each in counts.items()},
+        )
+
+    def dead_letters(self) -> list[tuple[int, str]]:
+        plan, found = self._stage.plan, []
+        for queue in {each.dead_letter_queue for each in plan.queues.values()} - plan.consumed_queues:
+            while queue and (got := self._client.receive_message(QueueUrl=self._urls[queue]).get("Messages")):
+                self._client.delete_message(QueueUrl=self._urls[queue], ReceiptHandle=got[0]["ReceiptHandle"])
+                args, kwargs, *_ = json.loads(
+                    base64.b64decode(json.loads(base64.b64decode(got[0]["Body"]))["body"])
+                )
+                found.append((int(kwargs.get("number", args[0])), "delivery_limit"))
+        return found
+
+    def remove(self) -> None:
+        for url in self._urls.values():
+            self._client.delete_queue(QueueUrl=url)
+
+    def _attributes(self, queue: str) -> dict[str, str]:
+        return dict(
+            self._client.get_queue_attributes(QueueUrl=self._urls[queue], AttributeNames=["All"])[
+                "Attributes"
+            ]
+        )

@@ -171,7 +171,10 @@ def _of_packages(plan: Plan) -> Iterator[Problem]:
         try:
             version = metadata.version(package)
         except metadata.PackageNotFoundError:
-            yield f"it needs the Python package {package}", "pip install 'acksim[lab]'"
+            yield (
+                f"it needs the Python package {package}",
+                f"pip install 'acksim[{'sqs' if plan.broker.kind == 'sqs' else 'lab'}]'",
+            )
             continue
         for worker in plan.workers.values():
             program = worker.program
@@ -190,8 +193,11 @@ def _of_packages(plan: Plan) -> Iterator[Problem]:
 def _of_shared_broker(plan: Plan, url: str) -> Iterator[Problem]:
     private = "leave out --broker, and the lab starts a broker of its own"
     scheme = urlsplit(url).scheme
-    if scheme.startswith("redis") != (plan.broker.kind == "redis"):
-        yield f"broker.kind is {plan.broker.kind}, but --broker names {scheme}", "name a broker of that kind"
+    if plan.broker.kind != ("redis" if scheme.startswith("redis") else "rabbitmq"):
+        yield (
+            f"broker.kind is {plan.broker.kind}, but --broker names {scheme}",
+            (private if plan.broker.kind == "sqs" else "name a broker of that kind"),
+        )
     stated = plan.broker.consumer_timeout, plan.broker.channel_tick_interval
     if plan.broker.kind == "rabbitmq" and stated != (CONSUMER_TIMEOUT, CHANNEL_TICK_INTERVAL):
         yield "broker.consumer_timeout and channel_tick_interval would change the whole broker", private

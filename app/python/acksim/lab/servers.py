@@ -4,6 +4,7 @@ import os
 import secrets
 import shutil
 import socket
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -132,6 +133,16 @@ def private_redis() -> Iterator[Server]:
         (home / "redis.conf").write_text(f'bind {LOOPBACK}\nport {port}\nrequirepass {password}\nsave ""\n')
         with _running([str(program), "redis.conf"], home, os.environ, lambda _: _listens(port)):
             yield Server(f"redis://:{password}@{LOOPBACK}:{port}/0")
+
+
+@contextmanager
+def private_sqs() -> Iterator[Server]:
+    """An emulator. Its clients get a made-up key and its address, so they look for nothing else."""
+    (port,) = _free_ports(1)
+    command = [sys.executable, "-P", str(Path(__file__).with_name("sqs_emulator.py")), LOOPBACK, str(port)]
+    with TemporaryDirectory(prefix="acksim-sqs-") as name:
+        with _running(command, Path(name), os.environ, lambda _: _listens(port)):
+            yield Server(f"sqs://lab:{secrets.token_hex(16)}@{LOOPBACK}:{port}")
 
 
 def _installed(program: str) -> Path:

@@ -47,7 +47,11 @@ class Stage:
     @cached_property
     def queue_names(self) -> dict[str, str]:
         """On the broker. They sort as the scenario's do, and have no dots to confuse a topic exchange."""
-        return {name: f"{self.prefix}-q{index:04}" for index, name in enumerate(self.plan.queues)}
+        fifo = ".fifo" if self.plan.broker.kind == "sqs" else ""
+        return {
+            name: f"{self.prefix}-q{index:04}{fifo * name.endswith(fifo)}"
+            for index, name in enumerate(self.plan.queues)
+        }
 
     @cached_property
     def worker_names(self) -> dict[str, str]:

@@ -44,9 +44,10 @@ void refuse_unanswered_limit(const Input& worker, const PoolTraits& pool, const 
 }
 
 /// How long an answer can wait for a loop that nothing but the worker's own timers wake.
-Time longest_answer_wait(const PoolTraits& pool, const BrokerRules& broker, const Launch& launch) {
+Time longest_answer_wait(const PoolTraits& pool, const BrokerRules& broker, const WorkerGroup& group) {
+  const auto& launch = group.models.get<Launch>();
   if (pool.has_children || (pool.blocks_loop && broker.is_pulled)) return {};
-  if (pool.is_green) return kReadTimeout;
+  if (pool.is_green) return std::max(kReadTimeout, broker.longest_fetch * std::ssize(group.queues));
   if (!launch.without_heartbeat) return kEventHeartbeat;
   return launch.without_gossip ? kLongestSleep : kPoolTick;
 }
@@ -92,7 +93,7 @@ void describe_pool(const PoolTraits& pool, const BrokerRules& broker, const Work
   rules.has_children = pool.has_children;
   rules.is_cooperative = pool.is_green;
   rules.has_one_core = rules.runs_all_it_holds = !pool.has_children;
-  rules.longest_answer_wait = longest_answer_wait(pool, broker, launch);
+  rules.longest_answer_wait = longest_answer_wait(pool, broker, group);
   rules.adds_slots = launch.pool_autoscale && launch.pool_autoscale->min < launch.pool_autoscale->max;
   if (launch.pool_autoscale)
     rules.window = std::min(launch.pool_autoscale->max, group.concurrency) * rules.prefetch;
@@ -102,8 +103,8 @@ void describe_pool(const PoolTraits& pool, const BrokerRules& broker, const Work
   // Solo's order of callbacks, and whether a green worker's heartbeat comes before its timeout.
   rules.has_biasing_race =
       broker.is_pulled ? pool.is_green && rules.hears_peers : pool.blocks_loop && rules.window != 1;
-  // Solo on a broker that it pulls from fetches only between tasks.
-  rules.fetches_only_for_free_slot |= pool.blocks_loop && broker.is_pulled;
+  // Solo pops only between tasks.
+  rules.fetches_only_for_free_slot |= pool.blocks_loop && broker.pops_singly();
   for (TaskRules& task : rules.tasks) {
     if (!pool.has_hard_limit) task.time_limit = kNever;
     if (!pool.has_soft_limit) task.soft_time_limit = kNever;

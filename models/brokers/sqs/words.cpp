@@ -1,0 +1,56 @@
+#include "models/contract/words.hpp"
+
+#include "models/brokers/sqs/kind.hpp"
+#include "models/brokers/sqs/settings.hpp"
+#include "models/contract/phrases.hpp"
+#include "models/formats/python_literal.hpp"
+
+namespace acksim::sqs {
+namespace {
+
+/// The release of Celery that was run against the emulator.
+constexpr Version kMeasuredClient{5, 6, 3};
+
+class Words final : public BrokerWords {
+ public:
+  void add_rule_set(const Scenario& /*scenario*/, std::vector<RuleSet>& sets) const override {
+    for (RuleSet& set : sets) {
+      set.product += " on SQS";
+      set.measured = set.version.stands_for(kMeasuredClient);
+      set.stand_in = "the emulator moto";
+    }
+  }
+
+  [[nodiscard]] std::string setting(Reason reason, const Description& description,
+                                    QueueId queue) const override {
+    const auto& options = description.scenario.queues[queue].models.get<QueueOptions>();
+    switch (reason) {
+      case Reason::Expired: return assignment("MessageRetentionPeriod", options.retention);
+      case Reason::DeliveryLimit: return assignment("maxReceiveCount", options.max_receive_count);
+      default: return {};
+    }
+  }
+
+  [[nodiscard]] std::string code(const QueueSettings& /*queue*/, const Value::Table& keys) const override {
+    const Value::Table attributes = keys_below(keys, "attributes.");
+    if (attributes.empty()) return {};
+    return "attributes.update(" + python_literal(Value::table(attributes), 1s) + ")\n";
+  }
+};
+
+}  // namespace
+
+const BrokerPhrases& Kind::phrases() const {
+  static constexpr BrokerPhrases kPhrases{.subject = "SQS",
+                                          .ack_timeout = "the visibility timeout",
+                                          .ordered_groups = "message_groups",
+                                          .limit_deliveries = "give the queue a RedrivePolicy"};
+  return kPhrases;
+}
+
+const BrokerWords& Kind::words() const {
+  static const Words kWords;
+  return kWords;
+}
+
+}  // namespace acksim::sqs
