@@ -127,7 +127,18 @@ void Invariants::watch_window(const Fact& fact) {
   if (fact.kind == FactKind::WorkerReady) worker.window = std::max(worker.window, worker.previous_window);
   if (fact.kind == FactKind::WindowChanged)
     worker.previous_window = std::exchange(worker.window, fact.window);
-  if (scenario_.broker.kind->key() == "redis") {
+  worker.widest_window = std::max<std::size_t>(worker.widest_window, worker.window);
+  if (scenario_.broker.kind->key() == "sqs") {
+    if (fact.kind == FactKind::Disconnected) worker.unacked.clear();
+    if (fact.kind == FactKind::AckSent || fact.kind == FactKind::RejectSent)
+      worker.unacked.erase(fact.delivery);
+    if (fact.kind != FactKind::Delivered) return;
+    // The poll of each queue asks for all the room that there was when it was sent.
+    const std::size_t queues = scenario_.groups[scenario_.workers[fact.worker].group].queues.size();
+    require(worker.widest_window == 0 || worker.unacked.size() < worker.widest_window * queues,
+            "no fetch beyond a window for each queue", fact);
+    worker.unacked.insert(fact.delivery);
+  } else if (scenario_.broker.kind->key() == "redis") {
     if (fact.kind == FactKind::Disconnected) worker.fetched.clear();
     if (fact.kind == FactKind::AckSent || fact.kind == FactKind::RejectSent)
       worker.fetched.erase({fact.message, fact.retries});

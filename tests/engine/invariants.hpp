@@ -27,7 +27,8 @@ class Invariants final : public Observer {
 
  private:
   struct Worker {
-    std::set<std::uint64_t> unacked;                            // Deliveries, as RabbitMQ sees them.
+    std::set<std::uint64_t> unacked;  // Deliveries, as RabbitMQ sees them.
+    std::size_t widest_window = 0;
     std::set<std::pair<std::uint32_t, std::uint32_t>> fetched;  // Message and retries, on Redis.
     std::set<std::uint32_t> busy_slots;
     std::uint32_t window = 0;

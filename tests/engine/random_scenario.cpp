@@ -257,6 +257,7 @@ Scenario random_mix(std::uint64_t seed) {
   if (dice.sometimes(0.8)) draw_ties(scenario, dice);
   if (dice.sometimes(0.25)) draw_schedules(scenario, dice);
   draw_production(scenario, dice);
+  if (scenario.broker.kind->key() == "redis" && dice.sometimes(0.4)) move_to_sqs(scenario, dice);
   return scenario;
 }
 

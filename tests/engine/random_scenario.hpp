@@ -18,4 +18,8 @@ void draw_ties(Scenario& scenario, Dice& dice);
 /// It lists the scheduled times, and so comes after all that changes the workers.
 void draw_schedules(Scenario& scenario, Dice& dice);
 
+// random_sqs.cpp
+/// For one that is on Redis.
+void move_to_sqs(Scenario& scenario, Dice& dice);
+
 }  // namespace acksim::testing

@@ -59,7 +59,7 @@ TEST_CASE("A message that is not deleted within the visibility timeout", "[rules
   CHECK(run.with("tasks.job.duration = 4s").starts() == "1@0");
   CHECK(run.with("workers.a.settings.task_acks_late = false").starts() == "1@0");
   CHECK(run.with("queues.jobs.attributes.VisibilityTimeout = 7").starts() == "1@0");
-  CHECK(visible_after_5s("faults = [{ at = 500ms, signal = KILL }]").times(Requeued) == "5");
+  CHECK(visible_after_5s("faults = [{ at = 500ms, signal = KILL }]").first(Requeued) == 5);
   CHECK(on_sqs("faults = [{ at = 500ms, signal = KILL }]").times(Requeued) == "1800");
 }
 
@@ -111,7 +111,7 @@ TEST_CASE("Solo runs a whole batch before it deletes any", "[rules]") {
 
 TEST_CASE("A green worker waits for one poll after another", "[rules]") {
   const Run run = on_sqs(R"(
-    queues.other = {}; workers.a = { pool = gevent, concurrency = 9, queues = [jobs, other] }
+    queues.other = {}; workers.a.pool = gevent; workers.a.concurrency = 9; workers.a.queues = [jobs, other]
     tasks.job.arrivals.at = [1s, 2s])");
   CHECK(run.times(Started) == "1 11");
   CHECK(run.times(Acked) == "11 31");

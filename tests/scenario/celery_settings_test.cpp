@@ -51,7 +51,7 @@ TEST_CASE("a setting is refused where it matters and has no model, and only ther
       {"S.accept_content=[application/json]", "O.serializer=pickle", "accept_content lacks it"},
       {"workers.w.flags=[--beat]", "workers.w.pool=gevent", "does not start this pool"},
       {"O.base=Task", "O.base=QueueOnce", "the options that the class sets"},
-      {"S.broker_transport=pyamqp", "S.broker_transport=sqs", "only RabbitMQ and Redis"},
+      {"S.broker_transport=pyamqp", "S.broker_transport=kafka", "only RabbitMQ"},
       {"S.broker_read_url=amqp://host", "S.broker_write_url=redis://host", "another broker"},
       {"S.control_queue_ttl=5", "S.control_queue_exclusiv=true", "control_queue_exclusive"},
       {"S.control_queue_durable=true", "workers.w.version=5.7", "both durable and exclusive"},

@@ -140,9 +140,11 @@ def private_sqs() -> Iterator[Server]:
     """An emulator. Its clients get a made-up key and its address, so they look for nothing else."""
     (port,) = _free_ports(1)
     command = [sys.executable, "-P", str(Path(__file__).with_name("sqs_emulator.py")), LOOPBACK, str(port)]
-    with TemporaryDirectory(prefix="acksim-sqs-") as name:
-        with _running(command, Path(name), os.environ, lambda _: _listens(port)):
-            yield Server(f"sqs://lab:{secrets.token_hex(16)}@{LOOPBACK}:{port}")
+    with (
+        TemporaryDirectory(prefix="acksim-sqs-") as name,
+        _running(command, Path(name), os.environ, lambda _: _listens(port)),
+    ):
+        yield Server(f"sqs://lab:{secrets.token_hex(16)}@{LOOPBACK}:{port}")
 
 
 def _installed(program: str) -> Path:
