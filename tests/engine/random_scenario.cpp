@@ -255,6 +255,7 @@ Scenario random_mix(std::uint64_t seed) {
   Scenario scenario = random_scenario(seed);
   Dice dice{Random{seed}.keyed(1)};
   if (dice.sometimes(0.8)) draw_ties(scenario, dice);
+  if (Dice own{Random{seed}.keyed(2)}; own.sometimes(0.5)) draw_pools(scenario, own);
   if (dice.sometimes(0.25)) draw_schedules(scenario, dice);
   draw_production(scenario, dice);
   if (scenario.broker.kind->key() == "redis" && dice.sometimes(0.4)) move_to_sqs(scenario, dice);

@@ -13,6 +13,9 @@ Scenario random_scenario(std::uint64_t seed);
 /// The same, with every other feature drawn into it.
 Scenario random_mix(std::uint64_t seed);
 
+// random_pools.cpp
+void draw_pools(Scenario& scenario, Dice& dice);
+
 // random_ties.cpp
 void draw_ties(Scenario& scenario, Dice& dice);
 /// It lists the scheduled times, and so comes after all that changes the workers.
