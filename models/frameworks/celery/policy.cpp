@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <initializer_list>
+#include <ranges>
 
 namespace acksim::celery {
 namespace {
@@ -127,15 +128,15 @@ TaskRules task_rules(const TaskOptions& task, const Settings& worker, const Rele
       (rules.acks_late || worker.task_acks_late))
     rules.results.deduplicates_for = keeps_results_for(worker);
   rules.results.after_skip = after_skip(worker, release);
-  for (auto row = kDecisions.rbegin(); row != kDecisions.rend(); ++row) {
-    if (!(policy.*row->applies)) continue;
-    const auto end = static_cast<std::size_t>(row->end);
-    const bool is_stored = row->end == TaskEnd::Succeeded ? stores_success : rules.results.stores_errors;
-    rules.verdicts.at(end) = row->verdict;
-    rules.results.states.at(end) = is_stored ? row->state : std::nullopt;
+  for (const auto& row : std::views::reverse(kDecisions)) {
+    if (!(policy.*row.applies)) continue;
+    const auto end = static_cast<std::size_t>(row.end);
+    const bool is_stored = row.end == TaskEnd::Succeeded ? stores_success : rules.results.stores_errors;
+    rules.verdicts.at(end) = row.verdict;
+    rules.results.states.at(end) = is_stored ? row.state : std::nullopt;
     // The handlers of a timeout and of a failure each report a hard limit, unless the task is requeued.
-    const bool is_reported_twice = row->end == TaskEnd::HardLimit && row->verdict.answer != Answer::Requeue;
-    rules.results.failure_reports.at(end) = row->state != TaskState::Failure ? 0 : is_reported_twice ? 2 : 1;
+    const bool is_reported_twice = row.end == TaskEnd::HardLimit && row.verdict.answer != Answer::Requeue;
+    rules.results.failure_reports.at(end) = row.state != TaskState::Failure ? 0 : is_reported_twice ? 2 : 1;
   }
   return rules;
 }
