@@ -32,7 +32,7 @@ TEXTS = (
     "app/cli/import.cpp",
     "app/cli/validate.cpp",
     "app/python/acksim/measured.py",
-    "app/web/src/playground/lessons.ts",
+    "app/web/lessons/",
 )
 STORED_KEY = '{"celery", '  # Of a story, in the JSON of `explain`.
 
@@ -124,7 +124,9 @@ def test_the_analyses_name_no_broker_and_no_framework():
         for line in path.read_text().splitlines()
     ]
     assert lines
-    assert [(name, line) for name, line in lines if knows_a_model(line, may_name=name in TEXTS)] == []
+    assert [
+        (name, line) for name, line in lines if knows_a_model(line, may_name=name.startswith(tuple(TEXTS)))
+    ] == []
 
 
 def test_no_layer_below_the_python_package_imports_it():

@@ -41,10 +41,13 @@ class Words final : public BrokerWords {
 }  // namespace
 
 const BrokerPhrases& Kind::phrases() const {
-  static constexpr BrokerPhrases kPhrases{.subject = "SQS",
-                                          .ack_timeout = "the visibility timeout",
-                                          .ordered_groups = "message_groups",
-                                          .limit_deliveries = "give the queue a RedrivePolicy"};
+  static constexpr BrokerPhrases kPhrases{
+      .subject = "SQS",
+      .ack_timeout = "the visibility timeout",
+      .ordered_groups = "message_groups",
+      .limit_deliveries = "give the queue a RedrivePolicy",
+      .scaler = {"aws-sqs-queue", "queueURL", "queueLength", "activationQueueLength",
+                 R"(scaleOnInFlight: "false")", R"(scaleOnInFlight: "true")"}};
   return kPhrases;
 }
 
