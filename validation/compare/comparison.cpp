@@ -11,6 +11,8 @@ namespace acksim::validation {
 namespace {
 
 constexpr double kFalseAlarms = 0.01;
+// A run without noise is like only a quarter of the simulations, and so stands out more often than they do.
+constexpr double kMargin = 2;
 constexpr std::size_t kFirstSimulations = 24;
 constexpr std::size_t kMostSimulations = 399;
 constexpr std::size_t kRowsSimulated = 600'000;       // What fewer simulations keep a larger run to.
@@ -242,8 +244,9 @@ Comparison compare(const Scenario& scenario, const Evidence& evidence, Effort ef
       stage.most = std::clamp<std::size_t>(kRowsSimulated / evidence.rows, 99, kMostSimulations);
     if (effort.most_simulations > 0) stage.most = effort.most_simulations;
     const auto runs = static_cast<double>(stage.most + 1);
-    const double rank = std::max(1.0, std::floor(kFalseAlarms * runs / static_cast<double>(stages.size())));
-    comparison.false_alarms += rank / runs;
+    const double rank =
+        std::max(1.0, std::floor(kFalseAlarms / kMargin * runs / static_cast<double>(stages.size())));
+    comparison.false_alarms += kMargin * rank / runs;
 
     // More simulations only widen the ranges, so runs that lie among the first few are accepted at once.
     std::vector<Aspect> aspects;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "models/contract/description.hpp"
 #include "models/workload/lineage.hpp"
 #include "sim/random.hpp"
 #include "study/topology/fan_out.hpp"
@@ -147,15 +148,20 @@ std::optional<Scenario> faithful_replay(const Scenario& scenario, const RealRun&
   // Without its parent, a child no longer arrives just as a slot comes free.
   if (!has_random_workload(scenario) || workload::has_follow_ups(scenario)) return std::nullopt;
   // Work that never shows its length is the longer sort, so fresh draws cannot stand in for it.
+  const Description description{scenario};
   for (std::uint32_t number = 1; number <= run.summary.messages.size(); ++number) {
     const std::span rows = run.summary.rows_of(number);
     if (rows.empty() || (rows.size() == 1 && is_open(rows.front()))) continue;
     const Task& task = scenario.tasks[rows.front().task];
-    const bool was_cut = std::ranges::any_of(rows, [](const Attempt& row) {
-      return row.outcome == Outcome::Killed || row.outcome == Outcome::Timeout;
+    const bool has_limit = std::ranges::any_of(description.groups, [&](const WorkerRules& group) {
+      return group.task(rows.front().task).first_time_limit() != kNever;
     });
-    if (was_cut && task.duration.is_random() && !length_of_work(rows, task))
-      return with_real_arrivals(scenario, run);
+    const auto has = [&](Outcome outcome) {
+      return std::ranges::count(rows, outcome, &Attempt::outcome) > 0;
+    };
+    const bool is_unknown =
+        has_limit ? !has(Outcome::Ok) : has(Outcome::Killed) && !length_of_work(rows, task);
+    if (is_unknown && task.duration.is_random()) return with_real_arrivals(scenario, run);
   }
   return with_real_workload(scenario, run);
 }
