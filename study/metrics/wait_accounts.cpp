@@ -269,8 +269,9 @@ void WaitAccounts::on_ended_with_account(MessageNotes& notes, Time now) {
   }
   release_due(now);
   restart_stay(notes, now);
-  account.spent = {};
-  account.spent[WaitCause::EarlierExecutions] = now - account.last_start;
+  Account& again = account_of(notes);  // Releasing others may have moved it.
+  again.spent = {};
+  again.spent[WaitCause::EarlierExecutions] = now - again.last_start;
 }
 
 void WaitAccounts::on_settled(MessageNotes& notes, Time now) {
