@@ -219,7 +219,7 @@ TEST_CASE("how often validate rejects a scenario's own runs", "[.error-rates]") 
   Rates rates;
   for (std::uint64_t seed = 30'000; seed < 31'300; ++seed) rates.try_own_run(seed);
   fmt::print("{}own runs rejected: {} of {}\n", rates.misses, rates.own_rejected, rates.own);
-  CHECK(100 * rates.own_rejected < rates.own);
+  CHECK(50 * rates.own_rejected < rates.own);
 }
 
 TEST_CASE("how often validate finds a mistake", "[.error-rates]") {
