@@ -119,10 +119,10 @@ Time end_of(const MeasuredRun& run) {
 }
 
 /// Whether the recording of a live service stopped while some of its work went on.
-bool breaks_off(const MeasuredRun& run, const Measurements& measurements) {
-  return measurements.from_celery && !run.complete &&
-         std::ranges::any_of(run.attempts,
-                             [](const Attempt& row) { return row.fate == Fate::Unfinished && is_open(row); });
+bool breaks_off(const MeasuredRun& run) {
+  return !run.traces.empty() && !run.complete && std::ranges::any_of(run.attempts, [](const Attempt& row) {
+    return row.fate == Fate::Unfinished && is_open(row);
+  });
 }
 
 /// Adds an even choice of the run's samples to the probes, and returns their counts.
@@ -179,7 +179,7 @@ void add_totals(Evidence& evidence, const Scenario& scenario) {
     run.missing = std::max(run.missing, source.messages.size() - messages);
     totals.messages = std::max(totals.messages, messages);
     totals.has_holes = totals.has_holes || messages < source.messages.size() || !source.gaps.empty();
-    totals.is_cut = totals.is_cut || source.attempts.empty() || breaks_off(source, *evidence.measurements);
+    totals.is_cut = totals.is_cut || source.attempts.empty() || breaks_off(source);
     end = std::max(end, end_of(source) + run.shift);
   }
   double stated = 0;
@@ -257,7 +257,7 @@ Evidence gather_evidence(const Scenario& scenario, const Measurements& measureme
     if (source->gaps.empty()) find_missing(run, scenario, rows, predicted, interrupt);
     for (const auto& [from, to] : source->gaps) run.view.gaps.emplace_back(from + run.shift, to + run.shift);
     run.view.coverage.numbered = run.view.coverage.numbered && (run.view.gaps.empty() || !source->renumbered);
-    if (breaks_off(*source, measurements)) run.view.gaps.emplace_back(end_of(*source) + run.shift, kNever);
+    if (breaks_off(*source)) run.view.gaps.emplace_back(end_of(*source) + run.shift, kNever);
     // With all in view, a simulation that goes far past the run has differed already.
     if (run.view.messages.empty()) run.view.most_executions = 4 * evidence.rows + 2000;
     run.summary = observe(scenario, std::move(rows), run.view);
