@@ -161,7 +161,7 @@ std::string render(std::span<const Validation> validations, text::Format format)
   if (format == text::Format::Json) return text::json_dump(to_json(validations)) + "\n";
   if (format == text::Format::Csv) return csv_of(validations);
   const text::Style style = text::style_of(format);
-  const std::string verdict =
+  std::string verdict =
       validations.size() == 1 ? full_text(validations.front(), style) : summary_text(validations, style);
   const WriteUp table = write_up(validations);
   if (table.rows.empty()) return verdict;
