@@ -7,7 +7,7 @@ namespace {
 /// Late acks, one child and a window of 4. The worker has polled since time 0.
 Run on_sqs(std::string_view changes = {}) { return on_redis("broker.kind = sqs").with(changes); }
 
-Run visible_after_5s(std::string_view changes) {
+Run hidden_for_5s(std::string_view changes) {
   return on_sqs("workers.a.settings.broker_transport_options.visibility_timeout = 5").with(changes);
 }
 
@@ -54,22 +54,22 @@ TEST_CASE("A poll that comes before the ack finds the window full", "[rules]") {
 }
 
 TEST_CASE("A message that is not deleted within the visibility timeout", "[rules]") {
-  const Run run = visible_after_5s("tasks.job.duration = 6s; workers.a.concurrency = 2");
+  const Run run = hidden_for_5s("tasks.job.duration = 6s; workers.a.concurrency = 2");
   CHECK(run.starts() == "1@0 1@5");
   CHECK(run.with("tasks.job.duration = 4s").starts() == "1@0");
   CHECK(run.with("workers.a.settings.task_acks_late = false").starts() == "1@0");
   CHECK(run.with("queues.jobs.attributes.VisibilityTimeout = 7").starts() == "1@0");
-  CHECK(visible_after_5s("faults = [{ at = 500ms, signal = KILL }]").first(Requeued) == 5);
+  CHECK(hidden_for_5s("faults = [{ at = 500ms, signal = KILL }]").first(Requeued) == 5);
   CHECK(on_sqs("faults = [{ at = 500ms, signal = KILL }]").times(Requeued) == "1800");
 }
 
 TEST_CASE("A countdown is held in the worker while that time runs", "[rules]") {
-  CHECK(visible_after_5s("tasks.job.countdown = 12s").starts() == "1@12 1@13 1@14");
-  CHECK(visible_after_5s("tasks.job.countdown = 3s").starts() == "1@3");
+  CHECK(hidden_for_5s("tasks.job.countdown = 12s").starts() == "1@12 1@13 1@14");
+  CHECK(hidden_for_5s("tasks.job.countdown = 3s").starts() == "1@3");
 }
 
 TEST_CASE("No message is marked as redelivered", "[rules]") {
-  const Run run = visible_after_5s(R"(
+  const Run run = hidden_for_5s(R"(
     tasks.job.countdown = 7s; workers.a.settings.worker_deduplicate_successful_tasks = true
     workers.a.settings.result_backend = "redis://")");
   CHECK(run.facts(Received, "{message}{redelivered}") == "1 1");
@@ -77,10 +77,10 @@ TEST_CASE("No message is marked as redelivered", "[rules]") {
 }
 
 TEST_CASE("A reject without requeue deletes nothing", "[rules]") {
-  const Run run = visible_after_5s("tasks.job.failures = [{ kind = reject, times = 2 }]");
+  const Run run = hidden_for_5s("tasks.job.failures = [{ kind = reject, times = 2 }]");
   CHECK(run.times(Started) == "0 5 10");
   CHECK(run.with("tasks.job.failures.0.kind = requeue").times(Started) == "0 11 22");
-  CHECK(visible_after_5s(R"(
+  CHECK(hidden_for_5s(R"(
     tasks.job.arrivals.burst = 2; workers.a.settings.broker_transport_options.wait_time_seconds = 2
     faults = [{ at = 500ms, signal = QUIT, target = main }])")
             .times(Requeued) == "3.5 3.5");
@@ -97,7 +97,7 @@ TEST_CASE("The `backoff_policy` hides a rejected message", "[rules]") {
 }
 
 TEST_CASE("A poll outlives its worker", "[rules]") {
-  const Run run = visible_after_5s(R"(
+  const Run run = hidden_for_5s(R"(
     workers.b = { kind = celery, start = 1s, settings.broker_transport_options.visibility_timeout = 5 }
     faults = [{ at = 2s, signal = KILL, worker = a }]; tasks.job.arrivals.at = [3s])");
   CHECK(run.starts() == "1@8");
@@ -119,7 +119,7 @@ TEST_CASE("A green worker waits for one poll after another", "[rules]") {
 }
 
 TEST_CASE("A receive moves a message to the dead-letter queue", "[rules]") {
-  const Run run = visible_after_5s(R"(
+  const Run run = hidden_for_5s(R"(
     tasks.job.failures = [{ kind = reject }]; queues.dead = {}; workers.a.queues = [jobs]; tasks.job.queue = jobs
     queues.jobs.attributes.RedrivePolicy = { deadLetterTargetArn = "arn:aws:sqs:eu-west-1:1:dead", maxReceiveCount = 2 })");
   CHECK(run.times(Started) == "0 5");
@@ -141,7 +141,7 @@ TEST_CASE("A FIFO queue hands out none of a group while any of it is hidden", "[
 
 TEST_CASE("A delete with an old receipt", "[rules]") {
   constexpr std::string_view kTooSlow = "tasks.job.arrivals.at = [0s]; tasks.job.duration = 6s; until = 14s";
-  CHECK(visible_after_5s(kTooSlow).with("workers.a.concurrency = 3").times(Started) == "0 5");
+  CHECK(hidden_for_5s(kTooSlow).with("workers.a.concurrency = 3").times(Started) == "0 5");
   CHECK(on_fifo(kTooSlow).with(R"(queues."f.fifo".attributes.VisibilityTimeout = 5)").times(Started) ==
         "0 5 10");
 }
