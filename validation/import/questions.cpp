@@ -130,18 +130,23 @@ void settle_routes(const Fleet& fleet, const Measurements* trace, const ImportOp
       return fmt::format("{}", fmt::join(path, ".")) == fmt::format("tasks.{}.queue", task) &&
              parameter.value.is(Value::Kind::Text);
     });
+    const bool ran_on_shared =
+        !shared.empty() && trace != nullptr && std::ranges::count(trace->tasks, task) > 0;
+    const std::optional<std::string> route = route_of_task(facts, task);
+    // If it ran although nobody consumes that queue, its callers name another.
+    const bool is_overruled = route && ran_on_shared && std::ranges::count(shared, *route) == 0;
     if (answer != options.overrides.end()) {
       facts.answered_queues[task] = answer->value.text();
-    } else if (route_of_task(facts, task)) {
+    } else if (route && !is_overruled) {
       continue;
     } else if (const auto captured = facts.tasks.find(task);
-               captured != facts.tasks.end() && !captured->second.queue.empty()) {
+               !is_overruled && captured != facts.tasks.end() && !captured->second.queue.empty()) {
       facts.answered_queues[task] = captured->second.queue;
       by_router.push_back(task);
-    } else if (!shared.empty() && trace != nullptr && std::ranges::count(trace->tasks, task) > 0) {
+    } else if (ran_on_shared) {
       // It ran, so it is on one of these, and the same workers serve it on any.
       facts.answered_queues[task] = stand_in;
-      if (shared.size() > 1) assumed.push_back(task);
+      if (shared.size() > 1 || is_overruled) assumed.push_back(task);
     } else {
       asked.push_back(task);
     }

@@ -19,8 +19,8 @@ void read(DeadLetterExchangeForm /*form*/, const Input& input, QueueId& target) 
   target = look_up(form::Name::Queue, input, input.parent().parent().key());
 }
 
-Written write(DeadLetterExchangeForm /*form*/, QueueId target, const Output& /*output*/) {
-  return target != kNone ? Written{""} : std::nullopt;
+Written write(DeadLetterExchangeForm /*form*/, QueueId target, const Output& output) {
+  return target != kNone && output.scenario.broker.kind == &kind() ? Written{""} : std::nullopt;
 }
 
 Shape shape(DeadLetterExchangeForm /*form*/) { return {R"("")", R"({"const": ""})"}; }
@@ -32,7 +32,7 @@ void read(DeadLetterKeyForm /*form*/, const Input& input, QueueId& target) {
 }
 
 Written write(DeadLetterKeyForm /*form*/, QueueId target, const Output& output) {
-  return reading::write(form::Name::Queue, target, output);
+  return reading::write(form::Name::Queue, output.scenario.broker.kind == &kind() ? target : kNone, output);
 }
 
 Shape shape(DeadLetterKeyForm /*form*/) { return reading::shape(form::Name::Queue); }
