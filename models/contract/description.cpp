@@ -9,6 +9,11 @@
 namespace acksim {
 
 Time RetryRules::delay_after_exception(std::int64_t retries) const {
+  if (!delays.empty()) {
+    if (stays_in_process(retries)) return {};
+    return delays[static_cast<std::size_t>(
+        std::min<std::int64_t>(retries / (in_process + 1), std::ssize(delays) - 1))];
+  }
   if (backoff == 0s) return delay;
   return std::min(longest_backoff, from_seconds(seconds(backoff) * std::exp2(retries)));
 }

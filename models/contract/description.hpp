@@ -72,6 +72,7 @@ struct QueueRules {
   bool can_route_delays = false;                 // Its exchange could lead a message through delay queues.
   std::uint32_t publisher = kNone;               // The group whose application publishes to it, if any.
   bool holds_delays = false;                     // Its publisher does so, with a countdown's whole seconds.
+  bool delays_exactly = false;                   // With its fraction of a second, too.
   const CostProfile* cost_profile = nullptr;     // As measured with its publisher.
 };
 
@@ -91,6 +92,17 @@ struct RetryRules {
   Time backoff{};                 // The first delay after an exception, which then doubles; 0 is none.
   Time longest_backoff{};
   bool has_jitter = false;  // The backoff is drawn as whole seconds from 0 up to its value.
+
+  // For a client that states each delay. Its count takes in the retries that publish nothing.
+  std::int64_t in_process = 0;       // So many of those come before each new message.
+  Time pause{};                      // In the slot, before each of them.
+  std::vector<Time> delays;          // Of each new message, at most.
+  double least_share = 1;            // Of that, with jitter.
+  bool counts_redeliveries = false;  // It does not run one, and treats it as an exception.
+
+  [[nodiscard]] bool stays_in_process(std::int64_t retries) const {
+    return retries % (in_process + 1) < in_process;
+  }
 
   /// Whether it retries after this without being asked to.
   [[nodiscard]] bool follows(Raised raised) const { return catches[static_cast<std::size_t>(raised)]; }
@@ -189,6 +201,8 @@ struct WorkerRules {
   std::int64_t widest_window = kUnlimited;  // Where that stops.
   bool fetches_only_for_free_slot = false;
   std::int64_t consumer_priority = 0;
+  Time poll_sleep{};  // It asks a broker that pushes for each message, and sleeps so long if there is none.
+  QueueId error_queue = kNone;  // It publishes there what it gives up on. Nothing leaves that queue.
 
   bool acks = true;  // Otherwise the broker forgets a message as it sends it.
   std::int64_t ack_batch = 1;

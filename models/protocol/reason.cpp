@@ -50,7 +50,7 @@ ReasonText text_of(Reason reason) {
     case Raised: return {"raised", "it raised an exception", ""};
     case RetryRequested: return {"retry_requested", "it asked for a retry", "max_retries"};
     case RetriesUsedUp: return {"retries_used_up", "its retries were used up", "max_retries"};
-    case RetryNotPublished: return {"retry_not_published", "Celery could not publish its retry", ""};
+    case RetryNotPublished: return {"retry_not_published", "its retry could not be published", ""};
     case NotPublished:
       return {"not_published", "the broker refused the connection for what was to follow", ""};
     case ResultNotStored:
@@ -141,6 +141,19 @@ ReasonText text_of(Reason reason) {
       return {"max_memory_per_child", "the child had grown past its share of memory",
               "worker_max_memory_per_child"};
     case OutOfMemory: return {"out_of_memory", "the worker passed its limit of memory", "memory.limit"};
+
+    case DelayQueue: return {"delay_queue", "a queue of its own holds it until it is due", "delays"};
+    case RetryInProcess:
+      return {"retry_in_process", "the consumer tries it again in the same slot", "immediate_retries"};
+    case RedeliveryFails:
+      return {"redelivery_fails", "a redelivery counts as a failed attempt", "redelivery_fails"};
+    case MovedToErrorQueue:
+      return {"moved_to_error_queue", "the consumer gave up, and published a copy there", "error_queue"};
+    case ShutdownTimeout:
+      return {"shutdown_timeout", "the graceful stop ran out of time", "shutdown_timeout"};
+    case ExitAtTimeLimit:
+      return {"exit_at_time_limit", "the process kills itself when a job passes the time limit",
+              "time_limit"};
   }
   return {};
 }

@@ -110,6 +110,14 @@ enum class Reason : std::uint8_t {
   MaxTasksPerChild,
   MaxMemoryPerChild,
   OutOfMemory,
+
+  // What a client library does.
+  DelayQueue,
+  RetryInProcess,
+  RedeliveryFails,
+  MovedToErrorQueue,
+  ShutdownTimeout,
+  ExitAtTimeLimit,
 };
 
 struct ReasonText {

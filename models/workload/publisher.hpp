@@ -65,10 +65,12 @@ class Publisher {
       delay = last_enqueue_ - port.now();
     }
     if (envelope.has_eta() && route.holds_delays) [[unlikely]] {
-      delay += std::chrono::floor<std::chrono::seconds>(envelope.eta - port.now());
+      const bool is_exact = port.description().queues[envelope.queue].delays_exactly;
+      const Time left = envelope.eta - port.now();
+      delay += is_exact ? std::max(left, Time{}) : std::chrono::floor<std::chrono::seconds>(left);
       reason = Reason::DelayOver;
       port.note(FactKind::Delayed, *envelope.job,
-                {.reason = Reason::BrokerDelay,
+                {.reason = is_exact ? Reason::DelayQueue : Reason::BrokerDelay,
                  .queue = envelope.queue,
                  .retries = envelope.retries,
                  .until = port.now() + delay});

@@ -1,6 +1,7 @@
 #include "study/check/changes.hpp"
 
 #include <algorithm>
+#include <map>
 #include <span>
 
 #include <fmt/format.h>
@@ -158,6 +159,7 @@ class Proposals {
   }
 
   void raise_time_limits() {
+    std::map<const Knob*, Time> of_groups;
     for (TaskId task = 0; task < scenario_.tasks.size(); ++task) {
       const std::chrono::seconds ample = ample_time_for(scenario_.tasks[task]);
       const auto raise = [&](Purpose purpose, Time TaskRules::* limit, Time to) {
@@ -165,10 +167,17 @@ class Proposals {
         if (std::ranges::none_of(description_.groups, is_lower)) return;
         for (const Knob* knob : knobs_.of(purpose, KnobOwner{KnobOwner::Table::Task, task}))
           set_time(knob, to);
+        // Where the limit is the workers' own, it has to suit the longest of their tasks.
+        for (const Knob* knob : knobs_.of(purpose)) {
+          if (knob->owner.table == KnobOwner::Table::Group &&
+              is_lower(description_.groups[knob->owner.index]))
+            of_groups[knob] = std::max(of_groups[knob], to);
+        }
       };
       raise(Purpose::SoftTimeLimit, &TaskRules::soft_time_limit, ample);
       raise(Purpose::HardTimeLimit, &TaskRules::time_limit, ample + ample / 10);
     }
+    for (const auto& [knob, to] : of_groups) set_time(knob, to);
     finish_change();
   }
 

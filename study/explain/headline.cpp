@@ -240,8 +240,13 @@ class Diagnosis {
       add(ready - ok.published,
           record_.deliveries() > 1 ? "on earlier deliveries" : "on its way to the queue");
       add(delivery->waited, "in " + wording_.queue(ok.queue));
+      const auto ran_before = [&](const Fact& f) {
+        return f.kind == FactKind::Ended && f.delivery == ok.delivery && f.execution < ok.execution;
+      };
       add(ok.started - start->waited - delivery->fact.time,
-          last_of(facts_, FactKind::Deferred) != nullptr ? "until it was due" : "on its way to the worker");
+          last_such(facts_, ran_before) != nullptr         ? "in the worker before its last retry"
+          : last_of(facts_, FactKind::Deferred) != nullptr ? "until it was due"
+                                                           : "on its way to the worker");
       add(start->waited, "held by " + wording_.worker(ok.worker));
     }
     std::string outline =

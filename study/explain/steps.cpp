@@ -63,7 +63,10 @@ class StepWriter {
 
   [[nodiscard]] const RecordedFact* of_delivery(FactKind kind) const {
     const auto found = std::ranges::find_if(facts_, [&](const RecordedFact& other) {
-      return other.fact.kind == kind && other.fact.delivery == fact().delivery;
+      // A retry in the process is another execution of the same delivery.
+      const bool is_other_run =
+          other.fact.execution != fact().execution && other.fact.execution != 0 && fact().execution != 0;
+      return other.fact.kind == kind && other.fact.delivery == fact().delivery && !is_other_run;
     });
     return found == facts_.end() ? nullptr : &*found;
   }
@@ -141,6 +144,8 @@ class StepWriter {
     const std::string behind = ready > 1 ? text::counted(ready - 1, "other message") : "";
     const bool fresh =
         follows(FactKind::Published) || follows(FactKind::RetryPublished) || follows(FactKind::Dropped);
+    if (fact().reason == Reason::MovedToErrorQueue)
+      return say(fmt::format("A copy that the consumer has published comes to rest in {}.", queue()));
     if (fresh) return absorb(behind.empty() ? "" : fmt::format("It waits there with {}.", behind));
     const std::string what = fact().reason == Reason::RetryPublish ? "The retry" : "It";
     say(fmt::format("{} becomes ready in {}{}.", what, queue(), behind.empty() ? "" : ", with " + behind),
@@ -231,6 +236,7 @@ class StepWriter {
   }
 
   void received() {
+    if (fact().reason == Reason::RetryInProcess) return;
     std::string text = fmt::format("{} {} it{}", worker(), broker_rules().is_pulled ? "fetches" : "receives",
                                    fact().redelivered ? ", marked redelivered" : "");
     const bool queued = recorded().waited >= kNoticeable;
@@ -250,7 +256,8 @@ class StepWriter {
   void answer(std::string_view what) {
     const RecordedFact* end = of_delivery(FactKind::Ended);
     if (fact().reason == Reason::None || (end != nullptr && end->fact.reason == fact().reason)) {
-      return say(fmt::format("{} {}.", worker(), what), "");
+      return say(fmt::format("{} {}.", worker(), what),
+                 fact().reason == Reason::Raised ? wording_.setting(Reason::Raised, fact()) : "");
     }
     say(fmt::format("{} {}, because {}.", worker(), what, because()));
   }
@@ -339,6 +346,15 @@ class StepWriter {
     switch (fact().outcome) {
       case Outcome::Ok: return say(fmt::format("{} succeeds, after {}.", execution(), length));
       case Outcome::Retry:
+        if (!follows(FactKind::RetryPublished) && worker_rules().task(fact().task).retry.in_process > 0) {
+          return say(fmt::format("{} {}, and {} tries it again in the same slot.", execution(),
+                                 fact().reason == Reason::SoftTimeLimit ? "passes its time limit"
+                                                                        : "raises an exception",
+                                 worker()),
+                     wording_.setting(Reason::RetryInProcess, fact()));
+        }
+        if (fact().reason == Reason::SoftTimeLimit && !worker_rules().tracks_states)
+          return absorb("It had passed its time limit.");
         return absorb(fact().reason == Reason::SoftTimeLimit
                           ? "It had passed its soft time limit, which autoretry_for catches."
                           : "");
@@ -384,7 +400,8 @@ class StepWriter {
     const std::string who = child ? fmt::format("The child of {} that runs it", worker()) : worker();
     std::string cause;
     if (fact().reason == Reason::GraceOver) cause = ": its grace period is over";
-    if (fact().reason == Reason::OutOfMemory) cause = fmt::format(": {}", because());
+    if (fact().reason == Reason::OutOfMemory || fact().reason == Reason::ExitAtTimeLimit)
+      cause = fmt::format(": {}", because());
     if (fact().reason == Reason::Deploy) cause = " from a deploy";
     if (fact().reason == Reason::Eviction)
       cause = fact().signal == Signal::Kill ? ": its node is gone" : ": its node is to go";

@@ -60,6 +60,11 @@ std::string delay_setting(const WaitExample& example, const Wording& wording) {
     return task.countdown ? fmt::format("tasks.{}.countdown", task.name)
                           : fmt::format("{} of the queue that delays it", wording.broker().message_ttl);
   }
+  for (std::size_t index = 0; index < wording.scenario().groups.size(); ++index) {
+    const WorkerGroup& group = wording.scenario().groups[index];
+    if (group.takes(task) && !wording.description().groups[index].task(example.task).retry.delays.empty())
+      return fmt::format("workers.{}.{}", group.name, group.kind->words().retry_delay_setting(task));
+  }
   Settings settings;
   bool uses_default = false;
   for (const workload::Failure& failure : task.failures) {

@@ -116,7 +116,13 @@ class JourneyChain {
     const double limit = seconds(group.task(id_).first_time_limit()) / scenario_.groups[group_id].slowdown;
     const auto end = [&](const Moments& work, bool overlong, std::optional<FailureOutcome> outcome,
                          double share) {
-      const Moments done = overlong ? Moments::of(limit) : work;
+      Moments done = overlong ? Moments::of(limit) : work;
+      if (const RetryRules& retry = group.task(id_).retry;
+          outcome == FailureOutcome::Retried && retry.stays_in_process(place.retries)) {
+        const double pause = seconds(retry.pause) / scenario_.groups[group_id].slowdown;
+        done.square += pause * (2 * done.mean + pause);
+        done.mean += pause;
+      }
       yields_.back().work.mean += share * done.mean;
       yields_.back().work.square += share * done.square;
       if (overlong) outcome = topology::outcome_of_time_limit(group, id_);

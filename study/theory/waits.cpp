@@ -267,6 +267,8 @@ class SubsystemWait {
         wait.mean = shared * line_factor(station, variation) + (wait.mean - shared) * variation;
       }
       if (!is_poisson() && tasks_.size() == 1) wait.mean *= for_even_gaps(variation);
+      // Until the first of them looks again. For one worker that is the residual of its vacation.
+      wait.mean += poll_sleep() / static_cast<double>(station.slots() + 1);
     }
     analysis.assumptions.push_back(
         wait.exact
@@ -276,6 +278,14 @@ class SubsystemWait {
             : fmt::format("The wait at {} is approximate, because {}.", name(),
                           fmt::join(approximations, "; ")));
     return wait;
+  }
+
+  /// 0 if any of the workers is sent its messages.
+  [[nodiscard]] double poll_sleep() const {
+    Time least = kNever;
+    for (const std::uint32_t group : subsystem_.groups)
+      least = std::min(least, description_.groups[group].poll_sleep);
+    return seconds(least);
   }
 
   /// The assumptions of the formulas that do not hold here.
@@ -298,6 +308,9 @@ class SubsystemWait {
     if (repeats()) found.emplace_back("retries and dead letters are taken for new arrivals");
     if (std::ranges::any_of(tasks_, delayed))
       found.emplace_back("a countdown is taken to hold up nothing else");
+    if (std::ranges::any_of(subsystem_.groups,
+                            [&](std::uint32_t group) { return description_.groups[group].poll_sleep > 0s; }))
+      found.emplace_back("workers that poll are taken to wake at random");
     if (queues_.size() > 1) found.emplace_back("the queues are taken as one");
     if (service.slot + service.round_trip + service.transit > flow_.work.mean * slowdown()) {
       found.emplace_back("overheads and the network count as work");

@@ -39,8 +39,10 @@ FailureOutcome outcome_of(TaskEnd end, const WorkerRules& group, TaskId task) {
   const TaskRules& rules = group.task(task);
   switch (rules.acks_late ? rules.verdict_on(end).answer : Answer::Ack) {
     case Answer::Ack: break;
-    case Answer::Requeue: return group.requeues_by_nack ? FailureOutcome::Nacked : FailureOutcome::Returned;
     case Answer::Discard: return group.can_discard ? FailureOutcome::Rejected : FailureOutcome::Returned;
+    case Answer::Requeue:
+      if (rules.retry.counts_redeliveries) return FailureOutcome::Retried;
+      return group.requeues_by_nack ? FailureOutcome::Nacked : FailureOutcome::Returned;
   }
   return FailureOutcome::Acked;
 }
@@ -59,6 +61,7 @@ FailureOutcome outcome_of(workload::FailureKind kind, const WorkerRules& group, 
   }
   if (kind == BackendError) return outcome_of(TaskEnd::Failed, group, task);
   if (kind == Crash && group.has_children) return outcome_of(TaskEnd::ChildLost, group, task);
+  if (retry.counts_redeliveries) return FailureOutcome::Retried;
   return group.task(task).acks_late ? FailureOutcome::Returned : FailureOutcome::Acked;
 }
 

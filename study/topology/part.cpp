@@ -35,7 +35,10 @@ void add_queues(const Description& description, std::span<const std::uint32_t> g
     for (WorkerGroup& group : part.groups) std::ranges::for_each(group.queues, visit);
   };
   for_each_use(keep);
-  for (const std::uint32_t group : groups) keep(description.groups[group].window_depends_on);
+  for (const std::uint32_t group : groups) {
+    keep(description.groups[group].window_depends_on);
+    keep(description.groups[group].error_queue);
+  }
 
   part.queues = take(whole.queues, kept);
   const auto renumber = [&](QueueId& queue) { queue = queue == kNone ? kNone : kept.at(queue); };

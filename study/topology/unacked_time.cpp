@@ -28,6 +28,16 @@ double longest_retry_delay(const Task& task, TaskId id, const WorkerRules& group
   return seconds(longest);
 }
 
+/// How often one delivery can be run again without leaving its slot.
+double reruns_in_process(const Task& task, const TaskRules& rules, double slowdown) {
+  std::int64_t reruns = scaled(task.duration.longest(), slowdown) > rules.soft_time_limit ? kUnlimited : 0;
+  for (const workload::Failure& failure : task.failures) {
+    if (failure.kind == workload::FailureKind::Raise && failure.probability > 0)
+      reruns = std::max(reruns, std::min(failure.times, failure.while_retries_below));
+  }
+  return static_cast<double>(std::min(reruns, rules.retry.in_process));
+}
+
 /// How few workers the group can have while it has work.
 std::int64_t fewest_workers(const WorkerGroup& group) {
   return group.autoscale ? std::max<std::int64_t>(1, group.autoscale->min) : group.most_workers();
@@ -67,7 +77,10 @@ UnackedEstimator::UnackedEstimator(const Description& description, const Routes&
 }
 
 UnackedTime UnackedEstimator::unacked_time(TaskId task, QueueId queue, double allowed) {
-  UnackedTime unacked{.work = rules_.task(task).acks_late ? work(task) : 0, .batch = batch_wait()};
+  const TaskRules& rules = rules_.task(task);
+  const double reruns = reruns_in_process(description_.scenario.tasks[task], rules, group_.slowdown);
+  const double all_work = work(task) + reruns * (seconds(rules.retry.pause) + work(task));
+  UnackedTime unacked{.work = rules.acks_late ? all_work : 0, .batch = batch_wait()};
   if (!description_.queues[queue].holds_delays)
     unacked.countdown =
         std::max(stats_[task].countdown,

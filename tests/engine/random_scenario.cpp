@@ -10,6 +10,7 @@
 #include "models/frameworks/amqp/settings.hpp"
 #include "models/frameworks/celery/settings.hpp"
 #include "sim/random.hpp"
+#include "tests/engine/random_clients.hpp"
 #include "tests/engine/random_production.hpp"
 
 namespace acksim::testing {
@@ -259,6 +260,8 @@ Scenario random_mix(std::uint64_t seed) {
   if (dice.sometimes(0.25)) draw_schedules(scenario, dice);
   draw_production(scenario, dice);
   if (scenario.broker.kind->key() == "redis" && dice.sometimes(0.4)) move_to_sqs(scenario, dice);
+  Dice own{Random{seed}.keyed(5)};
+  draw_clients(scenario, own);
   return scenario;
 }
 

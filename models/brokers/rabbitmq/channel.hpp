@@ -33,6 +33,7 @@ struct Channel {
   Time tick_origin{};
   Charge to_worker;
   Time opened{};
+  Time sleeps_since = kNever;  // Its client polls, and found nothing then.
   std::uint32_t first_consumer = 0;
   std::uint32_t consumer_count = 0;
   std::uint32_t turn = 0;  // Which consumer goes first when the shared window opens.
@@ -51,6 +52,7 @@ struct Consumer {
   std::uint32_t held = 0;
   std::uint32_t window = kNoLimit;
   bool is_subscribed = false;
+  bool is_asleep = false;  // It is among its queue's `sleepers`.
   bool is_active = false;  // Subscribed, and not kept waiting by a single active consumer.
 
   void hold(int change) {

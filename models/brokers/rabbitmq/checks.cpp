@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "models/brokers/rabbitmq/exchanges.hpp"
 #include "models/brokers/rabbitmq/kind.hpp"
 #include "models/brokers/rabbitmq/release.hpp"
 #include "models/brokers/rabbitmq/settings.hpp"
@@ -58,6 +59,7 @@ void check_arguments(const Input& input, const QueueOptions& queue, const Value&
 }  // namespace
 
 void Kind::check(const Input& root) const {
+  if (root.context().errors.empty()) follow_bindings(root);
   const Scenario& scenario = root.scenario();
   const auto& broker = scenario.broker.models.get<Settings>();
   if (broker.permit_transient_nonexcl_queues == false && broker.version < Version{3, 13}) {

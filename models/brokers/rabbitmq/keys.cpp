@@ -1,3 +1,4 @@
+#include "models/brokers/rabbitmq/exchanges.hpp"
 #include "models/brokers/rabbitmq/kind.hpp"
 #include "models/brokers/rabbitmq/settings.hpp"
 #include "models/reading/declarer.hpp"
@@ -11,10 +12,7 @@ struct DeadLetterExchangeForm {};
 struct DeadLetterKeyForm {};
 
 void read(DeadLetterExchangeForm /*form*/, const Input& input, QueueId& target) {
-  if (!reading::read_as<std::string>(form::Text{}, input).empty()) {
-    input.fail("exchanges and their bindings are not modelled",
-               R"(write "" here, and name the queue that it leads to in x-dead-letter-routing-key)");
-  }
+  reading::read_as<std::string>(form::Text{}, input);  // One with a name is left to `follow_bindings`.
   // Without a routing key of its own, a message keeps the one that led it to this queue.
   target = look_up(form::Name::Queue, input, input.parent().parent().key());
 }
@@ -23,19 +21,21 @@ Written write(DeadLetterExchangeForm /*form*/, QueueId target, const Output& out
   return target != kNone && output.scenario.broker.kind == &kind() ? Written{""} : std::nullopt;
 }
 
-Shape shape(DeadLetterExchangeForm /*form*/) { return {R"("")", R"({"const": ""})"}; }
+Shape shape(DeadLetterExchangeForm /*form*/) { return reading::shape(form::Text{}); }
 
 void read(DeadLetterKeyForm /*form*/, const Input& input, QueueId& target) {
   if (target == kNone)
     input.fail("RabbitMQ refuses it without an exchange", R"(add x-dead-letter-exchange = "")");
-  reading::read(form::Name::Queue, input, target);
+  if (input.parent()->find("x-dead-letter-exchange")->text().empty())
+    return reading::read(form::Name::Queue, input, target);
+  reading::read_as<std::string>(form::Text{}, input);
 }
 
 Written write(DeadLetterKeyForm /*form*/, QueueId target, const Output& output) {
   return reading::write(form::Name::Queue, output.scenario.broker.kind == &kind() ? target : kNone, output);
 }
 
-Shape shape(DeadLetterKeyForm /*form*/) { return reading::shape(form::Name::Queue); }
+Shape shape(DeadLetterKeyForm /*form*/) { return reading::shape(form::Text{}); }
 
 constexpr auto kPastedArguments = std::to_array<reading::PastedKeys>({
     {"x-queue-mode x-queue-version x-queue-master-locator x-queue-leader-locator "
@@ -55,7 +55,10 @@ const reading::PastedTable& pasted_arguments() {
   return kTable;
 }
 
-void Kind::declare(reading::Declarer<BrokerSettings>& key) const { key.include<Settings>(); }
+void Kind::declare(reading::Declarer<BrokerSettings>& key) const {
+  key.include<Settings>();
+  declare_exchanges(key);
+}
 
 void Kind::declare(reading::Declarer<QueueSettings>& key) const {
   using S = QueueOptions;
@@ -63,13 +66,12 @@ void Kind::declare(reading::Declarer<QueueSettings>& key) const {
   key.of_model<S>()("type", &S::type, types, "The kind of queue.");
   key.table("arguments", "RabbitMQ's queue arguments. A bare number is milliseconds.",
             [&](reading::Declarer<QueueSettings>& argument) {
-              argument(
-                  "x-dead-letter-exchange", &QueueSettings::dead_letter_queue, DeadLetterExchangeForm{},
-                  "Dead-letters rejected, expired and overflowing messages through the default exchange.")
+              argument("x-dead-letter-exchange", &QueueSettings::dead_letter_queue, DeadLetterExchangeForm{},
+                       R"(Where rejected, expired and overflowing messages go. "" is the default exchange.)")
                   .unset("they are discarded");
               argument("x-dead-letter-routing-key", &QueueSettings::dead_letter_queue, DeadLetterKeyForm{},
-                       "The queue that they go to.")
-                  .unset("the same queue");
+                       "Their new routing key. With the default exchange, the queue that they go to.")
+                  .unset("they keep theirs");
               argument.of_model<S>().include(&S::arguments);
               argument.of_model<S>()("x-queue-type", &S::type, types, "The kind of queue.").alias_of("type");
               argument.accept(pasted_arguments());
@@ -78,6 +80,7 @@ void Kind::declare(reading::Declarer<QueueSettings>& key) const {
       "exchange_type", &S::exchange_type, form::Choice{{"direct", "topic"}},
       R"(Of the exchange that Celery publishes through. With "topic" and any quorum queue in the app, the )"
       "broker holds countdowns.");
+  declare_bindings(key);
 }
 
 }  // namespace acksim::rabbitmq

@@ -55,13 +55,14 @@ struct Queue {
   std::uint32_t unacked = 0;
   std::uint32_t parked = 0;  // Ready for good, so a count will do.
   bool is_refusing = false;
-  bool has_limits = false;  // On its length, or on the life of any message that it has had.
+  bool has_limits = false;  // On its length, or on the life of any message that it has had; or it is polled.
   Alarm expiry;
   Time service;
   const Costs* costs;
   Time free_at = -kNever;  // A queue hands out one message at a time.
   Time log_sync;           // 0 for a classic queue.
   Time write_begins = -kNever;
+  std::vector<Consumer*> sleepers;  // Those that poll, and have found it empty.
 };
 
 /// The life of messages in queues: admission, expiry, overflow, returns and dead-lettering.
@@ -85,6 +86,7 @@ class Queues {
       queue.is_refusing = false;
       queue.has_limits = queue.rules.max_length != kUnlimited || queue.rules.message_ttl != kNever;
       queue.expiry = {};
+      queue.sleepers.clear();
       queue.free_at = queue.write_begins = -kNever;
     }
   }
@@ -118,14 +120,14 @@ class Queues {
   }
 
   /// False if it is refused, or parked for good.
-  bool screen(auto port, Message& message) {
+  bool screen(auto port, Message& message, Reason reason) {
     Queue& queue = queues_[message.envelope.queue];
     if (queue.rules.max_length != kUnlimited && refuses(queue)) {
       drop(port, message, Reason::PublishRefused);
       return false;
     }
     if (message.was_dead_lettered && queue.is_dead_end() && queue.rules.max_length == kUnlimited) {
-      note_enqueued(port, message, Reason::DeadLettered, false);
+      note_enqueued(port, message, reason, false);
       ++queue.parked;
       port.count_ready(*message.envelope.job);
       destroy(port, message);

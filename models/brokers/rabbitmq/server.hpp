@@ -58,7 +58,7 @@ class Server {
     }
     for (Consumer& consumer : consumers_) {
       consumer.held = 0;
-      consumer.is_subscribed = consumer.is_active = false;
+      consumer.is_subscribed = consumer.is_active = consumer.is_asleep = false;
       consumer.next = nullptr;
     }
   }
@@ -76,6 +76,10 @@ class Server {
     Message& message = queues_.create(port, envelope);
     // The queues that delay it dead-letter it, which removes its own expiry.
     if (reason == Reason::DelayOver) message.expires = kNever;
+    if (reason == Reason::MovedToErrorQueue) [[unlikely]] {
+      message.expires = kNever;
+      message.was_dead_lettered = true;
+    }
     if (delay > 0s) return queues_.send(port, message, delay, reason);
     enqueue(port, message, reason);
   }
@@ -90,6 +94,7 @@ class Server {
     channel.connection = connection;
     channel.opened = channel.tick_origin = subscription.opened;
     channel.last_heard = port.now();
+    channel.sleeps_since = kNever;
     const bool is_limited = subscription.window > 0 && rules.acks;
     channel.shared_window = is_limited && rules.shares_window ? subscription.window : kNoLimit;
     channel.shares_among_several = channel.shared_window != kNoLimit && channel.consumer_count > 1;
@@ -105,16 +110,18 @@ class Server {
           std::min<std::int64_t>(rules.acks ? queue.rules.widest_window : kUnlimited, kNoLimit));
       consumer.window = is_limited && !rules.shares_window ? subscription.window : widest;
       channel.watch_period = std::min(channel.watch_period, queue.rules.ack_timeout.limit);
+      if (rules.poll_sleep > 0s) continue;
       queue.rotation.subscribe(consumer);
       if (!queue.ready.empty() || port.kIsObserved) dispatch(port, consumer.queue);
     }
     watch(port, worker);
   }
 
-  /// A new window reaches existing consumers only if it is shared.
+  /// A new window reaches existing consumers only if it is shared. A client that polls asks so for a message.
   void on_qos(auto port, WorkerId worker, std::uint32_t window) {
     Channel& channel = channels_[worker];
     if (channel.state != Channel::State::Open) return;
+    if (port.spec(worker).rules->poll_sleep > 0s) return on_get(port, channel);
     if (channel.shared_window != kNoLimit) {
       const bool grows = window > channel.shared_window;
       channel.shared_window = window;
@@ -216,7 +223,7 @@ class Server {
   [[gnu::noinline]] void screen_and_enqueue(auto port, Message& message, Reason reason) {
     const QueueId id = message.envelope.queue;
     Queue& queue = queues_[id];
-    if (!queues_.screen(port, message)) return queues_.note_depth(port, queue, id);
+    if (!queues_.screen(port, message, reason)) return queues_.note_depth(port, queue, id);
     queues_.admit(port, queue, message, reason);
     queue.ready.push_back(message);
     dispatch(port, id);
@@ -228,6 +235,7 @@ class Server {
     while (true) {
       if (queue.has_limits) [[unlikely]] {
         queues_.drop_expired(port, queue, port.now() - 1ns);
+        if (!queue.sleepers.empty() && !queue.ready.empty()) wake_sleepers(port, queue);
       }
       Consumer* const consumer = queue.ready.empty() ? nullptr : queue.rotation.take_turn();
       if (consumer == nullptr) break;
@@ -235,6 +243,38 @@ class Server {
       if (queue.ready.empty() || port.is_overfull()) break;
     }
     queues_.settle(port, queue, id);
+  }
+
+  /// `basic.get` on each of its queues, in order. Empty looks are not simulated: see `wake_sleepers`.
+  [[gnu::noinline]] void on_get(auto port, Channel& channel) {
+    for (Consumer& consumer : consumers_of(channel)) {
+      Queue& queue = *consumer.source;
+      if (queue.has_limits) queues_.drop_expired(port, queue, port.now() - 1ns);
+      if (queue.ready.empty()) continue;
+      consumer.hold(1);
+      deliver(port, queue, queue.ready.pop(), consumer);
+      return queues_.settle(port, queue, consumer.queue);
+    }
+    channel.sleeps_since = port.now();
+    for (Consumer& consumer : consumers_of(channel)) {
+      consumer.source->has_limits = true;
+      if (!std::exchange(consumer.is_asleep, true)) consumer.source->sleepers.push_back(&consumer);
+    }
+  }
+
+  /// Each wakes for the first of its looks that can find what is ready now.
+  [[gnu::noinline]] void wake_sleepers(auto port, Queue& queue) {
+    for (Consumer* const consumer : queue.sleepers) {
+      Channel& channel = *consumer->channel;
+      consumer->is_asleep = false;
+      const Time since = std::exchange(channel.sleeps_since, kNever);
+      if (since == kNever || channel.state != Channel::State::Open) continue;
+      const Time period = port.spec(consumer->worker).rules->poll_sleep + port.round_trip();
+      const Time look = first_tick_from(std::max(port.now(), since + period), since, period);
+      port.at(std::max(port.now(), look - port.round_trip() / 2),
+              WindowGranted{consumer->worker, channel.connection});
+    }
+    queue.sleepers.clear();
   }
 
   void deliver(auto port, Queue& queue, Message& message, Consumer& consumer) {

@@ -8,13 +8,14 @@
 #include "models/contract/events.hpp"
 #include "models/contract/worker_spec.hpp"
 #include "models/frameworks/amqp/kind.hpp"
+#include "models/frameworks/amqp/library.hpp"
 #include "models/frameworks/amqp/settings.hpp"
 #include "models/protocol/fact.hpp"
 
 namespace acksim::amqp {
 
 /// A plain AMQP consumer, such as one written with pika. Its work runs in a pool of threads, or blocks the
-/// connection's own thread.
+/// connection's own thread. What a client library adds is in `Library`, off the way of a plain message.
 class Consumer {
  public:
   struct Begin {
@@ -39,11 +40,12 @@ class Consumer {
     WorkerId worker;
     Stamp life;
   };
-  using Events = TypeList<SlotFree, Begin, Conclude, Flush, Reconnect>;
+  using Events = boost::mp11::mp_append<TypeList<SlotFree, Begin, Conclude, Flush, Reconnect>, LibraryEvents>;
 
   struct Shared {
-    explicit Shared(const Description& description) : scenario(description.scenario) {}
+    explicit Shared(const Description& described) : description(described), scenario(described.scenario) {}
     static void reset() {}
+    const Description& description;
     const Scenario& scenario;
   };
 
@@ -59,7 +61,8 @@ class Consumer {
         job_gap_(spec.costs->charge(Cost::JobGap)),
         spec_(spec),
         settings_(shared.scenario.groups[spec.group].models.get<Settings>()),
-        subscription_{.worker = spec.id, .window = static_cast<std::uint32_t>(spec.rules->window)} {}
+        subscription_{.worker = spec.id, .window = static_cast<std::uint32_t>(spec.rules->window)},
+        library_(shared.description, spec, *this) {}
 
   void reset() {
     buffer_.clear();
@@ -67,29 +70,24 @@ class Consumer {
     for (std::uint32_t slot = 0; slot < slots_.size(); ++slot) slots_[slot] = {.next_free = slot + 1};
     slots_.back().next_free = kNone;
     first_free_ = busy_ = owed_count_ = 0;
-    connection_ = life_ = flush_timer_ = 0;
+    connection_ = plain_connection_ = life_ = flush_timer_ = 0;
     closed_for_ = Reason::None;
     is_flush_due_ = false;
+    has_chores_ = library_.is_on();
+    library_.reset();
     frozen_since_ = kNever;
     last_ack_ = -kNever;
   }
 
   void start(auto port, bool is_first_start, Time head_start) {
     life_ = port.new_stamp();
-    acks_plainly_ = ack_ == AckMode::Late && !is_batched_ && !port.watches_points();
+    acks_plainly_ = ack_ == AckMode::Late && !is_batched_ && !port.watches_points() && !library_.is_on();
     const Time opened = port.now() - head_start;
     connect(port, is_first_start ? settings_.connect.value_or(opened) : opened);
   }
 
   [[gnu::noinline, gnu::cold]] void die(auto port, Reason reason) {
-    for (const Slot& slot : slots_) {
-      if (slot.delivery != nullptr) port.abandon(*slot.delivery, Reason::WorkerKilled);
-    }
-    port.abandon_all(buffer_, Reason::WorkerKilled);
-    port.abandon_all(owed_, Reason::WorkerKilled);
-    if (connection_ != 0) port.close(id_, Reason::SocketClosed);
-    reset();
-    port.on_exit(id_, reason);
+    exit(port, reason, Reason::WorkerKilled, Reason::SocketClosed);
   }
 
   void set_frozen(auto port, bool is_frozen) {
@@ -105,15 +103,11 @@ class Consumer {
   [[nodiscard]] Delivery* delivery_in(std::uint32_t slot) const { return slots_[slot].delivery; }
 
   void receive(auto port, Delivery& delivery) {
-    if (delivery.connection != connection_) [[unlikely]] {
-      return port.abandon(delivery, Reason::SocketClosed);
+    if (delivery.connection != plain_connection_) [[unlikely]] {
+      return receive_otherwise(port, delivery);
     }
     port.note(FactKind::Received, delivery);
-    if (first_free_ == kNone) return buffer_.push_back(delivery);
-    const std::uint32_t slot = std::exchange(first_free_, slots_[first_free_].next_free);
-    last_served_ = port.now();
-    ++busy_;
-    assign(port, slot, delivery);
+    line_up(port, delivery);
   }
 
   void on_closed(auto port, Stamp connection, Reason reason) {
@@ -128,6 +122,8 @@ class Consumer {
       delivery.verdict = verdict_on(TaskEnd::Succeeded);
     } else if (delivery.work.end == WorkEnd::Crash || delivery.work.end == WorkEnd::CrashWorker) {
       return port.crash(id_);
+    } else if (library_.is_on() && task_end_of(delivery.work.end) == TaskEnd::Failed) {
+      return library_.on_exception(port, delivery, Reason::Raised);
     } else {
       delivery.verdict = verdict_on(task_end_of(delivery.work.end));
       port.end_work(delivery, Outcome::Failed, delivery.verdict.reason);
@@ -135,12 +131,16 @@ class Consumer {
     conclude(port, delivery);
   }
 
-  /// It has no handler for TERM or QUIT, and no children, so any of these ends it.
-  void on_signal(auto port, Signal /*signal*/, Target /*target*/, Reason reason) { die(port, reason); }
+  /// It has no children, and no handler for QUIT.
+  void on_signal(auto port, Signal signal, Target /*target*/, Reason reason) {
+    signal == Signal::Term&& settings_.on_term != OnTerm::Die ? library_.stop(port) : die(port, reason);
+  }
   void signal_child(auto port, std::uint32_t /*slot*/, Signal /*signal*/) { die(port, Reason::Fault); }
 
-  /// It never changes its window.
-  static void on_window_granted(auto /*port*/, Stamp /*connection*/) {}
+  /// It never changes its window. One that polls hears this when its next look will find a message.
+  void on_window_granted(auto port, Stamp connection) {
+    if (connection == connection_) library_.on_sleep_over(port);
+  }
 
   void handle(auto port, Begin event) { begin(port, *event.delivery); }
   void handle(auto port, Conclude event) { conclude(port, *event.delivery); }
@@ -151,19 +151,50 @@ class Consumer {
 
   void handle(auto port, Flush event) {
     if (event.batch != flush_timer_) return;
-    is_flush_due_ = true;
+    is_flush_due_ = has_chores_ = true;
     if (!is_blocking_ || busy_ == 0) flush(port, {});
   }
 
   void handle(auto port, Reconnect event) {
-    if (event.life == life_) connect(port, port.now());
+    if (event.life == life_ && !library_.is_stopping()) connect(port, port.now());
   }
 
+  void handle(auto port, auto event) { library_.handle(port, event); }
+
  private:
+  friend Library<Consumer>;
+
   struct Slot {
     Delivery* delivery = nullptr;
     std::uint32_t next_free = kNone;
   };
+
+  /// What it has not finished ends for `cause`.
+  [[gnu::noinline, gnu::cold]] void exit(auto port, Reason reason, Reason cause, Reason closing) {
+    for (const Slot& slot : slots_) {
+      if (slot.delivery != nullptr) port.abandon(*slot.delivery, cause);
+    }
+    port.abandon_all(buffer_, cause);
+    port.abandon_all(owed_, cause);
+    library_.forget(port, cause);
+    if (connection_ != 0) port.close(id_, closing);
+    reset();
+    port.on_exit(id_, reason);
+  }
+
+  [[gnu::noinline]] void receive_otherwise(auto port, Delivery& delivery) {
+    if (delivery.connection != connection_) return port.abandon(delivery, Reason::SocketClosed);
+    port.note(FactKind::Received, delivery);
+    library_.receive(port, delivery);
+  }
+
+  void line_up(auto port, Delivery& delivery) {
+    if (first_free_ == kNone) return buffer_.push_back(delivery);
+    const std::uint32_t slot = std::exchange(first_free_, slots_[first_free_].next_free);
+    last_served_ = port.now();
+    ++busy_;
+    assign(port, slot, delivery);
+  }
 
   [[gnu::noinline, gnu::flatten]] void connect(auto port, Time opened) {
     if (const Time allowed = port.now() + port.refused_for(id_); port.now() < allowed) {
@@ -175,6 +206,8 @@ class Consumer {
     last_served_ = last_ack_ = port.now();
     subscription_.opened = opened;
     port.open(subscription_, connection_);
+    if (library_.is_on()) return library_.on_connected(port);
+    plain_connection_ = connection_;
   }
 
   void reconnect_at(auto port, Time time) { port.at(time, Reconnect{id_, life_}); }
@@ -182,8 +215,9 @@ class Consumer {
   /// A blocking consumer's buffer goes with its channel. A pool works off what it has been given.
   [[gnu::noinline, gnu::cold]] void notice_close(auto port) {
     const Reason reason = std::exchange(closed_for_, Reason::None);
-    connection_ = 0;
+    connection_ = plain_connection_ = 0;
     port.close(id_, Reason::ChannelClosed);
+    library_.forget(port, reason);
     if (is_blocking_) port.abandon_all(buffer_, reason);
     flush(port, {});
     if (reason == Reason::GlobalQosOnQuorum) return port.on_refused(id_);
@@ -201,12 +235,14 @@ class Consumer {
     if (!acks_plainly_) [[unlikely]] {
       if (port.pauses_before_start(delivery, ack_ == AckMode::Early))
         return port.soon(port.now(), Begin{&delivery, port.new_timer(delivery)});
-      if (ack_ == AckMode::Early) {
+      // A retry in the process begins a delivery that has had its early ack.
+      if (ack_ == AckMode::Early && !delivery.is_answered && !delivery.is_shared) {
         if (closed_for_ != Reason::None) return give_up(port, delivery);
         delivery.verdict = {Answer::Ack, Reason::EarlyAck};
         delivery.is_shared = true;
         owe(port, delivery, {});
       }
+      if (library_.is_on()) library_.on_begin(port, delivery);
     }
     port.begin_work(delivery, spec_);
   }
@@ -246,10 +282,17 @@ class Consumer {
   void free(auto port, std::uint32_t slot) {
     slots_[slot].next_free = std::exchange(first_free_, slot);
     --busy_;
-    if (is_flush_due_) [[unlikely]] {
-      flush(port, {});
+    if (has_chores_) [[unlikely]] {
+      return do_chores(port);
     }
     serve_socket(port);
+  }
+
+  [[gnu::noinline]] void do_chores(auto port) {
+    if (is_flush_due_) flush(port, {});
+    serve_socket(port);
+    has_chores_ = library_.is_on();
+    if (has_chores_) library_.on_slot_free(port);
   }
 
   void serve_socket(auto port) {
@@ -296,9 +339,10 @@ class Consumer {
   bool is_batched_;
   bool acks_plainly_ = false;  // Late, one by one, and with no fault at a point: one test instead of three.
   bool is_blocking_;
-  bool is_flush_due_ = false;
+  bool has_chores_ = false;           // When a slot falls free: a flush, or the library's.
   Reason closed_for_ = Reason::None;  // The broker has closed the channel, unnoticed so far.
   Stamp connection_ = 0;
+  Stamp plain_connection_ = 0;  // The same, unless the library has to see each delivery.
   Stamp life_ = 0;
   std::uint32_t first_free_ = 0;
   std::uint32_t busy_ = 0;
@@ -314,7 +358,9 @@ class Consumer {
   std::uint32_t owed_count_ = 0;
   Stamp flush_timer_ = 0;
   Time frozen_since_ = kNever;
+  bool is_flush_due_ = false;
   Subscription subscription_;
+  Library<Consumer> library_;
 };
 
 }  // namespace acksim::amqp

@@ -24,7 +24,7 @@ class Kind final : public FrameworkKind {
 
   // describe.cpp
   [[nodiscard]] WorkerRules describe(const Description& description, const WorkerGroup& group) const override;
-  void describe_publishing(const Description& /*description*/, QueueRules& /*queue*/) const override {}
+  void describe_publishing(const Description& description, QueueRules& queue) const override;
   void let_messages_wait(Scenario& scenario) const override;
   void set_prefetch(WorkerGroup& group, std::int64_t prefetch) const override;
   void make_reconnect(WorkerGroup& group, Time delay) const override;

@@ -13,6 +13,16 @@ class Knobs final : public FrameworkKnobs {
     for (const std::uint32_t group : groups) {
       const auto add = [&](Knob knob) { list.add({KnobOwner::Table::Group, group}, std::move(knob)); };
       const auto& settings = list.description.scenario.groups[group].models.get<Settings>();
+      if (const Time limit = settings.recovery.time_limit; limit != kNever) {
+        add({.purpose = settings.recovery.time_limit_exits ? HardTimeLimit : SoftTimeLimit,
+             .key = "time_limit",
+             .value = limit});
+      }
+      add({Restart, "reconnect_after", settings.reconnect_after,
+           settings.reconnect_after == kNever ? kDefaultRestartDelay : settings.reconnect_after});
+      add({Blocking, "blocking", list.description.groups[group].is_blocking, false,
+           "The work must move off the connection's thread."});
+      if (settings.poll != kNever) continue;
       add({.purpose = Window,
            .key = "prefetch",
            .value = settings.prefetch,
@@ -24,10 +34,6 @@ class Knobs final : public FrameworkKnobs {
            .safe = "late",
            .candidates = {"late", "early", "auto"}});
       add({AckBatch, "ack_batch", settings.ack_batch, 1});
-      add({Restart, "reconnect_after", settings.reconnect_after,
-           settings.reconnect_after == kNever ? kDefaultRestartDelay : settings.reconnect_after});
-      add({Blocking, "blocking", list.description.groups[group].is_blocking, false,
-           "The work must move off the connection's thread."});
     }
   }
 };

@@ -1,5 +1,6 @@
 """A plain consumer on pika's blocking connection, as its tutorials write one."""
 
+import os
 import signal
 import threading
 import time
@@ -12,16 +13,29 @@ from typing import Any
 import pika
 from pika.exceptions import AMQPError
 
-from .job import Execution, JobError, Jobs, running
+from .job import JobError, Jobs, running
+from .pika_library import Delivery, GracefulStop, Recovery
 from .plan import Consumer
 from .publisher import plain_sender
 from .stage import Part
+
+EXIT_PATIENCE = 0.1  # For the last answer, which a lost connection never sends.
 
 
 class Session:
     """One connection and its channel. A job that outlives them finishes, but cannot ack."""
 
-    def __init__(self, jobs: Jobs, settings: Consumer, pool: ThreadPoolExecutor | None) -> None:
+    def __init__(
+        self,
+        jobs: Jobs,
+        settings: Consumer,
+        pool: ThreadPoolExecutor | None,
+        recovery: Recovery,
+        stop: GracefulStop,
+    ) -> None:
+        self._recovery = recovery
+        self._stop = stop
+        self._queues = jobs.part.stage.plan.workers[jobs.part.name].queues
         self._jobs = jobs
         self._journal = jobs.part.journal
         self._settings = settings
@@ -40,54 +54,107 @@ class Session:
         part, settings = self._jobs.part, self._settings
         self._channel.basic_qos(prefetch_count=settings.prefetch, global_qos=settings.global_qos)
         self._journal.note("subscribing")
-        for queue in part.stage.plan.workers[part.name].queues:
+        for queue in self._queues if settings.poll is None else []:
             self._channel.basic_consume(
                 part.stage.queue_names[queue],
-                self._on_delivery,
+                partial(self._on_delivery, queue),
                 auto_ack=settings.ack == "auto",
                 arguments={"x-priority": settings.consumer_priority} if settings.consumer_priority else None,
             )
 
     def serve(self) -> None:
-        self._channel.start_consuming()
+        if self._settings.poll is None:
+            self._channel.start_consuming()
+        else:
+            self._poll(self._settings.poll)
+        while self._stop.has_begun and self._channel.is_open:
+            self._connection.process_data_events(None)
 
     def close(self) -> None:
         with suppress(AMQPError):
             self._connection.close()
 
-    def _on_delivery(self, _channel: Any, method: Any, _properties: Any, body: bytes) -> None:
-        self._unsettled.add(method.delivery_tag)
-        delivery = partial(self._handle, method.delivery_tag, int(body), method.redelivered)
-        if self._pool is None:
-            delivery()
-        else:
-            self._journal.note("received", message=int(body))
-            self._pool.submit(delivery).add_done_callback(lambda done: done.result())
+    def call_soon(self, action: Callable[[], None]) -> None:
+        self._connection.add_callback_threadsafe(action)
 
-    def _handle(self, tag: int, message: int, redelivered: bool) -> None:
+    def cancel(self) -> None:
+        self._channel.stop_consuming()
+
+    def exit(self, code: int) -> None:
+        with suppress(AMQPError):
+            self._flush()
+        self.close()
+        os._exit(code)
+
+    def _poll(self, sleep: float) -> None:
+        names = self._jobs.part.stage.queue_names
+        while not self._stop.has_begun:
+            looks = ((queue, *self._channel.basic_get(names[queue])) for queue in self._queues)
+            queue, method, properties, body = next((each for each in looks if each[1]), ("", None, None, b""))
+            if method is None:
+                self._connection.sleep(sleep)
+                continue
+            self._on_delivery(queue, self._channel, method, properties, body)
+            while self._unsettled and self._channel.is_open:
+                self._connection.process_data_events(None)
+
+    def _on_delivery(self, queue: str, _channel: Any, method: Any, properties: Any, body: bytes) -> None:
+        self._unsettled.add(method.delivery_tag)
+        headers = properties.headers or {}
+        delivery = Delivery(
+            method.delivery_tag, queue, int(body), method.redelivered, headers.get("retries", 0)
+        )
+        if self._pool is not None:
+            self._journal.note("received", message=delivery.message)
+        if (left := headers.get("due", 0) / 1e6 - time.monotonic()) > 0:
+            self._connection.call_later(left, partial(self._admit, delivery))
+        else:
+            self._admit(delivery)
+
+    def _admit(self, delivery: Delivery) -> None:
+        if not self._stop.starts_jobs:
+            return
+        if delivery.redelivered and self._settings.redelivery_fails:
+            self._answer(delivery.tag, self._recovery.after_failure(delivery))
+            return
+        self._stop.count(1)
+        if self._pool is None:
+            self._handle(delivery)
+        else:
+            self._pool.submit(self._handle, delivery).add_done_callback(lambda done: done.result())
+
+    def _handle(self, delivery: Delivery) -> None:
+        try:
+            if self._stop.starts_jobs:
+                self._run(delivery)
+        finally:
+            self._stop.count(-1)
+
+    def _run(self, delivery: Delivery) -> None:
+        tag, message = delivery.tag, delivery.message
         number = self._jobs.next_execution(message)
         if message in self._jobs.watched:
             self._executions[tag] = message, number
         self._jobs.before_start(message, number, self._settings.ack == "early")
         if self._settings.ack == "early":
             self._on_connection(partial(self._ack, tag))
-        execution = Execution(self._jobs, message, 0, redelivered)
-        settle = partial(self._ack, tag)
-        try:
-            execution.work()
-            execution.release_publish_lock()
-            if execution.has_published:
-                execution.reach("after_publish")
-            execution.finish("ok")
-        except JobError as error:
-            execution.finish("failed")
-            if error.kind == "raise":  # The handler catches an exception and acks.
-                execution.release_publish_lock()
-            else:
-                settle = partial(self._reject, tag, requeue=error.kind == "requeue")
+        retries = delivery.retries
+        execution, answer, exits = self._recovery.run(delivery)
         if self._settings.ack == "late":
+            if message in self._jobs.watched:
+                self._executions[tag] = message, number + delivery.retries - retries
             execution.reach("before_ack")
-            self._on_connection(settle)
+            self._on_connection(partial(self._answer, tag, answer))
+        if exits:
+            self._on_connection(partial(self.exit, 1))
+            time.sleep(EXIT_PATIENCE)
+            os._exit(1)
+
+    def _answer(self, tag: int, answer: str) -> None:
+        if answer == "ack":
+            self._ack(tag)
+        else:
+            self._reject(tag, requeue=answer == "requeue")
 
     def _on_connection(self, action: Callable[[], None]) -> None:
         if self._pool is None:
@@ -110,8 +177,7 @@ class Session:
         owed, self._owed = self._owed, []
         self._unsettled.difference_update(owed)
         # One frame can stand for all only if it covers no other delivery, even one that pika still holds.
-        part = self._jobs.part
-        in_order = len(part.stage.plan.workers[part.name].queues) == 1
+        in_order = len(self._queues) == 1
         if len(owed) > 1 and in_order and min(self._unsettled, default=float("inf")) > max(owed):
             self._channel.basic_ack(max(owed), multiple=True)
         else:
@@ -155,13 +221,14 @@ def main() -> None:
     jobs = Jobs(part)
     jobs.publish = publisher_of(jobs)
     pool = None if settings.blocking else ThreadPoolExecutor(worker.concurrency)
+    recovery, stop = Recovery(jobs, settings), GracefulStop(settings)
     part.ask("boot")
     first = True
     while True:
         session = None
         try:
             try:
-                session = Session(jobs, settings, pool)
+                session = stop.session = Session(jobs, settings, pool, recovery, stop)
                 if first:
                     part.ask("start")
                 session.subscribe()
@@ -177,9 +244,9 @@ def main() -> None:
             part.journal.note("client_error", detail=repr(error)[:200])
         if session is not None:
             session.close()
-        if settings.reconnect_after is None:
-            signal.pause()
         time.sleep(settings.reconnect_after or 0)
+        while settings.reconnect_after is None or stop.has_begun:
+            signal.pause()
 
 
 if __name__ == "__main__":

@@ -84,6 +84,24 @@ class Consumer:
     blocking: bool
     connect: float | None
     reconnect_after: float | None
+    poll: float | None
+    delays: str
+    on_term: str
+    cancel_on_term: bool
+    shutdown_timeout: float | None
+    on_exception: str
+    error_queue: str | None
+    immediate_retries: int
+    immediate_retry_delay: float
+    max_retries: int
+    retry_delay: list[float] | None
+    retry_backoff: float
+    retry_delay_max: float | None
+    retry_jitter: list[float] | None
+    reject_retried: bool
+    redelivery_fails: bool
+    time_limit: float | None
+    time_limit_exits: bool
 
 
 @dataclass(frozen=True)

@@ -1,32 +1,72 @@
 """Publishes each message of a run at its arrival."""
 
+import math
 import time
 from collections.abc import Callable
 
-from .plan import UNLOCK_TASK, Celery
+from .plan import UNLOCK_TASK, Celery, Consumer
 from .publishing import Ledger
 from .stage import Part
 
 BODY_BYTES = 64
+DELAY_QUEUE_LINGERS = 10_000  # Milliseconds. Then the broker deletes it.
+
+
+class PlainChannel:
+    """Publishes for plain consumers, with a delay in a header or through a queue that has it as its TTL."""
+
+    def __init__(self, part: Part) -> None:
+        import pika
+
+        parameters = pika.URLParameters(part.url)
+        parameters.heartbeat = 0
+        self._stage = part.stage
+        self._channel = pika.BlockingConnection(parameters).channel()
+
+    def publish(
+        self,
+        number: int,
+        queue: str,
+        priority: int | None,
+        expires: float | None,
+        delay: float | None,
+        retries: int = 0,
+    ) -> None:
+        import pika
+
+        name = self._stage.queue_names[queue]
+        headers = {"retries": retries} if retries else {}
+        takers = (worker.program for worker in self._stage.plan.workers.values() if queue in worker.queues)
+        taker = next(takers, None)
+        if delay and isinstance(taker, Consumer) and taker.delays == "broker":
+            name, expires = self._delay_queue(name, math.ceil(delay * 1000)), None
+        elif delay:
+            headers["due"] = round((time.monotonic() + delay) * 1e6)  # All processes share this clock.
+        expiration = None if expires is None else str(round(expires * 1000))
+        properties = pika.BasicProperties(
+            delivery_mode=2, priority=priority, expiration=expiration, headers=headers or None
+        )
+        self._channel.basic_publish("", name, str(number).ljust(BODY_BYTES), properties)
+
+    def _delay_queue(self, target: str, milliseconds: int) -> str:
+        name = f"{target}-delay-{milliseconds}"
+        arguments = {
+            "x-message-ttl": milliseconds,
+            "x-expires": milliseconds + DELAY_QUEUE_LINGERS,
+            "x-dead-letter-exchange": "",
+            "x-dead-letter-routing-key": target,
+        }
+        self._channel.queue_declare(name, durable=True, arguments=arguments)
+        return name
 
 
 def plain_sender(ledger: Ledger) -> Callable[[str], None]:
-    import pika
-
-    part = ledger.part
-    parameters = pika.URLParameters(part.url)
-    parameters.heartbeat = 0
-    channel = pika.BlockingConnection(parameters).channel()
+    channel = PlainChannel(ledger.part)
 
     def send(path: str) -> None:
-        job = part.stage.run.jobs[path]
-        if not ledger.admit(job, number := ledger.number(job)):
-            return
-        expiration = None if job.expires is None else str(round(job.expires * 1000))
-        properties = pika.BasicProperties(delivery_mode=2, priority=job.priority, expiration=expiration)
-        channel.basic_publish(
-            "", part.stage.queue_names[job.queue], str(number).ljust(BODY_BYTES), properties
-        )
+        job = ledger.part.stage.run.jobs[path]
+        if ledger.admit(job, number := ledger.number(job)):
+            channel.publish(number, job.queue, job.priority, job.expires, job.countdown)
 
     return send
 

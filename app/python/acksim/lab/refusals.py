@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from .errors import LabError
 from .fleet import booted_ahead
-from .plan import Celery, Consumer, Plan, Run
+from .plan import Celery, Consumer, Plan, Run, Worker
 from .servers import CHANNEL_TICK_INTERVAL, CONSUMER_TIMEOUT
 
 MOST_PROCESSES = 128
@@ -63,8 +63,8 @@ def _of_scenario(plan: Plan) -> Iterator[Problem]:
             yield f"the lab has no autoscaler for {worker.path('autoscale')}", "state a fixed `count` instead"
         if isinstance(worker.program, Celery) and worker.program.memory["limit"] is not None:
             yield f"the lab has no containers to enforce {worker.path('memory.limit')}", "remove it"
-        if isinstance(worker.program, Consumer) and worker.program.heartbeat % 1:
-            yield f"AMQP can state {worker.path('heartbeat')} only in whole seconds", "round it"
+        if isinstance(worker.program, Consumer):
+            yield from _of_consumer(plan, worker, worker.program)
         if (
             isinstance(worker.program, Celery)
             and worker.program.settings["worker_deduplicate_successful_tasks"]
@@ -97,6 +97,21 @@ def _of_scenario(plan: Plan) -> Iterator[Problem]:
     for run in plan.runs:
         if run.loops and plan.until is None:
             yield "a message goes round without end", "say when to stop, as in --set until=20s"
+
+
+def _of_consumer(plan: Plan, worker: Worker, program: Consumer) -> Iterator[Problem]:
+    if program.heartbeat % 1:
+        yield f"AMQP can state {worker.path('heartbeat')} only in whole seconds", "round it"
+    if program.on_term == "drain" and program.blocking:
+        yield (
+            f'{worker.path("on_term")} is "drain", and pika requeues its own buffer when it cancels',
+            f"add --set {worker.path('blocking')}=false",
+        )
+    if program.time_limit is not None and any(task.uses or task.lock for task in plan.tasks.values()):
+        yield (
+            f"the lab cannot end a wait for a resource or a lock at {worker.path('time_limit')}",
+            'set it to "never"',
+        )
 
 
 def _memory_taken(plan: Plan, run: Run) -> int:
