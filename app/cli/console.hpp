@@ -3,7 +3,10 @@
 #include <atomic>
 #include <chrono>
 #include <filesystem>
+#include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 namespace acksim::cli {
 
@@ -32,6 +35,10 @@ class Console {
   /// Moves the progress bar, which shows only on a terminal and only once the work has lasted a while.
   void progress(double done, double total, std::string_view things);
 
+  /// The options that bear on the result, as they would be typed, for a report to state.
+  void keep_options(std::vector<std::string> options) { options_ = std::move(options); }
+  [[nodiscard]] const std::vector<std::string>& options() const { return options_; }
+
   /// Raised by Ctrl-C.
   [[nodiscard]] const std::atomic<bool>* interrupt() const { return interrupt_; }
   [[nodiscard]] bool interrupted() const { return interrupt_->load(); }
@@ -43,6 +50,7 @@ class Console {
   void erase_bar();
 
   const std::atomic<bool>* interrupt_;
+  std::vector<std::string> options_;
   bool results_on_terminal_;
   bool messages_on_terminal_;
   bool bar_shows_ = false;

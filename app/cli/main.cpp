@@ -5,6 +5,7 @@
 
 #include "app/cli/arguments.hpp"
 #include "app/cli/commands.hpp"
+#include "app/cli/stated_options.hpp"
 
 namespace acksim::cli {
 namespace {
@@ -42,7 +43,10 @@ Status dispatch(const std::vector<std::string>& arguments, Console& console) {
   try {
     const auto commands = all_commands();
     const Request request = parse_arguments(arguments, commands);
-    if (request.command != nullptr) return request.command->execute(console);
+    if (request.command != nullptr) {
+      console.keep_options(stated_options(request.command->usage()));
+      return request.command->execute(console);
+    }
     console.print(request.answer);
     return Status::Done;
   } catch (const std::bad_alloc&) {

@@ -31,7 +31,11 @@ class ReportOption {
   template <class MakePage>
   void write(Console& console, MakePage make_page) {
     if (!file_) return;
-    if (!console.interrupted()) file_->write(report::to_html(make_page()));
+    if (!console.interrupted()) {
+      report::Page page = make_page();
+      page.options = console.options();
+      file_->write(report::to_html(page));
+    }
     if (console.interrupted()) return console.note(path() + " was not written");
     file_->commit();
   }

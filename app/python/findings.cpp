@@ -57,7 +57,8 @@ Findings find_violations(const Document& document, std::int64_t faults, std::int
   Findings findings =
       findings_of(reports, document.input_files(), std::ranges::all_of(*reports, &CheckReport::passed));
   findings.page = [=](Interrupt interrupt) {
-    return report::check_page(document.cell(0).scenario.title, *reports, interrupt);
+    return with_options(report::check_page(document.cell(0).scenario.title, *reports, interrupt), document,
+                        only);
   };
   if (folder) {
     for (const auto& path : save_counterexamples(*reports, *folder, findings.inputs)) {
@@ -86,7 +87,9 @@ Findings find_settings(const Document& document, const std::vector<Assignment>& 
     return tune_settings(document, options);
   });
   Findings findings = findings_of(tunings, document.input_files(), all_feasible(*tunings));
-  findings.page = [=](Interrupt interrupt) { return report::tune_page(document, *tunings, interrupt); };
+  findings.page = [=](Interrupt interrupt) {
+    return with_options(report::tune_page(document, *tunings, interrupt), document, only);
+  };
   return findings;
 }
 

@@ -34,10 +34,11 @@ std::vector<Parameter> parameters_from(const std::vector<Assignment>& assignment
   return parameters;
 }
 
-Findings verdict_of(const Validations& validations, Paths inputs) {
+/// `stated` adds to a page the settings that it was made with.
+Findings verdict_of(const Validations& validations, Paths inputs, auto stated) {
   Findings findings =
       findings_of(validations, std::move(inputs), overall(*validations) == validation::Verdict::Agrees);
-  findings.page = [=](Interrupt interrupt) { return validate_page(*validations, interrupt); };
+  findings.page = [=](Interrupt interrupt) { return stated(validate_page(*validations, interrupt)); };
   return findings;
 }
 
@@ -48,7 +49,9 @@ Findings validate_files(const Document& document, const Paths& files, const Read
     return validate(document, read_noting(document, files, read, inputs, interrupt),
                     {.cell = only, .replications = replications, .jobs = jobs}, interrupt);
   });
-  return verdict_of(validations, inputs);
+  return verdict_of(validations, inputs, [=](report::Page page) {
+    return with_options(std::move(page), document, only.empty() ? std::nullopt : std::optional{only});
+  });
 }
 
 Findings validate_recordings(const std::filesystem::path& folder, const std::vector<Assignment>& overrides,
@@ -58,7 +61,11 @@ Findings validate_recordings(const std::filesystem::path& folder, const std::vec
     return validation::validate_folder(folder, parameters_from(overrides), read,
                                        {.cell = only, .replications = replications, .jobs = jobs}, interrupt);
   });
-  return verdict_of(validations, validation::recorded_files(folder));
+  const std::vector<Parameter> changes = parameters_from(overrides);
+  return verdict_of(validations, validation::recorded_files(folder), [=](report::Page page) {
+    std::ranges::transform(changes, std::back_inserter(page.options), report::option_for);
+    return page;
+  });
 }
 
 /// With the text of the calibrated scenario.

@@ -73,7 +73,7 @@ class Study {
       if (!kept_) return report::run_report(document_, options_with(interrupt), bare);
       report::RunPage page{document_, {.bare = bare, .cells = options_.cells, .interrupt = interrupt}};
       for (const CellResult& result : *kept_) page.add(result);
-      return report::to_html(page.page());
+      return report::to_html(with_options(page.page(), document_));
     }));
   }
 

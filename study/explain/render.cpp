@@ -83,6 +83,23 @@ std::string render_heading(std::string_view title, char rule) {
   return text::paragraph(title) + std::string(std::min(text::width_of(title), text::kPageWidth), rule) + '\n';
 }
 
+std::vector<std::string> changes_in_views(const Story& story) {
+  const bool external = story.views.external_effects > 0;
+  std::vector<std::string> changes;
+  std::vector<std::string> shown(3);
+  for (const Step& step : story.steps) {
+    std::vector<std::string> views = view_fields(step.views, external);
+    std::string& text = changes.emplace_back();
+    for (std::size_t i = 0; i < views.size(); ++i) {
+      if (std::exchange(shown[i], views[i]) == views[i]) continue;
+      const std::string effects = external ? "effects +external" : "effects";
+      const std::string name = i + 1 == views.size() ? effects : story.framework;
+      text += fmt::format("{}{}: {}", text.empty() ? "" : " · ", i == 0 ? "broker" : name, views[i]);
+    }
+  }
+  return changes;
+}
+
 std::string render_steps(const Story& story) {
   using enum text::Align;
   const bool external = story.views.external_effects > 0;

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include <nlohmann/json_fwd.hpp>
 
@@ -12,6 +13,9 @@ namespace acksim {
 
 /// The steps as a table, then the three views and their disagreements. The headline is not part of it.
 std::string render_steps(const Story& story);
+
+/// For each step, the views that change with it, as that table has them: "broker: unacked · effects: 1".
+std::vector<std::string> changes_in_views(const Story& story);
 
 /// A title with a rule under it.
 std::string render_heading(std::string_view title, char rule = '=');

@@ -20,7 +20,8 @@ Table verdicts_of(const CheckReport& report) {
     Table::Row row{{std::string{verdicts.label()}}, {Tone::Plain}};
     for (const Property property : report.properties) {
       row.cells.push_back(verdict_word(verdicts, property));
-      row.tones.push_back(verdicts.fewest_faults(property) ? Tone::Bad : Tone::Good);
+      const Tone unbroken = report.complete ? Tone::Good : Tone::Plain;
+      row.tones.push_back(verdicts.fewest_faults(property) ? Tone::Bad : unbroken);
     }
     table.rows.push_back(std::move(row));
   }
@@ -29,10 +30,30 @@ Table verdicts_of(const CheckReport& report) {
 
 void add_remedy(Section& section, std::string heading, const Remedy& remedy) {
   Code settings{std::move(heading)};
-  for (const std::string& setting : remedy.settings) settings.text += setting + '\n';
+  for (const std::string& setting : remedy.settings)
+    settings.text += "--set " + text::shell_word(setting) + '\n';
   Notes costs = notes_of(remedy.costs);
   if (!costs.notes.empty()) costs.notes.front().label = "What it costs:";
   section.blocks.insert(section.blocks.end(), {settings, costs});
+}
+
+Notes summary_of(const Violation& violation) {
+  Notes summary{
+      .notes = {{"At risk:", task_list(violation.tasks)}, {"By:", label_of(violation.combinations)}}};
+  if (!violation.extent.empty()) summary.notes.push_back({"Extent:", violation.extent});
+  if (!violation.combinations.front().empty())
+    summary.notes.push_back({"Example:", violation.counterexample.faults});
+  return summary;
+}
+
+/// For a counterexample that gets no timeline.
+Notes story_in_words(const Story& story) {
+  Notes told = notes_of({story.headline});
+  for (const Step& step : story.steps) {
+    told.notes.push_back(
+        {text::instant(step.time), step.setting.empty() ? step.text : step.text + " [" + step.setting + "]"});
+  }
+  return told;
 }
 
 Timelines timeline_of(const Counterexample& example, const Allowance& allowance,
@@ -50,6 +71,7 @@ Timelines timeline_of(const Counterexample& example, const Allowance& allowance,
 Page check_page(const std::string& title, std::span<const CheckReport> cases,
                 const std::atomic<bool>* interrupt) {
   Page page{.command = "check", .title = title};
+  if (cases.size() == 1 && cases.front().title != title) page.about = "Case: " + cases.front().title;
   const auto passed = std::ranges::count_if(cases, &CheckReport::passed);
   page.verdict = {passed == std::ssize(cases) ? Tone::Good : Tone::Bad,
                   cases.size() == 1 ? conclusion_of(cases.front())
@@ -73,13 +95,12 @@ Page check_page(const std::string& title, std::span<const CheckReport> cases,
     for (std::size_t index = 0; index < report.violations.size(); ++index) {
       const Violation& violation = report.violations[index];
       const Counterexample& example = violation.counterexample;
-      Section section{fmt::format("{}Violation {}: {}", prefix, index + 1, violation.title),
-                      fmt::format("At risk: {}. For example, {}.{}{}", task_list(violation.tasks),
-                                  example.faults, violation.extent.empty() ? "" : " ", violation.extent)};
+      Section section{
+          fmt::format("{}Violation {}: {}", prefix, index + 1, violation.title), "", {summary_of(violation)}};
       if (drawn++ < kMostCounterexamplesDrawn) {
         section.blocks.emplace_back(timeline_of(example, allowance, interrupt));
       } else {
-        section.blocks.emplace_back(notes_of({example.story.headline}, Tone::Bad));
+        section.blocks.emplace_back(story_in_words(example.story));
       }
       if (!violation.why_no_remedy.empty()) section.blocks.emplace_back(notes_of({violation.why_no_remedy}));
       if (const std::optional<Remedy>& remedy = violation.remedy)

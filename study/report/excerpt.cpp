@@ -5,8 +5,8 @@
 
 namespace acksim::report {
 
-Excerpt::Excerpt(Timeline& timeline, std::size_t first_room, std::size_t later_room)
-    : timeline_(timeline), room_(first_room), later_room_(later_room), landmark_room_(later_room) {
+Excerpt::Excerpt(Timeline& timeline, Room room)
+    : timeline_(timeline), room_(room.first), later_room_(room.later), landmarks_(room.landmarks) {
   timeline_.windows.push_back({.label = "the beginning"});
   for (QueueId queue = 0; queue < timeline_.queues.size(); ++queue)
     before_recent_.push_back({.queue = queue});
@@ -14,8 +14,8 @@ Excerpt::Excerpt(Timeline& timeline, std::size_t first_room, std::size_t later_r
 
 void Excerpt::add(const Item& item) {
   if (room_ == 0 && item.from >= timeline_.windows.back().to) {
-    if (landmark_room_ == 0 || !is_about_worker(item.kind)) return set_aside(item);
-    --landmark_room_;
+    if (is_about_worker(item.kind)) landmarks_.add(item);
+    return set_aside(item);
   }
   timeline_.items.push_back(item);
   if (room_ > 0) spend(item.to);
@@ -29,7 +29,6 @@ void Excerpt::add(const Depth& depth) {
 }
 
 void Excerpt::look_at(std::uint32_t message, std::string label, Time now) {
-  if (room_ > 0) return;
   timeline_.windows.push_back({std::move(label), message, recent_from_, now});
   for (Depth depth : before_recent_) {
     depth.time = recent_from_;
@@ -44,6 +43,7 @@ void Excerpt::look_at(std::uint32_t message, std::string label, Time now) {
 void Excerpt::finish() {
   if (room_ > 0) timeline_.windows.back().to = timeline_.end;
   if (room_ > 0 && timeline_.windows.size() == 1) timeline_.windows.clear();
+  landmarks_.add_to(timeline_);
   std::ranges::stable_sort(timeline_.items, {}, &Item::from);
 }
 

@@ -4,6 +4,7 @@
 #include <deque>
 #include <variant>
 
+#include "study/report/landmarks.hpp"
 #include "study/report/timeline.hpp"
 
 namespace acksim::report {
@@ -12,14 +13,22 @@ namespace acksim::report {
 /// little in the past, so that it shows what led up to its moment, and closes when its room is used up.
 class Excerpt {
  public:
-  /// The first window opens at time zero.
-  Excerpt(Timeline& timeline, std::size_t first_room, std::size_t later_room);
+  /// How many items and depths to keep.
+  struct Room {
+    std::size_t first = 0;      // In the window that opens at time zero.
+    std::size_t later = 0;      // In each other window.
+    std::size_t landmarks = 0;  // Items about workers, between the windows.
+  };
+
+  Excerpt(Timeline& timeline, Room room);
 
   /// Items come in order of their ends, and depths among them in order of time.
   void add(const Item& item);
   void add(const Depth& depth);
 
-  /// Opens a window, unless one is open.
+  [[nodiscard]] bool is_open() const { return room_ > 0; }
+
+  /// Opens a window. None may be open.
   void look_at(std::uint32_t message, std::string label, Time now);
 
   /// Leaves no windows if the first one never closed.
@@ -32,7 +41,7 @@ class Excerpt {
   Timeline& timeline_;
   std::size_t room_;  // Left in the open window; 0 between windows.
   std::size_t later_room_;
-  std::size_t landmark_room_;  // For items about workers, between windows.
+  Landmarks landmarks_;
   std::deque<std::variant<Item, Depth>> recent_;
   std::vector<Depth> before_recent_;  // Of each queue, as `recent_` begins.
   Time recent_from_{};

@@ -8,10 +8,10 @@
 
 namespace acksim::report {
 
-/// A count that changes over time, averaged in equal bins.
+/// A count that changes over time, with its mean and its peak in equal bins.
 class Level {
  public:
-  explicit Level(Time end) : bin_(std::max(seconds(end), 1e-9) / kBins), means_(kBins) {}
+  explicit Level(Time end) : bin_(std::max(seconds(end), 1e-9) / kBins), means_(kBins), peaks_(kBins) {}
 
   [[nodiscard]] std::uint32_t count() const { return count_; }
 
@@ -21,14 +21,21 @@ class Level {
       const auto bin = static_cast<std::size_t>(at_);
       const double next = std::min(to, static_cast<double>(bin + 1));
       means_[bin] += count_ * (next - at_);
+      peaks_[bin] = std::max<double>(peaks_[bin], count_);
       at_ = next;
     }
     count_ = count;
   }
 
-  std::vector<double> finish(Time end) {
+  std::vector<double> means(Time end) {
     set(0, end);
     return means_;
+  }
+
+  /// Of the counts that lasted for some time.
+  std::vector<double> peaks(Time end) {
+    set(0, end);
+    return peaks_;
   }
 
  private:
@@ -36,6 +43,7 @@ class Level {
 
   double bin_;
   std::vector<double> means_;
+  std::vector<double> peaks_;
   double at_ = 0;  // In bins.
   std::uint32_t count_ = 0;
 };

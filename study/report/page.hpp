@@ -3,7 +3,9 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -28,7 +30,7 @@ struct Panel {
 /// What one of a page's panels may take up, so that the file stays under 5 MB.
 struct Allowance {
   std::size_t room = 30'000;
-  std::size_t story_bytes = 2'600'000;
+  std::size_t story_bytes = 2'000'000;
 
   [[nodiscard]] Allowance shared_by(std::size_t panels) const {
     return {room / panels, story_bytes / panels};
@@ -95,7 +97,18 @@ struct Bars {
   std::vector<Series> series;
 };
 
+/// Why the figures of a cell cannot be taken at face value.
+enum class Trouble : std::uint8_t { None, Stuck, Loops, CutShort, Overloaded, Unfinished };
+
+/// "stuck", "loops", ...; empty for none.
+std::string_view name_of(Trouble trouble);
+
 struct Grid {
+  enum class Better : std::uint8_t { Neither, Lower, Higher };
+  struct Quantity {
+    MetricName metric;
+    Better better = Better::Neither;
+  };
   struct Axis {
     std::string name;
     Unit unit = Unit::Count;
@@ -105,10 +118,11 @@ struct Grid {
   struct Cell {
     std::vector<std::size_t> at;
     std::vector<Estimate> values;
-    bool unsteady = false;
+    Trouble trouble = Trouble::None;
+    bool loses = false;  // Any message.
   };
   std::vector<Axis> axes;
-  std::vector<MetricName> metrics;
+  std::vector<Quantity> metrics;
   std::vector<Cell> cells;
 };
 
@@ -136,7 +150,36 @@ struct Ranges {
   std::vector<Row> rows;
 };
 
-using Block = std::variant<Timelines, Table, Notes, Code, Distributions, Bars, Grid, Front, Ranges>;
+/// One run over time, in equal stretches.
+struct Dashboard {
+  struct Line {
+    std::string name;
+    std::vector<double> values;  // One for each stretch.
+  };
+  struct Chart {
+    std::string label;
+    Unit unit = Unit::Count;
+    std::vector<Line> lines;
+    bool names_peak = false;
+  };
+  struct Wait {
+    std::string cause;
+    double share = 0;
+  };
+  std::string name;
+  Time stretch{};
+  std::vector<Chart> charts;
+  std::vector<Line> events;  // How many of each kind. Only the kinds that occurred.
+  double mean_wait = 0;
+  std::vector<Wait> waits;  // The largest first.
+};
+
+struct Dashboards {
+  std::vector<Dashboard> runs;
+};
+
+using Block =
+    std::variant<Timelines, Dashboards, Table, Notes, Code, Distributions, Bars, Grid, Front, Ranges>;
 
 /// One without blocks is left out, and so are notes without a sentence.
 struct Section {
@@ -153,10 +196,18 @@ struct Page {
   std::string command;
   std::string title;
   std::string about;
+  std::vector<std::string> options;  // What it was made with, such as "--set workers.w.count=2".
   Verdict verdict;
   std::vector<Section> sections;
   bool bare = false;  // No heading, for a notebook.
 };
+
+/// "--set workers.w.count=2"
+std::string option_for(const Parameter& setting);
+
+/// For a caller that has no command line: states the settings that were put in force in every cell, and the
+/// case that was chosen.
+Page with_options(Page page, const Document& document, const std::optional<std::string>& only_case = {});
 
 /// Whether this build has the page's code, which takes Node to bundle.
 bool can_make_html();

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "study/explain/render.hpp"
 #include "study/report/page.hpp"
 
 namespace acksim::report {
@@ -78,7 +79,13 @@ Json json_of(const Timeline& timeline) {
                 {"from", page_time(part.from)},
                 {"to", page_time(part.to)}};
   };
+  const auto harmed = [](const HarmedMessage& one) {
+    return Json{one.message, one.is_lost ? "lost" : "doubled", page_time(one.time)};
+  };
   return {{"end", page_time(timeline.end)},
+          {"harmed", listed(timeline.harmed, harmed)},
+          {"has_more_harmed", timeline.has_more_harmed},
+          {"lacks_signals", timeline.lacks_signals},
           {"focus", page_time(timeline.focus)},
           {"workers", listed(timeline.workers, worker)},
           {"queues", std::move(queues)},
@@ -90,9 +97,15 @@ Json json_of(const Timeline& timeline) {
 }
 
 Json json_of(const Timelines& block) {
-  const auto json_of_panel = [](const Panel& panel) {
+  const auto json_of_panel = [&](const Panel& panel) {
     Json stories = Json::object();
-    for (const Story& story : panel.stories) stories[std::to_string(story.message)] = story_for_page(story);
+    for (const Story& story : panel.stories) {
+      Json& told = stories[std::to_string(story.message)] = story_for_page(story);
+      // The story that the page is about has the room to be told in full.
+      if (story.message != block.message) continue;
+      const std::vector<std::string> changes = changes_in_views(story);
+      for (std::size_t step = 0; step < changes.size(); ++step) told["steps"][step].push_back(changes[step]);
+    }
     return Json{{"name", panel.name},
                 {"caption", panel.caption},
                 {"timeline", json_of(panel.timeline)},
@@ -103,6 +116,32 @@ Json json_of(const Timelines& block) {
           {"panels", listed(block.panels, json_of_panel)},
           {"stacked", block.stacked},
           {"message", block.message}};
+}
+
+Json json_of(const Dashboards& block) {
+  if (block.runs.empty()) return nullptr;
+  const auto json_of_line = [](const Dashboard::Line& line) {
+    return Json{{"name", line.name},
+                {"values", listed(line.values, [](double value) { return rounded(value, 3); })}};
+  };
+  const auto json_of_chart = [&](const Dashboard::Chart& chart) {
+    return Json{{"label", chart.label},
+                {"unit", json_of(chart.unit)},
+                {"lines", listed(chart.lines, json_of_line)},
+                {"names_peak", chart.names_peak}};
+  };
+  const auto json_of_wait = [](const Dashboard::Wait& wait) {
+    return Json{{"cause", wait.cause}, {"share", rounded(wait.share)}};
+  };
+  const auto json_of_run = [&](const Dashboard& run) {
+    return Json{{"name", run.name},
+                {"stretch", page_time(run.stretch)},
+                {"charts", listed(run.charts, json_of_chart)},
+                {"events", listed(run.events, json_of_line)},
+                {"mean_wait", rounded(run.mean_wait)},
+                {"waits", listed(run.waits, json_of_wait)}};
+  };
+  return {{"kind", "dashboards"}, {"runs", listed(block.runs, json_of_run)}};
 }
 
 Json json_of(const Table& block) {
@@ -157,12 +196,19 @@ Json json_of(const Grid& block) {
   const auto json_of_cell = [](const Grid::Cell& cell) {
     Json json{{"at", cell.at},
               {"values", listed(cell.values, [](const Estimate& value) { return json_of(value); })}};
-    if (cell.unsteady) json["unsteady"] = true;
+    if (cell.trouble != Trouble::None) json["trouble"] = name_of(cell.trouble);
+    if (cell.loses) json["loses"] = true;
+    return json;
+  };
+  const auto json_of_quantity = [](const Grid::Quantity& quantity) {
+    Json json = json_of(quantity.metric);
+    if (quantity.better != Grid::Better::Neither)
+      json["better"] = quantity.better == Grid::Better::Lower ? "lower" : "higher";
     return json;
   };
   return {{"kind", "sweep"},
           {"axes", listed(block.axes, json_of_axis)},
-          {"metrics", listed(block.metrics, [](const MetricName& metric) { return json_of(metric); })},
+          {"metrics", listed(block.metrics, json_of_quantity)},
           {"cells", listed(block.cells, json_of_cell)}};
 }
 
@@ -228,6 +274,7 @@ nlohmann::json to_json(const Page& page) {
   return {{"command", page.command},
           {"title", page.title},
           {"about", page.about},
+          {"options", page.options},
           {"verdict", {{"tone", json_of(page.verdict.tone)}, {"text", page.verdict.text}}},
           {"sections", std::move(sections)},
           {"bare", page.bare}};

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "study/report/dashboard.hpp"
 #include "study/run/explain_hint.hpp"
 #include "study/run/summary_rows.hpp"
 #include "study/sweep/sweep_header.hpp"
@@ -20,6 +21,7 @@ std::string caption_of(const CellResult& cell) {
   std::string caption =
       has_intervals(cell) ? fmt::format("replication {}", cell.endings.notable.replication) : "";
   const auto add = [&](const std::string& part) { caption += (caption.empty() ? "" : " · ") + part; };
+  if (const Trouble trouble = trouble_of(cell); trouble != Trouble::None) add(std::string{name_of(trouble)});
   if (result[Metric::LatencySamples] > 1) {
     add("p50 " + text::duration(result[Metric::LatencyP50]));
     add("p95 " + text::duration(result[Metric::LatencyP95]));
@@ -32,6 +34,17 @@ std::string caption_of(const CellResult& cell) {
     if (result[metric] > 0) add(fmt::format("{} {}", text::number(result[metric]), label));
   }
   return caption;
+}
+
+/// A cell that is stuck or overloaded runs far longer, and on a shared scale would squeeze the others.
+void focus_on_sound_cells(Timelines& timelines, std::span<const CellResult> cells) {
+  Time longest{};
+  for (std::size_t index = 0; index < cells.size(); ++index) {
+    if (trouble_of(cells[index]) == Trouble::None)
+      longest = std::max(longest, timelines.panels[index].timeline.focus);
+  }
+  if (longest == 0s) return;
+  for (Panel& panel : timelines.panels) panel.timeline.focus = std::min(panel.timeline.focus, longest);
 }
 
 Distributions distributions_of(std::string label, const Timelines& timelines,
@@ -117,7 +130,32 @@ Timelines RunPage::timelines() const {
     panel.explain = hint.for_run(cell.cell.case_index, cell.cell.parameters, cell.replication_to_name());
     timelines.panels.push_back(std::move(panel));
   }
+  if (grid_) focus_on_sound_cells(timelines, drawn_);
   return timelines;
+}
+
+Section RunPage::over_time(const Timelines& timelines) const {
+  Dashboards block;
+  for (std::size_t index = 0; index < drawn_.size() && options_.dashboards; ++index) {
+    const CellResult& cell = drawn_[index];
+    const Panel& panel = timelines.panels[index];
+    const bool is_long =
+        !panel.timeline.windows.empty() && cell.endings.notable.result.ending.stop != Stop::Loop;
+    if (!is_long && !cell.cell.scenario.window) continue;
+    block.runs.push_back(dashboard_of(cell.cell.scenario, cell.endings.notable, options_.interrupt));
+    block.runs.back().name = panel.name;
+  }
+  const bool is_one_of_many = std::ranges::any_of(drawn_, has_intervals);
+  return {
+      "Over time", is_one_of_many ? "In the replication that the timeline draws." : "", {std::move(block)}};
+}
+
+/// That `[expect]` was missed, or was not held against these runs.
+Page::Verdict RunPage::verdict() const {
+  for (const std::string& note : document_.notes()) {
+    if (note.starts_with("[expect]")) return {Tone::Plain, note + "."};
+  }
+  return notes_.misses().empty() ? Page::Verdict{} : Page::Verdict{Tone::Bad, notes_.verdict()};
 }
 
 Section RunPage::sweep() const {
@@ -126,6 +164,7 @@ Section RunPage::sweep() const {
     lead += " Bands and margins are 95% confidence intervals of the mean.";
   if (grid_->is_thinned())
     lead += " The charts show evenly spaced values of the longest axes; --format csv has every cell.";
+  if (grid_->lacks_metrics()) lead += " The page has room for only some metrics; --metrics chooses them.";
   return {"The sweep", lead, {grid_->grid()}};
 }
 
@@ -151,7 +190,7 @@ Page RunPage::page() const {
     return page;
   }
   for (const std::string& sentence : notes_.labels()) page.about += sentence + " ";
-  if (!notes_.misses().empty()) page.verdict = {Tone::Bad, notes_.verdict()};
+  page.verdict = verdict();
   const Section spread{
       "How long messages take",
       std::ranges::any_of(drawn_, has_intervals) ? "In the replications that are drawn above." : "",
@@ -160,6 +199,7 @@ Page RunPage::page() const {
   const std::string some = drawn_.size() < cells_ ? fmt::format("For {} of the cells.", drawn_.size()) : "";
 
   if (grid_) page.sections.push_back(sweep());
+  page.sections.push_back(over_time(drawn));
   page.sections.push_back({"Timeline", some, {std::move(drawn)}});
   page.sections.push_back(remarks());
   page.sections.push_back(spread);
@@ -188,7 +228,7 @@ std::string run_report(const Document& document, RunOptions options, bool bare) 
   } else {
     run_cells(document, options, add);
   }
-  return to_html(page.page());
+  return to_html(with_options(page.page(), document));
 }
 
 }  // namespace acksim::report

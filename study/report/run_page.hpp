@@ -18,8 +18,9 @@ std::vector<std::size_t> cells_to_draw(const Document& document, CellRange range
 
 struct RunPageOptions {
   bool stories = true;
-  bool bare = false;    // The timelines alone, for a notebook.
-  std::string explain;  // "acksim explain FILE --set ...", for the stories that the page has no room for.
+  bool dashboards = true;  // For long runs, each of which is then run once more.
+  bool bare = false;       // The timelines alone, for a notebook.
+  std::string explain;     // "acksim explain FILE --set ...", for the stories that the page has no room for.
   CellRange cells;
   const std::atomic<bool>* interrupt = nullptr;
 };
@@ -38,6 +39,8 @@ class RunPage {
 
  private:
   [[nodiscard]] Timelines timelines() const;
+  [[nodiscard]] Section over_time(const Timelines& timelines) const;
+  [[nodiscard]] Page::Verdict verdict() const;
   [[nodiscard]] Section sweep() const;
   [[nodiscard]] Section remarks() const;
 

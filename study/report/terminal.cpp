@@ -232,7 +232,8 @@ std::string draw_timelines(std::span<const CellResult> cells, const std::atomic<
     if (until < timeline.end)
       heading += fmt::format(": the first {} of {}", text::duration(until), text::duration(timeline.end));
     if (timeline.workers_left_out > 0)
-      heading += fmt::format(" (the first {} workers)", timeline.workers.size());
+      heading += fmt::format(" ({} of {} workers)", timeline.workers.size(),
+                             timeline.workers.size() + timeline.workers_left_out);
     drawn += text::paragraph(heading) + sketch.draw(timeline, until) + "\n";
   }
   return drawn + sketch.legend();

@@ -2,62 +2,65 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <unordered_map>
 
 #include <fmt/format.h>
 
 #include "study/explain/explain.hpp"
+#include "study/report/lanes.hpp"
 #include "study/report/worker_recorder.hpp"
 #include "study/simulation/simulation.hpp"
 
 namespace acksim::report {
 namespace {
 
-constexpr std::size_t kMostWorkers = 24;
-constexpr std::size_t kMostSlots = 72;  // Of all workers together.
-constexpr std::size_t kMostQueues = 6;
-constexpr std::size_t kMostLaterWindows = 4;
+constexpr std::size_t kMostSightWindows = 4;  // For the first message of each notable kind.
+constexpr std::size_t kMostHarmWindows = 6;   // For further ones that are lost or doubled.
+constexpr std::size_t kMostHarmedListed = 1000;
 constexpr std::uint32_t kRoundsInFocus = 8;
 
-/// Spares get no lanes beyond the last that ran something.
-std::span<const WorkerName> workers_to_show(const Scenario& scenario, const RunResult& result) {
-  const MetricLayout layout{scenario};
-  auto count = static_cast<WorkerId>(scenario.workers.size());
-  while (count > 0 && scenario.workers[count - 1].is_spare &&
-         result.values[layout.of(count - 1, WorkerMetric::Busy)] == 0)
-    --count;
-  return std::span{scenario.workers}.first(count);
+Timeline empty_timeline(const Scenario& scenario, const RunResult& result, const Lanes& lanes) {
+  Timeline timeline{.end = result.ending.time,
+                    .focus = result.ending.time,
+                    .workers_left_out = lanes.workers_left_out,
+                    .queues_left_out = scenario.queues.size() - lanes.queues.size()};
+  for (const WorkerId id : lanes.workers) {
+    const WorkerName& worker = scenario.workers[id];
+    timeline.workers.push_back(
+        {worker.name, scenario.groups[worker.group].concurrency, slots_to_draw(scenario, id)});
+  }
+  for (const QueueId queue : lanes.queues) timeline.queues.push_back({scenario.queues[queue].name});
+  return timeline;
 }
 
-Timeline empty_lanes(const Scenario& scenario, const RunResult& result) {
-  Timeline timeline{.end = result.ending.time, .focus = result.ending.time};
-  const std::span<const WorkerName> workers = workers_to_show(scenario, result);
-  std::size_t slots_left = kMostSlots;
-  for (const WorkerName& worker : workers) {
-    const std::int64_t concurrency = scenario.groups[worker.group].concurrency;
-    const auto slots = static_cast<std::uint32_t>(std::min<std::int64_t>(concurrency, kMostSlots / 2));
-    if (slots > slots_left || timeline.workers.size() == kMostWorkers) break;
-    slots_left -= slots;
-    timeline.workers.push_back({worker.name, concurrency, slots});
-  }
-  for (const auto& queue : scenario.queues) {
-    if (timeline.queues.size() < kMostQueues) timeline.queues.push_back({queue.name});
-  }
-  timeline.workers_left_out = workers.size() - timeline.workers.size();
-  timeline.queues_left_out = scenario.queues.size() - timeline.queues.size();
-  return timeline;
+/// kNone for one that is not drawn.
+std::uint32_t lane_among(const std::vector<std::uint32_t>& drawn, std::uint32_t id) {
+  const auto found = std::ranges::lower_bound(drawn, id);
+  return found != drawn.end() && *found == id ? static_cast<std::uint32_t>(found - drawn.begin()) : kNone;
+}
+
+std::size_t harm_windows_for(const RunResult& result) {
+  const double harms =
+      result[Metric::Lost] + result[Metric::DuplicateEffects] + result[Metric::DuplicateExternalEffects];
+  return harms > 1 ? std::min(static_cast<std::size_t>(harms) - 1, kMostHarmWindows) : 0;
 }
 
 /// Watches a run whose result it has been told beforehand.
 class TimelineRecorder final : public Observer {
  public:
-  TimelineRecorder(Timeline& timeline, const RunResult& result, Time warmup, std::size_t room)
+  TimelineRecorder(Timeline& timeline, const Lanes& lanes, const RunResult& result, Time warmup,
+                   std::size_t room)
       : timeline_(timeline),
+        lanes_(lanes),
         sights_(worth_explaining(result)),
         loops_(result.ending.stop == Stop::Loop),
         warmup_(warmup),
+        harm_windows_(harm_windows_for(result)),
         // A run that will not fit gets short windows, which are quicker to read.
-        excerpt_(timeline, will_fit(result, room) ? room : room / 4, room / (3 * kMostLaterWindows)),
+        excerpt_(timeline, {.first = will_fit(result, room) ? room : room / 4,
+                            .later = room / (3 * (kMostSightWindows + harm_windows_)),
+                            .landmarks = room / 5}),
         ready_(timeline.queues.size(), Level{timeline.end}),
         unacked_(ready_) {
     // What is held as a window closes is kept beyond its room.
@@ -75,6 +78,8 @@ class TimelineRecorder final : public Observer {
     if (const auto parent = parents_.find(fact.message); parent != parents_.end())
       fact.parent = parent->second;
     if (fact.kind == FactKind::Settled) parents_.erase(fact.message);
+    fact.queue = lane_among(lanes_.queues, fact.queue);
+    fact.worker = lane_among(lanes_.workers, fact.worker);
     note_message(fact);
     if (fact.queue < ready_.size()) note_queue(fact);
     if (fact.worker < workers_.size()) workers_[fact.worker].note(fact);
@@ -86,8 +91,8 @@ class TimelineRecorder final : public Observer {
     timeline_.latency = latency_.points();
     timeline_.wait = wait_.points();
     for (std::size_t queue = 0; queue < ready_.size(); ++queue) {
-      timeline_.queues[queue].ready = ready_[queue].finish(timeline_.end);
-      timeline_.queues[queue].unacked = unacked_[queue].finish(timeline_.end);
+      timeline_.queues[queue].ready = ready_[queue].peaks(timeline_.end);
+      timeline_.queues[queue].unacked = unacked_[queue].peaks(timeline_.end);
     }
   }
 
@@ -103,12 +108,30 @@ class TimelineRecorder final : public Observer {
     if (fact.kind == FactKind::Started && loops_ && fact.execution == kRoundsInFocus) {
       timeline_.focus = std::min(timeline_.focus, fact.time);
     }
-    if (fact.kind == FactKind::Settled) {
-      const auto sight = std::ranges::find(sights_, fact.message, &ChosenMessage::message);
-      if (sight == sights_.end() || timeline_.windows.size() > kMostLaterWindows) return;
-      excerpt_.look_at(fact.message, fmt::format("message {} ({})", fact.message, sight->labels.front()),
-                       fact.time);
+    const bool is_effect = fact.kind == FactKind::Committed || fact.kind == FactKind::ExternalEffect;
+    if (is_effect && !fact.first) note_harm(fact, false);
+    if (fact.kind != FactKind::Settled) return;
+    if (fact.fate == Fate::Lost) note_harm(fact, true);
+    const auto sight = std::ranges::find(sights_, fact.message, &ChosenMessage::message);
+    if (sight != sights_.end()) look_at(fact, sight->labels.front(), sight_windows_);
+  }
+
+  void note_harm(const Fact& fact, bool is_lost) {
+    if (listed_.contains({fact.message, is_lost})) return;
+    if (timeline_.harmed.size() == kMostHarmedListed) {
+      timeline_.has_more_harmed = true;
+      return;
     }
+    listed_.emplace(fact.message, is_lost);
+    timeline_.harmed.push_back({fact.message, is_lost, fact.time});
+    if (std::ranges::count(sights_, fact.message, &ChosenMessage::message) == 0)
+      look_at(fact, is_lost ? "lost" : "duplicated", harm_windows_);
+  }
+
+  void look_at(const Fact& fact, std::string_view label, std::size_t& windows_left) {
+    if (windows_left == 0 || excerpt_.is_open()) return;
+    --windows_left;
+    excerpt_.look_at(fact.message, fmt::format("message {} ({})", fact.message, label), fact.time);
   }
 
   void note_queue(const Fact& fact) {
@@ -125,10 +148,14 @@ class TimelineRecorder final : public Observer {
   }
 
   Timeline& timeline_;
+  const Lanes& lanes_;
   std::vector<ChosenMessage> sights_;
   std::unordered_map<std::uint32_t, std::uint32_t> parents_;  // Of the messages that are under way.
   bool loops_;
   Time warmup_;
+  std::set<std::pair<std::uint32_t, bool>> listed_;  // What is in `harmed`.
+  std::size_t sight_windows_ = kMostSightWindows;    // Those that are left, as are the next.
+  std::size_t harm_windows_;
   Excerpt excerpt_;
   std::vector<WorkerRecorder> workers_;
   std::vector<Level> ready_;
@@ -180,8 +207,9 @@ std::string_view name_of(ItemKind kind) {
 
 Timeline record_timeline(const Scenario& scenario, const RunResult& result, std::size_t room,
                          const std::function<void(Observer&)>& replay) {
-  Timeline timeline = empty_lanes(scenario, result);
-  TimelineRecorder recorder{timeline, result, scenario.warmup, room};
+  const Lanes lanes = choose_lanes(scenario, result, replay);
+  Timeline timeline = empty_timeline(scenario, result, lanes);
+  TimelineRecorder recorder{timeline, lanes, result, scenario.warmup, room};
   replay(recorder);
   recorder.finish();
   return timeline;

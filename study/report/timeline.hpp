@@ -103,8 +103,15 @@ struct WorkerLanes {
 
 struct QueueLane {
   std::string name;
-  std::vector<double> ready;  // The overview: the mean in each bin.
+  std::vector<double> ready;  // The overview: the peak in each bin.
   std::vector<double> unacked;
+};
+
+/// A message that was lost, or whose effect was applied again.
+struct HarmedMessage {
+  std::uint32_t message = 0;
+  bool is_lost = false;
+  Time time{};
 };
 
 /// One replication, drawn. Its size is bounded: of a long run it keeps the beginning and the moments that
@@ -112,7 +119,7 @@ struct QueueLane {
 struct Timeline {
   Time end{};
   Time focus{};                      // How much to show at first: all, but of a loop only a few rounds.
-  std::vector<WorkerLanes> workers;  // The first of the scenario's, as are the queues.
+  std::vector<WorkerLanes> workers;  // See `choose_lanes`. Items and depths count by lane.
   std::vector<QueueLane> queues;
   std::size_t workers_left_out = 0;
   std::size_t queues_left_out = 0;
@@ -120,6 +127,9 @@ struct Timeline {
   std::vector<Depth> depths;
   std::vector<Window> windows;         // Empty if everything is kept.
   std::vector<std::uint32_t> notable;  // The first message lost, duplicated, ..., and the slowest.
+  std::vector<HarmedMessage> harmed;   // In order of time, up to a limit. One can be both doubled and lost.
+  bool has_more_harmed = false;
+  bool lacks_signals = false;  // Between the windows there were too many to keep them all.
   std::vector<CurvePoint> latency;
   std::vector<CurvePoint> wait;
 };
@@ -128,7 +138,7 @@ struct Timeline {
 Timeline record_timeline(const Scenario& scenario, const NotableRun& run, std::size_t room,
                          const std::atomic<bool>* interrupt = nullptr);
 
-/// The same for facts from anywhere, which `replay` tells in order of time.
+/// The same for facts from anywhere, which `replay` tells in order of time. It may be called twice.
 Timeline record_timeline(const Scenario& scenario, const RunResult& result, std::size_t room,
                          const std::function<void(Observer&)>& replay);
 

@@ -68,8 +68,8 @@ void WorkerRecorder::note(const Fact& fact) {
 
 void WorkerRecorder::finish(Time end) {
   close_all(end);
-  lanes_.busy = busy_.finish(end);
-  lanes_.held = held_.finish(end);
+  lanes_.busy = busy_.means(end);
+  lanes_.held = held_.means(end);
 }
 
 void WorkerRecorder::close(Item item, Time now) {

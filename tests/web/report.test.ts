@@ -129,6 +129,88 @@ test("a sweep has curves with intervals, and a heat map", async (context) => {
     .waitFor();
 });
 
+/** Writes a scenario, and returns its path. */
+function scenarioOf(text: string): string {
+  const scenario = path.join(scratch, "scenario.toml");
+  writeFileSync(scenario, text);
+  return scenario;
+}
+
+test("a sweep marks its stuck cells, and the best of the others", async (context) => {
+  const scenario = scenarioOf(
+    `[queues.jobs]
+     [tasks.job]
+     count = 60
+     duration = ["200ms", "200ms", "2s"]
+     [workers.w]
+     count = 3`,
+  );
+  const axes = ["--sweep", "workers.w.prefetch=1,2,5,10,20", "--sweep", "workers.w.ack_batch=1,2,5,10"];
+  const page = await report(context, ["run", scenario, ...axes]);
+  await page.getByText("stuck (6 of 20 cells)").waitFor();
+  await page.locator(".sweep .troubled rect").nth(5).waitFor();
+  const [prefetch, batch] =
+    /prefetch (\d+), \S+ack_batch (\d+)/.exec(await page.locator(".best").innerText())?.slice(1) ?? [];
+  assert.ok(Number(batch) <= Number(prefetch));
+  assert.match((await ticks(page, 0)).join(), /^[\d s,]+$/, "the stuck cell's half hour sets no scale");
+  await page.getByLabel("Metric").selectOption({ label: "workers.w2.utilization" });
+  await page.locator(".best").waitFor({ state: "detached" });
+});
+
+test("an overloaded cell does not set the scale of a sweep", async (context) => {
+  const scenario = scenarioOf(
+    `[queues.jobs]
+     [tasks.job]
+     arrivals = { every = "400ms", for = "10m" }
+     duration = "1s"
+     [workers.w]
+     prefetch = 1`,
+  );
+  const page = await report(context, ["run", scenario, "--sweep", "workers.w.count=1,3,4"]);
+  await page.getByText("overloaded (1 of 3 cells)").waitFor();
+  const labels = page.locator(".sweep [aria-label='y-axis tick label'] text");
+  await labels.first().waitFor();
+  assert.equal(await labels.last().textContent(), "1 s");
+});
+
+test("a long run opens on its dashboard, and a lost message leads to its crash", async (context) => {
+  const scenario = scenarioOf(
+    `[queues.thumbnails_of_uploads]
+     [tasks.job]
+     arrivals = { every = "500ms", for = "1h" }
+     duration = "900ms"
+     [workers.thumbnail_worker]
+     kind = "celery"
+     count = 2
+     restart_after = "1s"
+     [[faults]]
+     worker = "thumbnail_worker2"
+     every = "19m"
+     signal = "KILL"`,
+  );
+  const page = await report(context, ["run", scenario], 0, { viewport: { width: 360, height: 700 } });
+  assert.equal(await page.locator("h2").first().innerText(), "Over time");
+  await page.locator(".dashboard").getByText("worker crashes: 3").waitFor();
+  await page.locator(".canvas .name").getByText("thumbnail_worker2", { exact: true }).waitFor();
+  assert.equal(await hidesAnythingSideways(page), false);
+  const last = page.locator(".harmed button").nth(2);
+  await last.click();
+  assert.ok((await last.innerText()).endsWith(await page.locator(".story h4").innerText()));
+  await page.locator(".canvas .glyph.killed").waitFor();
+});
+
+test("a timeline joins a message to the one that published it", async (context) => {
+  const page = await report(context, ["run", "app/web/lessons/chain.toml"]);
+  await page.locator(".canvas .lineage[d^=M]").first().waitFor({ state: "attached" });
+});
+
+test("a check that passes under --set says so", async (context) => {
+  const quick = ["--faults", "0", "--set", "faults=[]"];
+  const page = await report(context, ["check", "profile-a", ...quick]);
+  assert.match(await page.locator(".options").innerText(), /--set 'faults=\[\]'/);
+  assert.match(await page.locator(".verdict").innerText(), /^Passed.*as --set has changed it/s);
+});
+
 test("check shows each counterexample with its story", async (context) => {
   const page = await report(context, ["check", "profile-a", "--faults", "1"], 1);
   await page.locator(".canvas .glyph.killed").first().waitFor();

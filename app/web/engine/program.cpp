@@ -139,7 +139,7 @@ std::size_t on_stage(const Json& cells, const std::string& wanted) {
 }
 
 Json outcome_of(const Setup& setup, const Json& question) {
-  report::RunPage page{setup.changed(), {.stories = false}};
+  report::RunPage page{setup.changed(), {.stories = false, .dashboards = false}};
   run_cells(setup.changed(), {}, [&](CellResult&& result) {
     keep_replication(result, question, setup.case_of(result.cell));
     page.add(result);

@@ -1,6 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 
 import { Bars, Distribution, Front, Ranges } from "./charts/charts";
+import { Dashboards } from "./charts/Dashboards";
 import { Sweep } from "./charts/Sweep";
 import type { Block, NotesBlock, Section, TableBlock } from "./data";
 import { Timelines } from "./timeline/Timelines";
@@ -74,6 +75,8 @@ function draw(block: Block): JSX.Element {
   switch (block.kind) {
     case "timelines":
       return <Timelines block={block} />;
+    case "dashboards":
+      return <Dashboards block={block} />;
     case "table":
       return <Table block={block} />;
     case "notes":
@@ -82,7 +85,7 @@ function draw(block: Block): JSX.Element {
       return (
         <figure class="code">
           <figcaption>{block.label}</figcaption>
-          <pre tabIndex={0}>{breakable(block.text)}</pre>
+          <pre tabIndex={0}>{breakable(block.text.trimEnd())}</pre>
         </figure>
       );
     case "distribution":

@@ -60,6 +60,7 @@ export interface WorkerLanes {
 export interface QueueLane {
   name: string;
   depths: Depth[];
+  /** Peaks in equal bins over the whole run; empty unless the timeline has windows. */
   ready: number[];
   unacked: number[];
 }
@@ -73,6 +74,8 @@ export interface Window {
   to: number;
 }
 
+export type Harm = [message: number, kind: "lost" | "doubled", time: number];
+
 export interface Timeline {
   end: number;
   focus: number;
@@ -83,12 +86,17 @@ export interface Timeline {
   items: PackedItem[];
   reasons: Record<number, { clause: string; setting: string } | undefined>;
   windows: Window[];
+  harmed: Harm[];
+  has_more_harmed: boolean;
+  /** Between the windows there were too many signals to keep them all. */
+  lacks_signals: boolean;
 }
 
 export interface Story {
   message: number;
   headline: string;
-  steps: [time: number, text: string, setting: string][];
+  /** `changes` says what an operator would see change with the step. */
+  steps: [time: number, text: string, setting: string, changes?: string][];
   broker: string;
   /** Who keeps the task's state, and that state. Both may be empty. */
   framework: string;
@@ -98,7 +106,7 @@ export interface Story {
   disagreements: string[];
 }
 
-interface Panel {
+export interface Panel {
   name: string;
   caption: string;
   timeline: Timeline;
@@ -118,6 +126,26 @@ export interface TimelinesBlock {
   stacked: boolean;
   /** The message whose story is open at first, or 0. */
   message: number;
+}
+
+/** A value for each stretch of a run. */
+export interface Line {
+  name: string;
+  values: (number | null)[];
+}
+
+export interface Dashboard {
+  name: string;
+  stretch: number;
+  charts: { label: string; unit: Unit; lines: Line[]; names_peak: boolean }[];
+  events: Line[];
+  mean_wait: number | null;
+  waits: { cause: string; share: number }[];
+}
+
+export interface DashboardsBlock {
+  kind: "dashboards";
+  runs: Dashboard[];
 }
 
 export interface TableBlock {
@@ -156,13 +184,16 @@ export interface Quantity {
   unit: Unit;
 }
 
+/** Why the figures of a cell cannot be taken at face value. */
+export type Trouble = "stuck" | "loops" | "cut short" | "overloaded" | "work undone";
+
 export interface SweepBlock {
   kind: "sweep";
   /** `numbers` is empty where the values are not all numbers or times. */
   axes: (Quantity & { values: string[]; numbers: number[] })[];
-  metrics: Quantity[];
+  metrics: (Quantity & { better?: "lower" | "higher" })[];
   /** `at` indexes the values of each axis. */
-  cells: { at: number[]; values: Estimate[]; unsteady?: boolean }[];
+  cells: { at: number[]; values: Estimate[]; trouble?: Trouble; loses?: boolean }[];
 }
 
 export interface FrontBlock {
@@ -179,6 +210,7 @@ export interface RangesBlock {
 
 export type Block =
   | TimelinesBlock
+  | DashboardsBlock
   | TableBlock
   | NotesBlock
   | CodeBlock
@@ -198,6 +230,8 @@ export interface Page {
   command: string;
   title: string;
   about: string;
+  /** What it was made with, such as "--set workers.w.count=2". */
+  options: string[];
   verdict: { tone: Tone; text: string };
   sections: Section[];
   /** The timeline alone, for a notebook. */

@@ -29,6 +29,21 @@ export function axisOf(unit: Unit, most: number, pixels: number): Plot.ScaleOpti
   };
 }
 
+/** For values that lie orders of magnitude apart. It has a tick at powers of ten. */
+export function logAxisOf(unit: Unit, least: number, most: number): Plot.ScaleOptions {
+  const first = Math.floor(Math.log10(least));
+  const decades = Math.floor(Math.log10(most)) - first + 1;
+  const stride = Math.ceil(decades / 5);
+  return {
+    type: "log",
+    domain: [10 ** first, most * 1.2],
+    ticks: Array.from({ length: Math.ceil(decades / stride) }, (_, step) => 10 ** (first + step * stride)),
+    tickFormat: (value: number) => formatValue(value, unit),
+    label: null,
+    grid: true,
+  };
+}
+
 export function SeriesLegend({ names }: { names: string[] }): JSX.Element {
   return (
     <ul class="legend">

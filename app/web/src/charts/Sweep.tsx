@@ -1,135 +1,12 @@
-import * as Plot from "@observablehq/plot";
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 
 import { Choice } from "../Choice";
-import type { Estimate, Quantity, SweepBlock } from "../data";
-import { formatEstimate, formatValue, shorten } from "../format";
+import type { SweepBlock } from "../data";
+import { formatEstimate, formatNumber } from "../format";
 import { translated } from "../words";
-import { axisOf, Chart, SeriesLegend, strokeOf } from "./Chart";
-
-type Axis = SweepBlock["axes"][number];
-
-/** One cell of the plane that is on show. `column` and `row` index the values of its two axes. */
-interface Point {
-  column: number;
-  row: number;
-  mean: Estimate[0];
-  low: Estimate[1];
-  high: Estimate[2];
-  unsteady: boolean;
-  title: string;
-}
-
-interface Plane {
-  points: Point[];
-  metric: Quantity;
-  across: Axis;
-  down: Axis | undefined;
-}
-
-/** At most `most` indices of the values, evenly spread. */
-function spread(axis: Axis, most: number): number[] {
-  const count = Math.max(Math.min(axis.values.length, Math.floor(most)), 1);
-  const stride = Math.ceil(axis.values.length / count);
-  return axis.values.map((_, index) => index).filter((index) => index % stride === 0);
-}
-
-function categories(axis: Axis, room: number): Plot.ScaleOptions {
-  return {
-    domain: axis.values.map((_, index) => index),
-    ticks: spread(axis, room),
-    tickFormat: (index: number) => shorten(axis.values[index] ?? "", 14),
-    label: axis.name,
-  };
-}
-
-function Curves({ plane }: { plane: Plane }): JSX.Element {
-  const { metric, across, down } = plane;
-  const rows = down ? spread(down, 7) : [0];
-  const points = plane.points.filter(({ row }) => rows.includes(row));
-  const { numbers } = across;
-  const x = ({ column }: Point) => numbers[column] ?? column;
-  const steep = Math.min(...numbers) > 0 && Math.max(...numbers) > 5 * numbers.length * Math.min(...numbers);
-  const options = (width: number): Plot.PlotOptions => ({
-    height: 320,
-    marginLeft: 64,
-    marginBottom: 42,
-    x:
-      numbers.length === 0
-        ? { ...categories(across, width / 90), type: "point" }
-        : {
-            type: steep ? "log" : "linear",
-            ticks: spread(across, width / 50).map((index) => numbers[index]),
-            tickFormat: (value: number) => formatValue(value, across.unit),
-            label: across.name,
-            inset: 8,
-          },
-    y: axisOf(metric.unit, Math.max(0, ...points.map(({ mean, high }) => high ?? mean ?? 0)), 400),
-    marks: [
-      rows.map((row, series) => {
-        const line = points.filter((point) => point.row === row).sort((left, right) => x(left) - x(right));
-        const { stroke } = strokeOf(series);
-        const unsteady = line.filter((point) => point.unsteady);
-        return [
-          Plot.areaY(line, { x, y1: "low", y2: "high", fill: stroke, fillOpacity: 0.16, clip: true }),
-          Plot.line(line, { x, y: "mean", strokeWidth: 2, ...strokeOf(series) }),
-          Plot.dot(line.length <= 40 ? line : [], { x, y: "mean", fill: stroke, r: 2.5 }),
-          Plot.dot(unsteady, { x, y: "mean", stroke, fill: "var(--card)", symbol: "triangle", r: 4 }),
-        ];
-      }),
-      Plot.tip(points, Plot.pointer({ x, y: "mean", title: "title" })),
-    ],
-  });
-  const legend = down && <SeriesLegend names={rows.map((row) => `${down.name} ${down.values[row] ?? ""}`)} />;
-  return <Chart title={metric.name} inputs={[plane]} options={options} legend={legend} />;
-}
-
-function HeatMap({ plane, down }: { plane: Plane; down: Axis }): JSX.Element {
-  const { metric, across } = plane;
-  const points = plane.points.filter(({ mean }) => mean !== null);
-  const means = points.map(({ mean }) => mean ?? 0).sort((left, right) => left - right);
-  const [least = 0, most = 0] = [means[0], means.at(-1)];
-  const rescale = least > 0 && most > 20 * least ? Math.log : (value: number) => value;
-  const heat = ({ mean }: Point) =>
-    most > least ? (rescale(mean ?? 0) - rescale(least)) / (rescale(most) - rescale(least)) : 0;
-  const label = ({ mean, low, high, unsteady }: Point) => {
-    const margin =
-      low === null || high === null || low === high
-        ? ""
-        : `\n± ${formatValue((high - low) / 2, metric.unit)}`;
-    return `${unsteady ? "△ " : ""}${formatValue(mean ?? 0, metric.unit)}${margin}`;
-  };
-  const options = (width: number): Plot.PlotOptions => {
-    const roomy = (width - 80) / across.values.length > 50 && down.values.length <= 10;
-    const place = { x: "column", y: "row" };
-    return {
-      height: 320,
-      marginLeft: 80,
-      marginBottom: 42,
-      padding: roomy ? 0.04 : 0,
-      x: categories(across, width / 60),
-      y: { ...categories(down, 14), reverse: true },
-      color: { scheme: "YlGnBu", domain: [0, 1], range: [0.04, 0.9] },
-      marks: [
-        Plot.cell(points, { ...place, fill: heat, title: "title", tip: true }),
-        Plot.text(roomy ? points : [], {
-          ...place,
-          text: label,
-          fontSize: 10,
-          lineHeight: 1.15,
-          fill: (point: Point) => (heat(point) > 0.55 ? "white" : "black"),
-        }),
-      ],
-    };
-  };
-  const legend = (
-    <p class="legend">
-      {formatValue(least, metric.unit)} <span class="ramp" /> {formatValue(most, metric.unit)}
-    </p>
-  );
-  return <Chart title={`${metric.name}, cell by cell`} inputs={[plane]} options={options} legend={legend} />;
-}
+import { Curves, HeatMap, type Plane, type Point } from "./plane";
+import { bestCells, troubles } from "./soundness";
 
 /** Any metric over any two axes of a sweep, with the other axes held at a value. */
 export function Sweep({ block }: { block: SweepBlock }): JSX.Element {
@@ -147,23 +24,31 @@ export function Sweep({ block }: { block: SweepBlock }): JSX.Element {
   );
   const chosen = pair.map((name) => names.indexOf(name ?? "")).filter((axis) => axis >= 0);
   const [across = 0, down = -1] = new Set([...chosen, ...longestFirst]);
-  const held = axes.map(({ name, values }) => Math.max(values.indexOf(heldValues.get(name) ?? ""), 0));
+  const [best, ...asGood] = bestCells(block, metric);
+  const held = axes.map(({ name, values }, axis) => {
+    const index = values.indexOf(heldValues.get(name) ?? "");
+    return index < 0 ? (best?.at[axis] ?? 0) : index;
+  });
+  const settingsOf = (at: number[]) =>
+    axes.map((axis, index) => `${axis.name} ${axis.values[at[index] ?? 0] ?? ""}`);
   const setPair = (indices: number[]) => {
     setPairNames(indices.map((axis) => names[axis]));
   };
 
+  const quantity = metrics[metric];
   const plane = useMemo((): Plane | undefined => {
-    const [quantity, acrossAxis] = [metrics[metric], axes[across]];
+    const acrossAxis = axes[across];
     if (!quantity || !acrossAxis) return undefined;
     const points = cells
       .filter(({ at }) => at.every((index, axis) => axis === across || axis === down || index === held[axis]))
-      .map(({ at, values, unsteady = false }): Point => {
+      .map((cell): Point => {
+        const { at, values, trouble, loses } = cell;
         const value = values[metric] ?? [null, null, null];
-        const where = axes.map((axis, index) => `${axis.name} ${axis.values[at[index] ?? 0] ?? ""}`);
         const title = [
           formatEstimate(value, quantity.unit),
-          ...where,
-          ...(unsteady ? ["the backlog grows"] : []),
+          ...settingsOf(at),
+          ...(trouble ? [trouble] : []),
+          ...(loses ? ["loses messages"] : []),
         ];
         const [mean, low, high] = value;
         return {
@@ -172,7 +57,8 @@ export function Sweep({ block }: { block: SweepBlock }): JSX.Element {
           mean,
           low,
           high,
-          unsteady,
+          trouble,
+          best: cell === best,
           title: title.join("\n"),
         };
       });
@@ -225,13 +111,35 @@ export function Sweep({ block }: { block: SweepBlock }): JSX.Element {
             ),
         )}
       </div>
+      {best && quantity && (
+        <p class="note best">
+          <b>★ The best sound cell: </b>
+          {settingsOf(best.at).join(", ")}, with {quantity.name}{" "}
+          {formatEstimate(best.values[metric] ?? [null, null, null], quantity.unit)}.
+          {asGood.length > 0 && ` As good: ${formatNumber(asGood.length)} more.`}
+          {best.loses
+            ? " It loses messages, as all sound cells do."
+            : cells.some(({ loses }) => loses) && " Cells that lose messages do not count."}
+        </p>
+      )}
+      {cells.every(({ trouble }) => trouble) && <p class="note best bad">No cell is sound.</p>}
       <div class="blocks">
         {plane && <Curves plane={plane} />}
         {plane?.down && <HeatMap plane={plane} down={plane.down} />}
       </div>
-      {cells.some(({ unsteady }) => unsteady) && (
-        <p class="hint">△ The backlog grows all through this run, so its latency is not a steady figure.</p>
-      )}
+      {Object.entries(troubles).map(([name, { sign, meaning }]) => {
+        const count = cells.filter(({ trouble }) => trouble === name).length;
+        return (
+          count > 0 && (
+            <p class="hint trouble">
+              <b>
+                {sign} {name} ({formatNumber(count)} of {formatNumber(cells.length)} cells):
+              </b>{" "}
+              {meaning}
+            </p>
+          )
+        );
+      })}
     </div>
   );
 }

@@ -4,20 +4,23 @@ import type { JSX } from "preact";
 import type { BarsBlock, DistributionBlock, Estimate, FrontBlock, RangesBlock } from "../data";
 import { formatEstimate, formatTime, formatValue, shorten } from "../format";
 import { Key } from "../timeline/Legend";
-import { axisOf, Chart, SeriesLegend, strokeOf } from "./Chart";
+import { axisOf, Chart, logAxisOf, SeriesLegend, strokeOf } from "./Chart";
 
 export function Distribution({ block }: { block: DistributionBlock }): JSX.Element {
   const points = block.series.flatMap(({ name, points }) => points.map(([x, y]) => ({ name, x, y })));
   // A lone straggler would squeeze all the rest against the left edge.
-  const p99 = Math.max(
-    0,
-    ...block.series.map(({ points }) => points.find(([, share]) => share >= 0.99)?.[0] ?? 0),
-  );
+  const p99s = block.series.flatMap(({ points }) => points.find(([, share]) => share >= 0.99)?.[0] ?? []);
+  const p99 = Math.max(0, ...p99s);
+  // So would an overloaded cell.
+  const least = Math.min(...p99s.filter((time) => time > 0));
   const most = Math.min(Math.max(0, ...points.map(({ x }) => x)), p99 > 0 ? 1.5 * p99 : Infinity);
   const options = (width: number): Plot.PlotOptions => ({
     height: 230,
     marginLeft: 40,
-    x: axisOf("seconds", most, width),
+    x:
+      p99 > 30 * least
+        ? { ...logAxisOf("seconds", least / 10, most), clamp: true }
+        : axisOf("seconds", most, width),
     y: {
       domain: [0, 1],
       insetTop: 3,
@@ -136,15 +139,7 @@ export function Front({ block }: { block: FrontBlock }): JSX.Element {
       ticks: Math.min(points.length, width / 80),
       tickFormat: (value: number) => formatValue(value, x.unit),
     },
-    y: steep
-      ? {
-          type: "log",
-          grid: true,
-          ticks: 4,
-          tickFormat: (value: number) => formatValue(value, y.unit),
-          label: null,
-        }
-      : axisOf(y.unit, Math.max(...ys), 400),
+    y: steep ? logAxisOf(y.unit, Math.min(...ys), Math.max(...ys)) : axisOf(y.unit, Math.max(...ys), 400),
     marks: [
       Plot.dot(
         points.filter((point) => !point.feasible),

@@ -169,7 +169,8 @@ export const korean = {
   "Click a message for its story. To zoom, drag across a stretch.":
     "메시지를 클릭하면 경과가 나옵니다. 확대하려면 구간을 드래그하세요.",
   "Or hold Ctrl and scroll.": "Ctrl을 누른 채 스크롤해도 됩니다.",
-  "A long run, drawn as averages. See each message at": "긴 실행이어서 평균으로 그렸습니다. 메시지별로 보기:",
+  "A long run: workers are drawn as averages, queues as peaks. See each message at":
+    "긴 실행이어서 워커는 평균으로, 큐는 최댓값으로 그렸습니다. 메시지별로 보기:",
   "Close the story": "경과 닫기",
   Store: "저장소",
   "worker down": "워커 꺼짐",

@@ -16,9 +16,22 @@ function Report({ page }: { page: Page }): JSX.Element {
             <b>acksim</b> {page.command}
           </p>
           <h1>{page.title}</h1>
+          {page.options.length > 0 && (
+            <p class="options">
+              <b>Made with</b>
+              {page.options.map((option) => (
+                <code>{breakable(option)}</code>
+              ))}
+            </p>
+          )}
           <p class="lead">{page.about}</p>
           {page.verdict.text && (
-            <p class={`note verdict ${page.verdict.tone}`}>{breakable(page.verdict.text)}</p>
+            <p class={`note verdict ${page.verdict.tone}`}>
+              {breakable(page.verdict.text)}
+              {page.verdict.tone === "good" && page.options.some((option) => option.startsWith("--set ")) && (
+                <small>This is the scenario as --set has changed it, and not as its file has it.</small>
+              )}
+            </p>
           )}
         </header>
       )}

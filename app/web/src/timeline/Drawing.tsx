@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useId } from "preact/hooks";
 
 import type { Depth, ItemKind } from "../data";
-import { formatNumber, shorten } from "../format";
+import { formatNumber } from "../format";
 import { isSpan, kinds, looks } from "./kinds";
 import type { Band, Item, Layout, QueueBand, WorkerBand } from "./layout";
 import { detailedParts, type Frame, ticksOf } from "./view";
@@ -42,8 +42,14 @@ function spaced(items: Item[], frame: Frame, pixels: number): Item[] {
 function labelOf(item: Item, frame: Frame): JSX.Element | undefined {
   const { place, label, glyph } = looks[item.kind];
   if (place === "signal") {
+    const side = frame.x(item.to) > frame.right - 36 ? -1 : 1;
     return (
-      <text class="signal-name" x={frame.x(item.to) + 6} y={item.y + 2}>
+      <text
+        class={`signal-name ${item.kind}`}
+        x={frame.x(item.to) + 6 * side}
+        y={item.y + 2}
+        text-anchor={side > 0 ? "start" : "end"}
+      >
         {label}
       </text>
     );
@@ -71,8 +77,15 @@ function Items({ items, frame, roomy }: { items: Item[]; frame: Frame; roomy: bo
   for (const item of items) byKind.get(item.kind)?.push(item);
   const spans: JSX.Element[] = [];
   const glyphs: JSX.Element[] = [];
-  const signals = items.filter(({ kind }) => looks[kind].place === "signal");
-  const labelled = signals.length <= 30 ? spaced(signals, frame, 40) : [];
+  // A kind of signal is named where it is rare enough, and a KILL before any other.
+  const signals = items.filter(
+    ({ kind }) => looks[kind].place === "signal" && (byKind.get(kind)?.length ?? 0) <= 30,
+  );
+  const kills = signals.filter(({ kind }) => kind === "kill");
+  const isClear = (item: Item) =>
+    item.kind === "kill" ||
+    kills.every(({ y, to }) => y !== item.y || Math.abs(to - item.to) > 40 * frame.grain);
+  const labelled = spaced(signals.filter(isClear), frame, 40);
   for (const [kind, all] of byKind) {
     if (all.length === 0) continue;
     const { glyph, routine } = looks[kind];
@@ -83,8 +96,9 @@ function Items({ items, frame, roomy }: { items: Item[]; frame: Frame; roomy: bo
       labelled.push(...all.filter((item) => item.to - item.from > 8 * frame.grain));
     }
     if (!glyph) continue;
-    let apart = spaced(all, frame, routine ? 7 : 12);
-    const dense = apart.length < all.length * 0.6;
+    const isSignal = looks[kind].place === "signal";
+    let apart = spaced(all, frame, isSignal ? 3 : routine ? 7 : 12);
+    const dense = !isSignal && apart.length < all.length * 0.6;
     if (routine && (dense || !roomy)) continue;
     // A wall of glyphs would hide the bars.
     if (dense) apart = spaced(all, frame, 44);
@@ -163,7 +177,7 @@ function MeanHeld({ layout, frame, band }: Props & { band: WorkerBand }): JSX.El
   );
 }
 
-/** A long run outside its windows: how full the slots and buffers were on average. */
+/** A long run outside its windows: how full the slots and buffers were on average, and the queues at most. */
 function Overview(props: Props): JSX.Element {
   const { layout, frame } = props;
   const { end } = layout.timeline;
@@ -190,11 +204,29 @@ function Overview(props: Props): JSX.Element {
   );
 }
 
-function Name({ name, y, frame }: { name: string; y: number; frame: Frame }): JSX.Element {
+function Lineage({ layout, frame }: Props): JSX.Element {
+  const inView = layout.lineage.filter(
+    ({ parent, child }) => child.from >= frame.from && parent.to <= frame.to,
+  );
+  const arrows = inView.map(({ parent, child }) => {
+    const from = Math.max(frame.x(Math.min(parent.to, child.from)) - 14, frame.x(parent.from));
+    const to = frame.x(child.from);
+    // Within one lane it arches over the gap, where a straight one would be lost in the bars.
+    if (parent.y === child.y) {
+      const onto = Math.min(to + 14, frame.x(child.to));
+      return `M${from},${child.y}C${from},${child.y - 11} ${onto},${child.y - 11} ${onto},${child.y}m-3.5,-3l3.5,3l2,-4`;
+    }
+    const [top, y] = [parent.y + parent.height / 2, child.y + child.height / 2];
+    return `M${from + 10},${top}C${from + 22},${top} ${to - 14},${y} ${to},${y}m-4,-3l4,3l-4,3`;
+  });
+  // More would hide the bars.
+  return <path class="lineage" d={arrows.length <= 150 ? arrows.join("") : ""} />;
+}
+
+function Name({ name, y }: { name: string; y: number }): JSX.Element {
   return (
     <text class="name" x={4} y={y}>
-      <title>{name}</title>
-      {shorten(name, Math.floor((frame.left - 12) / 6.4))}
+      {name}
     </text>
   );
 }
@@ -202,7 +234,7 @@ function Name({ name, y, frame }: { name: string; y: number; frame: Frame }): JS
 /** The lanes with their names, and the time axis. */
 export function Backdrop({ layout, frame }: Props): JSX.Element {
   const { left, right } = frame;
-  const { slotHeight, bottom, mostInQueue } = layout;
+  const { slotHeight, bottom, mostInQueue, headed } = layout;
   const side = (text: string, y: number) => (
     <text class="side" x={left - 5} y={y}>
       {text}
@@ -213,7 +245,6 @@ export function Backdrop({ layout, frame }: Props): JSX.Element {
       {layout.workers.map(({ lanes, y, height, buffer, rows }) => (
         <>
           <rect class="lane" x={0} y={y} width={right} height={height} rx={4} />
-          <Name name={lanes.name} y={y + Math.max(slotHeight, 12) / 2 + 4} frame={frame} />
           {lanes.slots > 1 &&
             slotHeight > 10 &&
             Array.from({ length: lanes.slots }, (_, slot) =>
@@ -223,9 +254,8 @@ export function Backdrop({ layout, frame }: Props): JSX.Element {
           {buffer.height >= 24 && rows > 12 && side(formatNumber(rows), buffer.y + buffer.height)}
         </>
       ))}
-      {layout.queues.map(({ lane, y, height }) => (
+      {layout.queues.map(({ y, height }) => (
         <>
-          <Name name={lane.name} y={y + height / 2 + 4} frame={frame} />
           {side(formatNumber(Math.ceil(mostInQueue)), y + 4)}
           {side("0", y + height + 2)}
           <path class="grid" d={`M${left},${y}H${right}M${left},${y + height}H${right}`} />
@@ -238,6 +268,12 @@ export function Backdrop({ layout, frame }: Props): JSX.Element {
             {label}
           </text>
         </>
+      ))}
+      {layout.workers.map(({ lanes, y }) => (
+        <Name name={lanes.name} y={headed.workers ? y - 3 : y + Math.max(slotHeight, 12) / 2 + 4} />
+      ))}
+      {layout.queues.map(({ lane, y, height }) => (
+        <Name name={lane.name} y={headed.queues ? y - 7 : y + height / 2 + 4} />
       ))}
     </>
   );
@@ -291,6 +327,7 @@ export function Drawing(props: Props): JSX.Element {
             frame={frame}
             roomy={layout.slotHeight > 10}
           />
+          <Lineage {...props} />
         </g>
       )}
     </>

@@ -44,28 +44,31 @@ export function Key({ label, children }: { label: string; children: ComponentChi
   );
 }
 
-/** Explains the kinds that occur, and no others. Signals carry their own names. */
+/** Explains the kinds that occur, and no others. */
 export function Legend({ layouts }: { layouts: Layout[] }): JSX.Element {
   const present = new Set(layouts.flatMap(({ items }) => items.map((item) => item.kind)));
   if (layouts.some(({ workers }) => workers.some(({ lanes }) => lanes.held.some((mean) => mean > 0.05))))
     present.add("held");
   const some = (has: (timeline: Timeline) => unknown[]) =>
     layouts.some(({ timeline }) => has(timeline).length > 0);
-  const order = kinds.filter((kind) => present.has(kind) && looks[kind].place !== "signal");
-  const last = (kind: (typeof kinds)[number]) => Number(looks[kind].place === "worker");
+  const order = kinds.filter((kind) => present.has(kind));
+  const last = (kind: (typeof kinds)[number]) => Number(["worker", "signal"].includes(looks[kind].place));
   return (
     <ul class="legend" aria-label="Legend">
       {order
         .sort((left, right) => last(left) - last(right))
         .map((kind) => {
           const { label, glyph, place } = looks[kind];
-          const anchor = isSpan(kind)
-            ? "18,8"
-            : place === "top"
-              ? "17,11"
-              : place === "middle"
-                ? "12,8"
-                : "17,8";
+          const anchor =
+            place === "signal"
+              ? "17,16V4"
+              : isSpan(kind)
+                ? "18,8"
+                : place === "top"
+                  ? "17,11"
+                  : place === "middle"
+                    ? "12,8"
+                    : "17,8";
           return (
             <Key key={kind} label={translated(label)}>
               {isSpan(kind) && <path class={`span ${kind}`} d={`M1,2h${glyph ? 17 : 24}v12H1z`} />}
@@ -73,6 +76,11 @@ export function Legend({ layouts }: { layouts: Layout[] }): JSX.Element {
             </Key>
           );
         })}
+      {layouts.some(({ lineage }) => lineage.length > 0) && (
+        <Key label={translated("published")}>
+          <path class="lineage" d="M2,3C14,3 10,12 24,12m-4,-3l4,3l-4,3" />
+        </Key>
+      )}
       {some((timeline) => timeline.windows) && (
         <Key label={translated("mean share of slots busy")}>
           <path class="mean-busy" d="M1,14V7h8V3h8v3h8v8z" />

@@ -18,11 +18,12 @@ function Telling({ story }: { story: Story }): JSX.Element {
     <>
       <h4>{story.headline}</h4>
       <ol>
-        {story.steps.map(([time, text, setting]) => (
+        {story.steps.map(([time, text, setting, changes]) => (
           <li>
             <time>{formatTime(time, time < 1 ? 1e-4 : 1e-3)}</time>
             <span>
               {text} {setting && <code>{setting}</code>}
+              {changes && <small>{changes}</small>}
             </span>
           </li>
         ))}

@@ -1,11 +1,12 @@
 import { Fragment, type JSX } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 
-import type { Story, Timeline, TimelinesBlock, Window } from "../data";
+import type { Harm, Story, Timeline, TimelinesBlock, Window } from "../data";
 import { formatNumber } from "../format";
 import { useWidth } from "../useWidth";
 import { translated } from "../words";
 import { Canvas } from "./Canvas";
+import { Harmed } from "./Harmed";
 import { layOut } from "./layout";
 import { Legend } from "./Legend";
 import { StoryCard } from "./StoryCard";
@@ -30,12 +31,14 @@ function Omissions({
 }): JSX.Element {
   const { windows, workers_left_out: workers, queues_left_out: queues } = timeline;
   const slots = timeline.workers.reduce((sum, worker) => sum + worker.concurrency - worker.slots, 0);
-  const counts = Object.entries({ workers, slots, queues }).filter(([, count]) => count > 0);
+  const counts = Object.entries({ worker: workers, queue: queues, slot: slots }).filter(
+    ([, count]) => count > 0,
+  );
   return (
     <>
       {windows.length > 0 && (
         <p class="hint">
-          {translated("A long run, drawn as averages. See each message at")}{" "}
+          {translated("A long run: workers are drawn as averages, queues as peaks. See each message at")}{" "}
           {windows.map((window) => (
             <button
               class="small"
@@ -50,8 +53,13 @@ function Omissions({
       )}
       {counts.length > 0 && (
         <p class="hint">
-          Not drawn: {counts.map(([name, count]) => `${name} (${formatNumber(count)})`).join(", ")}.
+          Not drawn:{" "}
+          {counts.map(([name, count]) => `${formatNumber(count)} ${name}${count > 1 ? "s" : ""}`).join(", ")}.
+          {workers + queues > 0 && " The lanes are those in which most happened."}
         </p>
+      )}
+      {timeline.lacks_signals && (
+        <p class="hint">Of signals that come close together, only some are drawn.</p>
       )}
     </>
   );
@@ -103,6 +111,17 @@ export function Timelines({ block, tell, span = 0, playhead, onSeek }: Props): J
   useEffect(() => {
     if (chosen.scroll) holder.current?.querySelector(".story h4")?.scrollIntoView({ block: "nearest" });
   }, [chosen]);
+
+  const visit = (panel: number, { windows }: Timeline, [message, , time]: Harm) => {
+    const window = windows.find(({ from, to }) => from <= time && time <= to);
+    const around = windows.length > 0 ? end / 30 : length;
+    if (window) show(window);
+    else if (windows.length > 0 || time < view.from || time > view.to)
+      show({ from: time - around / 2, to: time + around / 2 });
+    setChosen({ panel, message, scroll: true });
+  };
+  // The playground tells stories as they are asked for, and a counterexample's is open already.
+  const listsHarm = ({ harmed }: Timeline) => !tell && harmed.some(([message]) => message !== block.message);
 
   const storyAfter = Math.min(chosen.panel - (chosen.panel % columns) + columns, panels.length) - 1;
   const teller = panels[chosen.panel];
@@ -176,6 +195,15 @@ export function Timelines({ block, tell, span = 0, playhead, onSeek }: Props): J
                   setChosen({ panel: index, message: window.message, scroll: false });
                 }}
               />
+              {panels[index] && listsHarm(layout.timeline) && (
+                <Harmed
+                  panel={panels[index]}
+                  chosen={chosen.panel === index ? chosen.message : 0}
+                  onVisit={(harm) => {
+                    visit(index, layout.timeline, harm);
+                  }}
+                />
+              )}
             </figure>
             {index === storyAfter && teller && chosen.message > 0 && (
               <StoryCard

@@ -91,11 +91,11 @@ export const looks: Record<ItemKind, Look> = {
   ack: { place: "top", label: "ack", phrase: "is acked", glyph: wedge, routine: true },
   reject: { place: "top", label: "reject", phrase: "is rejected", glyph: "m-3.6,-0.5h7.2l-3.6,-5.5z" },
   ack_lost: { place: "top", label: "ack lost", phrase: "has its ack lost", glyph: `${wedge}m-1.5,5l10,-6` },
-  kill: { place: "signal", label: "KILL", phrase: "gets KILL", glyph: pin },
   term: { place: "signal", label: "TERM", phrase: "gets TERM", glyph: pin },
   quit: { place: "signal", label: "QUIT", phrase: "gets QUIT", glyph: pin },
   stop: { place: "signal", label: "STOP", phrase: "gets STOP", glyph: pin },
   cont: { place: "signal", label: "CONT", phrase: "gets CONT", glyph: pin },
+  kill: { place: "signal", label: "KILL", phrase: "gets KILL", glyph: "m-3.5,-3.5l7,7m0,-7l-7,7" },
   requeued: {
     place: "queue",
     label: "requeued",

@@ -36,26 +36,40 @@ export interface QueueBand extends Band {
   lane: QueueLane;
 }
 
+/** From the execution that published a message to that message's first. */
+export interface Descent {
+  parent: Item;
+  child: Item;
+}
+
 export interface Layout {
   timeline: Timeline;
   workers: WorkerBand[];
   queues: QueueBand[];
   items: Item[];
+  lineage: Descent[];
+  /** Whether the names are too long for the margin, and stand above their lanes. */
+  headed: Headed;
   slotHeight: number;
   mostInQueue: number;
   /** Where the time axis lies. */
   bottom: number;
 }
 
+type Headed = Record<"workers" | "queues", boolean>;
+
 /** What the panels of one figure share, so that they can be compared. */
 interface Proportions {
   slotHeight: number;
   rowHeight: number;
   mostInQueue: number;
+  headed: Headed;
 }
 
 const top = 14;
 const queueHeight = 44;
+const headingHeight = 14;
+const longestInMargin = 5;
 
 interface Packing {
   rowOf: Map<PackedItem, number>;
@@ -95,12 +109,27 @@ function peakOf(lane: QueueLane): number {
   return most([...exact, ...lane.ready, ...lane.unacked]);
 }
 
+function lineageOf(items: Item[]): Descent[] {
+  const latest = new Map<number, Item>();
+  const lineage: Descent[] = [];
+  for (const item of items) {
+    if (looks[item.kind].place !== "slot" || item.kind === "blocked") continue;
+    const parent = latest.get(item.parent);
+    if (parent && item.execution === 1) lineage.push({ parent, child: item });
+    latest.set(item.message, item);
+  }
+  return lineage;
+}
+
 /** Lays timelines out on one scale. Side by side, their workers also stand level with one another. */
 export function layOut(timelines: Timeline[], level: boolean): Layout[] {
   const packed = timelines.map((timeline) => ({ timeline, ...pack(timeline) }));
   const slots = most(timelines.map(({ workers }) => workers.reduce((sum, worker) => sum + worker.slots, 0)));
   const workers = most(timelines.map((timeline) => timeline.workers.length));
+  const hasLongName = (lanes: keyof Headed) =>
+    timelines.some((timeline) => timeline[lanes].some(({ name }) => name.length > longestInMargin));
   const proportions = {
+    headed: { workers: hasLongName("workers"), queues: hasLongName("queues") },
     slotHeight: slots <= 10 ? 32 : slots <= 32 ? 18 : 8,
     rowHeight: Math.min(
       workers <= 8 ? 12 : 5,
@@ -116,9 +145,10 @@ export function layOut(timelines: Timeline[], level: boolean): Layout[] {
 }
 
 function layOutOne(timeline: Timeline, { rowOf, rows }: Packing, proportions: Proportions): Layout {
-  const { slotHeight, rowHeight, mostInQueue } = proportions;
+  const { slotHeight, rowHeight, mostInQueue, headed } = proportions;
   let y = top;
   const workers = timeline.workers.map((lanes, index): WorkerBand => {
+    if (headed.workers) y += headingHeight;
     const slots = { y, height: Math.max(lanes.slots * slotHeight, 12) };
     const buffer = { y: y + slots.height, height: (rows[index] ?? 0) * rowHeight };
     const height = slots.height + buffer.height + (buffer.height > 0 ? 3 : 0);
@@ -126,7 +156,7 @@ function layOutOne(timeline: Timeline, { rowOf, rows }: Packing, proportions: Pr
     return { lanes, slots, buffer, rows: rows[index] ?? 0, y: slots.y, height };
   });
   const queues = timeline.queues.map((lane): QueueBand => {
-    y += 10 + queueHeight;
+    y += 10 + (headed.queues ? headingHeight + 4 : 0) + queueHeight;
     return { lane, y: y - queueHeight, height: queueHeight };
   });
 
@@ -184,5 +214,6 @@ function layOutOne(timeline: Timeline, { rowOf, rows }: Packing, proportions: Pr
       height: band.height,
     });
   }
-  return { timeline, workers, queues, items, slotHeight, mostInQueue, bottom: y + 2 };
+  const lineage = lineageOf(items);
+  return { timeline, workers, queues, items, lineage, headed, slotHeight, mostInQueue, bottom: y + 2 };
 }

@@ -70,7 +70,7 @@ function levelsAt(layout: Layout, frame: Frame, time: number, y: number): string
   if (queue)
     return [
       `Ready ${mean(queue.ready)}, Unacked ${mean(queue.unacked)}`,
-      `${queue.name}, mean around ${when}`,
+      `${queue.name}, peak around ${when}`,
     ];
   const worker = layout.workers.find(within)?.lanes;
   if (!worker || (detailed && !worker.crowded)) return [];
