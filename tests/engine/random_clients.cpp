@@ -54,7 +54,7 @@ void draw_clients(Scenario& scenario, Dice& dice) {
       settings = {.reconnect_after = settings.reconnect_after, .poll = dice.positive_time()};
     settings.delays = delays;
     settings.on_term = dice.pick({OnTerm::Die, OnTerm::Finish, OnTerm::Drain});
-    settings.cancel_on_term = dice.sometimes(0.7);
+    settings.cancel_on_term = dice.sometimes(0.7) || settings.on_term == OnTerm::Drain;
     if (dice.sometimes(0.4)) settings.shutdown_timeout = dice.time();
     settings.recovery = any_recovery(scenario, settings.ack == amqp::AckMode::Late, dice);
   }

@@ -97,6 +97,7 @@ TEST_CASE("what does not apply, or is not modelled, is refused by name", "[scena
       {"workers.w.client=rascal", "use one of aio-pika, bunny"},
       {"workers.w.poll=1s;workers.w.concurrency=2", "fetches one message"},
       {"workers.w.on_exception=requeue;workers.w.max_retries=1", "given up on is not modelled"},
+      {"workers.w.client=dramatiq;workers.w.on_term=drain", "draining without a cancel"},
       {"workers.w.retry_jitter=[2,1]", "the least factor"},
       {"workers.w.error_queue=errors", "no queue is called"},
       {"workers.w.client=bunny;workers.w.ack=late;tasks.job.failures=[{kind=raise}]", "to your handler"},

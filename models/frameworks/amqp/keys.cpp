@@ -175,6 +175,10 @@ void Kind::finish(const Input& input, WorkerGroup& group) const {
   const auto& settings = group.models.get<Settings>();
   if (settings.poll != kNever) check_polling(input, group, settings);
   check_recovery(input, settings.recovery);
+  if (settings.on_term == OnTerm::Drain && !settings.cancel_on_term) {
+    input.fail_at({"on_term"}, "draining without a cancel ends only by a race, which is not modelled",
+                  "add cancel_on_term = true");
+  }
   if (settings.recovery.redelivery_fails && settings.ack != AckMode::Late)
     input.fail_at({"redelivery_fails"}, "it is modelled only with late acks", R"(use ack = "late")");
   if (settings.blocking.value_or(false) && group.concurrency > 1) {

@@ -45,7 +45,9 @@ class Recovery:
         self._settings = settings
         self._round = settings.immediate_retries + 1
         self._most = self._round * (settings.max_retries + 1) - 1
-        self._own = threading.local()
+        self._turn = threading.Lock()
+        # Opened ahead, so that the first retry does not pay for a connection.
+        self._channel = PlainChannel(jobs.part) if settings.max_retries or settings.error_queue else None
 
     def run(self, delivery: Delivery) -> tuple[Execution, str, bool]:
         """Gives the last execution, the answer, and whether the process is to exit after that."""
@@ -91,7 +93,6 @@ class Recovery:
             if settings.error_queue is not None:
                 self._publish(delivery, settings.error_queue, None)
         except AMQPError:
-            self._own.channel = None
             return "requeue"
         return settings.on_exception
 
@@ -105,14 +106,17 @@ class Recovery:
         return delay if settings.retry_delay_max is None else min(delay, settings.retry_delay_max)
 
     def _publish(self, delivery: Delivery, queue: str, delay: float | None) -> None:
-        """Each thread has a connection of its own for this. A copy with no delay is for the error queue."""
+        """On a connection of its own. A copy with no delay is for the error queue."""
         part = self._jobs.part
         job = self._jobs.ledger.job_of(delivery.message)
         expires = None
         if job.expires is not None and delay is not None:
             expires = max(0.0, job.arrival + job.expires - part.now())
-        self._own.channel = getattr(self._own, "channel", None) or PlainChannel(part)
-        self._own.channel.publish(delivery.message, queue, job.priority, expires, delay, delivery.retries + 1)
+        copy = delivery.message, queue, job.priority, expires, delay, delivery.retries + 1
+        with self._turn:
+            if self._channel is None or not self._channel.is_open():
+                self._channel = PlainChannel(part)
+            self._channel.publish(*copy)
 
 
 class GracefulStop:

@@ -115,6 +115,7 @@ class Session:
         if not self._stop.starts_jobs:
             return
         if delivery.redelivered and self._settings.redelivery_fails:
+            self._journal.note("redelivery_failed", message=delivery.message)
             self._answer(delivery.tag, self._recovery.after_failure(delivery))
             return
         self._stop.count(1)

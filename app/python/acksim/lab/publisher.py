@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from .plan import UNLOCK_TASK, Celery, Consumer
 from .publishing import Ledger
@@ -22,6 +23,15 @@ class PlainChannel:
         parameters.heartbeat = 0
         self._stage = part.stage
         self._channel = pika.BlockingConnection(parameters).channel()
+
+    def is_open(self) -> bool:
+        """It learns of a cut only when it reads."""
+        from pika.exceptions import AMQPError
+
+        with suppress(AMQPError):
+            if self._channel.is_open:
+                self._channel.connection.process_data_events(0)
+        return bool(self._channel.is_open)
 
     def publish(
         self,

@@ -153,6 +153,8 @@ def _fates(
     skipped = {event.message for event in events if event.event == "deduplicated"} - told
     yield from ((number, "succeeded") for number in published if number in skipped)
     told |= skipped
+    # The consumer may have given these up without running them.
+    told |= {event.message for event in events if event.event == "redelivery_failed"}
     can_discard = stage.plan.queues_can_discard
     for number, outcome in {attempt.message: attempt.outcome for attempt in attempts}.items():
         could_drop = stage.run.jobs[published[number]["job"]].expires is not None or (
