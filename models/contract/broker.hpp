@@ -6,6 +6,7 @@
 #include "models/contract/connection.hpp"
 #include "models/contract/kinds.hpp"
 #include "models/contract/port.hpp"
+#include "models/settings/broker_outages.hpp"
 
 namespace acksim {
 
@@ -53,6 +54,9 @@ class BrokerPort : public Port<World> {
     return this->world().workers.with(id, [](const auto& worker) { return worker.silence(); });
   }
 
+  /// How much longer this worker cannot connect.
+  [[nodiscard]] Time refused_for(WorkerId id) const { return this->world().worker_port().refused_for(id); }
+
   /// A copy is still ready when observation ends, or will stay so for good.
   void count_ready(const Job& job) const { this->run().listener.count_ready(job.task); }
 };
@@ -85,6 +89,13 @@ concept Broker =
       { broker.copies() } -> std::same_as<std::size_t>;
       { broker.has_copies_outside_queues() } -> std::same_as<bool>;
     };
+
+/// One whose description says that it `can_go_down`.
+template <class Model, class Port>
+concept FallibleBroker = requires(Model broker, Port port, BrokerOutage outage) {
+  broker.expect_kill(port);      // From its last snapshot or start on, it notes what that kill would undo.
+  broker.go_down(port, outage);  // It cuts every connection, and keeps only what survives.
+};
 
 /// One that sends messages by itself, as far as a window allows. It confirms a new one with `WindowGranted`.
 template <class Model, class Port>

@@ -41,6 +41,11 @@ Description::Description(const Scenario& described) : scenario(described) {
   for (QueueRules& queue : queues) {
     if (queue.publisher != kNone) scenario.groups[queue.publisher].kind->describe_publishing(*this, queue);
   }
+  for (QueueId id = 0; id < queues.size(); ++id) {
+    const std::uint32_t group = queues[id].publisher;
+    queues[id].publish_patience = scenario.queues[id].publisher.retries_for.value_or(
+        group == kNone ? 0s : groups[group].publish_patience);
+  }
 
   const auto add_costs = [&](const CostProfile* profile) {
     if (std::ranges::none_of(costs_, [&](const auto& known) { return known.first == profile; }))

@@ -32,10 +32,21 @@ struct BrokerRules {
   bool has_biasing_race = false;  // One that is drawn unless `timing.jitter` is false.
   Time longest_heartbeat{};       // What a client that negotiates gets at most; 0 is none.
   Time longest_fetch{};           // How long a request for a batch waits for a message.
+  bool can_go_down = false;       // Whether its restart, kill and failover are modelled.
+  bool has_memory_alarm = false;
+  bool answers_publishes = false;  // Each publisher has confirms.
+  bool fails_over_in_place =
+      false;  // Other nodes take connections meanwhile, so a failover only holds clients up.
+  Time snapshot_every = kNever;  // Counted from its start. A kill takes it back to the last.
   /// For a broker that was measured together with its one client: these go before the framework's.
   const CostProfile* client_costs = nullptr;
 
   [[nodiscard]] bool pops_singly() const { return is_pulled && !fetches_batches; }
+
+  /// Otherwise clients can connect and publish, and are served when it is over.
+  [[nodiscard]] bool refuses_clients_in(BrokerFault fault) const {
+    return fault != BrokerFault::MemoryAlarm && (fault != BrokerFault::Failover || !fails_over_in_place);
+  }
 };
 
 /// How long a broker waits for an ack before it takes the message back.
@@ -74,6 +85,8 @@ struct QueueRules {
   bool holds_delays = false;                     // Its publisher does so, with a countdown's whole seconds.
   bool delays_exactly = false;                   // With its fraction of a second, too.
   const CostProfile* cost_profile = nullptr;     // As measured with its publisher.
+  bool can_fail_over = true;
+  Time publish_patience{};  // How long its publisher tries while the broker is down.
 };
 
 /// What a task can raise, as far as retries tell it apart.

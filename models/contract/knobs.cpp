@@ -94,6 +94,12 @@ void add_common_knobs(KnobList& list, KnobOwner owner, const Task& task) {
 KnobList::KnobList(const Description& described) : description(described) {
   const Scenario& scenario = description.scenario;
   scenario.broker.kind->knobs().add_to(*this);
+  for (QueueId queue = 0; queue < scenario.queues.size(); ++queue) {
+    add({KnobOwner::Table::Queue, queue},
+        {Purpose::PublishRetries, "publisher.retries_for", description.queues[queue].publish_patience, kNever,
+         "Whoever publishes then hangs for as long as the broker is down. Or catch the error, and publish "
+         "later."});
+  }
   for (TaskId task = 0; task < scenario.tasks.size(); ++task)
     add_common_knobs(*this, {KnobOwner::Table::Task, task}, scenario.tasks[task]);
   for (std::uint32_t group = 0; group < scenario.groups.size(); ++group)

@@ -42,7 +42,9 @@ enum class Purpose : std::uint8_t {
   DeliveryLimit,
   AckTimeout,
   Broker,
-  Pool,  // Where its tasks run.
+  Pool,        // Where its tasks run.
+  Durability,  // Whether a message outlives the broker.
+  PublishRetries,
 };
 
 /// A table of the scenario.

@@ -7,7 +7,7 @@
 
 namespace acksim::operations {
 
-/// Strikes the scenario's faults: at their times, again and again, or at points in a message's life.
+/// Strikes the faults of workers: at their times, again and again, or at points in a message's life.
 class FaultInjector {
  public:
   struct Strike {
@@ -25,6 +25,7 @@ class FaultInjector {
   void start(auto port) {
     for (std::uint32_t index = 0; index < faults_.size(); ++index) {
       strikes_[index] = 0;
+      if (faults_[index].broker) continue;
       if (const auto& at = faults_[index].at) port.at(*at, Strike{index});
       repeat(port, index, {});
     }

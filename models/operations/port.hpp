@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "models/contract/broker.hpp"
 #include "models/contract/connection.hpp"
 #include "models/contract/port.hpp"
 
@@ -61,6 +62,18 @@ class OperationsPort : public Port<World> {
   void resume_events(WorkerId id) const { world().resume_events(id); }
 
   void cut_connection(WorkerId id) const { world().broker.cut(world().broker_port(), id); }
+
+  // The broker. The reader refuses these faults for one that is not fallible.
+
+  void expect_broker_kill() const {
+    if constexpr (FallibleBroker<decltype(world().broker), BrokerPort<World>>)
+      world().broker.expect_kill(world().broker_port());
+  }
+
+  void take_broker_down(const BrokerOutage& outage) const {
+    if constexpr (FallibleBroker<decltype(world().broker), BrokerPort<World>>)
+      world().broker.go_down(world().broker_port(), outage);
+  }
 
   // The work in its slots.
 

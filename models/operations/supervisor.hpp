@@ -35,6 +35,7 @@ class Supervisor {
 
   void start(auto port) {
     stopped_ = 0;
+    all_refused_until_ = -kNever;
     std::ranges::fill(last_ready_, kNever);
     for (WorkerId worker = 0; worker < processes_.size(); ++worker) {
       Process& process = processes_[worker];
@@ -46,7 +47,9 @@ class Supervisor {
 
   [[nodiscard]] bool is_up(WorkerId worker) const { return processes_[worker].state == State::Up; }
   [[nodiscard]] bool is_retired(WorkerId worker) const { return processes_[worker].is_retired; }
-  [[nodiscard]] Time refused_until(WorkerId worker) const { return processes_[worker].refused_until; }
+  [[nodiscard]] Time refused_until(WorkerId worker) const {
+    return std::max(processes_[worker].refused_until, all_refused_until_);
+  }
   [[nodiscard]] Time last_told_to_stop(WorkerId worker) const { return processes_[worker].told_to_stop; }
 
   [[nodiscard]] bool has_stopped_any() const { return stopped_ > 0; }
@@ -117,6 +120,8 @@ class Supervisor {
     until = std::max(until, port.now() + refusal);
     port.cut_connection(worker);
   }
+
+  void refuse_all_until(Time time) { all_refused_until_ = time; }
 
   /// Asks the process to leave if it is there, and has another ready `startup` after it has gone.
   void replace(auto port, WorkerId worker, Time grace, Time startup, Reason reason) {
@@ -263,6 +268,7 @@ class Supervisor {
 
   const Scenario& scenario_;
   std::uint32_t stopped_ = 0;
+  Time all_refused_until_ = -kNever;
   std::vector<Process> processes_;
   std::vector<Time> first_starts_;
   std::vector<Time> last_ready_;  // By group: when the last that was launched is ready.

@@ -14,6 +14,13 @@ ReasonText text_of(Reason reason) {
     case DeadLettered:
       return {"dead_lettered", "another queue dead-lettered it", "x-dead-letter-routing-key"};
     case DelayOver: return {"delay_over", "its delay in the broker was over", "exchange_type"};
+    case PublishHeld: return {"publish_held", "the broker was taking no messages", "faults"};
+    case PublishedAgain:
+      return {"published_again", "the broker went down before its publisher had the confirm",
+              "publisher.retries_for"};
+    case RolledBack:
+      return {"rolled_back", "the broker was killed, and came back with what it had last written to disk",
+              "faults"};
 
     case Scheduled: return {"scheduled", "a scheduler found it due", "arrivals.schedule"};
     case FirstStep: return {"first_step", "it is the first step of its workflow", "steps"};
@@ -97,6 +104,7 @@ ReasonText text_of(Reason reason) {
     case SocketClosed: return {"socket_closed", "the worker's socket closed", ""};
     case ChannelClosed: return {"channel_closed", "the worker closed its channel", ""};
     case ConnectionCut: return {"connection_cut", "the connection was cut", ""};
+    case BrokerDown: return {"broker_down", "the broker went down", "faults"};
     case ConsumerTimeout:
       return {"consumer_timeout", "a delivery stayed unacked past the consumer timeout", "consumer_timeout"};
     case MissedHeartbeats: return {"missed_heartbeats", "its heartbeats stopped coming", "heartbeat"};
@@ -123,6 +131,30 @@ ReasonText text_of(Reason reason) {
     case StalePop:
       return {"stale_pop", "a pop took it off the list, and the worker died before entering it as unacked",
               ""};
+    case CutPop:
+      return {"cut_pop",
+              "a pop took it off the list, and the connection was lost before the worker had entered it as "
+              "unacked",
+              ""};
+
+    case PublishFailed:
+      return {"publish_failed", "the broker was down for longer than its publisher tries",
+              "publisher.retries_for"};
+    case NeverArrived:
+      return {"never_arrived",
+              "it was on its way when the broker went down, and its publisher waits for no confirm",
+              "publisher.confirms"};
+    case NeverWritten:
+      return {"never_written",
+              "its publisher waits for no confirm, so the queue had not written it to disk when the broker "
+              "was killed",
+              "publisher.confirms"};
+    case NotDurable: return {"not_durable", "the broker went down, and its queue is not durable", "durable"};
+    case NotPersistent:
+      return {"not_persistent", "the broker went down, and the message is not persistent",
+              "publisher.persistent"};
+    case NotSaved:
+      return {"not_saved", "the broker went down, and had not saved it to disk", "broker.persistence"};
 
     case Fault: return {"fault", "the scenario has a fault there", "faults"};
     case Crash: return {"crash", "a task crashed it", ""};

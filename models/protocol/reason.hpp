@@ -14,6 +14,9 @@ enum class Reason : std::uint8_t {
   RetryPublish,
   DeadLettered,
   DelayOver,
+  PublishHeld,
+  PublishedAgain,
+  RolledBack,
 
   // Why a task or a workflow published a message.
   Scheduled,
@@ -81,6 +84,7 @@ enum class Reason : std::uint8_t {
   SocketClosed,
   ChannelClosed,
   ConnectionCut,
+  BrokerDown,
   ConsumerTimeout,
   MissedHeartbeats,
   HeartbeatsUnread,
@@ -96,6 +100,15 @@ enum class Reason : std::uint8_t {
   DeliveryLimit,
   DeadLetterCycle,
   StalePop,
+  CutPop,
+
+  // Why an outage of the broker cost a message.
+  PublishFailed,
+  NeverArrived,
+  NeverWritten,
+  NotDurable,
+  NotPersistent,
+  NotSaved,
 
   // Why a worker was signalled, came or went.
   Fault,
@@ -131,6 +144,17 @@ ReasonText text_of(Reason reason);
 /// An execution that ends for such a reason has raised an exception, since a resource turned it away.
 constexpr bool is_from_resource(Reason reason) {
   return reason >= Reason::ResourceBusy && reason <= Reason::ResourceDown;
+}
+
+/// The message went with the broker, and nobody was told.
+constexpr bool is_lost_by_broker(Reason reason) {
+  return reason >= Reason::NeverArrived && reason <= Reason::NotSaved;
+}
+
+/// A copy that is dropped for such a reason was never in its queue.
+constexpr bool is_before_queue(Reason reason) {
+  return reason == Reason::PublishRefused || reason == Reason::LockDropsPublish ||
+         reason == Reason::PublishFailed || reason == Reason::NeverArrived;
 }
 
 }  // namespace acksim

@@ -10,9 +10,10 @@ namespace acksim::reading {
 namespace {
 
 void check_fault_action(const Input& input, const Fault& fault) {
-  const int actions = (fault.signal ? 1 : 0) + (fault.disconnect ? 1 : 0) + (fault.raise ? 1 : 0);
+  const int actions =
+      (fault.signal ? 1 : 0) + (fault.disconnect ? 1 : 0) + (fault.raise ? 1 : 0) + (fault.broker ? 1 : 0);
   if (actions != 1) {
-    input.fail("a fault needs exactly one of signal, disconnect and raise",
+    input.fail("a fault needs exactly one of signal, disconnect, raise and broker",
                actions == 0 ? R"(add signal = "KILL", for example)" : "make a fault of each");
   }
   if (!fault.signal && fault.target != Target::Group)
@@ -30,6 +31,15 @@ void check_fault_action(const Input& input, const Fault& fault) {
     input.fail_at({"raise"}, "an exception strikes only before or after a commit",
                   R"(write at = { message = 1, point = "after_commit" }, or use the task's failures)");
   }
+}
+
+void check_broker_fault(const Input& input, const Fault& fault) {
+  for (const std::string_view key : {"worker", "workers", "share", "notice", "startup"}) {
+    if (const auto value = input.find(key); value && !value->is_none())
+      input.fail_at({key}, "a fault of the broker strikes no worker", "remove it");
+  }
+  if (fault.at_point) input.fail_at({"at"}, "a fault of the broker strikes at a time", R"(write at = "1m")");
+  if (!fault.length) input.fail("for is missing", R"(say how long the broker is away: for = "30s")");
 }
 
 void settle_victim(const Input& input, Fault& fault) {
@@ -98,8 +108,11 @@ void finish(const Input& input, Fault& fault) {
   if (fault.every && fault.every->mean() < 0.001) {
     input.fail_at({"every"}, "the gap between faults must average 1 ms or more", "use a longer time");
   }
-  if (fault.notice && !fault.signal && !fault.disconnect && !fault.raise) fault.signal = Signal::Kill;
+  if (fault.notice && !fault.signal && !fault.disconnect && !fault.raise && !fault.broker)
+    fault.signal = Signal::Kill;
   check_fault_action(input, fault);
+  if (fault.broker) return check_broker_fault(input, fault);
+  if (fault.length) input.fail_at({"for"}, "it applies only with broker", "remove it");
   settle_victim(input, fault);
   if (fault.notice) return settle_notice(input, fault, *fault.notice);
   if (fault.startup) {

@@ -5,6 +5,7 @@
 
 #include "models/catalog/kinds.hpp"
 #include "models/scenario/consistency.hpp"
+#include "models/settings/broker_outages.hpp"
 
 namespace acksim::reading {
 namespace {
@@ -19,8 +20,39 @@ void check_worker_names(const Input& root, const Scenario& scenario) {
   }
 }
 
+void check_broker_fault(const Input& input, const Description& description, const Fault& fault) {
+  const Scenario& scenario = description.scenario;
+  const std::string_view broker = scenario.broker.kind->name();
+  if (!description.broker.can_go_down)
+    input.fail_at({"broker"}, fmt::format("a failure of {} is not modelled", broker), "remove this fault");
+  if (fault.broker == BrokerFault::MemoryAlarm && !description.broker.has_memory_alarm)
+    input.fail_at({"broker"}, fmt::format("a full memory is not modelled on {}", broker),
+                  "remove this fault");
+  for (QueueId id = 0; id < scenario.queues.size(); ++id) {
+    if (fault.broker != BrokerFault::Failover || description.queues[id].can_fail_over) continue;
+    input.fail_at({"broker"},
+                  fmt::format("{} is a {}, which has no replica to take over",
+                              excerpt(scenario.queues[id].name), description.queues[id].noun),
+                  R"(use broker = "kill", or another type of queue)");
+  }
+  if (fault.every &&
+      (scenario.until == kNever || 2 * seconds(scenario.until) > fault.every->mean() * kMostBrokerOutages)) {
+    input.fail_at({"every"},
+                  fmt::format("a fault of the broker that repeats needs a run that ends within {} repeats",
+                              kMostBrokerOutages / 2),
+                  R"(write until = "1h" at the top of the file, or make the gap longer)");
+  }
+  const auto falls_within = [&](const Fault& other) {
+    return &other != &fault && other.broker && other.at && fault.at && *other.at <= *fault.at &&
+           *fault.at <= *other.at + other.length.value_or(0s);
+  };
+  if (std::ranges::any_of(scenario.faults, falls_within))
+    input.fail_at({"at"}, "two faults of the broker at once are not modelled", "let the other end first");
+}
+
 void check_fault_applies(const Input& input, const Description& description, const Fault& fault) {
   const Scenario& scenario = description.scenario;
+  if (fault.broker) return check_broker_fault(input, description, fault);
   if (fault.disconnect && !description.broker.can_lose_connections) {
     input.fail_at({"disconnect"},
                   fmt::format("a lost connection to {} is not modelled", scenario.broker.kind->name()),

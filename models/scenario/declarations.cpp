@@ -190,6 +190,7 @@ void declare_keys(Declarer<BrokerSettings>& key) {
 
 void declare_keys(Declarer<QueueSettings>& key) {
   for (const BrokerKind* broker : catalog::broker_kinds()) broker->declare(key);
+  QueueSettings::declare(key);
 }
 
 void declare_keys(Declarer<Task>& key) {

@@ -28,7 +28,9 @@ struct FaultPoint {
   }
 };
 
-/// It has one of `at`, `at_point` and `every`, and one of `signal`, `disconnect` and `raise`.
+enum class BrokerFault : std::uint8_t { Restart, Kill, Failover, MemoryAlarm };
+
+/// It has one of `at`, `at_point` and `every`, and one of `signal`, `disconnect`, `raise` and `broker`.
 struct Fault {
   WorkerId worker = kNone;  // With a point or a `message`, kNone is whichever worker has the message.
   std::optional<Time> at;
@@ -44,6 +46,8 @@ struct Fault {
   std::optional<double> share;
   std::optional<Time> notice;  // With it, `signal` is KILL, `grace` is no longer, and `startup` is set.
   std::optional<Time> startup;
+  std::optional<BrokerFault> broker;  // Then it strikes no worker, and has no point.
+  std::optional<Time> length;         // `for`
 
   [[nodiscard]] bool is_random() const {
     return (every && every->is_random()) || (group != kNone && share != 1.0);
@@ -79,6 +83,10 @@ struct Fault {
         "and KILL follows after the notice, or a shorter `grace` (by default the autoscaler's).");
     key("startup", &S::startup, form::Span{}, "With `notice`: until the new pod is ready.")
         .unset("the autoscaler's, or 5s");
+    key("broker", &S::broker, form::Choice{{"restart", "kill", "failover", "memory_alarm"}},
+        "Instead of `signal`: the broker stops cleanly, is killed, hands over to a replica, or blocks its "
+        "publishers.");
+    key("for", &S::length, form::Span{}, "With `broker`: how long until it serves again.");
   }
 };
 

@@ -32,10 +32,40 @@ struct BrokerSettings {
   }
 };
 
+/// How the application publishes to a queue.
+struct PublisherSettings {
+  bool persistent = true;
+  bool confirms = false;
+  std::optional<Time> retries_for;
+
+  static void declare(auto& key) {
+    using S = PublisherSettings;
+    key("persistent", &S::persistent, form::Flag{},
+        "Delivery mode 2, which a classic queue needs to keep a message. Celery's "
+        "`task_default_delivery_mode` sets it.");
+    key("confirms", &S::confirms, form::Flag{},
+        "Each publish waits until RabbitMQ has stored it. Celery's `confirm_publish` sets it.");
+    key("retries_for", &S::retries_for, form::Span{.or_never = true},
+        "How long a publish keeps trying while the broker is down, before its caller gets an error. Celery's "
+        "`task_publish_retry_policy` sets it.")
+        .unset("600ms with Celery from 5.3, no limit before, and 0s without Celery");
+  }
+};
+
 struct QueueSettings {
   std::string name;
   QueueId dead_letter_queue = kNone;  // Each broker has its own key for it.
   ModelSettings models;
+  bool durable = true;
+  PublisherSettings publisher;
+
+  static void declare(auto& key) {
+    using S = QueueSettings;
+    key("durable", &S::durable, form::Flag{},
+        "On RabbitMQ, whether the queue outlives a restart of the broker.");
+    key("publisher", &S::publisher, form::Table{},
+        "How messages are published to it. It matters when the broker fails.");
+  }
 };
 
 struct Task : workload::TaskSettings {
@@ -155,6 +185,10 @@ struct Scenario {
     return fault.worker != kNone ? workers[fault.worker].group : fault.group;
   }
 
+  [[nodiscard]] bool has_broker_fault() const {
+    return std::ranges::any_of(faults, [](const Fault& fault) { return fault.broker.has_value(); });
+  }
+
   /// Visits each id by which a task or a workflow names a task.
   void for_each_task_reference(auto visit) {
     for (Task& task : tasks) {
@@ -196,7 +230,8 @@ struct Scenario {
         "The kinds of work. Messages are numbered from 1 in order of arrival, across all tasks.");
     key("workflows", &S::workflows, form::Named{}, "Chains, groups and chords of tasks.");
     key("workers", &S::groups, form::Named{}, "The workers, in groups of the same settings.");
-    key("faults", &S::faults, form::Tables{}, "Signals, lost connections and exceptions from outside.");
+    key("faults", &S::faults, form::Tables{},
+        "Signals, lost connections and exceptions from outside, and failures of the broker.");
     key("deploys", &S::deploys, form::Tables{},
         "New workers replace the old, which get TERM, and KILL after the grace.");
   }

@@ -62,6 +62,14 @@ class WorkloadPort : public Port<World> {
     this->release(job);
   }
 
+  /// An outage of the broker keeps this copy from its queue. The worker of a retry may still have another.
+  void lose_unsent(const Envelope& envelope, Reason reason) const {
+    ++envelope.job->copies;
+    envelope.job->dropped = !is_lost_by_broker(reason);
+    note(FactKind::Dropped, *envelope.job, {.reason = reason, .queue = envelope.queue});
+    this->release(*envelope.job);
+  }
+
   [[nodiscard]] bool is_up(WorkerId id) const { return this->world().supervisor.is_up(id); }
 
   /// How much longer the broker refuses this worker a new connection.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "models/settings/broker_outages.hpp"
 #include "models/workload/arrivals.hpp"
 #include "models/workload/lineage.hpp"
 #include "models/workload/port.hpp"
@@ -16,7 +17,8 @@ class Publisher {
   using Events = TypeList<Free>;
 
   explicit Publisher(const Description& description)
-      : last_arrival_(std::max<Time>(description.scenario.until, 1ns) - 1ns) {
+      : scenario_(description.scenario),
+        last_arrival_(std::max<Time>(description.scenario.until, 1ns) - 1ns) {
     for (const Task& task : description.scenario.tasks) arrivals_.add(task);
     routes_.reserve(description.queues.size());
     for (const QueueRules& queue : description.queues) {
@@ -28,6 +30,7 @@ class Publisher {
 
   void reset(const Random& run) {
     arrivals_.reset(run);
+    outages_ = broker_outages(scenario_, run);
     outbox_.clear();
     numbered_ = unsent_ = 0;
     free_at_ = -kNever;
@@ -57,25 +60,10 @@ class Publisher {
 
   /// Gets a message to its queue, whoever publishes it.
   void send(auto port, const Envelope envelope, Reason reason, Time delay = {}) {
-    const Route& route = routes_[envelope.queue];
-    delay += port.cost(route.to_queue);
-    // However the costs vary, a publisher's messages arrive in the order in which it sent them.
-    if (route.to_queue.constant < 0s && port.has_jitter() && reason == Reason::FirstPublish) {
-      last_enqueue_ = later(last_enqueue_, port.now() + delay);
-      delay = last_enqueue_ - port.now();
+    if (!outages_.empty()) [[unlikely]] {
+      return send_among_outages(port, envelope, reason, delay);
     }
-    if (envelope.has_eta() && route.holds_delays) [[unlikely]] {
-      const bool is_exact = port.description().queues[envelope.queue].delays_exactly;
-      const Time left = envelope.eta - port.now();
-      delay += is_exact ? std::max(left, Time{}) : std::chrono::floor<std::chrono::seconds>(left);
-      reason = Reason::DelayOver;
-      port.note(FactKind::Delayed, *envelope.job,
-                {.reason = is_exact ? Reason::DelayQueue : Reason::BrokerDelay,
-                 .queue = envelope.queue,
-                 .retries = envelope.retries,
-                 .until = port.now() + delay});
-    }
-    port.publish(envelope, delay, reason);
+    transmit(port, envelope, reason, delay + port.cost(routes_[envelope.queue].to_queue));
   }
 
   // For workflows, and the messages that tasks and schedulers publish.
@@ -120,6 +108,58 @@ class Publisher {
     Batch batch;
     std::uint32_t number = 0;
   };
+
+  void transmit(auto port, const Envelope envelope, Reason reason, Time delay) {
+    const Route& route = routes_[envelope.queue];
+    // However the costs vary, a publisher's messages arrive in the order in which it sent them.
+    if (route.to_queue.constant < 0s && port.has_jitter() && reason == Reason::FirstPublish) {
+      last_enqueue_ = later(last_enqueue_, port.now() + delay);
+      delay = last_enqueue_ - port.now();
+    }
+    if (envelope.has_eta() && route.holds_delays) [[unlikely]] {
+      const bool is_exact = port.description().queues[envelope.queue].delays_exactly;
+      const Time left = envelope.eta - port.now();
+      delay += is_exact ? std::max(left, Time{}) : std::chrono::floor<std::chrono::seconds>(left);
+      reason = Reason::DelayOver;
+      port.note(FactKind::Delayed, *envelope.job,
+                {.reason = is_exact ? Reason::DelayQueue : Reason::BrokerDelay,
+                 .queue = envelope.queue,
+                 .retries = envelope.retries,
+                 .until = port.now() + delay});
+    }
+    port.publish(envelope, delay, reason);
+  }
+
+  /// The outages are known beforehand, so what becomes of a publish is settled as it is made.
+  [[gnu::noinline]] void send_among_outages(auto port, const Envelope envelope, Reason reason, Time delay) {
+    const Description& description = port.description();
+    const Time trip = port.cost(routes_[envelope.queue].to_queue);
+    const Time sent = port.now() + delay;
+    const bool confirms =
+        description.broker.answers_publishes || scenario_.queues[envelope.queue].publisher.confirms;
+    // The task has gone on by now, as if its retry, or its copy for an error queue, were out.
+    const Time patience =
+        reason != Reason::FirstPublish ? kNever : description.queues[envelope.queue].publish_patience;
+    bool is_stored = false;
+    Time tried = sent;
+    for (auto outage = std::ranges::upper_bound(outages_, sent, {}, &BrokerOutage::ends);
+         outage != outages_.end(); ++outage) {
+      const bool is_cut_off = tried < outage->begins && outage->kind != BrokerFault::MemoryAlarm;
+      if (tried + (is_cut_off && confirms ? 2 * trip : trip) < outage->begins) break;
+      if (is_cut_off && !confirms) return port.lose_unsent(envelope, Reason::NeverArrived);
+      if (is_cut_off && tried + trip < outage->begins) {
+        transmit(port, envelope, std::exchange(reason, Reason::PublishedAgain), tried + trip - port.now());
+        is_stored = true;
+      }
+      const Time needed = description.broker.refuses_clients_in(outage->kind)
+                              ? outage->ends - std::max(sent, outage->begins)
+                              : Time{is_cut_off ? 1 : 0};
+      if (needed > patience) return is_stored ? void() : port.lose_unsent(envelope, Reason::PublishFailed);
+      if (reason == Reason::FirstPublish) reason = Reason::PublishHeld;
+      tried = outage->ends;
+    }
+    transmit(port, envelope, reason, tried + trip - port.now());
+  }
 
   /// Sends what the publisher has time for, and sets a timer for the rest.
   [[gnu::noinline]] void send_paced(auto port) {
@@ -170,6 +210,8 @@ class Publisher {
       send_first(port, job, queue, {});
   }
 
+  const Scenario& scenario_;
+  std::vector<BrokerOutage> outages_;
   Arrivals arrivals_;
   Ring<Unsent> outbox_;
   std::uint64_t numbered_ = 0;

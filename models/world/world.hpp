@@ -6,6 +6,7 @@
 
 #include "models/contract/broker.hpp"
 #include "models/contract/framework.hpp"
+#include "models/operations/broker_faults.hpp"
 #include "models/operations/deployer.hpp"
 #include "models/operations/fault_injector.hpp"
 #include "models/operations/port.hpp"
@@ -24,12 +25,11 @@ namespace acksim {
 /// `has_stretches()`, it is told before each with `enter_stretch`.
 template <class Listener, class BrokerModel, class... Frameworks>
 class World {
-  using Events =
-      boost::mp11::mp_append<typename BrokerModel::Events, FramesToWorkers, typename Frameworks::Events...,
-                             workload::Publisher::Events, workload::FollowUps::Events,
-                             workload::Executor::Events, operations::Supervisor::Events,
-                             operations::FaultInjector::Events, operations::Replicas::Events,
-                             operations::Deployer::Events, operations::Scaler::Events>;
+  using Events = boost::mp11::mp_append<
+      typename BrokerModel::Events, FramesToWorkers, typename Frameworks::Events...,
+      workload::Publisher::Events, workload::FollowUps::Events, workload::Executor::Events,
+      operations::Supervisor::Events, operations::FaultInjector::Events, operations::Replicas::Events,
+      operations::Deployer::Events, operations::Scaler::Events, operations::BrokerFaults::Events>;
 
  public:
   using Event = boost::mp11::mp_rename<Events, PackedVariant>;
@@ -47,6 +47,7 @@ class World {
         supervisor(run_state.description),
         replicas(scenario, supervisor),
         faults(scenario, supervisor, replicas),
+        broker_faults(supervisor),
         deployer(scenario, supervisor, replicas),
         scaler(scenario, supervisor, replicas),
         end_watch(run_state.description) {
@@ -111,6 +112,8 @@ class World {
       return act(replicas, operations_port());
     } else if constexpr (Handles<operations::FaultInjector, Type>) {
       return act(faults, operations_port());
+    } else if constexpr (Handles<operations::BrokerFaults, Type>) {
+      return act(broker_faults, operations_port());
     } else if constexpr (Handles<operations::Deployer, Type>) {
       return act(deployer, operations_port());
     } else {
@@ -128,6 +131,7 @@ class World {
   operations::Supervisor supervisor;
   operations::Replicas replicas;
   operations::FaultInjector faults;
+  operations::BrokerFaults broker_faults;
   operations::Deployer deployer;
   operations::Scaler scaler;
   EndWatch end_watch;
@@ -150,6 +154,7 @@ class World {
     follow_ups.start(workload_port());
     publisher.start(workload_port());
     faults.start(operations_port());
+    broker_faults.start(operations_port());
     deployer.start(operations_port());
     scaler.start(operations_port());
   }

@@ -92,6 +92,14 @@ std::string kind_bound(const CheckOptions& options) {
   return options.kinds.empty() ? "" : fmt::format("The only faults were: {}.", text::listed(labels));
 }
 
+std::string_view broker_bound(const Scenario& scenario, const CheckOptions& options) {
+  if (std::ranges::any_of(options.kinds, [](FaultKind kind) { return broker_fault_of(kind).has_value(); }))
+    return "a second failure of the broker, one that lasts other than 10 s, ";
+  return Description{scenario}.broker.can_go_down
+             ? "a failure of the broker (ask for it: --only broker_killed), "
+             : "a failure of the broker, ";
+}
+
 std::string no_success_bound(const SearchResult& result) {
   for (const MessageLog& baseline : result.baselines) {
     if (std::ranges::count(baseline.records(), Fate::Succeeded, &MessageRecord::fate) > 0) return {};
@@ -149,10 +157,9 @@ std::vector<std::string> bounds_of(const Scenario& scenario, std::span<const Red
                   "to {} of one message.",
                   text::counted(reductions[0].most_executions, "execution")),
       options.allow_failures ? "Tasks could fail in the ways that their `failures` state." : "",
-      fmt::format(
-          "Not injected: {}QUIT, TERM to a worker's children, a frozen worker, a failure of the broker, "
-          "races that go their unusual way, and further faults in a run that never ends.",
-          lost_connection)};
+      fmt::format("Not injected: {}QUIT, TERM to a worker's children, a frozen worker, {}"
+                  "races that go their unusual way, and further faults in a run that never ends.",
+                  lost_connection, broker_bound(scenario, options))};
   std::erase(bounds, "");
   return bounds;
 }

@@ -32,6 +32,9 @@ class Proposals {
                   Reason::RequeueOnTimeLimit, Reason::NoAckOnFailure}))
       raise_time_limits();
     if (has_flaw({Reason::MaxLength, Reason::PublishRefused})) make_safe({QueueLength});
+    if (has_flaw({Reason::PublishFailed, Reason::NeverArrived, Reason::NeverWritten, Reason::NotDurable,
+                  Reason::NotPersistent, Reason::NotSaved}))
+      make_safe({Durability, PublishRetries});
     if (has_flaw({Reason::Expired, Reason::ExpiredInWorker})) make_safe({Expiry});
     if (std::ranges::count(needs_.flaws, Harm::Stranded, &Flaw::harm) > 0)
       make_safe({FewestWorkers, Restart});

@@ -90,7 +90,8 @@ void require_applicable(const Scenario& scenario, const CheckOptions& options) {
         fmt::format("the fault \"{}\" cannot be tried on this scenario", label_of(options.kinds.front())),
         "child_killed and worker_poison need a worker with child processes, connection_lost is not modelled "
         "on "
-        "every broker, and own_faults needs faults or deploys in the scenario"};
+        "every broker, nor are the broker's own failures, broker_failover needs queues with replicas, and "
+        "own_faults needs faults or deploys in the scenario"};
   }
   std::vector<std::string> names(scenario.tasks.size());
   std::ranges::transform(scenario.tasks, names.begin(), [](const Task& task) { return task.name; });

@@ -27,7 +27,7 @@ struct CheckOptions {
 
   std::optional<std::string> case_name;  // Of a document. Unset: every case.
   std::size_t jobs = 1;
-  std::vector<FaultKind> kinds;      // Those to try. Empty: all.
+  std::vector<FaultKind> kinds;      // Those to try. Empty: all but the broker's.
   std::vector<Property> properties;  // Those that decide the verdict. Empty: all.
   std::vector<std::string> tasks;    // Those whose harms count. Empty: all.
   bool allow_failures = false;       // A task may fail in the ways that its `failures` state.
@@ -36,7 +36,7 @@ struct CheckOptions {
   std::function<void(double done, double total)> progress;  // Through one stage of one search.
 
   [[nodiscard]] bool tries(FaultKind kind) const {
-    return kinds.empty() || std::ranges::count(kinds, kind) > 0;
+    return kinds.empty() ? !broker_fault_of(kind) : std::ranges::count(kinds, kind) > 0;
   }
   [[nodiscard]] bool checks(Property property) const {
     return properties.empty() || std::ranges::count(properties, property) > 0;

@@ -22,6 +22,7 @@ constexpr std::int64_t kFactsForMoreReplications = 3'000'000;
 constexpr std::int64_t kOverdraft = 6;
 
 FaultKind kind_of(const Fault& fault) {
+  if (fault.broker) return *std::ranges::find(kFaultKinds, fault.broker, broker_fault_of);
   if (fault.raise) return FaultKind::Exception;
   if (fault.disconnect) return FaultKind::ConnectionLost;
   if (fault.target == Target::Child) return FaultKind::ChildKilled;

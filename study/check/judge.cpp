@@ -26,7 +26,8 @@ bool failed_as_stated(const MessageRecord& record, const Task& task) {
   const bool gave_up = ending == Raised || ending == RetriesUsedUp || ending == RejectRequested ||
                        ending == RequeueRequested || ending == ResultNotStored || is_from_resource(ending);
   const bool queue_dropped_it = record.removal == Expired || record.removal == MaxLength ||
-                                record.removal == PublishRefused || record.removal == DeliveryLimit;
+                                record.removal == PublishRefused || record.removal == DeliveryLimit ||
+                                record.removal == PublishFailed;
   return gave_up && !queue_dropped_it && record.fate != Fate::Lost &&
          (record.was_turned_away || !std::ranges::all_of(task.failures, topology::is_crash));
 }
@@ -130,7 +131,8 @@ void MessageRecord::note(const Fact& fact) {
     case Acked:
     case Forgotten:
       if (fact.reason == Reason::AlreadySucceeded) skipped_for = fact.reason;
-      if (fact.reason == Reason::AutoAck || fact.reason == Reason::StalePop) removal = fact.reason;
+      if (fact.reason == Reason::AutoAck || fact.reason == Reason::StalePop || fact.reason == Reason::CutPop)
+        removal = fact.reason;
       break;
     case Dropped:
       dead_lettered = fact.target_queue != kNone;

@@ -86,6 +86,10 @@ void LoadTrials::add_trials(std::span<const Start> starts, std::size_t moment, c
   at_once(FaultKind::TermThenKill, kNever, can(FaultKind::WorkerKilled) ? others : outages);
   at_once(FaultKind::TermThenKill, std::max<Time>(reduced_->least_grace, 1ms), others);
   at_once(FaultKind::ConnectionLost, kNever, others);
+  for (const FaultKind kind : kFaultKinds) {
+    if (broker_fault_of(kind) && can(kind))
+      outages.push_back({.injections = {{.kind = kind, .worker = start.worker, .time = time}}});
+  }
   if (can(FaultKind::WorkerKilled)) {
     // The same worker again, each time that it is back.
     const Time cycle = scenario.groups[scenario.workers[start.worker].group].restart_after + 100ms;

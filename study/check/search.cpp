@@ -59,6 +59,12 @@ class Expander {
     drains_seen_.clear();
     for (const Moment& moment : moments.found()) inject_at(moment, parent, description);
     if (std::ranges::all_of(parent.injections, &Injection::is_poison)) poison_each(parent, description);
+    if (parent.injections.empty() && !description.queues.empty()) {
+      // While the first message is on its way, and then its confirm.
+      const Time trip = description.costs(description.queues.front()).of(Cost::PublishToQueue);
+      for (const Time time : {trip / 2, trip * 3 / 2}) strike_broker(parent, time, description);
+      strike_broker(parent, 1s, description, true);
+    }
     if (!needs_late_arrival(parent, description)) return;
     for (const Moment& due : moments.reading_stops()) {
       const Time kill = round_between(due.time + 100ms, kNever);
@@ -78,6 +84,7 @@ class Expander {
     if (!moment.beside_point) attempt(with(FaultKind::WorkerKilled));
     if (can(FaultKind::ConnectionLost)) attempt(with(FaultKind::ConnectionLost));
     if (moment.is_later) return;
+    if (!moment.point) strike_broker(parent, moment.time, description);
     if (!moment.beside_point && can(FaultKind::ChildKilled)) {
       if (moment.point) attempt(with(FaultKind::ChildKilled));
       for (std::uint32_t message = 1; moment.running >> message != 0; ++message) {
@@ -87,6 +94,22 @@ class Expander {
     if (options_->tries(FaultKind::TermThenKill))
       terminate(with(FaultKind::TermThenKill), needs_late_arrival(parent, description));
     if (moment.point && moment.point->point == Point::AfterCommit) attempt(with(FaultKind::Exception));
+  }
+
+  /// At most once in a run. A late arrival meets the broker while it is away.
+  void strike_broker(const Trial& parent, Time time, const Description& description,
+                     bool with_late_arrival = false) {
+    const auto is_of_broker = [](FaultKind kind) { return broker_fault_of(kind).has_value(); };
+    if (std::ranges::any_of(parent.injections, is_of_broker, &Injection::kind)) return;
+    for (const FaultKind kind : kFaultKinds) {
+      if (!is_of_broker(kind) || !options_->tries(kind) || !applies(kind, description, kNone)) continue;
+      const Trial trial = parent.with({.kind = kind, .worker = 0, .time = time});
+      if (!with_late_arrival) {
+        attempt(trial);
+      } else if (description.scenario.tasks.size() == 1 && description.scenario.workflows.empty()) {
+        attempt_with_late_arrival(trial, time);
+      }
+    }
   }
 
   /// First lets the worker drain, to learn at which moments of the drain a KILL could come.
@@ -251,6 +274,11 @@ bool applies(FaultKind kind, const Description& description, WorkerId worker) {
     return !scenario.faults.empty() || !scenario.deploys.empty() || scenario.has_outages() ||
            std::ranges::any_of(scenario.tasks, crashes);
   }
+  if (kind == FaultKind::MemoryAlarm) return description.broker.has_memory_alarm;
+  if (kind == FaultKind::BrokerFailover &&
+      !std::ranges::all_of(description.queues, &QueueRules::can_fail_over))
+    return false;
+  if (broker_fault_of(kind)) return description.broker.can_go_down;
   if (kind == FaultKind::ConnectionLost) return description.broker.can_lose_connections;
   if (kind != FaultKind::ChildKilled && kind != FaultKind::WorkerPoison) return true;
   return worker != kNone ? has_children(scenario.workers[worker])

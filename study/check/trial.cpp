@@ -9,8 +9,13 @@
 namespace acksim::check {
 namespace {
 
+/// Longer than publishers try by default, as any real restart is.
+constexpr Time kOutage = 10s;
+
 Fault fault_of(const Injection& injection) {
   Fault fault;
+  if (const auto broker = broker_fault_of(injection.kind))
+    return {.at = injection.time, .broker = broker, .length = kOutage};
   if (injection.point) {
     fault.at_point = injection.point;
   } else {
@@ -68,6 +73,14 @@ std::string clause_for(const Injection& injection, const Scenario& scenario) {
   if (injection.is_poison()) {
     return fmt::format("message {} always kills {}", injection.message,
                        injection.kind == FaultKind::Poison ? "the process that runs it" : "its whole worker");
+  }
+  if (broker_fault_of(injection.kind)) {
+    return fmt::format("the broker {} at {}, for {}",
+                       injection.kind == FaultKind::BrokerKilled      ? "is killed"
+                       : injection.kind == FaultKind::BrokerRestarted ? "restarts"
+                       : injection.kind == FaultKind::BrokerFailover  ? "fails over"
+                                                                      : "blocks its publishers",
+                       text::instant(injection.time), text::duration(kOutage));
   }
   const std::string& worker = scenario.workers[injection.worker].name;
   const std::string moment = moment_of(injection);

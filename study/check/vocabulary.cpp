@@ -35,6 +35,10 @@ Spelling spelling_of(FaultKind kind) {
     case FaultKind::Exception: return {"exception", "exception after the commit"};
     case FaultKind::Poison: return {"poison", "task always kills its process"};
     case FaultKind::WorkerPoison: return {"worker_poison", "task always kills its worker"};
+    case FaultKind::BrokerRestarted: return {"broker_restarted", "broker restarted"};
+    case FaultKind::BrokerKilled: return {"broker_killed", "broker killed"};
+    case FaultKind::BrokerFailover: return {"broker_failover", "broker fails over"};
+    case FaultKind::MemoryAlarm: return {"memory_alarm", "memory alarm"};
     case FaultKind::OwnFaults: return {"own_faults", "its own faults"};
   }
   return {};

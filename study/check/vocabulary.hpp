@@ -2,10 +2,13 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "models/settings/operations.hpp"
 
 namespace acksim {
 
@@ -25,12 +28,28 @@ enum class FaultKind : std::uint8_t {
   Exception,     // After the commit.
   Poison,        // One message always kills the process that runs it.
   WorkerPoison,  // One message always kills its whole worker, and not just a child process.
-  OwnFaults,     // The faults, deploys and crashing tasks that the scenario states, taken together.
+  BrokerRestarted,
+  BrokerKilled,
+  BrokerFailover,
+  MemoryAlarm,
+  OwnFaults,  // The faults, deploys and crashing tasks that the scenario states, taken together.
 };
-/// The kinds that a check injects.
+/// The kinds that a check injects. Those of the broker only if they are asked for.
 inline constexpr std::array kFaultKinds{
-    FaultKind::WorkerKilled, FaultKind::ChildKilled, FaultKind::TermThenKill, FaultKind::ConnectionLost,
-    FaultKind::Exception,    FaultKind::Poison,      FaultKind::WorkerPoison};
+    FaultKind::WorkerKilled, FaultKind::ChildKilled,    FaultKind::TermThenKill, FaultKind::ConnectionLost,
+    FaultKind::Exception,    FaultKind::Poison,         FaultKind::WorkerPoison, FaultKind::BrokerRestarted,
+    FaultKind::BrokerKilled, FaultKind::BrokerFailover, FaultKind::MemoryAlarm};
+
+/// Unset for a kind that does not strike the broker.
+constexpr std::optional<BrokerFault> broker_fault_of(FaultKind kind) {
+  switch (kind) {
+    case FaultKind::BrokerRestarted: return BrokerFault::Restart;
+    case FaultKind::BrokerKilled: return BrokerFault::Kill;
+    case FaultKind::BrokerFailover: return BrokerFault::Failover;
+    case FaultKind::MemoryAlarm: return BrokerFault::MemoryAlarm;
+    default: return std::nullopt;
+  }
+}
 
 /// "no_loss", "child_killed"
 std::string_view name_of(Property property);

@@ -74,6 +74,10 @@ class Diagnosis {
     const RecordedFact* delivery = last_of(facts_, FactKind::Delivered);
     const RecordedFact* death =
         end != nullptr ? end : last_of(facts_, FactKind::WorkerExited, FactKind::Disconnected);
+    const RecordedFact* last = last_of(facts_, FactKind::Dropped, FactKind::Delivered, FactKind::Popped);
+    if (last != nullptr && is_lost_by_broker(last->fact.reason))
+      return reason_clause(last->fact.reason) + setting_of(*last);
+    if (end != nullptr && end->fact.reason == Reason::CutPop) return reason_clause(Reason::CutPop);
     if (end != nullptr && end->fact.reason == Reason::StalePop) {
       return fmt::format(
           "a pop took it off the list, and {}, before it had read the answer and entered the message as "
@@ -104,6 +108,18 @@ class Diagnosis {
                     text::instant(first->fact.time));
     const RecordedFacts earlier = before(facts_, *again);
     const RecordedFact* requeue = last_of(earlier, FactKind::Requeued);
+    const RecordedFact* extra = last_such(earlier, [](const Fact& f) {
+      return f.reason == Reason::RolledBack || f.reason == Reason::PublishedAgain;
+    });
+    if (extra != nullptr && (requeue == nullptr || requeue < extra))
+      return fmt::format("{}, and ran again, because {}{}", applied, reason_clause(extra->fact.reason),
+                         setting_of(*extra));
+    // Only a snapshot can have a message as unacked once its ack has arrived.
+    if (const RecordedFact* ack =
+            requeue == nullptr ? nullptr
+                               : last_of(before(facts_, *requeue), FactKind::Acked, FactKind::Delivered);
+        ack != nullptr && ack->fact.kind == FactKind::Acked && wording_.scenario().has_broker_fault())
+      return fmt::format("{}, and ran again, because {}", applied, reason_clause(Reason::RolledBack));
     const RecordedFact* detour = last_of(earlier, FactKind::RetryPublished, FactKind::Dropped);
     if (detour != nullptr && detour > first && (requeue == nullptr || requeue < first)) {
       return fmt::format("{}, then failed, and {} ran it again", applied,
@@ -149,6 +165,9 @@ class Diagnosis {
       const RecordedFact* answer = last_of(facts_, FactKind::AckSent, FactKind::Forgotten);
       return answer == nullptr ? "it expired" : reason_clause(answer->fact.reason) + setting_of(*answer);
     }
+    if (drop->fact.reason == Reason::PublishFailed)
+      return reason_clause(drop->fact.reason) + setting_of(*drop) + ", so the caller got an error";
+    if (is_lost_by_broker(drop->fact.reason)) return reason_clause(drop->fact.reason) + setting_of(*drop);
     std::string cause = reason_clause(drop->fact.reason) + setting_of(*drop);
     if (const RecordedFact* end = last_of(facts_, FactKind::Ended);
         end != nullptr && drop->fact.reason == Reason::Rejected) {
@@ -174,6 +193,7 @@ class Diagnosis {
     cause += fmt::format(" at {}{}", text::instant(end->fact.time), setting_of(*end));
     if (end->fact.reason == Reason::RequeueRequested) cause += ", in vain: it had been acked already";
     const RecordedFact* drop = last_of(facts_, FactKind::Dropped);
+    if (drop != nullptr && is_lost_by_broker(drop->fact.reason)) return cause;
     return drop != nullptr && drop > end ? cause + ", and " + disposal(*drop) : cause;
   }
 
@@ -332,6 +352,10 @@ class Diagnosis {
           "{} at {}{}",
           wording_.description().broker.pops_singly() ? "a sweep put it back" : "it became visible again",
           text::instant(requeue.fact.time), setting_of(requeue));
+      const RecordedFact* cut = last_of(before(facts_, requeue), FactKind::Disconnected, FactKind::Delivered);
+      if (cut != nullptr &&
+          (cut->fact.reason == Reason::ConnectionCut || cut->fact.reason == Reason::BrokerDown))
+        return end_clause(*cut) + " and " + sweep;
       if (exit == nullptr || exit->fact.kind != FactKind::WorkerExited) return sweep;
       return worker_death(*exit) + " and " + sweep;
     }

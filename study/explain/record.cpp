@@ -80,6 +80,7 @@ void Record::track_broker(const Fact& fact) {
       [[fallthrough]];
     case Enqueued:
       if (fact.reason == Reason::DelayOver) count_down(views_.delayed);
+      if (fact.reason == Reason::RolledBack) release(kNone);
       ++views_.ready;
       ready_since_ = fact.time;
       break;
@@ -87,7 +88,7 @@ void Record::track_broker(const Fact& fact) {
     case Delivered: take(fact); break;
     case Acked: release(fact.worker); break;
     case Dropped:
-      if (fact.reason == Reason::PublishRefused || fact.reason == Reason::LockDropsPublish) break;
+      if (is_before_queue(fact.reason)) break;
       if (fact.worker != kNone || views_.ready == 0) {
         release(fact.worker);
       } else {
@@ -122,7 +123,15 @@ void Record::track_worker(const Fact& fact) {
   switch (fact.kind) {
     case AckSent:
     case RejectSent: copy->answered = true; break;
-    case Forgotten: copy->held = false; break;
+    case Forgotten:
+      copy->held = false;
+      // What the broker leaves unacked no longer depends on a worker that has lost its connection.
+      if (fact.reason == Reason::ConnectionCut && !description_->broker.notices_deaths) copy->worker = kNone;
+      break;
+    case AckLost:
+      if (fact.reason == Reason::ConnectionCut && !copy->running && !description_->broker.notices_deaths)
+        copy->worker = kNone;
+      break;
     case Started:
       copy->held = false;
       copy->running = true;

@@ -142,6 +142,12 @@ class StepWriter {
   void enqueued() {
     const std::uint32_t ready = recorded().views.queue_ready;
     const std::string behind = ready > 1 ? text::counted(ready - 1, "other message") : "";
+    if (fact().reason == Reason::PublishHeld)
+      return say(fmt::format("It reaches {} only now, because {}.", queue(), because()), "");
+    if (fact().reason == Reason::PublishedAgain)
+      return say(fmt::format("It is published to {} a second time, because {}.", queue(), because()));
+    if (fact().reason == Reason::RolledBack)
+      return say(fmt::format("It is ready in {} again, because {}.", queue(), because()));
     const bool fresh =
         follows(FactKind::Published) || follows(FactKind::RetryPublished) || follows(FactKind::Dropped);
     if (fact().reason == Reason::MovedToErrorQueue)
@@ -190,6 +196,10 @@ class StepWriter {
 
   void dropped() {
     if (fact().reason == Reason::LockDropsPublish) return;
+    if (fact().reason == Reason::PublishFailed)
+      return say(fmt::format("The publish ends in an error, because {}.", because()));
+    if (is_lost_by_broker(fact().reason))
+      return say(fmt::format("This copy is gone, because {}.", because()));
     const std::string what = fact().target_queue == kNone
                                  ? "discards it"
                                  : "dead-letters it to " + wording_.queue(fact().target_queue);
@@ -220,6 +230,7 @@ class StepWriter {
       default:
         if (fact().reason == Reason::StalePop)
           return absorb("The unread answer, the only copy, goes with it.");
+        if (fact().reason == Reason::CutPop) return say(fmt::format("This copy is gone: {}.", because()));
         if (fact().reason == Reason::WorkerKilled && follows(Signalled))
           return absorb(fmt::format("Message {} had not started.", fact().message));
         return say(fmt::format("{} lets go of it without running it, because {}.", worker(), because()));
@@ -433,7 +444,9 @@ class StepWriter {
   }
 
   void disconnected() {
-    if (!broker_rules().notices_deaths) return;
+    if (fact().reason == Reason::BrokerDown)
+      return say(fmt::format("{} goes down, and {} loses its connection.", broker(), worker()), "");
+    if (!broker_rules().notices_deaths && fact().reason != Reason::ConnectionCut) return;
     switch (fact().reason) {
       case Reason::SocketClosed: return;
       case Reason::ChannelClosed: return say(worker() + " closes its channel.");

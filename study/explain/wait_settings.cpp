@@ -148,6 +148,7 @@ std::string setting_behind(const WaitExample& example, const RunResult& result, 
                                  : example.returned_for,
                              fact);
     case WaitCause::Transit:
+      if (scenario.has_broker_fault()) return "faults, where the broker holds its publishers up";
       if (rules.is_cooperative && topology::has_cpu(scenario))
         return fmt::format("pool = {}, where nothing starts while a task computes", rules.pool);
       return scenario.broker.network_delay > 0s

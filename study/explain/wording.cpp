@@ -26,6 +26,11 @@ std::string Wording::setting(Reason reason, const Fact& fact) const {
   if (reason == Reason::None) return {};
   if (reason == Reason::Quarantined && fact.task != kNone)
     return assignment("quarantine_after", scenario().tasks[fact.task].quarantine_after);
+  if (reason == Reason::PublishFailed || reason == Reason::PublishedAgain)
+    return fact.queue == kNone
+               ? ""
+               : assignment("publisher.retries_for", description_.queues[fact.queue].publish_patience);
+  if (reason == Reason::BrokerDown) return "faults";
   if (fact.worker != kNone) {
     std::string own = group_of(fact.worker).kind->words().setting(reason, description_, fact);
     if (!own.empty()) return own;

@@ -24,6 +24,7 @@ void Incidents::finish(Findings& findings) const {
 /// What ran, what was held and what was on its way are all lost to one death, so they have one cause.
 void Incidents::on_ended(MessageNotes& notes, Reason reason, WorkerId id, Time now) {
   const Worker& worker = workers_[id];
+  if (reason == Reason::ConnectionCut && is_lost_by_broker(notes.mishap.reason)) return;
   if (reason == Reason::SocketClosed) reason = Reason::WorkerKilled;
   notes.mishap = {};
   if (reason == Reason::WorkerKilled || (reason == Reason::ChildKilled && worker.signalled == now)) {
@@ -65,7 +66,8 @@ void Incidents::on_worker(const Fact& fact) {
 }
 
 void Incidents::count(HarmKind kind, const MessageNotes& notes, TaskId task, std::uint32_t message) {
-  const bool names_group = kind != HarmKind::Dropped && notes.worker < workers_.size();
+  const bool names_group =
+      kind != HarmKind::Dropped && !is_lost_by_broker(notes.mishap.reason) && notes.worker < workers_.size();
   const std::uint32_t group = names_group ? scenario_.workers[notes.worker].group : kNone;
   std::vector<Harm>& harms = harms_[task];
   auto harm = std::ranges::find_if(harms, [&](const Harm& known) {

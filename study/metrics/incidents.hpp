@@ -23,6 +23,10 @@ class Incidents {
         if (fact.reason != Reason::None) on_ended(*fact.message_notes, fact.reason, fact.worker, fact.time);
         return;
       case Forgotten: return on_ended(*fact.message_notes, fact.reason, fact.worker, fact.time);
+      case Enqueued:
+        if (fact.reason == Reason::RolledBack || fact.reason == Reason::PublishedAgain)
+          on_taken(*fact.message_notes, fact.reason);
+        return;
       case Requeued:
       case Dropped: return on_taken(*fact.message_notes, fact.reason);
       case Committed:

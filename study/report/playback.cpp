@@ -50,7 +50,7 @@ class MoveRecorder final : public Observer {
     const auto place = [&] { return fmt::format("queue {}", fact.queue); };
     switch (fact.kind) {
       case FactKind::Enqueued:
-        if (fact.reason == Reason::FirstPublish)
+        if (fact.reason == Reason::FirstPublish || fact.reason == Reason::PublishHeld)
           return move(fmt::format("is published to {}", queue()), {}, place(), false);
         return move(fmt::format("enters {}", queue()), {"delay"}, place());
       case FactKind::Delayed: return move("waits in the broker", {}, "delay");

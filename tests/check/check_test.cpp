@@ -145,7 +145,7 @@ TEST_CASE("on Redis a pop under way loses a message", "[check]") {
   CHECK(broken_by(report, FaultKind::WorkerKilled, Property::NoLoss) == 1);
   CHECK(broken_by(report, FaultKind::TermThenKill, Property::NoLoss) == 1);
   CHECK(violation_named(report, "lost-stale-pop").counterexample.story.message == 4);
-  CHECK(says(report.bounds, "not modelled on Redis"));
+  CHECK_FALSE(says(report.bounds, "not modelled on Redis"));
   CHECK(settings_in(report.cure) == Settings{"broker.kind=rabbitmq"});
 }
 
@@ -170,7 +170,7 @@ TEST_CASE("a check can be kept to some kinds of fault", "[check]") {
   CHECK(violation_named(report, "duplicate").combinations ==
         std::vector<Combination>{{FaultKind::TermThenKill}});
   CHECK(says(report.bounds, "The only faults were"));
-  CHECK_THROWS_AS(check_safety(safe_but({"broker.kind=redis"}), {.kinds = {FaultKind::ConnectionLost}}),
+  CHECK_THROWS_AS(check_safety(safe_but({"broker.kind=redis"}), {.kinds = {FaultKind::MemoryAlarm}}),
                   InputError);
 }
 

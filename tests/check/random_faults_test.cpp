@@ -82,7 +82,7 @@ class RandomTrials {
 
   Injection injection(const Scenario& scenario) {
     Injection injection{.worker = static_cast<WorkerId>(random_.up_to(scenario.workers.size() - 1))};
-    injection.kind = kFaultKinds.at(random_.up_to(kFaultKinds.size() - 1));
+    injection.kind = kFaultKinds.at(random_.up_to(static_cast<std::uint64_t>(FaultKind::WorkerPoison)));
     if (!applies(injection.kind, Description{scenario}, injection.worker))
       injection.kind = FaultKind::WorkerKilled;
     const auto message = static_cast<std::uint32_t>(1 + random_.up_to(2));

@@ -19,7 +19,8 @@ bool cannot_lose(const Scenario& scenario) {
     return group.models.template get<celery::Settings>().task_acks_late &&
            group.models.template get<celery::Settings>().task_reject_on_worker_lost;
   };
-  return scenario.broker.kind->key() == "rabbitmq" && std::ranges::all_of(scenario.groups, is_safe) &&
+  return scenario.broker.kind->key() == "rabbitmq" && !scenario.has_broker_fault() &&
+         std::ranges::all_of(scenario.groups, is_safe) &&
          std::ranges::all_of(scenario.tasks, [](const Task& task) {
            return task.models.template get<celery::TaskOptions>().acks_late.value_or(true);
          });

@@ -9,4 +9,7 @@ namespace acksim::testing {
 /// after it may change the fleet.
 void draw_production(Scenario& scenario, Dice& dice);
 
+/// Lets RabbitMQ or Redis fail, once or twice.
+void draw_outages(Scenario& scenario, Dice& dice);
+
 }  // namespace acksim::testing

@@ -262,6 +262,7 @@ Scenario random_mix(std::uint64_t seed) {
   if (scenario.broker.kind->key() == "redis" && dice.sometimes(0.4)) move_to_sqs(scenario, dice);
   Dice own{Random{seed}.keyed(5)};
   draw_clients(scenario, own);
+  if (Dice more{Random{seed}.keyed(6)}; more.sometimes(0.25)) draw_outages(scenario, more);
   return scenario;
 }
 

@@ -121,7 +121,7 @@ TEST_CASE("what does not apply, or is not modelled, is refused by name", "[scena
       {"tasks.job.arrivals=[{every=1s},{burst=1}]", "arrivals.0: this stage never ends"},
       {"timing.job_gap=[1ms,2ms]", "one time or four"},
       {"faults=[{signal=KILL}]", "one of at and every"},
-      {"faults=[{at=1s}]", "one of signal, disconnect and raise"},
+      {"faults=[{at=1s}]", "one of signal, disconnect, raise and broker"},
       {"faults=[{every=0s,signal=KILL}]", "must average"},
       {"faults=[{at=1s,signal=KILL,target=child}]", "no child processes"},
       {"faults=[{at=1s,signal=KILL,grace=1s}]", "only to TERM and QUIT"},
@@ -154,7 +154,12 @@ TEST_CASE("what does not apply, or is not modelled, is refused by name", "[scena
       {redis + quorum, "no quorum queues"},
       {redis + argument + "x-max-length=5", "no queue arguments"},
       {redis + "broker.consumer_timeout=1h", "only to RabbitMQ"},
-      {redis + "faults=[{at=1s,disconnect=1s}]", "connection to Redis is not modelled"},
+      {redis + "faults=[{at=1s,broker=memory_alarm,for=1s}]", "a full memory is not modelled on Redis"},
+      {"faults=[{at=1s,broker=kill}]", "for is missing"},
+      {"faults=[{at=1s,broker=failover,for=1s}]", "no replica to take over"},
+      {"faults=[{every=1m,broker=kill,for=1s}]", "needs a run that ends"},
+      {"faults=[{at=1s,broker=kill,for=5s},{at=2s,broker=restart,for=1s}]", "at once are not modelled"},
+      {"queues.jobs.type=quorum;queues.jobs.durable=false", "not durable"},
       {redis + "workers.w.settings.broker_transport_options.priority_steps=[3,6]", "ascend from 0"},
   };
   for (const auto& row : rows) {

@@ -5,6 +5,7 @@
 
 #include "models/brokers/rabbitmq/kind.hpp"
 #include "models/brokers/rabbitmq/server.hpp"
+#include "models/settings/broker_outages.hpp"
 
 namespace acksim::rabbitmq {
 
@@ -49,6 +50,7 @@ class Broker {
 
   void reset() {
     server_.reset();
+    down_until_ = -kNever;
     for (Uplink& uplink : uplinks_) uplink.last_arrival = -kNever;
   }
 
@@ -90,10 +92,22 @@ class Broker {
   void set_frozen(auto port, WorkerId worker, bool /*is_frozen*/) { server_.watch(port, worker); }
   void on_silence(auto port, WorkerId worker) { server_.watch(port, worker); }
 
+  void expect_kill(auto port) { server_.queues().follow_writes(port); }
+
+  /// In a failover a worker can connect again at once, and its frames wait for the new leader.
+  void go_down(auto port, const BrokerOutage& outage) {
+    down_until_ = outage.ends;
+    server_.go_down(port, outage.kind == BrokerFault::Kill);
+    for (Uplink& uplink : uplinks_) uplink.last_arrival = later(uplink.last_arrival, outage.ends);
+  }
+
   void handle(auto port, AnswerFrame frame) {
     server_.on_answer(port, *frame.message, frame.ticket, frame.answer);
   }
   void handle(auto port, OpenFrame frame) {
+    if (port.now() < down_until_)
+      return port.soon(port.now(),
+                       ConnectionClosed{worker_of(frame), frame.connection, Reason::ConnectionCut});
     server_.on_subscribe(port, *frame.subscription, frame.connection);
   }
   void handle(auto port, QosFrame frame) { server_.on_qos(port, frame.worker, frame.window); }
@@ -126,6 +140,7 @@ class Broker {
 
   Server server_;
   std::vector<Uplink> uplinks_;
+  Time down_until_ = -kNever;
 };
 
 }  // namespace acksim::rabbitmq

@@ -73,6 +73,11 @@ void Kind::check(const Input& root) const {
       input.fail_at({"type"}, "the quorum queues of RabbitMQ before 3.10 are not modelled",
                     R"(use broker.version = "3.10" or later)");
     }
+    if (!scenario.queues[id].durable && queue.type == QueueType::Quorum)
+      input.fail_at({"durable"}, "RabbitMQ refuses a quorum queue that is not durable", "make it true");
+    if (!scenario.queues[id].durable && !broker.permit_transient_nonexcl_queues.value_or(
+                                            release_for(broker.version).permits_transient_queues))
+      input.fail_at({"durable"}, "this broker refuses a queue that is not durable", "make it true");
     if (const Value* arguments = input->find("arguments"))
       check_arguments(input, queue, *arguments, broker.version);
   });

@@ -65,7 +65,8 @@ QueueRules rules_of(const QueueSettings& settings, const Settings& broker, const
           .widest_window = is_quorum ? kWidestQuorumWindow : kUnlimited,
           .logs_answers = is_quorum,
           .can_route_delays = queue.exchange_type == ExchangeType::Topic,
-          .cost_profile = &costs_of(queue.type)};
+          .cost_profile = &costs_of(queue.type),
+          .can_fail_over = is_quorum};
 }
 
 }  // namespace
@@ -81,7 +82,10 @@ void Kind::describe(Description& description) const {
   description.broker = {.has_shared_windows = release.global_qos,
                         .permits_transient_queues = settings.permit_transient_nonexcl_queues.value_or(
                             release.permits_transient_queues),
-                        .longest_heartbeat = 60s};
+                        .longest_heartbeat = 60s,
+                        .can_go_down = true,
+                        .has_memory_alarm = true,
+                        .fails_over_in_place = true};
   description.queues.reserve(description.scenario.queues.size());
   for (const QueueSettings& queue : description.scenario.queues)
     description.queues.push_back(rules_of(queue, settings, release));

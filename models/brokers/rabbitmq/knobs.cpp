@@ -23,6 +23,13 @@ class Knobs final : public BrokerKnobs {
            .key = "type",
            .value = options.type == rabbitmq::QueueType::Quorum ? "quorum" : "classic",
            .candidates = {"classic", "quorum"}});
+      const QueueSettings& settings = scenario.queues[queue];
+      const char* const price =
+          "In Celery these are `durable` in task_queues, task_default_delivery_mode, and confirm_publish in "
+          "broker_transport_options. With confirms each publish waits for the disk.";
+      add({Durability, "durable", settings.durable, true, price});
+      add({Durability, "publisher.persistent", settings.publisher.persistent, true, price});
+      add({Durability, "publisher.confirms", settings.publisher.confirms, true, price});
       add({Expiry, "arguments.x-message-ttl", rules.message_ttl, kNever});
       add({QueueLength, "arguments.x-max-length", limit_value(rules.max_length), "none",
            "The queue can then grow until the broker runs out of room. For a finite limit, look at "

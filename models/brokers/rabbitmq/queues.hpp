@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "models/brokers/rabbitmq/rotation.hpp"
+#include "models/brokers/rabbitmq/unwritten.hpp"
 #include "models/contract/description.hpp"
 #include "models/protocol/fact.hpp"
 #include "sim/pool.hpp"
@@ -55,7 +56,7 @@ struct Queue {
   std::uint32_t unacked = 0;
   std::uint32_t parked = 0;  // Ready for good, so a count will do.
   bool is_refusing = false;
-  bool has_limits = false;  // On its length, or on the life of any message that it has had; or it is polled.
+  bool has_limits = false;  // On its length or the life of a message; or it is polled, or a kill lies ahead.
   Alarm expiry;
   Time service;
   const Costs* costs;
@@ -63,6 +64,7 @@ struct Queue {
   Time log_sync;           // 0 for a classic queue.
   Time write_begins = -kNever;
   std::vector<Consumer*> sleepers;  // Those that poll, and have found it empty.
+  Unwritten unwritten;
 };
 
 /// The life of messages in queues: admission, expiry, overflow, returns and dead-lettering.
@@ -87,6 +89,8 @@ class Queues {
       queue.has_limits = queue.rules.max_length != kUnlimited || queue.rules.message_ttl != kNever;
       queue.expiry = {};
       queue.sleepers.clear();
+      queue.unwritten.is_followed = false;
+      queue.unwritten.acked.clear();
       queue.free_at = queue.write_begins = -kNever;
     }
   }
@@ -136,6 +140,13 @@ class Queues {
     if (queue.rules.message_ttl != kNever)
       message.expires = std::min(message.expires, port.now() + queue.rules.message_ttl);
     queue.has_limits |= message.expires != kNever;
+    if (queue.unwritten.is_followed) {
+      const bool owes_confirm = !message.was_dead_lettered &&
+                                port.description().scenario.queues[message.envelope.queue].publisher.confirms;
+      wake(port, queue);
+      message.write = queue.unwritten.write;
+      if (++queue.unwritten.entries >= Unwritten::kBuffer || owes_confirm) write(port, queue);
+    }
     return true;
   }
 
@@ -216,6 +227,67 @@ class Queues {
               {.queue = id, .ready = queue.ready.size() + queue.parked, .unacked = queue.unacked});
   }
 
+  // An outage of the broker.
+
+  void follow_writes(auto port) {
+    for (QueueId id = 0; id < queues_.size(); ++id) {
+      Queue& queue = queues_[id];
+      if (queue.is_quorum || loss_of_all(port, id) != Reason::None) continue;
+      queue.has_limits = queue.unwritten.is_followed = true;
+      queue.unwritten.last_active = std::max(port.now(), Time{});
+      queue.unwritten.patience = 1500ms;
+      write(port, queue);
+    }
+  }
+
+  /// Instead of `destroy`, for a queue whose writes are followed.
+  [[gnu::noinline]] void buffer_ack(auto port, Queue& queue, Message& message) {
+    wake(port, queue);
+    if (queue.unwritten.has(message)) return destroy(port, message);
+    queue.unwritten.acked.push_back(message);
+    if (++queue.unwritten.entries >= Unwritten::kBuffer) write(port, queue);
+  }
+
+  void wake_all(auto port) {
+    for (Queue& queue : queues_) {
+      if (queue.unwritten.is_followed) wake(port, queue);
+    }
+  }
+
+  /// False if it outlives the outage.
+  bool lose(auto port, Message& message, auto take_from_worker) {
+    const QueueId id = message.envelope.queue;
+    const Reason reason = queues_[id].unwritten.has(message) ? Reason::NeverWritten : loss_of_all(port, id);
+    if (reason == Reason::None) return false;
+    const Recipient recipient = take_from_worker();
+    message.envelope.job->dropped = false;
+    port.note(FactKind::Dropped, *message.envelope.job,
+              {.reason = reason, .queue = id, .worker = recipient.worker, .delivery = recipient.delivery});
+    destroy(port, message);
+    return true;
+  }
+
+  /// Leaves what the disk has. After a kill the queue cannot tell what it had delivered.
+  void recover(auto port, QueueId id, bool was_killed) {
+    Queue& queue = queues_[id];
+    if (queue.is_quorum) return;
+    std::vector<Message*> kept;
+    while (!queue.ready.empty()) {
+      Message& message = queue.ready.pop();
+      if (!lose(port, message, [] { return Recipient{}; })) kept.push_back(&message);
+    }
+    while (!queue.unwritten.acked.empty()) {
+      note_enqueued(port, *kept.emplace_back(&take_front(queue.unwritten.acked)), Reason::RolledBack, false);
+    }
+    for (Message* const message : kept) {
+      message->redelivered |= was_killed;
+      message->write = 0;
+      queue.ready.put_back(*message);
+    }
+    queue.unwritten.is_followed = false;
+    settle(port, queue, id);
+  }
+
   /// At the end of observation. What is parked in a dead-letter queue is not unfinished.
   void finish(auto port) {
     for (Queue& queue : queues_) {
@@ -228,6 +300,23 @@ class Queues {
   }
 
  private:
+  static Reason loss_of_all(auto port, QueueId id) {
+    const QueueSettings& queue = port.description().scenario.queues[id];
+    if (queue.models.get<QueueOptions>().type == QueueType::Quorum) return Reason::None;
+    if (!queue.durable) return Reason::NotDurable;
+    return queue.publisher.persistent ? Reason::None : Reason::NotPersistent;
+  }
+
+  void wake(auto port, Queue& queue) {
+    if (queue.unwritten.has_hibernated_by(port.now())) write(port, queue);
+  }
+
+  void write(auto port, Queue& queue) {
+    ++queue.unwritten.write;
+    queue.unwritten.entries = 0;
+    while (!queue.unwritten.acked.empty()) destroy(port, take_front(queue.unwritten.acked));
+  }
+
   void note_enqueued(auto port, const Message& message, Reason reason, bool delivered_at_once) {
     const Envelope& envelope = message.envelope;
     port.note(FactKind::Enqueued, *envelope.job,

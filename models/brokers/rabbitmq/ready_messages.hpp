@@ -16,6 +16,7 @@ struct Consumer;
 struct History {
   Stamp ticket = 0;  // Of its delivery, while it is unacked.
   std::uint32_t returns = 0;
+  std::uint32_t write = 0;       // Of its queue, that takes it to disk; see `Unwritten`.
   QueueId circle_start = kNone;  // The first queue that dead-lettered it since a worker rejected it.
   bool redelivered = false;
   bool was_dead_lettered = false;

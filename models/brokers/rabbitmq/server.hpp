@@ -142,7 +142,11 @@ class Server {
     if (answer == Answer::Ack) [[likely]] {
       port.note(FactKind::Acked, *message.envelope.job,
                 {.queue = consumer.queue, .worker = recipient.worker, .delivery = recipient.delivery});
-      queues_.destroy(port, message);
+      if (queue.unwritten.is_followed) [[unlikely]] {
+        queues_.buffer_ack(port, queue, message);
+      } else {
+        queues_.destroy(port, message);
+      }
     } else {
       on_reject(port, message, recipient, answer);
     }
@@ -173,6 +177,26 @@ class Server {
     if (channel.state == Channel::State::Closed) return;
     send(port, channel, port.now(), ConnectionClosed{worker, channel.connection, reason});
     close(port, worker, reason);
+  }
+
+  /// All consumers end at once, so that none gets what another held.
+  [[gnu::noinline]] void go_down(auto port, bool is_killed) {
+    queues_.wake_all(port);
+    for (Channel& channel : channels_) unsubscribe(channel);
+    for (WorkerId worker = 0; worker < channels_.size(); ++worker) {
+      Channel& channel = channels_[worker];
+      if (channel.state == Channel::State::Closed) continue;
+      if (channel.state == Channel::State::Open)
+        port.note(FactKind::Disconnected, {.reason = Reason::BrokerDown, .worker = worker});
+      channel.state = Channel::State::Closed;
+      send(port, channel, port.now(), ConnectionClosed{worker, channel.connection, Reason::ConnectionCut});
+      for (auto next = channel.unacked.begin(); next != channel.unacked.end();) {
+        Message& message = *next++;
+        queues_.lose(port, message, [&] { return unhold(message, *message.consumer); });
+      }
+      take_back(port, channel, Reason::BrokerDown, [](const Message&) { return true; });
+    }
+    for (QueueId id = 0; id < port.description().queues.size(); ++id) queues_.recover(port, id, is_killed);
   }
 
   /// Makes sure that the broker will look at this channel in time.

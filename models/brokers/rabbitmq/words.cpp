@@ -23,6 +23,10 @@ class Words final : public BrokerWords {
       case DeliveryLimit:
         return assignment("x-delivery-limit", rules.delivery_limit) +
                (options.arguments.delivery_limit ? "" : ", the default of this release");
+      case NeverArrived:
+      case NeverWritten: return "publisher.confirms = false";
+      case NotDurable: return "durable = false";
+      case NotPersistent: return "publisher.persistent = false";
       case BrokerDelay: return R"(type = "quorum", exchange_type = "topic")";
       default: return {};
     }

@@ -11,6 +11,7 @@
 #include "models/contract/events.hpp"
 #include "models/contract/worker_spec.hpp"
 #include "models/protocol/fact.hpp"
+#include "models/settings/broker_outages.hpp"
 
 namespace acksim::redis {
 
@@ -76,6 +77,7 @@ class Broker {
       client.pop = Client::Pop::None;
       client.is_frozen = false;
       client.blocked_since = kNever;
+      client.refused_until = -kNever;
     }
   }
 
@@ -105,7 +107,7 @@ class Broker {
   }
 
   void publish(auto port, const Envelope envelope, Time delay, Reason reason) {
-    port.soon(port.now() + delay, Push{&database_.create(port, envelope), reason});
+    port.after(delay, Push{&database_.create(port, envelope), reason});
   }
 
   /// A worker connects, and sweeps, a little before it is ready.
@@ -116,6 +118,7 @@ class Broker {
     client.sweeper = port.new_stamp();
     client.blocked_since = kNever;
     client.read_timeouts = 0;
+    client.refused_until = port.now() + port.refused_for(worker);
     const WorkerRules& rules = *port.spec(worker).rules;
     // A worker without timers first sweeps when it has listened for its peers in vain.
     if (rules.is_cooperative && rules.listens_for_peers == 0s) return;
@@ -128,6 +131,8 @@ class Broker {
     const WorkerId worker = subscription.worker;
     Client& client = clients_[worker];
     client.connection = connection;
+    if (client.sweeper == 0)
+      expect(port, worker, port.now(), {});  // Its timers went with the last connection.
     const std::span<const QueueId> queues = port.spec(worker).queues;
     client.queues.assign(queues.begin(), queues.end());
     if (client.options->queue_order_strategy == QueueOrder::Sorted) {
@@ -175,6 +180,9 @@ class Broker {
   void answer(auto port, const Delivery& delivery, Time /*slept*/) {
     const Answer answer = delivery.verdict.answer;
     auto& entry = *static_cast<Entry*>(delivery.tag);
+    if (port.now() < clients_[delivery.worker].refused_until) [[unlikely]] {
+      return port.note(FactKind::AckLost, delivery, {.reason = Reason::ConnectionCut});
+    }
     if (entry.ticket != delivery.ticket) return;
     ++entry.references;
     if (answer == Answer::Requeue) {
@@ -203,14 +211,19 @@ class Broker {
     if (is_frozen) stop_reading(port, clients_[worker]);
   }
 
-  /// A worker that closes its channel puts back what it holds. Of one that dies, Redis learns nothing.
+  /// A worker that closes its channel puts back what it holds, if it can reach Redis. Of one that dies, Redis
+  /// learns nothing.
   [[gnu::noinline]] void close(auto port, WorkerId worker, Reason reason) {
     Client& client = clients_[worker];
     client.sweeper = 0;
     client.is_frozen = false;
-    if (std::exchange(client.connection, 0) == 0) return;
-    port.note(FactKind::Disconnected, {.reason = reason, .worker = worker});
-    const bool is_orderly = reason == Reason::ChannelClosed;
+    if (std::exchange(client.connection, 0) != 0) {
+      port.note(FactKind::Disconnected, {.reason = reason, .worker = worker});
+    } else if (client.pop != Client::Pop::Cut) {
+      return;
+    }
+    const bool is_orderly = reason == Reason::ChannelClosed && port.now() >= client.refused_until;
+    if (client.pop == Client::Pop::Cut) reason = Reason::ConnectionCut;
     const Client::Pop pop = client.pop;
     withdraw(client);
     if (pop == Client::Pop::Answered || pop == Client::Pop::Unread) {
@@ -230,9 +243,21 @@ class Broker {
     }
   }
 
-  /// A lost connection is not modelled, and the reader refuses it.
-  static void cut(auto port, WorkerId /*worker*/) {
-    port.assert_that(false, "no connection to Redis is cut");
+  void cut(auto port, WorkerId worker) { cut(port, worker, Reason::ConnectionCut); }
+
+  void expect_kill(auto port) {
+    if (persistence(port) == Persistence::Rdb) database_.save();
+  }
+
+  /// A clean stop takes a snapshot, and a replica is taken to have everything.
+  [[gnu::noinline]] void go_down(auto port, const BrokerOutage& outage) {
+    // All pops end first, so that none gets what another client puts back.
+    for (Client& client : clients_) {
+      if (client.pop == Client::Pop::Waiting) withdraw(client);
+    }
+    for (WorkerId worker = 0; worker < clients_.size(); ++worker) cut(port, worker, Reason::BrokerDown);
+    if (outage.kind == BrokerFault::Failover || persistence(port) == Persistence::Aof) return;
+    if (outage.kind == BrokerFault::Kill || persistence(port) == Persistence::None) database_.roll_back(port);
   }
 
   /// Until its next poll.
@@ -265,6 +290,10 @@ class Broker {
 
   void handle(auto port, FirstSweep event) {
     if (event.sweeper != clients_[event.worker].sweeper) return;
+    if (port.now() < clients_[event.worker].refused_until) {
+      clients_[event.worker].sweeper = 0;
+      return;
+    }
     port.spec(event.worker).rules->is_cooperative ? on_read_timeout(port, event.worker)
                                                   : sweep(port, event.worker, true);
   }
@@ -277,6 +306,33 @@ class Broker {
   static std::span<const std::int64_t> priority_steps(const Scenario& scenario) {
     if (scenario.workers.empty()) return {};
     return scenario.groups[scenario.workers.front().group].models.get<TransportOptions>().priority_steps;
+  }
+
+  static Persistence persistence(auto port) {
+    const Scenario& scenario = port.description().scenario;
+    return scenario.broker.models.get<Settings>().persistence;
+  }
+
+  /// The worker keeps its window until it closes the channel. One that drains reads nothing, and does not
+  /// notice.
+  [[gnu::noinline]] void cut(auto port, WorkerId worker, Reason reason) {
+    Client& client = clients_[worker];
+    client.refused_until = port.now() + port.refused_for(worker);
+    const bool is_draining = std::exchange(client.sweeper, 0) == 0;
+    const Stamp connection = std::exchange(client.connection, 0);
+    if (connection == 0) return;
+    port.note(FactKind::Disconnected, {.reason = reason, .worker = worker});
+    const Client::Pop pop = client.pop;
+    withdraw(client);
+    client.pop = Client::Pop::Cut;
+    if (!is_draining) port.soon(port.now(), ConnectionClosed{worker, connection, Reason::ConnectionCut});
+    if (pop != Client::Pop::Answered && pop != Client::Pop::Unread) return;
+    Entry& entry = *client.answer.entry;
+    if (pop == Client::Pop::Unread && client.refused_until <= port.now())
+      return put_back(port, entry, worker, Reason::ChannelClosed, false);
+    port.note(FactKind::Forgotten, *entry.envelope.job,
+              {.reason = Reason::CutPop, .queue = entry.envelope.queue, .worker = worker});
+    database_.unreference(port, entry);
   }
 
   void arrive(auto port, Entry& entry, Reason reason) {

@@ -25,6 +25,7 @@ struct Client {
     Waiting,
     Answered,  // The answer is on its way.
     Unread,    // The answer has come, but the worker has no room to read it.
+    Cut,       // The connection is gone, and the worker has yet to close it.
   };
 
   const Costs* costs = nullptr;
@@ -48,6 +49,7 @@ struct Client {
   Time first_sweep{};  // The one after the sweep on connecting, put off by each tick that has come late.
   Time blocked_since = kNever;  // A task keeps its timers from firing.
   std::uint32_t read_timeouts = 0;
+  Time refused_until = -kNever;
 };
 
 }  // namespace acksim::redis

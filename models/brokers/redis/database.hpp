@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <span>
+#include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "models/brokers/redis/queue.hpp"
@@ -22,6 +24,7 @@ class Database {
     entries_.clear();
     unacked_.clear();
     listed_ = 0;
+    snapshot_.clear();
     for (Queue& queue : queues_) queue.reset();
   }
 
@@ -101,11 +104,77 @@ class Database {
     return true;
   }
 
+  /// Remembers what it holds now, for `roll_back`.
+  [[gnu::noinline]] void save() {
+    snapshot_ = take_all();
+    for (const Saved& saved : snapshot_) ++saved.copy.entry->references;
+    put_all(snapshot_);
+  }
+
+  /// Goes back to the snapshot, or to nothing without one. No pop may be waiting.
+  [[gnu::noinline]] void roll_back(auto port) {
+    const std::vector<Saved> before = take_all();
+    std::unordered_set<const Entry*> was_ready;
+    std::unordered_set<const Entry*> is_ready;
+    std::unordered_set<const Entry*> is_unacked;
+    for (const auto& [copy, fetched] : snapshot_)
+      (fetched == kNever ? is_ready : is_unacked).insert(copy.entry);
+    for (const auto& [copy, fetched] : before) {
+      if (fetched == kNever) was_ready.insert(copy.entry);
+      if (is_ready.contains(copy.entry) || (fetched != kNever && is_unacked.contains(copy.entry))) continue;
+      const Envelope& envelope = copy.entry->envelope;
+      port.note(FactKind::Dropped, *envelope.job, {.reason = Reason::NotSaved, .queue = envelope.queue});
+    }
+    for (const auto& [copy, fetched] : snapshot_) {
+      if (fetched != kNever || was_ready.contains(copy.entry)) continue;
+      const Envelope& envelope = copy.entry->envelope;
+      port.note(FactKind::Enqueued, *envelope.job,
+                {.reason = Reason::RolledBack,
+                 .queue = envelope.queue,
+                 .retries = envelope.retries,
+                 .until = envelope.eta});
+    }
+    put_all(std::exchange(snapshot_, {}));
+    for (const Saved& saved : before) unreference(port, *saved.copy.entry);
+    for (QueueId id = 0; id < queues_.size(); ++id) note_depth(port, id);
+  }
+
   void note_depth(auto port, QueueId id) {
     port.note(FactKind::Depth, {.queue = id, .ready = queues_[id].ready(), .unacked = queues_[id].unacked});
   }
 
  private:
+  /// An element of a list, or with a time one of the index. It has a reference.
+  struct Saved {
+    Copy copy;
+    Time fetched = kNever;
+  };
+
+  std::vector<Saved> take_all() {
+    std::vector<Saved> all;
+    for (QueueId id = 0; id < queues_.size(); ++id) {
+      while (queues_[id].ready() > 0) all.push_back({pop(id)});
+    }
+    while (!unacked_.empty()) {
+      all.push_back({{&unacked_.front()}, unacked_.front().fetched});
+      remove_unacked(unacked_.front());
+    }
+    return all;
+  }
+
+  void put_all(const std::vector<Saved>& all) {
+    for (const auto& [copy, fetched] : all) {
+      if (fetched == kNever) {
+        push(copy, false);
+        continue;
+      }
+      copy.entry->fetched = fetched;
+      unacked_.push_back(*copy.entry);
+      ++queues_[copy.entry->envelope.queue].unacked;
+    }
+  }
+
+  std::vector<Saved> snapshot_;
   std::span<const std::int64_t> steps_;
   std::vector<Queue> queues_;
   List<Entry> unacked_;

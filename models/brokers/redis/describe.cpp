@@ -24,10 +24,14 @@ const Kind& kind() {
 }
 
 void Kind::describe(Description& description) const {
-  description.broker = {.is_pulled = true,
-                        .notices_deaths = false,
-                        .can_lose_connections = false,
-                        .client_costs = &client_costs()};
+  const auto& settings = description.scenario.broker.models.get<Settings>();
+  description.broker = {
+      .is_pulled = true,
+      .notices_deaths = false,
+      .can_go_down = true,
+      .answers_publishes = true,
+      .snapshot_every = settings.persistence == Persistence::Rdb ? settings.snapshot_every : kNever,
+      .client_costs = &client_costs()};
   AckTimeout timeout{.reason = Reason::VisibilityTimeout,
                      .setting = "visibility_timeout",
                      .consequence = "it can run twice"};

@@ -37,6 +37,8 @@ void check_priority_steps(const Input& input, const WorkerGroup& group) {
 
 }  // namespace
 
+void Kind::declare(reading::Declarer<BrokerSettings>& key) const { key.include<Settings>(); }
+
 void Kind::declare_client_options(reading::Declarer<WorkerGroup>& key) const {
   key.include<TransportOptions>();
 }

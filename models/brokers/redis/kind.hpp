@@ -11,7 +11,7 @@ class Kind final : public BrokerKind {
   [[nodiscard]] std::string_view address_schemes() const override { return "redis sentinel"; }
 
   // keys.cpp
-  void declare(reading::Declarer<BrokerSettings>& /*key*/) const override {}
+  void declare(reading::Declarer<BrokerSettings>& key) const override;
   void declare(reading::Declarer<QueueSettings>& /*key*/) const override {}
   void declare_client_options(reading::Declarer<WorkerGroup>& key) const override;
   void check(const reading::Input& root) const override;

@@ -11,6 +11,11 @@ class Knobs final : public BrokerKnobs {
   void add_to(KnobList& list) const override {
     list.add({}, {Purpose::Broker, "kind", kind().key(), "rabbitmq",
                   "No setting closes this gap in Celery's Redis transport: it takes another broker."});
+    if (list.description.scenario.broker.models.get<Settings>().persistence != Persistence::Aof) {
+      list.add({}, {Purpose::Durability, "persistence", "not aof", "aof",
+                    "That is `appendonly yes`. If the machine fails, and not only the process, the last "
+                    "second is still lost."});
+    }
     const std::vector<WorkerGroup>& groups = list.description.scenario.groups;
     for (std::uint32_t group = 0; group < groups.size(); ++group) {
       list.add({KnobOwner::Table::Group, group},

@@ -3,12 +3,31 @@
 #include <cstdint>
 #include <vector>
 
+#include "models/brokers/redis/kind.hpp"
 #include "models/settings/form.hpp"
 #include "sim/time.hpp"
 
 namespace acksim::redis {
 
 enum class QueueOrder : std::uint8_t { RoundRobin, Priority, Sorted };
+
+enum class Persistence : std::uint8_t { Rdb, Aof, None };
+
+struct Settings {
+  Persistence persistence = Persistence::Rdb;
+  Time snapshot_every = 5min;
+
+  static void declare(auto& key) {
+    using S = Settings;
+    key("persistence", &S::persistence, form::Choice{{"rdb", "aof", "off"}},
+        "What Redis keeps on disk: snapshots, every write (`appendonly yes`), or nothing.")
+        .only(kind());
+    key("snapshot_every", &S::snapshot_every, form::Span{.least = 1s},
+        "By Redis's default `save`, that is 1m from 10,000 changes a minute, 5m from 100 in five minutes, "
+        "and 1h below.")
+        .only(kind());
+  }
+};
 
 /// Celery's `broker_transport_options`.
 struct TransportOptions {

@@ -1,6 +1,7 @@
 #include "models/contract/words.hpp"
 
 #include "models/brokers/redis/kind.hpp"
+#include "models/brokers/redis/settings.hpp"
 #include "models/contract/phrases.hpp"
 
 namespace acksim::redis {
@@ -18,11 +19,16 @@ class Words final : public BrokerWords {
     }
   }
 
-  // Its queues have no settings.
-  [[nodiscard]] std::string setting(Reason /*reason*/, const Description& /*description*/,
+  [[nodiscard]] std::string setting(Reason reason, const Description& description,
                                     QueueId /*queue*/) const override {
-    return {};
+    if (reason != Reason::NotSaved && reason != Reason::RolledBack) return {};
+    const auto& settings = description.scenario.broker.models.get<Settings>();
+    return settings.persistence == Persistence::None
+               ? R"(persistence = "off")"
+               : R"(persistence = "rdb", )" + assignment("snapshot_every", settings.snapshot_every);
   }
+
+  // Its queues have no settings.
   [[nodiscard]] std::string code(const QueueSettings& /*queue*/,
                                  const Value::Table& /*keys*/) const override {
     return {};

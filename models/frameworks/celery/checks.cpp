@@ -189,24 +189,32 @@ void check_publishing(const Input& input, const Description& description, const 
   }
 }
 
-void refuse_transient_queue(const std::string& /*name*/, const Input& queue) {
-  if (const Value* durable = queue->find("durable"); durable != nullptr && *durable == Value{false})
-    queue.fail_at({"durable"}, "this broker refuses a queue that is not durable", "make it true");
+/// A worker's own publish would hold up its task.
+void refuse_blocked_publish(const Input& root, const Description& description, std::uint32_t group) {
+  const Scenario& scenario = description.scenario;
+  const auto confirms = [](const QueueSettings& queue) { return queue.publisher.confirms; };
+  if (std::ranges::none_of(scenario.queues, confirms) || !publishes_from_tasks(description, group)) return;
+  for (std::size_t index = 0; index < scenario.faults.size(); ++index) {
+    const std::optional<BrokerFault> fault = scenario.faults[index].broker;
+    if (fault != BrokerFault::MemoryAlarm) continue;
+    const Input faults = root.require("faults", "[]");
+    faults.item(index).fail_at(
+        {"broker"}, "a task whose own publish waits for a confirm through a memory alarm is not modelled",
+        "remove this fault, or the confirms");
+  }
 }
 
 void check_group(const Input& worker, const Description& description, std::uint32_t index) {
   const WorkerGroup& group = description.scenario.groups[index];
   check_release(worker, description.broker, group);
   if (description.groups[index].runs_scheduler) check_embedded_beat(worker, description.scenario);
+  refuse_blocked_publish(worker.root(), description, index);
   check_memory(worker, group, description.groups[index]);
   const Value* accepted = setting_of(*worker, "accept_content");
   if (const auto settings = worker.find("settings")) {
     pasted_settings().check_conditions(*settings, description, index);
     if (const auto transport = settings->find("broker_transport_options"))
       pasted_transport_options().check_conditions(*transport, description, index);
-    if (const auto queues = settings->find("task_queues");
-        queues && is_stated(&**queues) && !description.broker.permits_transient_queues)
-      for_each_declared_queue(*queues, refuse_transient_queue);
     if (const auto serializer = settings->find("task_serializer")) check_serializer(*serializer, accepted);
   }
   for_each_named(worker.root(), "tasks", description.scenario.tasks, [&](const Input& input, TaskId id) {

@@ -5,6 +5,7 @@
 
 #include "models/formats/quantity.hpp"
 #include "models/frameworks/celery/policy.hpp"
+#include "models/workload/lineage.hpp"
 
 namespace acksim::celery {
 namespace {
@@ -23,6 +24,7 @@ bool has_retrying_task(const Description& description, std::uint32_t group, auto
 }
 
 bool retry_meets_cut(const Description& description, std::uint32_t group) {
+  if (description.scenario.has_broker_fault()) return publishes_from_tasks(description, group);
   return std::ranges::any_of(description.scenario.faults,
                              [](const Fault& fault) { return fault.disconnect.has_value(); }) &&
          has_retrying_task(description, group, [](const Task&) { return true; });
@@ -46,7 +48,7 @@ bool groups_differ_in(const Input& entry) {
 }
 
 constexpr Condition kRetryMeetsCut{
-    "a task retries and a fault cuts a connection",
+    "a task retries and a fault cuts a connection, or it publishes and the broker fails",
     [](const Input& entry, const Description& description, std::uint32_t group) {
       return !is_default_publish_policy(*entry) && retry_meets_cut(description, group);
     }};
@@ -116,7 +118,7 @@ constexpr auto kPastedSettings = std::to_array<PastedKeys>({
      "*"},
     {"task_serializer task_compression task_protocol task_track_started task_send_sent_event "
      "task_store_eager_result task_eager_propagates task_remote_tracebacks "
-     "task_inherit_parent_priority task_default_delivery_mode task_allow_error_cb_on_chord_header "
+     "task_inherit_parent_priority task_allow_error_cb_on_chord_header "
      "task_repr_maxlevels",
      "*"},
     // The prefork pool on an event loop has no use for worker_lost_wait, worker_pool_putlocks and
@@ -126,7 +128,9 @@ constexpr auto kPastedSettings = std::to_array<PastedKeys>({
      "worker_direct worker_pool_restarts worker_pool_putlocks worker_proc_alive_timeout "
      "worker_timer_precision",
      "*"},
-    // How long a child then tries depends on whether it has published before.
+    // These three, and confirm_publish, are translated into the `publisher` of each queue. How long a child
+    // tries, though, depends on whether it has published before.
+    {"task_default_delivery_mode", "1 2 transient persistent none", "write 1 or 2"},
     {"task_publish_retry", "true", kRemoveIt, &kRetryMeetsCut},
     {"task_publish_retry_policy", "default", kRemoveIt, &kRetryMeetsCut},
     {"broker_connection_timeout", "4 4.0", kRemoveIt, &kRetryMeetsCutBefore53},
@@ -180,6 +184,11 @@ constexpr auto kPastedEnvironment = std::to_array<PastedKeys>({
 });
 
 }  // namespace
+
+bool publishes_from_tasks(const Description& description, std::uint32_t group) {
+  return workload::has_follow_ups(description.scenario) ||
+         has_retrying_task(description, group, [](const Task&) { return true; });
+}
 
 const PastedTable& pasted_options() {
   static const PastedTable kTable{"options", kPastedOptions};

@@ -20,4 +20,7 @@ std::string backend_scheme(std::string_view address);
 /// The setting of this name in a worker's table, if it is there.
 const Value* setting_of(const Value& worker, std::string_view key);
 
+/// Whether a task retries or publishes others.
+bool publishes_from_tasks(const Description& description, std::uint32_t group);
+
 }  // namespace acksim::celery

@@ -304,6 +304,8 @@ class Worker {
   }
 
   [[gnu::noinline]] void lose_connection(auto port, Reason reason) {
+    // The loop ends by trying the answers that it owes, each of which can open a connection of its own.
+    if constexpr (port.kIsPulled) send_answers(port);
     disconnect(port, reason);
     if (reason == Reason::GlobalQosOnQuorum || reason == Reason::TransientQueue)
       return port.on_refused(spec_.id);

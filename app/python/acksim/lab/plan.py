@@ -165,6 +165,7 @@ class Fault:
     raises: bool
     workers: str | None
     notice: float | None
+    broker: str | None = None
 
 
 @dataclass(frozen=True)

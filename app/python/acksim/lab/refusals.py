@@ -136,6 +136,8 @@ def _of_production(plan: Plan) -> Iterator[Problem]:
                 f"restart them in place: --set deploys.{index}.batch=1",
             )
     for index, fault in enumerate(plan.faults):
+        if fault.broker:
+            yield f"the lab never stops or blocks its broker, as faults.{index}.broker asks", "remove it"
         if fault.notice is not None:
             yield f"the lab evicts no pods, as faults.{index}.notice asks", 'use signal = "TERM" with a grace'
         if fault.workers:

@@ -52,6 +52,7 @@ Value keys_from_options(const Input& entry) {
   if (!options || !is_stated(&**options)) return keys;
   options->expect_keys(syntax::words("queue", "priority", "expires", "countdown", "ignore_result",
                                      "serializer", "compression", "headers", "delivery_mode"));
+  refuse_own_delivery_mode(*options);
   for (const char* key : {"queue", "priority", "ignore_result", "expires", "countdown"}) {
     const Value* value = (*options)->find(key);
     const bool is_time = is_among(key, syntax::words("expires", "countdown"));

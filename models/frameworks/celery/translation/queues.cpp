@@ -190,6 +190,8 @@ class Queues {
         describe_queue(app_, declared != declared_.end() ? &declared->second : nullptr,
                        stands_in_ || (declared_.empty() && is_default(name)), queue);
       }
+      if (is_table(&queue))
+        describe_publisher(app_, declared != declared_.end() ? &declared->second : nullptr, queue);
       entries.push_back({name, queue});
     }
     return Value::table(std::move(entries));

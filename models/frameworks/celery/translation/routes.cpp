@@ -39,6 +39,7 @@ std::string queue_of(const Input& route) {
   if (route->is(Value::Kind::Text)) return route->text() == kMasked ? "" : route->text();
   route.expect_keys(syntax::words("queue", "priority", "exchange", "routing_key", "exchange_type",
                                   "delivery_mode", "serializer", "compression"));
+  refuse_own_delivery_mode(route);
   const Value* queue = route->find("queue");
   if (is_table(queue)) queue = queue->find("name");
   return is_stated(queue) ? to_text(*queue) : "";

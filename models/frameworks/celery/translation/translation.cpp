@@ -24,7 +24,9 @@ constexpr auto kSettingsOfApplication = syntax::words(
 bool has_setting_to_translate(const Value& settings) {
   return has_other_names(settings) || std::ranges::any_of(settings.entries(), [](const Value::Entry& entry) {
            return is_among(entry.key, kSettingsOfApplication) || entry.key == "worker_pool" ||
-                  entry.key.ends_with("_url");
+                  entry.key.ends_with("_url") || entry.key == "task_default_delivery_mode" ||
+                  entry.key.starts_with("task_publish_retry") ||
+                  (is_table(&entry.value) && entry.value.find("confirm_publish") != nullptr);
          });
 }
 

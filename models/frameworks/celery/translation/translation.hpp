@@ -79,6 +79,12 @@ void check_embedded_beat(const reading::Input& worker, const Scenario& scenario)
 /// A number of seconds, or a timedelta as Python prints it, as a time with a unit.
 Value as_time(const Value& written);
 
+// publishing.cpp
+/// Fills in `durable` and `publisher` where the queue leaves them open. `declared` may be null.
+void describe_publisher(const Application& app, const Value* declared, Value& queue);
+/// For the options of a route or of a schedule's entry.
+void refuse_own_delivery_mode(const reading::Input& options);
+
 // queues.cpp
 void translate_queues(const reading::Input& input, const Application& app, QueueNames implied, Value& root);
 const Value* exchange_type_of(const Value& queue);
