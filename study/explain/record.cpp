@@ -14,6 +14,8 @@ constexpr std::uint32_t kRoundsInFull = 2;
 constexpr std::uint32_t kRetryRoundsInFull = 5;
 constexpr std::size_t kMostRounds = 16;
 constexpr std::size_t kMostFacts = 400;
+// Copies that retry can multiply without end, and each fact looks through those that are followed.
+constexpr std::size_t kMostCopies = 64;
 
 std::size_t shape_of(std::span<const RecordedFact> round) {
   std::size_t shape = 0;
@@ -102,6 +104,10 @@ void Record::track_broker(const Fact& fact) {
 // Where workers pull, a pop takes the copy, and it is unacked only once the worker has read it.
 void Record::take(const Fact& fact) {
   if (std::erase_if(copies_, is_popped_by(fact.worker)) == 0) count_down(views_.ready);
+  if (copies_.size() >= kMostCopies) {
+    copies_.erase(std::ranges::min_element(
+        copies_, {}, [](const HeldCopy& copy) { return copy.unacked || copy.running; }));
+  }
   copies_.push_back({.delivery = fact.delivery,
                      .worker = fact.worker,
                      .unacked = fact.kind == FactKind::Delivered,
