@@ -26,7 +26,9 @@ target_compile_options(acksim_engine PRIVATE $<$<NOT:$<CONFIG:Release,Debug>>:-O
 # The event loops stay apart, so that each has the whole of the compiler's budget for inlining. -O3 makes them
 # no faster. At GCC's usual 90%, a path through forty likely branches would count as a rare one.
 file(GLOB loop_sources study/simulation/*_engine.cpp)
-set(loop_options -O2 $<$<CXX_COMPILER_ID:GNU>:--param=builtin-expect-probability=99>)
+# GCC builds a struct of over 136 bytes in memory, unread fields and all. With a Fact, that halves the speed.
+set(loop_options -O2 $<$<CXX_COMPILER_ID:GNU>:--param=builtin-expect-probability=99>
+                 $<$<CXX_COMPILER_ID:GNU>:--param=sra-max-scalarization-size-Ospeed=256>)
 set_source_files_properties(${loop_sources} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:${loop_options}>")
 
 # These see every row of a table or every cell of a sweep.

@@ -129,6 +129,8 @@ struct Fact {
   DeliveryNotes* delivery_notes = nullptr;
 };
 
+static_assert(sizeof(Fact) <= 256, "app/cmake/library.cmake lets GCC keep only so much in registers");
+
 /// Whether the execution that has ended here has a time in the attempts table's `finished` column.
 constexpr bool has_finish(const Fact& ended) {
   return ended.outcome != Outcome::Killed && ended.outcome != Outcome::Running &&

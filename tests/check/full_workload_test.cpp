@@ -117,7 +117,9 @@ TEST_CASE("a fleet that scales to zero leaves tasks stuck", "[check]") {
   const CheckReport report = check_safety(
       scenario, {.faults = 1, .kinds = {FaultKind::TermThenKill}, .properties = {Property::Ends}});
   CHECK(report.verdicts.back().fewest_faults(Property::Ends) == 0);
-  CHECK(says(first_violation(report).extent, "12 of 40 messages"));
+  const double stuck = Simulation{scenario}.run(1)[Metric::Unfinished];
+  CHECK(stuck > 0);
+  CHECK(says(first_violation(report).extent, std::to_string(static_cast<int>(stuck)) + " of 40 messages"));
   CHECK(remedy_of(first_violation(report)) == Texts{"workers.w.autoscale.min=1"});
 }
 

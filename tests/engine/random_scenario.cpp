@@ -109,7 +109,10 @@ class Inventor : private Dice {
     if (failure.kind == Retry && (!is_celery_ || has_both_kinds_)) failure.kind = Raise;
     if (sometimes(0.4)) failure.messages = {count(1, 2), count(3, 6)};
     if (sometimes(0.4)) failure.probability = pick({0.1, 0.5});
-    if (sometimes()) failure.to = (failure.from = time()) + time();
+    if (sometimes()) {
+      failure.from = time();
+      failure.to = failure.from + time();
+    }
     if (sometimes(0.7)) failure.times = count(1, 3);
     if (is_celery_ && sometimes()) failure.while_retries_below = count(1, 3);
     if (sometimes(0.5)) failure.after = time();
