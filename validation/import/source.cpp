@@ -18,7 +18,7 @@ namespace acksim::validation {
 namespace {
 
 constexpr std::size_t kMostSourceBytes = std::size_t{1} << 30;
-constexpr std::size_t kMostPipedBytes = 256 << 20;  // A pipe may never end.
+
 constexpr std::size_t kOpeningBytes = 1 << 20;
 constexpr int kMostLinesAboveJson = 10;
 

@@ -90,6 +90,11 @@ void TextStream::read_block() {
                      "the file is larger than the limit of 32 GiB, or one of its lines than 1 GiB",
                      "use a shorter one"};
   }
+  if (std::error_code unknown; buffer_.size() > kMostPipedBytes && !is_regular_file(path_, unknown)) {
+    throw InputError{{path_.string()},
+                     fmt::format("the file is larger than the limit of {} MiB", kMostPipedBytes >> 20U),
+                     "use a shorter one"};
+  }
   if (gzeof(file_.get()) != 0) file_.reset();
 }
 

@@ -12,6 +12,8 @@ struct gzFile_s;  // NOLINT(readability-identifier-naming): zlib's.
 
 namespace acksim::validation {
 
+inline constexpr std::size_t kMostPipedBytes = 256 << 20;  // A pipe may never end.
+
 /// The text of a file, a piece of whole lines at a time: unpacked if it is gzip's, and without colours.
 class TextStream {
  public:
