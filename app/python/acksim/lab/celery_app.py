@@ -103,7 +103,8 @@ def add_task(app: celery.Celery, stage: Stage, task: str, body: Callable[..., No
 def unlock_task(app: celery.Celery, stage: Stage, **more: Any) -> Any:
     """Celery's own task that polls for a chord, with the scenario's options."""
     task = app.tasks[UNLOCK_TASK]
-    for name, value in (stage.plan.tasks[UNLOCK_TASK].options | {"retry_route": {}} | more).items():
+    options: dict[str, Any] = {**stage.plan.tasks[UNLOCK_TASK].options, "retry_route": {}, **more}
+    for name, value in options.items():
         setattr(task, name, value)
     return task
 
