@@ -141,8 +141,4 @@ std::vector<bool> Lineage::reached_from(std::span<const std::uint32_t> ends, boo
   return reached;
 }
 
-bool has_follow_ups(const Scenario& scenario) {
-  return !scenario.workflows.empty() || std::ranges::any_of(scenario.tasks, &Task::publishes_others);
-}
-
 }  // namespace acksim::workload

@@ -80,7 +80,4 @@ class Lineage {
 /// Workflows are numbered from 0 as tasks are, so their arrivals are drawn from a root of their own.
 inline Random workflow_arrivals(const Random& run) { return run.keyed(~std::uint64_t{2}); }
 
-/// Whether any task publishes another, or is part of a workflow.
-bool has_follow_ups(const Scenario& scenario);
-
 }  // namespace acksim::workload

@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 
 #include "models/contract/knobs.hpp"
-#include "models/workload/lineage.hpp"
+#include "models/settings/follow_ups.hpp"
 #include "study/topology/hazards.hpp"
 #include "study/topology/routes.hpp"
 

@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-#include "models/workload/lineage.hpp"
+#include "models/settings/follow_ups.hpp"
 #include "sim/interrupt.hpp"
 #include "study/estimate/backlog.hpp"
 #include "study/run/run.hpp"

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "models/workload/lineage.hpp"
+#include "models/settings/follow_ups.hpp"
 #include "study/run/in_order.hpp"
 #include "study/run/labels.hpp"
 #include "study/run/replicate.hpp"

@@ -7,7 +7,7 @@
 
 #include "models/contract/kinds.hpp"
 #include "models/contract/phrases.hpp"
-#include "models/workload/lineage.hpp"
+#include "models/settings/follow_ups.hpp"
 #include "study/theory/network.hpp"
 #include "study/topology/handling.hpp"
 #include "study/topology/hazards.hpp"

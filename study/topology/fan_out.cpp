@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "models/settings/follow_ups.hpp"
 #include "models/workload/lineage.hpp"
 
 namespace acksim::topology {

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "models/workload/lineage.hpp"
+#include "models/settings/follow_ups.hpp"
 #include "study/topology/hazards.hpp"
 #include "study/topology/supply.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "models/workload/lineage.hpp"
+#include "models/settings/follow_ups.hpp"
 #include "study/topology/supply.hpp"
 
 namespace acksim::tune {

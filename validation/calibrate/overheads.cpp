@@ -6,7 +6,7 @@
 #include <Eigen/Core>
 #include <fmt/format.h>
 
-#include "models/workload/lineage.hpp"
+#include "models/settings/follow_ups.hpp"
 #include "validation/calibrate/fits.hpp"
 #include "validation/compare/dispatch.hpp"
 #include "validation/compare/ensemble.hpp"

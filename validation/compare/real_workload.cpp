@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "models/contract/description.hpp"
-#include "models/workload/lineage.hpp"
+#include "models/settings/follow_ups.hpp"
 #include "sim/random.hpp"
 #include "study/topology/fan_out.hpp"
 

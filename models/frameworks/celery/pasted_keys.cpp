@@ -5,7 +5,7 @@
 
 #include "models/formats/quantity.hpp"
 #include "models/frameworks/celery/policy.hpp"
-#include "models/workload/lineage.hpp"
+#include "models/settings/follow_ups.hpp"
 
 namespace acksim::celery {
 namespace {
