@@ -6,6 +6,7 @@
 #include "models/contract/kinds.hpp"
 #include "sim/interrupt.hpp"
 #include "study/check/runner.hpp"
+#include "study/check/twins.hpp"
 #include "study/run/in_order.hpp"
 #include "study/topology/handling.hpp"
 
@@ -185,7 +186,10 @@ class Search {
  public:
   Search(std::span<const ReducedScenario> reductions, const CheckOptions& options,
          const std::function<bool(const Flaw&)>& gives_up_at)
-      : reductions_(reductions), options_(options), gives_up_at_(gives_up_at) {}
+      : reductions_(reductions),
+        options_(options),
+        gives_up_at_(gives_up_at),
+        twins_(twins_among(reductions, options)) {}
 
   SearchResult run() && {
     run_baselines();
@@ -210,7 +214,8 @@ class Search {
         offer(expansion.witnesses, finding.flaw, {trial, finding.message});
         expansion.by_task[finding.flaw].try_emplace(runner.scenario().tasks[finding.task].name, trial);
       }
-      if (reductions_[reduced].faults > 0) expansion.successors.push_back({trial, runner.fingerprint()});
+      if (reductions_[reduced].faults > 0 && !twins_[reduced].empty())
+        expansion.successors.push_back({trial, runner.fingerprint()});
       result_.baselines.push_back(runner.log());
       gather(std::move(expansion));
     }
@@ -245,15 +250,28 @@ class Search {
       for (const auto& [combination, witness] : witnesses) offer(result_.witnesses, flaw, witness);
       given_up_ = given_up_ || (gives_up_at_ && gives_up_at_(flaw));
     }
-    for (auto& [flaw, trials] : expansion.by_task) result_.by_task[flaw].merge(trials);
+    for (const auto& [flaw, trials] : expansion.by_task) {
+      for (const auto& [task, trial] : trials) add_for_twins(result_.by_task[flaw], task, trial);
+    }
     for (Successor& successor : expansion.successors) {
       if (seen_.insert(successor.fingerprint).second) frontier_.push_back(std::move(successor.trial));
+    }
+  }
+
+  void add_for_twins(std::map<std::string, Trial>& by_task, const std::string& task,
+                     const Trial& trial) const {
+    const std::vector<Task>& tasks = reductions_[trial.reduced].scenario.tasks;
+    const auto place = static_cast<std::size_t>(std::ranges::find(tasks, task, &Task::name) - tasks.begin());
+    for (const std::size_t twin : twins_[trial.reduced]) {
+      const auto [entry, is_new] = by_task.try_emplace(reductions_[twin].scenario.tasks[place].name, trial);
+      if (is_new) entry->second.reduced = twin;
     }
   }
 
   std::span<const ReducedScenario> reductions_;
   const CheckOptions& options_;
   const std::function<bool(const Flaw&)>& gives_up_at_;
+  std::vector<std::vector<std::size_t>> twins_;
   SearchResult result_;
   std::vector<Trial> frontier_;
   std::unordered_set<std::uint64_t> seen_;

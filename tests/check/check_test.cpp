@@ -270,6 +270,20 @@ TEST_CASE("a check gives the same report on any number of threads", "[check][thr
   CHECK(report_with(1) == report_with(3));
 }
 
+TEST_CASE("tasks that differ only in name need one search between them", "[check]") {
+  const auto report_with = [](int tasks, std::string_view option) {
+    std::string toml = "[queues.jobs]\n[workers.w]\nkind = 'celery'\nsettings.task_acks_late = true\n";
+    for (int task = 1; task <= tasks; ++task)
+      toml += "[tasks.mail" + std::to_string(task) + "]\ncount = 3\nduration = '1s'\n";
+    return check_safety(scenario_with(toml + std::string{option}, {}),
+                        {.kinds = {FaultKind::WorkerKilled}, .remedies = false});
+  };
+  const CheckReport four = report_with(4, "");
+  CHECK(four.violations.at(0).tasks == Settings{"mail1", "mail2", "mail3", "mail4"});
+  CHECK(report_with(4, "unique_key = true").violations.at(0).tasks == Settings{"mail1", "mail2", "mail3"});
+  CHECK(report_with(4, "unique_key = true").runs > four.runs * 4 / 3);
+}
+
 TEST_CASE("check takes any scenario", "[check][long]") {
   const auto seed = GENERATE(range<std::uint64_t>(1, 16));
   const auto draw = seed > 2 && seed % 2 == 0 ? random_mix : random_scenario;
