@@ -35,7 +35,7 @@ std::vector<Parameter> parameters_from(const std::vector<Assignment>& assignment
 }
 
 /// `stated` adds to a page the settings that it was made with.
-Findings verdict_of(const Validations& validations, Paths inputs, auto stated) {
+Findings verdict_of(const Validations& validations, Paths inputs, const auto& stated) {
   Findings findings =
       findings_of(validations, std::move(inputs), overall(*validations) == validation::Verdict::Agrees);
   findings.page = [=](Interrupt interrupt) { return stated(validate_page(*validations, interrupt)); };

@@ -276,7 +276,7 @@ TEST_CASE("tasks that differ only in name need one search between them", "[check
     for (int task = 1; task <= tasks; ++task)
       toml += "[tasks.mail" + std::to_string(task) + "]\ncount = 3\nduration = '1s'\n";
     return check_safety(scenario_with(toml + std::string{option}, {}),
-                        {.kinds = {FaultKind::WorkerKilled}, .remedies = false});
+                        {.remedies = false, .kinds = {FaultKind::WorkerKilled}});
   };
   const CheckReport four = report_with(4, "");
   CHECK(four.violations.at(0).tasks == Settings{"mail1", "mail2", "mail3", "mail4"});

@@ -88,6 +88,8 @@ Mismatch mismatch_of(const Scenario& scenario, int kind, Random dice) {
   const std::string table = "workers." + toml_key(workers.name);
   const Description description{scenario};
   const KnobList knobs{description};
+  // A consumer that polls has neither a window nor a choice of acks.
+  if (kind < 2 && knobs.of(Purpose::Window, KnobOwner{KnobOwner::Table::Group, group}).empty()) return {};
   const auto other_value = [&](Purpose purpose) {
     const Knob& knob = *knobs.of(purpose, KnobOwner{KnobOwner::Table::Group, group}).front();
     Value::List others = knob.candidates;
