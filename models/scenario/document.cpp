@@ -58,26 +58,26 @@ void Document::State::edit(reading::Override change, bool is_parameter) {
   edits.push_back({std::move(change), is_parameter});
 }
 
-Document::Document(const Value& written, const std::string& name, const std::filesystem::path& folder) {
-  if (!written.is(Value::Kind::Table))
+Document::Document(const Value& root, const std::string& name, const std::filesystem::path& folder) {
+  if (!root.is(Value::Kind::Table))
     throw InputError({name}, "a scenario is a table", "give it queues, tasks and workers");
   State state{.name = name, .folder = folder, .title = std::filesystem::path{name}.stem().string()};
-  const Value root = reading::with_bases(written, folder, state.bases);
-  Value::Table entries = root.entries();
+  const Value whole = reading::with_bases(root, folder, state.bases);
+  Value::Table entries = whole.entries();
   std::erase_if(entries,
                 [](const Value::Entry& entry) { return is_among(entry.key, syntax::kDocumentKeys); });
-  state.base = Value::table(std::move(entries), root.place().file ? root.place() : Value::Place::of(name));
-  if (const Value* expect = root.find("expect")) {
+  state.base = Value::table(std::move(entries), whole.place().file ? whole.place() : Value::Place::of(name));
+  if (const Value* expect = whole.find("expect")) {
     state.expect_table = *expect;
     state.expect =
         std::make_shared<const std::vector<Expectation>>(reading::read_expectations(*expect, "expect"));
   }
-  if (const Value* cases = root.find("cases"))
+  if (const Value* cases = whole.find("cases"))
     state.cases = reading::read_cases(*cases, state.base, *state.expect);
-  if (const Value* sweep = root.find("sweep")) {
+  if (const Value* sweep = whole.find("sweep")) {
     for (const Axis& axis : reading::read_axes(*sweep, "sweep")) state.add_axis(axis, true);
   }
-  if (const Value* tune = root.find("tune")) {
+  if (const Value* tune = whole.find("tune")) {
     reading::read_tune(*tune);
     state.tune_table = *tune;
   }

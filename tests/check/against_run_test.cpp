@@ -127,7 +127,7 @@ TEST_CASE("check passes no service that random faults harm under run", "[check]"
   CHECK(verdicts.passed >= 5);
 }
 
-TEST_CASE("check accounts for every harm that run shows of a scenario as written", "[check]") {
+TEST_CASE("check accounts for every harm that run shows of a scenario as written", "[check][long]") {
   const auto draw = GENERATE(&testing::random_scenario, &testing::random_mix);
   int harmed = 0;
   // The first two have loops that take the engine seconds to recognize.

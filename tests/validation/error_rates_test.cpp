@@ -209,7 +209,7 @@ TEST_CASE("validate accepts a random scenario's own runs") {
   CHECK(rates.own_rejected <= 2);
 }
 
-TEST_CASE("validate rejects the runs of a scenario with one mistake, and names it") {
+TEST_CASE("validate rejects the runs of a scenario with one mistake, and names it", "[long]") {
   Rates rates;
   for (std::uint64_t seed = 1; rates.pairs < 8; ++seed) rates.try_mismatches(seed);
   INFO(rates.misses);
