@@ -40,5 +40,11 @@ acksim_add_part(acksim_rest -O1 models study validation)
 set_source_files_properties(study/theory/chain.cpp PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O2>
                                                               SKIP_PRECOMPILE_HEADERS ON)
 
+# After a precompiled header, GCC 12 can take an unoptimised build for an optimised one, which breaks Eigen.
+if(CMAKE_BUILD_TYPE STREQUAL Debug)
+  set_source_files_properties(validation/calibrate/durations.cpp validation/calibrate/overheads.cpp
+                              PROPERTIES SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
+endif()
+
 target_precompile_headers(acksim_bulk PRIVATE app/cmake/precompiled.hpp)
 target_precompile_headers(acksim_rest PRIVATE app/cmake/precompiled.hpp)

@@ -66,7 +66,8 @@ class Producer {
   }
 
   void dependencies() {
-    using namespace workload;
+    using workload::ResourceKind, workload::ResourceSettings, workload::ResourceUse, workload::WhenDown,
+        workload::WhenFull;
     const auto first = static_cast<ResourceId>(scenario_.resources.size());
     for (ResourceSettings resource :
          {ResourceSettings{"pool", ResourceKind::Pool, dice_.pick({1.0, 3.0, 20.0})},
