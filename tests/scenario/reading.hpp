@@ -23,7 +23,7 @@ inline Document small_with(std::string_view sets) {
 }
 
 template <class Action>
-InputError error_of(Action action) {
+InputError error_of(const Action& action) {
   try {
     action();
   } catch (const InputError& error) {
