@@ -51,6 +51,10 @@ void require_no_flaws(std::uint64_t first, std::uint64_t count) {
 
 TEST_CASE("random scenarios keep every invariant", "[engine][property]") { require_no_flaws(1, 400); }
 
+TEST_CASE("a green loop that was held up past its timeout wakes at once", "[engine]") {
+  require_no_flaws(695, 1);
+}
+
 TEST_CASE("a million random scenarios keep every invariant", "[.soak]") {
   require_no_flaws(GENERATE(range(0U, 50U)) * 10'000 + 1, 10'000);
 }

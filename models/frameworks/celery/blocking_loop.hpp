@@ -226,7 +226,9 @@ class BlockingLoop {
       if (is_green_ && port.kFetchesBatches) return;  // It waits for its fetch, and for nothing else.
       if (is_green_ && !is_fetching(port)) {
         has_something_to_do |= app_.rules->fetches_only_for_free_slot && worker_.has_free_place();
-        if (worker_.pool().busy() > 0) wake_at_ = std::min(wake_at_, next_timeout_of_full_window());
+        // A pass that was held up can be past its timeout already.
+        if (worker_.pool().busy() > 0)
+          wake_at_ = std::min(wake_at_, std::max(port.now(), next_timeout_of_full_window()));
       }
     }
     if (has_something_to_do)
