@@ -3,7 +3,9 @@
 import csv
 import io
 import json
+import re
 import subprocess
+from pathlib import Path
 from unittest.mock import MagicMock
 
 import pytest
@@ -135,3 +137,10 @@ def test_a_bad_question_is_refused_with_its_cause(tune, arguments, words):
 
 def test_an_error_in_the_table_gives_its_line(tune):
     assert "service.toml:8" in tune(text=SERVICE.replace("require.elapsed", "require.elapsd")).stderr
+
+
+def test_retries_that_wait_buy_no_workers():
+    scenario = Path(__file__).parents[1] / "explain/inputs/idle-with-retries.toml"
+    question = ["--vary", "workers.w.count=1..64", "--require", "latency_p50<1s"]
+    done = subprocess.run(["acksim", "tune", scenario, *question], capture_output=True, text=True, check=True)
+    assert re.search(r"With the answer it takes \S+ worker-hours, and 1 worker at the peak", done.stdout)
