@@ -11,6 +11,7 @@
 #include "models/settings/scenario.hpp"
 #include "study/report/curve.hpp"
 #include "study/run/cell_result.hpp"
+#include "study/trace/highlights.hpp"
 #include "study/trace/observer.hpp"
 
 namespace acksim::report {
@@ -105,13 +106,6 @@ struct QueueLane {
   std::string name;
   std::vector<double> ready;  // The overview: the peak in each bin.
   std::vector<double> unacked;
-};
-
-/// A message that was lost, or whose effect was applied again.
-struct HarmedMessage {
-  std::uint32_t message = 0;
-  bool is_lost = false;
-  Time time{};
 };
 
 /// One replication, drawn. Its size is bounded: of a long run it keeps the beginning and the moments that
