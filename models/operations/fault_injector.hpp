@@ -18,13 +18,12 @@ class FaultInjector {
   using Events = TypeList<Strike>;
 
   FaultInjector(const Scenario& scenario, Supervisor& supervisor, Replicas& replicas)
-      : supervisor_(supervisor), replicas_(replicas), faults_(scenario.faults), strikes_(faults_.size()) {
-    has_points_ = std::ranges::any_of(faults_, [](const Fault& fault) { return fault.at_point.has_value(); });
-  }
+      : supervisor_(supervisor), replicas_(replicas), faults_(scenario.faults) {}
 
   void start(auto port) {
+    has_points_ = std::ranges::any_of(faults_, [](const Fault& fault) { return fault.at_point.has_value(); });
+    strikes_.assign(faults_.size(), 0);
     for (std::uint32_t index = 0; index < faults_.size(); ++index) {
-      strikes_[index] = 0;
       if (faults_[index].broker) continue;
       if (const auto& at = faults_[index].at) port.at(*at, Strike{index});
       repeat(port, index, {});

@@ -27,7 +27,7 @@ LoopGuard::LoopGuard(const Description& description) : description_(description)
     allowance_ = std::max(allowance_, finite(queue.delivery_limit));
   std::int64_t quarantine = 0;
   for (const Task& task : scenario.tasks) quarantine = std::max(quarantine, finite(task.quarantine_after));
-  allowance_ += quarantine + std::ssize(scenario.faults);
+  allowance_ += quarantine;
   for (const WorkerName& worker : scenario.workers) {
     const WorkerGroup& group = scenario.groups[worker.group];
     allowance_ += 1 + (group.restart_after == kNever ? 0 : finite(group.restarts));
@@ -76,7 +76,8 @@ LoopGuard::Advice LoopGuard::on_repeat(const Delivery& delivery, const workload:
   laps_without_progress_ = std::exchange(progress_, progress) == progress ? laps_without_progress_ + 1 : 0;
   // Where a great many messages take turns to loop, no single one gets far.
   const bool is_hopeless = laps_without_progress_ > kMostWasted;
-  if (job.laps < allowance_ + (is_hopeless ? 1 : kLapsOfALoop)) return Advice::GoOn;
+  if (job.laps < allowance_ + std::ssize(description_.scenario.faults) + (is_hopeless ? 1 : kLapsOfALoop))
+    return Advice::GoOn;
   if (!job.is_looping && looping_.size() < kMostNamed) looping_.emplace_back(job.number, &job);
   job.is_looping = true;
 

@@ -35,7 +35,7 @@ class LoopGuard {
   [[nodiscard]] bool is_lap(const Delivery& delivery, const workload::Failure* failure, Time now) const;
 
   const Description& description_;
-  std::int64_t allowance_ = 0;  // The laps that limits, restarts and single faults could account for.
+  std::int64_t allowance_ = 0;  // The laps that limits and restarts could account for.
   bool has_random_faults_ = false;
   std::uint64_t wasted_laps_ = 0;
   std::uint64_t laps_without_progress_ = 0;

@@ -22,6 +22,7 @@ class Engine {
   virtual ~Engine() = default;
 
   virtual void run(std::int64_t replication, Observer* observer, RunResult& result) = 0;
+  virtual void watch(std::int64_t replication, Observer& observer, Ending& ending) = 0;
   [[nodiscard]] virtual const Description& description() const = 0;
 };
 

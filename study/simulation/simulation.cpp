@@ -69,6 +69,12 @@ const RunResult& Simulation::run(std::int64_t replication, Observer& observer) {
   return engines_->result;
 }
 
+const Ending& Simulation::watch(std::int64_t replication, Observer& observer) {
+  if (!engines_->observed) engines_->observed = observed_engine(*engines_->scenario, engines_->interrupt);
+  engines_->observed->watch(replication, observer, engines_->result.ending);
+  return engines_->result.ending;
+}
+
 bool Simulation::is_random() {
   if (!engines_->fast) engines_->fast = fast_engine(*engines_->scenario, engines_->interrupt);
   return draws_anything(engines_->fast->description());

@@ -13,7 +13,8 @@ namespace acksim {
 /// Runs replications of one scenario, reusing its memory from each to the next. One thread uses it at a time.
 class Simulation {
  public:
-  /// The scenario must outlive the simulation. Raising `interrupt` ends a run within milliseconds.
+  /// The scenario must outlive the simulation. Between runs nothing of it may change but those of its faults
+  /// that strike once and give no notice. Raising `interrupt` ends a run within milliseconds.
   explicit Simulation(const Scenario& scenario, const std::atomic<bool>* interrupt = nullptr);
   Simulation(const Simulation&) = delete;
   Simulation(Simulation&&) noexcept;
@@ -26,6 +27,9 @@ class Simulation {
 
   /// The same run with the same result, and every fact told to the observer.
   const RunResult& run(std::int64_t replication, Observer& observer);
+
+  /// The same facts, without the work of the metrics. Their `message_notes` and `delivery_notes` say nothing.
+  const Ending& watch(std::int64_t replication, Observer& observer);
 
   /// As the function of this name, from the description that the runs use.
   bool is_random();

@@ -15,15 +15,22 @@ class RunListener : public Tallies {
   RunListener(const Scenario& scenario, const std::atomic<bool>* interrupt)
       : Tallies(scenario), interrupt_(interrupt) {}
 
-  void begin(Observer* observer) {
-    reset();
+  void begin(Observer* observer, bool counts) {
+    if (counts) reset();
     observer_ = observer;
+    counts_ = counts;
   }
 
   [[gnu::always_inline]] void note(const Fact& fact) {
-    Tallies::note(fact);
+    if (counts()) Tallies::note(fact);
     if constexpr (kObserved) observer_->note(fact);
   }
+
+  void count_ready(TaskId task) {
+    if (counts()) Tallies::count_ready(task);
+  }
+
+  [[nodiscard]] bool has_stretches() const { return counts() && Tallies::has_stretches(); }
 
   [[nodiscard]] bool wants_to_stop() const {
     return (interrupt_ != nullptr && interrupt_->load(std::memory_order_relaxed)) ||
@@ -31,7 +38,10 @@ class RunListener : public Tallies {
   }
 
  private:
+  [[nodiscard]] bool counts() const { return !kObserved || counts_; }
+
   Observer* observer_ = nullptr;
+  bool counts_ = true;
   const std::atomic<bool>* interrupt_;
 };
 
@@ -42,9 +52,14 @@ class WorldEngine final : public Engine {
       : world_(scenario, {scenario, interrupt}) {}
 
   void run(std::int64_t replication, Observer* observer, RunResult& result) override {
-    world_.run_state.listener.begin(observer);
+    world_.run_state.listener.begin(observer, true);
     world_.run(replication, result.ending);
     world_.run_state.listener.finish(result, world_.run_state.now);
+  }
+
+  void watch(std::int64_t replication, Observer& observer, Ending& ending) override {
+    world_.run_state.listener.begin(&observer, false);
+    world_.run(replication, ending);
   }
 
   [[nodiscard]] const Description& description() const override { return world_.run_state.description; }
