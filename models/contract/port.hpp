@@ -108,6 +108,9 @@ class Port {
     return run().has_jitter ? static_cast<std::uint32_t>(run().jitter.up_to(count - 1)) : usual;
   }
 
+  /// Whether an observer wants to be told of every point.
+  [[nodiscard]] bool hears_points() const { return run().listener.hears_points(); }
+
   // Facts. They are inlined so that a listener pays only for the kinds and fields that it reads.
 
   [[gnu::always_inline]] void note(FactKind kind, Fact fact = {}) const {

@@ -30,7 +30,7 @@ class FaultInjector {
     }
   }
 
-  [[nodiscard]] bool watches_points(auto port) const { return port.kIsObserved || has_points_; }
+  [[nodiscard]] bool watches_points(auto port) const { return port.hears_points() || has_points_; }
 
   /// True if a fault is to strike here. It does so in an event of its own, for which the caller makes way.
   bool pauses_at(auto port, Point point, Delivery& delivery) {

@@ -21,8 +21,8 @@ namespace acksim {
 /// One scenario's broker, workers, workload and operations, and the loop that hands each event to its owner.
 /// It knows no broker and no framework by name. The parts reach one another only through their ports.
 ///
-/// A `Listener` has `note(const Fact&)`, `count_ready(TaskId)`, `wants_to_stop()` and `kIsObserved`. If it
-/// `has_stretches()`, it is told before each with `enter_stretch`.
+/// A `Listener` has `note(const Fact&)`, `count_ready(TaskId)`, `wants_to_stop()`, `hears_points()` and
+/// `kIsObserved`. If it `has_stretches()`, it is told before each with `enter_stretch`.
 template <class Listener, class BrokerModel, class... Frameworks>
 class World {
   using Events = boost::mp11::mp_append<

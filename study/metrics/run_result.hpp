@@ -9,6 +9,7 @@
 #include "sim/samples.hpp"
 #include "study/metrics/findings.hpp"
 #include "study/metrics/metric.hpp"
+#include "study/trace/highlights.hpp"
 
 namespace acksim {
 
@@ -36,6 +37,7 @@ struct RunResult {
   Ending ending;
   Examples examples;
   Findings findings;
+  Highlights highlights;
   bool backlog_grows = false;            // Work that was due outran the capacity, so no percentile is steady.
   bool is_left_without_workers = false;  // Messages piled up to the end in a queue whose workers were gone.
 

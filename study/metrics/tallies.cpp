@@ -26,6 +26,7 @@ void Tallies::reset() {
   workflows_.reset();
   fleet_.reset();
   resources_.reset();
+  highlights_.reset();
 }
 
 Time Tallies::enter_stretch(Time next, Time last) {
@@ -51,6 +52,7 @@ void Tallies::finish(RunResult& result, Time now) {
   waits_.finish(result);
   incidents_.finish(result.findings);
   workflows_.finish(result);
+  result.highlights = highlights_.found();
   resources_.finish(now, result.values.data());
 
   // Workers cost the same whether or not there is work, so they count until observation ends.

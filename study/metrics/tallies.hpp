@@ -25,6 +25,7 @@ class Tallies {
     workflows_.note(fact);
     fleet_.note(fact, collector_.first_published());
     resources_.note(fact);
+    highlights_.note(fact);
   }
 
   void count_ready(TaskId task) { collector_.count_ready(task); }
@@ -50,6 +51,7 @@ class Tallies {
   WorkflowTally workflows_;
   FleetTally fleet_;
   ResourceTally resources_;
+  HighlightTally highlights_;
 };
 
 }  // namespace acksim

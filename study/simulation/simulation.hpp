@@ -25,7 +25,7 @@ class Simulation {
   /// Replications count from 1. The result is valid until the next run.
   const RunResult& run(std::int64_t replication);
 
-  /// The same run with the same result, and every fact told to the observer.
+  /// The same run with the same result, with the facts that the observer needs told to it.
   const RunResult& run(std::int64_t replication, Observer& observer);
 
   /// The same facts, without the work of the metrics. Their `message_notes` and `delivery_notes` say nothing.

@@ -19,12 +19,23 @@ class RunListener : public Tallies {
     if (counts) reset();
     observer_ = observer;
     counts_ = counts;
+    if constexpr (kObserved) {
+      interest_ = observer->interest();
+      hears_points_ = interest_.kinds.has(FactKind::PointReached);
+    }
   }
 
   [[gnu::always_inline]] void note(const Fact& fact) {
     if (counts()) Tallies::note(fact);
-    if constexpr (kObserved) observer_->note(fact);
+    if constexpr (kObserved) {
+      if (fact.kind == FactKind::Published && fact.message >= interest_.wakes_at)
+        interest_.kinds = FactKinds::all();
+      // Only the copy has to be in memory, so a fact that nobody needs is never put together.
+      if (interest_.kinds.has(fact.kind)) observer_->note(Fact{fact});
+    }
   }
+
+  [[nodiscard]] bool hears_points() const { return kObserved && hears_points_; }
 
   void count_ready(TaskId task) {
     if (counts()) Tallies::count_ready(task);
@@ -32,7 +43,8 @@ class RunListener : public Tallies {
 
   [[nodiscard]] bool has_stretches() const { return counts() && Tallies::has_stretches(); }
 
-  [[nodiscard]] bool wants_to_stop() const {
+  [[nodiscard]] bool wants_to_stop() {
+    if constexpr (kObserved) interest_ = observer_->interest();
     return (interrupt_ != nullptr && interrupt_->load(std::memory_order_relaxed)) ||
            (kObserved && observer_->has_seen_enough());
   }
@@ -41,7 +53,9 @@ class RunListener : public Tallies {
   [[nodiscard]] bool counts() const { return !kObserved || counts_; }
 
   Observer* observer_ = nullptr;
+  Interest interest_;
   bool counts_ = true;
+  bool hears_points_ = false;
   const std::atomic<bool>* interrupt_;
 };
 
