@@ -16,6 +16,20 @@ struct ScalerPhrases {
   std::string_view counting_unacked;  // Instead of those. Empty if it cannot count them.
 };
 
+/// How `explain` tells of a broker from which workers pull. In the whole sentences, {worker} and {queue}
+/// stand for names, and {reason} for a clause.
+struct PullPhrases {
+  std::string_view fetch_unread;     // A sentence: a fetch has taken it, and the worker has yet to read it.
+  std::string_view given_back;       // A sentence: a worker that stops returns it.
+  std::string_view requeued;         // A sentence: a worker returns it for another reason.
+  std::string_view timed_out;        // A sentence: the ack timeout makes it ready again.
+  std::string_view came_back;        // The same as a clause: "a sweep put it back".
+  std::string_view comes_back;       // The same as the cause of a loop, after "each time".
+  std::string_view abandoned;        // After "it was still": unacked, and its worker is gone.
+  std::string_view slow_fetch;       // After "a gevent worker": why it fetches late, if it does.
+  bool tells_requeue_apart = false;  // From the reject that asked for it.
+};
+
 struct BrokerPhrases {
   std::string_view subject;            // At the start of a sentence: "The broker".
   std::string_view ack_timeout;        // After "within": "the visibility timeout".
@@ -28,6 +42,7 @@ struct BrokerPhrases {
   std::string_view queue_for_shared_window;  // One that accepts it: "a classic queue".
   std::string_view permit_transient_queues;  // Advice.
   ScalerPhrases scaler;
+  PullPhrases pull;
 };
 
 struct FrameworkPhrases {

@@ -42,7 +42,16 @@ const BrokerPhrases& Kind::phrases() const {
       .subject = "Redis",
       .ack_timeout = "the visibility timeout",
       .scaler = {"redis", "listName", "listLength", "activationListLength", "addressFromEnv: BROKER_ADDRESS",
-                 ""}};
+                 ""},
+      .pull = {.fetch_unread = "A pop that {worker} has under way takes it off the list. Until {worker} "
+                               "reads the answer, it is not entered as unacked.",
+               .given_back = "{worker} puts it back in {queue}.",
+               .requeued = "{worker} puts it back in {queue}.",
+               .timed_out = "A sweep by {worker} finds it unacked past the visibility timeout, and puts it "
+                            "back in {queue}.",
+               .came_back = "a sweep put it back",
+               .comes_back = "a sweep puts it back before it is acked (visibility_timeout)",
+               .abandoned = "unacked and waiting for a sweep"}};
   return kPhrases;
 }
 

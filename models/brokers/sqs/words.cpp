@@ -47,7 +47,17 @@ const BrokerPhrases& Kind::phrases() const {
       .ordered_groups = "message_groups",
       .limit_deliveries = "give the queue a RedrivePolicy",
       .scaler = {"aws-sqs-queue", "queueURL", "queueLength", "activationQueueLength",
-                 R"(scaleOnInFlight: "false")", R"(scaleOnInFlight: "true")"}};
+                 R"(scaleOnInFlight: "false")", R"(scaleOnInFlight: "true")"},
+      .pull = {
+          .fetch_unread = "A long poll that {worker} has left open takes it, which hides it from all.",
+          .given_back = "It becomes visible in {queue} again, because {worker} gave it back as it stopped.",
+          .requeued = "It becomes visible in {queue} again, because {reason}.",
+          .timed_out = "It becomes visible in {queue} again, because {reason}.",
+          .came_back = "it became visible again",
+          .comes_back = "it becomes visible again, since it is not deleted within the visibility timeout",
+          .abandoned = "hidden",
+          .slow_fetch = "waits out one long poll after another",
+          .tells_requeue_apart = true}};
   return kPhrases;
 }
 
