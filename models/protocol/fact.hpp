@@ -83,7 +83,7 @@ enum class FactKind : std::uint8_t {
   WorkerAbandoned,  // It is given up before it is ready.
 
   // After a change: resource, ready (executions that wait), unacked (holders, open connections, or the
-  // processes that compute).
+  // processes that compute), worker (if one of its executions began or ceased to wait or to compute).
   ResourceUse,
 };
 

@@ -65,7 +65,7 @@ class Resources {
     ++resource.waiters;
     delivery.work.is_waiting = true;
     port.note(FactKind::Blocked, delivery, {.reason = obstacle, .resource = id});
-    note_use(port, id);
+    note_use(port, id, delivery.worker);
     await_room(port, id);
     return Reason::None;
   }
@@ -76,7 +76,7 @@ class Resources {
     delivery.work.is_waiting = false;
     delivery.timer = 0;
     --resource.waiters;
-    note_use(port, id);
+    note_use(port, id, delivery.worker);
     const Reason obstacle = obstacle_for(port.now(), resource, delivery);
     return obstacle != Reason::None ? obstacle : when_full(*resource.settings);
   }
@@ -109,14 +109,16 @@ class Resources {
 
   void compute(auto port, ResourceId id, Delivery& delivery, Time need) {
     resources_[id].processor.join(port.now(), delivery, need, port.spec(delivery.worker).rules->has_one_core);
-    on_processor_change(port, id);
+    note_use(port, id, delivery.worker);
+    await_processor(port, id);
     port.on_computing(delivery);
   }
 
   /// Returns the processor time that it still needed.
   [[gnu::noinline]] Time stop_computing(auto port, ResourceId id, const Delivery& delivery) {
     const Time need = resources_[id].processor.leave(port.now(), delivery);
-    on_processor_change(port, id);
+    note_use(port, id, delivery.worker);
+    await_processor(port, id);
     return need;
   }
 
@@ -125,8 +127,9 @@ class Resources {
     if (!is_cpu(id)) return admit(port, id, resources_[id].settings->kind == ResourceKind::Pool);
     while (Delivery* const done = resources_[id].processor.take_done(port.now())) {
       port.soon(port.now(), WorkDue{done, port.new_timer(*done)});
+      note_use(port, id, done->worker);
     }
-    on_processor_change(port, id);
+    await_processor(port, id);
   }
 
  private:
@@ -183,7 +186,7 @@ class Resources {
         slots[delivery.slot] = true;
       }
     }
-    if (!is_cpu(id)) note_use(port, id);
+    if (!is_cpu(id)) note_use(port, id, delivery.worker);
   }
 
   /// In order of arrival. After an outage, those that have a connection pass those that wait for one.
@@ -221,16 +224,16 @@ class Resources {
     }
   }
 
-  void on_processor_change(auto port, ResourceId id) {
+  void await_processor(auto port, ResourceId id) {
     Resource& resource = resources_[id];
     port.set(resource.alarm, resource.processor.next_done(), ResourceDue{id});
-    note_use(port, id);
   }
 
-  void note_use(auto port, ResourceId id) const {
+  void note_use(auto port, ResourceId id, WorkerId worker = kNone) const {
     const Resource& resource = resources_[id];
     port.note(FactKind::ResourceUse,
-              {.resource = id,
+              {.worker = worker,
+               .resource = id,
                .ready = resource.waiters,
                .unacked = is_cpu(id) ? resource.processor.processes() : resource.holders});
   }

@@ -59,6 +59,9 @@ constexpr std::array<Column, MetricLayout::kPerResource> kOfResource{{{"utilizat
                                                                       {"wait_time", Unit::Seconds},
                                                                       {"peak_waiting", Unit::Amount}}};
 
+constexpr std::array<Column, MetricLayout::kPerGroupUse> kOfGroupUse{
+    {{"cpu_cores", Unit::Amount}, {"resource_wait_time", Unit::Seconds}}};
+
 void add_names(std::vector<MetricName>& names, const std::string& prefix, std::span<const Column> columns) {
   for (const Column& column : columns) names.push_back({prefix + std::string{column.name}, column.unit});
 }
@@ -106,6 +109,7 @@ MetricLayout::MetricLayout(const Scenario& scenario) : size_(kPerTask * (1 + sce
   queue_times_ = take(2 * kPerDistribution * queues);
   fleet_ = take(kPerFleet * (1 + scenario.groups.size()));
   resources_ = take(kPerResource * scenario.resources.size());
+  group_uses_ = take(scenario.resources.empty() ? 0 : kPerGroupUse * scenario.groups.size());
   if (!scenario.over_time) return;
   depths_ = take(2 * queues);
   replicas_ = take(1 + scenario.groups.size());
@@ -151,6 +155,9 @@ std::vector<MetricName> metric_names(const Scenario& scenario) {
   add_fleet(names, scenario);
   for (const workload::ResourceSettings& resource : scenario.resources)
     add("resources." + resource.name + ".", kOfResource);
+  if (!scenario.resources.empty()) {
+    for (const WorkerGroup& group : scenario.groups) add("workers." + group.name + ".", kOfGroupUse);
+  }
   if (scenario.over_time) add_over_time(names, scenario, *scenario.over_time);
   return names;
 }

@@ -79,6 +79,9 @@ enum class FleetMetric : std::uint8_t { WorkerHours, Cost, MeanReplicas, PeakRep
 
 enum class ResourceMetric : std::uint8_t { Utilization, PeakInUse, WaitTime, PeakWaiting };
 
+/// What one group of workers made of the resources. These exist only where the scenario has any.
+enum class GroupUseMetric : std::uint8_t { CpuCores, ResourceWaitTime };
+
 /// An amount is a plain number that counts no events, such as a cost.
 enum class Unit : std::uint8_t { Count, Seconds, PerSecond, Share, Amount };
 
@@ -97,6 +100,7 @@ class MetricLayout {
   static constexpr std::size_t kPerWorst = 4;  // The mean and the percentiles.
   static constexpr std::size_t kPerFleet = static_cast<std::size_t>(FleetMetric::Utilization) + 1;
   static constexpr std::size_t kPerResource = static_cast<std::size_t>(ResourceMetric::PeakWaiting) + 1;
+  static constexpr std::size_t kPerGroupUse = 2;
   static constexpr std::size_t kPerQueue = 2;
   static constexpr std::size_t kPerWorker = 3;
   static constexpr std::size_t kPerWorkflow = static_cast<std::size_t>(WorkflowMetric::LatencyMax) + 1;
@@ -122,6 +126,10 @@ class MetricLayout {
 
   [[nodiscard]] std::size_t of(ResourceId resource, ResourceMetric metric) const {
     return resources_ + kPerResource * resource + static_cast<std::size_t>(metric);
+  }
+
+  [[nodiscard]] std::size_t of(std::uint32_t group, GroupUseMetric metric) const {
+    return group_uses_ + kPerGroupUse * group + static_cast<std::size_t>(metric);
   }
 
   [[nodiscard]] std::size_t first_of_locks() const { return locks_; }
@@ -150,6 +158,7 @@ class MetricLayout {
   std::size_t queue_times_ = 0;
   std::size_t fleet_ = 0;
   std::size_t resources_ = 0;
+  std::size_t group_uses_ = 0;
   std::size_t depths_ = 0;
   std::size_t replicas_ = 0;
   std::size_t worst_ = 0;

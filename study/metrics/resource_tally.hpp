@@ -8,7 +8,8 @@
 
 namespace acksim {
 
-/// Works out how much of each resource was in use, and how long executions waited for it.
+/// Works out how much of each resource was in use, and how long executions waited for it: in all, and
+/// for each group of workers.
 class ResourceTally {
  public:
   explicit ResourceTally(const Scenario& scenario);
@@ -16,7 +17,8 @@ class ResourceTally {
   void reset();
 
   [[gnu::always_inline]] void note(const Fact& fact) {
-    if (fact.kind == FactKind::ResourceUse) on_use(fact.resource, fact.time, fact.unacked, fact.ready);
+    if (fact.kind == FactKind::ResourceUse)
+      on_use(fact.resource, fact.worker, fact.time, fact.unacked, fact.ready);
   }
 
   void end_stretch(Time from, Time to, double* row);
@@ -26,14 +28,24 @@ class ResourceTally {
   struct Resource {
     Level in_use;
     Level waiting;
+    std::uint32_t users = 0;
+    std::uint32_t waiters = 0;
   };
 
-  void on_use(ResourceId id, Time now, std::uint32_t users, std::uint32_t waiting);
+  struct Group {
+    Level cores;
+    Level waiting;
+    std::vector<double> computing;  // Its processes, by CPU.
+  };
+
+  void on_use(ResourceId id, WorkerId worker, Time now, std::uint32_t users, std::uint32_t waiting);
+  void share_cores(Time now);
   void write(Time length, auto read, double* values);
 
   const Scenario& scenario_;
   MetricLayout layout_;
   std::vector<Resource> resources_;
+  std::vector<Group> groups_;  // Empty without resources.
 };
 
 }  // namespace acksim
