@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(
   acksim
-  VERSION 0.1.0
+  VERSION 0.2.0
   DESCRIPTION "Predicts what a message broker and its workers will do"
   LANGUAGES CXX)
 
