@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 
 install(TARGETS acksim COMPONENT program)
 install(FILES README.md LICENSE NOTICE CHANGELOG.md TYPE DOC COMPONENT program)
-install(DIRECTORY docs scenarios TYPE DOC COMPONENT program FILES_MATCHING REGEX "\\.(md|png|svg|toml|csv)$")
+install(DIRECTORY docs scenarios TYPE DOC COMPONENT program)
 
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/acksim)
 set(header_folder ${CMAKE_INSTALL_INCLUDEDIR}/acksim)
@@ -37,7 +37,7 @@ install(FILES ${PROJECT_BINARY_DIR}/generated/acksim_version.hpp DESTINATION ${h
 set(CPACK_GENERATOR TGZ)
 set(CPACK_PACKAGE_VENDOR "the acksim authors")
 set(CPACK_PACKAGE_CONTACT "the acksim authors")
-set(CPACK_PACKAGE_DESCRIPTION "A discrete-event simulator of RabbitMQ, Redis, Celery and plain AMQP consumers.")
+set(CPACK_PACKAGE_DESCRIPTION "A discrete-event simulator of Celery on RabbitMQ, Redis and SQS, and of plain AMQP consumers.")
 set(CPACK_SYSTEM_NAME ${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)

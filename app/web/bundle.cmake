@@ -1,9 +1,22 @@
 # Builds the report's page into acksim_core: a fresh bundle where `npm ci` has been run in this folder, or
-# else the copy that an sdist carries, or else none, and then --report is refused.
+# else the copy that an sdist carries, or else none, and then --report is refused. pip always gets the page.
 
 set(web ${CMAKE_CURRENT_LIST_DIR})
 set(page_source ${PROJECT_BINARY_DIR}/generated/bundled_page.cpp)
 find_program(ACKSIM_NODE node)
+
+# pip builds a git URL in a bare checkout, and hides what CMake prints unless the build fails.
+if(SKBUILD AND NOT EXISTS ${web}/dist/report.html)
+  find_program(ACKSIM_NPM npm)
+  if(NOT ACKSIM_NODE OR NOT ACKSIM_NPM)
+    message(FATAL_ERROR "Building acksim from a checkout needs Node 18.19 and npm, which bundle the page of --report. "
+                        "Install them (apt-get install nodejs npm), or install acksim's sdist or wheel, which need neither.")
+  endif()
+  if(NOT EXISTS ${web}/node_modules/esbuild)
+    execute_process(COMMAND ${ACKSIM_NPM} ci --include=dev WORKING_DIRECTORY ${web} COMMAND_ERROR_IS_FATAL ANY)
+  endif()
+endif()
+
 # As a glob, so that the build notices a later install.
 file(GLOB bundler CONFIGURE_DEPENDS ${web}/node_modules/esbuild/package.json)
 
