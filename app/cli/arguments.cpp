@@ -117,7 +117,7 @@ std::string overview_of(const std::vector<Usage>& usages) {
          "  acksim explain profile-a\n"
          "  acksim examples\n\n"
          "acksim COMMAND --help shows a command's options, and acksim --version the release.\n"
-         "Exit status: 0 done; 1 a finding; 2 bad input or unwritable output; 130 interrupted.\n";
+         "Exit status: 0 done; 1 a check or expectation failed; 2 bad input or output; 130 interrupted.\n";
 }
 
 [[noreturn]] void refuse_extra(const std::string& argument, const Usage& usage) {

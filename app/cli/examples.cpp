@@ -14,7 +14,7 @@ class ExamplesCommand : public Command {
  public:
   Usage usage() override {
     return {.name = "examples",
-            .summary = "List the bundled scenarios, or write one out as a starting point",
+            .summary = "What can I start from? Lists the bundled scenarios, or prints one",
             .options = {{"NAME", "", "The example to print", &name_},
                         {"-o,--output", "FILE.toml", "Write it to this new file instead", &output_}},
             .examples = {"acksim examples", "acksim examples profile-a --output mine.toml"}};

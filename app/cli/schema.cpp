@@ -9,7 +9,7 @@ class SchemaCommand : public Command {
  public:
   Usage usage() override {
     return {.name = "schema",
-            .summary = "Print the JSON Schema of a scenario, for editors",
+            .summary = "Which keys are there? Prints the JSON Schema of a scenario, for editors",
             .options = {{"--reference", "", "Print every key as a Markdown page instead", &reference_}},
             .examples = {"acksim schema > acksim.schema.json", "acksim schema --reference"}};
   }
