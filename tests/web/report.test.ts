@@ -150,7 +150,7 @@ test("a sweep marks its stuck cells, and the best of the others", async (context
   await page.getByText("stuck (6 of 20 cells)").waitFor();
   await page.locator(".sweep .troubled rect").nth(5).waitFor();
   const [prefetch, batch] =
-    /prefetch (\d+), \S+ack_batch (\d+)/.exec(await page.locator(".best").innerText())?.slice(1) ?? [];
+    /prefetch=(\d+), \S+ack_batch=(\d+)/.exec(await page.locator(".best").innerText())?.slice(1) ?? [];
   assert.ok(Number(batch) <= Number(prefetch));
   assert.match((await ticks(page, 0)).join(), /^[\d s,]+$/, "the stuck cell's half hour sets no scale");
   await page.getByLabel("Metric").selectOption({ label: "workers.w2.utilization" });
@@ -197,6 +197,23 @@ test("a long run opens on its dashboard, and a lost message leads to its crash",
   await last.click();
   assert.ok((await last.innerText()).endsWith(await page.locator(".story h4").innerText()));
   await page.locator(".canvas .glyph.killed").waitFor();
+});
+
+test("one slow task does not flatten the latency of the others", async (context) => {
+  const scenario = scenarioOf(
+    `window = "1m"
+     until = "1h"
+     [queues.jobs]
+     [tasks]
+     quick = { arrivals = { every = "10s" }, duration = "200ms" }
+     slow = { arrivals = { every = "20m" }, duration = "15m" }
+     [workers.w]
+     concurrency = 2`,
+  );
+  const page = await report(context, ["run", scenario]);
+  const chart = page.locator(".dashboard .chart", { hasText: "Latency" });
+  await chart.locator("[aria-label='y-axis tick label']").getByText("1 s", { exact: true }).waitFor();
+  assert.equal(await chart.locator("[aria-label=dot] circle").count(), 3);
 });
 
 test("a timeline joins a message to the one that published it", async (context) => {
@@ -246,6 +263,9 @@ test("validate draws the prediction over the measurement", async (context) => {
   await page.locator(".panel").nth(1).locator(".span.ok").waitFor();
   assert.deepEqual(await page.locator(".panel figcaption b").allInnerTexts(), ["Predicted", "Measured"]);
   assert.match(await page.locator(".verdict").innerText(), /disagree/i);
+  const [measured, story] = [page.locator(".panel").last(), page.locator(".story")];
+  const above = (await measured.boundingBox())?.y ?? NaN;
+  assert.ok(above < ((await story.boundingBox())?.y ?? NaN), "the first difference is told under both");
 });
 
 for (const [line, status] of [

@@ -29,15 +29,19 @@ export function axisOf(unit: Unit, most: number, pixels: number): Plot.ScaleOpti
   };
 }
 
-/** For values that lie orders of magnitude apart. It has a tick at powers of ten. */
+const clockSteps = [10, 60, 600, 3600, 86400];
+
+/** For values that lie orders of magnitude apart. Its ticks are powers of ten, and long times go by the clock. */
 export function logAxisOf(unit: Unit, least: number, most: number): Plot.ScaleOptions {
   const first = Math.floor(Math.log10(least));
   const decades = Math.floor(Math.log10(most)) - first + 1;
   const stride = Math.ceil(decades / 5);
+  const tickAt = (power: number) => (unit === "seconds" ? clockSteps[power - 1] : undefined) ?? 10 ** power;
+  const powers = Array.from({ length: Math.ceil(decades / stride) }, (_, step) => first + step * stride);
   return {
     type: "log",
-    domain: [10 ** first, most * 1.2],
-    ticks: Array.from({ length: Math.ceil(decades / stride) }, (_, step) => 10 ** (first + step * stride)),
+    domain: [tickAt(first), most * 1.2],
+    ticks: powers.map(tickAt),
     tickFormat: (value: number) => formatValue(value, unit),
     label: null,
     grid: true,

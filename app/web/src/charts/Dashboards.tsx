@@ -3,10 +3,10 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 
 import { Choice } from "../Choice";
-import type { Dashboard, DashboardsBlock, Line } from "../data";
+import type { Dashboard, DashboardsBlock, Line, Unit } from "../data";
 import { formatNumber, formatTime, formatValue } from "../format";
 import { ticksOf } from "../timeline/view";
-import { axisOf, Chart, SeriesLegend, strokeOf } from "./Chart";
+import { axisOf, Chart, logAxisOf, SeriesLegend, strokeOf } from "./Chart";
 
 const crashes = "worker crashes";
 const mostCrashesMarked = 30;
@@ -48,6 +48,21 @@ function timeAxis(run: Dashboard, pixels: number): Plot.ScaleOptions {
   };
 }
 
+/** The readings that have no neighbour, as of an hourly task. A line alone would not show them. */
+function lone(line: Reading[]): Reading[] {
+  const has = (index: number) => !Number.isNaN(line[index]?.value ?? NaN);
+  return line.filter((_, index) => has(index) && !has(index - 1) && !has(index + 1));
+}
+
+/** Times go on a log scale where one slow task would flatten the lines of the others. */
+function valueAxis(unit: Unit, lines: Reading[][], most: number): Plot.ScaleOptions {
+  const values = lines.map((line) => line.map(({ value }) => value).filter((value) => value > 0));
+  const flattens = values.some((line) => line.length > 0 && 10 * Math.max(...line) < most);
+  return unit === "seconds" && flattens
+    ? logAxisOf(unit, Math.min(...values.flat()), most)
+    : axisOf(unit, unit === "share" ? 1 : most, 240);
+}
+
 function TimeChart({ run, chart }: { run: Dashboard; chart: Dashboard["charts"][number] }): JSX.Element {
   const lines = chart.lines.map((line) => readingsOf(line, run));
   const readings = lines.flat().filter(({ value }) => !Number.isNaN(value));
@@ -59,16 +74,17 @@ function TimeChart({ run, chart }: { run: Dashboard; chart: Dashboard["charts"][
     marginLeft: 58,
     marginTop: 10,
     x: timeAxis(run, width),
-    y: axisOf(chart.unit, chart.unit === "share" ? 1 : most, 240),
+    y: valueAxis(chart.unit, lines, most),
     marks: [
       Plot.ruleX(crashed.length <= mostCrashesMarked ? crashed : [], {
         x: middle,
         stroke: "var(--bad)",
         strokeOpacity: 0.45,
       }),
-      lines.map((line, index) =>
+      lines.map((line, index) => [
         Plot.line(line, { x: middle, y: "value", curve: "step", strokeWidth: 1.5, ...strokeOf(index) }),
-      ),
+        Plot.dot(lone(line), { x: middle, y: "value", r: 2, fill: strokeOf(index).stroke }),
+      ]),
       Plot.tip(
         readings,
         Plot.pointer({
@@ -104,6 +120,7 @@ function Events({ run }: { run: Dashboard }): JSX.Element {
     x: timeAxis(run, width),
     y: { domain: run.events.map(({ name }) => name), axis: null },
     marks: [
+      Plot.ruleY(run.events, { y: "name", dy: 8, stroke: "var(--line)" }),
       Plot.text(run.events, {
         y: "name",
         frameAnchor: "left",
@@ -122,7 +139,7 @@ function Events({ run }: { run: Dashboard }): JSX.Element {
       }),
     ],
   });
-  return <Chart title="Deploys, crashes and harm" inputs={[run]} options={options} />;
+  return <Chart title="Deploys, crashes and their results" inputs={[run]} options={options} />;
 }
 
 function Waits({ run }: { run: Dashboard }): JSX.Element {
@@ -161,7 +178,7 @@ export function Dashboards({ block }: { block: DashboardsBlock }): JSX.Element |
           />
         )}
         <p class="lead">
-          Each step is {formatTime(run.stretch)} long.
+          Each value covers {formatTime(run.stretch)}.
           {run.events.some(
             (line) => line.name === crashes && occurrences(line, run).length <= mostCrashesMarked,
           ) && " A red line is a worker's crash."}

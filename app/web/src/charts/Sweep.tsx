@@ -30,7 +30,7 @@ export function Sweep({ block }: { block: SweepBlock }): JSX.Element {
     return index < 0 ? (best?.at[axis] ?? 0) : index;
   });
   const settingsOf = (at: number[]) =>
-    axes.map((axis, index) => `${axis.name} ${axis.values[at[index] ?? 0] ?? ""}`);
+    axes.map((axis, index) => `${axis.name}=${axis.values[at[index] ?? 0] ?? ""}`);
   const setPair = (indices: number[]) => {
     setPairNames(indices.map((axis) => names[axis]));
   };
@@ -113,16 +113,18 @@ export function Sweep({ block }: { block: SweepBlock }): JSX.Element {
       </div>
       {best && quantity && (
         <p class="note best">
-          <b>★ The best sound cell: </b>
+          <b>★ {cells.some(({ trouble }) => trouble) ? "Best of the cells that are not marked" : "Best"}: </b>
           {settingsOf(best.at).join(", ")}, with {quantity.name}{" "}
           {formatEstimate(best.values[metric] ?? [null, null, null], quantity.unit)}.
-          {asGood.length > 0 && ` As good: ${formatNumber(asGood.length)} more.`}
+          {asGood.length > 0 && ` It ties with ${formatNumber(asGood.length)} more.`}
           {best.loses
-            ? " It loses messages, as all sound cells do."
+            ? " It loses messages, but so do all its rivals."
             : cells.some(({ loses }) => loses) && " Cells that lose messages do not count."}
         </p>
       )}
-      {cells.every(({ trouble }) => trouble) && <p class="note best bad">No cell is sound.</p>}
+      {cells.every(({ trouble }) => trouble) && (
+        <p class="note best bad">No cell is best, because each has one of the problems below.</p>
+      )}
       <div class="blocks">
         {plane && <Curves plane={plane} />}
         {plane?.down && <HeatMap plane={plane} down={plane.down} />}

@@ -81,7 +81,7 @@ export function Bars({ block }: { block: BarsBlock }): JSX.Element {
         ticks: names.filter(
           (_, index) => index % stride === 0 && (index === 0 || index + stride <= names.length),
         ),
-        tickFormat: (name: string) => shorten(name, Math.max(4, Math.floor(step / 6.5))),
+        tickFormat: (name: string) => shorten(name, Math.max(4, Math.floor(step / 7.5))),
         padding: step > 90 ? 1 - 70 / step : 0.15,
       },
       y: axisOf(
@@ -165,11 +165,8 @@ export function Front({ block }: { block: FrontBlock }): JSX.Element {
       <Key label="meets the requirements">
         <circle cx={18} cy={8} r={3.5} fill="var(--series-0)" />
       </Key>
-      <Key label="does not">
+      <Key label="misses one">
         <path d="M15,5l6,6m0,-6l-6,6" stroke="var(--muted)" stroke-width={1.5} />
-      </Key>
-      <Key label="the front">
-        <path d="M1,8h24" stroke="var(--series-0)" stroke-width={2} />
       </Key>
       {chosen.length > 0 && (
         <Key label="the answer">
@@ -181,12 +178,15 @@ export function Front({ block }: { block: FrontBlock }): JSX.Element {
   return <Chart title={`${y.name} against ${x.name}`} inputs={[block]} options={options} legend={legend} />;
 }
 
+const farthest = 3;
+
 /** Each quantity as a share of its prediction, so that all fit on one axis. */
 export function Ranges({ block }: { block: RangesBlock }): JSX.Element {
   const side = (which: "predicted" | "measured") =>
     block.rows.flatMap((row) => {
-      const base = row.predicted[0];
-      if (!base) return [];
+      // A share of a prediction near zero says nothing, and its range would fill the axis.
+      const [base, , top] = row.predicted;
+      if (!base || (top ?? 0) / base - 1 >= farthest) return [];
       const [mean, low, high] = row[which].map((value) =>
         value === null ? null : value / base - 1,
       ) as Estimate;
@@ -204,16 +204,17 @@ export function Ranges({ block }: { block: RangesBlock }): JSX.Element {
     height: 40 + 26 * predicted.length,
     marginLeft: 130,
     x: {
-      domain: [-Math.min(reach, 1), Math.min(reach, 3)],
+      domain: [-Math.min(reach, 1), Math.min(reach, farthest)],
       clamp: true,
       nice: true,
       tickFormat: (share: number) => (share ? `${share > 0 ? "+" : ""}${formatValue(share, "share")}` : "0"),
-      ticks: width / 110,
+      ticks: (width - 130) / 90,
       grid: true,
       label: null,
     },
-    y: { domain: predicted.map(({ name }) => name), label: null, tickSize: 0 },
+    y: { domain: predicted.map(({ name }) => name), label: null },
     marks: [
+      Plot.axisY({ tickSize: 0, lineWidth: 10 }),
       Plot.ruleY(predicted, {
         ...span,
         stroke: "var(--series-0)",
@@ -232,7 +233,7 @@ export function Ranges({ block }: { block: RangesBlock }): JSX.Element {
   });
   const legend = (
     <ul class="legend">
-      <Key label="predicted range">
+      <Key label="expected range">
         <path d="M1,8h24" stroke="var(--series-0)" stroke-opacity={0.35} stroke-width={12} />
       </Key>
       <Key label="measured, with the spread of the runs">

@@ -130,7 +130,7 @@ export function HeatMap({ plane, down }: { plane: Plane; down: Axis }): JSX.Elem
     return `${point.best ? "★\n" : ""}${formatValue(mean ?? 0, metric.unit)}${margin}`;
   };
   const options = (width: number): Plot.PlotOptions => {
-    const roomy = (width - 80) / across.values.length > 50 && down.values.length <= 10;
+    const roomy = (width - 80) / across.values.length > 44 && down.values.length <= 10;
     const place = { x: "column", y: "row" };
     return {
       height: 320,

@@ -3,11 +3,17 @@ import type { SweepBlock, Trouble } from "../data";
 type Cell = SweepBlock["cells"][number];
 
 export const troubles: Record<Trouble, { sign: string; meaning: string }> = {
-  stuck: { sign: "✕", meaning: "messages are left that will never run. Its times cover only the others." },
-  loops: { sign: "↻", meaning: "a message goes round without end. Its times cover only the others." },
+  stuck: { sign: "✕", meaning: "some messages will never run, and the times leave them out." },
+  loops: { sign: "↻", meaning: "a message runs again and again without end, and the times leave it out." },
   "cut short": { sign: "!", meaning: "the run grew too large or too long, and was stopped." },
-  overloaded: { sign: "△", meaning: "the backlog grows all through the run, so its times are not steady." },
-  "work undone": { sign: "○", meaning: "many messages are unfinished at the end. Its times leave them out." },
+  overloaded: {
+    sign: "△",
+    meaning: "the backlog grows all through the run, so a longer run would have longer times.",
+  },
+  "work undone": {
+    sign: "○",
+    meaning: "many messages are unfinished at the end, and the times leave them out.",
+  },
 };
 
 /** The cells without trouble that do best by a metric. One that loses messages counts only if all do. */

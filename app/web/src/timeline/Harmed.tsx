@@ -9,16 +9,18 @@ interface Props {
   onVisit: (harm: Harm) => void;
 }
 
+const outcomes = { lost: "got lost", doubled: "took effect more than once" };
+
 /** Every message that was lost or whose effect was applied again, each leading to its story. */
 export function Harmed({ panel: { timeline, stories }, chosen, onVisit }: Props): JSX.Element {
-  const counts = (["lost", "doubled"] as const).flatMap((wanted) => {
+  const counts = Object.entries(outcomes).flatMap(([wanted, outcome]) => {
     const count = timeline.harmed.filter(([, kind]) => kind === wanted).length;
-    return count > 0 ? `${formatNumber(count)} ${wanted}` : [];
+    return count > 0 ? `${formatNumber(count)} ${count > 1 ? "messages" : "message"} ${outcome}` : [];
   });
   return (
     <div class="harmed">
       <p class="hint">
-        <b>Messages: {counts.join(", ")}.</b>{" "}
+        <b>{counts.join(", and ")}.</b>{" "}
         {timeline.has_more_harmed &&
           `These are only the first ${formatNumber(timeline.harmed.length)}; run --attempts FILE.csv writes every execution.`}
       </p>
@@ -34,7 +36,7 @@ export function Harmed({ panel: { timeline, stories }, chosen, onVisit }: Props)
                 }}
               >
                 <time>{formatTime(time, time < 120 ? 1e-3 : 1)}</time>
-                {stories[message]?.headline ?? `Message ${message} was ${kind}.`}
+                {stories[message]?.headline ?? `Message ${message} ${outcomes[kind]}.`}
               </button>
             </li>
           );

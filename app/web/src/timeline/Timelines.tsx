@@ -38,7 +38,9 @@ function Omissions({
     <>
       {windows.length > 0 && (
         <p class="hint">
-          {translated("A long run: workers are drawn as averages, queues as peaks. See each message at")}{" "}
+          {translated(
+            "This run is long, so workers are drawn as averages and queues as peaks. To see single messages, zoom to:",
+          )}{" "}
           {windows.map((window) => (
             <button
               class="small"
@@ -58,9 +60,7 @@ function Omissions({
           {workers + queues > 0 && " The lanes are those in which most happened."}
         </p>
       )}
-      {timeline.lacks_signals && (
-        <p class="hint">Of signals that come close together, only some are drawn.</p>
-      )}
+      {timeline.lacks_signals && <p class="hint">Where signals come close together, only some are drawn.</p>}
     </>
   );
 }
@@ -123,7 +123,9 @@ export function Timelines({ block, tell, span = 0, playhead, onSeek }: Props): J
   // The playground tells stories as they are asked for, and a counterexample's is open already.
   const listsHarm = ({ harmed }: Timeline) => !tell && harmed.some(([message]) => message !== block.message);
 
-  const storyAfter = Math.min(chosen.panel - (chosen.panel % columns) + columns, panels.length) - 1;
+  // Timelines that are stacked to be compared stay together.
+  const rowEnd = block.stacked ? Infinity : chosen.panel - (chosen.panel % columns) + columns;
+  const storyAfter = Math.min(rowEnd, panels.length) - 1;
   const teller = panels[chosen.panel];
 
   const button = (label: string, text: string, onClick: () => void) => (
@@ -221,7 +223,7 @@ export function Timelines({ block, tell, span = 0, playhead, onSeek }: Props): J
         ))}
       </div>
       <p class="hint">
-        {translated("Click a message for its story. To zoom, drag across a stretch.")}{" "}
+        {translated("Click a message for its story. To zoom, drag across the timeline.")}{" "}
         <span class="with-keyboard">{translated("Or hold Ctrl and scroll.")}</span>
       </p>
     </div>
