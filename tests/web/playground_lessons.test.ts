@@ -38,6 +38,7 @@ const course: Record<string, [right: string, exercise: (page: Page) => Promise<v
   basics: [
     "The broker delivers it again",
     async (page) => {
+      assert.doesNotMatch(await page.locator("main").innerText(), /prefetch|concurrency|latency|held/i);
       await stepTo(page, "Message 3 starts");
       await button(page, "Kill w1").click();
     },
@@ -203,6 +204,16 @@ test("on a phone, a control is seen with its figures and its timeline", async (c
   assert.ok(await isOnScreen(page, page.getByText("was 18 s")));
   await page.getByLabel("The setting to change").selectOption({ label: "Concurrency" });
   assert.ok(await isOnScreen(page, page.getByRole("slider", { name: "Concurrency" })));
+});
+
+test("on a phone, an exercise leads to the line that it asks to change", async (context) => {
+  const page = await open(context, "#lesson=visibility&guess=1", phone);
+  await button(page, "Go to the line").click();
+  await page.locator(".cm-focused").waitFor();
+  for (const key of ["ArrowLeft", "ArrowLeft", "0"]) await page.keyboard.press(key);
+  await page.getByText("Exercise done").waitFor();
+  const dock = await page.locator(".controls").boundingBox();
+  assert.ok(await isOnScreen(page, page.locator(".cm-line", { hasText: '"20m"' }), dock?.y));
 });
 
 test("Korean says that a model translated it, keeps the work, and covers every lesson", async (context) => {

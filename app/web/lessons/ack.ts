@@ -30,6 +30,7 @@ export const ack: Lesson = {
         Celery: "A popular Python library for writing workers. It calls a job a task.",
         "early and late ack": "An early ack is sent as a job starts, and a late one when it is done.",
         child: "Each slot of a Celery worker is usually a process of its own, which can die alone.",
+        "prefetch multiplier": "Celery's prefetch is this number times the concurrency. The default is 4.",
       },
       question:
         "A Celery worker with default settings acks early. It is killed while it runs message 2. It " +
@@ -54,6 +55,7 @@ export const ack: Lesson = {
         Celery: "워커를 만드는 데 널리 쓰이는 Python 라이브러리. 작업을 태스크라고 부릅니다.",
         "이른 ack, 늦은 ack": "이른 ack는 작업을 시작할 때, 늦은 ack는 끝냈을 때 보냅니다.",
         "자식 프로세스": "Celery 워커의 슬롯은 보통 저마다 별도의 프로세스여서 혼자 죽을 수 있습니다.",
+        "프리페치 배수": "Celery의 프리페치는 이 수에 동시성을 곱한 값입니다. 기본값은 4입니다.",
       },
       question:
         "기본 설정의 Celery 워커는 이른 ack를 씁니다. 이 워커가 메시지 2를 실행하다가 강제 종료됩니다. " +

@@ -7,6 +7,7 @@ export const crashLoop: Lesson = {
   stage: "max_retries = 3",
   time: 3,
   control: "task_reject_on_worker_lost",
+  line: "[queues.jobs]",
   figures: [
     ["succeeded", "succeeded", "count"],
     ["redeliveries", "redeliveries", "count"],

@@ -7,6 +7,7 @@ export const idempotency: Lesson = {
   stage: "unique key",
   time: 3.1,
   control: ".ack",
+  line: "external",
   figures: [
     ["duplicate_effects", "extra charges", "count"],
     ["duplicate_external_effects", "extra emails", "count"],
@@ -39,8 +40,8 @@ export const idempotency: Lesson = {
         "steps, so a crash between them makes the job run again. The unique key refuses the second " +
         "charge, but it protects nothing outside its database.",
       exercise:
-        "Keep the late ack, and get rid of the second email. In the scenario, write `external = { at = " +
-        '"300ms", idempotent = true }`, as for a mail service that ignores repeats.',
+        "Keep the late ack, and get rid of the second email. Change the scenario's line to `external = " +
+        '{ at = "300ms", idempotent = true }`, as for a mail service that ignores repeats.',
       moral: "The job still runs twice, but each of its effects happens once.",
     },
     // Model-translated.
@@ -62,7 +63,7 @@ export const idempotency: Lesson = {
         "지켜 주지 못합니다.",
       exercise:
         "늦은 ack는 그대로 두고 두 번째 이메일을 없애 보세요. 중복 요청을 무시하는 메일 서비스처럼, " +
-        '시나리오에 `external = { at = "300ms", idempotent = true }`라고 쓰세요.',
+        '시나리오의 그 줄을 `external = { at = "300ms", idempotent = true }`로 고치세요.',
       moral: "작업은 여전히 두 번 실행되지만 각 효과는 한 번만 일어납니다.",
     },
   },

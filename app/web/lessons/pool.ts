@@ -7,6 +7,7 @@ export const pool: Lesson = {
   stage: "the usual advice",
   time: 1.5,
   control: "worker_prefetch_multiplier",
+  line: "pool",
   figures: [
     ["latency_p50", "p50", "seconds"],
     ["elapsed", "run ends after", "seconds"],
@@ -26,12 +27,11 @@ export const pool: Lesson = {
         pool:
           "What a Celery worker's slots are made of: child processes (`prefork`, the default), `threads`, " +
           "or `gevent`'s lightweight threads.",
-        "prefetch multiplier": "Celery's prefetch is this number times the concurrency. The default is 4.",
       },
       question:
-        "The usual advice for Celery is late acks and a prefetch multiplier of 1. A worker with a pool " +
-        "of three threads easily keeps up with ten short jobs a second. You follow the advice. What " +
-        "happens to p50?",
+        "The usual advice for Celery is late acks and a prefetch multiplier of 1, in place of 4. A " +
+        "worker with a pool of three threads easily keeps up with ten short jobs a second. You " +
+        "follow the advice. What happens to p50?",
       options: ["It falls", "It hardly moves", "It grows many times over"],
       answer:
         "It grows many times over. On this pool only the worker's main loop sends acks, and it sleeps " +
@@ -52,11 +52,10 @@ export const pool: Lesson = {
         "풀(pool)":
           "Celery 워커의 슬롯을 이루는 것. 자식 프로세스(`prefork`, 기본값), `threads`, 또는 `gevent`의 " +
           "경량 스레드입니다.",
-        "프리페치 배수": "Celery의 프리페치는 이 수에 동시성을 곱한 값입니다. 기본값은 4입니다.",
       },
       question:
-        "Celery에 대한 흔한 조언은 늦은 ack와 프리페치 배수 1입니다. 스레드 셋의 풀을 쓰는 워커가 초당 " +
-        "짧은 작업 10개를 여유 있게 처리하고 있습니다. 조언을 따르면 p50은 어떻게 될까요?",
+        "Celery에 대한 흔한 조언은 늦은 ack와 프리페치 배수 1(기본값은 4)입니다. 스레드 셋의 풀을 쓰는 " +
+        "워커가 초당 짧은 작업 10개를 여유 있게 처리하고 있습니다. 조언을 따르면 p50은 어떻게 될까요?",
       options: ["내려간다", "거의 그대로다", "몇 배로 늘어난다"],
       answer:
         "몇 배로 늘어납니다. 이 풀에서는 워커의 메인 루프만 ack를 보내는데, 메인 루프는 메시지가 오거나 " +

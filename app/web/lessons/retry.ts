@@ -7,6 +7,7 @@ export const retry: Lesson = {
   stage: "",
   time: 0.55,
   control: "task_reject_on_worker_lost",
+  line: "times",
   figures: [
     ["retries", "retries", "count"],
     ["redeliveries", "redeliveries", "count"],
@@ -46,7 +47,7 @@ export const retry: Lesson = {
         "redelivered, and Celery's count stays as it was.",
       exercise:
         "Make message 1 run out of retries: in the scenario, raise the first `times`, which says how " +
-        "often it asks for one. Then click it in the timeline for its story.",
+        "often it asks for a retry. Then click it in the timeline for its story.",
       moral: "It failed when `max_retries` ran out. Message 2's redelivery was never counted.",
     },
     // Model-translated.

@@ -7,6 +7,7 @@ export const scaling: Lesson = {
   stage: "three workers",
   time: 2.2,
   control: ".count",
+  line: "uses",
   figures: [["elapsed", "run ends after", "seconds"]],
   correct: 1,
   judge: ({ metric }) =>

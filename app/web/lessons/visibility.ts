@@ -7,6 +7,7 @@ export const visibility: Lesson = {
   stage: "",
   time: 230,
   control: "task_acks_late",
+  line: "visibility_timeout",
   figures: [
     ["executions", "times run", "count"],
     ["duplicate_effects", "duplicates", "count"],

@@ -36,10 +36,12 @@ interface Props {
   /** To begin with. From then on the editor holds the text. */
   text: string;
   problem: Problem | undefined;
+  /** Each new object puts the cursor at the end of the first line that begins so. */
+  wanted: { beginning: string } | undefined;
   onEdit: (text: string) => void;
 }
 
-export function Editor({ text, problem, onEdit }: Props): JSX.Element {
+export function Editor({ text, problem, wanted, onEdit }: Props): JSX.Element {
   const holder = useRef<HTMLDivElement>(null);
   const editor = useRef<EditorView>(null);
   const latest = useRef(onEdit);
@@ -71,6 +73,17 @@ export function Editor({ text, problem, onEdit }: Props): JSX.Element {
   }, []);
 
   useEffect(() => editor.current?.dispatch({ effects: markLine.of(problem?.line ?? 0) }), [problem]);
+
+  useEffect(() => {
+    const view = editor.current;
+    if (!view || !wanted) return;
+    const { doc } = view.state;
+    const index = doc.toJSON().findIndex((line) => line.startsWith(wanted.beginning));
+    const anchor = doc.line(Math.max(index, 0) + 1).to;
+    view.dispatch({ selection: { anchor }, effects: EditorView.scrollIntoView(anchor, { yMargin: 60 }) });
+    holder.current?.scrollIntoView({ block: "nearest" });
+    view.focus();
+  }, [wanted]);
 
   return <div class="editor" ref={holder} />;
 }

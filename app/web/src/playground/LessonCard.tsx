@@ -42,12 +42,14 @@ interface Props {
   outcome: Outcome | undefined;
   onGuess: (guess: number, truth: number | undefined) => void;
   onOpen: (state: State) => void;
+  onFindLine: (beginning: string) => void;
 }
 
 function NextLesson({ lesson, onOpen }: Props): JSX.Element {
   const isDone = (one: Lesson) => progressIn(one) === "done";
-  const next =
-    lessons[lessons.indexOf(lesson) + 1] ?? lessons.find((other) => other !== lesson && !isDone(other));
+  const following = lessons[lessons.indexOf(lesson) + 1];
+  const next = following ?? lessons.find((other) => other !== lesson && !isDone(other));
+  const phrase = following ? "Next lesson: {0}" : "Still to do: {0}";
   return (
     <button
       class={isDone(lesson) ? "next primary" : "next"}
@@ -55,7 +57,7 @@ function NextLesson({ lesson, onOpen }: Props): JSX.Element {
         onOpen(next ? resumed(next) : stateOf(starter));
       }}
     >
-      {next ? t("Next lesson: {0}", next.words[language].label) : t("Next: a scenario of your own")} →
+      {next ? t(phrase, next.words[language].label) : t("Next: a scenario of your own")} →
     </button>
   );
 }
@@ -89,9 +91,10 @@ function Options({ lesson, state, outcome, onGuess }: Props): JSX.Element {
   );
 }
 
-function Answer({ lesson, state }: Props): JSX.Element {
+function Answer({ lesson, state, onFindLine }: Props): JSX.Element {
   const { answer, exercise, moral, options } = lesson.words[language];
   const { guess = -1, truth = lesson.correct } = state;
+  const { line } = lesson;
   const right = guess >= 0 && guess === truth;
   const done = progressIn(lesson) === "done";
   return (
@@ -112,7 +115,17 @@ function Answer({ lesson, state }: Props): JSX.Element {
       <div class={done ? "note exercise good" : "note exercise"}>
         <p>
           <b>{t("Try this.")} </b>
-          <Prose text={exercise} />
+          <Prose text={exercise} />{" "}
+          {line && (
+            <button
+              class="small"
+              onClick={() => {
+                onFindLine(line);
+              }}
+            >
+              {t("Go to the line")}
+            </button>
+          )}
         </p>
         <p class="check">
           <b>{done ? `✓ ${t("Done.")}` : `○ ${t("Not done yet.")}`} </b>

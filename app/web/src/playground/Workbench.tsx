@@ -82,12 +82,14 @@ export function Workbench({ start, present, onOpen, onProgress }: Props): JSX.El
     onProgress();
   }, [fresh, hidden]);
 
+  const [wantedLine, setWantedLine] = useState<{ beginning: string }>();
   const sections = useMemo(() => outcome && <Sections sections={outcome.sections} />, [outcome]);
   const touring = hidden && lesson.tour !== undefined && !differsFromLesson(state);
+  // The first lesson shows nothing that it has not explained.
   const plain = lesson !== undefined && lesson.control === undefined && state.scenario === lesson.scenario;
   const solved = lesson && progressIn(lesson) === "done";
   return (
-    <main aria-busy={busy} class={touring ? "touring" : undefined}>
+    <main aria-busy={busy} class={touring ? "touring" : plain ? "plain" : undefined}>
       <div class="intro">
         {lesson ? (
           <LessonCard
@@ -98,6 +100,9 @@ export function Workbench({ start, present, onOpen, onProgress }: Props): JSX.El
               update({ guess: option, truth });
             }}
             onOpen={onOpen}
+            onFindLine={(beginning) => {
+              setWantedLine({ beginning });
+            }}
           />
         ) : (
           <>
@@ -137,6 +142,7 @@ export function Workbench({ start, present, onOpen, onProgress }: Props): JSX.El
             <Editor
               text={state.scenario}
               problem={problem}
+              wanted={wantedLine}
               onEdit={(scenario) => {
                 update({ scenario });
               }}
@@ -184,8 +190,8 @@ export function Workbench({ start, present, onOpen, onProgress }: Props): JSX.El
             }}
           />
         )}
-        {!hidden && <Save setup={setup} />}
-        {outcome && !hidden && (
+        {!hidden && !plain && <Save setup={setup} />}
+        {outcome && !hidden && !plain && (
           <div class="details">
             {sections}
             {lesson && <p class="hint">{outcome.page.about}</p>}

@@ -43,6 +43,8 @@ export const korean = {
   "The page checks each run.": "실행할 때마다 페이지가 확인합니다.",
   "Exercise done": "연습 완료",
   "Next lesson: {0}": "다음 레슨: {0}",
+  "Still to do: {0}": "남은 레슨: {0}",
+  "Go to the line": "그 줄로 이동",
   "Next: a scenario of your own": "다음: 나만의 시나리오",
   "The question, and all the words so far": "문제와 지금까지 나온 용어",
   "All the words so far": "지금까지 나온 용어",
@@ -166,10 +168,10 @@ export const korean = {
   "Zoom in": "확대",
   "Show the whole run": "실행 전체 보기",
   All: "전체",
-  "Click a message for its story. To zoom, drag across a stretch.":
+  "Click a message for its story. To zoom, drag across the timeline.":
     "메시지를 클릭하면 경과가 나옵니다. 확대하려면 구간을 드래그하세요.",
   "Or hold Ctrl and scroll.": "Ctrl을 누른 채 스크롤해도 됩니다.",
-  "A long run: workers are drawn as averages, queues as peaks. See each message at":
+  "This run is long, so workers are drawn as averages and queues as peaks. To see single messages, zoom to:":
     "긴 실행이어서 워커는 평균으로, 큐는 최댓값으로 그렸습니다. 메시지별로 보기:",
   "Close the story": "경과 닫기",
   Store: "저장소",

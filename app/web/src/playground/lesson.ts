@@ -44,6 +44,8 @@ export interface Lesson {
   tour?: number[];
   /** The end of the path of the control that matters most. Without one, the lesson shows no settings at all. */
   control?: string;
+  /** How the line begins that the exercise asks to change, if it does. */
+  line?: string;
   figures: Figure[];
   trays?: Trays;
   correct: number;
