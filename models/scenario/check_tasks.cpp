@@ -103,6 +103,8 @@ void finish(const Input& input, workload::Failure& failure) {
   failure.messages.erase(std::ranges::unique(failure.messages).begin(), failure.messages.end());
   if (failure.after && failure.kind == workload::FailureKind::BackendError)
     input.fail_at({"after"}, "the result is stored when the work is over", "remove it");
+  if (!failure.autoretry && failure.kind != workload::FailureKind::Raise)
+    input.fail_at({"autoretry"}, R"(it applies only to kind = "raise")", "remove it");
   if (!failure.countdown.empty() && failure.kind != workload::FailureKind::Retry) {
     input.fail_at(
         {"countdown"}, R"(it applies only to kind = "retry")",

@@ -48,6 +48,7 @@ struct Failure {
   Time to = kNever;
   std::int64_t times = kUnlimited;
   std::int64_t while_retries_below = kUnlimited;
+  bool autoretry = true;
   std::optional<Time> after;
   std::vector<Time> countdown;  // Indexed by `retries`; empty is the task's default_retry_delay.
 
@@ -74,6 +75,8 @@ struct Failure {
     key("times", &S::times, form::Whole{.or_none = true}, "Only the first N executions of a message.");
     key("while_retries_below", &S::while_retries_below, form::Whole{.or_none = true},
         "Only while Celery's `retries` is below N.");
+    key("autoretry", &S::autoretry, form::Flag{},
+        "For `raise` in a Celery task: with `false` it is an exception that `autoretry_for` does not list.");
     key("after", &S::after, form::Span{},
         "When it strikes, from the start of the work. A commit that came strictly earlier stays.")
         .unset("the whole duration");

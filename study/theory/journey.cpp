@@ -138,7 +138,7 @@ class JourneyChain {
       }
       end(failure.after ? Moments::of(seconds(*failure.after)) : cohort.duration,
           failure.after ? seconds(*failure.after) > limit : overlong,
-          topology::outcome_of(failure.kind, group, id_, place.retries), odds * failure.probability);
+          topology::outcome_of(failure, group, id_, place.retries), odds * failure.probability);
       odds *= 1 - failure.probability;
     }
     end(cohort.duration, overlong, std::nullopt, odds);

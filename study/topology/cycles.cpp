@@ -32,7 +32,7 @@ struct Visit {
   [[nodiscard]] const WorkerRules& rules() const { return description.groups[group_id]; }
   [[nodiscard]] const TaskRules& task_rules() const { return rules().task(task_id); }
   [[nodiscard]] FailureOutcome after(const Failure& failure) const {
-    return outcome_of(failure.kind, rules(), task_id);
+    return outcome_of(failure, rules(), task_id);
   }
 
   [[nodiscard]] Hazard cycle(std::string problem, std::string remedy) const {

@@ -122,8 +122,8 @@ class Drawing {
       const Task& task = scenario_.tasks[index];
       const auto leads_to = [&](FailureOutcome outcome) {
         return std::ranges::any_of(task.failures, [&](const auto& failure) {
-          return outcome_of(failure.kind, group, index, 0) == outcome ||
-                 outcome_of(failure.kind, group, index) == outcome;
+          return outcome_of(failure, group, index, 0) == outcome ||
+                 outcome_of(failure, group, index) == outcome;
         });
       };
       if (leads_to(FailureOutcome::Retried)) {

@@ -47,12 +47,14 @@ FailureOutcome outcome_of(TaskEnd end, const WorkerRules& group, TaskId task) {
   return FailureOutcome::Acked;
 }
 
-FailureOutcome outcome_of(workload::FailureKind kind, const WorkerRules& group, TaskId task,
+FailureOutcome outcome_of(const workload::Failure& failure, const WorkerRules& group, TaskId task,
                           std::int64_t retries) {
   using enum workload::FailureKind;
+  const workload::FailureKind kind = failure.kind;
   const RetryRules& retry = group.task(task).retry;
   if (kind == Raise || kind == Retry) {
-    const bool does_retry = (kind == Retry && retry.is_possible) || retry.follows(Raised::OwnException);
+    const bool does_retry =
+        (kind == Retry && retry.is_possible) || (failure.autoretry && retry.follows(Raised::OwnException));
     return does_retry ? FailureOutcome::Retried : outcome_of(TaskEnd::Failed, group, task);
   }
   if (kind == Reject || kind == Requeue) {

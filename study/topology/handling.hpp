@@ -36,7 +36,7 @@ FailureOutcome outcome_of(TaskEnd end, const WorkerRules& group, TaskId task);
 
 /// A reject that the task's retries catch takes effect once they are used up, so the outcome depends on how
 /// many have gone before. The default asks what happens in the end.
-FailureOutcome outcome_of(workload::FailureKind kind, const WorkerRules& group, TaskId task,
+FailureOutcome outcome_of(const workload::Failure& failure, const WorkerRules& group, TaskId task,
                           std::int64_t retries = kUnlimited - 1);
 
 FailureOutcome outcome_of_time_limit(const WorkerRules& group, TaskId task);

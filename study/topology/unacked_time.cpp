@@ -14,8 +14,7 @@ double longest_retry_delay(const Task& task, TaskId id, const WorkerRules& group
   constexpr std::int64_t kPastAnyBackoff = 64;
   Time longest{};
   for (const workload::Failure& failure : task.failures) {
-    if (failure.probability == 0 || outcome_of(failure.kind, group, id, 0) != FailureOutcome::Retried)
-      continue;
+    if (failure.probability == 0 || outcome_of(failure, group, id, 0) != FailureOutcome::Retried) continue;
     const auto distinct = std::max<std::int64_t>(kPastAnyBackoff, std::ssize(failure.countdown));
     const std::int64_t most = std::min({retry.most, failure.times, failure.while_retries_below, distinct});
     for (std::int64_t retries = 0; retries < most; ++retries)

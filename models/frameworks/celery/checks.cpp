@@ -115,13 +115,6 @@ void check_options(const Input& input, const BrokerRules& broker, const Task& ta
   needs(!options.dont_autoretry_for.empty(), "dont_autoretry_for", {5, 3});
   needs(options.acks_on_failure.has_value(), "acks_on_failure", {5, 7});
   needs(options.acks_on_timeout.has_value(), "acks_on_timeout", {5, 7});
-  if (std::ranges::any_of(options.dont_autoretry_for, is_own_exception) &&
-      std::ranges::count(task.failures, workload::FailureKind::Raise, &workload::Failure::kind) > 0 &&
-      autoretries(options, Raised::OwnException)) {
-    input.fail_at(
-        {"options", "dont_autoretry_for"}, "a raise failure has no type, so it may or may not be among these",
-        R"(remove the task's own exceptions, and make the failures that do not retry kind = "reject")");
-  }
   if (options.retry_backoff > 0 && options.retry_backoff < 1 && !version.is_from({5, 3, 1})) {
     input.fail_at({"options", "retry_backoff"}, "before 5.3.1 Celery takes a backoff under 1 as none",
                   "use 0, or 1 or more");

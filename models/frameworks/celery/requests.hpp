@@ -65,7 +65,11 @@ class Requests {
       case WorkEnd::Reject:
         return raise(port, delivery, Raised::Reject, Reason::RejectRequested, TaskEnd::Rejected);
       case WorkEnd::Quarantine: return fail(port, delivery, Reason::Quarantined, TaskEnd::Quarantined);
-      default: return raise(port, delivery, Raised::OwnException, Reason::Raised, TaskEnd::Failed);
+      default:
+        if (const workload::Failure* failure = port.failure_of(delivery);
+            failure != nullptr && !failure->autoretry)
+          return fail(port, delivery, Reason::Raised, TaskEnd::Failed);
+        return raise(port, delivery, Raised::OwnException, Reason::Raised, TaskEnd::Failed);
     }
   }
 
