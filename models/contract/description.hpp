@@ -15,6 +15,13 @@
 // out its own part, and both the engine and the analyses read it, so that no rule is stated twice.
 namespace acksim {
 
+/// What holds up a worker that fetches its messages itself.
+struct FetchRules {
+  std::int64_t calls_before_start = 0;  // To the broker, once it has a message.
+  bool waits_for_each = false;          // It has one fetch under way at a time, for one message.
+  Time tick{};                          // A fetch that found the window full waits at most this long.
+};
+
 struct BrokerRules {
   /// A worker fetches each message and keeps its own window. Otherwise the broker pushes, and keeps it.
   bool is_pulled = false;
@@ -40,6 +47,7 @@ struct BrokerRules {
   Time snapshot_every = kNever;  // Counted from its start. A kill takes it back to the last.
   /// For a broker that was measured together with its one client: these go before the framework's.
   const CostProfile* client_costs = nullptr;
+  FetchRules fetch;
 
   [[nodiscard]] bool pops_singly() const { return is_pulled && !fetches_batches; }
 

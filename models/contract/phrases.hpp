@@ -9,11 +9,12 @@ namespace acksim {
 /// The keys of KEDA's scaler for one of a broker's queues.
 struct ScalerPhrases {
   std::string_view type;
-  std::string_view queue;
+  std::string_view queue;  // Empty if its name will not do.
   std::string_view target;
   std::string_view activation;
   std::string_view counting_ready;    // Further lines of its metadata.
   std::string_view counting_unacked;  // Instead of those. Empty if it cannot count them.
+  bool takes_fractions = false;       // For the target and the activation.
 };
 
 /// How `explain` tells of a broker from which workers pull. In the whole sentences, {worker} and {queue}

@@ -169,24 +169,20 @@ Service Network::service(std::uint32_t group, const Flow& flow) const {
                                cost(Cost::ChildRecycling));
   service.transit = cost(Cost::PublishToQueue) + delivery;
   service.round_trip = cost(Cost::AckToBroker, stated * late_share) + delay + delivery;
-  if (description.broker.fetches_batches) {
-    // An ack blocks the main process. Half the time the fetch that follows it finds the window still full,
-    // and waits for the next task's end or the client's tick.
-    constexpr double kHalfATick = 0.5;
-    const double between_ends = service.slot / static_cast<double>(scenario.groups[group].concurrency);
-    service.loop = 2 * delay + cost(Cost::AckToBroker);
-    service.round_trip += 2 * delay + cost(Cost::PopToBroker) +
-                          (rules.window == 1 ? kHalfATick : std::min(kHalfATick, between_ends)) / 2;
-  } else if (description.broker.is_pulled) {
-    // The main process waits for two answers: to an ack before it pops, and to marking the message as unacked
-    // before it hands it over.
+  if (description.broker.is_pulled) {
+    // The main process waits for the answer to each call. An ack is one, and comes before the next fetch.
+    const FetchRules& fetch = description.broker.fetch;
     const double call = 2 * delay;
-    service.round_trip += 2 * call + cost(Cost::PopToBroker);
-    service.transit += call;
-    // An early ack overlaps the next pop. A late one begins during that pop half the time, half way through.
-    const double pop = call + cost(Cost::PopToBroker) + cost(Cost::QueueToWorker);
+    const double before_start = static_cast<double>(fetch.calls_before_start) * call;
     const double ack = call + cost(Cost::AckToBroker);
-    service.loop = call + std::max(pop, ack) + late_share * ack / 4;
+    // Half the time that fetch finds the window still full, and waits for the next task's end or the tick.
+    const double between_ends = service.slot / static_cast<double>(scenario.groups[group].concurrency);
+    const double stall = std::min(seconds(fetch.tick) / 2, rules.window == 1 ? kEndless : between_ends) / 2;
+    service.round_trip += call + before_start + cost(Cost::PopToBroker) + stall;
+    service.transit += before_start;
+    // An early ack overlaps a fetch. A late one begins during it half the time, half way through.
+    const double pop = call + cost(Cost::PopToBroker) + cost(Cost::QueueToWorker);
+    service.loop = before_start + (fetch.waits_for_each ? std::max(pop, ack) + late_share * ack / 4 : ack);
   }
   service.held = service.work * late_share + service.round_trip;
   service.queue = cost(Cost::QueueService);

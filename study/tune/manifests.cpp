@@ -54,15 +54,19 @@ std::string triggers(const Scenario& scenario, const WorkerGroup& group, const A
   const ScalerPhrases& keys = scenario.broker.kind->phrases().scaler;
   const bool counts_unacked = scaler.metric == ScaleMetric::ReadyAndUnacked;
   const std::set<QueueId> queues(group.queues.begin(), group.queues.end());
-  if (keys.type.empty() || (counts_unacked && keys.counting_unacked.empty()) || queues.size() > 1) {
+  const bool can_state_target = keys.takes_fractions || scaler.target == std::floor(scaler.target);
+  if (keys.type.empty() || (counts_unacked && keys.counting_unacked.empty()) || queues.size() > 1 ||
+      !can_state_target) {
     return fmt::format("  # triggers: the {} messages of its queues, added up, with a target of {}\n",
                        counts_unacked ? "ready and unacked" : "ready", scaler.target);
   }
-  std::string out = fmt::format(
-      "  triggers:\n    - type: {}\n      metadata:\n        {}: {}\n        {}: \"{}\"\n        {}: "
-      "\"{}\"\n",
-      keys.type, keys.queue, text::json_text(scenario.queues[group.queues.front()].name), keys.target,
-      scaler.target, keys.activation, scaler.activation);
+  std::string out = fmt::format("  triggers:\n    - type: {}\n      metadata:\n", keys.type);
+  if (!keys.queue.empty())
+    out += fmt::format("        {}: {}\n", keys.queue,
+                       text::json_text(scenario.queues[group.queues.front()].name));
+  // Messages come whole, so more than 2.5 of them is more than 2.
+  out += fmt::format("        {}: \"{}\"\n        {}: \"{}\"\n", keys.target, scaler.target, keys.activation,
+                     std::floor(scaler.activation));
   for (const std::string_view line :
        split_trimmed(counts_unacked ? keys.counting_unacked : keys.counting_ready, '\n'))
     out += fmt::format("        {}\n", line);

@@ -64,7 +64,7 @@ const BrokerPhrases& Kind::phrases() const {
       .permit_transient_queues = "set broker.permit_transient_nonexcl_queues",
       .scaler = {"rabbitmq", "queueName", "value", "activationValue",
                  "mode: QueueLength\nprotocol: amqp\nhostFromEnv: BROKER_URL",
-                 "mode: QueueLength\nprotocol: http\nhostFromEnv: MANAGEMENT_URL"}};
+                 "mode: QueueLength\nprotocol: http\nhostFromEnv: MANAGEMENT_URL", true}};
   return kPhrases;
 }
 

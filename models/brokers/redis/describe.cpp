@@ -31,7 +31,8 @@ void Kind::describe(Description& description) const {
       .can_go_down = true,
       .answers_publishes = true,
       .snapshot_every = settings.persistence == Persistence::Rdb ? settings.snapshot_every : kNever,
-      .client_costs = &client_costs()};
+      .client_costs = &client_costs(),
+      .fetch = {.calls_before_start = 1, .waits_for_each = true}};
   AckTimeout timeout{.reason = Reason::VisibilityTimeout,
                      .setting = "visibility_timeout",
                      .consequence = "it can run twice"};

@@ -53,7 +53,8 @@ void Kind::describe(Description& description) const {
                         .keeps_rejected = true,
                         .can_lose_connections = false,
                         .has_biasing_race = true,
-                        .client_costs = &client_costs()};
+                        .client_costs = &client_costs(),
+                        .fetch = {.tick = 1s}};
   for (const WorkerGroup& group : scenario.groups) {
     description.broker.longest_fetch =
         std::max(description.broker.longest_fetch, group.models.get<TransportOptions>().wait_time);

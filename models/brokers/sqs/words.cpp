@@ -46,8 +46,9 @@ const BrokerPhrases& Kind::phrases() const {
       .ack_timeout = "the visibility timeout",
       .ordered_groups = "message_groups",
       .limit_deliveries = "give the queue a RedrivePolicy",
-      .scaler = {"aws-sqs-queue", "queueURL", "queueLength", "activationQueueLength",
-                 R"(scaleOnInFlight: "false")", R"(scaleOnInFlight: "true")"},
+      .scaler = {"aws-sqs-queue", "", "queueLength", "activationQueueLength",
+                 "queueURLFromEnv: QUEUE_URL\nawsRegion: YOUR_REGION\nscaleOnInFlight: \"false\"",
+                 "queueURLFromEnv: QUEUE_URL\nawsRegion: YOUR_REGION\nscaleOnInFlight: \"true\""},
       .pull = {
           .fetch_unread = "A long poll that {worker} has left open takes it, which hides it from all.",
           .given_back = "It becomes visible in {queue} again, because {worker} gave it back as it stopped.",
