@@ -36,7 +36,7 @@ struct ScaleRules {
   static void declare(auto& key) {
     using S = ScaleRules;
     key("stabilization", &S::stabilization, form::Span{},
-        "`stabilizationWindowSeconds`: it goes only as far as every look this recent agrees.")
+        "`stabilizationWindowSeconds`: it scales only as far as all readings of this recent period ask for.")
         .unset("0s up, 5m down");
     key("select", &S::select, form::Choice{{"max", "min", "disabled"}},
         "`selectPolicy`: the policy that allows the most change, the least, or no change at all.");
@@ -77,7 +77,7 @@ struct Autoscaler {
     key("max", &S::max, form::Whole{.least = 1}, "The most workers: `maxReplicaCount`.").required();
     key("metric", &S::metric, form::Choice{{"ready", "ready_and_unacked"}},
         "The messages that it counts in the workers' queues.");
-    key("target", &S::target, form::Number{.least = 0.001}, "It aims at one worker for every so many.");
+    key("target", &S::target, form::Number{.least = 0.001}, "It aims at one worker for this many messages.");
     key("activation", &S::activation, form::Number{},
         "KEDA's `activationValue`: the queues are active with more messages than this.");
     key("poll", &S::poll, form::Span{.least = 1ms},
@@ -85,7 +85,8 @@ struct Autoscaler {
     key("cooldown", &S::cooldown, form::Span{},
         "KEDA's `cooldownPeriod`: from the last active poll until zero. With `direct`, it keeps as many "
         "workers as any poll this recent asked for.");
-    key("sync", &S::sync, form::Span{.least = 1ms}, "How often the HPA looks.");
+    key("sync", &S::sync, form::Span{.least = 1ms},
+        "How often the Horizontal Pod Autoscaler (HPA) reads the metric.");
     key("tolerance", &S::tolerance, form::Number{.most = 1},
         "The HPA changes nothing while the messages for each worker are this near to `target`.");
     key("startup", &S::startup, form::Span{}, "From asking for a worker until it is ready.");

@@ -21,7 +21,7 @@ struct BeatSettings {
     key("count", &S::count, form::Whole{.most = 100}, "How many run apart from the workers.")
         .unset("1, or 0 if a worker has `--beat`");
     key("start", &S::start, form::Span{.least = -kLongestTime},
-        "When those start. Their intervals count from here.");
+        "When those schedulers start. Their intervals count from this time.");
     key("clock", &S::clock, form::WallClock{}, "What the clock of the crontabs shows at time zero.");
     key("keeps_schedule_file", &S::keeps_schedule_file, form::Flag{},
         "The scheduler in a worker remembers its last runs when the worker restarts. A new container does "

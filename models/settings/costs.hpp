@@ -107,7 +107,7 @@ struct TimingSettings {
   static void declare(auto& key) {
     using S = TimingSettings;
     key("overheads", &S::overheads, form::Choice{{"measured", "none"}},
-        "The costs that are not set by name: as measured, or zero for textbook results.");
+        "The delays below that you do not set: as measured on a real system, or zero as in a textbook.");
     key("jitter", &S::jitter, form::Flag{},
         "`true` draws the costs and every race at random, so that replications show the real range. With "
         "`false` every race goes its usual way.")

@@ -99,13 +99,14 @@ struct WorkerGroup {
   static void declare(auto& key) {
     using S = WorkerGroup;
     key("count", &S::count, form::Whole{},
-        "Makes NAME1 to NAMEn. With `autoscale`, how many there are at first.")
+        "The number of workers, which are called NAME1 to NAMEn. With `autoscale`, how many there are at "
+        "first.")
         .unset("one, called NAME");
     key("queues", &S::queues, form::QueueNames{}, "One consumer for each entry, all on one channel.")
         .unset("the only queue");
     key("concurrency", &S::concurrency, kSlots, "Its threads, or Celery's child processes.");
     key("slowdown", &S::slowdown, form::Number{.least = 1e-6, .most = 1e6},
-        "Multiplies the times of its work.");
+        "Its tasks take this many times as long.");
     key("start", &S::start, form::Span{.least = -kLongestTime},
         "When it begins to consume. A Celery worker's timers count from here.")
         .unset("just before time zero");
@@ -116,7 +117,7 @@ struct WorkerGroup {
         "Kubernetes' CrashLoopBackOff: from the second restart on it also waits 10 s, doubling up to 5 min.")
         .unset("true with KEDA, a rolling update or a `notice`");
     key("autoscale", &S::autoscale, form::Table{}, "Adds and removes workers by the length of their queues.");
-    key("price", &S::price, form::Number{}, "Of one worker for one hour, in any currency.")
+    key("price", &S::price, form::Number{}, "What one worker costs for an hour, in any currency.")
         .unset("no `cost`");
   }
 };
@@ -147,7 +148,7 @@ struct Scenario {
   std::int64_t seed = 1;
   std::int64_t replications = 1;
   Time until = kNever;
-  Time warmup{};  // Messages published before it stay out of the distributions and the throughput.
+  Time warmup{};  // Messages published before this time are left out of latency, wait and throughput.
   std::optional<Time> window;
   std::optional<OverTime> over_time;
   BrokerSettings broker;
@@ -206,13 +207,15 @@ struct Scenario {
 
   static void declare(auto& key) {
     using S = Scenario;
-    key("title", &S::title, form::Text{}, "Heads the results.").unset("the file's name");
+    key("title", &S::title, form::Text{}, "The title of the results and of reports.")
+        .unset("the file's name");
     key("seed", &S::seed, form::Whole{.most = kUnlimited}, "The same seed gives the same results.");
     key("replications", &S::replications, form::Whole{.least = 1}, "How many runs each cell gets.");
-    key("until", &S::until, form::Span{.or_never = true}, "The end of observation.")
+    key("until", &S::until, form::Span{.or_never = true},
+        "When the simulation stops, whatever is left to do.")
         .unset("when nothing is left to do");
     key("warmup", &S::warmup, form::Span{},
-        "Messages published before it stay out of the distributions and the throughput.");
+        "Messages published before this time are left out of latency, wait and throughput.");
     key("window", &S::window, form::Span{.least = 1ms},
         "The length of the stretches for `--series` and for the worst stretch.")
         .unset("5m, if something asks for them");
@@ -220,7 +223,9 @@ struct Scenario {
         "Multiplies the rate of every `poisson` and `every` stage of arrivals.");
     // What a table refers to is read before it.
     key("broker", &S::broker, form::Table{}, "The broker and the network.");
-    key("timing", &S::timing, form::Table{}, "The small costs of a real system.");
+    key("timing", &S::timing, form::Table{},
+        "The small delays of a real broker and its workers. A list of four gives a delay after a pause of 0, "
+        "1, 5 and 50 ms, since an idle process answers more slowly.");
     key("beat", &S::beat, form::Table{}, "The schedulers that publish what has a `schedule`.");
     key("queues", &S::queues, form::Named{}, "The queues.");
     key("resources", &S::resources, form::Named{}, "What executions compete for.");

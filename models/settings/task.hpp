@@ -135,18 +135,19 @@ struct TaskSettings : Schedule {
     using S = TaskSettings;
     key("count", &S::count, form::Whole{.or_none = true}, "How many messages to publish.")
         .unset("as many as `arrivals` gives before `until`");
-    key("arrivals", &S::arrivals, form::Arrivals{}, "When they are due.");
+    key("arrivals", &S::arrivals, form::Arrivals{}, "When they are published.");
     key("queue", &S::queue, form::QueueNames{}, "Where each message goes. A list repeats.")
         .unset("the only queue");
-    key("duration", &S::duration, form::Times{}, "The length of the work.").required();
+    key("duration", &S::duration, form::Times{}, "How long one execution takes.").required();
     key("commit_at", &S::commit_at, form::Times{},
         "When the business effect is committed, from the start of the work.")
         .unset("the end of the work");
-    key("priority", &S::priority, form::Wholes{{.most = 255}}, "Of each message. A list repeats.");
+    key("priority", &S::priority, form::Wholes{{.most = 255}},
+        "The priority of each message. A list repeats.");
     key("countdown", &S::countdown, form::Times{},
-        "Celery's: no start before this long after the first publish.");
+        "A message does not start until this long after its first publish.");
     key("expires", &S::expires, form::Times{.or_never = true},
-        "No start later than this long after the first publish.");
+        "A message is dropped if it has not started this long after its first publish.");
     key("unique_key", &S::unique_key, form::Flag{},
         "The store refuses a second effect for the same `key`, or without one for the same task id.");
     key("external", &S::external, form::Table{},

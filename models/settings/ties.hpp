@@ -69,7 +69,8 @@ struct KeyLock {
     key("key", &S::key, form::Keys{}, "Which lock each message needs.")
         .unset("the task's `key`, or else one for all its messages");
     key("expires", &S::expires, form::Span{.least = 1ms, .or_never = true},
-        "From when it is taken. Nothing else frees the lock of a holder that was killed.");
+        "How long after it is taken the lock is freed. Nothing else frees the lock of a holder that was "
+        "killed.");
   }
 };
 

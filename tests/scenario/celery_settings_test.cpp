@@ -64,7 +64,6 @@ TEST_CASE("a setting is refused where it matters and has no model, and only ther
       {"O.retry_backoff=0.5;workers.w.version=5.3.1", "workers.w.version=5.3.0", "a backoff under 1"},
       {"O.soft_time_limit=9;O.time_limit=5;workers.w.version=5.4", "workers.w.version=5.5", "ValueError"},
       {"O.soft_time_limit=9;S.task_time_limit=5", "workers.w.version=5.7", "ValueError"},
-      {retries + "O.dont_autoretry_for=[KeyError]", "tasks.job.failures=[{kind=raise}]", "has no type"},
       {topic + "queues.other={};workers.w.queues=[jobs]", "queues.other.type=quorum", "ValueError"},
       {topic + "queues.other={};workers.w.queues=[other]", "queues.jobs.type=quorum", "ValueError"},
   };

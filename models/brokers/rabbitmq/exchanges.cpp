@@ -211,7 +211,8 @@ void declare_bindings(reading::Declarer<QueueSettings>& key) {
                    "The dead-letter exchanges that lead here. The default `routing_key` is the queue's name.")
       .unset("none")
       .translated();
-  key.only(kind())("routing_key", RoutingKeyForm{}, "That of the messages which tasks publish to it.")
+  key.only(kind())("routing_key", RoutingKeyForm{},
+                   "The routing key of the messages that are published to this queue.")
       .unset("its name")
       .translated();
 }

@@ -78,7 +78,7 @@ void Kind::declare(reading::Declarer<QueueSettings>& key) const {
             });
   key.of_model<S>()(
       "exchange_type", &S::exchange_type, form::Choice{{"direct", "topic"}},
-      R"(Of the exchange that Celery publishes through. With "topic" and any quorum queue in the app, the )"
+      R"(The type of the exchange that Celery publishes through. With "topic" and any quorum queue in the app, the )"
       "broker holds countdowns.");
   declare_bindings(key);
 }

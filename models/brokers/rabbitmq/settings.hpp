@@ -20,13 +20,12 @@ struct Settings {
 
   static void declare(auto& key) {
     using S = Settings;
-    key("version", &S::version, form::Release{3, 8},
-        "RabbitMQ's. It picks the rules that differ between releases.");
+    key("version", &S::version, form::Release{3, 8}, "The release of RabbitMQ, whose rules then apply.");
     key("consumer_timeout", &S::consumer_timeout, form::Span{.least = 1ms, .or_never = true},
         "How long a delivery may stay unacked before the broker takes it back.")
         .only(kind());
     key("channel_tick_interval", &S::channel_tick_interval, form::Span{.least = 1ms},
-        "How often each channel is checked for that.")
+        "How often RabbitMQ checks each channel for `consumer_timeout`.")
         .only(kind());
     key("permit_transient_nonexcl_queues", &S::permit_transient_nonexcl_queues, form::Flag{},
         "`deprecated_features.permit.transient_nonexcl_queues`, which Celery's control queues need before "
@@ -52,7 +51,7 @@ struct QueueArguments {
     key("x-max-length", &S::max_length, form::Whole{.most = kUnlimited - 1, .or_none = true},
         "How many messages may be ready.");
     key("x-overflow", &S::overflow, form::Choice{{"drop-head", "reject-publish", "reject-publish-dlx"}},
-        "What gives way in a full queue: the oldest message or the new one.");
+        "What a full queue discards: the oldest message or the new one.");
     key("x-max-priority", &S::max_priority, form::Whole{.most = 255},
         "The highest priority of a classic queue. With 0 it ignores priorities.");
     key("x-delivery-limit", &S::delivery_limit, form::Whole{.least = -1},

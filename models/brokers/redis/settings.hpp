@@ -23,7 +23,8 @@ struct Settings {
         "What Redis keeps on disk: snapshots, every write (`appendonly yes`), or nothing.")
         .only(kind());
     key("snapshot_every", &S::snapshot_every, form::Span{.least = 1s},
-        "By Redis's default `save`, that is 1m from 10,000 changes a minute, 5m from 100 in five minutes, "
+        "How often Redis saves a snapshot. By its default `save`, that is 1m from 10,000 changes a minute, "
+        "5m from 100 in five minutes, "
         "and 1h below.")
         .only(kind());
   }
@@ -41,7 +42,7 @@ struct TransportOptions {
   static void declare(auto& key) {
     using S = TransportOptions;
     key("visibility_timeout", &S::visibility_timeout, form::Span{.least = 1ms, .bare = 1s},
-        "A sweep returns every unacked message that was fetched longer ago than this.");
+        "On Redis, a message that has been unacked for longer than this is put back into its queue.");
     key("queue_order_strategy", &S::queue_order_strategy, form::Choice{{"round_robin", "priority", "sorted"}},
         "The order in which a worker tries its queues: in turn, in an order that chance fixes at its start, "
         "or by name.");

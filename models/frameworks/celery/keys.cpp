@@ -55,8 +55,11 @@ constexpr TranslatedForm kExchangeType{R"("direct" or "topic")", R"({"enum": ["d
 
 constexpr auto kTranslatedOptions = std::to_array<TranslatedKey>({
     {"queue", kName, "Where its messages go, unless the task states its `queue`.", "its route"},
-    {"priority", kPriority, "Likewise for its `priority`.", "`task_default_priority`"},
-    {"expires", {"seconds or a time", R"({"type": ["number", "string"]})"}, "Likewise for its `expires`."},
+    {"priority", kPriority, "The priority of its messages, unless the task has a `priority`.",
+     "`task_default_priority`"},
+    {"expires",
+     {"seconds or a time", R"({"type": ["number", "string"]})"},
+     "When its messages expire, unless the task has an `expires`."},
     {"retry_kwargs", kTable,
      "The `max_retries`, `countdown` and `queue` of the retries that `autoretry_for` makes."},
 });
@@ -295,8 +298,7 @@ void Kind::declare(reading::Declarer<WorkerGroup>& key, std::span<const BrokerKi
   form::Choice pools;
   std::ranges::transform(pools_, pools.words.begin(), &PoolTraits::name);
   auto launch = key.only(*this).of_model<Launch>();
-  launch("version", &Launch::version, form::Release{5, 0},
-         "Celery's. It picks the rules that differ between releases.");
+  launch("version", &Launch::version, form::Release{5, 0}, "The release of Celery, whose rules then apply.");
   launch("pool", &Launch::pool, pools,
          "Where its tasks run. `solo` has one slot: a higher concurrency multiplies its window instead.");
   launch("pool_autoscale", &Launch::pool_autoscale, PoolAutoscaleForm{},

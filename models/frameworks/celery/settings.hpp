@@ -49,11 +49,12 @@ struct TaskOptions {
     key("max_retries", &S::max_retries, form::Whole{.or_none = true},
         "How often a task may retry. Redeliveries do not count.");
     key("default_retry_delay", &S::default_retry_delay, kSeconds,
-        "The countdown of a retry that states none.");
+        "The delay of a retry that has no countdown of its own.");
     key("autoretry_for", &S::autoretry_for, ExceptionsForm{},
         "A `raise` failure retries if any exception but Celery's own is listed. `Exception` also catches "
         "`SoftTimeLimitExceeded` and `Reject`.");
-    key("dont_autoretry_for", &S::dont_autoretry_for, ExceptionsForm{}, "Exempts these from that.");
+    key("dont_autoretry_for", &S::dont_autoretry_for, ExceptionsForm{},
+        "Exceptions that `autoretry_for` does not retry.");
     key("retry_backoff", &S::retry_backoff, BackoffForm{},
         "The delay of the first automatic retry, which doubles with each. 0 is no backoff.");
     key("retry_backoff_max", &S::retry_backoff_max, kSeconds, "Where the backoff stops growing.");
@@ -148,13 +149,13 @@ struct Settings {
     key("worker_disable_rate_limits", &S::worker_disable_rate_limits, form::Flag{},
         "Ignores every rate limit.");
     key("worker_prefetch_multiplier", &S::worker_prefetch_multiplier, form::Whole{.most = 65535},
-        "The window is this times the concurrency. 0 is no limit.");
+        "The worker's prefetch is this times its concurrency. 0 is no limit.");
     key("worker_disable_prefetch", &S::worker_disable_prefetch, form::Flag{},
         "On Redis, fetches only for a free child. It does nothing on other brokers.");
     key("worker_enable_prefetch_count_reduction", &S::worker_enable_prefetch_count_reduction, form::Flag{},
         "After a reconnection, narrows the window while old tasks still run.");
     key("worker_eta_task_limit", &S::worker_eta_task_limit, count,
-        "Caps the window that grows for countdowns.");
+        "Caps the prefetch, which otherwise grows by one for each countdown.");
     key("worker_max_tasks_per_child", &S::worker_max_tasks_per_child, count,
         "Replaces a child after so many tasks.");
     key("worker_max_memory_per_child", &S::worker_max_memory_per_child, form::Whole{.or_none = true},
@@ -162,7 +163,7 @@ struct Settings {
     key("worker_soft_shutdown_timeout", &S::worker_soft_shutdown_timeout, kSeconds,
         "How long a cold shutdown first waits for running tasks.");
     key("worker_enable_soft_shutdown_on_idle", &S::worker_enable_soft_shutdown_on_idle, form::Flag{},
-        "An idle worker waits for that too.");
+        "An idle worker also waits for `worker_soft_shutdown_timeout`.");
     key("worker_cancel_long_running_tasks_on_connection_loss",
         &S::worker_cancel_long_running_tasks_on_connection_loss, form::Flag{},
         "Terminates late-ack tasks when the connection is lost.");
@@ -183,10 +184,12 @@ struct Settings {
     key("control_queue_exclusive", &S::control_queue_exclusive, form::Flag{},
         "RabbitMQ 4.3 refuses a control queue that is neither exclusive nor durable.")
         .unset("true from 5.7");
-    key("control_queue_durable", &S::control_queue_durable, form::Flag{}, "Makes it durable instead.");
+    key("control_queue_durable", &S::control_queue_durable, form::Flag{},
+        "Makes that queue durable instead of exclusive.");
     key("event_queue_exclusive", &S::event_queue_exclusive, form::Flag{}, "The same for the queue of gossip.")
         .unset("true from 5.7");
-    key("event_queue_durable", &S::event_queue_durable, form::Flag{}, "Makes it durable instead.");
+    key("event_queue_durable", &S::event_queue_durable, form::Flag{},
+        "Makes that queue durable instead of exclusive.");
   }
 };
 

@@ -51,7 +51,7 @@ struct WorkerMemory {
     key("per_child", &S::per_child, SizeForm{}, "What an idle child adds, beyond the pages that it shares.")
         .unset("a third of `base`");
     key("limit", &S::limit, SizeForm{.or_none = true},
-        "That of its container, for all its processes together.");
+        "The memory limit of its container, for all its processes together.");
     key("kills", &S::kills, form::Choice{{"worker", "process"}},
         "What dies past the limit: every process, as in Kubernetes on cgroup v2, or only the largest, as in "
         "Docker.");
