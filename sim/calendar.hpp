@@ -24,6 +24,15 @@ class Calendar {
     }
   }
 
+  /// For one longer delay that comes as often. In the same lane, all the short ones would have to overtake
+  /// it.
+  void schedule_slow(Time time, Event event) {
+    if (!slow_lane_.push(next_turn(time), event)) [[unlikely]] {
+      return schedule_later(time, event);
+    }
+    aside_ = earlier(time, aside_);
+  }
+
   /// For timers that seldom ring. Kept apart, they do not slow the others.
   [[gnu::noinline]] void schedule_later(Time time, Event event) {
     // One that is later than its parent stays where it is.
@@ -39,7 +48,7 @@ class Calendar {
   /// the next, if only for `Time::max()`.
   void schedule_arrival(Time time) {
     arrival_ = next_turn(time);
-    aside_ = earlier(time, barrier_.time);
+    update_aside();
   }
 
   /// No event after this time is handed out.
@@ -53,6 +62,7 @@ class Calendar {
   bool step(Time& now, auto arrive, auto end_work, auto handle, auto prefetch) {
     const Turn& soon = lane_.first();
     const Turn& busy = busy_.first();
+    const Turn& slow = slow_lane_.first();
     Event event;
     if (const Time other = earlier(busy.time, aside_);
         comes_first(soon.time, other, [&] { return soon < first_of(busy, aside()); })) {
@@ -64,10 +74,15 @@ class Calendar {
       busy_.settle();
       if (busy_.is_large()) prefetch(busy_.first_event());
       return true;
-    } else if (comes_first(aside_, barrier_.time, [&] { return arrival_ < barrier_; })) [[likely]] {
+    } else if (comes_first(arrival_.time, earlier(slow.time, barrier_.time),
+                           [&] { return arrival_ < first_of(slow, barrier_); })) {
       now = aside_;
       arrive();
       return true;
+    } else if (slow < barrier_) [[likely]] {
+      now = aside_;
+      event = slow_lane_.pop();
+      update_aside();
     } else if (barrier_.order != kHorizonOrder) {
       now = barrier_.time;
       event = pop_later();
@@ -80,7 +95,7 @@ class Calendar {
 
   /// Of the first event, even past the horizon; `Time::max()` if there is none.
   [[nodiscard]] Time next_time() const {
-    return std::min({lane_.first().time, busy_.first().time, arrival_.time,
+    return std::min({lane_.first().time, slow_lane_.first().time, busy_.first().time, arrival_.time,
                      later_.empty() ? Time::max() : later_.front().turn.time});
   }
 
@@ -95,7 +110,8 @@ class Calendar {
       return entry.turn.time != Time::max() && entry.turn.order >> Turn::kSlotBits <= mark &&
              test(entry.event);
     };
-    return std::ranges::any_of(lane_.entries(), passes) || busy_.any_of(passes) ||
+    return std::ranges::any_of(lane_.entries(), passes) ||
+           std::ranges::any_of(slow_lane_.entries(), passes) || busy_.any_of(passes) ||
            std::ranges::any_of(later_, passes);
   }
 
@@ -103,6 +119,7 @@ class Calendar {
     busy_.clear();
     later_.clear();
     lane_.clear();
+    slow_lane_.clear();
     arrival_ = {};
     order_ = 0;
     set_horizon(horizon);
@@ -126,13 +143,14 @@ class Calendar {
   }
 
   Turn next_turn(Time time) { return {order_ += 1U << Turn::kSlotBits, time}; }
-  [[nodiscard]] Turn aside() const { return first_of(arrival_, barrier_); }
+  [[nodiscard]] Turn aside() const { return first_of(first_of(arrival_, slow_lane_.first()), barrier_); }
+  void update_aside() { aside_ = earlier(arrival_.time, earlier(slow_lane_.first().time, barrier_.time)); }
 
   void move_barrier() {
     const bool is_horizon = later_.empty() || later_.front().turn.time > horizon_;
     barrier_.order = is_horizon ? kHorizonOrder : later_.front().turn.order;
     barrier_.time = is_horizon ? horizon_ : later_.front().turn.time;
-    aside_ = earlier(arrival_.time, barrier_.time);
+    update_aside();
   }
 
   [[gnu::noinline]] Event pop_later() {
@@ -146,9 +164,10 @@ class Calendar {
   Turn arrival_;
   Time horizon_ = kNever;
   Turn barrier_{kHorizonOrder, horizon_};  // The horizon, or the first of the later timers.
-  Time aside_ = barrier_.time;             // Of the barrier or the arrival.
+  Time aside_ = barrier_.time;             // Of the barrier, the arrival or the slow lane.
   std::uint64_t order_ = 0;
   Lane<Event> lane_;
+  Lane<Event> slow_lane_;
   Tournament<Event> busy_;
   std::vector<Entry> later_;  // A heap.
 };

@@ -25,6 +25,16 @@ void fill_exponential(double mean, std::uint64_t first, Random stream, std::arra
   for (std::size_t place = 0; place < kCount; ++place) values[place] = span_from_nanoseconds(steps[place]);
 }
 
+/// In steps, so that the processor can work on several at a time.
+template <std::size_t kCount>
+void fill_lognormal(double median, double shape, std::uint64_t first, std::size_t count, Random stream,
+                    std::array<Time, kCount>& values) {
+  std::array<double, kCount> steps;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled at once.
+  for (std::size_t place = 0; place < count; ++place) steps[place] = stream.nth(first + place).normal();
+  for (std::size_t place = 0; place < count; ++place)
+    values[place] = span_from_nanoseconds(median * std::exp(shape * steps[place]));
+}
+
 }  // namespace
 
 [[gnu::noinline]] void draw_exponentials(double mean, std::uint64_t first, Random stream, TimeBlock& values) {
@@ -75,7 +85,11 @@ Distribution Distribution::mixture(std::vector<Distribution> parts, std::vector<
       return value[0];
     }
     case Kind::Uniform: return scale_ + from_nanoseconds(shape_ * stream.nth(index).uniform());
-    case Kind::Lognormal: return span_from_nanoseconds(scale * std::exp(shape_ * stream.nth(index).normal()));
+    case Kind::Lognormal: {
+      std::array<Time, 1> value{};
+      fill_lognormal(scale, shape_, index, 1, stream, value);
+      return value[0];
+    }
     default: return draw_from_table(index, stream);
   }
 }
@@ -84,6 +98,8 @@ Distribution Distribution::mixture(std::vector<Distribution> parts, std::vector<
                                          TimeBlock& values) const {
   if (kind_ == Kind::Exponential)
     return draw_exponentials(static_cast<double>(scale_.count()), first, stream, values);
+  if (kind_ == Kind::Lognormal)
+    return fill_lognormal(static_cast<double>(scale_.count()), shape_, first, count, stream, values);
   for (std::size_t place = 0; place < count; ++place) values[place] = draw(first + place, stream);
 }
 

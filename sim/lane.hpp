@@ -32,10 +32,7 @@ class Lane {
       return overtake(turn, event);
     }
     latest_ = turn.time;
-    Entry& entry = extend();
-    entry.turn.order = turn.order;
-    entry.turn.time = turn.time;
-    entry.event = event;
+    write(extend(), turn, event);
     return true;
   }
 
@@ -46,6 +43,13 @@ class Lane {
   }
 
  private:
+  /// Field by field: a wide load of what was just stored in pieces would stall.
+  static void write(Entry& entry, Turn turn, Event event) {
+    entry.turn.order = turn.order;
+    entry.turn.time = turn.time;
+    entry.event = event;
+  }
+
   Entry& extend() {
     if (tail_ == last_) [[unlikely]] {
       make_room();
@@ -56,10 +60,11 @@ class Lane {
 
   bool overtake(Turn turn, Event event) {
     constexpr std::ptrdiff_t kFarthest = 16;
-    if (tail_ - head_ > kFarthest && turn < tail_[-kFarthest].turn) return false;
+    if (tail_ - head_ > kFarthest && turn.time < tail_[-kFarthest].turn.time) return false;
     Entry* place = &extend();
-    for (; place != head_ && turn < place[-1].turn; --place) *place = place[-1];
-    *place = {turn, event};
+    for (; place != head_ && turn.time < place[-1].turn.time; --place)
+      write(*place, place[-1].turn, place[-1].event);
+    write(*place, turn, event);
     return true;
   }
 

@@ -4,6 +4,8 @@
 #include <array>
 #include <bit>
 
+#include <sys/mman.h>
+
 #include "sim/wide_vectors.hpp"
 
 namespace acksim {
@@ -75,14 +77,18 @@ Quantiles select_in(std::vector<std::uint64_t>& values, Quantiles places) {
 }
 
 /// A histogram finds the few buckets that hold the places, and only their values are then compared.
-Quantiles select_among_many(Quantiles places, auto for_each) {
+/// `count_in` sees each value on the way.
+Quantiles select_among_many(Quantiles places, auto for_each, auto count_in) {
   // A float's leading bits rise with its value, and split each octave into 256 buckets.
   constexpr int kDroppedBits = 15;
   const auto bucket_of = [](std::uint64_t value) {
     return std::bit_cast<std::uint32_t>(static_cast<float>(static_cast<std::int64_t>(value))) >> kDroppedBits;
   };
   std::vector<std::uint32_t> sizes(bucket_of(INT64_MAX) + 1);
-  for_each([&](std::uint64_t value) { ++sizes[bucket_of(value)]; });
+  for_each([&, counts = sizes.data()](std::uint64_t value) {
+    count_in(value);
+    ++counts[bucket_of(value)];
+  });
 
   std::vector<std::uint8_t> wanted(sizes.size());
   std::uint64_t passed = 0;
@@ -98,13 +104,22 @@ Quantiles select_among_many(Quantiles places, auto for_each) {
 
   std::vector<std::uint64_t> values;
   values.reserve(kept);
-  for_each([&](std::uint64_t value) {
-    if (wanted[bucket_of(value)] != 0) values.push_back(value);
+  for_each([&, is_wanted = wanted.data()](std::uint64_t value) {
+    if (is_wanted[bucket_of(value)] != 0) [[unlikely]] {
+      values.push_back(std::uint64_t{value});
+    }
   });
   return select_in(values, places);
 }
 
 }  // namespace
+
+void Samples::ask_for_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_t bytes) {
+#ifdef __linux__
+  constexpr std::size_t kHugePage = 2 << 20;
+  if (std::align(kHugePage, kHugePage, block, bytes) != nullptr) madvise(block, bytes, MADV_HUGEPAGE);
+#endif
+}
 
 Summary Samples::summarize(std::span<const Samples* const> sets) {
   std::size_t count = 0;
@@ -117,7 +132,8 @@ Summary Samples::summarize(std::span<const Samples* const> sets) {
   return summarize_any(sets, count);
 }
 
-[[gnu::noinline]] Summary Samples::summarize_any(std::span<const Samples* const> sets, std::size_t count) {
+[[gnu::noinline, gnu::flatten]] Summary Samples::summarize_any(std::span<const Samples* const> sets,
+                                                               std::size_t count) {
   const auto for_each = [&](auto visit) {
     const auto visit_block = [&](auto block) {
       for (const std::uint64_t value : block) visit(value);
@@ -131,19 +147,20 @@ Summary Samples::summarize(std::span<const Samples* const> sets) {
   // Two halves, so that the sum is exact and cannot overflow.
   std::uint64_t low_sum = 0;
   std::uint64_t high_sum = 0;
-  for_each([&](std::uint64_t value) {
+  const auto add_up = [&](std::uint64_t value) {
     low_sum += value & INT32_MAX;
     high_sum += value >> 31;
-  });
+  };
 
   Quantiles found = places_among(count);
   if (count < kMany) {
     std::vector<std::uint64_t> values;
     values.reserve(count);
     for_each([&](std::uint64_t value) { values.push_back(value); });
+    std::ranges::for_each(values, add_up);
     found = select_in(values, found);
   } else {
-    found = select_among_many(found, for_each);
+    found = select_among_many(found, for_each, add_up);
   }
 
   return summary_of(count, static_cast<double>(high_sum) * 0x1p31 + static_cast<double>(low_sum), found);

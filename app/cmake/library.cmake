@@ -27,7 +27,8 @@ target_compile_options(acksim_engine PRIVATE $<$<NOT:$<CONFIG:Release,Debug>>:-O
 # no faster. At GCC's usual 90%, a path through forty likely branches would count as a rare one.
 file(GLOB loop_sources study/simulation/*_engine.cpp)
 # GCC builds a struct of over 136 bytes in memory, unread fields and all. With a Fact, that halves the speed.
-set(loop_options -O2 $<$<CXX_COMPILER_ID:GNU>:--param=builtin-expect-probability=99>
+# Vectors would load in one piece what was just stored in several, which stalls.
+set(loop_options -O2 -fno-tree-vectorize $<$<CXX_COMPILER_ID:GNU>:--param=builtin-expect-probability=99>
                  $<$<CXX_COMPILER_ID:GNU>:--param=sra-max-scalarization-size-Ospeed=256>)
 set_source_files_properties(${loop_sources} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:${loop_options}>")
 

@@ -19,6 +19,13 @@ class BrokerPort : public Port<World> {
   /// The broker has one more copy of the job's message, until it calls `release`.
   static void hold(Job& job) { ++job.copies; }
 
+  /// For a message on its way to a queue.
+  void arrives_after(Time delay, typename World::Event event) const {
+    if (delay >= this->kShortDelay) return this->at(this->now() + delay, event);
+    this->assert_that(delay >= 0s, "time never goes back");
+    this->run().calendar.schedule_slow(this->now() + delay, event);
+  }
+
   /// The broker then sets the delivery's tag and ticket, and gets it to its worker.
   [[nodiscard]] Delivery& new_delivery(const Envelope& envelope, WorkerId worker, Stamp connection,
                                        bool redelivered) const {
@@ -56,6 +63,32 @@ class BrokerPort : public Port<World> {
 
   /// How much longer this worker cannot connect.
   [[nodiscard]] Time refused_for(WorkerId id) const { return this->world().worker_port().refused_for(id); }
+
+  // For a `Shelf`.
+
+  /// Only the broker knows of it. An outage of the broker would need all of its messages at once.
+  [[nodiscard]] bool can_pack(const Envelope& envelope) const {
+    const Job& job = *envelope.job;
+    return job.copies == 1 && job.executions == 0 && !job.has_ties && !envelope.has_eta() &&
+           !this->world().publisher.meets_outages();
+  }
+
+  void on_packed(Job& job) const {
+    job.copies = 0;
+    this->run().jobs.give_back(job);
+    ++this->run().packed_jobs;
+  }
+
+  [[nodiscard]] Job& unpack(const Job& job) const {
+    --this->run().packed_jobs;
+    return this->run().jobs.take() = job;
+  }
+
+  /// Observation ends while it is packed.
+  void leave_unfinished(const Job& job) const {
+    count_ready(job);
+    this->world().settle_unfinished(job);
+  }
 
   /// A copy is still ready when observation ends, or will stay so for good.
   void count_ready(const Job& job) const { this->run().listener.count_ready(job.task); }

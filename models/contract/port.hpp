@@ -54,7 +54,7 @@ class Port {
 
   /// For a delay that is mostly short.
   void after(Time delay, typename World::Event event) const {
-    delay < 100ms ? soon(now() + delay, event) : at(now() + delay, event);
+    delay < kShortDelay ? soon(now() + delay, event) : at(now() + delay, event);
   }
 
   void set(Alarm& alarm, Time time, typename World::Event event) const {
@@ -147,6 +147,8 @@ class Port {
   }
 
  protected:
+  static constexpr Time kShortDelay = 100ms;
+
   [[nodiscard]] World& world() const { return world_; }
   [[nodiscard]] auto& run() const { return world_.run_state; }
 
@@ -160,7 +162,7 @@ class Port {
     if (job.has_ties) [[unlikely]] {
       world_.follow_ups.on_settled(world_.workload_port(), job);
     }
-    note(FactKind::Settled, job, {.fate = job.fate(false), .until = job.last_ended});
+    note(FactKind::Settled, job, {.fate = job.fate(false), .ended = job.last_ended});
     run().jobs.give_back(job);
     if (run().jobs.in_use() == run().jobs_when_done) [[unlikely]] {
       run().end(Stop::Done);

@@ -31,10 +31,13 @@ struct RunState {
     stop.reset();
     stamp = 1;
     deliveries_made = 0;
+    packed_jobs = 0;
     jobs_when_done = SIZE_MAX;
     draws = draws_of_run(description.scenario, replication);
     jitter = draws.keyed(~std::uint64_t{1});
   }
+
+  [[nodiscard]] std::size_t jobs_left() const { return jobs.in_use() + packed_jobs; }
 
   /// Ends the run after the event at hand.
   [[gnu::noinline]] void end(Stop why) {
@@ -52,6 +55,7 @@ struct RunState {
   std::optional<Stop> stop;
   Calendar<Event> calendar;
   Pool<Job> jobs;
+  std::size_t packed_jobs = 0;  // On shelves. Each waits behind one that is in the pool.
   Pool<Delivery> deliveries;
   Listener listener;
   Description description;

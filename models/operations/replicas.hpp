@@ -12,8 +12,9 @@ namespace acksim::operations {
 /// that has been told to go counts for nothing, however long it drains.
 class Replicas {
  public:
+  /// It names a worker of the group, so that it keeps a run going only while that group has work.
   struct Reconcile {
-    std::uint32_t group;
+    WorkerId worker;
   };
   using Events = TypeList<Reconcile>;
 
@@ -83,7 +84,7 @@ class Replicas {
     const std::uint32_t group = scenario_.workers[worker].group;
     remove(port, worker, grace, Reason::Eviction);
     sets_[group].state.order = {Reason::Eviction, startup};
-    port.soon(port.now(), Reconcile{group});
+    port.soon(port.now(), Reconcile{members(group).front()});
   }
 
   void on_ready(auto port, WorkerId worker) {
@@ -98,8 +99,9 @@ class Replicas {
   }
 
   void handle(auto port, Reconcile event) {
-    sets_[event.group].state.is_reconciling_soon = false;
-    reconcile(port, event.group);
+    const std::uint32_t group = scenario_.workers[event.worker].group;
+    sets_[group].state.is_reconciling_soon = false;
+    reconcile(port, group);
   }
 
  private:
@@ -146,7 +148,8 @@ class Replicas {
   }
 
   void reconcile_soon(auto port, std::uint32_t group) {
-    if (!std::exchange(sets_[group].state.is_reconciling_soon, true)) port.soon(port.now(), Reconcile{group});
+    if (!std::exchange(sets_[group].state.is_reconciling_soon, true))
+      port.soon(port.now(), Reconcile{members(group).front()});
   }
 
   [[gnu::noinline]] void reconcile(auto port, std::uint32_t group) {
@@ -201,7 +204,7 @@ class Replicas {
       pods_[id] = {.revision = state.revision, .created = port.now()};
       if (order.available_after) {
         pods_[id].available_at = port.now() + *order.available_after;
-        port.at(port.now() + *order.available_after, Reconcile{group});
+        port.at(port.now() + *order.available_after, Reconcile{members(group).front()});
       }
       supervisor_.create(port, id, order.startup, order.reason);
       ++added;

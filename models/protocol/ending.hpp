@@ -12,7 +12,12 @@ namespace acksim {
 /// The most messages that a run may publish.
 inline constexpr std::int64_t kMostMessages = 1'000'000'000;
 
-/// The most copies of messages that may wait, be held or run at one time: what fits well under 1 GiB.
+/// The most messages that may wait packed on a `Shelf`, and the number from which a hopeless run is stopped.
+inline constexpr std::uint64_t kMostWaiting = 100'000'000;
+inline constexpr std::uint64_t kLargeBacklog = 20'000'000;
+
+/// The most other copies that may wait, be held or run at one time. These and a large backlog each fit in 1
+/// GiB.
 inline constexpr std::int64_t kMostCopies = 5'000'000;
 
 enum class Stop : std::uint8_t {
@@ -20,7 +25,7 @@ enum class Stop : std::uint8_t {
   Until,        // The end of observation came.
   Stuck,        // Messages are left, but nothing more will happen: a deadlock, or nobody consumes.
   Loop,         // It would never end; see `loops`.
-  Backlog,      // More than kMostCopies at one time.
+  Backlog,      // Too many messages at one time.
   TooMany,      // More than kMostMessages.
   TooLong,      // Past kLongestTime.
   Interrupted,  // By the caller. The figures are those of part of a run.

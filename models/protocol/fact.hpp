@@ -27,7 +27,7 @@ enum class FactKind : std::uint8_t {
   Requeued,   // An unacked copy is ready again: queue, worker (who had it, or who swept), reason, until.
   Dropped,    // A queue let a copy go: queue, reason, target_queue (kNone if it was discarded).
   Stored,     // Celery wrote to its result backend: worker, state.
-  Settled,    // No copy is left, or observation has ended: fate, until (when its last execution ended).
+  Settled,    // No copy is left, or observation has ended: fate, ended.
 
   // About a delivery.
   Delivered,   // It left its queue.
@@ -117,6 +117,7 @@ struct Fact {
   Time time{};
   Time published{};
   Time started{};
+  Time ended{};  // When the last execution of the message ended.
   Time until = kNever;
   std::uint32_t parent = 0;  // The message that published it.
   WorkflowId workflow = kNone;

@@ -43,7 +43,7 @@ struct Job {
   std::uint32_t index = 0;  // Among its task's messages: the key of its draws.
   TaskId task = 0;
   std::int16_t priority = -1;  // -1 is none.
-  bool needs_plan = false;     // Its work may be more than a sleep and a commit.
+  bool needs_plan = false;     // Its first execution may be more than a sleep and a commit.
   bool dropped = false;        // Since its last delivery.
 
   Time last_ended{};

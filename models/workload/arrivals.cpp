@@ -14,6 +14,20 @@ constexpr auto kIsLater = [](const Source* left, const Source* right) {
 
 }  // namespace
 
+double expected_messages(const Schedule& schedule, Time until) {
+  double sum = 0;
+  auto left = static_cast<double>(until.count());
+  for (auto stage = schedule.arrivals.begin(); stage != schedule.arrivals.end() && left > 0; ++stage) {
+    const auto length = static_cast<double>(stage->length.count());
+    auto count =
+        static_cast<double>(stage->kind == ArrivalKind::At ? std::ssize(stage->times) : stage->count);
+    if (stage->gap > 0) count = std::min(count, std::min(length, left) / stage->gap);
+    left -= stage->length != kNever ? length : count * stage->gap;
+    sum += count;
+  }
+  return std::min(sum, static_cast<double>(schedule.count));
+}
+
 void Source::reset(const Random& run) {
   random_ = stream_for(run, batch_.task, Draw::Arrival);
   batch_.index = batch_.count = last_index_ = 0;

@@ -17,6 +17,9 @@ struct Batch {
   bool is_paced = false;  // By the publisher's cost; a stated rate is not.
 };
 
+/// On average, by this time.
+double expected_messages(const Schedule& schedule, Time until);
+
 /// Walks through the stages of one task's arrivals.
 class Source {
  public:

@@ -36,8 +36,9 @@ class Executor {
             .is_running = true,
             .will_commit = true};
     delivery.has_run = true;
-    if (job.needs_plan) [[unlikely]] {
-      progress = plan(port, delivery);
+    if (job.needs_plan || execution != 1) [[unlikely]] {
+      plan(port, delivery);
+      progress = work.progress;
     }
     // The next event is chosen by this time, so it is worked out before all that can wait.
     const Time stretch = worker.slowed(progress);
@@ -160,16 +161,8 @@ class Executor {
     delivery.work.uses_held = 0;
   }
 
-  /// Returns how far the work will be when something is first due.
-  Time plan(auto port, Delivery& delivery) {
-    const Job& job = delivery.job();
-    const TaskDraws& draws = port.draws(job.task);
-    if (draws.has_stages() || job.has_ties || draws.may_fail(job.index, job.executions))
-      plan_stages(port, delivery, draws);
-    return delivery.work.progress;
-  }
-
-  [[gnu::noinline]] void plan_stages(auto port, Delivery& delivery, const TaskDraws& draws) {
+  [[gnu::noinline]] void plan(auto port, Delivery& delivery) {
+    const TaskDraws& draws = port.draws(delivery.job().task);
     const TaskSettings& task = draws.settings();
     Work& work = delivery.work;
     work.will_act_externally = task.external.has_value();

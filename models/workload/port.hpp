@@ -31,7 +31,7 @@ class WorkloadPort : public Port<World> {
   [[nodiscard]] const Random& run_draws() const { return this->run().draws; }
   [[nodiscard]] auto& publisher() const { return this->world().publisher; }
   [[nodiscard]] auto& follow_ups() const { return this->world().follow_ups; }
-  [[nodiscard]] std::size_t jobs_left() const { return this->run().jobs.in_use(); }
+  [[nodiscard]] std::size_t jobs_left() const { return this->run().jobs_left(); }
   void end_run(Stop why) const { this->run().end(why); }
 
   // Publishing.
@@ -40,14 +40,14 @@ class WorkloadPort : public Port<World> {
   void arrival_at(Time time) const { this->run().calendar.schedule_arrival(time); }
   void on_all_published() const { this->run().jobs_when_done = 0; }
 
-  [[nodiscard]] Job& new_job(std::uint32_t number, TaskId task, std::uint32_t index, Time duration,
-                             bool needs_plan) const {
+  [[nodiscard]] Job& new_job(std::uint32_t number, TaskId task, std::uint32_t index,
+                             FirstExecution first) const {
     return *new (&this->run().jobs.take()) Job{.published = this->now(),
-                                               .duration = duration,
+                                               .duration = first.duration,
                                                .number = number,
                                                .index = index,
                                                .task = task,
-                                               .needs_plan = needs_plan};
+                                               .needs_plan = first.needs_plan};
   }
 
   void publish(const Envelope envelope, Time delay, Reason reason) const {

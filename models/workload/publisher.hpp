@@ -45,6 +45,16 @@ class Publisher {
   }
   [[nodiscard]] std::uint64_t published() const { return numbered_ - unsent_; }
 
+  [[nodiscard]] bool awaits_arrivals() const { return arrivals_.next().due != kNever; }
+  [[nodiscard]] bool meets_outages() const { return !outages_.empty(); }
+
+  /// About how many messages the run will come to, those that tasks publish aside.
+  [[nodiscard]] double expected_in_all() const {
+    double sum = 0;
+    for (const Task& task : scenario_.tasks) sum += expected_messages(task, scenario_.until);
+    return sum;
+  }
+
   void on_arrival(auto port) {
     const Batch& batch = arrivals_.next();
     const auto number = static_cast<std::uint32_t>(numbered_ + 1);
@@ -78,7 +88,7 @@ class Publisher {
 
   Job& create(auto port, const JobName& name, QueueId queue, Fact published) {
     Job& job = port.new_job(static_cast<std::uint32_t>(++numbered_), name.task, name.index,
-                            port.draws(name.task).duration(name.index), true);
+                            {port.draws(name.task).duration(name.index), true});
     published.queue = queue;
     published.job = name.path;
     port.note(FactKind::Published, job, published);
@@ -195,7 +205,7 @@ class Publisher {
   QueueId publish(auto port, TaskId task, std::uint32_t index, std::uint32_t number) {
     TaskDraws& draws = port.draws(task);
     const QueueId queue = draws.queue(index);
-    Job& job = port.new_job(number, task, index, draws.duration(index), draws.needs_plan());
+    Job& job = port.new_job(number, task, index, draws.first_execution(index));
     port.note(FactKind::Published, job, {.queue = queue, .job = Lineage::root_path(task, index)});
     if (draws.has_headers()) [[unlikely]] {
       publish_with_headers(port, job, queue, draws);

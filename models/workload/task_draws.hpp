@@ -25,6 +25,11 @@ inline Random stream_for(const Random& run, TaskId task, Draw purpose) {
   return run.keyed(std::uint64_t{task} << 8 | static_cast<std::uint64_t>(purpose));
 }
 
+struct FirstExecution {
+  Time duration;
+  bool needs_plan;  // It may be more than a sleep and a commit.
+};
+
 /// The values of one task's messages, by their index. Each is keyed, so it is the same whenever it is asked.
 class TaskDraws {
  public:
@@ -35,14 +40,13 @@ class TaskDraws {
         has_headers_(!task.priority.empty() || task.countdown || task.expires || task.has_ties()),
         has_stages_(task.commit_at || task.external || !task.uses.empty() ||
                     task.quarantine_after != kUnlimited),
-        can_fail_(!task.failures.empty()),
-        needs_plan_(has_stages_ || can_fail_) {}
+        can_fail_(!task.failures.empty()) {}
 
   void reset(const Random& run) {
     run_ = run;
     durations_ = stream(Draw::Duration);
     if (can_fail_) failures_ = stream(Draw::Failure);
-    draw_durations(0);
+    draw_block(0);
   }
 
   [[nodiscard]] const TaskSettings& settings() const { return *task_; }
@@ -56,7 +60,7 @@ class TaskDraws {
 
   // So that one test passes over all that a task does not use.
   [[nodiscard]] bool has_headers() const { return has_headers_; }
-  [[nodiscard]] bool needs_plan() const { return needs_plan_; }
+
   [[nodiscard]] bool has_stages() const { return has_stages_; }
 
   /// -1 is none.
@@ -65,12 +69,14 @@ class TaskDraws {
   }
 
   /// Quickest when asked in order.
-  [[nodiscard]] Time duration(std::uint32_t index) {
+  [[nodiscard]] FirstExecution first_execution(std::uint32_t index) {
     if (index - drawn_from_ >= drawn_count_) [[unlikely]] {
-      draw_durations(index);
+      draw_block(index);
     }
-    return drawn_[index - drawn_from_];
+    return {drawn_[index - drawn_from_], (need_plans_ >> (index - drawn_from_) & 1) != 0};
   }
+
+  [[nodiscard]] Time duration(std::uint32_t index) { return first_execution(index).duration; }
 
   [[nodiscard]] Time commit_at(std::uint32_t index) const {
     return draw(task_->commit_at, Draw::CommitAt, index, kNever);
@@ -97,25 +103,28 @@ class TaskDraws {
     return probability >= 1 || chances.nth(failure).chance(probability);
   }
 
-  /// False if chance lets none of the task's failures strike this execution.
-  [[nodiscard]] bool may_fail(std::uint32_t index, std::uint32_t execution) const {
-    if (!can_fail_) return false;
-    const Random chances = for_execution(Draw::Failure, index, execution);
-    std::uint32_t failure = 0;
-    return std::ranges::any_of(task_->failures, [&](const Failure&) { return strikes(failure++, chances); });
-  }
-
  private:
   template <class Value>
   static Value repeating(const std::vector<Value>& values, std::uint32_t index) {
     return values[index % values.size()];
   }
 
-  [[gnu::noinline]] void draw_durations(std::uint32_t first) {
+  [[gnu::noinline, gnu::flatten]] void draw_block(std::uint32_t first) {
     drawn_from_ = first;
     drawn_count_ =
         static_cast<std::uint32_t>(std::clamp<std::int64_t>(task_->count - first, 1, std::ssize(drawn_)));
     task_->duration.draw(first, drawn_count_, durations_, drawn_);
+    need_plans_ = has_stages_ ? UINT32_MAX : 0;
+    if (!can_fail_ || has_stages_) return;
+    std::array<Random, std::tuple_size_v<TimeBlock>> chances;
+    for (std::uint32_t place = 0; place < drawn_count_; ++place)
+      chances[place] = for_execution(Draw::Failure, first + place, 1);
+    std::uint32_t struck = 0;
+    for (std::uint32_t failure = 0; failure < task_->failures.size(); ++failure) {
+      for (std::uint32_t place = 0; place < drawn_count_; ++place)
+        struck |= static_cast<std::uint32_t>(strikes(failure, chances[place])) << place;
+    }
+    need_plans_ = struck;
   }
 
   [[nodiscard]] Random stream(Draw purpose) const { return stream_for(run_, id_, purpose); }
@@ -131,7 +140,7 @@ class TaskDraws {
   bool has_headers_;
   bool has_stages_;
   bool can_fail_;
-  bool needs_plan_;
+  std::uint32_t need_plans_ = 0;  // A bit for each that is drawn.
   std::uint32_t drawn_from_ = 0;
   std::uint32_t drawn_count_ = 0;
   Random run_;

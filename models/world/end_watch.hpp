@@ -28,7 +28,7 @@ class EndWatch {
 
   [[gnu::noinline]] void on_repeat(auto& world, const Delivery& delivery, const workload::Failure* failure) {
     auto& run = world.run_state;
-    const std::uint64_t settled = world.publisher.published() - run.jobs.in_use();
+    const std::uint64_t settled = world.publisher.published() - run.jobs_left();
     const LoopGuard::Advice advice = guard_.on_repeat(delivery, failure, run.now, settled);
     if (advice == LoopGuard::Advice::GoOn) return;
     const Mark last = std::exchange(loop_, {run.calendar.scheduled(), settled});
@@ -44,11 +44,30 @@ class EndWatch {
 
   [[gnu::noinline]] void on_periodic(auto& world) {
     if (!world.publisher.is_done()) return;
-    auto& run = world.run_state;
-    const auto change = static_cast<std::uint64_t>(run.last_change.count());
-    if (change != quiet_.progress || quiet_.scheduled == 0) quiet_ = {run.calendar.scheduled(), change};
-    if (!can_anything_move(world) || (++quiet_.rounds % kQuietRounds == 0 && workers_only_restart(world)))
-      run.end(Stop::Stuck);
+    if (!can_anything_move(world) || (has_long_been_quiet(world) && workers_only_restart(world)))
+      world.run_state.end(Stop::Stuck);
+  }
+
+  /// A worker whose tasks wait for ever still wakes, to sweep. That matters only while a message is unacked.
+  [[gnu::noinline]] void on_idle_timeout(auto& world) {
+    if (!world.publisher.is_done() || !has_long_been_quiet(world)) return;
+    for (QueueId queue = 0; queue < world.run_state.description.queues.size(); ++queue) {
+      if (world.broker.depth(queue).unacked > 0) return;
+    }
+    if (workers_only_restart(world)) world.run_state.end(Stop::Stuck);
+  }
+
+  /// Whether so many packed messages wait that the run should stop. It does so early, before memory runs out,
+  /// if the backlog is on course for the limit, or has doubled while workers were busy and arrivals go on.
+  [[gnu::noinline]] bool is_backlog_hopeless(auto& world) {
+    const auto& run = world.run_state;
+    const std::uint64_t published = world.publisher.published();
+    const std::uint64_t settled = published - run.jobs_left();
+    if (run.packed_jobs < kLargeBacklog / 2) settled_at_half_ = settled;
+    if (run.packed_jobs <= kLargeBacklog) return false;
+    const double share = static_cast<double>(run.packed_jobs) / static_cast<double>(published);
+    return share * world.publisher.expected_in_all() > kMostWaiting ||
+           (settled > settled_at_half_ && world.publisher.awaits_arrivals());
   }
 
   /// By an event that was scheduled up to this mark of the calendar.
@@ -105,6 +124,14 @@ class EndWatch {
     return depth.ready + depth.unacked > 0;
   }
 
+  /// True once in a great many rounds in which no message has moved.
+  bool has_long_been_quiet(auto& world) {
+    const auto change = static_cast<std::uint64_t>(world.run_state.last_change.count());
+    if (change != quiet_.progress || quiet_.scheduled == 0)
+      quiet_ = {world.run_state.calendar.scheduled(), change};
+    return ++quiet_.rounds % kQuietRounds == 0;
+  }
+
   /// Faults can come so often that workers keep starting and never get to work.
   [[nodiscard]] bool workers_only_restart(auto& world) const {
     const auto needs_no_worker = [&](auto event) {
@@ -116,6 +143,7 @@ class EndWatch {
   }
 
   LoopGuard guard_;
+  std::uint64_t settled_at_half_ = 0;             // When the backlog was half of a large one.
   Mark loop_;                                     // The last look at a loop.
   Mark quiet_;                                    // The first round in which no message moved.
   boost::container::flat_set<WorkerId> refused_;  // Consumers that the broker will never accept.

@@ -80,12 +80,16 @@ class World {
 
   /// Ends the run if so.
   bool is_overfull() {
-    if (broker.copies() + run_state.deliveries.in_use() + run_state.calendar.later_count() <= kMostCopies)
-        [[likely]] {
+    if (broker.copies() + run_state.deliveries.in_use() + run_state.calendar.later_count() <= kMostCopies &&
+        (run_state.packed_jobs == 0 || !end_watch.is_backlog_hopeless(*this))) [[likely]] {
       return false;
     }
     run_state.end(Stop::Backlog);
     return true;
+  }
+
+  void settle_unfinished(const Job& job) {
+    workload_port().note(FactKind::Settled, job, {.fate = job.fate(true), .ended = job.last_ended});
   }
 
   void resume_events(WorkerId id) {
@@ -260,10 +264,10 @@ class World {
       executor.end(workload_port(), delivery, Outcome::Running, Reason::None);
     });
     broker.finish(broker_port());
-    if (ending.stop == Stop::Stuck && run_state.jobs.in_use() == 0) ending.stop = Stop::Done;
+    if (ending.stop == Stop::Stuck && run_state.jobs_left() == 0) ending.stop = Stop::Done;
     const auto number_if_left = [](const Job& job) { return job.copies > 0 ? job.number : 0; };
     for_each_left(run_state.jobs, number_if_left, [&](Job& job) {
-      workload_port().note(FactKind::Settled, job, {.fate = job.fate(true), .until = job.last_ended});
+      settle_unfinished(job);
       job.copies = 0;
     });
   }

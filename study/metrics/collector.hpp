@@ -186,7 +186,7 @@ class Collector {
       case Fate::Dropped: return count(counter, examples_.dropped, fact);
       case Fate::Lost: return count(counter, examples_.lost, fact);
       case Fate::Failed:
-        on_failed(fact.task, fact.published, fact.until);
+        on_failed(fact.task, fact.published, fact.ended);
         return count(counter, examples_.failed, fact);
     }
   }

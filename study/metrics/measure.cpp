@@ -28,7 +28,7 @@ class Replay {
       fact.kind = kind;
       fact.first = is_first;
       fact.published = is_timed && time != kNever ? first.published : kBeforeAll;
-      fact.time = fact.until = time == kNever ? kBeforeAll : std::max(time, fact.published);
+      fact.time = fact.ended = time == kNever ? kBeforeAll : std::max(time, fact.published);
       if (kind == FactKind::Ended && fact.started > fact.time) fact.started = fact.time;
       collector_.note(fact);
     };

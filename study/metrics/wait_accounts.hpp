@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "sim/numbered_store.hpp"
 #include "study/metrics/backlog.hpp"
 #include "study/metrics/capacity.hpp"
 
@@ -106,16 +107,6 @@ class WaitAccounts {
   struct Snapshot {
     QueueClocks clocks;
     std::uint32_t users = 0;
-  };
-
-  /// Records by number, from 1.
-  template <class Record>
-  struct Store {
-    std::vector<Record> records{1};
-    std::vector<std::uint32_t> unused;
-
-    std::uint32_t take(const Record& record);
-    void clear();
   };
 
   /// A ready message whose countdown has yet to end.
@@ -261,8 +252,8 @@ class WaitAccounts {
   std::vector<TaskTotals> tasks_;
   std::vector<Queue> queues_;
   std::vector<NotDue> not_due_;  // A heap, the earliest first.
-  Store<Account> accounts_;
-  Store<Snapshot> snapshots_;
+  NumberedStore<Account> accounts_;
+  NumberedStore<Snapshot> snapshots_;
   std::vector<WaitExample> examples_;
   std::vector<ByCause<std::uint32_t>> example_numbers_;  // By task; from 1, and 0 for none.
 };

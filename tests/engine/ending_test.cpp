@@ -88,7 +88,7 @@ TEST_CASE("a backlog that grows without bound stops before memory runs out", "[e
   Simulation simulation{scenario};
   const RunResult& result = simulation.run(1);
   CHECK(result.ending.stop == Stop::Backlog);
-  CHECK(result[Metric::Published] < 1.01 * kMostCopies);
+  CHECK(result[Metric::Published] < 1.01 * kLargeBacklog);
 }
 
 TEST_CASE("the ending names the workers that the broker refused", "[engine]") {

@@ -27,7 +27,7 @@ class Fingerprint final : public Observer {
     add(fact.kind, fact.outcome, fact.fate, fact.state, fact.point, fact.signal, fact.target, fact.first,
         fact.redelivered, fact.requeue, fact.message, fact.task, fact.queue, fact.target_queue, fact.worker,
         fact.resource, fact.slot, fact.execution, fact.retries, fact.ready, fact.unacked, fact.window,
-        fact.delivery, fact.time, fact.published, fact.started, fact.until);
+        fact.delivery, fact.time, fact.published, fact.started, fact.ended, fact.until);
   }
 
   [[nodiscard]] bool has_seen_enough() const override { return facts_ > 5'000; }

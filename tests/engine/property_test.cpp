@@ -55,6 +55,10 @@ TEST_CASE("a green loop that was held up past its timeout wakes at once", "[engi
   require_no_flaws(695, 1);
 }
 
+TEST_CASE("a run ends though deploys repeat, or tasks wait for a lock that nobody will release", "[engine]") {
+  require_no_flaws(GENERATE(16'914U, 90'249U, 130'091U, 138'825U), 1);
+}
+
 TEST_CASE("a million random scenarios keep every invariant", "[.soak]") {
   require_no_flaws(GENERATE(range(0U, 50U)) * 10'000 + 1, 10'000);
 }

@@ -65,13 +65,4 @@ struct Consumer {
   [[nodiscard]] bool has_room() const { return held < window && channel->held < channel->shared_window; }
 };
 
-/// When the broker gives up on a silent client. It looks for bytes every `period`, counted from the
-/// opening, and closes on the second empty look. A client that serves its socket sends twice as often.
-inline Time heartbeat_deadline(Time period, Time opened, const Silence& silence) {
-  if (period == 0s || silence.since == kNever) return kNever;
-  const Time last_heartbeat = first_tick_after(silence.since, opened, period / 2) - period / 2;
-  const Time last_byte = std::max(last_heartbeat, silence.last_frame);
-  return first_tick_from(last_byte, opened + period, period) + 2 * period;
-}
-
 }  // namespace acksim::rabbitmq

@@ -27,11 +27,11 @@ struct Recipient {
 };
 
 struct Queue {
-  Queue(const QueueRules& its_rules, const QueueOptions& options, const Release& release,
-        const Costs& its_costs)
+  Queue(QueueId id, const QueueRules& its_rules, const QueueOptions& options, const Release& release,
+        const Costs& its_costs, Pool<Message>& messages)
       : rules(its_rules),
         is_quorum(options.type == QueueType::Quorum),
-        ready(options, release),
+        ready(id, options, release, messages),
         rotation(rules, options, release),
         service(its_costs.of(Cost::QueueService)),
         costs(&its_costs),
@@ -74,8 +74,9 @@ class Queues {
       : keeps_redelivered_(release.dead_letter_keeps_redelivered) {
     queues_.reserve(description.queues.size());
     for (const QueueRules& rules : description.queues) {
-      const QueueSettings& settings = description.scenario.queues[queues_.size()];
-      queues_.emplace_back(rules, settings.models.get<QueueOptions>(), release, description.costs(rules));
+      const auto id = static_cast<QueueId>(queues_.size());
+      queues_.emplace_back(id, rules, description.scenario.queues[id].models.get<QueueOptions>(), release,
+                           description.costs(rules), messages_);
     }
   }
 
@@ -116,7 +117,7 @@ class Queues {
 
   /// It reaches its queue after the delay.
   void send(auto port, Message& message, Time delay, Reason reason) {
-    port.after(delay, Enqueue{&message, reason});
+    port.arrives_after(delay, Enqueue{&message, reason});
   }
 
   [[nodiscard]] static bool needs_screening(const Queue& queue, const Message& message) {
@@ -211,7 +212,7 @@ class Queues {
   /// Only the message at the head can expire.
   [[gnu::noinline]] void drop_expired(auto port, Queue& queue, Time by) {
     while (!queue.ready.empty() && queue.ready.front().expires <= by)
-      drop(port, queue.ready.pop(), Reason::Expired);
+      drop(port, queue.ready.pop(port), Reason::Expired);
   }
 
   /// After a dispatch: what stays ready is subject to the queue's limits.
@@ -273,7 +274,7 @@ class Queues {
     if (queue.is_quorum) return;
     std::vector<Message*> kept;
     while (!queue.ready.empty()) {
-      Message& message = queue.ready.pop();
+      Message& message = queue.ready.pop(port);
       if (!lose(port, message, [] { return Recipient{}; })) kept.push_back(&message);
     }
     while (!queue.unwritten.acked.empty()) {
@@ -291,8 +292,9 @@ class Queues {
   /// At the end of observation. What is parked in a dead-letter queue is not unfinished.
   void finish(auto port) {
     for (Queue& queue : queues_) {
+      queue.ready.finish(port);
       while (!queue.ready.empty()) {
-        Message& message = queue.ready.pop();
+        Message& message = queue.ready.pop(port);
         port.count_ready(*message.envelope.job);
         if (message.was_dead_lettered && queue.is_dead_end()) destroy(port, message);
       }
@@ -341,7 +343,8 @@ class Queues {
   [[gnu::noinline]] void enforce_limits(auto port, QueueId id) {
     Queue& queue = queues_[id];
     if (queue.rules.overflow == Overflow::DropHead) {
-      while (queue.ready.size() > queue.rules.max_length) drop(port, queue.ready.pop(), Reason::MaxLength);
+      while (queue.ready.size() > queue.rules.max_length)
+        drop(port, queue.ready.pop(port), Reason::MaxLength);
     } else if (queue.is_quorum && queue.ready.size() > queue.rules.max_length) {
       queue.is_refusing = true;
     }

@@ -6,7 +6,8 @@
 
 #include "models/brokers/rabbitmq/release.hpp"
 #include "models/brokers/rabbitmq/settings.hpp"
-#include "models/protocol/records.hpp"
+#include "models/contract/shelf.hpp"
+#include "sim/pool.hpp"
 
 namespace acksim::rabbitmq {
 
@@ -36,15 +37,18 @@ struct Message : Link, History {
 /// The ready messages of one queue, in the order in which it serves them.
 class ReadyMessages {
  public:
-  ReadyMessages(const QueueOptions& queue, const Release& release)
+  ReadyMessages(QueueId id, const QueueOptions& queue, const Release& release, Pool<Message>& messages)
       : is_quorum_(queue.type == QueueType::Quorum),
         priorities_(is_quorum_ ? release.quorum_priorities : QuorumPriorities::Strict),
         unset_level_(is_quorum_ && priorities_ == QuorumPriorities::Strict ? kUnsetQuorumPriority : 0),
-        levels_(level_count(queue)) {}
+        levels_(level_count(queue)),
+        id_(id),
+        messages_(messages) {}
 
   void reset() {
     for (List<Message>& level : levels_) level.clear();
     returned_.clear();
+    shelf_.reset();
     size_ = top_ = 0;
     order_ = 0;
     served_ = 0;
@@ -59,11 +63,14 @@ class ReadyMessages {
   /// A message went straight to a consumer.
   void count_served() { ++served_; }
 
-  void push_back(Message& message) {
+  /// The message may give up its records.
+  void push_back(auto port, Message& message) {
     message.level = level_of(message.envelope.job->priority);
     top_ = std::max<std::uint32_t>(top_, message.level);
+    if (++size_ > Shelf<Shelved>::kFrom || shelf_.size() > 0) [[unlikely]] {
+      return push_far_back(port, message);
+    }
     levels_[message.level].push_back(message);
-    ++size_;
   }
 
   /// A classic queue puts it back in its old place. A quorum queue serves returns first, as they came back.
@@ -77,21 +84,31 @@ class ReadyMessages {
 
   Message& front() { return serves_returned() ? *returned_.front() : levels_[next_level()].front(); }
 
-  Message& pop() {
+  Message& pop(auto port) {
     --size_;
-    if (top_ == 0 && returned_.empty()) [[likely]] {
+    if (top_ == 0 && returned_.empty() && shelf_.size() == 0) [[likely]] {
       ++served_;
       return take_front(levels_[0]);
     }
-    if (serves_returned()) return pop_returned();
-    const std::uint32_t level = next_level();
-    ++served_;
-    Message& message = take_front(levels_[level]);
-    while (top_ > 0 && levels_[top_].empty()) --top_;
-    return message;
+    return serves_returned() ? pop_returned() : pop_by_priority(port);
+  }
+
+  /// Observation ends, and with it the packed messages. The others can still be popped.
+  void finish(auto port) {
+    size_ -= shelf_.size();
+    shelf_.finish(port, [&](std::size_t level, const Shelved& shelved) {
+      levels_[level].push_back(*shelved.whole);
+      ++size_;
+    });
   }
 
  private:
+  struct Shelved {
+    Message* whole = nullptr;
+    Time expires = kNever;
+    std::uint32_t order = 0;
+  };
+
   static constexpr int kLowestHighPriority = 5;
   static constexpr int kUnsetQuorumPriority = 4;
   static constexpr std::size_t kQuorumLevels = 32;
@@ -129,6 +146,38 @@ class ReadyMessages {
     return is_normals_turn ? 0 : top_;
   }
 
+  /// A level that has anything on the shelf also has a message in its list.
+  [[gnu::noinline, gnu::flatten]] void push_far_back(auto port, Message& message) {
+    if (levels_[message.level].empty()) return levels_[message.level].push_back(message);
+    if (!port.can_pack(message.envelope) || message.redelivered || message.was_dead_lettered)
+      return shelf_.put(port, message.level, nullptr, {&message});
+    shelf_.put(port, message.level, message.envelope.job, {nullptr, message.expires, message.order});
+    messages_.give_back(message);
+  }
+
+  [[gnu::noinline, gnu::flatten]] Message& pop_by_priority(auto port) {
+    const std::uint32_t level = next_level();
+    ++served_;
+    Message& message = take_front(levels_[level]);
+    if (levels_[level].empty()) {
+      shelf_.take_some(port, level, [&](Job* job, const Shelved& shelved) {
+        levels_[level].push_back(job == nullptr ? *shelved.whole : remake(*job, level, shelved));
+      });
+    }
+    while (top_ > 0 && levels_[top_].empty()) --top_;
+    return message;
+  }
+
+  Message& remake(Job& job, std::uint32_t level, const Shelved& shelved) {
+    Message& message = messages_.take();
+    static_cast<History&>(message) = {};
+    message.envelope = {.job = &job, .queue = id_};
+    message.expires = shelved.expires;
+    message.order = shelved.order;
+    message.level = static_cast<std::uint16_t>(level);
+    return message;
+  }
+
   [[gnu::noinline]] Message& pop_returned() {
     std::ranges::pop_heap(returned_, is_behind);
     Message& message = *returned_.back();
@@ -145,6 +194,9 @@ class ReadyMessages {
   std::uint32_t order_ = 0;
   std::vector<List<Message>> levels_;
   std::vector<Message*> returned_;  // A heap.
+  Shelf<Shelved> shelf_;
+  QueueId id_;
+  Pool<Message>& messages_;
 };
 
 }  // namespace acksim::rabbitmq

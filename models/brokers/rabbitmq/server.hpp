@@ -3,17 +3,13 @@
 #include <span>
 #include <vector>
 
-#include "models/brokers/rabbitmq/queues.hpp"
+#include "models/brokers/rabbitmq/deadlines.hpp"
+#include "models/brokers/rabbitmq/polling.hpp"
 #include "models/contract/events.hpp"
 #include "models/contract/worker_spec.hpp"
 #include "sim/branchless.hpp"
 
 namespace acksim::rabbitmq {
-
-/// The server looks at a channel, for missed heartbeats and overdue acks.
-struct Inspection {
-  WorkerId worker;
-};
 
 /// RabbitMQ as its clients see it: channels, windows, dispatch, and the checks that close a channel.
 class Server {
@@ -199,12 +195,7 @@ class Server {
     for (QueueId id = 0; id < port.description().queues.size(); ++id) queues_.recover(port, id, is_killed);
   }
 
-  /// Makes sure that the broker will look at this channel in time.
-  [[gnu::noinline, gnu::flatten]] void watch(auto port, WorkerId worker) {
-    Channel& channel = channels_[worker];
-    if (channel.state == Channel::State::Closed || channel.watch_period == kNever) return;
-    set_watch(port, worker, port.now() + channel.watch_period);
-  }
+  void watch(auto port, WorkerId worker) { rabbitmq::watch(port, worker, channels_[worker]); }
 
   void handle(auto port, Enqueue event) { enqueue(port, *event.message, event.reason); }
 
@@ -240,7 +231,7 @@ class Server {
       }
     }
     queues_.admit(port, queue, message, reason);
-    queue.ready.push_back(message);
+    queue.ready.push_back(port, message);
     dispatch(port, id);
   }
 
@@ -249,7 +240,7 @@ class Server {
     Queue& queue = queues_[id];
     if (!queues_.screen(port, message, reason)) return queues_.note_depth(port, queue, id);
     queues_.admit(port, queue, message, reason);
-    queue.ready.push_back(message);
+    queue.ready.push_back(port, message);
     dispatch(port, id);
   }
 
@@ -263,42 +254,23 @@ class Server {
       }
       Consumer* const consumer = queue.ready.empty() ? nullptr : queue.rotation.take_turn();
       if (consumer == nullptr) break;
-      deliver(port, queue, queue.ready.pop(), *consumer);
+      deliver(port, queue, queue.ready.pop(port), *consumer);
       if (queue.ready.empty() || port.is_overfull()) break;
     }
     queues_.settle(port, queue, id);
   }
 
-  /// `basic.get` on each of its queues, in order. Empty looks are not simulated: see `wake_sleepers`.
+  /// `basic.get` on each of its queues, in order.
   [[gnu::noinline]] void on_get(auto port, Channel& channel) {
     for (Consumer& consumer : consumers_of(channel)) {
       Queue& queue = *consumer.source;
       if (queue.has_limits) queues_.drop_expired(port, queue, port.now() - 1ns);
       if (queue.ready.empty()) continue;
       consumer.hold(1);
-      deliver(port, queue, queue.ready.pop(), consumer);
+      deliver(port, queue, queue.ready.pop(port), consumer);
       return queues_.settle(port, queue, consumer.queue);
     }
-    channel.sleeps_since = port.now();
-    for (Consumer& consumer : consumers_of(channel)) {
-      consumer.source->has_limits = true;
-      if (!std::exchange(consumer.is_asleep, true)) consumer.source->sleepers.push_back(&consumer);
-    }
-  }
-
-  /// Each wakes for the first of its looks that can find what is ready now.
-  [[gnu::noinline]] void wake_sleepers(auto port, Queue& queue) {
-    for (Consumer* const consumer : queue.sleepers) {
-      Channel& channel = *consumer->channel;
-      consumer->is_asleep = false;
-      const Time since = std::exchange(channel.sleeps_since, kNever);
-      if (since == kNever || channel.state != Channel::State::Open) continue;
-      const Time period = port.spec(consumer->worker).rules->poll_sleep + port.round_trip();
-      const Time look = first_tick_from(std::max(port.now(), since + period), since, period);
-      port.at(std::max(port.now(), look - port.round_trip() / 2),
-              WindowGranted{consumer->worker, channel.connection});
-    }
-    queue.sleepers.clear();
+    fall_asleep(channel, consumers_of(channel), port.now());
   }
 
   void deliver(auto port, Queue& queue, Message& message, Consumer& consumer) {
@@ -357,7 +329,7 @@ class Server {
     if (!queue.is_quorum || queue.rules.delivery_limit != kUnlimited) return queue.ready.put_back(message);
     // With no limit to end a loop, a quorum queue at least lets the others go first.
     queue.ready.number(message);
-    queue.ready.push_back(message);
+    queue.ready.push_back(port, message);
   }
 
   void reopen(auto port, Consumer& consumer, Channel& channel, Queue& queue) {
@@ -408,30 +380,16 @@ class Server {
     }
   }
 
-  /// A channel checks only its oldest delivery, and only on its tick. A quorum queue that keeps the time
-  /// itself needs no tick.
-  [[nodiscard]] Time timeout_deadline(const Channel& channel) const {
-    if (channel.state != Channel::State::Open) return kNever;
-    for (const Message& message : channel.unacked) {
-      const Time timeout = queues_[message.envelope.queue].rules.ack_timeout.limit;
-      if (timeout == kNever) continue;
-      if (!release_.timeout_closes_channel) return message.delivered + timeout;
-      return first_tick_after(message.delivered + timeout, channel.tick_origin,
-                              settings_.channel_tick_interval);
-    }
-    return kNever;
-  }
-
   [[gnu::noinline]] void inspect(auto port, WorkerId worker) {
     Channel& channel = channels_[worker];
     if (channel.state == Channel::State::Closed) return;
     const Time too_silent =
         heartbeat_deadline(port.spec(worker).rules->heartbeat, channel.opened, port.silence_of(worker));
-    const Time too_old = timeout_deadline(channel);
+    const auto too_old = [&] { return ack_deadline(channel, queues_, release_, settings_); };
     if (too_silent <= port.now()) return hang_up(port, worker, Reason::MissedHeartbeats);
-    if (too_old <= port.now()) time_out(port, worker);
-    const Time deadline = std::min(too_silent, timeout_deadline(channel));
-    if (deadline < kNever) set_watch(port, worker, std::min(deadline, port.now() + channel.watch_period));
+    if (too_old() <= port.now()) time_out(port, worker);
+    if (const Time deadline = std::min(too_silent, too_old()); deadline < kNever)
+      port.set(channel.watch, std::min(deadline, port.now() + channel.watch_period), Inspection{worker});
   }
 
   /// A quorum queue gets its messages back only when the client has agreed to close the channel. One that
@@ -448,10 +406,6 @@ class Server {
                  ? !queue.is_quorum
                  : message.delivered + queue.rules.ack_timeout.limit <= port.now();
     });
-  }
-
-  void set_watch(auto port, WorkerId worker, Time time) {
-    port.set(channels_[worker].watch, time, Inspection{worker});
   }
 
   const Settings& settings_;

@@ -7,6 +7,7 @@
 #include "models/brokers/redis/client.hpp"
 #include "models/brokers/redis/database.hpp"
 #include "models/brokers/redis/kind.hpp"
+#include "models/brokers/redis/windows.hpp"
 #include "models/contract/connection.hpp"
 #include "models/contract/events.hpp"
 #include "models/contract/worker_spec.hpp"
@@ -34,15 +35,6 @@ class Broker {
     WorkerId worker;
     Stamp connection;
   };
-  struct FirstSweep {
-    WorkerId worker;
-    Stamp sweeper;
-  };
-  struct Sweep {
-    static constexpr bool kIsPeriodic = true;
-    WorkerId worker;
-    Stamp sweeper;
-  };
   using Events = TypeList<PopArrives, AnswerArrives, Push, FirstSweep, Sweep>;
 
   static constexpr bool kIsPulled = true;
@@ -52,14 +44,16 @@ class Broker {
   Broker(const Description& description, std::span<const WorkerSpec> workers)
       : database_(description.queues.size(), priority_steps(description.scenario)),
         waiting_(description.groups.size()),
-        groups_(description.queues.size()) {
+        groups_(description.queues.size()),
+        windows_(workers.size()) {
     const Scenario& scenario = description.scenario;
     for (const WorkerSpec& worker : workers) {
       pop_period_ = 1s + worker.costs->of(Cost::EmptyPopLateness) + 2 * scenario.broker.network_delay;
       clients_.push_back({.costs = worker.costs,
                           .options = &scenario.groups[worker.group].models.get<TransportOptions>(),
                           .group = worker.group,
-                          .waiter = {.worker = worker.id}});
+                          .waiter = {.worker = worker.id},
+                          .sweeps = SweepClock{worker}});
       for (const QueueId queue : worker.queues) {
         std::vector<std::uint32_t>& groups = groups_[queue];
         if (groups.empty() || groups.back() != worker.group) groups.push_back(worker.group);
@@ -69,14 +63,13 @@ class Broker {
 
   [[gnu::noinline]] void reset() {
     database_.reset();
-    holds_.clear();
+    windows_.reset();
     for (WaitingPops& pops : waiting_) pops.reset();
     for (Client& client : clients_) {
-      client.holds.clear();
-      client.connection = client.sweeper = client.held = 0;
+      client.sweeps.reset();
+      client.connection = 0;
       client.pop = Client::Pop::None;
       client.is_frozen = false;
-      client.blocked_since = kNever;
       client.refused_until = -kNever;
     }
   }
@@ -95,7 +88,7 @@ class Broker {
     requires requires(AnySweep event) { event.sweeper; }
   [[nodiscard]] bool can_move_a_message(auto /*port*/, AnySweep event) const {
     const Client& client = clients_[event.worker];
-    return !database_.unacked().empty() && client.sweeper == event.sweeper && !client.is_frozen;
+    return !database_.unacked().empty() && client.sweeps.is_own(event) && !client.is_frozen;
   }
 
   [[nodiscard]] static bool serves_only_loops(PopArrives /*event*/) { return true; }
@@ -107,32 +100,22 @@ class Broker {
   }
 
   void publish(auto port, const Envelope envelope, Time delay, Reason reason) {
-    port.after(delay, Push{&database_.create(port, envelope), reason});
+    port.arrives_after(delay, Push{&database_.create(port, envelope), reason});
   }
 
-  /// A worker connects, and sweeps, a little before it is ready.
   [[gnu::noinline]] void expect(auto port, WorkerId worker, Time ready, Time head_start) {
     Client& client = clients_[worker];
-    client.head_start = head_start;
     client.pop_head_start = head_start % pop_period_;
-    client.sweeper = port.new_stamp();
-    client.blocked_since = kNever;
-    client.read_timeouts = 0;
     client.refused_until = port.now() + port.refused_for(worker);
-    const WorkerRules& rules = *port.spec(worker).rules;
-    // A worker without timers first sweeps when it has listened for its peers in vain.
-    if (rules.is_cooperative && rules.listens_for_peers == 0s) return;
-    const Time lead = port.cost(*port.spec(worker).costs, Cost::SweepToReady) +
-                      (rules.is_cooperative ? 0s : rules.listens_for_peers);
-    port.at(std::max(ready - lead, port.now()), FirstSweep{worker, client.sweeper});
+    client.sweeps.start(port, ready, head_start);
   }
 
   [[gnu::noinline]] void open(auto port, const Subscription& subscription, Stamp connection) {
     const WorkerId worker = subscription.worker;
     Client& client = clients_[worker];
     client.connection = connection;
-    if (client.sweeper == 0)
-      expect(port, worker, port.now(), {});  // Its timers went with the last connection.
+    // Its timers may have gone with the last connection.
+    if (!client.sweeps.is_running()) expect(port, worker, port.now(), {});
     const std::span<const QueueId> queues = port.spec(worker).queues;
     client.queues.assign(queues.begin(), queues.end());
     if (client.options->queue_order_strategy == QueueOrder::Sorted) {
@@ -147,10 +130,10 @@ class Broker {
   bool poll(auto port, WorkerId worker, Poll pass) {
     const auto [window, wants_more, from] = pass;
     Client& client = clients_[worker];
-    if (client.blocked_since != kNever) [[unlikely]] {
-      fire_late_tick(port, worker);
+    if (client.sweeps.is_blocked()) [[unlikely]] {
+      unblock_sweeps(port, worker);
     }
-    if (!wants_more || (window > 0 && client.held >= window)) {
+    if (!wants_more || (window > 0 && windows_.size(worker) >= window)) {
       stop_reading(port, client);
       return true;
     }
@@ -184,7 +167,7 @@ class Broker {
       return port.note(FactKind::AckLost, delivery, {.reason = Reason::ConnectionCut});
     }
     if (entry.ticket != delivery.ticket) return;
-    ++entry.references;
+    ++entry.references;  // So that it lives to the end of this.
     if (answer == Answer::Requeue) {
       restore(port, entry, delivery.worker, Reason::Rejected, false);
     } else if (database_.remove_unacked(entry)) {
@@ -194,16 +177,16 @@ class Broker {
         port.note(FactKind::Dropped, delivery, {.reason = Reason::Rejected});
       }
       database_.note_depth(port, entry.envelope.queue);
-      database_.unreference(port, entry);
+      --entry.references;
     }
-    if (WindowPlace** const hold = find_hold(entry, delivery.worker); *hold != nullptr) release(port, hold);
+    if (windows_.remove(entry, delivery.worker)) --entry.references;
     database_.unreference(port, entry);
   }
 
   /// A worker that shuts down neither pops nor sweeps.
   void cancel(auto port, WorkerId worker) {
     stop_reading(port, clients_[worker]);
-    clients_[worker].sweeper = 0;
+    clients_[worker].sweeps.stop();
   }
 
   void set_frozen(auto port, WorkerId worker, bool is_frozen) {
@@ -215,7 +198,7 @@ class Broker {
   /// learns nothing.
   [[gnu::noinline]] void close(auto port, WorkerId worker, Reason reason) {
     Client& client = clients_[worker];
-    client.sweeper = 0;
+    client.sweeps.stop();
     client.is_frozen = false;
     if (std::exchange(client.connection, 0) != 0) {
       port.note(FactKind::Disconnected, {.reason = reason, .worker = worker});
@@ -236,17 +219,18 @@ class Broker {
         database_.unreference(port, entry);
       }
     }
-    while (!client.holds.empty()) {
-      Entry& entry = *client.holds.front().entry;
+    while (windows_.size(worker) > 0) {
+      Entry& entry = windows_.oldest(worker);
       if (is_orderly) restore(port, entry, worker, reason, true);
-      release(port, find_hold(entry, worker));
+      windows_.remove(entry, worker);
+      database_.unreference(port, entry);
     }
   }
 
   void cut(auto port, WorkerId worker) { cut(port, worker, Reason::ConnectionCut); }
 
   void expect_kill(auto port) {
-    if (persistence(port) == Persistence::Rdb) database_.save();
+    if (persistence(port) == Persistence::Rdb) database_.save(port);
   }
 
   /// A clean stop takes a snapshot, and a replica is taken to have everything.
@@ -264,13 +248,11 @@ class Broker {
   void on_silence(auto port, WorkerId worker) {
     Client& client = clients_[worker];
     stop_reading(port, client);
-    if (port.spec(worker).rules->is_blocking)
-      client.blocked_since = std::min(client.blocked_since, port.now());
+    if (port.spec(worker).rules->is_blocking) client.sweeps.block(port.now());
   }
 
-  /// A worker without timers counts these as its ticks.
   void on_read_timeout(auto port, WorkerId worker) {
-    if (clients_[worker].read_timeouts++ % kTicksPerSweep == 0) restore_overdue(port, worker);
+    if (clients_[worker].sweeps.count_read_timeout()) restore_overdue(port, worker);
   }
 
   void handle(auto port, Push event) { arrive(port, *event.entry, event.reason); }
@@ -284,24 +266,20 @@ class Broker {
   }
 
   void handle(auto port, Sweep event) {
-    const Client& client = clients_[event.worker];
-    if (event.sweeper == client.sweeper && client.blocked_since == kNever) sweep(port, event.worker, false);
+    const SweepClock& sweeps = clients_[event.worker].sweeps;
+    if (sweeps.is_own(event) && !sweeps.is_blocked()) sweep(port, event.worker);
   }
 
   void handle(auto port, FirstSweep event) {
-    if (event.sweeper != clients_[event.worker].sweeper) return;
-    if (port.now() < clients_[event.worker].refused_until) {
-      clients_[event.worker].sweeper = 0;
-      return;
-    }
-    port.spec(event.worker).rules->is_cooperative ? on_read_timeout(port, event.worker)
-                                                  : sweep(port, event.worker, true);
+    Client& client = clients_[event.worker];
+    if (!client.sweeps.is_own(event)) return;
+    if (port.now() < client.refused_until) return client.sweeps.stop();
+    if (port.spec(event.worker).rules->is_cooperative) return on_read_timeout(port, event.worker);
+    client.sweeps.on_first_sweep(port);
+    sweep(port, event.worker);
   }
 
  private:
-  static constexpr Time kSweepTick = 10s;
-  static constexpr int kTicksPerSweep = 10;
-
   /// All workers have the same.
   static std::span<const std::int64_t> priority_steps(const Scenario& scenario) {
     if (scenario.workers.empty()) return {};
@@ -318,7 +296,8 @@ class Broker {
   [[gnu::noinline]] void cut(auto port, WorkerId worker, Reason reason) {
     Client& client = clients_[worker];
     client.refused_until = port.now() + port.refused_for(worker);
-    const bool is_draining = std::exchange(client.sweeper, 0) == 0;
+    const bool is_draining = !client.sweeps.is_running();
+    client.sweeps.stop();
     const Stamp connection = std::exchange(client.connection, 0);
     if (connection == 0) return;
     port.note(FactKind::Disconnected, {.reason = reason, .worker = worker});
@@ -349,7 +328,7 @@ class Broker {
 
   void push(auto port, Copy copy, bool to_front, WorkerId taker) {
     const QueueId queue = copy.entry->envelope.queue;
-    database_.push(copy, to_front);
+    database_.push(port, copy, to_front);
     taker != kNone ? send_answer(port, taker, queue) : database_.note_depth(port, queue);
   }
 
@@ -385,7 +364,7 @@ class Broker {
   void send_answer(auto port, WorkerId worker, QueueId queue) {
     Client& client = clients_[worker];
     client.pop = Client::Pop::Answered;
-    client.answer = database_.pop(queue);
+    client.answer = database_.pop(port, queue);
     port.note(FactKind::Popped, *client.answer.entry->envelope.job, {.queue = queue, .worker = worker});
 
     if (client.queues.size() > 1 && client.options->queue_order_strategy == QueueOrder::RoundRobin) {
@@ -403,7 +382,7 @@ class Broker {
     client.pop = client.is_reading ? Client::Pop::None : Client::Pop::Unread;
     if (!client.is_reading) return;
     Entry& entry = *client.answer.entry;
-    if (*find_hold(entry, worker) == nullptr) add_hold(entry, worker);
+    windows_.add(entry, worker);
     database_.enter_unacked(port, entry);
     Delivery& delivery =
         port.new_delivery(entry.envelope, worker, client.connection, client.answer.redelivered);
@@ -424,33 +403,7 @@ class Broker {
     if (std::exchange(client.pop, Client::Pop::None) == Client::Pop::Waiting) unlink(client.waiter);
   }
 
-  static WindowPlace** find_hold(Entry& entry, WorkerId worker) {
-    WindowPlace** hold = &entry.holds;
-    while (*hold != nullptr && (*hold)->worker != worker) hold = &(*hold)->next_of_entry;
-    return hold;
-  }
-
-  void add_hold(Entry& entry, WorkerId worker) {
-    WindowPlace& hold = holds_.take();
-    hold.entry = &entry;
-    hold.next_of_entry = entry.holds;
-    hold.worker = worker;
-    entry.holds = &hold;
-    ++entry.references;
-    clients_[worker].holds.push_back(hold);
-    ++clients_[worker].held;
-  }
-
-  void release(auto port, WindowPlace** link) {
-    WindowPlace& hold = **link;
-    *link = hold.next_of_entry;
-    unlink(hold);
-    --clients_[hold.worker].held;
-    holds_.give_back(hold);
-    database_.unreference(port, *hold.entry);
-  }
-
-  void restore(auto port, Entry& entry, WorkerId worker, Reason reason, bool to_front) {
+  [[gnu::noinline]] void restore(auto port, Entry& entry, WorkerId worker, Reason reason, bool to_front) {
     if (database_.remove_unacked(entry)) put_back(port, entry, worker, reason, to_front);
   }
 
@@ -473,46 +426,21 @@ class Broker {
       restore(port, *std::prev(young), worker, Reason::VisibilityTimeout, true);
   }
 
-  [[gnu::noinline]] void sweep(auto port, WorkerId worker, bool is_first) {
-    Client& client = clients_[worker];
-    const Time lateness = port.spec(worker).costs->of(Cost::SweepLateness);
-    if (is_first)
-      client.first_sweep = port.now() - client.head_start +
-                           ticks_to_first_sweep(port, *port.spec(worker).rules) * kSweepTick + lateness;
-    if (!client.is_frozen) restore_overdue(port, worker);
+  [[gnu::noinline]] void sweep(auto port, WorkerId worker) {
+    if (!clients_[worker].is_frozen) restore_overdue(port, worker);
     await_sweep(port, worker);
   }
 
-  /// Sweeps that could find nothing are skipped.
   void await_sweep(auto port, WorkerId worker) {
-    const Client& client = clients_[worker];
     const List<Entry>& unacked = database_.unacked();
     const Time oldest = unacked.empty() ? port.now() : unacked.front().fetched;
-    const Time earliest = std::max(oldest + client.options->visibility_timeout, port.now() + 1ns);
-    port.at(first_sweep_from(client, earliest), Sweep{worker, client.sweeper});
+    clients_[worker].sweeps.await(port, oldest + clients_[worker].options->visibility_timeout);
   }
 
-  static Time first_sweep_from(const Client& client, Time earliest) {
-    return first_tick_from(earliest, client.first_sweep,
-                           kTicksPerSweep * kSweepTick + client.costs->of(Cost::SweepLateness));
-  }
-
-  /// Of the ticks that fell due while the loop was blocked, one fires now, and the next count from it.
-  [[gnu::noinline]] void fire_late_tick(auto port, WorkerId worker) {
-    Client& client = clients_[worker];
-    const Time since = std::exchange(client.blocked_since, kNever);
-    const Time next_sweep = first_sweep_from(client, since);
-    const Time tick = next_sweep - (next_sweep - since) / kSweepTick * kSweepTick;
-    if (tick > port.now() || client.sweeper == 0) return;
-    client.first_sweep = next_sweep + (port.now() - tick);
-    client.sweeper = port.new_stamp();
-    tick == next_sweep ? sweep(port, worker, false) : await_sweep(port, worker);
-  }
-
-  /// Mingle's empty poll uses up a tick. With gossip, which channel counts the ticks is chance.
-  static int ticks_to_first_sweep(auto port, const WorkerRules& rules) {
-    if (rules.listens_for_peers > 0s) return rules.hears_peers && port.race(1.0 / 17) ? 10 : 9;
-    return rules.hears_peers && port.race(4.0 / 9) ? 1 : 10;
+  [[gnu::noinline]] void unblock_sweeps(auto port, WorkerId worker) {
+    const SweepClock::LateTick late = clients_[worker].sweeps.unblock(port);
+    if (late == SweepClock::LateTick::Sweep) sweep(port, worker);
+    if (late == SweepClock::LateTick::Tick) await_sweep(port, worker);
   }
 
   Database database_;
@@ -520,7 +448,7 @@ class Broker {
   std::vector<Client> clients_;
   std::vector<WaitingPops> waiting_;                // By group.
   std::vector<std::vector<std::uint32_t>> groups_;  // That consume each queue.
-  Pool<WindowPlace> holds_;
+  Windows windows_;
 };
 
 }  // namespace acksim::redis

@@ -5,19 +5,13 @@
 
 #include "models/brokers/redis/queue.hpp"
 #include "models/brokers/redis/settings.hpp"
+#include "models/brokers/redis/sweep_clock.hpp"
 #include "models/brokers/redis/waiting_pops.hpp"
 #include "models/settings/costs.hpp"
 
 namespace acksim::redis {
 
-/// A place in one client's window. Copies of one message share it.
-struct WindowPlace : Link {
-  Entry* entry = nullptr;
-  WindowPlace* next_of_entry = nullptr;
-  WorkerId worker = 0;
-};
-
-/// What a worker's Redis transport keeps: its window, its one pop, and the clock of its sweeps.
+/// What a worker's Redis transport keeps: its one pop, and the clock of its sweeps.
 struct Client {
   enum class Pop : std::uint8_t {
     None,
@@ -35,21 +29,15 @@ struct Client {
   Waiter waiter;
 
   Stamp connection = 0;
-  Stamp sweeper = 0;
   Pop pop = Pop::None;
   bool is_reading = false;  // As of the last pass of its loop.
   bool is_frozen = false;
-  Time head_start{};      // Of its sweeps.
   Time pop_head_start{};  // Of its first pop that waits.
   Time pop_began{};
   Time pop_lapses = kNever;  // A pop that the worker does not renew still waits out its second.
   Copy answer;
-  List<WindowPlace> holds;  // In order of fetching.
-  std::uint32_t held = 0;
-  Time first_sweep{};  // The one after the sweep on connecting, put off by each tick that has come late.
-  Time blocked_since = kNever;  // A task keeps its timers from firing.
-  std::uint32_t read_timeouts = 0;
   Time refused_until = -kNever;
+  SweepClock sweeps;
 };
 
 }  // namespace acksim::redis

@@ -23,35 +23,35 @@ class Database {
   void reset() {
     entries_.clear();
     unacked_.clear();
-    listed_ = 0;
+    listed_ = packed_ = 0;
     snapshot_.clear();
     for (Queue& queue : queues_) queue.reset();
   }
 
   void finish(auto port) {
     for (Queue& queue : queues_) {
-      while (queue.ready() > 0) port.count_ready(*queue.pop().entry->envelope.job);
+      queue.shelf.finish(port,
+                         [&](std::size_t level, Shelved shelved) { queue.push(shelved.copy, level, false); });
+      while (queue.ready() > 0) port.count_ready(*queue.pop(queue.first_level()).entry->envelope.job);
     }
   }
 
   [[nodiscard]] const Queue& queue(QueueId id) const { return queues_[id]; }
-  [[nodiscard]] std::size_t copies() const { return std::max(entries_.in_use(), listed_); }
+  [[nodiscard]] std::size_t copies() const { return std::max(entries_.in_use(), listed_ - packed_); }
 
   /// In order of fetching.
   [[nodiscard]] List<Entry>& unacked() { return unacked_; }
   [[nodiscard]] const List<Entry>& unacked() const { return unacked_; }
 
   /// Whether any message is outside the lists: on its way, popped or unacked.
-  [[nodiscard]] bool has_unlisted() const { return !unacked_.empty() || entries_.in_use() > listed_; }
+  [[nodiscard]] bool has_unlisted() const {
+    return !unacked_.empty() || entries_.in_use() + packed_ > listed_;
+  }
 
   /// The caller has its one reference.
   Entry& create(auto port, const Envelope envelope) {
-    Entry& entry = *new (&entries_.take()) Entry;
-    entry.envelope.assign(envelope);
-    entry.ticket = port.new_stamp();
-    entry.references = 1;
     port.hold(*envelope.job);
-    return entry;
+    return make(envelope, port.new_stamp());
   }
 
   void unreference(auto port, Entry& entry) {
@@ -62,12 +62,17 @@ class Database {
     port.release(*entry.envelope.job);
   }
 
-  void push(Copy copy, bool to_front) {
+  /// The entry may be gone afterwards, until it is near the front.
+  void push(auto port, Copy copy, bool to_front) {
     const Envelope& envelope = copy.entry->envelope;
     std::size_t level = 0;
     while (level + 1 < steps_.size() && steps_[level + 1] <= envelope.job->priority) ++level;
-    queues_[envelope.queue].push(copy, level, to_front);
     ++listed_;
+    Queue& queue = queues_[envelope.queue];
+    if (queue.is_far_back(level) && !to_front) [[unlikely]] {
+      return shelve(port, queue, level, copy);
+    }
+    queue.push(copy, level, to_front);
   }
 
   /// The queue that a pop would take from, if any: it compares levels first, and then takes the first named.
@@ -82,9 +87,15 @@ class Database {
     return best;
   }
 
-  Copy pop(QueueId id) {
+  Copy pop(auto port, QueueId id) {
     --listed_;
-    return queues_[id].pop();
+    Queue& queue = queues_[id];
+    const std::size_t level = queue.first_level();
+    const Copy copy = queue.pop(level);
+    if (queue.shelf.size() > 0 && !queue.has_listed(level)) [[unlikely]] {
+      refill(port, id, level);
+    }
+    return copy;
   }
 
   /// The index takes over the caller's reference. A fresh fetch resets the age.
@@ -105,15 +116,15 @@ class Database {
   }
 
   /// Remembers what it holds now, for `roll_back`.
-  [[gnu::noinline]] void save() {
-    snapshot_ = take_all();
+  [[gnu::noinline]] void save(auto port) {
+    snapshot_ = take_all(port);
     for (const Saved& saved : snapshot_) ++saved.copy.entry->references;
-    put_all(snapshot_);
+    put_all(port, snapshot_);
   }
 
   /// Goes back to the snapshot, or to nothing without one. No pop may be waiting.
   [[gnu::noinline]] void roll_back(auto port) {
-    const std::vector<Saved> before = take_all();
+    const std::vector<Saved> before = take_all(port);
     std::unordered_set<const Entry*> was_ready;
     std::unordered_set<const Entry*> is_ready;
     std::unordered_set<const Entry*> is_unacked;
@@ -134,7 +145,7 @@ class Database {
                  .retries = envelope.retries,
                  .until = envelope.eta});
     }
-    put_all(std::exchange(snapshot_, {}));
+    put_all(port, std::exchange(snapshot_, {}));
     for (const Saved& saved : before) unreference(port, *saved.copy.entry);
     for (QueueId id = 0; id < queues_.size(); ++id) note_depth(port, id);
   }
@@ -150,10 +161,37 @@ class Database {
     Time fetched = kNever;
   };
 
-  std::vector<Saved> take_all() {
+  Entry& make(const Envelope& envelope, Stamp ticket) {
+    Entry& entry = *new (&entries_.take()) Entry;
+    entry.envelope.assign(envelope);
+    entry.ticket = ticket;
+    entry.references = 1;
+    return entry;
+  }
+
+  [[gnu::noinline, gnu::flatten]] void shelve(auto port, Queue& queue, std::size_t level, Copy copy) {
+    Entry& entry = *copy.entry;
+    if (!port.can_pack(entry.envelope) || copy.redelivered)
+      return queue.shelf.put(port, level, nullptr, {copy});
+    queue.shelf.put(port, level, entry.envelope.job, {.ticket = std::exchange(entry.ticket, 0)});
+    entries_.give_back(entry);
+    ++packed_;
+  }
+
+  [[gnu::noinline, gnu::flatten]] void refill(auto port, QueueId id, std::size_t level) {
+    queues_[id].shelf.take_some(port, level, [&](Job* job, Shelved shelved) {
+      if (job != nullptr) {
+        shelved.copy.entry = &make({.job = job, .queue = id}, shelved.ticket);
+        --packed_;
+      }
+      queues_[id].push(shelved.copy, level, false);
+    });
+  }
+
+  std::vector<Saved> take_all(auto port) {
     std::vector<Saved> all;
     for (QueueId id = 0; id < queues_.size(); ++id) {
-      while (queues_[id].ready() > 0) all.push_back({pop(id)});
+      while (queues_[id].ready() > 0) all.push_back({pop(port, id)});
     }
     while (!unacked_.empty()) {
       all.push_back({{&unacked_.front()}, unacked_.front().fetched});
@@ -162,10 +200,10 @@ class Database {
     return all;
   }
 
-  void put_all(const std::vector<Saved>& all) {
+  void put_all(auto port, const std::vector<Saved>& all) {
     for (const auto& [copy, fetched] : all) {
       if (fetched == kNever) {
-        push(copy, false);
+        push(port, copy, false);
         continue;
       }
       copy.entry->fetched = fetched;
@@ -179,6 +217,7 @@ class Database {
   std::vector<Queue> queues_;
   List<Entry> unacked_;
   std::size_t listed_ = 0;
+  std::size_t packed_ = 0;  // Of those.
   Pool<Entry> entries_;
 };
 

@@ -68,7 +68,7 @@ class BlockingLoop {
     blocked_on_ = nullptr;
     while (!unread_.empty()) worker_.read(port, take_front(unread_));
     worker_.hand_over(port);
-    if (const auto reason = std::exchange(closed_, std::nullopt)) worker_.lose_connection(port, *reason);
+    if (const auto reason = std::exchange(closed_, std::nullopt)) worker_.connection_.lose(port, *reason);
   }
 
   /// Goes on as far as it can.
@@ -102,7 +102,7 @@ class BlockingLoop {
   [[nodiscard]] bool has_missed_heartbeats(auto port) const {
     const Time heartbeat = app_.rules->heartbeat;
     return heartbeat > 0s &&
-           first_tick_after(blocked_since_, worker_.origin_, heartbeat / kChecksPerHeartbeat) +
+           first_tick_after(blocked_since_, worker_.wakes_.origin(), heartbeat / kChecksPerHeartbeat) +
                    2 * heartbeat <=
                port.now();
   }
@@ -125,11 +125,12 @@ class BlockingLoop {
     if (worker_.shutdown_.has_begun() && (!is_green_ || std::exchange(is_last_pass_, true))) {
       phase_ = Phase::Leaving;
       worker_.stop_fetching(port);
-      wake_at_ = end_of_remote_control(app_, worker_.origin_, port.now());
+      wake_at_ = worker_.wakes_.end_of_remote_control(port.now());
       return true;
     }
     phase_ = Phase::Window;
-    began_ = worker_.last_pass_ = port.now();
+    began_ = port.now();
+    worker_.wakes_.on_pass(began_);
     wake_at_ = kNever;
     has_polled_ = false;
     is_calling_ = worker_.window_.has_changed() && !worker_.send_window(port);
@@ -213,7 +214,7 @@ class BlockingLoop {
   }
 
   bool notice_close(auto port) {
-    worker_.lose_connection(port, *std::exchange(closed_, std::nullopt));
+    worker_.connection_.lose(port, *std::exchange(closed_, std::nullopt));
     return false;
   }
 
@@ -232,7 +233,7 @@ class BlockingLoop {
       }
     }
     if (has_something_to_do)
-      wake_at_ = std::min(wake_at_, is_green_ ? next_green_wake(port) : worker_.next_wake(port));
+      wake_at_ = std::min(wake_at_, is_green_ ? next_green_wake(port) : worker_.wakes_.next(port));
     worker_.set_wake(port, wake_at_);
   }
 
@@ -240,7 +241,7 @@ class BlockingLoop {
 
   /// A green loop has no timers. It wakes for gossip, or else when its read times out.
   [[nodiscard]] Time next_green_wake(auto port) const {
-    if (const Time gossip = worker_.next_gossip(port.now()); gossip != kNever) return gossip;
+    if (const Time gossip = worker_.wakes_.next_gossip(port.now()); gossip != kNever) return gossip;
     Time timeout = kReadTimeout;
     if constexpr (port.kIsPulled) {
       // It reads the clock at each empty answer.
@@ -253,13 +254,13 @@ class BlockingLoop {
 
   /// With gossip, the wake that comes last within the timeout, to see whether there was any before it.
   [[nodiscard]] Time next_timeout_of_full_window() const {
-    return std::min(worker_.next_gossip(began_ + kReadTimeout - 1ns), began_ + kReadTimeout);
+    return std::min(worker_.wakes_.next_gossip(began_ + kReadTimeout - 1ns), began_ + kReadTimeout);
   }
 
   /// Whether it has heard nothing at all for a whole timeout. A lone worker's own heartbeat ties with that.
   [[nodiscard]] bool has_timed_out(auto port) const {
     if (is_fetching(port) || port.now() - began_ < kReadTimeout) return false;
-    const Time gossip = worker_.next_gossip(began_);
+    const Time gossip = worker_.wakes_.next_gossip(began_);
     return gossip > began_ + kReadTimeout || (gossip == began_ + kReadTimeout && port.biasing_race(0.5));
   }
 

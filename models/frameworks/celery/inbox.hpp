@@ -112,6 +112,10 @@ class Inbox {
     if (interval == 0s) [[likely]] {
       return join_line(delivery);
     }
+    await_token(port, delivery, interval);
+  }
+
+  [[gnu::noinline]] void await_token(auto port, Delivery& delivery, Time interval) {
     next_token_.resize(rules_.tasks.size(), -kNever);
     Time& next = next_token_[delivery.job().task];
     const Time passes = std::max(next, port.now());

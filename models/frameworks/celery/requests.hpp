@@ -4,13 +4,14 @@
 #include "models/frameworks/celery/app.hpp"
 #include "models/frameworks/celery/inbox.hpp"
 #include "models/protocol/fact.hpp"
+#include "sim/branchless.hpp"
 
 namespace acksim::celery {
 
 enum class Acceptance : std::uint8_t {
   Begun,
   Skipped,  // It has succeeded before, and ends as `TaskEnd::AlreadySucceeded`.
-  Paused,   // A fault strikes first, so the pool has to try again.
+  Paused,   // A fault strikes first, and the step comes again.
 };
 
 /// What Celery does with a task in whichever pool it runs: the early ack, deduplication, retries, the stored
@@ -24,10 +25,14 @@ class Requests {
   [[nodiscard]] List<Delivery>& owed() { return owed_; }
   [[nodiscard]] const List<Delivery>& owed() const { return owed_; }
 
-  /// A slot takes the task.
+  /// A slot takes the task. `Step` is the pool's event for that.
+  template <class Step>
   Acceptance accept(auto port, Delivery& delivery) {
     const bool acks_late = app_.rules_of(delivery).acks_late;
-    if (port.pauses_before_start(delivery, !acks_late)) return Acceptance::Paused;
+    if (port.pauses_before_start(delivery, !acks_late)) [[unlikely]] {
+      step_after_fault<Step>(port, delivery);
+      return Acceptance::Paused;
+    }
     if (!acks_late) {
       delivery.verdict = {Answer::Ack, Reason::EarlyAck};
       delivery.is_shared = true;
@@ -52,25 +57,11 @@ class Requests {
 
   /// The task's own code has returned or raised. The work must not have ended in a crash.
   TaskEnd conclude(auto port, Delivery& delivery) {
-    switch (delivery.work.end) {
-      case WorkEnd::Done: port.end_work(delivery, Outcome::Ok, Reason::None); return TaskEnd::Succeeded;
-      case WorkEnd::Retry:
-        if (!has_retries_left(delivery)) return fail(port, delivery, Reason::RetriesUsedUp, TaskEnd::Failed);
-        return retry(port, delivery, requested_delay(port, delivery), Reason::RetryRequested);
-      // These two are raised outside the task's code, where no retry can catch them.
-      case WorkEnd::BackendError: return fail(port, delivery, Reason::ResultNotStored, TaskEnd::Failed);
-      case WorkEnd::NotPublished: return fail(port, delivery, Reason::NotPublished, TaskEnd::Failed);
-      case WorkEnd::Requeue:
-        return raise(port, delivery, Raised::Reject, Reason::RequeueRequested, TaskEnd::Requeued);
-      case WorkEnd::Reject:
-        return raise(port, delivery, Raised::Reject, Reason::RejectRequested, TaskEnd::Rejected);
-      case WorkEnd::Quarantine: return fail(port, delivery, Reason::Quarantined, TaskEnd::Quarantined);
-      default:
-        if (const workload::Failure* failure = port.failure_of(delivery);
-            failure != nullptr && !failure->autoretry)
-          return fail(port, delivery, Reason::Raised, TaskEnd::Failed);
-        return raise(port, delivery, Raised::OwnException, Reason::Raised, TaskEnd::Failed);
+    if (delivery.work.end != WorkEnd::Done) [[unlikely]] {
+      return conclude_failure(port, delivery);
     }
+    port.end_work(delivery, Outcome::Ok, Reason::None);
+    return TaskEnd::Succeeded;
   }
 
   TaskEnd raise_soft_limit(auto port, Delivery& delivery) {
@@ -89,10 +80,31 @@ class Requests {
     }
   }
 
-  /// True if a fault strikes before a late answer, so that the pool has to try again.
+  /// True if a fault strikes after a retry's publish, in which case `Step` follows it.
+  template <class Step>
+  [[nodiscard]] bool pauses_before_report(auto port, Delivery& delivery, TaskEnd end) const {
+    if (end != TaskEnd::Retried || !port.pauses_at(Point::AfterRetryPublish, delivery)) return false;
+    step_after_fault<Step>(port, delivery);
+    return true;
+  }
+
+  /// The same before a late answer.
+  template <class Step>
   [[nodiscard]] bool pauses_before_answer(auto port, Delivery& delivery) const {
-    return delivery.has_run && app_.rules_of(delivery).acks_late &&
-           port.pauses_at(Point::BeforeAck, delivery);
+    if (!port.watches_points() || !delivery.has_run || !app_.rules_of(delivery).acks_late ||
+        !port.pauses_at(Point::BeforeAck, delivery))
+      return false;
+    step_after_fault<Step>(port, delivery);
+    return true;
+  }
+
+  /// From the end of a task until its pool has the result. A retry is in its queue before the old message is
+  /// acked.
+  [[nodiscard]] Time time_to_result(auto port, TaskEnd end) const {
+    const Costs& costs = *spec_.costs;
+    const Time gap = later(port.cost(costs, Cost::JobGap) - costs.of(Cost::HandOver), Time{});
+    if (end != TaskEnd::Retried) return gap;
+    return gap + port.refused_for(spec_.id) + costs.of(Cost::PublishToQueue);
   }
 
   /// The main process has learnt how the task ended.
@@ -112,6 +124,32 @@ class Requests {
   }
 
  private:
+  template <class Step>
+  [[gnu::noinline, gnu::cold]] static void step_after_fault(auto port, Delivery& delivery) {
+    port.soon(port.now(), Step{&delivery, port.new_timer(delivery)});
+  }
+
+  [[gnu::noinline]] TaskEnd conclude_failure(auto port, Delivery& delivery) {
+    switch (delivery.work.end) {
+      case WorkEnd::Retry:
+        if (!has_retries_left(delivery)) return fail(port, delivery, Reason::RetriesUsedUp, TaskEnd::Failed);
+        return retry(port, delivery, requested_delay(port, delivery), Reason::RetryRequested);
+      // These two are raised outside the task's code, where no retry can catch them.
+      case WorkEnd::BackendError: return fail(port, delivery, Reason::ResultNotStored, TaskEnd::Failed);
+      case WorkEnd::NotPublished: return fail(port, delivery, Reason::NotPublished, TaskEnd::Failed);
+      case WorkEnd::Requeue:
+        return raise(port, delivery, Raised::Reject, Reason::RequeueRequested, TaskEnd::Requeued);
+      case WorkEnd::Reject:
+        return raise(port, delivery, Raised::Reject, Reason::RejectRequested, TaskEnd::Rejected);
+      case WorkEnd::Quarantine: return fail(port, delivery, Reason::Quarantined, TaskEnd::Quarantined);
+      default:
+        if (const workload::Failure* failure = port.failure_of(delivery);
+            failure != nullptr && !failure->autoretry)
+          return fail(port, delivery, Reason::Raised, TaskEnd::Failed);
+        return raise(port, delivery, Raised::OwnException, Reason::Raised, TaskEnd::Failed);
+    }
+  }
+
   [[nodiscard]] bool is_deduplicated(auto port, const Delivery& delivery) const {
     const Time stored = port.success_stored(delivery);
     return stored != -kNever && port.now() - stored < app_.rules_of(delivery).results.deduplicates_for;

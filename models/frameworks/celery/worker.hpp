@@ -1,12 +1,11 @@
 #pragma once
 
 #include <array>
-#include <ranges>
 #include <utility>
 #include <vector>
 
-#include "models/contract/connection.hpp"
 #include "models/frameworks/celery/blocking_loop.hpp"
+#include "models/frameworks/celery/connection.hpp"
 #include "models/frameworks/celery/kind.hpp"
 #include "models/frameworks/celery/pools/autoscaler.hpp"
 #include "models/frameworks/celery/pools/pool.hpp"
@@ -16,27 +15,18 @@
 
 namespace acksim::celery {
 
-/// The main process of a Celery worker, on any broker: its connection and its event loop. The loop
+/// The main process of a Celery worker, on any broker: its event loop, and the parts that it joins. The loop
 /// sleeps until something wakes it, so what one pass leaves undone waits for the next.
 template <class... Pools>
 class Worker {
  public:
-  struct Wake {
-    WorkerId worker;
-    Stamp life;
-  };
   struct LoopBegins {
     WorkerId worker;
     Stamp connection;
   };
-  struct Connect {
-    WorkerId worker;
-    Stamp life;
-    bool mingles;
-  };
   using Events = boost::mp11::mp_unique<boost::mp11::mp_append<
-      typename Pools::Events...,
-      TypeList<Inbox::Due, Wake, LoopBegins, Connect, ShutdownStep, PoolAutoscaler::Tick, Memory::Overrun>>>;
+      typename Pools::Events..., TypeList<Inbox::Due, WakeClock::Wake, LoopBegins, Connect, ShutdownStep,
+                                          PoolAutoscaler::Tick, Memory::Overrun>>>;
 
   struct Shared {
     explicit Shared(const Description& description) : apps(kind().apps(description)) {}
@@ -58,15 +48,15 @@ class Worker {
       : spec_(spec),
         app_(shared.apps[spec.group]),
         is_plain_(app_.pool->has_children && !app_.launch->pool_autoscale),
+        connection_(spec, app_, *this),
+        wakes_(spec, app_, shared.gossip),
         window_(spec, app_.settings->worker_prefetch_multiplier, app_.asks_to_share_window),
         memory_(spec),
         inbox_(*spec.rules, memory_),
         requests_(spec, app_, inbox_, memory_),
         pool_(spec, app_, requests_),
         shutdown_(spec, app_, *this),
-        blocking_(spec, app_, *this),
-        gossip_(shared.gossip),
-        subscription_{.worker = spec.id} {}
+        blocking_(spec, app_, *this) {}
 
   [[gnu::noinline]] void reset() {
     memory_.reset();
@@ -76,22 +66,19 @@ class Worker {
     blocking_.reset();
     autoscaler_.reset();
     window_.reset();
+    connection_.reset();
+    wakes_.reset();
     requests_.owed().clear();
     loop_ = Loop::Off;
-    life_ = connection_ = 0;
-    wake_ = {};
-    loop_free_at_ = last_frame_ = last_pass_ = -kNever;
-    origin_ = {};
-    frozen_since_ = first_gossip_ = kNever;
+    life_ = 0;
+    loop_free_at_ = last_frame_ = -kNever;
+    frozen_since_ = kNever;
   }
 
   void start(auto port, bool /*is_first_start*/, Time head_start) {
-    head_start_ = head_start;
     life_ = port.new_stamp();
     inbox_.boot(port.now() - port.cost(*spec_.costs, Cost::Boot));
-    failed_connects_ = 0;
-    has_connected_ = false;
-    connect(port, false);
+    connection_.start(port, head_start);
   }
 
   [[gnu::noinline]] void die(auto port, Reason reason) {
@@ -101,8 +88,8 @@ class Worker {
     inbox_.forget(port, cause);
     blocking_.forget(port, cause);
     port.abandon_all(requests_.owed(), cause);
-    if (connection_ != 0) port.close(spec_.id, Reason::SocketClosed);
-    leave_gossip();
+    if (connection_.stamp() != 0) port.close(spec_.id, Reason::SocketClosed);
+    wakes_.leave_gossip();
     reset();
     port.on_exit(spec_.id, reason);
   }
@@ -139,7 +126,7 @@ class Worker {
   [[nodiscard]] Delivery* delivery_in(std::uint32_t slot) const { return pool_.delivery_in(slot); }
 
   [[gnu::noinline, gnu::flatten]] void receive(auto port, Delivery& delivery) {
-    if (delivery.connection != connection_) [[unlikely]] {
+    if (delivery.connection != connection_.stamp()) [[unlikely]] {
       return port.abandon(delivery, Reason::SocketClosed);
     }
     port.note(FactKind::Received, delivery);
@@ -149,13 +136,13 @@ class Worker {
       return;
     }
     // What arrives during a call to the broker is handled there, and is no wake.
-    if (loop_ != Loop::Calling && !port.kFetchesBatches) wake(port);
+    if (loop_ != Loop::Calling && !port.kFetchesBatches) wake_quickly(port);
   }
 
   void on_fetched(auto port) { wake(port); }
 
   void on_window_granted(auto port, Stamp connection) {
-    if (connection != connection_) return;
+    if (connection != connection_.stamp()) return;
     if (loop_ == Loop::Blocking) return blocking_.on_window_granted(port);
     if (loop_ != Loop::Calling) return;
     loop_ = Loop::Asleep;
@@ -165,8 +152,8 @@ class Worker {
   }
 
   [[gnu::noinline]] void on_closed(auto port, Stamp connection, Reason reason) {
-    if (connection != connection_) return;
-    blocking_.is_running() ? blocking_.on_closed(port, reason) : lose_connection(port, reason);
+    if (connection != connection_.stamp()) return;
+    blocking_.is_running() ? blocking_.on_closed(port, reason) : connection_.lose(port, reason);
   }
 
   [[gnu::noinline]] void on_computing(auto port, Delivery& delivery) {
@@ -178,12 +165,14 @@ class Worker {
     pool_.on_work_end(port, delivery);
   }
 
-  /// An event of the pool, which says whether it wakes the loop.
-  template <class Event>
+  /// The events of the pool.
+  template <FrequentEvent Event>
   [[gnu::noinline, gnu::flatten]] void handle(auto port, Event event) {
-    const Wakes wakes = pool_.handle(port, event);
-    if (wakes == Wakes::Loop || (wakes == Wakes::LoopIfBusy && !has_nothing_to_do())) return wake(port);
-    if (wakes == Wakes::Later) go_on_later(port);
+    handle_for_pool(port, event);
+  }
+  template <class Event>
+  void handle(auto port, Event event) {
+    handle_for_pool(port, event);
   }
 
   void handle(auto port, Inbox::Due event) {
@@ -194,7 +183,8 @@ class Worker {
   }
 
   void handle(auto port, PoolAutoscaler::Tick event) {
-    if (event.connection != connection_ || !autoscaler_.rings(port.now()) || shutdown_.has_begun()) return;
+    if (event.connection != connection_.stamp() || !autoscaler_.rings(port.now()) || shutdown_.has_begun())
+      return;
     scale_pool(port);
     wake(port);
   }
@@ -212,17 +202,17 @@ class Worker {
     }
   }
 
-  void handle(auto port, Wake event) {
-    if (event.life != life_ || !wake_.rings(port.now())) return;
+  void handle(auto port, WakeClock::Wake event) {
+    if (event.life != life_ || !wakes_.rings(port.now())) return;
     blocking_.is_running() ? blocking_.run(port) : wake(port);
   }
 
   void handle(auto port, LoopBegins event) {
-    if (event.connection == connection_) begin_loop(port);
+    if (event.connection == connection_.stamp()) begin_loop(port);
   }
 
   void handle(auto port, Connect event) {
-    if (event.life == life_ && !shutdown_.has_begun()) connect(port, event.mingles);
+    if (event.life == life_ && !shutdown_.has_begun()) connection_.connect(port, event.mingles);
   }
 
   void handle(auto port, ShutdownStep event) { shutdown_.on_timer(port, event); }
@@ -236,8 +226,8 @@ class Worker {
   }
 
   void cancel_consumers(auto port) {
-    leave_gossip();
-    if (connection_ != 0) port.cancel(spec_.id);
+    wakes_.leave_gossip();
+    if (connection_.stamp() != 0) port.cancel(spec_.id);
     last_frame_ = port.now();
   }
 
@@ -250,12 +240,13 @@ class Worker {
   bool close_channel(auto port) {
     const bool owes = !requests_.owed().empty();
     send_answers(port);
-    disconnect(port, Reason::ChannelClosed);
+    connection_.close(port, Reason::ChannelClosed);
     return owes;
   }
 
  private:
   friend BlockingLoop<Worker>;
+  friend Connection<Worker>;
 
   enum class Loop : std::uint8_t {
     Off,
@@ -264,10 +255,17 @@ class Worker {
     Blocking,  // `blocking_` keeps its state.
   };
 
-  static constexpr Time kLoopDelay =
-      100ms;  // From ready until the loop begins, for children of a broker that pushes.
-  static constexpr Time kReconnectStep = 2s;
-  static constexpr Time kLongestReconnectGap = 32s;
+  /// From ready until the loop begins, for children of a broker that pushes.
+  static constexpr Time kLoopDelay = 100ms;
+
+  /// The pool says whether its event wakes the loop.
+  template <class Event>
+  void handle_for_pool(auto port, Event event) {
+    const Wakes wakes = pool_.handle(port, event);
+    if (wakes == Wakes::Loop || (wakes == Wakes::LoopIfBusy && !has_nothing_to_do()))
+      return FrequentEvent<Event> ? wake_quickly(port) : wake(port);
+    if (wakes == Wakes::Later) go_on_later(port);
+  }
 
   void read(auto port, Delivery& delivery) {
     if constexpr (port.kIsPulled && !port.kFetchesBatches)
@@ -293,7 +291,8 @@ class Worker {
     const PoolAutoscale limits =
         app_.launch->pool_autoscale.value_or(PoolAutoscale{}).within(spec_.concurrency);
     autoscaler_.look(port, limits, pool_, inbox_.in_line());
-    if (pool_.size() > limits.min) autoscaler_.await_tick(port, origin_, {spec_.id, connection_});
+    if (pool_.size() > limits.min)
+      autoscaler_.await_tick(port, wakes_.origin(), {spec_.id, connection_.stamp()});
   }
 
   /// A green worker's timers run beside its loop.
@@ -303,76 +302,31 @@ class Worker {
     hand_over(port);
   }
 
-  [[gnu::noinline]] void lose_connection(auto port, Reason reason) {
-    // The loop ends by trying the answers that it owes, each of which can open a connection of its own.
-    if constexpr (port.kIsPulled) send_answers(port);
-    disconnect(port, reason);
-    if (reason == Reason::GlobalQosOnQuorum || reason == Reason::TransientQueue)
-      return port.on_refused(spec_.id);
-    const bool retries_error =
-        app_.settings->broker_channel_error_retry && app_.release.can_retry_channel_errors;
-    if (reason == Reason::ConsumerTimeout && !retries_error) return shutdown_.after_error(port, reason);
-    if (shutdown_.has_begun()) return shutdown_.on_wake(port);
-    if (!app_.settings->broker_connection_retry) return shutdown_.after_error(port, reason);
-
-    if (app_.settings->worker_cancel_long_running_tasks_on_connection_loss) {
-      if (!app_.pool->can_cancel && runs_late_ack()) return shutdown_.after_error(port, reason);
-      pool_.cancel(port, Reason::CancelledOnConnectionLoss, true);
-      inbox_.forget(port, reason, app_.pool->is_green);
-    }
-    if (app_.release.reduces_window_on_reconnect && app_.settings->worker_enable_prefetch_count_reduction &&
-        (app_.asks_to_share_window || !app_.release.reduces_only_shared_window))
-      window_.reduce(slots_for_window(), pool_.running());
-    failed_connects_ = 0;
-    reconnect_after(port, end_of_remote_control(app_, origin_, port.now()) - port.now() +
-                              port.cost(*spec_.costs, Cost::Reconnect));
-  }
-
-  [[nodiscard]] bool runs_late_ack() const {
-    return std::ranges::any_of(std::views::iota(0U, spec_.concurrency), [&](std::uint32_t slot) {
-      const Delivery* const delivery = pool_.delivery_in(slot);
-      return delivery != nullptr && app_.rules_of(*delivery).acks_late;
-    });
-  }
-
   [[nodiscard]] std::uint32_t slots_for_window() const {
     return app_.pool->counts_only_busy_slots ? pool_.running() : pool_.size();
   }
 
-  void reconnect_after(auto port, Time delay) {
-    port.at(port.now() + delay, Connect{spec_.id, life_, !app_.launch->without_mingle});
-  }
-
-  /// Its start is the moment after its first mingle.
-  void connect(auto port, bool mingles) {
-    if (port.refused_for(spec_.id) > 0s) {
-      if (++failed_connects_ > app_.most_reconnects(!has_connected_))
-        return shutdown_.after_error(port, Reason::ConnectionCut);
-      return reconnect_after(port, std::min(failed_connects_ * kReconnectStep, kLongestReconnectGap));
-    }
-    has_connected_ = true;
-    if (mingles) return port.at(port.now() + spec_.rules->listens_for_peers, Connect{spec_.id, life_, false});
-    connection_ = port.new_stamp();
+  /// For a new connection. Returns the window to ask for.
+  std::uint32_t set_up_loop(auto port, Time origin) {
     last_frame_ = port.now();
-    origin_ = port.now() - head_start_;
     is_woken_ = false;
     window_.open();
     autoscaler_.cancel_tick();
-    pool_.open(port, origin_);
-    join_gossip(port);
-    subscription_.window = window_.size();
-    subscription_.opened = origin_;
+    pool_.open(port, origin);
+    wakes_.open(port, origin);
     port.note(FactKind::WindowChanged, {.worker = spec_.id, .window = window_.size()});
-    port.open(subscription_, connection_);
-    if (app_.launch->pool_autoscale) scale_pool(port);
-    if (port.kIsPulled || !app_.pool->has_children) return begin_loop(port);
-    port.at(port.now() + kLoopDelay, LoopBegins{spec_.id, connection_});
+    return window_.size();
   }
 
-  void disconnect(auto port, Reason reason) {
-    if (std::exchange(connection_, 0) != 0) port.close(spec_.id, Reason::ChannelClosed);
+  void on_connected(auto port) {
+    if (app_.launch->pool_autoscale) scale_pool(port);
+    if (port.kIsPulled || !app_.pool->has_children) return begin_loop(port);
+    port.at(port.now() + kLoopDelay, LoopBegins{spec_.id, connection_.stamp()});
+  }
+
+  void on_disconnected(auto port, Reason reason) {
     loop_ = Loop::Off;
-    leave_gossip();
+    wakes_.leave_gossip();
     inbox_.forget(port, reason, app_.pool->is_green && shutdown_.can_start_tasks());
     blocking_.forget(port, reason);
   }
@@ -386,7 +340,7 @@ class Worker {
   }
 
   /// A pass sends a changed window, then owed answers, and then sees to timers and idle children.
-  [[gnu::noinline, gnu::flatten]] void wake(auto port) {
+  [[gnu::noinline]] void wake(auto port) {
     if (shutdown_.has_begun()) [[unlikely]] {
       return blocking_.is_running() ? blocking_.wake(port) : shutdown_.on_wake(port);
     }
@@ -394,12 +348,24 @@ class Worker {
       is_woken_ = loop_ == Loop::Calling;
       return blocking_.wake(port);
     }
-    last_pass_ = port.now();
+    wakes_.on_pass(port.now());
     if (window_.has_changed() && !send_window(port)) {
       loop_ = Loop::Calling;
       return;
     }
     finish_pass(port);
+  }
+
+  /// The same, for the wakes that come with every message. Only the usual pass is inlined.
+  void wake_quickly(auto port) {
+    if (shutdown_.has_begun() || loop_ != Loop::Asleep || window_.has_changed() || inbox_.has_due_timers())
+        [[unlikely]] {
+      return wake(port);
+    }
+    wakes_.on_pass(port.now());
+    send_answers(port);
+    hand_over(port);
+    end_pass(port);
   }
 
   /// False if the pass has to wait for the broker.
@@ -417,10 +383,15 @@ class Worker {
       inbox_.fire_timers(port, window_);
       if (app_.release.hands_over_after_timers) hand_over(port);
       if (can_hand_over()) await_wake(port);
-      if (app_.launch->pool_autoscale) autoscaler_.await_tick(port, origin_, {spec_.id, connection_});
+      if (app_.launch->pool_autoscale)
+        autoscaler_.await_tick(port, wakes_.origin(), {spec_.id, connection_.stamp()});
     } else {
       hand_over(port);
     }
+    end_pass(port);
+  }
+
+  void end_pass(auto port) {
     if constexpr (port.kIsPulled) {
       if (!fetch(port)) await_wake(port);
     }
@@ -447,7 +418,7 @@ class Worker {
 
   /// Whatever a pass leaves undone sets a wake.
   [[nodiscard]] bool has_nothing_to_do() const {
-    return requests_.owed().empty() && !wake_.is_set() && loop_ == Loop::Asleep;
+    return requests_.owed().empty() && !wakes_.is_set() && loop_ == Loop::Asleep;
   }
 
   [[nodiscard]] bool can_hand_over() const { return inbox_.in_line() > 0 && pool_.has_free_slot(); }
@@ -471,7 +442,8 @@ class Worker {
   void send_answer(auto port) {
     Delivery& delivery = take_front(requests_.owed());
     last_frame_ = port.now();
-    if (window_.is_reduced() && delivery.connection == connection_ && window_.restore(slots_for_window()))
+    if (window_.is_reduced() && delivery.connection == connection_.stamp() &&
+        window_.restore(slots_for_window()))
       set_wake(port, port.now());
     if constexpr (port.kIsPulled) {
       loop_free_at_ = loop_free(port) + port.cost(*spec_.costs, Cost::AckToBroker) + port.round_trip();
@@ -496,41 +468,18 @@ class Worker {
   }
 
   /// Something is left undone, so the next periodic wake matters.
-  [[gnu::noinline]] void await_wake(auto port) { set_wake(port, next_wake(port)); }
-
-  [[nodiscard]] Time next_wake(auto port) const {
-    const Time next = std::min(next_periodic_wake(app_, port.kIsPulled, origin_, last_pass_, port.now()),
-                               next_gossip(port.now()));
-    if constexpr (port.kIsPulled) return std::min(next, port.next_empty_answer(spec_.id));
-    return next;
-  }
-
-  [[nodiscard]] Time next_gossip(Time after) const {
-    return spec_.rules->hears_peers ? gossip_.next_after(after) : kNever;
-  }
-
-  void set_wake(auto port, Time time) { port.set(wake_, time, Wake{spec_.id, life_}); }
-
-  void join_gossip(auto port) {
-    if (app_.launch->without_heartbeat) return;
-    first_gossip_ = origin_ + spec_.costs->of(Cost::PublishToQueue) + spec_.costs->of(Cost::QueueToWorker) +
-                    port.round_trip();
-    gossip_.join(first_gossip_);
-  }
-
-  void leave_gossip() {
-    if (first_gossip_ != kNever) gossip_.leave(std::exchange(first_gossip_, kNever));
-  }
+  [[gnu::noinline]] void await_wake(auto port) { set_wake(port, wakes_.next(port)); }
+  void set_wake(auto port, Time time) { wakes_.set(port, time, life_); }
 
   const WorkerSpec& spec_;
   const App& app_;
   bool is_plain_;  // Children of a fixed number, for which a message takes the short way.
   Loop loop_ = Loop::Off;
   bool is_woken_ = false;  // During a call.
-  Stamp connection_ = 0;
+  Connection<Worker> connection_;
   Time loop_free_at_{};  // On Redis, an ack and the entry as unacked block the loop.
   Time last_frame_{};
-  Time last_pass_{};
+  WakeClock wakes_;
   Window window_;
   Memory memory_;
   Inbox inbox_;
@@ -539,16 +488,8 @@ class Worker {
   Shutdown<Worker> shutdown_;
   BlockingLoop<Worker> blocking_;
   PoolAutoscaler autoscaler_;
-  Gossip& gossip_;
   Stamp life_ = 0;
-  std::uint32_t failed_connects_ = 0;
-  bool has_connected_ = false;  // In this life.
-  Alarm wake_;
-  Time origin_{};  // Of its periodic timers.
-  Time head_start_{};
-  Time first_gossip_ = kNever;
   Time frozen_since_ = kNever;
-  Subscription subscription_;
 };
 
 }  // namespace acksim::celery

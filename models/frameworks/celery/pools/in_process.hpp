@@ -74,10 +74,8 @@ class InProcessPool {
       port.soon(next_turn_, Accept{&delivery, port.new_timer(delivery)});
       return Wakes::Nothing;
     }
-    switch (requests_.accept(port, delivery)) {
-      case Acceptance::Paused:
-        port.soon(port.now(), Accept{&delivery, port.new_timer(delivery)});
-        return Wakes::Nothing;
+    switch (requests_.template accept<Accept>(port, delivery)) {
+      case Acceptance::Paused: return Wakes::Nothing;
       case Acceptance::Skipped: report(port, delivery, TaskEnd::AlreadySucceeded); break;
       case Acceptance::Begun:
         watch_limit(port, delivery);
@@ -105,11 +103,8 @@ class InProcessPool {
   void on_work_end(auto port, Delivery& delivery) {
     if (delivery.work.end == WorkEnd::Crash || delivery.work.end == WorkEnd::CrashWorker)
       return port.crash(id_);
-    const TaskEnd end = requests_.conclude(port, delivery);
-    if (end != TaskEnd::Retried || !port.pauses_at(Point::AfterRetryPublish, delivery))
-      return report(port, delivery, end);
-    slots_[delivery.slot].end = end;
-    port.soon(port.now(), Report{&delivery, port.new_timer(delivery)});
+    const TaskEnd end = slots_[delivery.slot].end = requests_.conclude(port, delivery);
+    if (!requests_.template pauses_before_report<Report>(port, delivery, end)) report(port, delivery, end);
   }
 
   Wakes handle(auto port, Report event) {
@@ -119,10 +114,7 @@ class InProcessPool {
 
   Wakes handle(auto port, Result event) {
     Delivery& delivery = *event.delivery;
-    if (requests_.pauses_before_answer(port, delivery)) {
-      port.soon(port.now(), Result{&delivery, port.new_timer(delivery)});
-      return Wakes::Nothing;
-    }
+    if (requests_.template pauses_before_answer<Result>(port, delivery)) return Wakes::Nothing;
     const TaskEnd end = slots_[delivery.slot].end;
     vacate(port, delivery);
     requests_.settle(port, delivery, end);
@@ -205,9 +197,8 @@ class InProcessPool {
   void report(auto port, Delivery& delivery, TaskEnd end) {
     slots_[delivery.slot].end = end;
     requests_.store(port, delivery, end);
-    Time gap = std::max(port.cost(costs_, Cost::JobGap) - costs_.of(Cost::HandOver), Time{});
+    Time gap = requests_.time_to_result(port, end);
     if (app_.pool->is_green) gap += port.cost(costs_, Cost::GreenletBackend);
-    if (end == TaskEnd::Retried) gap += port.refused_for(id_) + costs_.of(Cost::PublishToQueue);
     port.after(gap, Result{&delivery, port.new_timer(delivery)});
   }
 

@@ -129,10 +129,8 @@ class Pool {
 
   Wakes handle(auto port, Accept event) {
     Delivery& delivery = *event.delivery;
-    switch (requests_.accept(port, delivery)) {
-      case Acceptance::Paused:
-        port.soon(port.now(), Accept{&delivery, port.new_timer(delivery)});
-        return Wakes::Nothing;
+    switch (requests_.template accept<Accept>(port, delivery)) {
+      case Acceptance::Paused: return Wakes::Nothing;
       case Acceptance::Skipped: report(port, delivery, TaskEnd::AlreadySucceeded); break;
       case Acceptance::Begun: watch_limits(port, delivery); break;
     }
@@ -152,10 +150,7 @@ class Pool {
 
   Wakes handle(auto port, Result event) {
     Delivery& delivery = *event.delivery;
-    if (requests_.pauses_before_answer(port, delivery)) {
-      port.soon(port.now(), Result{&delivery, port.new_timer(delivery)});
-      return Wakes::Nothing;
-    }
+    if (requests_.template pauses_before_answer<Result>(port, delivery)) return Wakes::Nothing;
     take_result(port, delivery.slot);
     return Wakes::Loop;
   }
@@ -275,11 +270,9 @@ class Pool {
   }
 
   void leave_task(auto port, Delivery& delivery, TaskEnd end) {
-    if (end == TaskEnd::Retried && port.pauses_at(Point::AfterRetryPublish, delivery)) {
-      children_[delivery.slot].end = end;
-      return port.soon(port.now(), Report{&delivery, port.new_timer(delivery)});
-    }
-    report(port, delivery, end);
+    if (!requests_.template pauses_before_report<Report>(port, delivery, end))
+      return report(port, delivery, end);
+    children_[delivery.slot].end = end;
   }
 
   /// The child stores the result and writes to the main process.
@@ -288,10 +281,7 @@ class Pool {
     child.end = end;
     child.has_reported = true;
     requests_.store(port, delivery, end);
-    Time trip = std::max(port.cost(costs_, Cost::JobGap) - costs_[Cost::HandOver].values[0], Time{});
-    // It has published its retry by then, so the new message is in the queue before the old one is acked.
-    if (end == TaskEnd::Retried) trip += port.refused_for(id_) + costs_.of(Cost::PublishToQueue);
-    port.after(trip, Result{&delivery, port.new_timer(delivery)});
+    port.after(requests_.time_to_result(port, end), Result{&delivery, port.new_timer(delivery)});
   }
 
   void take_result(auto port, std::uint32_t slot) {

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <list>
+#include <vector>
+
+namespace acksim {
+
+/// A queue of records that are much alike. Of each it keeps only the words that differ from the one before,
+/// and it frees its memory as it empties.
+template <class Record>
+class PackedQueue {
+ public:
+  [[nodiscard]] bool empty() const { return blocks_.empty(); }
+
+  [[gnu::noinline]] void push(const Record& record) {
+    if (blocks_.empty() || blocks_.back().used + kWords >= kBlockWords) blocks_.emplace_back();
+    Block& block = blocks_.back();
+    const auto words = std::bit_cast<Words>(record);
+    std::uint32_t* const first = &block.words[block.used];
+    std::uint32_t* next = first + 1;
+    std::uint32_t changed = 0;
+#pragma GCC unroll 32
+    for (std::size_t place = 0; place < kWords; ++place) {
+      if (words[place] == last_in_[place]) continue;
+      *next++ = last_in_[place] = words[place];
+      changed |= 1U << place;
+    }
+    *first = changed;
+    block.used += static_cast<std::size_t>(next - first);
+  }
+
+  Record pop() {
+    Block& block = blocks_.front();
+    const std::uint32_t* next = &block.words[block.read];
+    for (std::uint32_t changed = *next++; changed != 0; changed &= changed - 1)
+      last_out_[std::countr_zero(changed)] = *next++;
+    block.read = static_cast<std::size_t>(next - block.words.data());
+    if (block.read == block.used) blocks_.pop_front();
+    return std::bit_cast<Record>(last_out_);
+  }
+
+ private:
+  static constexpr std::size_t kWords = sizeof(Record) / sizeof(std::uint32_t);
+  static constexpr std::size_t kBlockWords = 16'384;
+  static_assert(kWords <= 32);
+  using Words = std::array<std::uint32_t, kWords>;
+
+  struct Block {
+    std::vector<std::uint32_t> words = std::vector<std::uint32_t>(kBlockWords);
+    std::size_t used = 0;
+    std::size_t read = 0;
+  };
+
+  Words last_in_{};
+  Words last_out_{};
+  std::list<Block> blocks_;
+};
+
+}  // namespace acksim
