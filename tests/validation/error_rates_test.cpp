@@ -14,8 +14,8 @@
 #include "study/simulation/simulation.hpp"
 #include "tests/engine/random_scenario.hpp"
 #include "tests/support/catch.hpp"
-#include "validation/compare/comparison.hpp"
-#include "validation/compare/stretch.hpp"
+#include "validation/compare/judging/comparison.hpp"
+#include "validation/compare/runs/stretch.hpp"
 #include "validation/compare/validate.hpp"
 
 namespace acksim::validation {

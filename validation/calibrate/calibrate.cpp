@@ -8,9 +8,9 @@
 
 #include "study/text/words.hpp"
 #include "validation/calibrate/fits.hpp"
-#include "validation/compare/ensemble.hpp"
-#include "validation/compare/real_workload.hpp"
-#include "validation/compare/recording.hpp"
+#include "validation/compare/runs/ensemble.hpp"
+#include "validation/compare/runs/real_workload.hpp"
+#include "validation/compare/runs/recording.hpp"
 
 namespace acksim::validation {
 namespace {

@@ -15,9 +15,9 @@
 #include "sim/random.hpp"
 #include "study/text/words.hpp"
 #include "validation/calibrate/fits.hpp"
-#include "validation/compare/ensemble.hpp"
-#include "validation/compare/real_workload.hpp"
-#include "validation/compare/stretch.hpp"
+#include "validation/compare/runs/ensemble.hpp"
+#include "validation/compare/runs/real_workload.hpp"
+#include "validation/compare/runs/stretch.hpp"
 
 namespace acksim::validation {
 namespace {

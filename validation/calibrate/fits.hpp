@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "validation/compare/evidence.hpp"
+#include "validation/compare/runs/evidence.hpp"
 
 namespace acksim::validation {
 

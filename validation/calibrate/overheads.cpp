@@ -8,10 +8,10 @@
 
 #include "models/settings/follow_ups.hpp"
 #include "validation/calibrate/fits.hpp"
-#include "validation/compare/dispatch.hpp"
-#include "validation/compare/ensemble.hpp"
-#include "validation/compare/real_workload.hpp"
-#include "validation/compare/stretch.hpp"
+#include "validation/compare/runs/dispatch.hpp"
+#include "validation/compare/runs/ensemble.hpp"
+#include "validation/compare/runs/real_workload.hpp"
+#include "validation/compare/runs/stretch.hpp"
 
 namespace acksim::validation {
 namespace {

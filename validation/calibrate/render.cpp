@@ -8,7 +8,7 @@
 #include "study/text/table.hpp"
 #include "study/text/words.hpp"
 #include "validation/calibrate/calibrate.hpp"
-#include "validation/compare/wording.hpp"
+#include "validation/compare/output/wording.hpp"
 
 namespace acksim::validation {
 namespace {

@@ -6,10 +6,10 @@
 #include <fmt/format.h>
 
 #include "study/text/words.hpp"
-#include "validation/compare/diagnosis.hpp"
-#include "validation/compare/real_workload.hpp"
-#include "validation/compare/recording.hpp"
-#include "validation/compare/results.hpp"
+#include "validation/compare/causes/diagnosis.hpp"
+#include "validation/compare/output/results.hpp"
+#include "validation/compare/runs/real_workload.hpp"
+#include "validation/compare/runs/recording.hpp"
 
 namespace acksim::validation {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "models/formats/input_error.hpp"
 #include "study/text/words.hpp"
-#include "validation/compare/observed_run.hpp"
+#include "validation/compare/runs/observed_run.hpp"
 
 namespace acksim::validation {
 namespace {

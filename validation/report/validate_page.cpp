@@ -6,10 +6,10 @@
 #include <fmt/format.h>
 
 #include "study/simulation/simulation.hpp"
-#include "validation/compare/observed_run.hpp"
+#include "validation/compare/output/wording.hpp"
+#include "validation/compare/output/write_up.hpp"
+#include "validation/compare/runs/observed_run.hpp"
 #include "validation/compare/validate.hpp"
-#include "validation/compare/wording.hpp"
-#include "validation/compare/write_up.hpp"
 #include "validation/report/measured_timeline.hpp"
 
 namespace acksim::validation {
