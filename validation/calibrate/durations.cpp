@@ -1,12 +1,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numbers>
 #include <utility>
 
-#include <Eigen/Cholesky>
-#include <Eigen/Core>
-#include <boost/math/special_functions/erf.hpp>
 #include <fmt/format.h>
 
 #include "models/contract/description.hpp"
@@ -14,6 +10,7 @@
 #include "models/scenario/writer.hpp"
 #include "sim/random.hpp"
 #include "study/text/words.hpp"
+#include "validation/calibrate/families.hpp"
 #include "validation/calibrate/fits.hpp"
 #include "validation/compare/runs/ensemble.hpp"
 #include "validation/compare/runs/real_workload.hpp"
@@ -24,11 +21,8 @@ namespace {
 
 constexpr std::size_t kFewestForAFamily = 20;
 constexpr double kMostLengths = 200'000;  // Of one task in one run. Of more, about so many are drawn.
-constexpr Eigen::Index kMostQuantiles = 1000;
-constexpr double kScatterOfAFixedTime = 0.06;
-constexpr double kPauses = 0.03;       // The share of executions that a machine's pauses may lengthen.
-constexpr double kMachinePause = 0.1;  // In seconds.
-constexpr double kErrorOfMean = 0.02;  // The load follows from the mean, so no fit may miss it by more.
+constexpr double kPauses = 0.03;          // The share of executions that a machine's pauses may lengthen.
+constexpr double kMachinePause = 0.1;     // In seconds.
 
 /// The work of one message: its measured length, less the usual overhead.
 struct Work {
@@ -37,92 +31,6 @@ struct Work {
   double stated = 0;
   double overhead = 0;
 };
-
-struct Family {
-  Value value;
-  std::string name;
-  double distance = 0;
-};
-
-Eigen::VectorXd least_squares(const Eigen::MatrixXd& design, const Eigen::VectorXd& values) {
-  return (design.transpose() * design).ldlt().solve(design.transpose() * values);
-}
-
-double normal_quantile(double share) {
-  using InDouble = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
-  return std::numbers::sqrt2 * boost::math::erf_inv(2 * share - 1, InDouble{});
-}
-
-/// Whether the sample has about as many long executions as a distribution expects. `share_below` is its
-/// cumulative distribution. The Kolmogorov-Smirnov test is blind to a few executions, however long they are.
-bool has_tail_of(const Sample& sample, const auto& share_below) {
-  const auto size = static_cast<double>(sample.size());
-  return std::ranges::all_of(std::array{1.0, std::ceil(size / 100), std::ceil(size / 20)}, [&](double seen) {
-    const double time = sample.values()[sample.size() - static_cast<std::size_t>(seen)];
-    const auto expected_above = [&](double factor) { return size * (1 - share_below(factor * time)); };
-    // Three deviations of a count, with some room in time; a single execution may be a 1 in 100 chance.
-    const double spread = 3 * std::sqrt(seen);
-    return expected_above(1 - kScatterOfAFixedTime) >= std::max(0.01 * seen, seen - spread) &&
-           expected_above(1 + kScatterOfAFixedTime) <= seen + spread + 3;
-  });
-}
-
-/// Fits each family by least squares of the sample's quantiles on its own. Leaves out those that miss its
-/// mean or its tail.
-std::vector<Family> fit_families(const Sample& sample) {
-  const Eigen::Index count = std::min(kMostQuantiles, static_cast<Eigen::Index>(sample.size()));
-  const double half_step = 0.5 / static_cast<double>(count);
-  const Eigen::ArrayXd shares = Eigen::ArrayXd::LinSpaced(count, half_step, 1 - half_step);
-  const Eigen::ArrayXd times =
-      shares.unaryExpr([&](double share) { return std::max(1e-6, sample.quantile(share)); });
-  const auto line = [&](const Eigen::ArrayXd& inputs, const Eigen::ArrayXd& outputs) {
-    Eigen::MatrixXd design = Eigen::MatrixXd::Ones(count, 2);
-    design.col(1) = inputs.matrix();
-    return least_squares(design, outputs.matrix());
-  };
-
-  std::vector<Family> families;
-  const auto add = [&](std::string name, const Value& parameters, const auto& share_below, double mean) {
-    if (!(std::abs(mean - sample.mean()) <= kErrorOfMean * mean) || !has_tail_of(sample, share_below)) return;
-    const double distance = (times.unaryExpr(share_below) - shares).abs().maxCoeff() + half_step;
-    families.push_back({Value::table({{name, parameters}}), name, distance});
-  };
-
-  // The exponential has one parameter, its mean.
-  add(
-      "exponential", rounded(sample.mean()),
-      [mean = sample.mean()](double time) { return 1 - std::exp(-time / mean); }, sample.mean());
-
-  const Eigen::VectorXd uniform = line(shares, times);
-  const double low = std::max(0.0, uniform[0]);
-  const double high = uniform[0] + uniform[1];
-  add(
-      "uniform", Value::list({rounded(low), rounded(high)}),
-      [&](double time) { return std::clamp((time - low) / (high - low), 0.0, 1.0); }, (low + high) / 2);
-
-  const Eigen::VectorXd logs = line(shares.unaryExpr(&normal_quantile), times.log());
-  const auto lognormal_share = [&](double time) {
-    return std::erfc((logs[0] - std::log(time)) / logs[1] / std::numbers::sqrt2) / 2;
-  };
-  add("lognormal",
-      Value::table({{"median", rounded(std::exp(logs[0]))},
-                    {"p95", rounded(std::exp(logs[0] + logs[1] * normal_quantile(0.95)))}}),
-      lognormal_share, std::exp(logs[0] + logs[1] * logs[1] / 2));
-  return families;
-}
-
-/// The values themselves; of many, the means of equal slices, which keep the sample's mean and its tail.
-Value samples_of(const Sample& sample) {
-  const std::size_t slices = std::min<std::size_t>(sample.size(), kMostQuantiles);
-  Value::List values;
-  for (std::size_t slice = 0; slice < slices; ++slice) {
-    const auto first = sample.values().begin() + static_cast<std::ptrdiff_t>(slice * sample.size() / slices);
-    const auto last =
-        sample.values().begin() + static_cast<std::ptrdiff_t>((slice + 1) * sample.size() / slices);
-    values.emplace_back(rounded(Sample{{first, last}}.mean()));
-  }
-  return Value::table({{"samples", Value::list(std::move(values))}});
-}
 
 class DurationFitter {
  public:
@@ -184,13 +92,13 @@ class DurationFitter {
       return !(each.measured <= 2 * typical * each.stated + each.overhead);
     });
     if (steady.empty()) return false;
-    Eigen::MatrixXd stated(steady.size(), 1);
-    Eigen::VectorXd measured(steady.size());
-    for (Eigen::Index row = 0; const Work& each : steady) {
-      stated(row, 0) = each.stated;
-      measured[row++] = each.measured;
+    double products = 0;
+    double squares = 0;
+    for (const Work& each : steady) {
+      products += each.stated * each.measured;
+      squares += each.stated * each.stated;
     }
-    const double factor = least_squares(stated, measured)[0];
+    const double factor = squares > 0 ? products / squares : 0;  // By least squares.
     return follows([&](const Work& each) { return factor * each.stated; }) &&
            decide(stretched(fit_.stated, factor), fmt::format("{:.3g} times as stated", factor));
   }
