@@ -13,16 +13,21 @@ namespace {
 class ValidateCommand final : public Command {
  public:
   Usage usage() override {
+    std::vector<Option> options = common_.around(
+        measured_.around(
+            {.name = "MEASURED",
+             .help = "An attempts table or any CSV, Celery's events, worker logs, or Flower's tasks"},
+            {{"--case", "NAME", "The case or cell that was run, by its name or its number", &options_.cell},
+             report_.option()}),
+        {"markdown"});
+    for (Option& option : options) {
+      if (option.name == "SCENARIO") option.help += "; or, by itself, a folder of recordings";
+      if (option.name == "--replications")
+        option.help = "Compare with at most so many simulations: quicker, but less sure";
+    }
     return {"validate",
             "Did the real run match the prediction? Given one folder, every recording below it",
-            common_.around(
-                measured_.around(
-                    {.name = "MEASURED",
-                     .help = "An attempts table or any CSV, Celery's events, worker logs, or Flower's tasks"},
-                    {{"--case", "NAME", "The case or cell that was run, by its name or its number",
-                      &options_.cell},
-                     report_.option()}),
-                {"markdown"}),
+            std::move(options),
             {"acksim validate scenario.toml attempts.csv", "acksim validate scenario.toml events.jsonl",
              "acksim validate recordings"}};
   }

@@ -145,6 +145,20 @@ bool can_be_told_apart(Scenario one, Scenario other) {
   return false;
 }
 
+/// Empty if there is none.
+std::string reason_to_reject(const Document& document, const Measurements& table) {
+  const Validation result = validate(document, table).front();
+  return result.verdict == Verdict::Disagrees ? result.reason : "";
+}
+
+/// Without a file there are no other settings to try, so only the ranges judge.
+std::string reason_to_reject(const Scenario& scenario, const Measurements& table) {
+  const Evidence evidence =
+      gather_evidence(scenario, table, std::array{&table.runs.front()}, 10 * kMostRows, nullptr);
+  const Comparison comparison = compare(scenario, evidence, {}, nullptr);
+  return comparison.first_difference() == nullptr ? "" : comparison.first_difference()->name;
+}
+
 struct Rates {
   int own = 0;
   int own_rejected = 0;
@@ -155,18 +169,17 @@ struct Rates {
   std::string misses;
 
   void try_own_run(std::uint64_t seed) {
-    const Scenario scenario = testing::random_mix(seed);
+    const std::optional<Document> document = as_document(testing::random_mix(seed));
+    const Scenario scenario = document ? document->cell(0).scenario : testing::random_mix(seed);
     if (!is_small(scenario)) return;
     const Measurements table = own_run(scenario);
     if (table.runs.front().attempts.empty()) return;
-    const Evidence evidence =
-        gather_evidence(scenario, table, std::array{&table.runs.front()}, 10 * kMostRows, nullptr);
-    const Comparison comparison = compare(scenario, evidence, {}, nullptr);
     ++own;
-    if (comparison.first_difference() == nullptr) return;
+    const std::string reason =
+        document ? reason_to_reject(*document, table) : reason_to_reject(scenario, table);
+    if (reason.empty()) return;
     ++own_rejected;
-    misses += fmt::format("seed {}, its own run: {} {}\n", seed, comparison.first_difference()->part_of,
-                          comparison.first_difference()->name);
+    misses += fmt::format("seed {}, its own run: {}\n", seed, reason);
   }
 
   void try_mismatches(std::uint64_t seed) {
@@ -203,10 +216,10 @@ struct Rates {
 
 TEST_CASE("validate accepts a random scenario's own runs") {
   Rates rates;
-  for (std::uint64_t seed = 1; seed <= 100; ++seed) rates.try_own_run(seed);
+  for (std::uint64_t seed = 1; seed <= 60; ++seed) rates.try_own_run(seed);
   INFO(rates.misses);
-  CHECK(rates.own > 50);
-  CHECK(rates.own_rejected <= 2);
+  CHECK(rates.own > 30);
+  CHECK(rates.own_rejected <= 1);
 }
 
 TEST_CASE("validate rejects the runs of a scenario with one mistake, and names it", "[long]") {
@@ -217,16 +230,19 @@ TEST_CASE("validate rejects the runs of a scenario with one mistake, and names i
   CHECK(rates.named >= rates.pairs - 2);
 }
 
+// These give the docs' figures. No choice in `validate` was made by looking at their seeds.
+constexpr std::uint64_t kFirstFreshSeed = 100'000;
+
 TEST_CASE("how often validate rejects a scenario's own runs", "[.error-rates]") {
   Rates rates;
-  for (std::uint64_t seed = 30'000; seed < 31'300; ++seed) rates.try_own_run(seed);
+  for (std::uint64_t seed = kFirstFreshSeed; rates.own < 2000; ++seed) rates.try_own_run(seed);
   fmt::print("{}own runs rejected: {} of {}\n", rates.misses, rates.own_rejected, rates.own);
-  CHECK(50 * rates.own_rejected < rates.own);
+  CHECK(100 * rates.own_rejected < rates.own);
 }
 
 TEST_CASE("how often validate finds a mistake", "[.error-rates]") {
   Rates rates;
-  for (std::uint64_t seed = 30'000; rates.pairs < 100; ++seed) rates.try_mismatches(seed);
+  for (std::uint64_t seed = kFirstFreshSeed; rates.pairs < 400; ++seed) rates.try_mismatches(seed);
   fmt::print("{}mismatched pairs rejected: {} of {}\ncause named: {}, first: {}\n", rates.misses,
              rates.pairs_rejected, rates.pairs, rates.named, rates.named_first);
   CHECK(100 * rates.pairs_rejected >= 90 * rates.pairs);

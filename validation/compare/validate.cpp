@@ -17,6 +17,7 @@ namespace {
 constexpr std::uint32_t kMessagesInDetail = 6000;
 constexpr double kFewestDraws = 30;
 constexpr std::size_t kFewestDepths = 5;
+constexpr double kFalseAlarms = 0.01;  // What the ranges leave of it is for a better fit.
 constexpr double kMostMissing = 0.02;
 
 std::vector<std::string> absent_columns(const Coverage& coverage) {
@@ -158,7 +159,7 @@ Validation validate_cell(const Document& document, const Measurements& measureme
 
   for (const RealRun& run : evidence.runs) validation.runs.push_back(run.source->name);
   validation.replications = static_cast<std::int64_t>(comparison.simulations);
-  validation.false_alarms = std::min(1.0, comparison.false_alarms);
+  validation.false_alarms = std::min(1.0, std::max(kFalseAlarms, comparison.false_alarms));
   if (evidence.rows > 0) validation.absent = absent_columns(measurements.coverage);
   validation.not_judged = comparison.gauges.not_judged;
   add_results(validation, evidence, comparison);
@@ -166,7 +167,20 @@ Validation validate_cell(const Document& document, const Measurements& measureme
 
   std::optional<Nearest> nearest;
   if (evidence.rows > 0) nearest = find_nearest(evidence, comparison);
-  if (comparison.first_difference() != nullptr) {
+  const bool may_fit_better = comparison.first_difference() == nullptr && options.replications == 0 &&
+                              !cannot_be_matched(scenario, evidence);
+  const std::vector<Cause> better =
+      may_fit_better ? find_better_fit(document.only(runs.cell), evidence, comparison, interrupt)
+                     : std::vector<Cause>{};
+  if (!better.empty()) {
+    validation.verdict = Verdict::Disagrees;
+    validation.reason =
+        "no figure is out of range by itself, but together they fit another setting far better";
+    validation.checks.push_back(
+        {"other_settings", Judgement::Differs, "one of them fits the run better than chance allows"});
+    validation.divergence = find_divergence(*nearest, evidence, comparison);
+    validation.causes = better;
+  } else if (comparison.first_difference() != nullptr) {
     validation.verdict = Verdict::Disagrees;
     validation.reason = list_differences(comparison);
     if (nearest) validation.divergence = find_divergence(*nearest, evidence, comparison);
@@ -178,15 +192,11 @@ Validation validate_cell(const Document& document, const Measurements& measureme
     validation.reason = "everything that could be judged is as predicted";
   }
   if (nearest) {
-    const bool is_replay = has_random_workload(scenario) && !has_random_arrivals(nearest->scenario) &&
-                           !has_random_durations(nearest->scenario);
-    validation.timelines = Timelines{std::move(nearest->scenario),
-                                     nearest->replication,
-                                     is_replay,
-                                     validation.runs[nearest->run],
-                                     nearest->simulated->attempts,
-                                     std::move(evidence.runs[nearest->run].summary.attempts),
-                                     measurements.workers};
+    validation.timelines =
+        Timelines{std::move(nearest->scenario), nearest->replication,
+                  nearest->is_replay,           validation.runs[nearest->run],
+                  nearest->simulated->attempts, std::move(evidence.runs[nearest->run].summary.attempts),
+                  measurements.workers};
   }
   return validation;
 }

@@ -39,7 +39,7 @@ struct Figure {
 
 /// One comparison that is more than a figure.
 struct Check {
-  std::string name;  // "histories", "order", "starts", "fates", "final_states", "depths", "replay", "opening"
+  std::string name;  // "histories", "order", "starts", "depths", "replay", "other_settings", ...
   Judgement judgement = Judgement::NotJudged;
   std::string detail;
 };
@@ -77,7 +77,7 @@ struct Cause {
 struct Timelines {
   Scenario scenario;  // With the noise of that simulation.
   std::int64_t replication = 1;
-  bool is_replay = false;  // It has the arrivals and durations that the run drew.
+  bool is_replay = false;  // It has the workload that the run really had.
   std::string run;
   std::vector<Attempt> predicted;
   std::vector<Attempt> measured;

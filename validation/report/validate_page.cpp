@@ -56,9 +56,8 @@ report::Timelines timelines_of(const Validation& validation, const report::Allow
       panel_of(scenario, {runs.replication, Simulation{scenario, interrupt}.run(runs.replication)}, allowance,
                interrupt);
   predicted.name = "Predicted";
-  predicted.caption = runs.is_replay
-                          ? "the simulation most like the run, on the run's own arrivals and durations"
-                          : "the simulation most like the run";
+  predicted.caption = runs.is_replay ? "the simulation most like the run, on the workload that the run had"
+                                     : "the simulation most like the run";
   predicted.explain.clear();  // No command repeats that simulation's noise.
   report::Panel measured{
       "Measured", "run " + runs.run + " · its workers are paired with those above by their early messages",

@@ -4,29 +4,17 @@
 #include <fmt/format.h>
 
 #include "models/formats/path.hpp"
-#include "models/scenario/writer.hpp"
 #include "study/text/words.hpp"
 #include "validation/compare/causes/diagnosis.hpp"
-#include "validation/compare/causes/likeness.hpp"
+#include "validation/compare/causes/lineup.hpp"
 #include "validation/compare/runs/real_workload.hpp"
-#include "validation/compare/runs/stretch.hpp"
 
 namespace acksim::validation {
 namespace {
 
 constexpr double kMostMessagesDiagnosed = 300'000;  // Of a dashboard, which has no opening to go by.
 constexpr std::size_t kRunsDiagnosed = 3;
-constexpr std::size_t kCandidatesConfirmed = 6;
-constexpr std::size_t kScreeningSimulations = 3;
-constexpr Effort kConfirming{.most_simulations = 49, .stops_at_a_difference = true};
-
-/// Of two changes that fit alike, prefer the commoner mistake, and the one that all workers share.
-double price_of(const Cause& cause) {
-  constexpr double kPrice = 0.004;
-  const bool is_common = cause.kind == "prefetch" || cause.kind == "workers" ||
-                         (cause.kind == "ack" && !(cause.changes.front().value == Value{"auto"}));
-  return (is_common ? 0 : 2 * kPrice) + (cause.sentence.starts_with("the run") ? 0 : kPrice);
-}
+constexpr double kPromisingLead = 10;  // In the logarithm of the likelihood.
 
 /// Looks for the changes that bring a scenario to its measurements. Those that the records show directly
 /// come first, and stay in force while nearby settings are tried.
@@ -38,13 +26,7 @@ class CauseFinder {
         stated_(document.cell(0).scenario),
         comparison_(comparison),
         interrupt_(interrupt),
-        evidence_{.measurements = evidence.measurements, .view = evidence.view, .rows = evidence.rows} {
-    // The runs that differ, and only their opening if they are long.
-    for (const Aspect::Entry& entry : comparison.first_difference()->entries) {
-      if (entry.differs() && evidence_.runs.size() < kRunsDiagnosed)
-        evidence_.runs.push_back(evidence.runs[entry.run]);
-    }
-    if (evidence.rows == 0) evidence_.totals = evidence.totals;
+        evidence_(to_diagnose(evidence, comparison)) {
     const RealRun& first = evidence_.runs.front();
     published_ = (first.totals ? *first.totals : first.summary).result[Metric::Published];
   }
@@ -59,10 +41,13 @@ class CauseFinder {
     }
 
     const Scenario base = document_.cell(0, kept_).scenario;
-    // If the opening of a long run agrees, it cannot tell the cause.
+    // If the opening of a long run agrees, no setting is the cause, but something that happened later.
     if ((!kept_.empty() || evidence_.runs.front().totals) && agrees(base, evidence_)) {
       if (count) causes.push_back(*count);
       for (Cause& cause : causes) cause.explains = causes.size() == 1 && !evidence_.runs.front().totals;
+      if (!evidence_.runs.front().totals) return causes;
+      for (Cause& cause : late_duration_causes(stated_, evidence_)) causes.push_back(std::move(cause));
+      add_fault_cause(causes);
       return causes;
     }
 
@@ -76,34 +61,25 @@ class CauseFinder {
 
     std::vector<Cause> nearby = best_nearby(base);
     const bool explained = !nearby.empty();
-    for (Cause& cause : nearby) cause.explains = kept_.empty();
+    for (Cause& cause : nearby) cause.explains = cause.explains && kept_.empty();
     causes.insert(causes.end(), nearby.begin(), nearby.end());
     if (count) causes.push_back(*count);
     if (explained) return causes;
     add_arrivals_cause(causes);
-    if (const std::optional<Cause> faults = faults_cause()) causes.insert(causes.begin(), *faults);
+    add_fault_cause(causes);
     return causes;
   }
 
  private:
-  struct Candidate {
-    Cause cause;
-    Scenario scenario;
-    double misfit = 0;
-  };
-
   [[nodiscard]] bool agrees(const Scenario& scenario, const Evidence& evidence) const {
-    return compare(scenario, evidence, kConfirming, interrupt_).first_difference() == nullptr;
+    return compare(scenario, evidence, kQuickLook, interrupt_).first_difference() == nullptr;
   }
 
   [[nodiscard]] std::vector<Cause> of_dashboard() const {
-    const RunResult result = simulate(up_to_the_end(stated_), 1, evidence_.totals->view, interrupt_).result;
-    return result[Metric::Published] <= kMostMessagesDiagnosed ? best_nearby(stated_) : std::vector<Cause>{};
-  }
-
-  [[nodiscard]] Scenario up_to_the_end(Scenario scenario) const {
-    scenario.until = evidence_.totals->until;
-    return scenario;
+    const std::shared_ptr<Ensemble> whole = whole_ensemble(stated_, evidence_, interrupt_);
+    whole->grow_to(1);
+    if (whole->members().front().result[Metric::Published] > kMostMessagesDiagnosed) return {};
+    return best_nearby(stated_);
   }
 
   [[nodiscard]] const Ensemble& ensemble() const { return *comparison_.stated.front(); }
@@ -127,138 +103,48 @@ class CauseFinder {
         fmt::format("the run had {}, not {}", text::counted(published_, "message"), text::number(predicted))};
   }
 
-  /// No setting makes up for a crash or a deploy that the scenario does not have.
-  [[nodiscard]] std::optional<Cause> faults_cause() const {
-    const auto shows_fault = [](const Attempt& row) {
-      return row.redelivered || row.outcome == Outcome::Killed;
-    };
-    const bool any_predicted = std::ranges::any_of(ensemble().members(), &ObservedRun::shows_fault);
-    if (any_predicted || !stated_.faults.empty() || !stated_.deploys.empty()) return std::nullopt;
-    const Attempt* first = nullptr;
-    for (const Attempt& row : evidence_.runs.front().summary.attempts) {
-      if (shows_fault(row) && (first == nullptr || began(row) < began(*first))) first = &row;
-    }
-    if (first == nullptr) return std::nullopt;
-    return Cause{
-        .kind = "faults",
-        .sentence = fmt::format(
-            "the run had a crash, a deploy or a lost connection, and the scenario has none: message {} "
-            "was the first to be {}",
-            first->message, first->redelivered ? "redelivered" : "killed")};
-  }
-
   [[nodiscard]] std::vector<Cause> duration_causes() const {
     std::vector<Cause> causes;
-    const ObservedRun& predicted = ensemble().members().front();
-    const bool is_pooled = predicted.durations.size() < stated_.tasks.size();
-    const Value settings = to_value(stated_);
-    for (std::size_t task = 0; task < predicted.durations.size(); ++task) {
-      const std::string& name = stated_.tasks[task].name;
+    for (std::size_t task = 0; task < evidence_.runs.front().summary.durations.size(); ++task) {
       const std::string gauge = duration_name(stated_, evidence_.view, task);
-      if (comparison_.judgement_of(gauge) != Judgement::Differs &&
-          comparison_.judgement_of(gauge + "_mean") != Judgement::Differs)
-        continue;
-
-      const auto typical = [&](const ObservedRun& run) { return run.durations[task].mean_below_top(0.03); };
-      const double measured =
-          Sample::of(evidence_.runs, [&](const RealRun& run) { return typical(run.summary); }).median();
-      const double expected = ensemble().predicted(typical);
-      // A short job's length is partly overhead, which does not stretch.
-      const double work =
-          is_pooled ? expected : std::min(expected, stated_.tasks[task].duration.mean() * longest_slowdown());
-      const double factor = std::max(0.0, 1 + (measured - expected) / work);
-      const std::string jobs = predicted.durations.size() == 1 ? "jobs" : fmt::format("jobs of {}", name);
-
-      Cause cause{.kind = "durations"};
-      if (!std::isfinite(factor)) {
-        cause.sentence =
-            fmt::format("{} took {}, not {}", jobs, text::duration(measured), text::duration(expected));
-        if (!is_pooled && measured > expected)
-          cause.changes.push_back(
-              {fmt::format("tasks.{}.duration", toml_key(name)), rounded(measured - expected)});
-      } else if (std::abs(factor - 1) < 0.03) {
-        cause.sentence =
-            fmt::format("{} took as long as stated on average, but their lengths are spread otherwise", jobs);
-      } else {
-        cause.sentence = factor > 1
-                             ? fmt::format("{} took {:.0f}% longer than stated", jobs, 100 * (factor - 1))
-                             : fmt::format("{} took {:.0f}% less time than stated", jobs, 100 * (1 - factor));
-        for (const Task& each :
-             is_pooled ? std::span{stated_.tasks} : std::span{stated_.tasks}.subspan(task, 1)) {
-          const Path path{"tasks", each.name, "duration"};
-          if (const Value* duration = value_at(settings, path))
-            cause.changes.push_back({spell_path(path), stretched(*duration, std::min(factor, 1e6))});
-        }
-      }
-      causes.push_back(std::move(cause));
+      if (comparison_.judgement_of(gauge) == Judgement::Differs ||
+          comparison_.judgement_of(gauge + "_mean") == Judgement::Differs)
+        causes.push_back(duration_cause(stated_, evidence_, ensemble(), task));
     }
     return causes;
   }
 
-  [[nodiscard]] double longest_slowdown() const {
-    return stated_.groups.empty() ? 1 : std::ranges::max(stated_.groups, {}, &WorkerGroup::slowdown).slowdown;
-  }
-
-  /// By how much the scenario misses the real runs, each on its own workload: at best, and on the whole.
-  [[nodiscard]] double misfit_of(const Scenario& scenario) const {
-    std::vector<double> misfits;
-    for (const RealRun& run : evidence_.runs) {
-      const ObservedRun& real = evidence_.totals ? *run.totals : run.summary;
-      Ensemble few{
-          evidence_.totals ? up_to_the_end(scenario) : faithful_replay(scenario, run).value_or(scenario),
-          evidence_.totals ? evidence_.totals->view : run.view, real.result, interrupt_};
-      few.grow_to(kScreeningSimulations);
-      for (const ObservedRun& member : few.members())
-        misfits.push_back(unlikeness(real, member, run.view.coverage));
-    }
-    const Sample sample{std::move(misfits)};
-    return (sample.quantile(0) + sample.mean()) / 2;
-  }
-
-  /// The nearby scenarios with which the runs agree: the likest, and others that are about as like.
   [[nodiscard]] std::vector<Cause> best_nearby(const Scenario& base) const {
-    std::vector<Candidate> candidates;
-    for (Cause& cause : nearby_scenarios(base, evidence_)) {
-      std::vector<Parameter> changes = kept_;
-      changes.insert(changes.end(), cause.changes.begin(), cause.changes.end());
-      try {
-        Candidate candidate{.cause = std::move(cause), .scenario = document_.cell(0, changes).scenario};
-        candidate.misfit = misfit_of(candidate.scenario) + price_of(candidate.cause);
-        candidates.push_back(std::move(candidate));
-      } catch (const InputError&) {
-        continue;  // A scenario that cannot be is no neighbour.
-      }
-    }
-    const double base_misfit = misfit_of(base);
-    std::erase_if(candidates, [&](const Candidate& candidate) {
-      return candidate.misfit - price_of(candidate.cause) > base_misfit - 1e-6;
-    });
-    std::ranges::stable_sort(candidates, {}, &Candidate::misfit);
-    for (std::size_t index = 0; index + 1 < candidates.size(); ++index) {
-      Cause& cause = candidates[index].cause;
-      const Candidate& next = candidates[index + 1];
-      if (cause.kind == "prefetch" && next.cause.kind == cause.kind &&
-          next.misfit == candidates[index].misfit)
-        cause.sentence += " (a larger one would look the same)";
-    }
+    const Lineup lineup{document_, evidence_, comparison_.gauges, interrupt_};
+    std::vector<Cause> nearby = nearby_scenarios(base, evidence_);
+    if (kept_.empty() && evidence_.rows > 0 && !comparison_.differs_in(Topic::Durations))
+      add_measured_durations(nearby, base, evidence_, ensemble());
+    const std::vector<Suspect> suspects = lineup.ranked(std::move(nearby), kept_);
+    const double unchanged = lineup.weighed(base).surprise;
+    std::vector<Cause> causes = lineup.confirmed(suspects, unchanged);
+    if (!causes.empty() || suspects.empty() || suspects.front().surprise > unchanged - kPromisingLead)
+      return causes;
+    return with_second_change(lineup, suspects.front());
+  }
 
-    // Several values of one setting often fit alike; other settings deserve their turn.
-    std::vector<Candidate> best;
-    for (Candidate& candidate : candidates) {
-      const auto of_its_kind = std::ranges::count(best, candidate.cause.kind,
-                                                  [](const Candidate& each) { return each.cause.kind; });
-      if (best.size() < kCandidatesConfirmed && of_its_kind < 2) best.push_back(std::move(candidate));
-    }
-    std::vector<Cause> causes;
-    for (Candidate& candidate : best) {
-      const bool is_runner_up = !causes.empty();
-      if (is_runner_up && (candidate.misfit > 1.5 * best.front().misfit + 0.02 ||
-                           std::ranges::count(causes, candidate.cause.kind, &Cause::kind) > 0))
-        continue;
-      candidate.cause.explains = agrees(candidate.scenario, evidence_);
-      if (candidate.cause.explains) causes.push_back(candidate.cause);
-    }
-    return causes;
+  /// A change that helps much, but not enough, may be one of two. Both are named if they explain the runs.
+  [[nodiscard]] std::vector<Cause> with_second_change(const Lineup& lineup, const Suspect& first) const {
+    std::vector<Parameter> kept = kept_;
+    kept.insert(kept.end(), first.cause.changes.begin(), first.cause.changes.end());
+    std::vector<Cause> nearby = nearby_scenarios(first.scenario, evidence_);
+    std::erase_if(nearby, [&](const Cause& cause) {
+      return std::ranges::count(kept, cause.changes.front().path, &Parameter::path) > 0;
+    });
+    std::vector<Cause> second =
+        lineup.confirmed(lineup.ranked(std::move(nearby), kept), first.surprise - kPromisingLead);
+    if (second.empty()) return {};
+    second.front().explains = false;
+    return {first.cause, second.front()};
+  }
+
+  void add_fault_cause(std::vector<Cause>& causes) const {
+    if (const std::optional<Cause> fault = fault_cause(stated_, evidence_.runs.front(), ensemble()))
+      causes.insert(causes.begin(), *fault);
   }
 
   void add_arrivals_cause(std::vector<Cause>& causes) const {
@@ -296,6 +182,21 @@ class CauseFinder {
 };
 
 }  // namespace
+
+Evidence to_diagnose(const Evidence& evidence, const Comparison& comparison) {
+  Evidence few{.measurements = evidence.measurements,
+               .view = evidence.view,
+               .rows = evidence.rows,
+               .tasks = evidence.tasks};
+  if (evidence.rows == 0) few.totals = evidence.totals;
+  const Aspect* difference = comparison.first_difference();
+  for (std::size_t run = 0; run < evidence.runs.size() && few.runs.size() < kRunsDiagnosed; ++run) {
+    const auto differs = [run](const Aspect::Entry& entry) { return entry.run == run && entry.differs(); };
+    if (difference == nullptr || std::ranges::any_of(difference->entries, differs))
+      few.runs.push_back(evidence.runs[run]);
+  }
+  return few;
+}
 
 std::vector<Cause> find_causes(const Document& document, const Evidence& evidence,
                                const Comparison& comparison, const std::atomic<bool>* interrupt) {

@@ -50,7 +50,8 @@ class Walk {
         real_(run_.summary),
         simulated_(simulated),
         time_(comparison.gauges.time),
-        histories_(comparison.first_difference()->topic <= Topic::States),
+        histories_(comparison.first_difference() != nullptr &&
+                   is_exact(comparison.first_difference()->topic)),
         durations_(comparison.differs_in(Topic::Durations)),
         arrivals_(comparison.differs_in(Topic::Arrivals)),
         // Where a history differs too, two messages that changed places count as noise.
@@ -217,7 +218,7 @@ Nearest find_nearest(const Evidence& evidence, const Comparison& comparison) {
     return unlikeness(run.summary, member, run.view.coverage);
   });
   const auto place = nearest - members.begin();
-  return {index, ensemble.scenario_of(static_cast<std::size_t>(place)), place + 1, &*nearest};
+  return {index, ensemble.scenario_of(static_cast<std::size_t>(place)), place + 1, replays, &*nearest};
 }
 
 std::optional<Divergence> find_divergence(const Nearest& nearest, const Evidence& evidence,

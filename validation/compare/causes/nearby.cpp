@@ -8,6 +8,7 @@
 #include "models/formats/path.hpp"
 #include "study/text/words.hpp"
 #include "validation/compare/causes/diagnosis.hpp"
+#include "validation/compare/runs/real_workload.hpp"
 #include "validation/compare/runs/stretch.hpp"
 
 namespace acksim::validation {
@@ -155,6 +156,7 @@ class Neighbourhood {
     for (TaskId id = 0; id < scenario_.tasks.size(); ++id) {
       const Task& task = scenario_.tasks[id];
       const KnobOwner owner{KnobOwner::Table::Task, id};
+      guess_duration(id);
       for (const Purpose purpose : {Purpose::AckTiming, Purpose::LostChild}) {
         for (const Knob* knob : knobs_.of(purpose, owner)) {
           if (!knob->is_set()) continue;
@@ -177,6 +179,19 @@ class Neighbourhood {
                            {{knob->path, most}},
                            fmt::format("{} behaves like {} = {}", task.name, knob->label, most)});
       }
+    }
+  }
+
+  /// Only a success shows how long the work is, and only if nothing slowed it by an unknown amount.
+  void guess_duration(TaskId task) {
+    const ObservedRun& run = evidence_.runs.front().summary;
+    if (!evidence_.view.by_task || run.by_task[task].empty()) return;
+    if (!run.durations[task].empty() && common_slowdown(scenario_) && scenario_.tasks[task].uses.empty())
+      return;
+    for (const double factor : {0.5, 2.0}) {
+      Cause cause = stretched_durations(scenario_, std::span{scenario_.tasks}.subspan(task, 1), factor);
+      cause.sentence = "the run behaves as if " + cause.sentence;
+      if (!cause.changes.empty()) causes_.push_back(std::move(cause));
     }
   }
 

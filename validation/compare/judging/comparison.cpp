@@ -10,11 +10,12 @@
 namespace acksim::validation {
 namespace {
 
-constexpr double kFalseAlarms = 0.01;
-// A run without noise is like only a quarter of the simulations, and so stands out more often than they do.
-constexpr double kMargin = 2;
+constexpr double kFalseAlarmsOfAStage = 1.0 / 400;
 constexpr std::size_t kFirstSimulations = 24;
-constexpr std::size_t kMostSimulations = 399;
+constexpr std::size_t kEnoughSimulations = 399;
+// One freak among the simulations widens every range. Among more of them, it no longer has the last word.
+constexpr double kUsualWidening = 2;
+constexpr std::size_t kMostSimulations = 1599;
 constexpr std::size_t kRowsSimulated = 600'000;       // What fewer simulations keep a larger run to.
 constexpr std::size_t kMessagesTotalled = 6'000'000;  // Likewise, at first, where only totals are kept.
 constexpr std::size_t kMostRunsReplayed = 5;
@@ -35,6 +36,7 @@ struct Stage {
   bool matches_starts = false;
   bool shares_ranges = true;  // One range is printed for all runs, so one holds for all.
   std::size_t first = kFirstSimulations;
+  std::size_t enough = 0;  // To say that the runs differ.
   std::size_t most = 0;
 };
 
@@ -58,6 +60,8 @@ class Judge {
     }
     return std::move(aspects_);
   }
+
+  [[nodiscard]] double widening() const { return widening_; }
 
  private:
   [[nodiscard]] std::vector<Strangers> strangers_of(const Trial& trial) const {
@@ -93,7 +97,8 @@ class Judge {
     std::vector<Strangers> strangers = strangers_of(trial);
     for (const Strangers& each : strangers) columns.push_back(each.simulated);
 
-    const std::vector<Range> ranges = envelope(columns, rank);
+    const auto [ranges, widening] = envelope(columns, rank);
+    widening_ = std::max(widening_, widening);
     std::size_t column = 0;
     for (const Gauge& gauge : stage_.gauges) {
       Aspect& aspect = aspect_for({gauge.name, gauge.topic, gauge.unit, gauge.part_of, false, gauge.judged});
@@ -125,25 +130,21 @@ class Judge {
   const Stage& stage_;
   std::vector<Aspect> aspects_;
   std::map<std::string, std::size_t> positions_;
+  double widening_ = 0;
 };
 
 Stage stated_stage(Comparison& comparison, const Scenario& scenario, const Evidence& evidence,
                    const std::atomic<bool>* interrupt) {
   Stage stage{.gauges = comparison.gauges.numbers,
               .matches_endings = true,
-              .matches_starts = !has_random_workload(scenario)};
+              .matches_starts = !has_random_workload(scenario) &&
+                                std::ranges::none_of(evidence.runs, &RealRun::is_off_schedule)};
   for (Gauge& gauge : stage.gauges) {
     if (std::ranges::count(comparison.gauges.totals, gauge.name, &Gauge::name) > 0) gauge.part_of = "opening";
   }
-  for (const RealRun& run : evidence.runs) {
-    const View& first = evidence.runs.front().view;
-    const bool sees_the_same =
-        !stage.trials.empty() && run.view.messages == first.messages && run.view.gaps == first.gaps;
-    comparison.stated.push_back(
-        sees_the_same ? comparison.stated.front()
-                      : std::make_shared<Ensemble>(scenario, run.view, run.summary.result, interrupt));
-    stage.trials.push_back({stage.trials.size(), &run.summary, comparison.stated.back().get()});
-  }
+  comparison.stated = stated_ensembles(scenario, evidence, interrupt);
+  for (std::size_t run = 0; run < evidence.runs.size(); ++run)
+    stage.trials.push_back({run, &evidence.runs[run].summary, comparison.stated[run].get()});
   return stage;
 }
 
@@ -167,6 +168,45 @@ Stage replay_stage(Comparison& comparison, const Scenario& scenario, const Evide
     if (replay) stage.trials.push_back({index, &run.summary, comparison.replays.back().get()});
   }
   return stage;
+}
+
+Stage totals_stage(const Gauges& gauges, Ensemble& whole, const Evidence& evidence) {
+  whole.grow_to(1);
+  const std::size_t affordable =
+      kMessagesTotalled / (1 + static_cast<std::size_t>(whole.members().front().result[Metric::Published]));
+  Stage stage{.gauges = gauges.totals,
+              .first = std::clamp<std::size_t>(affordable, 3, kFirstSimulations),
+              .enough = std::clamp<std::size_t>(10 * affordable, kFirstSimulations, kEnoughSimulations)};
+  stage.most = stage.enough;
+  for (const RealRun& run : evidence.runs)
+    stage.trials.push_back({stage.trials.size(), &*run.totals, &whole});
+  return stage;
+}
+
+/// So many of `simulations + 1` further runs of the scenario may lie outside its ranges.
+std::size_t rank_among(std::size_t simulations) {
+  return std::max<std::size_t>(1, std::lround(kFalseAlarmsOfAStage * static_cast<double>(simulations + 1)));
+}
+
+/// Simulates until the stage's runs lie among the simulations, or there are enough to say that they do not.
+void judge_stage(Comparison& comparison, const Stage& stage, const Scenario& scenario,
+                 const Evidence& evidence, bool widens) {
+  std::vector<Aspect> aspects;
+  std::size_t size = std::min(stage.first, stage.enough);
+  for (;; size = std::min(2 * size + 1, size < stage.enough ? stage.enough : stage.most)) {
+    for (const Trial& trial : stage.trials) trial.ensemble->grow_to(size);
+    // More simulations only widen the ranges, so runs that lie among the first few are accepted at once.
+    aspects = Judge{scenario, evidence, comparison.gauges, stage}.judge(0);
+    if (!any_differs(aspects) || (size >= stage.enough && !widens)) break;
+    if (size < stage.enough) continue;
+    Judge judge{scenario, evidence, comparison.gauges, stage};
+    aspects = judge.judge(rank_among(size));
+    if (judge.widening() <= kUsualWidening || size >= stage.most) break;
+  }
+  comparison.simulations += size;
+  comparison.false_alarms +=
+      static_cast<double>(rank_among(stage.enough)) / static_cast<double>(stage.enough + 1);
+  comparison.aspects.insert(comparison.aspects.end(), aspects.begin(), aspects.end());
 }
 
 }  // namespace
@@ -218,21 +258,9 @@ Comparison compare(const Scenario& scenario, const Evidence& evidence, Effort ef
                    const std::atomic<bool>* interrupt) {
   Comparison comparison{.gauges = choose_gauges(scenario, evidence)};
   std::vector<Stage> stages;
-  std::optional<Ensemble> whole;
-  if (evidence.totals) {
-    Scenario cut = scenario;
-    cut.until = evidence.totals->until;
-    whole.emplace(std::move(cut), evidence.totals->view, evidence.runs.front().totals->result, interrupt);
-    whole->grow_to(1);
-    const std::size_t affordable =
-        kMessagesTotalled /
-        (1 + static_cast<std::size_t>(whole->members().front().result[Metric::Published]));
-    stages.push_back({.gauges = comparison.gauges.totals,
-                      .first = std::clamp<std::size_t>(affordable, 3, kFirstSimulations),
-                      .most = std::clamp<std::size_t>(10 * affordable, kFirstSimulations, kMostSimulations)});
-    for (const RealRun& run : evidence.runs)
-      stages.back().trials.push_back({stages.back().trials.size(), &*run.totals, &*whole});
-  }
+  const std::shared_ptr<Ensemble> whole =
+      evidence.totals ? whole_ensemble(scenario, evidence, interrupt) : nullptr;
+  if (whole) stages.push_back(totals_stage(comparison.gauges, *whole, evidence));
   if (evidence.rows > 0) {
     stages.push_back(stated_stage(comparison, scenario, evidence, interrupt));
     if (Stage replays = replay_stage(comparison, scenario, evidence, interrupt); !replays.trials.empty())
@@ -240,29 +268,15 @@ Comparison compare(const Scenario& scenario, const Evidence& evidence, Effort ef
   }
 
   for (Stage& stage : stages) {
-    if (stage.most == 0)
-      stage.most = std::clamp<std::size_t>(kRowsSimulated / evidence.rows, 99, kMostSimulations);
-    if (effort.most_simulations > 0) stage.most = effort.most_simulations;
-    const auto runs = static_cast<double>(stage.most + 1);
-    const double rank =
-        std::max(1.0, std::floor(kFalseAlarms / kMargin * runs / static_cast<double>(stages.size())));
-    comparison.false_alarms += kMargin * rank / runs;
-
-    // More simulations only widen the ranges, so runs that lie among the first few are accepted at once.
-    std::vector<Aspect> aspects;
-    std::size_t size = std::min(stage.first, stage.most);
-    for (;; size = std::min(2 * size + 1, stage.most)) {
-      for (const Trial& trial : stage.trials) trial.ensemble->grow_to(size);
-      const bool is_last = size == stage.most;
-      // A remedy must hold on the narrower ranges too, or the next comparison might not bear it out.
-      const bool widens = is_last && !effort.stops_at_a_difference;
-      aspects = Judge{scenario, evidence, comparison.gauges, stage}.judge(
-          widens ? static_cast<std::size_t>(rank) : 0);
-      if (is_last || !any_differs(aspects)) break;
+    if (stage.enough == 0) {
+      const std::size_t affordable = kRowsSimulated / evidence.rows;
+      stage.enough = std::clamp<std::size_t>(affordable, 99, kEnoughSimulations);
+      stage.most = std::clamp(affordable / stage.trials.size(), stage.enough, kMostSimulations);
     }
-    comparison.simulations += size;
-    comparison.aspects.insert(comparison.aspects.end(), aspects.begin(), aspects.end());
-    if (effort.stops_at_a_difference && any_differs(aspects)) break;
+    if (effort.most_simulations > 0) stage.enough = stage.most = effort.most_simulations;
+    // A remedy must hold on the narrower ranges too, or the next comparison might not bear it out.
+    judge_stage(comparison, stage, scenario, evidence, !effort.stops_at_a_difference);
+    if (effort.stops_at_a_difference && any_differs(comparison.aspects)) break;
   }
   std::ranges::stable_sort(comparison.aspects, {}, &Aspect::topic);
   return comparison;

@@ -46,6 +46,9 @@ struct Effort {
   bool stops_at_a_difference = false;
 };
 
+/// Enough to see that runs agree with a changed scenario.
+inline constexpr Effort kQuickLook{.most_simulations = 49, .stops_at_a_difference = true};
+
 /// A scenario held against real runs.
 struct Comparison {
   Gauges gauges;

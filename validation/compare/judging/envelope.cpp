@@ -9,12 +9,12 @@ namespace {
 
 constexpr double kEnoughForADeviation = 24;  // Fewer simulations show less of the spread.
 
-/// A column on the scale on which it spreads evenly: times and rates are skewed, their logarithms are not.
+/// A column on the scale on which it spreads evenly.
 class Scaled {
  public:
   explicit Scaled(const Column& column)
       : column_(column),
-        is_skewed_(column.unit == Unit::Seconds || column.unit == Unit::PerSecond),
+        is_skewed_(is_skewed(column.unit)),
         sample_(Sample::of(column.values, [&](double value) { return to_scale(value); })) {}
 
   [[nodiscard]] bool is_known() const { return 2 * sample_.size() > column_.values.size(); }
@@ -73,7 +73,7 @@ class Scaled {
 
 }  // namespace
 
-std::vector<Range> envelope(std::span<const Column> columns, std::size_t rank) {
+Ranges envelope(std::span<const Column> columns, std::size_t rank) {
   std::vector<Scaled> all;
   all.reserve(columns.size());
   for (const Column& column : columns) all.emplace_back(column);
@@ -87,7 +87,7 @@ std::vector<Range> envelope(std::span<const Column> columns, std::size_t rank) {
   std::vector<Range> ranges;
   ranges.reserve(all.size());
   for (const Scaled& column : all) ranges.push_back(column.range(excess));
-  return ranges;
+  return {std::move(ranges), excess};
 }
 
 }  // namespace acksim::validation

@@ -17,9 +17,14 @@ struct Column {
   Tolerance grain;  // What a record cannot resolve.
 };
 
+struct Ranges {
+  std::vector<Range> ranges;
+  double widening = 0;  // In standard deviations.
+};
+
 /// The range of each column; NaN where most simulations have no value. Each reaches at least a standard
 /// deviation past the extremes. With `rank`, they reach as far as the simulation that is so many from the
 /// most extreme lies past all others, so that `rank` in `simulations + 1` further runs are outside.
-std::vector<Range> envelope(std::span<const Column> columns, std::size_t rank);
+Ranges envelope(std::span<const Column> columns, std::size_t rank);
 
 }  // namespace acksim::validation

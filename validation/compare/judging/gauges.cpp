@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <set>
 
 #include <fmt/format.h>
@@ -184,8 +185,10 @@ class GaugeChooser {
 
     if (needs(coverage_.finished, "throughput, latency and durations", "there is no finish time")) {
       const double elapsed = real_.result[Metric::Elapsed];
+      // How late the publisher may be is judged under arrivals.
+      const double drift = seconds(std::ranges::max(evidence_.runs | std::views::transform(&RealRun::drift)));
       const double blur =
-          elapsed > 0 ? (time.slack + skew) / elapsed + edge_ / real_.result[Metric::Published] : 0;
+          elapsed > 0 ? (time.slack + skew + drift) / elapsed + edge_ / real_.result[Metric::Published] : 0;
       add_metric(MetricLayout::of(Metric::Throughput), Topic::Timing, {time.share + blur, 0},
                  in_totals && since_publish && evidence_.totals && !evidence_.totals->has_holes);
     }
@@ -264,6 +267,13 @@ class GaugeChooser {
       add("wait_beside_free_slot", Unit::Seconds, Topic::Timing, {kTimeShare, gauges_.time.slack / 2},
           [](const ObservedRun& run) { return run.parked; })
           .judged = gauges_.has_one_clock;
+    }
+    if (coverage_.finished && coverage_.published) {
+      gauges_.hints.push_back({"gap_between_jobs",
+                               Unit::Seconds,
+                               Topic::Timing,
+                               [](const ObservedRun& run) { return Reading{run.gaps.quantile(0.25)}; },
+                               {0, gauges_.time.slack / 10}});
     }
     if (coverage_.numbered) {
       // Two workers can be a millisecond out of step, which is many places where jobs are very short.

@@ -51,6 +51,7 @@ struct Spread {
 struct Gauges {
   std::vector<Gauge> numbers;
   std::vector<Gauge> totals;  // Of a whole run that is too long for the rest, or of a dashboard.
+  std::vector<Gauge> hints;   // They tell two settings apart, but vary too much by machine to have a range.
   std::vector<Spread> spreads;
   Tolerance time;  // The grain of any moment in a run.
   bool has_one_clock = true;

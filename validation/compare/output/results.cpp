@@ -37,9 +37,9 @@ Check check_of_strangers(const Aspect& aspect, const Evidence& evidence) {
       text::counted(entry.compared, aspect.topic == Topic::Depths ? "sample" : "message");
   if (entry.strangers.empty()) return {aspect.name, aspect.judgement(), "as predicted for " + compared};
   return {aspect.name, aspect.judgement(),
-          fmt::format("{} of {} in run {} {} like no simulation, and chance explains {}{}",
-                      text::number(entry.real.value), compared, evidence.runs[entry.run].source->name,
-                      entry.strangers.size() == 1 ? "is" : "are",
+          fmt::format("in run {}, {} of {} {} no simulation, and chance allows {}{}",
+                      evidence.runs[entry.run].source->name, text::number(entry.real.value), compared,
+                      entry.strangers.size() == 1 ? "matches" : "match",
                       entry.allowed.high > 0 ? "up to " + text::number(entry.allowed.high) : "none",
                       entry.differs() ? "; " + entry.first : "")};
 }
@@ -94,8 +94,8 @@ void add_results(Validation& validation, const Evidence& evidence, const Compari
     }
   }
   for (const auto& [name, if_agreed] :
-       {std::pair{"replay", "with the arrivals and durations that it drew, its figures are as predicted"},
-        {"opening", "its figures are as predicted too"}}) {
+       {std::pair{"replay", "as predicted when simulated with the workload that the run really had"},
+        {"opening", "as predicted"}}) {
     const Judgement judgement = comparison.judgement_of(name);
     if (judgement != Judgement::NotJudged) {
       validation.checks.push_back(

@@ -72,15 +72,15 @@ std::string label_of(const std::string& name) {
   if (name == "split.1") return "executions on the busiest worker";
   if (name.starts_with("split.")) return "  on worker no. " + name.substr(name.find('.') + 1);
   if (name.starts_with("states.")) return "state " + name.substr(name.find('.') + 1);
-  if (name == "overtaking") return "places away from its turn, mean";
+  if (name == "overtaking") return "positions out of arrival order, mean";
   if (name == "arrivals_p50") return "half published by";
   if (name == "arrivals_last") return "all published by";
   if (name == "ready") return "ready at the end";
   if (name == "wait_beside_free_slot") return "wait beside a free slot, mean";
   if (name == "starts") return "start times";
   if (name == "order") return "order of starts";
-  if (name == "replay") return "on its own workload";
-  if (name == "opening") return "its opening";
+  if (name == "replay") return "replay of its workload";
+  if (name == "opening") return "the first messages";
   if (name == "depths") return "Ready and Unacked";
   const std::size_t dot = name.rfind('.');
   std::string metric = name.substr(dot + 1);
@@ -157,8 +157,8 @@ std::vector<Statement> conclusion(const Validation& validation) {
   }
   if (validation.verdict == Verdict::Disagrees && validation.causes.empty()) {
     statements.push_back({"Cause",
-                          "none found. The run agrees with no nearby window, ack policy, number of workers "
-                          "or slots, rate limit or network delay.",
+                          "none found. No single change to the prefetch, ack policy, number of workers, "
+                          "concurrency, a rate limit or the network delay makes the run agree.",
                           "`acksim calibrate` fits the durations and overheads of your system."});
   }
   return statements;

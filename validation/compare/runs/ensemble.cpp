@@ -23,7 +23,7 @@ struct Machine {
 // Costs double on a loaded machine, and a quarter of the dead children then wait for the pool's tick.
 // The extremes come first, for a long run that affords few simulations.
 constexpr std::array<Machine, 9> kMachines{{{2.2, 1, 0.25, 0.9},
-                                            {0.6, -0.3, 0, 1},
+                                            {0.6, -1, 0, 1},
                                             {1.2, 0.3, {}, 0.005},
                                             {1.4, 0.1, 1, 0.7},
                                             {0.8, -0.1, {}, 0},
@@ -35,6 +35,8 @@ constexpr std::array<Machine, 9> kMachines{{{2.2, 1, 0.25, 0.9},
 // What the busiest machine adds to a delivery, and again to a job. More would change the load itself.
 constexpr Time kMostDelay = 15ms;
 constexpr double kMostDelayOfAJob = 0.03;
+constexpr double kBootShare = 0.3;
+constexpr Time kMostBootChange = 2500ms;
 constexpr std::size_t kJobsOfADashboard = 1000;  // It counts none, and the list of their times repeats.
 constexpr double kPauseChance = 0.05;            // Half of a job's delay comes in such rare, long pauses.
 
@@ -94,6 +96,13 @@ Scenario Ensemble::scenario_of(std::size_t index) const {
   Random draws = draws_of_run(scenario_, static_cast<std::int64_t>(index) + 1).keyed(UINT32_MAX);
   varied.timing.start_spread =
       scaled(varied.timing.start_spread, machine.start_spread * (0.5 + draws.uniform()));
+  // A worker's boot is the slowest thing that it does, and varies the most.
+  const double boot = 2 * draws.uniform() - 1;
+  const auto vary_boot = [boot](Time& time) {
+    if (time != kNever) time += scaled(std::min(scaled(time, kBootShare), kMostBootChange), boot);
+  };
+  for (WorkerGroup& group : varied.groups) vary_boot(group.restart_after);
+  for (Deploy& deploy : varied.deploys) vary_boot(deploy.startup);
   const Time delay = scaled(most_delay_, machine.load);
   const auto add_to = [&](Cost cost, double share) {
     CostCurve curve = usual_[cost];
@@ -118,6 +127,27 @@ void Ensemble::grow_to(std::size_t size) {
     members_.push_back(simulate(scenario_of(index), static_cast<std::int64_t>(index) + 1, view_, interrupt_));
     if (index >= kKeptWhole) members_.back().attempts = std::vector<Attempt>{};
   }
+}
+
+std::vector<std::shared_ptr<Ensemble>> stated_ensembles(const Scenario& scenario, const Evidence& evidence,
+                                                        const std::atomic<bool>* interrupt) {
+  std::vector<std::shared_ptr<Ensemble>> ensembles;
+  const View& first = evidence.runs.front().view;
+  for (const RealRun& run : evidence.runs) {
+    const bool sees_the_same =
+        !ensembles.empty() && run.view.messages == first.messages && run.view.gaps == first.gaps;
+    ensembles.push_back(sees_the_same
+                            ? ensembles.front()
+                            : std::make_shared<Ensemble>(scenario, run.view, run.summary.result, interrupt));
+  }
+  return ensembles;
+}
+
+std::shared_ptr<Ensemble> whole_ensemble(Scenario scenario, const Evidence& evidence,
+                                         const std::atomic<bool>* interrupt) {
+  scenario.until = evidence.totals->until;
+  return std::make_shared<Ensemble>(std::move(scenario), evidence.totals->view,
+                                    evidence.runs.front().totals->result, interrupt);
 }
 
 }  // namespace acksim::validation

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <vector>
 
-#include "validation/compare/runs/observed_run.hpp"
+#include "validation/compare/runs/evidence.hpp"
 
 namespace acksim::validation {
 
@@ -51,5 +52,13 @@ class Ensemble {
   Time most_delay_{};
   std::vector<ObservedRun> members_;
 };
+
+/// One for each real run. Runs whose records show the same messages share theirs.
+std::vector<std::shared_ptr<Ensemble>> stated_ensembles(const Scenario& scenario, const Evidence& evidence,
+                                                        const std::atomic<bool>* interrupt);
+
+/// For the totals of long runs, or for a dashboard.
+std::shared_ptr<Ensemble> whole_ensemble(Scenario scenario, const Evidence& evidence,
+                                         const std::atomic<bool>* interrupt);
 
 }  // namespace acksim::validation

@@ -7,10 +7,9 @@
 #include <fmt/format.h>
 
 #include "models/contract/description.hpp"
-#include "models/workload/lineage.hpp"
 #include "study/metrics/measure.hpp"
-#include "study/simulation/simulation.hpp"
 #include "study/text/words.hpp"
+#include "validation/compare/runs/alignment.hpp"
 #include "validation/compare/runs/real_workload.hpp"
 
 namespace acksim::validation {
@@ -57,60 +56,6 @@ class TaskMatcher {
   bool uses_places_ = false;
 };
 
-Time first_time(std::span<const Attempt> rows, const Coverage& coverage) {
-  Time first = kNever;
-  for (const Attempt& row : rows) first = std::min(first, coverage.published ? row.published : began(row));
-  return first;
-}
-
-/// What moves the run's times onto the scenario's clock.
-Time shift_of(const Scenario& scenario, const MeasuredRun& run, const Measurements& measurements,
-              const ObservedRun& predicted) {
-  const Time real = first_time(run.attempts, measurements.coverage);
-  const Time expected = first_time(predicted.attempts, measurements.coverage);
-  if (real == kNever || expected == kNever) return 0ns;
-  // Small times may still be those of some other clock, such as the seconds since a machine booted.
-  const Time leeway = 1s + (has_random_arrivals(scenario) ? from_seconds(predicted.arrivals.median()) : 0ns);
-  return measurements.anchored && abs(real - expected) <= leeway ? 0ns : expected - real;
-}
-
-/// Whether a scenario that draws its number of messages may well have had so few.
-bool may_have_only(const Scenario& scenario, const View& view, std::size_t messages, std::size_t predicted,
-                   const std::atomic<bool>* interrupt) {
-  constexpr std::int64_t kRuns = 24;
-  constexpr double kDeviations = 5;
-  std::vector<double> counts{static_cast<double>(predicted)};
-  const bool is_near = predicted < 50 + 20 * messages;
-  for (std::int64_t run = 2; is_near && run <= kRuns && is_random(scenario); ++run) {
-    counts.push_back(static_cast<double>(simulate(scenario, run, view, interrupt).messages.size()));
-    if (counts.back() <= static_cast<double>(messages)) return true;
-  }
-  const Sample sample{std::move(counts)};
-  return static_cast<double>(messages) >= sample.quantile(0) - kDeviations * sample.deviation();
-}
-
-/// Narrows the view to the messages that have a record, if some that the prediction runs have none.
-void find_missing(RealRun& run, const Scenario& scenario, std::span<const Attempt> rows,
-                  const ObservedRun& predicted, const std::atomic<bool>* interrupt) {
-  if (run.source->complete || rows.empty()) return;
-  std::vector<bool> present(rows.back().message);
-  for (const Attempt& row : rows) present[row.message - 1] = true;
-
-  std::size_t absent = 0;
-  std::size_t missing = 0;
-  for (std::uint32_t number = 1; number <= predicted.messages.size(); ++number) {
-    if (number <= present.size() && present[number - 1]) continue;
-    ++absent;
-    missing += !predicted.rows_of(number).empty() && ran(predicted.rows_of(number).front()) ? 1 : 0;
-  }
-  if (absent == 0 ||
-      (std::ranges::count(present, false) == 0 &&
-       may_have_only(scenario, run.view, present.size(), predicted.messages.size(), interrupt)))
-    return;
-  run.missing = missing;
-  run.view.messages = std::move(present);
-}
-
 Time end_of(const MeasuredRun& run) {
   Time end{};
   for (const Attempt& row : run.attempts) end = std::max(end, last_time_of(row));
@@ -155,13 +100,6 @@ std::vector<double> add_probes(std::vector<Probe>& probes, const Scenario& scena
   return counts;
 }
 
-Attempt shifted(Attempt row, Time shift) {
-  for (Time* time : {&row.published, &row.started, &row.committed, &row.finished}) {
-    if (*time != kNever) *time += shift;
-  }
-  return row;
-}
-
 /// Counts all rows of long runs, and finds how far a simulation must go to have as many.
 void add_totals(Evidence& evidence, const Scenario& scenario) {
   Totals& totals = evidence.totals.emplace(Totals{.view = evidence.view});
@@ -194,7 +132,22 @@ void add_totals(Evidence& evidence, const Scenario& scenario) {
   totals.until = std::min(scenario.until, totals.is_cut ? std::max<Time>(end, 1ms) : 2 * end + 1min);
 }
 
+/// Where the process that ran a task timed it, that is its length. The stamps also span the way there and
+/// back.
+void use_runtimes(RealRun& run) {
+  if (run.source->traces.empty()) return;
+  std::vector<std::vector<double>> lengths(run.summary.durations.size());
+  for (const Attempt& row : run.summary.attempts) {
+    if (row.outcome != Outcome::Ok || row.started == kNever || row.finished == kNever) continue;
+    const Time runtime = run.source->trace_of(row.message).runtime;
+    lengths[row.task].push_back(seconds(runtime != kNever ? runtime : row.finished - row.started));
+  }
+  for (std::size_t task = 0; task < lengths.size(); ++task)
+    run.summary.durations[task] = Sample{std::move(lengths[task])};
+}
+
 void add_records(RealRun& run) {
+  use_runtimes(run);
   for (std::size_t index = 0; index < run.summary.messages.size(); ++index) {
     ObservedMessage& message = run.summary.messages[index];
     if (message.rows == 0) continue;
@@ -226,6 +179,9 @@ Evidence gather_evidence(const Scenario& scenario, const Measurements& measureme
     return std::span{run.attempts.begin(),
                      std::ranges::upper_bound(run.attempts, opening, {}, &Attempt::message)};
   };
+  evidence.view.tells_timeouts = std::ranges::any_of(runs, [&](const MeasuredRun* run) {
+    return std::ranges::count(opening_rows(*run), Outcome::Timeout, &Attempt::outcome) > 0;
+  });
   bool is_long = false;
   for (const MeasuredRun* run : runs) {
     evidence.rows = std::max(evidence.rows, opening_rows(*run).size());
@@ -247,7 +203,7 @@ Evidence gather_evidence(const Scenario& scenario, const Measurements& measureme
   for (const MeasuredRun* source : runs) {
     RealRun run{.source = source,
                 .view = evidence.view,
-                .shift = shift_of(scenario, *source, measurements, predicted)};
+                .shift = shift_of(scenario, *source, evidence, predicted, interrupt)};
     std::vector<Attempt> rows;
     for (const Attempt& row : opening_rows(*source)) {
       rows.push_back(shifted(row, run.shift));
@@ -262,6 +218,7 @@ Evidence gather_evidence(const Scenario& scenario, const Measurements& measureme
     if (run.view.messages.empty()) run.view.most_executions = 4 * evidence.rows + 2000;
     run.summary = observe(scenario, std::move(rows), run.view);
     add_records(run);
+    run.drift = drift_of(scenario, run, predicted);
     counts.push_back(add_probes(probes, scenario, run, evidence.notes));
     evidence.runs.push_back(std::move(run));
   }

@@ -18,8 +18,12 @@ struct RealRun {
   View view;
   ObservedRun summary;                // Of a long run, only its opening.
   Time shift{};                       // Added to its times.
+  Time drift{};                       // The most by which a publish missed its stated time.
   std::size_t missing = 0;            // Messages that should have left a whole record, and did not.
   std::optional<ObservedRun> totals;  // Of all of a long run, or of a dashboard.
+
+  /// Its messages then meet others than the stated ones do, and are compared one by one only in a replay.
+  [[nodiscard]] bool is_off_schedule() const { return drift > 250ms; }
 };
 
 /// How runs are compared as a whole where that cannot be done message by message.

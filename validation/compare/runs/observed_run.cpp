@@ -23,6 +23,7 @@ void hide_columns(Attempt& row, const View& view) {
   if (!coverage.retries) row.retries = 0;
   if (!coverage.redelivered) row.redelivered = false;
   if (!ran(row)) return;
+  if (!view.tells_timeouts && row.outcome == Outcome::Timeout) row.outcome = Outcome::Failed;
   if (!coverage.outcome)
     row.outcome = coverage.finished && row.finished != kNever ? Outcome::Ok : Outcome::Running;
   if (!coverage.started) row.started = kNever;

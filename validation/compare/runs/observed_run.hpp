@@ -25,6 +25,7 @@ struct View {
   Coverage coverage;
   bool by_task = false;        // Otherwise all messages count as the first task's.
   bool copies_race = false;    // The copies of a message fall due together, so their order says nothing.
+  bool tells_timeouts = true;  // Many recorders know only that a task failed.
   bool totals_only = false;    // Only `result` and `depths` are kept, which costs nothing for a message.
   std::vector<bool> messages;  // By number from 1, those that show. Empty: all.
   std::vector<std::pair<Time, Time>> gaps;  // Nothing was recorded then, so a message alive then is hidden.

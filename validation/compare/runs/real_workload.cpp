@@ -36,6 +36,25 @@ bool can_replay_apart(const Scenario& scenario) {
                                                  std::ranges::none_of(scenario.faults, strikes_at_ties));
 }
 
+/// Whether a message's executions may have ended before they showed how long its work is. Such work is the
+/// longer sort, so fresh draws cannot stand in for it.
+bool hides_lengths(const Scenario& scenario, const RealRun& run) {
+  const Description description{scenario};
+  for (std::uint32_t number = 1; number <= run.summary.messages.size(); ++number) {
+    const std::span rows = run.summary.rows_of(number);
+    if (rows.empty() || (rows.size() == 1 && is_open(rows.front()))) continue;
+    const Task& task = scenario.tasks[rows.front().task];
+    // One that finds its lock held skips its work.
+    if (task.lock) return true;
+    const bool has_limit = std::ranges::any_of(description.groups, [&](const WorkerRules& group) {
+      return group.task(rows.front().task).first_time_limit() != kNever;
+    });
+    const bool succeeded = std::ranges::count(rows, Outcome::Ok, &Attempt::outcome) > 0;
+    if (!succeeded && (has_limit || !length_of_work(rows, task))) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::optional<double> common_slowdown(const Scenario& scenario) {
@@ -134,7 +153,8 @@ std::optional<Scenario> with_real_workload(const Scenario& scenario, const RealR
       }
       // One that still ran at the end takes at least as long as it had run.
       const bool still_ran = rows.back().outcome == Outcome::Running && rows.back().started != kNever;
-      const Time so_far = still_ran ? from_seconds(run.summary.last_finish) - rows.back().started : 0ns;
+      const Time end = scenario.until != kNever ? scenario.until : from_seconds(run.summary.last_finish);
+      const Time so_far = still_ran ? end - rows.back().started : 0ns;
       lengths.push_back(task.duration.draw(lengths.size(), draws) +
                         scaled(std::max(0ns, so_far), 1 / *slowdown));
     }
@@ -146,23 +166,15 @@ std::optional<Scenario> with_real_workload(const Scenario& scenario, const RealR
 
 std::optional<Scenario> faithful_replay(const Scenario& scenario, const RealRun& run) {
   // Without its parent, a child no longer arrives just as a slot comes free.
-  if (!has_random_workload(scenario) || workload::has_follow_ups(scenario)) return std::nullopt;
-  // Work that never shows its length is the longer sort, so fresh draws cannot stand in for it.
-  const Description description{scenario};
-  for (std::uint32_t number = 1; number <= run.summary.messages.size(); ++number) {
-    const std::span rows = run.summary.rows_of(number);
-    if (rows.empty() || (rows.size() == 1 && is_open(rows.front()))) continue;
-    const Task& task = scenario.tasks[rows.front().task];
-    const bool has_limit = std::ranges::any_of(description.groups, [&](const WorkerRules& group) {
-      return group.task(rows.front().task).first_time_limit() != kNever;
-    });
-    const auto has = [&](Outcome outcome) {
-      return std::ranges::count(rows, outcome, &Attempt::outcome) > 0;
-    };
-    const bool is_unknown =
-        has_limit ? !has(Outcome::Ok) : has(Outcome::Killed) && !length_of_work(rows, task);
-    if (is_unknown && task.duration.is_random()) return with_real_arrivals(scenario, run);
-  }
+  if (workload::has_follow_ups(scenario)) return std::nullopt;
+  // Two schedulers publish one job twice, and a replay would make two jobs of it.
+  const auto is_live = [](const Task& task) {
+    return std::ranges::any_of(task.arrivals, &workload::ArrivalStage::is_live);
+  };
+  if (std::ranges::any_of(scenario.tasks, is_live)) return std::nullopt;
+  if (!has_random_workload(scenario) && !run.is_off_schedule()) return std::nullopt;
+  if (!has_random_durations(scenario) || hides_lengths(scenario, run))
+    return with_real_arrivals(scenario, run);
   return with_real_workload(scenario, run);
 }
 

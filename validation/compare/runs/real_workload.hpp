@@ -28,7 +28,8 @@ std::optional<Scenario> with_real_arrivals(const Scenario& scenario, const RealR
 /// Also with its durations. What is then left to predict is what the broker and the workers did.
 std::optional<Scenario> with_real_workload(const Scenario& scenario, const RealRun& run);
 
-/// A random workload as the run drew it, as far as a replay then behaves as the run must have.
+/// The workload as the run had it, where that is drawn or off schedule, and as far as a replay then behaves
+/// as the run must have.
 std::optional<Scenario> faithful_replay(const Scenario& scenario, const RealRun& run);
 
 }  // namespace acksim::validation

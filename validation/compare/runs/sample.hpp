@@ -14,6 +14,9 @@ struct Tolerance {
   double slack = 0;
 };
 
+/// Times and rates spread unevenly, and their logarithms evenly.
+constexpr bool is_skewed(Unit unit) { return unit == Unit::Seconds || unit == Unit::PerSecond; }
+
 /// "2 s to 3 s", or the one value where both ends read alike.
 std::string spell_range(Range range, Unit unit);
 

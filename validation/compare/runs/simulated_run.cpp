@@ -102,9 +102,12 @@ class RunRecorder final : public Observer {
   }
 
   [[nodiscard]] bool has_seen_enough() const override {
+    ++rounds_;
     return overflowed() || (awaited_ > 0 && settled_ == awaited_);
   }
-  [[nodiscard]] bool overflowed() const { return std::max(executions_, published_) > view_.most_executions; }
+  [[nodiscard]] bool overflowed() const {
+    return std::max({executions_, published_, rounds_}) > view_.most_executions;
+  }
 
   std::vector<Attempt> attempts;
   std::vector<std::pair<std::uint32_t, TaskState>> states;
@@ -117,6 +120,7 @@ class RunRecorder final : public Observer {
   std::size_t settled_ = 0;
   std::size_t executions_ = 0;
   std::size_t published_ = 0;
+  mutable std::size_t rounds_ = 0;  // Of a few hundred events. A stuck run has them without any execution.
   AttemptRecorder recorder_;
 };
 

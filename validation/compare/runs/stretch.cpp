@@ -1,5 +1,6 @@
 #include "validation/compare/runs/stretch.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "models/formats/quantity.hpp"
@@ -13,7 +14,11 @@ Time rounded(double seconds, int digits) {
 }
 
 Value stretched(const Value& value, double factor) {
-  if (value.is(Value::Kind::Text)) return rounded(seconds(parse_time(value.text())) * factor);
+  if (value.is(Value::Kind::Text)) {
+    // Some distributions allow no time of zero.
+    const Time time = parse_time(value.text());
+    return std::max(rounded(seconds(time) * factor), std::min<Time>(time, 1us));
+  }
   if (value.is(Value::Kind::List)) {
     Value::List items;
     for (const Value& item : value.items()) items.push_back(stretched(item, factor));
