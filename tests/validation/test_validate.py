@@ -7,10 +7,10 @@ import tomllib
 from pathlib import Path
 
 import pytest
-import strict
 from program import acksim
+from recordings import read_rows, unpacked
 
-RECORDED = Path(__file__).parents[2] / "validation" / "recorded"
+RECORDED = unpacked()
 MATRIX = RECORDED / "amqp" / "matrix-X-w3-p10-4.2-classic"
 REQUEUE = RECORDED / "celery" / "C-requeue-kill-child-5.6"
 FLEET = """
@@ -24,8 +24,6 @@ count = 3
 prefetch = 1
 """
 
-INDEX = strict.read_rows(RECORDED / "index.csv")
-
 
 def validation(scenario, measured, *assignments):
     done = acksim(
@@ -38,7 +36,7 @@ def validation(scenario, measured, *assignments):
 
 def edited(tmp_path, folder, edit):
     """The recording's table without its events, each row through `edit`; None drops it."""
-    rows = [row for row in map(edit, strict.read_rows(folder / "attempts.csv")) if row]
+    rows = [row for row in map(edit, read_rows(folder / "attempts.csv")) if row]
     with (tmp_path / "edited.csv").open("w", newline="") as file:
         writer = csv.DictWriter(file, list(rows[0]))
         writer.writeheader()
@@ -70,22 +68,6 @@ def simulated(tmp_path):
     return run
 
 
-@pytest.mark.parametrize("entry", INDEX, ids=lambda entry: entry["recording"])
-def test_the_prediction_has_the_histories_and_times_of_a_real_run(entry):
-    assert strict.first_fault(strict.Recording.load(RECORDED, entry)) is None
-
-
-def test_the_strict_check_can_fail():
-    real = strict.Recording.load(RECORDED, next(entry for entry in INDEX if MATRIX.match(entry["recording"])))
-    assert strict.first_fault(real, ["--set=workers.w.slowdown=1.1"]).startswith("timing")
-
-
-def test_every_recording_agrees():
-    done = acksim("validate", RECORDED)
-    assert f"{len(INDEX)} of {len(INDEX)} agree" in done.stdout
-    assert done.returncode == 0
-
-
 @pytest.mark.parametrize(
     ("folder", "wrong", "kind", "said"),
     [
@@ -113,6 +95,27 @@ def test_a_wrong_setting_is_named(folder, wrong, kind, said):
     assert (result["causes"][0]["kind"], result["causes"][0]["explains"]) == (kind, True)
     assert said in result["causes"][0]["text"]
     assert result["divergence"]["message"] >= 1
+
+
+@pytest.mark.parametrize(
+    ("name", "wrong", "kind"),
+    [
+        ("amqp/dispatch-unnoticed-3.10-quorum", "workers.w.prefetch=30", "prefetch"),
+        ("amqp/pool4-w2-p16-4.2-classic", "workers.w.ack=early", "ack"),
+        ("amqp/live-1ms-w2-p1-4.2-quorum", "tasks.job.duration=0.8ms", "durations"),
+    ],
+)
+def test_a_mistake_within_every_range_is_found_by_its_better_fit(name, wrong, kind):
+    folder = RECORDED / name
+    result = validation(folder / "scenario.toml", folder, wrong)
+    assert {figure["judgement"] for figure in result["figures"].values()} <= {"agrees", "not judged"}
+    assert (result["verdict"], result["checks"]["other_settings"]["judgement"]) == ("disagrees", "differs")
+    cause = result["causes"][0]
+    remedy = (f"{path}={json.dumps(value)}" for path, value in cause["set"].items())
+    assert (cause["kind"], validation(folder / "scenario.toml", folder, *remedy)["verdict"]) == (
+        kind,
+        "agrees",
+    )
 
 
 def test_samples_of_ready_show_the_window():

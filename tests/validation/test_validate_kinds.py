@@ -3,12 +3,12 @@
 import csv
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 from program import acksim
+from recordings import unpacked
 
-RECORDED = Path(__file__).parents[2] / "validation" / "recorded"
+RECORDED = unpacked()
 MATRIX = RECORDED / "amqp" / "matrix-X-w3-p10-4.2-classic"
 ZERO = 1_767_607_200
 
@@ -54,6 +54,15 @@ kind = "celery"
 count = 2
 concurrency = 2
 """
+STEADY = """
+[queues.q]
+[workers.w]
+count = 8
+prefetch = 1
+[tasks.job]
+count = 9000
+arrivals = { every = "50ms" }
+"""
 
 
 def saved(tmp_path, text, name="scenario.toml"):
@@ -79,7 +88,7 @@ def validation(*words):
     return json.loads(done.stdout)["validations"][0]
 
 
-def events_of(table, deaf=(0, 0), sent_late=0):
+def events_of(table, deaf=(0, 0), sent_late=0, heard_late=0):
     """What a collector hears of a run, unless it is deaf at that time."""
     events, rows = [], rows_of(table)
     for row in rows:
@@ -90,7 +99,10 @@ def events_of(table, deaf=(0, 0), sent_late=0):
             (sent + sent_late, {"type": "task-sent", "hostname": "app@host", "queue": "q", **labels}),
             (sent + 0.001, {"type": "task-received", "hostname": host, **labels}),
             (started, {"type": "task-started", "hostname": host, **labels}),
-            (finished, {"type": "task-succeeded", "hostname": host, "runtime": finished - started, **labels}),
+            (
+                finished + heard_late,
+                {"type": "task-succeeded", "hostname": host, "runtime": finished - started, **labels},
+            ),
         ]
     events += [
         (time, {"type": "worker-heartbeat", "hostname": worker + "@host", "freq": 2.0})
@@ -125,6 +137,15 @@ def test_a_rate_limit_is_named_with_its_task(tmp_path):
         "thumbnail behaves as if it had a rate limit of 1/s on each worker"
     ]
     assert result["causes"][0]["set"] == {"tasks.thumbnail.options.rate_limit": "1/s"}
+
+
+def test_two_options_that_the_import_could_not_see_are_both_named(tmp_path):
+    service, scenario = RECORDED / "field" / "decorators-1", tmp_path / "service.toml"
+    files = ("events.jsonl", "conf.json", "stats.json", "active_queues.json", "Procfile")
+    assert acksim("import", *(service / name for name in files), "-o", scenario).returncode == 0
+    causes = validation(scenario, service / "events.jsonl")["causes"]
+    assert causes[0]["text"] == "shop.thumbnail behaves as if it had a rate limit of 2/s on each worker"
+    assert [cause["kind"] for cause in causes] == ["rate_limit", "ack"]
 
 
 def test_a_cause_that_no_nearby_scenario_has_is_not_guessed(tmp_path):
@@ -163,7 +184,47 @@ def test_a_long_run_is_judged_to_its_end(tmp_path):
     late_kill = 'faults=[{worker="w1",at="330s",signal="KILL"}]'
     result = validation(scenario, run_of(scenario, late_kill, seed=78), "--replications=9")
     assert (result["verdict"], result["checks"]["opening"]["judgement"]) == ("disagrees", "agrees")
-    assert result["causes"] == []
+    assert [cause["kind"] for cause in result["causes"]] == ["faults"]
+
+
+def test_jobs_that_slow_down_late_in_a_long_run_are_named_with_the_time(tmp_path):
+    def every_50_ms(duration):
+        return saved(tmp_path, f"{STEADY}duration = {duration}\n")
+
+    table = run_of(every_50_ms(json.dumps(["100ms"] * 7000 + ["200ms"] * 2000)))
+    (cause,) = validation(every_50_ms('"100ms"'), table, "--replications=9")["causes"]
+    assert cause["text"] == "jobs took 100 ms on average until about 5.83 min, and 200 ms from then on"
+
+
+def test_a_recorder_may_call_a_timeout_a_failure(tmp_path):
+    scenario, limit = saved(tmp_path, SHOP), "tasks.mail.options.soft_time_limit=300ms"
+    table = run_of(scenario, limit)
+    assert "timeout" in table.read_text()
+    table.write_text(table.read_text().replace("timeout", "failed"))
+    assert validation(scenario, table, "--set", limit)["verdict"] == "agrees"
+    assert validation(scenario, table)["verdict"] == "disagrees"
+
+
+def test_a_task_is_as_long_as_its_own_process_says(tmp_path):
+    scenario = saved(tmp_path, SHOP)
+    assert validation(scenario, events_of(run_of(scenario), heard_late=0.025))["verdict"] == "agrees"
+
+
+def test_a_worker_may_take_longer_to_boot_than_last_time(tmp_path):
+    scenario = saved(
+        tmp_path, SHOP + 'restart_after = "6s"\n[[faults]]\nworker = "w1"\nat = "5s"\nsignal = "KILL"\n'
+    )
+    verdicts = [
+        validation(scenario, run_of(scenario, f"workers.w.restart_after={boot}s"))["verdict"]
+        for boot in (7.5, 15)
+    ]
+    assert verdicts == ["agrees", "disagrees"]
+
+
+def test_a_publisher_off_its_schedule_is_replayed(tmp_path):
+    scenario = saved(tmp_path, SHOP)
+    result = validation(scenario, run_of(scenario, "tasks.mail.arrivals.every=320ms"))
+    assert (result["verdict"], result["checks"]["replay"]["judgement"]) == ("agrees", "agrees")
 
 
 BACKLOG = """

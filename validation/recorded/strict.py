@@ -8,61 +8,21 @@ This shares no code with `acksim validate`. A recording's row in index.csv names
   order    each worker starts the same messages in the same order as in a real run
   split    the sorted executions per worker equal the real ones, where several real runs agree on them
   timing   the last finish, p50 and p95 lie in the real runs' range, widened by the row's tolerance and slack
+  failing  so does the end of the last execution that did not succeed
 """
 
-import csv
 import json
 import math
-import subprocess
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
-Row = dict[str, str]
-Run = list[Row]
+from recordings import Recording, Run, acksim, read_runs
 
 EXECUTIONS_OF_A_LOOP = 5
 POOL_TICK = 5.0
-
-
-def read_rows(path: Path) -> list[Row]:
-    with path.open(newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def read_runs(path: Path) -> dict[str, Run]:
-    runs: dict[str, Run] = defaultdict(list)
-    for row in sorted(read_rows(path), key=lambda row: float(row["started"] or "inf")):
-        runs[row["run"]].append(row)
-    return runs
-
-
-@dataclass(frozen=True)
-class Recording:
-    folder: Path
-    entry: Row
-    runs: list[Run]
-    ready: set[int]
-    end: float
-    stalled: bool  # In every run a dead child waited for the pool's tick, as none does without jitter.
-
-    @staticmethod
-    def load(root: Path, entry: Row) -> "Recording":
-        folder = root / entry["recording"]
-        runs, events = read_runs(folder / "attempts.csv"), read_rows(folder / "events.csv")
-        smooth = runs.keys() - {event["run"] for event in events if event["event"] == "stalled_run"}
-        kept = sorted(smooth or runs)
-        ends = [event for event in events if event["event"] == "end" and event["run"] in kept]
-        return Recording(
-            folder,
-            entry,
-            runs=[runs[name] for name in kept],
-            ready={int(event["detail"].removeprefix("ready=")) for event in ends},
-            end=min(float(event["time"]) for event in ends),
-            stalled=not smooth,
-        )
 
 
 def histories(run: Run, *, commits: bool) -> dict[str, list[tuple[str, ...]]]:
@@ -148,30 +108,35 @@ def times_of(run: Run) -> dict[str, float]:
     }
 
 
-def timing_fault(predicted: Run, real: Recording) -> str | None:
+def last_failure(run: Run) -> dict[str, float]:
+    ends = [float(row["finished"]) for row in run if row["finished"] and row["outcome"] != "ok"]
+    return {"last failure": max(ends, default=0)}
+
+
+def time_fault(read: Callable[[Run], dict[str, float]], predicted: Run, real: Recording) -> str | None:
     share, slack = float(real.entry["tolerance"]), float(real.entry["slack"])
-    theirs = [times for times in map(times_of, real.runs) if times]
-    for name, mine in times_of(predicted).items() if theirs and not real.stalled else ():
+    theirs = [times for times in map(read, real.runs) if times]
+    for name, mine in read(predicted).items() if theirs and not real.stalled else ():
         low, high = min(times[name] for times in theirs), max(times[name] for times in theirs)
         if not low * (1 - share) - slack <= mine <= high * (1 + share) + slack:
             return f"timing: {name} {mine:.3f} s, not {low:.3f} to {high:.3f} s"
     return None
 
 
-def first_fault(real: Recording, options: Sequence[str] = (), program: str = "acksim") -> str | None:
+CHECKS: dict[str, Callable[[Run, Recording], str | None]] = {
+    "order": order_fault,
+    "split": split_fault,
+    "timing": partial(time_fault, times_of),
+    "failing": partial(time_fault, last_failure),
+}
+
+
+def first_fault(real: Recording, options: Sequence[str] = ()) -> str | None:
     """The first check that the recording's scenario fails under these options of `acksim run`."""
     with tempfile.TemporaryDirectory() as scratch:
         table = Path(scratch) / "attempts.csv"
-        command = [
-            program,
-            "run",
-            str(real.folder / "scenario.toml"),
-            "--attempts",
-            str(table),
-            "--format",
-            "json",
-        ]
-        done = subprocess.run([*command, *options], capture_output=True, text=True, check=True)
+        done = acksim("run", real.scenario, "--attempts", table, "--format=json", *options)
+        done.check_returncode()
         predicted = read_runs(table)["1"]
     metrics = json.loads(done.stdout)["cells"][0]["metrics"]
     checks = real.entry["checks"].split()
@@ -181,7 +146,6 @@ def first_fault(real: Recording, options: Sequence[str] = (), program: str = "ac
         return f"lost: {metrics['lost']['mean']}, not {real.entry['lost']}"
     if "ready" in checks and metrics["ready"]["mean"] not in real.ready:
         return f"ready: {metrics['ready']['mean']}, not {real.ready}"
-    others = {"order": order_fault, "split": split_fault, "timing": timing_fault}
     return next(
-        filter(None, (find(predicted, real) for name, find in others.items() if name in checks)), None
+        filter(None, (find(predicted, real) for name, find in CHECKS.items() if name in checks)), None
     )
