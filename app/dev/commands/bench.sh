@@ -1,4 +1,4 @@
-# bench [TABLE...]: Time acksim beside a plain C++ loop and SimPy; prints the tables of docs/speed.md
+# bench [GROUP...] [--write]: Time acksim, also beside a plain C++ loop and SimPy; prints or rewrites the table of docs/speed.md
 need_apt time
 use_package
 grep -qx 'CMAKE_BUILD_TYPE:STRING=Release' build/CMakeCache.txt ||
