@@ -14,17 +14,17 @@ std::vector<Option> CommonOptions::around(std::vector<Option> own,
                            .help = "A scenario file, or the name of a bundled example",
                            .target = &scenario_,
                            .required = true});
-  own.insert(
-      own.end(),
-      {{"--set", "PATH=VALUE", "Override a setting; may be repeated", &overrides_},
-       {"--seed", "N", "The seed of the random draws", &seed_},
-       {"--replications", "N", "How often to run each cell, on fresh draws", &replications_, 1},
-       {"-j,--jobs", "N", "Threads to use (default: every core); changes no result", &jobs_, 1, kMostJobs},
-       {.name = "--format",
-        .value = "FORMAT",
-        .help = text::listed(formats, "or") + " (default: table)",
-        .target = &format_,
-        .choices = formats}});
+  own.insert(own.end(), {{"--set", "PATH=VALUE", "Override a setting; may be repeated", &overrides_},
+                         {"--seed", "N", "The seed of the random numbers", &seed_},
+                         {"--replications", "N",
+                          "How many times to run each cell, each with new random numbers", &replications_, 1},
+                         {"-j,--jobs", "N", "Threads to use (default: every core); changes no result", &jobs_,
+                          1, kMostJobs},
+                         {.name = "--format",
+                          .value = "FORMAT",
+                          .help = text::listed(formats, "or") + " (default: table)",
+                          .target = &format_,
+                          .choices = formats}});
   return own;
 }
 

@@ -44,15 +44,15 @@ class RunCommand final : public Command {
                 {"--keep-expect", "", "Hold the run to [expect] under --set and --sweep too", &keep_expect_},
                 {"--baseline", "CELL", "Add paired differences from this case or cell, by its name or number",
                  &baseline_},
-                {"--warmup", "TIME", "Leave messages published before it out of times and throughput",
-                 &warmup_},
+                {"--warmup", "TIME",
+                 "Leave the messages published before TIME out of latency, wait and throughput", &warmup_},
                 {"--precision", "METRIC=MARGIN",
                  "Replicate until the interval is this narrow: latency_p95=2% or wait_mean=50ms; may be "
                  "repeated",
                  &precision_},
                 {"--max-replications", "N", "Where --precision gives up (default: 10000)",
                  &most_replications_, 2, form::kBillion},
-                {"--shard", "I/N", "Run only the I-th of N stretches of the cells", &shard_},
+                {"--shard", "I/N", "Run only the I-th of N equal parts of the cells", &shard_},
                 {"--resume", "FILE",
                  "Write the results to this CSV or JSON file, going on after the cells that it already holds",
                  &resume_},
@@ -158,6 +158,7 @@ class RunCommand final : public Command {
   RunSummary write(const Document& document, RunOptions options, Console& console) {
     refuse_shared_files();
     std::optional<report::RunPage> page = open_page(document, options);
+    options.for_charts = report_.wanted() && report::draws_every_cell(document, options.cells);
     std::optional<OutputFile> series_file;
     std::optional<DetailWriter> series;
     if (!series_.empty()) {

@@ -56,9 +56,9 @@ std::vector<ChosenMessage> worth_explaining(const RunResult& result) {
 
 Explanation explain_messages(const Scenario& scenario, const ExplainOptions& options) {
   if (options.replication.value_or(1) < 1) throw InputError{"replications count from 1", "ask for 1 or more"};
-  Explanation explanation{.name = scenario.title,
-                          .replications = is_random(scenario) ? scenario.replications : 1};
   Simulation simulation{scenario, options.interrupt};
+  Explanation explanation{.name = scenario.title,
+                          .replications = simulation.is_random() ? scenario.replications : 1};
   const RunResult result = run_to_explain(simulation, options, explanation);
   explanation.published = static_cast<std::int64_t>(result[Metric::Published]);
 
@@ -73,8 +73,8 @@ Explanation explain_messages(const Scenario& scenario, const ExplainOptions& opt
   }
   std::vector<std::uint32_t> messages(choices.size());
   std::ranges::transform(choices, messages.begin(), &ChosenMessage::message);
-  Narrator narrator{scenario, messages};
-  if (!messages.empty()) simulation.run(explanation.replication, narrator);
+  Narrator narrator{scenario, messages, result};
+  if (!messages.empty()) simulation.watch(explanation.replication, narrator);
   for (ChosenMessage& choice : choices) {
     if (std::optional<Story> story = narrator.story(choice.message, result.ending)) {
       explanation.stories.push_back({std::move(choice.labels), std::move(*story)});

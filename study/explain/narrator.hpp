@@ -8,18 +8,20 @@
 #include "models/protocol/ending.hpp"
 #include "models/settings/scenario.hpp"
 #include "study/explain/story.hpp"
-#include "study/metrics/findings.hpp"
+#include "study/metrics/run_result.hpp"
 #include "study/trace/observer.hpp"
 
 namespace acksim {
 
 /// Follows some messages through a run, live or recorded, and tells their stories afterwards. It must be
-/// given every fact from the beginning. Its memory grows with the messages that it follows, by a few
+/// given the facts from the beginning. Its memory grows with the messages that it follows, by a few
 /// kilobytes each, and not with the length of the run.
 class Narrator final : public Observer {
  public:
   /// The scenario must outlive the narrator.
   Narrator(const Scenario& scenario, std::span<const std::uint32_t> messages);
+  /// With the result of the same run, it listens only around its messages.
+  Narrator(const Scenario& scenario, std::span<const std::uint32_t> messages, const RunResult& result);
   Narrator(const Narrator&) = delete;
   Narrator(Narrator&&) = delete;
   Narrator& operator=(const Narrator&) = delete;
@@ -27,6 +29,7 @@ class Narrator final : public Observer {
   ~Narrator() override;
 
   void note(const Fact& fact) override;
+  [[nodiscard]] Interest interest() const override;
 
   /// Once every message that it follows is settled, and the workflows that they are part of are over.
   [[nodiscard]] bool has_seen_enough() const override;

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "study/explain/harm_remarks.hpp"
-#include "study/explain/headline.hpp"
+#include "study/explain/loops.hpp"
 #include "study/explain/narrator.hpp"
 #include "study/explain/wait_remarks.hpp"
 #include "study/explain/wait_settings.hpp"
@@ -20,6 +20,7 @@ namespace {
 // A remark must not cost as much as a long run itself, so each search for a cause has its budget of facts.
 constexpr std::int64_t kFactsForCauses = 2'000'000;
 constexpr std::int64_t kFactsForParkedWork = 100'000;
+constexpr std::uint32_t kLastMessageTold = 2'000'000;  // A narrator skips to it in a fraction of a second.
 
 /// Finds the message that was held longest while another worker had nothing to do.
 class ParkedWork {
@@ -56,12 +57,31 @@ class ParkedWork {
   Time held_{};
 };
 
-/// Watches the run again, for the stories of some messages and for what the metrics do not keep.
+/// A narrator that gives up when its budget is spent.
+class BriefNarrator final : public Observer {
+ public:
+  BriefNarrator(const Scenario& scenario, std::span<const std::uint32_t> messages, const RunResult& result)
+      : narrator_(scenario, messages, result) {}
+
+  void note(const Fact& fact) override {
+    if (++facts_ <= kFactsForCauses) narrator_.note(fact);
+  }
+  [[nodiscard]] Interest interest() const override { return narrator_.interest(); }
+  [[nodiscard]] bool has_seen_enough() const override {
+    return facts_ >= kFactsForCauses || narrator_.has_seen_enough();
+  }
+  [[nodiscard]] const Narrator& narrator() const { return narrator_; }
+
+ private:
+  Narrator narrator_;
+  std::int64_t facts_ = 0;
+};
+
+/// Watches the run again, for what the metrics do not keep.
 class SecondRun final : public Observer {
  public:
-  SecondRun(const Description& description, std::span<const std::uint32_t> messages, const RunResult& result)
-      : narrator_(description.scenario, messages),
-        backlog_(description.scenario, result),
+  SecondRun(const Description& description, const RunResult& result)
+      : backlog_(description.scenario, result),
         watches_parking_(description.scenario.workers.size() > 1 && result[Metric::WaitMax] > 0),
         // A message held for under a fifth of the longest latency is not worth a remark.
         parked_(description, std::max<Time>(50ms, result[Metric::LatencySamples] > 0
@@ -70,24 +90,22 @@ class SecondRun final : public Observer {
 
   void note(const Fact& fact) override {
     if (++facts_ > kFactsForCauses) return;
-    narrator_.note(fact);
     backlog_.note(fact);
     if (watches_parking()) parked_.note(fact);
   }
 
+  [[nodiscard]] Interest interest() const override { return {FactKinds::all_but_points()}; }
+
   [[nodiscard]] bool has_seen_enough() const override {
-    return facts_ >= kFactsForCauses ||
-           (narrator_.has_seen_enough() && backlog_.has_seen_enough() && !watches_parking());
+    return facts_ >= kFactsForCauses || (backlog_.has_seen_enough() && !watches_parking());
   }
 
-  [[nodiscard]] const Narrator& narrator() const { return narrator_; }
   [[nodiscard]] const explain::BacklogStory& backlog() const { return backlog_; }
   [[nodiscard]] const ParkedWork& parked() const { return parked_; }
 
  private:
   [[nodiscard]] bool watches_parking() const { return watches_parking_ && facts_ < kFactsForParkedWork; }
 
-  Narrator narrator_;
   explain::BacklogStory backlog_;
   bool watches_parking_;
   ParkedWork parked_;
@@ -212,8 +230,12 @@ std::vector<Remark> remarks_on(const Scenario& scenario, std::int64_t replicatio
   if (tells_unfinished && !loops(ending, result.examples.unfinished))
     messages.push_back(result.examples.unfinished);
   const explain::Wording wording{scenario};
-  SecondRun second_run{wording.description(), messages, result};
-  if (!second_run.has_seen_enough()) Simulation{scenario, interrupt}.run(replication, second_run);
+  std::erase_if(messages, [](std::uint32_t message) { return message > kLastMessageTold; });
+  BriefNarrator stories{scenario, messages, result};
+  SecondRun second_run{wording.description(), result};
+  Simulation simulation{scenario, interrupt};
+  if (!stories.has_seen_enough()) simulation.watch(replication, stories);
+  if (!second_run.has_seen_enough()) simulation.watch(replication, second_run);
 
   std::vector<Remark> remarks;
   if (auto remark = limit_remark(result)) remarks.push_back(std::move(*remark));
@@ -226,11 +248,11 @@ std::vector<Remark> remarks_on(const Scenario& scenario, std::int64_t replicatio
     };
     if (std::ranges::none_of(remarks, is_its_headline)) remarks.push_back(std::move(remark));
   };
-  for (Remark& remark : explain::harm_remarks(result, second_run.narrator(), wording))
+  for (Remark& remark : explain::harm_remarks(result, stories.narrator(), wording))
     add_once(std::move(remark));
   for (const BrokenWorkflows& broken : result.findings.broken_workflows)
     remarks.push_back(broken_remark(broken, scenario));
-  if (tells_unfinished) add_once(unfinished_remark(result, second_run.narrator()));
+  if (tells_unfinished) add_once(unfinished_remark(result, stories.narrator()));
   for (const WorkerExits& exits : result.findings.exits) {
     if (is_unplanned(exits)) remarks.push_back(exit_remark(exits, wording));
   }

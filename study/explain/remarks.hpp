@@ -39,7 +39,7 @@ struct Remark {
 
 /// The sentences under a table of results; none for a healthy run. `result` is that of this replication.
 /// Counts and shares cover the whole run. For the examples it runs the replication again, observed, but only
-/// its first two million facts.
+/// its beginning.
 std::vector<Remark> remarks_on(const Scenario& scenario, std::int64_t replication, const RunResult& result,
                                const std::atomic<bool>* interrupt = nullptr);
 

@@ -94,7 +94,8 @@ std::vector<std::string> changes_in_views(const Story& story) {
       if (std::exchange(shown[i], views[i]) == views[i]) continue;
       const std::string effects = external ? "effects +external" : "effects";
       const std::string name = i + 1 == views.size() ? effects : story.framework;
-      text += fmt::format("{}{}: {}", text.empty() ? "" : " · ", i == 0 ? "broker" : name, views[i]);
+      text += fmt::format("{}{}: {}", text.empty() ? "" : " · ", i == 0 ? "broker" : name,
+                          views[i] == "-" ? "does not have it" : views[i]);
     }
   }
   return changes;
@@ -113,7 +114,7 @@ std::string render_steps(const Story& story) {
   std::vector<std::string> shown(3);
   for (const Step& step : story.steps) {
     std::vector<std::string> row{
-        fmt::format("{:.3f} s", seconds(step.time)),
+        text::instant_in_column(step.time),
         step.setting.empty() ? step.text : fmt::format("{} [{}]", step.text, step.setting)};
     std::vector<std::string> views = view_fields(step.views, external);
     for (std::size_t i = 0; i < views.size(); ++i) row.push_back(views[i] == shown[i] ? "" : views[i]);

@@ -7,7 +7,7 @@
 
 namespace acksim::explain {
 
-/// A message's events as sentences. RecordedFacts that a reader takes for one, such as an ack and its
+/// A message's events as sentences. Facts that a reader takes for one, such as an ack and its
 /// arrival, make one step.
 std::vector<Step> steps_of(const Record& record, const Wording& wording);
 

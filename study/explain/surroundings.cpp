@@ -19,6 +19,15 @@ void Surroundings::note(const Fact& fact) {
   }
 }
 
+void Surroundings::forget_messages(Time now) {
+  std::ranges::fill(depths_, Depth{});
+  for (Worker& worker : workers_) {
+    worker.line.clear();
+    worker.running.clear();
+    update_idleness(worker, now);
+  }
+}
+
 void Surroundings::note_worker(Worker& worker, const Fact& fact) {
   using enum FactKind;
   switch (fact.kind) {
@@ -49,9 +58,13 @@ void Surroundings::note_worker(Worker& worker, const Fact& fact) {
     default: return;
   }
   worker.serving = worker.is_connected && !worker.is_stopped && !worker.is_leaving;
+  update_idleness(worker, fact.time);
+}
+
+void Surroundings::update_idleness(Worker& worker, Time now) {
   const bool idle = worker.serving && worker.running.empty() && worker.line.empty();
   if (idle == (worker.idle_since != kNever)) return;
-  worker.idle_since = idle ? fact.time : kNever;
+  worker.idle_since = idle ? now : kNever;
   idle_workers_ = idle ? idle_workers_ + 1 : idle_workers_ - 1;
 }
 

@@ -53,6 +53,9 @@ class Surroundings {
 
   void note(const Fact& fact);
 
+  /// Before a time in which it hears only the facts about workers. It then takes them for idle.
+  void forget_messages(Time now);
+
   [[nodiscard]] const Worker& worker(WorkerId id) const { return workers_[id]; }
   [[nodiscard]] Depth depth(QueueId queue) const { return depths_[queue]; }
 
@@ -62,6 +65,7 @@ class Surroundings {
 
  private:
   void note_worker(Worker& worker, const Fact& fact);
+  void update_idleness(Worker& worker, Time now);
 
   const Description* description_;
   std::vector<Worker> workers_;

@@ -18,8 +18,9 @@ std::string some(std::uint32_t count, std::string_view noun, std::string_view pl
 std::string broker_view(const Views& views, const Record& record, const Wording& wording) {
   const std::string copies = copies_in_broker(views);
   const std::string queue = wording.queue(record.queue());
-  return fmt::format("{}; in all, {} then has Ready {} and Unacked {}", copies.empty() ? "gone" : copies,
-                     queue, text::number(views.queue_ready), text::number(views.queue_unacked));
+  return fmt::format("{}; at that moment {} has {} ready and {} unacked",
+                     copies.empty() ? "no longer has it" : "has it as " + copies, queue,
+                     text::number(views.queue_ready), text::number(views.queue_unacked));
 }
 
 std::string store_view(const Views& views, const Task& task) {

@@ -110,8 +110,9 @@ std::string setting_behind(const WaitExample& example, const RunResult& result, 
             fmt::format("{}: a {} hands out none of a group while another is unacked",
                         assignment(wording.broker().ordered_groups, queue.ordered_groups), queue.noun));
       }
-      if (rules.is_cooperative && wording.description().broker.fetches_batches)
-        settings.push_back(fmt::format("a {} worker waits out one long poll after another", rules.pool));
+      if (const std::string_view slow_fetch = wording.broker().pull.slow_fetch;
+          rules.is_cooperative && !slow_fetch.empty())
+        settings.push_back(fmt::format("a {} worker {}", rules.pool, slow_fetch));
       if (rules.longest_answer_wait > 0s)
         settings.push_back(
             fmt::format("pool = {}, whose acks wait until the worker's loop next wakes", rules.pool));

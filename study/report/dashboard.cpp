@@ -6,63 +6,15 @@
 
 #include "study/explain/wait_remarks.hpp"
 #include "study/metrics/notable.hpp"
-#include "study/metrics/stretches.hpp"
+#include "study/run/over_time.hpp"
 #include "study/simulation/simulation.hpp"
 #include "study/text/words.hpp"
 
 namespace acksim::report {
 namespace {
 
-constexpr Time::rep kMostStretches = 360;
 constexpr std::size_t kMostLines = 7;
 constexpr double kLeastWaitShare = 0.005;
-
-/// The scenario's own window if the page has room for it, and else the shortest round one.
-Time stretch_for(const Scenario& scenario, Time end) {
-  // A run makes sure of room for its stretches up to `until`, though it may end long before.
-  const auto room = static_cast<Time::rep>(Stretches::kMostValues / (2 * MetricLayout{scenario}.size()) + 1);
-  const Time least = std::max(end / kMostStretches, (scenario.until == kNever ? end : scenario.until) / room);
-  if (scenario.window >= least) return *scenario.window;
-  for (const Time round : std::to_array<Time>({1ms, 10ms, 50ms, 100ms, 250ms, 500ms, 1s, 2s, 5s, 10s, 15s,
-                                               30s, 1min, 2min, 5min, 10min, 15min, 30min})) {
-    if (round >= least) return round;
-  }
-  return std::chrono::ceil<std::chrono::hours>(least);
-}
-
-/// Counts, for each stretch, what befell the workers. No metric has that.
-class WorkerEvents final : public Observer {
- public:
-  WorkerEvents(std::size_t workers, Time stretch) : stretch_(stretch), is_killed_(workers) {}
-
-  void note(const Fact& fact) override {
-    if (fact.kind == FactKind::Signalled) {
-      if (fact.signal == Signal::Kill && fact.target != Target::Child) is_killed_[fact.worker] = true;
-      if (fact.signal != Signal::Kill && fact.reason == Reason::Deploy) count(deploys_, fact.time);
-    } else if (fact.kind == FactKind::WorkerExited) {
-      if (is_killed_[fact.worker] || is_unplanned({.reason = fact.reason})) count(crashes_, fact.time);
-    } else if (fact.kind == FactKind::WorkerReady) {
-      is_killed_[fact.worker] = false;
-    } else if (fact.kind == FactKind::Ended && fact.outcome == Outcome::Killed) {
-      count(killed_, fact.time);
-    }
-  }
-
-  [[nodiscard]] std::vector<Dashboard::Line> lines() const { return {deploys_, crashes_, killed_}; }
-
- private:
-  void count(Dashboard::Line& line, Time time) const {
-    const auto stretch = static_cast<std::size_t>(std::max(time, Time{}) / stretch_);
-    line.values.resize(std::max(line.values.size(), stretch + 1));
-    ++line.values[stretch];
-  }
-
-  Time stretch_;
-  std::vector<bool> is_killed_;
-  Dashboard::Line deploys_{"workers stopped by a deploy"};
-  Dashboard::Line crashes_{"worker crashes"};
-  Dashboard::Line killed_{"executions killed"};
-};
 
 double peak_of(const Dashboard::Line& line) {
   return std::accumulate(line.values.begin(), line.values.end(), 0.0,
@@ -127,6 +79,15 @@ std::vector<Dashboard::Chart> charts_of(const Scenario& scenario, const SeriesRe
       series.chart("Share of the slots that are busy", Unit::Share, scenario.groups,
                    of(FleetMetric::Utilization))};
   for (std::size_t chart = 0; chart < 3; ++chart) charts[chart].names_peak = true;
+  const auto is_cpu = [](const auto& resource) { return resource.kind == workload::ResourceKind::Cpu; };
+  if (std::ranges::any_of(scenario.resources, is_cpu)) {
+    charts.push_back(series.chart("CPU cores in use by each group of workers", Unit::Amount, scenario.groups,
+                                  of(GroupUseMetric::CpuCores)));
+  }
+  if (!std::ranges::all_of(scenario.resources, is_cpu)) {
+    charts.push_back(series.chart("Executions that wait for each resource: the peak", Unit::Amount,
+                                  scenario.resources, of(ResourceMetric::PeakWaiting)));
+  }
   return charts;
 }
 
@@ -143,15 +104,46 @@ std::vector<Dashboard::Wait> waits_of(const RunResult& result) {
 
 }  // namespace
 
-Dashboard dashboard_of(Scenario scenario, const NotableRun& run, const std::atomic<bool>* interrupt) {
-  const Time stretch = stretch_for(scenario, run.result.ending.time);
-  scenario.over_time = OverTime{stretch};
-  WorkerEvents events{scenario.workers.size(), stretch};
-  const RunResult result = Simulation{scenario, interrupt}.run(run.replication, events);
+DashboardRecorder::DashboardRecorder(const Scenario& scenario, const NotableRun& run)
+    : scenario_(scenario),
+      run_(run),
+      stretch_(window_for_charts(scenario, run.result.ending.time)),
+      is_killed_(scenario.workers.size()) {}
+
+Interest DashboardRecorder::interest() const {
+  // A kill counts against its worker in the highlights.
+  const bool may_kill = !run_.result.highlights.workers.empty();
+  return {FactKinds::about_workers() | (may_kill ? FactKinds{FactKind::Ended} : FactKinds{})};
+}
+
+void DashboardRecorder::note(const Fact& fact) {
+  if (fact.kind == FactKind::Signalled) {
+    if (fact.signal == Signal::Kill && fact.target != Target::Child) is_killed_[fact.worker] = true;
+    if (fact.signal != Signal::Kill && fact.reason == Reason::Deploy) count(deploys_, fact.time);
+  } else if (fact.kind == FactKind::WorkerExited) {
+    if (is_killed_[fact.worker] || is_unplanned({.reason = fact.reason})) count(crashes_, fact.time);
+  } else if (fact.kind == FactKind::WorkerReady) {
+    is_killed_[fact.worker] = false;
+  } else if (fact.kind == FactKind::Ended && fact.outcome == Outcome::Killed) {
+    count(killed_, fact.time);
+  }
+}
+
+void DashboardRecorder::count(Dashboard::Line& line, Time time) const {
+  const auto stretch = static_cast<std::size_t>(std::max(time, Time{}) / stretch_);
+  line.values.resize(std::max(line.values.size(), stretch + 1));
+  ++line.values[stretch];
+}
+
+Dashboard DashboardRecorder::dashboard(const std::atomic<bool>* interrupt) const {
+  Scenario scenario = scenario_;
+  scenario.over_time = OverTime{stretch_};
+  Simulation again{scenario, interrupt};
+  const RunResult& result = run_.window == stretch_ ? run_.result : again.run(run_.replication);
   const SeriesReader series{MetricLayout{scenario}, result};
-  Dashboard dashboard{.stretch = stretch,
-                      .charts = charts_of(scenario, series, stretch),
-                      .events = events.lines(),
+  Dashboard dashboard{.stretch = stretch_,
+                      .charts = charts_of(scenario, series, stretch_),
+                      .events = {deploys_, crashes_, killed_},
                       .mean_wait = result[Metric::TotalWaitMean],
                       .waits = waits_of(result)};
   for (const auto& [metric, name] : {std::pair{Metric::Lost, "messages lost"},

@@ -12,48 +12,20 @@ constexpr std::size_t kMostWorkers = 24;
 constexpr std::size_t kMostSlots = 72;  // Of all workers together.
 constexpr std::size_t kMostQueues = 6;
 
-/// Ranks the workers by what happened on them.
-class WorkerRanking final : public Observer {
- public:
-  explicit WorkerRanking(const Scenario& scenario) : scenario_(scenario), workers_(scenario.workers.size()) {}
-
-  void note(const Fact& fact) override {
-    if (fact.worker >= workers_.size()) return;
-    Events& events = workers_[fact.worker];
-    switch (fact.kind) {
-      case FactKind::Started: events.has_run = true; return;
-      case FactKind::Ended: events.harms += fact.outcome == Outcome::Killed ? 1 : 0; return;
-      case FactKind::Committed:
-      case FactKind::ExternalEffect: events.harms += fact.first ? 0 : 1; return;
-      case FactKind::AckLost: ++events.harms; return;
-      case FactKind::Signalled:
-        events.has_fault |= fact.reason != Reason::Deploy && fact.reason != Reason::Autoscaler;
-        return;
-      default: return;
-    }
-  }
-
-  /// The most eventful first. Among the quiet ones the groups take turns, so that each is seen.
-  void sort(std::vector<WorkerId>& workers) const {
-    std::vector<std::int64_t> turn(workers_.size());
-    std::vector<std::int64_t> in_group(scenario_.groups.size());
-    for (const WorkerId id : workers) turn[id] = in_group[scenario_.workers[id].group]++;
-    std::ranges::stable_sort(workers, std::greater{}, [&](WorkerId id) {
-      const Events& events = workers_[id];
-      return std::tuple{events.has_fault, events.harms, events.has_run, -turn[id]};
-    });
-  }
-
- private:
-  struct Events {
-    bool has_fault = false;
-    bool has_run = false;
-    std::int64_t harms = 0;
-  };
-
-  const Scenario& scenario_;
-  std::vector<Events> workers_;
-};
+/// The most eventful first. Among the quiet ones the groups take turns, so that each is seen.
+void rank(std::vector<WorkerId>& workers, const Scenario& scenario, const RunResult& result,
+          const Highlights& highlights) {
+  const MetricLayout layout{scenario};
+  std::vector<std::int64_t> turn(scenario.workers.size());
+  std::vector<std::int64_t> in_group(scenario.groups.size());
+  for (const WorkerId id : workers) turn[id] = in_group[scenario.workers[id].group]++;
+  std::ranges::stable_sort(workers, std::greater{}, [&](WorkerId id) {
+    const Highlights::Worker trouble =
+        id < highlights.workers.size() ? highlights.workers[id] : Highlights::Worker{};
+    const bool has_run = result.values[layout.of(id, WorkerMetric::Busy)] > 0;
+    return std::tuple{trouble.has_fault, trouble.harms, has_run, -turn[id]};
+  });
+}
 
 /// All but the spares that ran nothing, and the replicas that an autoscaler never brought up.
 std::vector<WorkerId> workers_that_took_part(const Scenario& scenario, const RunResult& result) {
@@ -102,14 +74,11 @@ std::uint32_t slots_to_draw(const Scenario& scenario, WorkerId worker) {
   return static_cast<std::uint32_t>(std::min<std::int64_t>(concurrency, kMostSlots / 2));
 }
 
-Lanes choose_lanes(const Scenario& scenario, const RunResult& result,
-                   const std::function<void(Observer&)>& replay) {
+Lanes choose_lanes(const Scenario& scenario, const RunResult& result, const Highlights& highlights) {
   std::vector<WorkerId> workers = workers_that_took_part(scenario, result);
   Lanes lanes{those_that_fit(scenario, workers), deepest_queues(scenario, result)};
   if (lanes.workers.size() == workers.size()) return lanes;
-  WorkerRanking ranking{scenario};
-  replay(ranking);
-  ranking.sort(workers);
+  rank(workers, scenario, result, highlights);
   lanes.workers = those_that_fit(scenario, workers);
   lanes.workers_left_out = workers.size() - lanes.workers.size();
   return lanes;

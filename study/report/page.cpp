@@ -1,64 +1,11 @@
 #include "study/report/page.hpp"
 
 #include <algorithm>
-#include <unordered_set>
 
-#include "study/explain/narrator.hpp"
 #include "study/run/parameters.hpp"
-#include "study/simulation/simulation.hpp"
 #include "study/text/words.hpp"
 
 namespace acksim::report {
-namespace {
-
-constexpr std::size_t kLeastStoryBytes = 600;
-
-/// About what it takes as JSON.
-std::size_t bytes_of(const Story& story) {
-  std::size_t bytes =
-      120 + story.headline.size() + story.broker.size() + story.state.size() + story.store.size();
-  for (const Step& step : story.steps) bytes += 24 + step.text.size() + step.setting.size();
-  for (const std::string& text : story.workflow) bytes += text.size();
-  for (const std::string& text : story.disagreements) bytes += text.size();
-  return bytes;
-}
-
-/// The notable ones, the lost and doubled ones, those with anything but a plain success, and the rest.
-std::vector<std::uint32_t> messages_to_tell(const Timeline& timeline, std::size_t most) {
-  std::vector<std::uint32_t> messages;
-  std::unordered_set<std::uint32_t> known{0};
-  const auto add = [&](std::uint32_t message) {
-    if (messages.size() < most && known.insert(message).second) messages.push_back(message);
-  };
-  for (const std::uint32_t message : timeline.notable) add(message);
-  for (const HarmedMessage& harmed : timeline.harmed) add(harmed.message);
-  for (const Item& item : timeline.items) {
-    if (item.kind != ItemKind::Ok && item.kind <= ItemKind::Running) add(item.message);
-  }
-  for (const Item& item : timeline.items) add(item.message);
-  return messages;
-}
-
-}  // namespace
-
-Panel panel_of(const Scenario& scenario, const NotableRun& run, const Allowance& allowance,
-               const std::atomic<bool>* interrupt) {
-  Panel panel{.timeline = record_timeline(scenario, run, allowance.room, interrupt)};
-  const std::vector<std::uint32_t> messages =
-      messages_to_tell(panel.timeline, allowance.story_bytes / kLeastStoryBytes);
-  if (messages.empty()) return panel;
-  Narrator narrator{scenario, messages};
-  Simulation{scenario, interrupt}.run(run.replication, narrator);
-  std::size_t bytes = 0;
-  for (const std::uint32_t message : messages) {
-    std::optional<Story> story = narrator.story(message, run.result.ending);
-    if (!story) continue;
-    bytes += bytes_of(*story);
-    if (bytes > allowance.story_bytes) break;
-    panel.stories.push_back(std::move(*story));
-  }
-  return panel;
-}
 
 std::string_view name_of(Trouble trouble) {
   constexpr auto kNames =

@@ -38,8 +38,9 @@ struct Allowance {
 };
 
 /// The timeline of a run, with as many of its messages' stories as are allowed, the notable ones first.
+/// `companion` hears the run too.
 Panel panel_of(const Scenario& scenario, const NotableRun& run, const Allowance& allowance,
-               const std::atomic<bool>* interrupt);
+               const std::atomic<bool>* interrupt, Observer* companion = nullptr);
 
 struct Timelines {
   std::vector<Panel> panels;

@@ -69,8 +69,10 @@ class MoveRecorder final : public Observer {
       case FactKind::Acked: return move("is forgotten by the broker", {}, {});
       case FactKind::Settled:
         if (fact.fate == Fate::Unfinished) return;
-        return move(fmt::format("is settled: {}", name_of(fact.fate)), never_received(),
-                    fmt::format("fate {}", name_of(fact.fate)));
+        return move(
+            fmt::format("{} {}", fact.fate == Fate::Succeeded || fact.fate == Fate::Failed ? "has" : "is",
+                        name_of(fact.fate)),
+            never_received(), fmt::format("fate {}", name_of(fact.fate)));
       default: return;
     }
   }

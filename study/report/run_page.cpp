@@ -100,6 +100,10 @@ std::vector<std::size_t> cells_to_draw(const Document& document, CellRange range
   return cells;
 }
 
+bool draws_every_cell(const Document& document, CellRange range) {
+  return cells_to_draw(document, range).size() == range.within(document.cell_count()).size();
+}
+
 RunPage::RunPage(const Document& document, RunPageOptions options)
     : document_(document),
       options_(std::move(options)),
@@ -117,37 +121,27 @@ void RunPage::add(const CellResult& result) {
   notes_.add(result);
 }
 
-Timelines RunPage::timelines() const {
+Timelines RunPage::timelines(Dashboards& dashboards) const {
   Allowance allowance = Allowance{}.shared_by(drawn_.size());
   if (grid_) allowance.story_bytes /= 2;
   if (!options_.stories) allowance.story_bytes = 0;
   const ExplainHint hint{document_, options_.explain};
   Timelines timelines;
   for (const CellResult& cell : drawn_) {
-    Panel panel = panel_of(cell.cell.scenario, cell.endings.notable, allowance, options_.interrupt);
+    const Scenario& scenario = cell.cell.scenario;
+    const NotableRun& run = cell.endings.notable;
+    DashboardRecorder dashboard{scenario, run};
+    Panel panel = panel_of(scenario, run, allowance, options_.interrupt, &dashboard);
     panel.name = document_.cell_count() > 1 ? cell.cell.name : "";
     panel.caption = caption_of(cell);
     panel.explain = hint.for_run(cell.cell.case_index, cell.cell.parameters, cell.replication_to_name());
+    const bool is_long = !panel.timeline.windows.empty() && run.result.ending.stop != Stop::Loop;
+    if (options_.dashboards && !options_.bare && (is_long || scenario.window))
+      dashboards.runs.emplace_back(dashboard.dashboard(options_.interrupt)).name = panel.name;
     timelines.panels.push_back(std::move(panel));
   }
   if (grid_) focus_on_sound_cells(timelines, drawn_);
   return timelines;
-}
-
-Section RunPage::over_time(const Timelines& timelines) const {
-  Dashboards block;
-  for (std::size_t index = 0; index < drawn_.size() && options_.dashboards; ++index) {
-    const CellResult& cell = drawn_[index];
-    const Panel& panel = timelines.panels[index];
-    const bool is_long =
-        !panel.timeline.windows.empty() && cell.endings.notable.result.ending.stop != Stop::Loop;
-    if (!is_long && !cell.cell.scenario.window) continue;
-    block.runs.push_back(dashboard_of(cell.cell.scenario, cell.endings.notable, options_.interrupt));
-    block.runs.back().name = panel.name;
-  }
-  const bool is_one_of_many = std::ranges::any_of(drawn_, has_intervals);
-  return {
-      "Over time", is_one_of_many ? "In the replication that the timeline draws." : "", {std::move(block)}};
 }
 
 /// That `[expect]` was missed, or was not held against these runs.
@@ -184,22 +178,25 @@ Page RunPage::page() const {
   Page page{.command = "run", .bare = options_.bare};
   if (drawn_.empty()) return page;
   page.title = drawn_.front().cell.scenario.title;
-  Timelines drawn = timelines();
+  Dashboards dashboards;
+  Timelines drawn = timelines(dashboards);
   if (options_.bare) {
     page.sections.push_back({.blocks = {std::move(drawn)}});
     return page;
   }
   for (const std::string& sentence : notes_.labels()) page.about += sentence + " ";
   page.verdict = verdict();
-  const Section spread{
-      "How long messages take",
-      std::ranges::any_of(drawn_, has_intervals) ? "In the replications that are drawn above." : "",
-      {distributions_of("Latency, from first publish to success", drawn, &Timeline::latency),
-       distributions_of("Wait, from first publish to first start", drawn, &Timeline::wait)}};
+  const bool is_one_of_many = std::ranges::any_of(drawn_, has_intervals);
+  const Section spread{"How long messages take",
+                       is_one_of_many ? "In the replications that are drawn above." : "",
+                       {distributions_of("Latency, from first publish to success", drawn, &Timeline::latency),
+                        distributions_of("Wait, from first publish to first start", drawn, &Timeline::wait)}};
   const std::string some = drawn_.size() < cells_ ? fmt::format("For {} of the cells.", drawn_.size()) : "";
 
   if (grid_) page.sections.push_back(sweep());
-  page.sections.push_back(over_time(drawn));
+  page.sections.push_back({"Over time",
+                           is_one_of_many ? "In the replication that the timeline draws." : "",
+                           {std::move(dashboards)}});
   page.sections.push_back({"Timeline", some, {std::move(drawn)}});
   page.sections.push_back(remarks());
   page.sections.push_back(spread);
@@ -226,6 +223,7 @@ std::string run_report(const Document& document, RunOptions options, bool bare) 
       run_cells(document, options, add);
     }
   } else {
+    options.for_charts = draws_every_cell(document, options.cells);
     run_cells(document, options, add);
   }
   return to_html(with_options(page.page(), document));

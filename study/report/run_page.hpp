@@ -16,9 +16,12 @@ namespace acksim::report {
 /// The cells that get a timeline: all of a few, and of many the first, the last and two between.
 std::vector<std::size_t> cells_to_draw(const Document& document, CellRange range = {});
 
+/// Then `RunOptions::for_charts` is worth its cost.
+bool draws_every_cell(const Document& document, CellRange range = {});
+
 struct RunPageOptions {
   bool stories = true;
-  bool dashboards = true;  // For long runs, each of which is then run once more.
+  bool dashboards = true;  // For long runs.
   bool bare = false;       // The timelines alone, for a notebook.
   std::string explain;     // "acksim explain FILE --set ...", for the stories that the page has no room for.
   CellRange cells;
@@ -38,8 +41,7 @@ class RunPage {
   [[nodiscard]] Page page() const;
 
  private:
-  [[nodiscard]] Timelines timelines() const;
-  [[nodiscard]] Section over_time(const Timelines& timelines) const;
+  [[nodiscard]] Timelines timelines(Dashboards& dashboards) const;
   [[nodiscard]] Page::Verdict verdict() const;
   [[nodiscard]] Section sweep() const;
   [[nodiscard]] Section remarks() const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string>
 #include <string_view>
@@ -32,17 +33,46 @@ class AttemptRows {
   void flush();
 
  private:
+  /// A field of CSV with its comma. Most are short, and are copied as one block of fixed size.
+  class Field {
+   public:
+    static constexpr std::size_t kBlock = 32;
+
+    explicit Field(std::string_view csv = {});
+    [[nodiscard]] std::size_t size() const { return size_; }
+    char* write(char* out) const;
+
+   private:
+    std::string padded_;
+    std::size_t size_;
+  };
+
+  /// The names of a column, by id. An id past them has an empty field.
+  class Names {
+   public:
+    explicit Names(std::span<const std::string_view> names = {});
+    [[nodiscard]] std::size_t longest() const;
+    char* write(char* out, std::size_t id) const {
+      return fields_[std::min(id, fields_.size() - 1)].write(out);
+    }
+
+   private:
+    std::vector<Field> fields_;
+  };
+
   TextSink sink_;
   Columns columns_;
   std::string buffer_;
   std::size_t used_;
 
-  // Already as CSV.
-  std::string opening_;
-  std::vector<std::string> workers_;
-  std::vector<std::string> tasks_;
-  std::vector<std::string> queues_;
-  std::size_t longest_name_ = 0;
+  Field opening_;
+  Names workers_;
+  Names tasks_;
+  Names queues_;
+  Names outcomes_;
+  Names fates_;
+  Names flags_;
+  std::size_t longest_names_ = 0;  // Of a worker, a task and a queue together.
 };
 
 }  // namespace acksim

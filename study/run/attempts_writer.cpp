@@ -39,10 +39,13 @@ void AttemptsWriter::write(const Cell& cell, std::int64_t replication, std::span
   }
   if (is_new_cell || replication != replication_) rows_.begin_run(cell.name, std::to_string(replication));
   replication_ = replication;
+  if (!has_thread_) {
+    for (const Attempt& row : rows) rows_.write(row);
+    return;
+  }
   waiting_.insert(waiting_.end(), rows.begin(), rows.end());
   constexpr std::size_t kRowsInBatch = 8192;
   if (waiting_.size() < kRowsInBatch) return;
-  if (!has_thread_) return catch_up();
   if (writing_.valid()) writing_.get();
   handed_over_.swap(waiting_);
   waiting_.clear();

@@ -22,6 +22,7 @@ inline constexpr std::size_t kStopCount = static_cast<std::size_t>(Stop::Interru
 struct NotableRun {
   std::int64_t replication = 1;
   RunResult result;
+  Time window{};  // The length of the stretches of `result.series`; 0 if it has none.
 };
 
 /// How a cell's replications ended; each figure counts runs.

@@ -13,9 +13,24 @@ namespace {
 constexpr std::size_t kMostTroublesTold = 4;
 
 std::string_view on_work(std::string_view kind) {
-  if (kind == "sleep") return "Work is a sleep, so jobs do not compete for CPU.";
-  return kind == "cpu" ? "Work competes for CPU."
-                       : "Work is a sleep, except where a task uses a CPU resource.";
+  if (kind == "sleep") return "Tasks take their stated time, and do not compete for CPU.";
+  return kind == "cpu" ? "Tasks compete for CPU." : "Only the tasks that use a CPU resource compete for CPU.";
+}
+
+std::string on_rules(const std::vector<RuleSet>& sets) {
+  std::vector<std::string> checked;
+  std::vector<std::string> others;
+  for (const RuleSet& set : sets) {
+    if (set.measured && set.stand_in.empty()) {
+      checked.push_back(fmt::format("{} {}", set.product, set.version.text()));
+    } else {
+      others.push_back(describe(set));
+    }
+  }
+  std::string sentence = "The simulation follows ";
+  if (!checked.empty())
+    sentence += text::listed(checked) + " as measured in real runs" + (others.empty() ? "" : ", and ");
+  return sentence + text::listed(others) + '.';
 }
 
 }  // namespace
@@ -29,7 +44,7 @@ void RunNotes::add(const CellResult& result) {
     if (std::ranges::find(rules_, set) == rules_.end()) rules_.push_back(set);
   }
   warmup_ = std::max(warmup_, scenario.warmup);
-  rising_ = rising_ || result.endings.is_unsteady();
+  is_unsteady_ = is_unsteady_ || result.endings.is_unsteady();
   imprecise_ += result.precise == false ? 1 : 0;
   expectations_ += result.expectations.size();
   for (std::size_t line = 0; line < result.expectations.size(); ++line) {
@@ -47,7 +62,8 @@ void RunNotes::add(const CellResult& result) {
 }
 
 void RunNotes::add_remarks(const CellResult& result) {
-  const auto& [replication, run] = result.endings.notable;
+  const std::int64_t replication = result.endings.notable.replication;
+  const RunResult& run = result.endings.notable.result;
   if (!remark_on_all_) {
     const unsigned trouble = eventfulness(run);
     const bool told = std::ranges::find(troubles_told_, trouble) != troubles_told_.end();
@@ -86,12 +102,12 @@ std::string RunNotes::verdict() const {
   if (missed_ > 0)
     return fmt::format("Missed {} of {}.", text::number(missed_),
                        text::counted(expectations_, "expectation"));
-  return expectations_ == 1 ? "Met the expectation."
-                            : fmt::format("Met all {}.", text::counted(expectations_, "expectation"));
+  if (expectations_ <= 2) return expectations_ == 1 ? "Met the expectation." : "Met both expectations.";
+  return fmt::format("Met all {}.", text::counted(expectations_, "expectation"));
 }
 
 std::vector<std::string> RunNotes::on_chance() const {
-  if (random_cells_ == 0) return {"Nothing here is random, so one run tells all."};
+  if (random_cells_ == 0) return {"Nothing here is random, so every run gives these figures."};
   if (most_runs_ == 1)
     return {"This is one run of a random scenario; --replications 20 would add confidence intervals."};
   const std::string most = text::number(most_runs_);
@@ -118,16 +134,14 @@ std::vector<std::string> RunNotes::on_chance() const {
 std::vector<std::string> RunNotes::labels() const {
   if (cells_ == 0) return {};
   std::vector<std::string> sentences = on_chance();
-  if (rising_)
+  if (is_unsteady_)
     sentences.emplace_back(
-        "A time marked as rising has no steady value: it grows with the length of the run.");
+        "Where a time is marked as growing, work arrives faster than it is done, so a longer run gives a "
+        "longer time.");
   if (baseline_unsteady_)
-    sentences.emplace_back("To compare latencies, choose a steady cell with --baseline.");
+    sentences.emplace_back("To compare latencies, give --baseline a cell whose backlog does not grow.");
   if (warmup_ > 0ns) sentences.emplace_back("Times and throughput leave out the messages of the warm-up.");
-  std::vector<std::string> rules;
-  rules.reserve(rules_.size());
-  for (const RuleSet& set : rules_) rules.push_back(describe(set));
-  if (!rules.empty()) sentences.push_back(fmt::format("Rules: {}.", text::listed(rules)));
+  if (!rules_.empty()) sentences.push_back(on_rules(rules_));
   sentences.emplace_back(on_work(work_));
   return sentences;
 }

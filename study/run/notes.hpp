@@ -57,7 +57,7 @@ class RunNotes {
   std::int64_t most_runs_ = 0;
   bool never_lost_ = false;
   bool misses_samples_ = false;
-  bool rising_ = false;
+  bool is_unsteady_ = false;
   bool baseline_unsteady_ = false;
   std::size_t imprecise_ = 0;
   Time warmup_{};

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "models/formats/input_error.hpp"
+#include "study/metrics/stretches.hpp"
 #include "study/run/metric_set.hpp"
 
 namespace acksim {
@@ -47,6 +48,26 @@ void ask_over_time(Scenario& scenario, std::span<const std::string> names, bool 
   for (const std::string& name : names) {
     for (const std::string_view word : {kTimeAbove, kTimeBelow}) add_times_beyond(name, word, known, asked);
   }
+}
+
+Time window_for_charts(const Scenario& scenario, Time end) {
+  constexpr Time::rep kMostStretches = 360;
+  // A run makes sure of room for its stretches up to `until`, though it may end long before.
+  const auto room = static_cast<Time::rep>(Stretches::kMostValues / (2 * MetricLayout{scenario}.size()) + 1);
+  const Time least = std::max(end / kMostStretches, (scenario.until == kNever ? end : scenario.until) / room);
+  if (scenario.window >= least) return *scenario.window;
+  for (const Time round : std::to_array<Time>({1ms, 10ms, 50ms, 100ms, 250ms, 500ms, 1s, 2s, 5s, 10s, 15s,
+                                               30s, 1min, 2min, 5min, 10min, 15min, 30min})) {
+    if (round >= least) return round;
+  }
+  return std::chrono::ceil<std::chrono::hours>(least);
+}
+
+std::optional<Scenario> with_stretches_for_charts(const Scenario& scenario) {
+  if (scenario.over_time || scenario.until == kNever) return std::nullopt;
+  Scenario charted = scenario;
+  charted.over_time = OverTime{window_for_charts(scenario, scenario.until)};
+  return charted;
 }
 
 void SeriesTally::add(std::span<const double> series) {

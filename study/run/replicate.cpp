@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <unordered_map>
 #include <utility>
 
 #include <fmt/format.h>
@@ -19,6 +18,12 @@ namespace {
 
 constexpr std::size_t kMostBaselineValues = 4'000'000;
 constexpr std::size_t kValuesInBatch = 65'536;
+constexpr std::size_t kRowsInHandOver = 256;
+
+// A thread has to keep a run's attempts until it is their turn. Writing them out is soon the slower part.
+constexpr std::size_t kMostRowsForThreads = 25'000;
+constexpr std::size_t kMostThreadsForAttempts = 4;
+
 constexpr std::int64_t kProgressSteps = 500;
 
 /// With fewer runs, an interval is often narrow by chance, and the runs would stop too early.
@@ -62,55 +67,6 @@ class EndingCounter {
   std::int64_t highest_ = -1;
 };
 
-/// Tallies a cell less the baseline. Draws are keyed by replication, so both saw the same workload.
-class Pairing {
- public:
-  Pairing(const CellResult& result, const Baseline& baseline, const std::atomic<bool>* interrupt)
-      : baseline_(&baseline),
-        interrupt_(interrupt),
-        row_(result.metrics->names.size(), kNoSample),
-        tally_(row_.size()) {
-    const std::vector<MetricName>& mine = result.metrics->names;
-    const std::vector<MetricName>& theirs = baseline.result.metrics->names;
-    // The lists share a prefix, often all of them. Only the names after it need a look-up.
-    shared_ = static_cast<std::size_t>(
-        std::ranges::mismatch(mine, theirs, {}, &MetricName::name, &MetricName::name).in1 - mine.begin());
-    std::unordered_map<std::string_view, std::size_t> places;
-    for (std::size_t i = shared_; i < theirs.size(); ++i) places.emplace(theirs[i].name, i);
-    for (std::size_t i = shared_; i < mine.size(); ++i) {
-      if (const auto found = places.find(mine[i].name); found != places.end())
-        moved_.emplace_back(i, found->second);
-    }
-  }
-
-  void add(std::int64_t replication, std::span<const double> mine) {
-    const std::span<const double> theirs = baseline_row(replication);
-    for (std::size_t i = 0; i < shared_; ++i) row_[i] = mine[i] - theirs[i];
-    for (const auto& [here, there] : moved_) row_[here] = mine[here] - theirs[there];
-    tally_.add(row_);
-  }
-
-  [[nodiscard]] const Tally& tally() const { return tally_; }
-
- private:
-  std::span<const double> baseline_row(std::int64_t replication) {
-    const CellResult& base = baseline_->result;
-    const std::size_t width = base.metrics->names.size();
-    const std::size_t offset = base.random ? static_cast<std::size_t>(replication - 1) * width : 0;
-    if (offset < baseline_->rows.size()) return std::span{baseline_->rows}.subspan(offset, width);
-    if (!rerun_) rerun_.emplace(base.cell.scenario, interrupt_);
-    return rerun_->run(replication).values;
-  }
-
-  const Baseline* baseline_;
-  const std::atomic<bool>* interrupt_;
-  std::size_t shared_ = 0;
-  std::vector<std::pair<std::size_t, std::size_t>> moved_;
-  std::vector<double> row_;
-  Tally tally_;
-  std::optional<Simulation> rerun_;
-};
-
 /// Threads only simulate. Their rows are tallied one by one in order, so no digit depends on who ran them.
 class Replicator {
  public:
@@ -127,18 +83,22 @@ class Replicator {
   }
 
   bool run() {
-    result_.random = simulation_of(0).is_random();
     const std::int64_t stated = result_.cell.scenario.replications;
+    if (options_.for_charts && stated == 1 && options_.precision.empty())
+      charted_ = with_stretches_for_charts(result_.cell.scenario);
+    result_.random = simulation_of(0).is_random();
     const bool runs_differ = result_.random || (pairing_ && with_.baseline->result.random);
     const bool to_precision = result_.random && !options_.precision.empty();
     std::int64_t goal =
         runs_differ || options_.attempts || options_.detail == Detail::Replications ? stated : 1;
     if (to_precision) goal = std::max(goal, std::min(kLeastForPrecision, options_.most_replications));
     while (goal > done_) {
-      if (with_.jobs > 1 && goal - done_ > 1) {
+      // The first run shows how many attempts one has.
+      if (options_.attempts && done_ == 0) run_here(1, goal);
+      if (with_.jobs > 1 && goal - done_ > 1 && rows_of_first_run_ <= kMostRowsForThreads) {
         run_on_threads(goal);
       } else {
-        run_here(goal);
+        run_here(goal, goal);
       }
       if (interrupted()) return false;
       if (to_precision) goal = next_goal();
@@ -153,55 +113,88 @@ class Replicator {
   [[nodiscard]] bool wants_series() const { return options_.detail == Detail::Stretches; }
   [[nodiscard]] bool interrupted() const { return is_raised(options_.interrupt); }
 
+  [[nodiscard]] const Scenario& simulated() const { return charted_ ? *charted_ : result_.cell.scenario; }
+
   Simulation& simulation_of(std::size_t thread) {
     std::optional<Simulation>& place = of_threads_[thread];
-    if (!place) place.emplace(result_.cell.scenario, options_.interrupt);
+    if (!place) place.emplace(simulated(), options_.interrupt);
     return *place;
   }
 
-  void run_here(std::int64_t goal) {
+  void run_here(std::int64_t last, std::int64_t goal) {
     Simulation& simulation = simulation_of(0);
-    while (done_ < goal && !interrupted()) {
+    while (done_ < last && !interrupted()) {
       const std::int64_t replication = done_ + 1;
       const RunResult& run =
           options_.attempts ? recorded(simulation, replication) : simulation.run(replication);
       endings_.add(replication, run);
       if (wants_series()) series_.add(run.series);
-      absorb(run.values, goal);
+      absorb(std::span{run.values}.first(width_), goal);
     }
   }
 
   const RunResult& recorded(Simulation& simulation, std::int64_t replication) {
-    AttemptRecorder recorder{
-        [&](std::span<const Attempt> rows) { options_.attempts(result_.cell, replication, rows); }};
-    return simulation.run(replication, recorder);
+    std::vector<Attempt> rows;
+    const auto hand_over = [&] {
+      if (replication == 1) rows_of_first_run_ += rows.size();
+      options_.attempts(result_.cell, replication, rows);
+      rows.clear();
+    };
+    AttemptRecorder recorder{[&](std::span<const Attempt> of_message) {
+      for (const Attempt& row : of_message) rows.push_back(row);
+      if (rows.size() >= kRowsInHandOver) hand_over();
+    }};
+    const RunResult& run = simulation.run(replication, recorder);
+    if (!rows.empty()) hand_over();
+    return run;
+  }
+
+  /// What a thread keeps of consecutive runs.
+  struct Batch {
+    std::vector<double> values;
+    EndingCounter endings;
+    std::vector<std::vector<double>> series;
+    std::vector<std::vector<Attempt>> attempts;
+  };
+
+  void add_run(Batch& batch, Simulation& simulation, std::int64_t replication) const {
+    const auto run_with_attempts = [&]() -> const RunResult& {
+      std::vector<Attempt>& rows = batch.attempts.emplace_back();
+      AttemptRecorder recorder{[&](std::span<const Attempt> of_message) {
+        rows.insert(rows.end(), of_message.begin(), of_message.end());
+      }};
+      return simulation.run(replication, recorder);
+    };
+    const RunResult& run = options_.attempts ? run_with_attempts() : simulation.run(replication);
+    batch.values.insert(batch.values.end(), run.values.begin(), run.values.end());
+    batch.endings.add(replication, run);
+    if (wants_series()) batch.series.push_back(run.series);
+  }
+
+  void take(const Batch& batch, std::int64_t goal) {
+    endings_.add(batch.endings);
+    for (const std::vector<double>& of_run : batch.series) series_.add(of_run);
+    for (std::size_t run = 0; run * width_ < batch.values.size(); ++run) {
+      if (options_.attempts && !batch.attempts[run].empty())
+        options_.attempts(result_.cell, done_ + 1, batch.attempts[run]);
+      absorb(std::span{batch.values}.subspan(run * width_, width_), goal);
+    }
   }
 
   void run_on_threads(std::int64_t goal) {
     const std::int64_t before = done_;
-
     const auto work = [&](std::size_t thread, std::size_t first, std::size_t last) -> BatchDelivery {
-      Simulation& simulation = simulation_of(thread);
-      std::vector<double> rows;
-      rows.reserve((last - first) * width_);
-      EndingCounter endings;
-      std::vector<std::vector<double>> series;
-      for (std::size_t i = first; i < last && !interrupted(); ++i) {
-        const std::int64_t replication = before + static_cast<std::int64_t>(i) + 1;
-        const RunResult& run = simulation.run(replication);
-        rows.insert(rows.end(), run.values.begin(), run.values.end());
-        endings.add(replication, run);
-        if (wants_series()) series.push_back(run.series);
-      }
-      return [this, goal, rows = std::move(rows), endings = std::move(endings), series = std::move(series)] {
-        endings_.add(endings);
-        for (const std::vector<double>& of_run : series) series_.add(of_run);
-        for (std::size_t at = 0; at < rows.size(); at += width_)
-          absorb(std::span{rows}.subspan(at, width_), goal);
+      Batch batch;
+      batch.values.reserve((last - first) * width_);
+      for (std::size_t i = first; i < last && !interrupted(); ++i)
+        add_run(batch, simulation_of(thread), before + static_cast<std::int64_t>(i) + 1);
+      return [this, goal, batch = std::move(batch)] {
+        take(batch, goal);
         return !interrupted();
       };
     };
-    run_in_order(static_cast<std::size_t>(goal - before), with_.jobs, kValuesInBatch / width_, work);
+    const std::size_t jobs = options_.attempts ? std::min(with_.jobs, kMostThreadsForAttempts) : with_.jobs;
+    run_in_order(static_cast<std::size_t>(goal - before), jobs, kValuesInBatch / width_, work);
   }
 
   void absorb(std::span<const double> row, std::int64_t goal) {
@@ -261,6 +254,7 @@ class Replicator {
       result_.detail =
           series_.means(std::span{names}.first(MetricLayout{result_.cell.scenario}.size_of_stretch()));
     result_.endings = endings_.take(result_.replications / done_);
+    if (const auto& over_time = simulated().over_time) result_.endings.notable.window = over_time->window;
     for (std::size_t i = 0; i < result_.expectations.size(); ++i) {
       ExpectationResult& expectation = result_.expectations[i];
       expectation.met = (*result_.cell.expect)[i].bound.holds(result_.estimates[expectation.metric].mean);
@@ -277,6 +271,8 @@ class Replicator {
   std::int64_t done_ = 0;
   std::int64_t next_report_ = 2;
   SeriesTally series_;
+  std::size_t rows_of_first_run_ = 0;  // Of attempts.
+  std::optional<Scenario> charted_;    // Its metrics begin with those of the cell's own scenario.
   std::vector<std::optional<Simulation>> of_threads_;
 };
 

@@ -4,15 +4,10 @@
 #include <optional>
 #include <vector>
 
+#include "study/run/pairing.hpp"
 #include "study/run/run.hpp"
 
 namespace acksim {
-
-/// The cell that others are compared with, and its values run by run as far as some megabytes hold them.
-struct Baseline {
-  CellResult result;
-  std::vector<double> rows;
-};
 
 /// What the replications of one cell are run with.
 struct Replicating {

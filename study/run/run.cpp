@@ -46,10 +46,10 @@ bool is_slight(const Document& document, CellRange range) {
 }
 
 Split split_jobs(const Document& document, const RunOptions& options, CellRange range) {
-  const std::size_t jobs = options.attempts ? 1 : std::max<std::size_t>(options.jobs, 1);
+  const std::size_t jobs = std::max<std::size_t>(options.jobs, 1);
   const std::size_t cells = range.size();
   if (jobs == 1 || cells == 0 || (options.precision.empty() && is_slight(document, range))) return {};
-  if (cells == 1) return {.within = jobs};
+  if (cells == 1 || options.attempts) return {.within = jobs};
   if (cells >= kPiecesPerJob * jobs) return {.across = jobs};
   const auto replications = static_cast<std::size_t>(document.cell(range.first).scenario.replications);
   if (replications >= kPiecesPerJob * jobs || !options.precision.empty()) return {.within = jobs};
@@ -224,9 +224,7 @@ std::optional<CellResult> run_cell(Cell cell, const RunOptions& options) {
   MetricSets filtered{options.metrics};
   CellResult result =
       blank_result(std::move(cell), 0, options, options.metrics.empty() ? unfiltered : filtered);
-  if (!replicate(
-          result,
-          {.options = &options, .jobs = options.attempts ? 1 : options.jobs, .progress = options.progress})) {
+  if (!replicate(result, {.options = &options, .jobs = options.jobs, .progress = options.progress})) {
     return std::nullopt;
   }
   return result;

@@ -36,7 +36,7 @@ struct Precision {
 /// "latency_p95=2%" or "wait_mean=50ms". A margin alone is for latency_p95.
 Precision parse_precision(std::string_view text);
 
-/// Is called with the rows of one message.
+/// Is called with the rows of one or more whole messages.
 using AttemptSink = std::function<void(const Cell&, std::int64_t replication, std::span<const Attempt>)>;
 
 /// Which figures behind its means a cell's result keeps.
@@ -52,7 +52,8 @@ struct RunOptions {
   std::int64_t most_replications = 10'000;  // Where `precision` gives up.
   std::vector<std::string> metrics;         // Patterns for `MetricSet::shown`.
   Detail detail = Detail::None;
-  AttemptSink attempts;  // With one, every run is on the calling thread.
+  bool for_charts = false;  // Fill in `NotableRun::window` where that spares a report another run.
+  AttemptSink attempts;
   std::function<void(double cells_done)> progress;
 };
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "study/run/cell_result.hpp"
+#include "study/run/figures.hpp"
 #include "study/run/parameters.hpp"
 
 namespace acksim {
@@ -23,6 +23,7 @@ enum class SummarySection : std::uint8_t {
   Workers,
   Fleet,
   Resources,
+  GroupUses,
   Runs
 };
 
@@ -48,8 +49,5 @@ enum class SummaryDepth : std::uint8_t {
 /// repeats a total, is left out.
 std::vector<SummaryRow> summary_rows(const ParameterColumns& parameters, std::span<const CellResult> cells,
                                      SummaryDepth depth);
-
-/// "212 ± 4 ms"; a lopsided interval is "0.02 (0.002 to 0.07)". A count that was never seen is a plain 0.
-std::string describe(const Estimate& estimate, Unit unit);
 
 }  // namespace acksim

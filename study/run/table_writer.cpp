@@ -205,19 +205,20 @@ void TableWriter::write_page() {
 
 std::string TableWriter::remarks() const {
   std::string out;
-  const CellRemark* example = nullptr;
+  bool has_hint = style_.is_markdown;
   for (const CellRemark& about : notes_.remarks()) {
     std::string place;
     for (std::size_t i = 0; several_ && i < about.cells.size(); ++i)
       place += (i > 0 ? "; " : "") + about.cells[i];
     if (about.replication > 0) place += fmt::format("{} {}", several_ ? ", run" : "Run", about.replication);
     out += style_.paragraph(place + (place.empty() ? "" : ": ") + about.remark.text, "- ");
-    if (example == nullptr && about.remark.message > 0) example = &about;
+    if (has_hint || about.remark.message == 0) continue;
+    has_hint = true;
+    const std::string command = hint_.for_run(about.case_index, about.parameters, about.replication);
+    if (!command.empty())
+      out += text::shell_lines(fmt::format("{} {}", command, about.remark.message), "  Step by step: ");
   }
-  if (example == nullptr) return out;
-  const std::string command = hint_.for_run(example->case_index, example->parameters, example->replication);
-  if (command.empty() || style_.is_markdown) return out;
-  return out + text::shell_lines(fmt::format("{} {}", command, example->remark.message), "  Step by step: ");
+  return out;
 }
 
 void TableWriter::finish() {
@@ -231,9 +232,9 @@ void TableWriter::finish() {
     out += style_.paragraph(miss, style_.is_markdown ? "- **Missed:** " : "MISSED  ");
   std::vector<std::string> sentences = notes_.labels();
   if (!baseline_.empty()) {
-    sentences.insert(
-        sentences.begin() + 1,
-        fmt::format("Differences are from {}, taken run by run on the same draws.", excerpt(baseline_)));
+    sentences.insert(sentences.begin() + 1,
+                     fmt::format("Differences are from {}, taken run by run on the same random numbers.",
+                                 excerpt(baseline_)));
   }
   std::string labels = notes_.verdict();
   for (const std::string& sentence : sentences) labels += (labels.empty() ? "" : " ") + sentence;

@@ -15,7 +15,7 @@ namespace acksim {
 /// Results for people. A few cells stand side by side; many get a line each, and come out page by page.
 class TableWriter {
  public:
-  /// With `explain_command`, the remarks end in a command that tells the first one's story.
+  /// With `explain_command`, the first remark about a message has the command that tells its story.
   TableWriter(const Document& document, const RunOptions& options, TextSink sink,
               std::string explain_command = {}, text::Style style = {});
 

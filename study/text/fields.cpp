@@ -67,16 +67,4 @@ char* write_number(char* out, double value) {
   return fmt::format_to(out, FMT_COMPILE("{}"), value);
 }
 
-char* write_seconds(char* out, std::chrono::nanoseconds time) {
-  constexpr std::int64_t kMillion = 1'000'000;
-  const std::int64_t micros = (std::abs(time.count()) + 500) / 1000;
-  if (time.count() < 0) *out++ = '-';
-  char* const point = std::to_chars(out, out + kLongestNumber, micros / kMillion).ptr;
-  // Writing the fraction after a 1 keeps its leading zeros. The point then overwrites that 1.
-  out = std::to_chars(point, point + kLongestNumber, static_cast<std::uint32_t>(kMillion + micros % kMillion))
-            .ptr;
-  *point = '.';
-  return out;
-}
-
 }  // namespace acksim::text

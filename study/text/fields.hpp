@@ -1,11 +1,12 @@
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
+
+#include "study/text/digits.hpp"
 
 // Values as programs read them.
 namespace acksim::text {
@@ -38,8 +39,5 @@ inline constexpr std::size_t kLongestNumber = 32;
 
 /// The digits of `csv_number` for a finite value, for writers of millions of them. Returns their end.
 char* write_number(char* out, double value);
-
-/// Seconds to the microsecond, from integers: several times quicker than formatting a double.
-char* write_seconds(char* out, std::chrono::nanoseconds time);
 
 }  // namespace acksim::text

@@ -54,6 +54,15 @@ Scale scale_of(double value, Unit unit) {
   return {};
 }
 
+std::string moment(Time time, std::string (*digits)(double value, int decimals)) {
+  if (time >= kNever) return "never";
+  const auto rounded = std::chrono::round<std::chrono::milliseconds>(time);
+  if (rounded < 1h) return digits(seconds(time), 3) + " s";
+  return fmt::format("{:02}:{:02}:{}{}{}", rounded % 24h / 1h, rounded % 1h / 1min,
+                     rounded % 1min < 10s ? "0" : "", digits(seconds(rounded % 1min), 3),
+                     rounded < 24h ? "" : fmt::format(" on day {}", rounded / 24h + 1));
+}
+
 }  // namespace
 
 std::string number(double value) {
@@ -73,14 +82,10 @@ std::string duration(double seconds) {
 
 std::string duration(Time time) { return time >= kNever ? "never" : duration(seconds(time)); }
 
-std::string instant(Time time) {
-  if (time >= kNever) return "never";
-  const auto rounded = std::chrono::round<std::chrono::milliseconds>(time);
-  if (rounded < 1h) return without_trailing_zeros(seconds(time), 3) + " s";
-  const std::string second = without_trailing_zeros(seconds(rounded % 1min), 3);
-  return fmt::format("{:02}:{:02}:{}{}{}", rounded % 24h / 1h, rounded % 1h / 1min,
-                     rounded % 1min < 10s ? "0" : "", second,
-                     rounded < 24h ? "" : fmt::format(" on day {}", rounded / 24h + 1));
+std::string instant(Time time) { return moment(time, without_trailing_zeros); }
+
+std::string instant_in_column(Time time) {
+  return moment(time, [](double value, int decimals) { return fmt::format("{:.{}f}", value, decimals); });
 }
 
 std::string rate(double per_second) {

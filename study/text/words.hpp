@@ -29,6 +29,9 @@ std::string duration(Time time);
 /// began at midnight: "13:05:59.555", "09:00:00 on day 2".
 std::string instant(Time time);
 
+/// The same with all three decimals, so that several line up.
+std::string instant_in_column(Time time);
+
 /// "24/s", "1.42/s", "0.0167/s".
 std::string rate(double per_second);
 

@@ -2,19 +2,27 @@
 
 namespace acksim {
 
+Interest AttemptRecorder::interest() const {
+  using enum FactKind;
+  return {{Published, Started, Committed, Ended, Settled}};
+}
+
 void AttemptRecorder::note(const Fact& fact) {
-  const auto row_of_execution = [&]() -> Attempt& { return open_[fact.message][fact.execution - 1]; };
+  const auto row_of_execution = [&]() -> Attempt& { return open_.at(fact.message)[fact.execution - 1]; };
   switch (fact.kind) {
-    case FactKind::Published:
-      open_[fact.message].push_back({.message = fact.message,
-                                     .task = fact.task,
-                                     .queue = fact.queue,
-                                     .published = fact.published,
-                                     .parent = fact.parent});
+    case FactKind::Published: {
+      auto& rows = open_.insert(fact.message);
+      if (rows.size() != 1) rows.resize(1);
+      rows.front() = {.message = fact.message,
+                      .task = fact.task,
+                      .queue = fact.queue,
+                      .published = fact.published,
+                      .parent = fact.parent};
       break;
+    }
     case FactKind::Started: {
-      std::vector<Attempt>& rows = open_[fact.message];
-      rows.resize(fact.execution);
+      auto& rows = open_.at(fact.message);
+      if (rows.size() != fact.execution) rows.resize(fact.execution);
       rows.back() = {.message = fact.message,
                      .task = fact.task,
                      .queue = fact.queue,
@@ -34,9 +42,10 @@ void AttemptRecorder::note(const Fact& fact) {
       break;
     }
     case FactKind::Settled: {
-      auto node = open_.extract(fact.message);
-      for (Attempt& row : node.mapped()) row.fate = fact.fate;
-      sink_(node.mapped());
+      auto& rows = open_.at(fact.message);
+      for (Attempt& row : rows) row.fate = fact.fate;
+      sink_({rows.data(), rows.size()});
+      open_.erase(fact.message);
       break;
     }
     default: break;

@@ -3,10 +3,11 @@
 #include <cstdint>
 #include <functional>
 #include <span>
-#include <unordered_map>
-#include <vector>
+
+#include <boost/container/small_vector.hpp>
 
 #include "study/trace/observer.hpp"
+#include "study/trace/serial_map.hpp"
 
 namespace acksim {
 
@@ -35,10 +36,11 @@ class AttemptRecorder final : public Observer {
 
   explicit AttemptRecorder(Sink sink) : sink_(std::move(sink)) {}
   void note(const Fact& fact) override;
+  [[nodiscard]] Interest interest() const override;
 
  private:
   Sink sink_;
-  std::unordered_map<std::uint32_t, std::vector<Attempt>> open_;
+  SerialMap<boost::container::small_vector<Attempt, 1>> open_;
 };
 
 }  // namespace acksim

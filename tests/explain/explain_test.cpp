@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include <nlohmann/json.hpp>
+
 #include "study/explain/narrator.hpp"
 #include "study/explain/remarks.hpp"
 #include "study/explain/render.hpp"
@@ -180,6 +182,42 @@ TEST_CASE("the stories of a run add up to its metrics", "[explain][long]") {
     CHECK(sums == std::array{result[Metric::Executions], result[Metric::Effects], result[Metric::Lost],
                              result[Metric::Ready]});
   }
+}
+
+TEST_CASE("a narrator that listens only around its message tells the same story") {
+  int late_stories = 0;
+  for (std::uint64_t seed = 2; seed <= 300; ++seed) {
+    const Scenario scenario = seed % 2 == 0 ? random_scenario(seed) : random_mix(seed);
+    Simulation simulation{scenario};
+    const RunResult result = simulation.run(1);
+    const auto last = static_cast<std::uint32_t>(result[Metric::Published]);
+    if (last == 0 || result[Metric::Executions] > 2000) continue;
+    const std::array messages{1U, last / 2 + 1, last};
+    Narrator always{scenario, messages};
+    Narrator sometimes{scenario, messages, result};
+    simulation.run(1, always);
+    simulation.watch(1, sometimes);
+    late_stories += last > 2 * result.highlights.longest_overlap + 4 ? 1 : 0;
+    for (const std::uint32_t message : messages) {
+      INFO("seed " << seed << ", message " << message);
+      CHECK(to_json(sometimes.story(message, result.ending).value_or(Story{})) ==
+            to_json(always.story(message, result.ending).value_or(Story{})));
+    }
+  }
+  CHECK(late_stories >= 10);
+}
+
+TEST_CASE("the steps of a long run are told in clock times") {
+  const Document document = Document::parse(R"(
+[queues.jobs]
+[tasks.job]
+count = 2
+arrivals = { every = "13h" }
+duration = "1s"
+[workers.w]
+)");
+  const std::string told = render(explain_messages(document, {.messages = {2}}));
+  CHECK(says(told, "13:00:00.000  It is published"));
 }
 
 }  // namespace acksim::testing

@@ -100,7 +100,9 @@ TEST_CASE("a short burst has its true peak in the overview and on the dashboard"
   REQUIRE(peak > 250);
   CHECK(std::ranges::max(drawn.panel.timeline.queues[0].ready) == peak);
 
-  const Dashboard dashboard = dashboard_of(drawn.scenario, drawn.run);
+  DashboardRecorder recorder{drawn.scenario, drawn.run};
+  Simulation{drawn.scenario}.watch(1, recorder);
+  const Dashboard dashboard = recorder.dashboard();
   const std::vector<double>& ready = dashboard.charts[0].lines[0].values;
   const auto highest = std::ranges::max_element(ready);
   CHECK(*highest == peak);
@@ -113,6 +115,23 @@ TEST_CASE("a short burst has its true peak in the overview and on the dashboard"
   CHECK(total("messages lost") == drawn.run.result[Metric::Lost]);
   CHECK(total("workers stopped by a deploy") == 0);
   CHECK(dashboard.waits.front().share == drawn.run.result[share_of(WaitCause::NoFreeSlot)]);
+}
+
+TEST_CASE("measuring the first run for the charts changes neither the figures nor the page") {
+  Document document = busy_hour();
+  document.set("until=1h");
+  document.set("tasks.job.arrivals={ every = '250ms' }");
+  document.set("tasks.job.duration=1s");
+  const auto page_with = [&](bool for_charts) {
+    const CellResult cell = run(document, {.for_charts = for_charts}).cells.front();
+    CHECK(cell.endings.notable.window == (for_charts ? 10s : 0s));
+    RunPage page{document, {.stories = false}};
+    page.add(cell);
+    return to_json(page.page()).dump();
+  };
+  const std::string page = page_with(true);
+  CHECK(testing::says(page, "worker crashes"));
+  CHECK(page == page_with(false));
 }
 
 TEST_CASE("lanes go to the workers that crashed and to the deepest queues") {

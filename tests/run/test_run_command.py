@@ -139,7 +139,7 @@ def test_a_growing_backlog_is_flagged():
     line = "jobs.toml --set tasks.job.count=3000 --sweep workers.w.count=1,4"
     assert [cell["ending"]["backlog_grows"] for cell in cells(line)] == [3, 0]
     [p95] = [line for line in run(line).stdout.splitlines() if "latency p95" in line]
-    assert p95.count("rising") == 1
+    assert p95.count("and growing") == 1
 
 
 def test_the_warm_up_stays_out_of_the_latencies():

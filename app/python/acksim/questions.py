@@ -48,8 +48,8 @@ def explain(
         case: Only this case or cell, by its name or its number from 1.
         replication: The replication to explain; by default the most eventful.
         set: Overrides by path, as in {"workers.w.count": 3}.
-        seed: The seed of the random draws.
-        replications: How often to run each cell, on fresh draws.
+        seed: The seed of the random numbers.
+        replications: How many times to run each cell, each with new random numbers.
 
     Returns:
         One row for each step. `text` tells the stories.
@@ -101,7 +101,7 @@ def check(
         case: Only this case or cell, by its name or its number from 1.
         save: A folder for a scenario file of each counterexample.
         set: Overrides by path, as in {"workers.w.count": 3}.
-        seed: The seed of the random draws.
+        seed: The seed of the random numbers.
         jobs: Threads to use; every core by default. No result depends on it.
 
     Returns:
@@ -147,8 +147,8 @@ def tune(
         case: Only this case or cell, by its name or its number from 1.
         exhaustive: Runs every setting in full.
         set: Overrides by path, as in {"workers.w.count": 3}.
-        seed: The seed of the random draws.
-        replications: How often to run each cell, on fresh draws.
+        seed: The seed of the random numbers.
+        replications: How many times to run each cell, each with new random numbers.
         jobs: Threads to use; every core by default. No result depends on it.
 
     Returns:
@@ -194,8 +194,8 @@ def estimate(
         scenario: A file, the name of a bundled example, a dict shaped like the file, or a `Scenario`.
         theory_only: Simulates nothing.
         set: Overrides by path, as in {"workers.w.count": 3}.
-        seed: The seed of the random draws.
-        replications: How often to run each cell, on fresh draws.
+        seed: The seed of the random numbers.
+        replications: How many times to run each cell, each with new random numbers.
         jobs: Threads to use; every core by default. No result depends on it.
 
     Returns:
@@ -237,7 +237,7 @@ def plan(
         case: Only this case or cell, by its name or its number from 1.
         runs: For how many replications.
         set: Overrides by path, as in {"workers.w.count": 3}.
-        seed: The seed of the random draws.
+        seed: The seed of the random numbers.
 
     Returns:
         For each cell, every setting in force, and the messages and faults that its first runs would draw.

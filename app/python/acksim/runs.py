@@ -51,9 +51,9 @@ def run(scenario: ScenarioLike, **options: Unpack[RunOptions]) -> RunResult:
         scenario: A file, the name of a bundled example, a dict shaped like the file, or a `Scenario`.
         set: Overrides by path, as in {"workers.w.count": 3}.
         keep_expect: Holds the run to `[expect]` under `set` too.
-        seed: The seed of the random draws.
-        replications: How often to run each cell, on fresh draws.
-        warmup: Leaves messages published before it out of times and throughput.
+        seed: The seed of the random numbers.
+        replications: How many times to run each cell, each with new random numbers.
+        warmup: Leaves the messages published before this time out of latency, wait and throughput.
         window: The length of the stretches for `series` and for the worst stretch.
         case: Only this case or cell, by its name or its number from 1.
         jobs: Threads to use; every core by default. No result depends on it.
@@ -116,7 +116,7 @@ def attempts(scenario: ScenarioLike, **options: Unpack[RunOptions]) -> pd.DataFr
         One row for each execution.
     """
     request = _Request(scenario, None, **options)
-    return frames.from_columns(request.study(request.cells, 1).attempts())
+    return frames.from_columns(request.study(request.cells, threads(request.jobs)).attempts())
 
 
 @checked(RunOptions)

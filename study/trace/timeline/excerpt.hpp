@@ -4,8 +4,8 @@
 #include <deque>
 #include <variant>
 
-#include "study/report/landmarks.hpp"
-#include "study/report/timeline.hpp"
+#include "study/trace/timeline/landmarks.hpp"
+#include "study/trace/timeline/timeline.hpp"
 
 namespace acksim::report {
 
@@ -28,6 +28,10 @@ class Excerpt {
 
   [[nodiscard]] bool is_open() const { return room_ > 0; }
 
+  /// Only while a window is expected does it remember what has just happened.
+  void expect_window(bool is_expected, Time now);
+  [[nodiscard]] bool expects_window() const { return expects_window_; }
+
   /// Opens a window. None may be open.
   void look_at(std::uint32_t message, std::string label, Time now);
 
@@ -37,6 +41,7 @@ class Excerpt {
  private:
   void spend(Time now);
   void set_aside(const std::variant<Item, Depth>& entry);
+  void forget_oldest();
 
   Timeline& timeline_;
   std::size_t room_;  // Left in the open window; 0 between windows.
@@ -45,6 +50,7 @@ class Excerpt {
   std::deque<std::variant<Item, Depth>> recent_;
   std::vector<Depth> before_recent_;  // Of each queue, as `recent_` begins.
   Time recent_from_{};
+  bool expects_window_ = true;
 };
 
 }  // namespace acksim::report

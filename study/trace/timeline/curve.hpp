@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <vector>
 
 #include "sim/time.hpp"
@@ -27,7 +26,7 @@ class Curve {
     Time most{};
   };
 
-  std::map<std::uint64_t, Bin> bins_;
+  std::vector<Bin> bins_;  // Up to the highest in use.
   std::int64_t count_ = 0;
 };
 

@@ -1,4 +1,4 @@
-#include "study/report/excerpt.hpp"
+#include "study/trace/timeline/excerpt.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -15,17 +15,28 @@ Excerpt::Excerpt(Timeline& timeline, Room room)
 void Excerpt::add(const Item& item) {
   if (room_ == 0 && item.from >= timeline_.windows.back().to) {
     if (is_about_worker(item.kind)) landmarks_.add(item);
-    return set_aside(item);
+    if (expects_window_) set_aside(item);
+    return;
   }
   timeline_.items.push_back(item);
   if (room_ > 0) spend(item.to);
 }
 
 void Excerpt::add(const Depth& depth) {
+  if (!expects_window_) {
+    before_recent_[depth.queue] = depth;
+    return;
+  }
   if (room_ == 0) return set_aside(depth);
   timeline_.depths.push_back(depth);
   before_recent_[depth.queue] = depth;
   spend(depth.time);
+}
+
+void Excerpt::expect_window(bool is_expected, Time now) {
+  if (std::exchange(expects_window_, is_expected) == is_expected) return;
+  while (!recent_.empty()) forget_oldest();
+  recent_from_ = now;
 }
 
 void Excerpt::look_at(std::uint32_t message, std::string label, Time now) {
@@ -53,7 +64,10 @@ void Excerpt::spend(Time now) {
 
 void Excerpt::set_aside(const std::variant<Item, Depth>& entry) {
   recent_.push_back(entry);
-  if (recent_.size() <= later_room_ / 2) return;
+  if (recent_.size() > later_room_ / 2) forget_oldest();
+}
+
+void Excerpt::forget_oldest() {
   if (const auto* depth = std::get_if<Depth>(&recent_.front())) {
     before_recent_[depth->queue] = *depth;
     recent_from_ = depth->time;

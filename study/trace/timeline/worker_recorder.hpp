@@ -6,20 +6,20 @@
 #include <utility>
 
 #include "models/protocol/fact.hpp"
-#include "study/report/excerpt.hpp"
-#include "study/report/level.hpp"
+#include "study/trace/timeline/excerpt.hpp"
+#include "study/trace/timeline/level.hpp"
 
 namespace acksim::report {
 
 /// An item that begins with this fact; an instant unless it is closed later.
-Item item_at(const Fact& fact, ItemKind kind, std::uint32_t slot);
+Item item_at(const Fact& fact, ItemKind kind, std::uint32_t lane, std::uint32_t slot);
 
 /// Turns the facts about one worker into items.
 class WorkerRecorder {
  public:
-  WorkerRecorder(WorkerId worker, WorkerLanes& lanes, Excerpt& excerpt, std::size_t buffer_room, Time end)
-      : lanes_(lanes), excerpt_(excerpt), buffer_room_(buffer_room), busy_(end), held_(end) {
-    states_[ItemKind::Down] = {.kind = ItemKind::Down, .owner = worker};
+  WorkerRecorder(std::uint32_t lane, WorkerLanes& lanes, Excerpt& excerpt, std::size_t buffer_room, Time end)
+      : lane_(lane), lanes_(lanes), excerpt_(excerpt), buffer_room_(buffer_room), busy_(end), held_(end) {
+    states_[ItemKind::Down] = {.kind = ItemKind::Down, .owner = lane};
   }
 
   void note(const Fact& fact);
@@ -49,12 +49,13 @@ class WorkerRecorder {
 
   using Placed = std::pair<std::uint64_t, std::uint32_t>;  // A delivery and its slot.
 
+  std::uint32_t lane_;
   WorkerLanes& lanes_;
   Excerpt& excerpt_;
   std::size_t buffer_room_;  // For further held spans at one time.
   std::map<std::uint64_t, Holding> holdings_;
-  std::map<std::uint64_t, std::uint32_t> running_;
-  std::deque<Placed> ended_;  // The latest first.
+  std::map<std::uint64_t, std::uint32_t> running_;  // These two place the acks that a window may show.
+  std::deque<Placed> ended_;                        // The latest first.
   std::map<std::uint32_t, Item> blocked_;
   std::map<ItemKind, Item> states_;
   Level busy_;

@@ -1,4 +1,4 @@
-#include "study/report/landmarks.hpp"
+#include "study/trace/timeline/landmarks.hpp"
 
 #include <algorithm>
 #include <set>

@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "study/report/timeline.hpp"
+#include "study/trace/timeline/timeline.hpp"
 
 namespace acksim::report {
 

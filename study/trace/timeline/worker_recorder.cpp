@@ -1,4 +1,4 @@
-#include "study/report/worker_recorder.hpp"
+#include "study/trace/timeline/worker_recorder.hpp"
 
 #include <algorithm>
 #include <array>
@@ -24,9 +24,9 @@ ItemKind kind_of(Signal signal) {
 
 }  // namespace
 
-Item item_at(const Fact& fact, ItemKind kind, std::uint32_t slot) {
+Item item_at(const Fact& fact, ItemKind kind, std::uint32_t lane, std::uint32_t slot) {
   const Time time = std::max(fact.time, Time{});
-  return {kind, fact.reason, fact.worker, slot, fact.message, fact.execution, time, time, fact.parent};
+  return {kind, fact.reason, lane, slot, fact.message, fact.execution, time, time, fact.parent};
 }
 
 template <class Key>
@@ -41,9 +41,10 @@ void WorkerRecorder::note(const Fact& fact) {
     case FactKind::Due: return hold_as(fact, ItemKind::Held);
     case FactKind::Forgotten: return release(fact.delivery, kNone, fact.time);
     case FactKind::Started: return start(fact);
-    case FactKind::Blocked: blocked_[fact.slot] = item_at(fact, ItemKind::Blocked, fact.slot); return;
+    case FactKind::Blocked: blocked_[fact.slot] = item_at(fact, ItemKind::Blocked, lane_, fact.slot); return;
     case FactKind::LockHeld:
-      if (fact.reason == Reason::LockWaits) blocked_[fact.slot] = item_at(fact, ItemKind::Blocked, fact.slot);
+      if (fact.reason == Reason::LockWaits)
+        blocked_[fact.slot] = item_at(fact, ItemKind::Blocked, lane_, fact.slot);
       return;
     case FactKind::LockTaken:
     case FactKind::TurnedAway:
@@ -83,11 +84,11 @@ void WorkerRecorder::close_all(Time now) {
 }
 
 void WorkerRecorder::enter(const Fact& fact, ItemKind state) {
-  if (!states_.contains(ItemKind::Down)) states_.try_emplace(state, item_at(fact, state, kNone));
+  if (!states_.contains(ItemKind::Down)) states_.try_emplace(state, item_at(fact, state, lane_, kNone));
 }
 
 void WorkerRecorder::hold(const Fact& fact) {
-  holdings_[fact.delivery] = {item_at(fact, ItemKind::Held, kNone), buffer_room_ > 0};
+  holdings_[fact.delivery] = {item_at(fact, ItemKind::Held, lane_, kNone), buffer_room_ > 0};
   if (buffer_room_ > 0) {
     --buffer_room_;
   } else {
@@ -99,7 +100,7 @@ void WorkerRecorder::hold(const Fact& fact) {
 void WorkerRecorder::hold_as(const Fact& fact, ItemKind kind) {
   const auto found = holdings_.find(fact.delivery);
   if (found == holdings_.end() || !found->second.drawn) return;
-  close(std::exchange(found->second.item, item_at(fact, kind, kNone)), fact.time);
+  close(std::exchange(found->second.item, item_at(fact, kind, lane_, kNone)), fact.time);
 }
 
 /// The delivery leaves the buffer, for a slot or for good.
@@ -121,7 +122,7 @@ void WorkerRecorder::release(std::uint64_t delivery, std::uint32_t slot, Time no
 void WorkerRecorder::start(const Fact& fact) {
   release(fact.delivery, fact.slot, fact.time);
   busy_.set(busy_.count() + 1, fact.time);
-  running_[fact.delivery] = fact.slot;
+  if (excerpt_.expects_window()) running_[fact.delivery] = fact.slot;
   if (fact.redelivered) mark(fact, ItemKind::Redelivery);
 }
 
@@ -130,16 +131,16 @@ void WorkerRecorder::end(const Fact& fact) {
   close(blocked_, fact.slot, fact.time);
   busy_.set(busy_.count() - 1, fact.time);
   running_.erase(fact.delivery);
-  ended_.emplace_front(fact.delivery, fact.slot);
+  if (excerpt_.expects_window()) ended_.emplace_front(fact.delivery, fact.slot);
   if (ended_.size() > kRemembered) ended_.pop_back();
-  Item item = item_at(fact, kind_of(fact.outcome), fact.slot);
+  Item item = item_at(fact, kind_of(fact.outcome), lane_, fact.slot);
   item.from = fact.started;
   add_if_drawn(item);
 }
 
 /// An ack belongs to the slot that runs its delivery, which an early one does not know yet.
 void WorkerRecorder::answer(const Fact& fact, ItemKind kind) {
-  Item item = item_at(fact, kind, kNone);
+  Item item = item_at(fact, kind, lane_, kNone);
   if (const auto held = holdings_.find(fact.delivery); held != holdings_.end()) {
     if (fact.reason == Reason::EarlyAck) {
       held->second.early_ack = item;
@@ -155,13 +156,15 @@ void WorkerRecorder::answer(const Fact& fact, ItemKind kind) {
 }
 
 void WorkerRecorder::signal(const Fact& fact) {
-  add_if_drawn(item_at(fact, kind_of(fact.signal), fact.target == Target::Child ? fact.slot : kNone));
+  add_if_drawn(item_at(fact, kind_of(fact.signal), lane_, fact.target == Target::Child ? fact.slot : kNone));
   if (fact.target == Target::Child) return;
   if (fact.signal == Signal::Stop) enter(fact, ItemKind::Frozen);
   if (fact.signal == Signal::Cont) close(states_, ItemKind::Frozen, fact.time);
 }
 
-void WorkerRecorder::mark(const Fact& fact, ItemKind kind) { add_if_drawn(item_at(fact, kind, fact.slot)); }
+void WorkerRecorder::mark(const Fact& fact, ItemKind kind) {
+  add_if_drawn(item_at(fact, kind, lane_, fact.slot));
+}
 
 void WorkerRecorder::add_if_drawn(const Item& item) {
   if (item.slot == kNone || item.slot < lanes_.slots) excerpt_.add(item);
