@@ -5,6 +5,7 @@ import io
 import json
 import os
 import pty
+import re
 import resource
 import shlex
 import signal
@@ -87,7 +88,7 @@ def test_the_table_reconciles_and_tells_what_went_wrong():
 
 def test_the_offered_explain_command_tells_of_the_same_loss():
     table = run(f"profile-a --sweep faults.0.at=30s,1s --set 'title={'a --b ' * 7}'").stdout
-    offered = table.split("Step by step: ")[1].split("\n\n")[0]
+    offered = re.split(r"\n[-\n]", table.split("Step by step: ")[1])[0]
     assert "\\\n" in offered
     assert "Message 2 was lost" in subprocess.check_output(["sh", "-c", offered], text=True)
 
