@@ -117,9 +117,10 @@ std::optional<Remark> limit_remark(const RunResult& result) {
   std::string cause;
   switch (ending.stop) {
     case Stop::Backlog:
-      cause = fmt::format("the broker and the workers held over {} copies of messages, the limit{}",
-                          text::number(kMostCopies),
-                          result.backlog_grows ? ", as work arrives faster than it is done" : "");
+      cause =
+          fmt::format("{} unfinished{}, and acksim cannot hold a backlog that is or would become so large",
+                      text::counted(result[Metric::Unfinished], "message was", "messages were"),
+                      result.backlog_grows ? " because work arrives faster than it is done" : "");
       break;
     case Stop::TooMany:
       cause = fmt::format("it had published {} messages, the limit", text::number(kMostMessages));

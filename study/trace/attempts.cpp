@@ -1,6 +1,14 @@
 #include "study/trace/attempts.hpp"
 
 namespace acksim {
+namespace {
+
+/// What the rows of one message have in common.
+Attempt untouched(const Attempt& row) {
+  return {.message = row.message, .task = row.task, .published = row.published, .parent = row.parent};
+}
+
+}  // namespace
 
 Interest AttemptRecorder::interest() const {
   using enum FactKind;
@@ -22,16 +30,13 @@ void AttemptRecorder::note(const Fact& fact) {
     }
     case FactKind::Started: {
       auto& rows = open_.at(fact.message);
-      if (rows.size() != fact.execution) rows.resize(fact.execution);
-      rows.back() = {.message = fact.message,
-                     .task = fact.task,
-                     .queue = fact.queue,
-                     .worker = fact.worker,
-                     .retries = fact.retries,
-                     .redelivered = fact.redelivered,
-                     .published = fact.published,
-                     .started = fact.time,
-                     .parent = rows.front().parent};
+      if (rows.size() != fact.execution) rows.resize(fact.execution, untouched(rows.front()));
+      Attempt& row = rows.back();
+      row.queue = fact.queue;
+      row.worker = fact.worker;
+      row.retries = fact.retries;
+      row.redelivered = fact.redelivered;
+      row.started = fact.time;
       break;
     }
     case FactKind::Committed: row_of_execution().committed = fact.time; break;

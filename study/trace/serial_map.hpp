@@ -37,7 +37,7 @@ class SerialMap {
   }
 
  private:
-  static constexpr std::size_t kLargestRing = 4096;  // It stays in the processor's cache.
+  static constexpr std::size_t kLargestRing = 1024;  // It stays in the processor's cache.
 
   struct Slot {
     std::uint64_t key = 0;
