@@ -243,6 +243,10 @@ struct WorkerRules {
   /// The end of a task does not wake its loop, so an answer waits for a message or a timer: at most this
   /// long.
   Time longest_answer_wait{};
+  /// Once this many messages have joined a rate limit's line without it emptying, the worker can sleep past
+  /// its tokens, each time for up to `oversleep`. 0 is never.
+  std::uint32_t oversleeps_from = 0;
+  Time oversleep{};
   Time listens_for_peers{};     // From connecting until it consumes.
   bool hears_peers = false;     // Their heartbeats wake it.
   bool has_own_loop = false;    // An event loop with periodic timers.

@@ -33,7 +33,7 @@ enum class FactKind : std::uint8_t {
   Delivered,   // It left its queue.
   Received,    // The worker holds it.
   Deferred,    // It may not run yet: reason, until (kNever if unknown).
-  Due,         // It may run again, and joins the worker's line.
+  Due,         // It may run again, and joins the worker's line: reason, if that is late.
   AckSent,     // reason
   RejectSent,  // reason, requeue
   AckLost,     // An ack or a reject could not be sent or never arrived: reason.

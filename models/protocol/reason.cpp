@@ -48,6 +48,10 @@ ReasonText text_of(Reason reason) {
     case BrokerDelay:
       return {"broker_delay", "the broker holds the whole seconds of a countdown", "exchange_type"};
     case RateLimit: return {"rate_limit", "the task's rate limit had no token left", "rate_limit"};
+    case TimersPiledUp:
+      return {"timers_piled_up",
+              "the timers of the rate limit had piled up, and the worker's loop slept past the token",
+              "rate_limit"};
     case ResourceBusy: return {"resource_busy", "others held the lock", "capacity"};
     case PoolFull: return {"pool_full", "other processes held every connection of the pool", "capacity"};
     case RateSpent: return {"rate_spent", "the calls of all workers had used up a resource's rate", "rate"};

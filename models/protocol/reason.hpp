@@ -43,6 +43,7 @@ enum class Reason : std::uint8_t {
   Countdown,
   BrokerDelay,
   RateLimit,
+  TimersPiledUp,
   ResourceBusy,
   PoolFull,
   RateSpent,

@@ -172,7 +172,7 @@ class Publisher {
   }
 
   /// Sends what the publisher has time for, and sets a timer for the rest.
-  [[gnu::noinline]] void send_paced(auto port) {
+  [[gnu::noinline, gnu::flatten]] void send_paced(auto port) {
     while (!outbox_.empty()) {
       if (free_at_ > port.now()) return port.soon(free_at_, Free{});
       if (port.is_overfull()) return;

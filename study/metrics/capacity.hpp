@@ -18,8 +18,11 @@ class QueueClocks {
   [[nodiscard]] Time changed() const { return changed_; }
 
   [[nodiscard]] ByCause<Time, kQueueCauses> read(Time now) const {
-    ByCause<Time, kQueueCauses> reading = spent_;
-    reading[cause_] += now - changed_;
+    // Adding to one place of a copy would stall whoever reads it whole.
+    ByCause<Time, kQueueCauses> reading;
+    for (std::size_t cause = 0; cause < kQueueCauses; ++cause)
+      reading.values[cause] =
+          spent_.values[cause] + (static_cast<WaitCause>(cause) == cause_ ? now - changed_ : 0s);
     return reading;
   }
 

@@ -36,6 +36,14 @@ struct HeldCountdowns {
   Time time{};
 };
 
+/// The messages that got their rate limit's token late, because the limit's timers had piled up.
+struct LateTokens {
+  std::int64_t count = 0;
+  TaskId task = kNone;  // These three are of the first.
+  std::uint32_t message = 0;
+  Time time{};
+};
+
 /// The largest backlog of one queue: messages that were due and had not started, in the queue or a worker.
 struct BacklogPeak {
   std::int32_t size = 0;  // 0 if there never were many more than the workers have slots.
@@ -73,6 +81,7 @@ struct Findings {
   std::vector<WaitExample> wait_examples;
   std::vector<BrokenWorkflows> broken_workflows;
   HeldCountdowns held_countdowns;
+  LateTokens late_tokens;
   BacklogPeak backlog_peak;
   QueueId growing_queue = kNone;  // Where the backlog grew most, if it grows.
 };

@@ -11,6 +11,7 @@ void Incidents::reset() {
   std::ranges::fill(workers_, Worker{});
   for (std::vector<Harm>& harms : harms_) harms.clear();
   exits_.clear();
+  late_tokens_ = {};
 }
 
 void Incidents::finish(Findings& findings) const {
@@ -19,6 +20,7 @@ void Incidents::finish(Findings& findings) const {
     for (const Harm& harm : harms) findings.harms.push_back(harm);
   }
   findings.exits = exits_;
+  findings.late_tokens = late_tokens_;
 }
 
 /// What ran, what was held and what was on its way are all lost to one death, so they have one cause.

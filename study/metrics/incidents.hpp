@@ -27,6 +27,10 @@ class Incidents {
         if (fact.reason == Reason::RolledBack || fact.reason == Reason::PublishedAgain)
           on_taken(*fact.message_notes, fact.reason);
         return;
+      case Due:
+        if (fact.reason == Reason::TimersPiledUp && late_tokens_.count++ == 0)
+          late_tokens_ = {1, fact.task, fact.message, fact.time};
+        return;
       case Requeued:
       case Dropped: return on_taken(*fact.message_notes, fact.reason);
       case Committed:
@@ -64,6 +68,7 @@ class Incidents {
   std::vector<Worker> workers_;
   std::vector<std::vector<Harm>> harms_;  // By task.
   std::vector<WorkerExits> exits_;
+  LateTokens late_tokens_;
 };
 
 }  // namespace acksim

@@ -40,7 +40,7 @@ unsigned eventfulness(const RunResult& result) {
   // The lesser findings count only where there is no other, so that they do not tell two harms apart.
   if (score > 0) return 4 * score;
   if (std::ranges::any_of(result.findings.exits, is_unplanned)) return 3;
-  if (holds_many_countdowns(result)) return 2;
+  if (holds_many_countdowns(result) || result.findings.late_tokens.count > 0) return 2;
   return has_long_wait(result) ? 1 : 0;
 }
 

@@ -179,6 +179,20 @@ TEST_CASE("rate_limit is one token for each task and worker", "[rules]") {
   SECTION("for each worker") {
     CHECK(run.with("workers.a.count = 2; tasks.job.arrivals.burst = 8").times(Started) == "0 0 0 0 1 1 2 2");
   }
+  SECTION("under a backlog its timers pile up, and it slows to about one a second") {
+    const auto starts_by = [&](const std::string& more) {
+      const Run long_run = run.with(
+          "until = 30s; timing.overheads = measured; workers.a.concurrency = 2; tasks.job.arrivals.burst = "
+          "400;"
+          "tasks.job.duration = 20ms; tasks.job.options.rate_limit = 10/s;" +
+          more);
+      return std::ranges::count(long_run.times(Started), ' ') + 1;
+    };
+    // Prefork makes five passes for each task, which keep up with 50 timers. Threads make one.
+    CHECK(starts_by("workers.a.pool = prefork") == Approx(44 + 25).margin(3));
+    CHECK(starts_by("workers.a.pool = threads") == Approx(14 + 28).margin(3));
+    CHECK(starts_by("workers.a.pool = gevent; workers.a.concurrency = 100") > 290);
+  }
   SECTION("spent on receipt") {
     CHECK(run.with("tasks.job.duration = [5s, 0s, 0s, 0s]").times(Started) == "0 5 5 5");
   }

@@ -131,6 +131,7 @@ class BlockingLoop {
     phase_ = Phase::Window;
     began_ = port.now();
     worker_.wakes_.on_pass(began_);
+    worker_.inbox_.limits().begin_pass(!is_green_);
     wake_at_ = kNever;
     has_polled_ = false;
     is_calling_ = worker_.window_.has_changed() && !worker_.send_window(port);
@@ -199,11 +200,10 @@ class BlockingLoop {
     if (unread_.empty()) return false;
     Inbox& inbox = worker_.inbox_;
     const std::uint32_t in_line = inbox.in_line();
-    Delivery& delivery = take_front(unread_);
-    worker_.read(port, delivery);
+    worker_.read(port, take_front(unread_));
     if (inbox.in_line() > in_line) {
       // It does not wait behind the tasks whose timers are due.
-      inbox.take(delivery);
+      Delivery& delivery = inbox.take_newest();
       if (worker_.hand_over(port, delivery) && delivery.slot == kNone) {
         blocked_on_ = &delivery;
         blocked_since_ = port.now();
@@ -232,8 +232,12 @@ class BlockingLoop {
           wake_at_ = std::min(wake_at_, std::max(port.now(), next_timeout_of_full_window()));
       }
     }
-    if (has_something_to_do)
+    if (RateLimits& limits = worker_.inbox_.limits(); limits.is_pass_full()) {
+      limits.oversleep();
+      wake_at_ = std::min(wake_at_, worker_.wakes_.end_of_oversleep(port));
+    } else if (has_something_to_do) {
       wake_at_ = std::min(wake_at_, is_green_ ? next_green_wake(port) : worker_.wakes_.next(port));
+    }
     worker_.set_wake(port, wake_at_);
   }
 

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <vector>
-
 #include "models/contract/description.hpp"
 #include "models/frameworks/celery/memory/memory.hpp"
+#include "models/frameworks/celery/rate_limits.hpp"
 #include "models/frameworks/celery/window.hpp"
 #include "models/protocol/fact.hpp"
 #include "models/protocol/records.hpp"
@@ -17,22 +16,16 @@ class Inbox {
   struct Due {
     Delivery* delivery;
     Stamp timer;
-    Reason waited_for;
   };
 
-  Inbox(const WorkerRules& rules, Memory& memory) : rules_(rules), memory_(memory) {}
+  Inbox(const WorkerSpec& spec, Memory& memory) : rules_(*spec.rules), limits_(spec), memory_(memory) {}
 
   void reset() {
     line_.clear();
     waiting_.clear();
     due_.clear();
+    limits_.reset();
     in_line_ = 0;
-  }
-
-  /// A bucket is full at boot, and its clock runs from then.
-  void boot(Time time) {
-    booted_ = time;
-    next_token_.clear();
   }
 
   void forget(auto port, Reason reason, bool keeps_countdowns = false) {
@@ -41,29 +34,29 @@ class Inbox {
     const auto is_forgotten = [&](const Delivery& delivery) {
       return !keeps_countdowns || delivery.envelope.eta < port.now();
     };
-    waiting_.remove_and_dispose_if(is_forgotten, [&](Delivery* delivery) {
-      memory_.release(*delivery);
-      port.abandon(*delivery, reason);
-    });
+    const auto let_go = [&](Delivery& delivery) {
+      memory_.release(delivery);
+      port.abandon(delivery, reason);
+    };
+    waiting_.remove_and_dispose_if(is_forgotten, [&](Delivery* delivery) { let_go(*delivery); });
+    limits_.forget(let_go);
     in_line_ = 0;
-    // The tokens that they were waiting for are not spent.
-    for (TaskId task = 0; task < next_token_.size(); ++task) {
-      Time& next = next_token_[task];
-      if (next > port.now()) next = port.now() + (next - port.now()) % rules_.tasks[task].token_interval;
-    }
   }
 
+  [[nodiscard]] RateLimits& limits() { return limits_; }
   [[nodiscard]] std::uint32_t in_line() const { return in_line_; }
-  [[nodiscard]] bool has_due_timers() const { return !due_.empty(); }
+  [[nodiscard]] bool has_due_timers() const { return !due_.empty() || limits_.needs_pass(); }
 
   Delivery& take() {
     --in_line_;
     return take_front(line_);
   }
 
-  void take(Delivery& delivery) {
+  Delivery& take_newest() {
     --in_line_;
-    unlink(delivery);
+    Delivery& delivery = line_.back();
+    line_.pop_back();
+    return delivery;
   }
 
   void put_back(Delivery& delivery) {
@@ -77,14 +70,13 @@ class Inbox {
     }
     window.widen();
     if (delivery.envelope.eta <= port.now()) return due_.push_back(delivery);
-    wait(port, delivery, delivery.envelope.eta, Reason::Countdown);
+    await_countdown(port, delivery);
   }
 
   /// Its timer fires in the next pass of the loop.
   void on_timer(Due event) {
     unlink(*event.delivery);
     memory_.release(*event.delivery);
-    if (event.waited_for == Reason::RateLimit) event.delivery->envelope.eta = -kNever;
     due_.push_back(*event.delivery);
   }
 
@@ -92,13 +84,10 @@ class Inbox {
     while (!due_.empty()) {
       Delivery& delivery = take_front(due_);
       port.note(FactKind::Due, delivery);
-      if (delivery.envelope.has_eta()) {
-        window.narrow();
-        limit_rate(port, delivery);
-      } else {
-        join_line(delivery);
-      }
+      window.narrow();
+      limit_rate(port, delivery);
     }
+    limits_.fire_timers(port, rules_.is_blocking, [&](Delivery& delivery) { release(delivery); });
   }
 
  private:
@@ -107,39 +96,40 @@ class Inbox {
     line_.push_back(delivery);
   }
 
+  void release(Delivery& delivery) {
+    memory_.release(delivery);
+    join_line(delivery);
+  }
+
   void limit_rate(auto port, Delivery& delivery) {
-    const Time interval = rules_.tasks[delivery.job().task].token_interval;
-    if (interval == 0s) [[likely]] {
+    if (rules_.tasks[delivery.job().task].token_interval == 0s) [[likely]] {
       return join_line(delivery);
     }
-    await_token(port, delivery, interval);
+    await_token(port, delivery);
   }
 
-  [[gnu::noinline]] void await_token(auto port, Delivery& delivery, Time interval) {
-    next_token_.resize(rules_.tasks.size(), -kNever);
-    Time& next = next_token_[delivery.job().task];
-    const Time passes = std::max(next, port.now());
-    // The bucket first reads its clock after its first token is spent.
-    next = std::min((next == -kNever ? booted_ : passes) + interval, kNever);
-    passes == port.now() ? join_line(delivery) : wait(port, delivery, passes, Reason::RateLimit);
+  [[gnu::noinline]] void await_token(auto port, Delivery& delivery) {
+    if (limits_.passes(delivery.job().task, port.now())) return join_line(delivery);
+    memory_.hold(port, delivery);
+    limits_.wait(port, delivery, [&](Delivery& other) { release(other); });
   }
 
-  [[gnu::noinline]] void wait(auto port, Delivery& delivery, Time until, Reason reason) {
-    port.note(FactKind::Deferred, delivery, {.reason = reason, .until = until});
+  [[gnu::noinline]] void await_countdown(auto port, Delivery& delivery) {
+    const Time until = delivery.envelope.eta;
+    port.note(FactKind::Deferred, delivery, {.reason = Reason::Countdown, .until = until});
     waiting_.push_back(delivery);
     memory_.hold(port, delivery);
     // Copies fall due at one instant, and then run in no fixed order.
-    port.at(until + Time{port.raced_choice(1000, 0)}, Due{&delivery, port.new_timer(delivery), reason});
+    port.at(until + Time{port.raced_choice(1000, 0)}, Due{&delivery, port.new_timer(delivery)});
   }
 
   const WorkerRules& rules_;
   List<Delivery> line_;
   List<Delivery> due_;
   std::uint32_t in_line_ = 0;
-  List<Delivery> waiting_;
+  RateLimits limits_;
+  List<Delivery> waiting_;  // For their countdowns.
   Memory& memory_;
-  Time booted_{};
-  std::vector<Time> next_token_;  // By task.
 };
 
 }  // namespace acksim::celery

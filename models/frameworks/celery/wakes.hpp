@@ -32,6 +32,15 @@ class Gossip {
     return now - phase_of(now) + (next == phases_.end() ? phases_.front() + kEventHeartbeat : *next);
   }
 
+  /// Without the heartbeats of the worker whose first was at this time.
+  [[nodiscard]] Time next_of_others(Time now, Time first) const {
+    const Time next = next_after(now);
+    if (next == kNever || std::ranges::count(phases_, phase_of(next)) > 1 ||
+        phase_of(next) != phase_of(first))
+      return next;
+    return phases_.size() == 1 ? kNever : next_after(next);
+  }
+
  private:
   static Time phase_of(Time time) { return (time % kEventHeartbeat + kEventHeartbeat) % kEventHeartbeat; }
 
@@ -80,6 +89,14 @@ class WakeClock {
     const Time next = std::min(next_timer(port.kIsPulled, port.now()), next_gossip(port.now()));
     if constexpr (port.kIsPulled) return std::min(next, port.next_empty_answer(spec_.id));
     return next;
+  }
+
+  /// When a loop that oversleeps its own timers wakes.
+  [[nodiscard]] Time end_of_oversleep(auto port) const {
+    Time end = port.now() + kOversleep;
+    if (spec_.rules->hears_peers) end = std::min(end, gossip_.next_of_others(port.now(), first_gossip_));
+    if constexpr (port.kIsPulled) return std::min(end, port.next_empty_answer(spec_.id));
+    return end;
   }
 
   [[nodiscard]] Time next_gossip(Time after) const {

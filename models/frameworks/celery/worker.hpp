@@ -25,8 +25,8 @@ class Worker {
     Stamp connection;
   };
   using Events = boost::mp11::mp_unique<boost::mp11::mp_append<
-      typename Pools::Events..., TypeList<Inbox::Due, WakeClock::Wake, LoopBegins, Connect, ShutdownStep,
-                                          PoolAutoscaler::Tick, Memory::Overrun>>>;
+      typename Pools::Events..., TypeList<Inbox::Due, RateLimits::Token, WakeClock::Wake, LoopBegins, Connect,
+                                          ShutdownStep, PoolAutoscaler::Tick, Memory::Overrun>>>;
 
   struct Shared {
     explicit Shared(const Description& description) : apps(kind().apps(description)) {}
@@ -52,7 +52,7 @@ class Worker {
         wakes_(spec, app_, shared.gossip),
         window_(spec, app_.settings->worker_prefetch_multiplier, app_.asks_to_share_window),
         memory_(spec),
-        inbox_(*spec.rules, memory_),
+        inbox_(spec, memory_),
         requests_(spec, app_, inbox_, memory_),
         pool_(spec, app_, requests_),
         shutdown_(spec, app_, *this),
@@ -77,7 +77,7 @@ class Worker {
 
   void start(auto port, bool /*is_first_start*/, Time head_start) {
     life_ = port.new_stamp();
-    inbox_.boot(port.now() - port.cost(*spec_.costs, Cost::Boot));
+    inbox_.limits().boot(port.now() - port.cost(*spec_.costs, Cost::Boot));
     connection_.start(port, head_start);
   }
 
@@ -177,9 +177,11 @@ class Worker {
 
   void handle(auto port, Inbox::Due event) {
     inbox_.on_timer(event);
-    if (!app_.pool->is_green) return wake(port);
-    start_due_tasks(port);
-    blocking_.run(port);
+    on_timer_due(port);
+  }
+
+  void handle(auto port, RateLimits::Token event) {
+    if (inbox_.limits().on_token(event.task, port.now())) on_timer_due(port);
   }
 
   void handle(auto port, PoolAutoscaler::Tick event) {
@@ -204,7 +206,9 @@ class Worker {
 
   void handle(auto port, WakeClock::Wake event) {
     if (event.life != life_ || !wakes_.rings(port.now())) return;
-    blocking_.is_running() ? blocking_.run(port) : wake(port);
+    if (blocking_.is_running()) return blocking_.run(port);
+    inbox_.limits().oversleeps() && port.now() < oversleep_ends_ ? set_wake(port, oversleep_ends_)
+                                                                 : wake(port);
   }
 
   void handle(auto port, LoopBegins event) {
@@ -295,9 +299,19 @@ class Worker {
       autoscaler_.await_tick(port, wakes_.origin(), {spec_.id, connection_.stamp()});
   }
 
+  void on_timer_due(auto port) {
+    if (app_.pool->is_green) {
+      start_due_tasks(port);
+      blocking_.run(port);
+    } else if (!inbox_.limits().oversleeps()) {
+      wake(port);
+    }
+  }
+
   /// A green worker's timers run beside its loop.
   void start_due_tasks(auto port) {
     if (!shutdown_.can_start_tasks()) return;
+    inbox_.limits().begin_pass(false);
     inbox_.fire_timers(port, window_);
     hand_over(port);
   }
@@ -378,17 +392,26 @@ class Worker {
 
   void finish_pass(auto port) {
     send_answers(port);
-    if (inbox_.has_due_timers()) [[unlikely]] {
+    inbox_.has_due_timers() ? fire_timers(port) : hand_over(port);
+    end_pass(port);
+    if (!inbox_.limits().is_pass_full()) return;
+    inbox_.limits().oversleep();
+    set_wake(port, oversleep_ends_ = wakes_.end_of_oversleep(port));
+  }
+
+  /// Writing a task to a child takes a further pass, which matters only where timers are left.
+  void fire_timers(auto port) {
+    std::uint32_t busy = 0;
+    do {  // NOLINT(cppcoreguidelines-avoid-do-while): there is always one pass.
+      busy = pool_.busy();
+      inbox_.limits().begin_pass(true);
       if (!app_.release.hands_over_after_timers) hand_over(port);
       inbox_.fire_timers(port, window_);
       if (app_.release.hands_over_after_timers) hand_over(port);
-      if (can_hand_over()) await_wake(port);
-      if (app_.launch->pool_autoscale)
-        autoscaler_.await_tick(port, wakes_.origin(), {spec_.id, connection_.stamp()});
-    } else {
-      hand_over(port);
-    }
-    end_pass(port);
+    } while (inbox_.limits().is_pass_full() && app_.pool->has_children && pool_.busy() > busy);
+    if (can_hand_over()) await_wake(port);
+    if (app_.launch->pool_autoscale)
+      autoscaler_.await_tick(port, wakes_.origin(), {spec_.id, connection_.stamp()});
   }
 
   void end_pass(auto port) {
@@ -490,6 +513,7 @@ class Worker {
   PoolAutoscaler autoscaler_;
   Stamp life_ = 0;
   Time frozen_since_ = kNever;
+  Time oversleep_ends_{};
 };
 
 }  // namespace acksim::celery
