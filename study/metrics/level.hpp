@@ -18,39 +18,43 @@ class Level {
   [[nodiscard]] double value() const { return value_; }
 
   void set(Time now, double value) {
-    catch_up(now);
+    whole_.catch_up(now, value_);
+    stretch_.catch_up(now, value_);
     value_ = value;
   }
 
   void add(Time now, double change) { set(now, value_ + change); }
 
   /// Since time zero.
-  Reading whole(Time now) {
-    catch_up(now);
-    return {whole_.area / 1e9, whole_.peak};
-  }
+  Reading whole(Time now) { return whole_.read(now, value_); }
 
   /// Since the last call.
   Reading take_stretch(Time now) {
-    catch_up(now);
-    const Reading taken = std::exchange(stretch_, {});
-    return {taken.area / 1e9, taken.peak};
+    const Reading taken = stretch_.read(now, value_);
+    stretch_.sum = {};
+    return taken;
   }
 
  private:
-  void catch_up(Time now) {
-    if (now <= since_) return;
-    const double area = value_ * static_cast<double>((now - std::exchange(since_, now)).count());
-    for (Reading* reading : {&whole_, &stretch_}) {
-      reading->area += area;
-      reading->peak = std::max(reading->peak, value_);
+  struct Account {
+    void catch_up(Time now, double value) {
+      if (now <= since) return;
+      sum.area += value * static_cast<double>((now - std::exchange(since, now)).count());
+      sum.peak = std::max(sum.peak, value);
     }
-  }
+
+    Reading read(Time now, double value) {
+      catch_up(now, value);
+      return {sum.area / 1e9, sum.peak};
+    }
+
+    Time since{};
+    Reading sum;  // In nanoseconds, which add up without rounding for months.
+  };
 
   double value_ = 0;
-  Time since_{};
-  Reading whole_;  // These two count in nanoseconds, which add up without rounding for months.
-  Reading stretch_;
+  Account whole_;  // It is kept apart, so that no digit of it depends on where stretches end.
+  Account stretch_;
 };
 
 }  // namespace acksim
