@@ -15,7 +15,7 @@ namespace {
 using Quantiles = std::array<std::uint64_t, 4>;
 
 constexpr std::size_t kFew = Samples::kFirstBlock;
-constexpr std::size_t kMany = 8192;
+constexpr std::size_t kMany = 256;
 
 Quantiles places_among(std::uint64_t count) {
   const auto place = [&](std::uint64_t percent) { return (count * percent + 99) / 100 - 1; };
@@ -79,10 +79,11 @@ Quantiles select_in(std::vector<std::uint64_t>& values, Quantiles places) {
 /// A histogram finds the few buckets that hold the places, and only their values are then compared.
 /// `count_in` sees each value on the way.
 Quantiles select_among_many(Quantiles places, auto for_each, auto count_in) {
-  // A float's leading bits rise with its value, and split each octave into 256 buckets.
-  constexpr int kDroppedBits = 15;
-  const auto bucket_of = [](std::uint64_t value) {
-    return std::bit_cast<std::uint32_t>(static_cast<float>(static_cast<std::int64_t>(value))) >> kDroppedBits;
+  // A float's leading bits rise with its value. They split each octave into 8 to 256 buckets, by the count.
+  const int dropped_bits = 23 - std::clamp(static_cast<int>(std::bit_width(places.back())) - 8, 3, 8);
+  const auto bucket_of = [dropped_bits](std::uint64_t value) {
+    const auto bits = std::bit_cast<std::uint32_t>(static_cast<float>(static_cast<std::int64_t>(value | 1)));
+    return (bits - std::bit_cast<std::uint32_t>(1.0F)) >> dropped_bits;
   };
   std::vector<std::uint32_t> sizes(bucket_of(INT64_MAX) + 1);
   for_each([&, counts = sizes.data()](std::uint64_t value) {
