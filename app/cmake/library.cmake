@@ -43,7 +43,7 @@ set_source_files_properties(study/theory/chain.cpp PROPERTIES COMPILE_OPTIONS $<
 
 # After a precompiled header, GCC 12 can take an unoptimised build for an optimised one, which breaks Eigen.
 if(CMAKE_BUILD_TYPE STREQUAL Debug)
-  set_source_files_properties(validation/calibrate/durations.cpp validation/calibrate/overheads.cpp
+  set_source_files_properties(validation/calibrate/families.cpp validation/calibrate/overheads.cpp
                               PROPERTIES SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
 

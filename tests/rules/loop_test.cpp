@@ -193,6 +193,14 @@ TEST_CASE("rate_limit is one token for each task and worker", "[rules]") {
     CHECK(starts_by("workers.a.pool = threads") == Approx(14 + 28).margin(3));
     CHECK(starts_by("workers.a.pool = gevent; workers.a.concurrency = 100") > 290);
   }
+  SECTION("countdowns that end together wait for the loop likewise") {
+    const Run together = run.with(
+        "workers.a.pool = threads; workers.a.concurrency = 25; tasks.job.arrivals.burst = 25;"
+        "tasks.job.options = {}; tasks.job.countdown = 3s; tasks.job.duration = 1m");
+    const std::string starts = together.times(Started);
+    CHECK(starts.starts_with("3 3 3 3 3 3 3 3 3 3 "));
+    CHECK(starts.back() > '3');
+  }
   SECTION("spent on receipt") {
     CHECK(run.with("tasks.job.duration = [5s, 0s, 0s, 0s]").times(Started) == "0 5 5 5");
   }

@@ -13,10 +13,6 @@ namespace acksim::celery {
 inline constexpr Time kPoolTick = 5s;
 inline constexpr Time kDrainLook = 500ms;
 
-/// A pass of the event loop fires at most so many timers. After one that has, it sleeps this long.
-inline constexpr std::uint32_t kTimersPerPass = 10;
-inline constexpr Time kOversleep = 1s;
-
 /// What the workers of one group have in common: their description, and what only Celery needs beside it.
 struct App {
   const WorkerRules* rules = nullptr;

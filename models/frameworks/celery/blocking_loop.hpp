@@ -131,7 +131,7 @@ class BlockingLoop {
     phase_ = Phase::Window;
     began_ = port.now();
     worker_.wakes_.on_pass(began_);
-    worker_.inbox_.limits().begin_pass(!is_green_);
+    worker_.inbox_.budget().begin_pass(!is_green_);
     wake_at_ = kNever;
     has_polled_ = false;
     is_calling_ = worker_.window_.has_changed() && !worker_.send_window(port);
@@ -232,8 +232,8 @@ class BlockingLoop {
           wake_at_ = std::min(wake_at_, std::max(port.now(), next_timeout_of_full_window()));
       }
     }
-    if (RateLimits& limits = worker_.inbox_.limits(); limits.is_pass_full()) {
-      limits.oversleep();
+    if (TimerBudget& budget = worker_.inbox_.budget(); budget.is_spent()) {
+      budget.set_oversleeping(true);
       wake_at_ = std::min(wake_at_, worker_.wakes_.end_of_oversleep(port));
     } else if (has_something_to_do) {
       wake_at_ = std::min(wake_at_, is_green_ ? next_green_wake(port) : worker_.wakes_.next(port));

@@ -18,13 +18,15 @@ class Inbox {
     Stamp timer;
   };
 
-  Inbox(const WorkerSpec& spec, Memory& memory) : rules_(*spec.rules), limits_(spec), memory_(memory) {}
+  Inbox(const WorkerSpec& spec, Memory& memory)
+      : rules_(*spec.rules), limits_(spec, budget_), memory_(memory) {}
 
   void reset() {
     line_.clear();
     waiting_.clear();
     due_.clear();
     limits_.reset();
+    budget_.reset();
     in_line_ = 0;
   }
 
@@ -40,12 +42,17 @@ class Inbox {
     };
     waiting_.remove_and_dispose_if(is_forgotten, [&](Delivery* delivery) { let_go(*delivery); });
     limits_.forget(let_go);
+    budget_.reset();
     in_line_ = 0;
   }
 
+  [[nodiscard]] TimerBudget& budget() { return budget_; }
   [[nodiscard]] RateLimits& limits() { return limits_; }
   [[nodiscard]] std::uint32_t in_line() const { return in_line_; }
-  [[nodiscard]] bool has_due_timers() const { return !due_.empty() || limits_.needs_pass(); }
+  /// Or the last pass left off without looking.
+  [[nodiscard]] bool has_due_timers() const {
+    return !due_.empty() || limits_.has_due_timers() || budget_.is_spent();
+  }
 
   Delivery& take() {
     --in_line_;
@@ -73,21 +80,23 @@ class Inbox {
     await_countdown(port, delivery);
   }
 
-  /// Its timer fires in the next pass of the loop.
-  void on_timer(Due event) {
-    unlink(*event.delivery);
+  /// Its timer fires in the next pass of the loop. False if another falls due with it, and shares that pass.
+  bool on_timer(Due event) {
+    const auto next = waiting_.erase(waiting_.iterator_to(*event.delivery));
     memory_.release(*event.delivery);
     due_.push_back(*event.delivery);
+    return next == waiting_.end() || next->envelope.eta != event.delivery->envelope.eta;
   }
 
   [[gnu::noinline]] void fire_timers(auto port, Window& window) {
-    while (!due_.empty()) {
+    while (!due_.empty() && budget_.spend(1) > 0) {
       Delivery& delivery = take_front(due_);
       port.note(FactKind::Due, delivery);
       window.narrow();
       limit_rate(port, delivery);
     }
     limits_.fire_timers(port, rules_.is_blocking, [&](Delivery& delivery) { release(delivery); });
+    budget_.set_oversleeping(false);
   }
 
  private:
@@ -127,6 +136,7 @@ class Inbox {
   List<Delivery> line_;
   List<Delivery> due_;
   std::uint32_t in_line_ = 0;
+  TimerBudget budget_;
   RateLimits limits_;
   List<Delivery> waiting_;  // For their countdowns.
   Memory& memory_;

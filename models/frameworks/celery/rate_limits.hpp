@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "models/contract/worker_spec.hpp"
-#include "models/frameworks/celery/app.hpp"
+#include "models/frameworks/celery/timer_budget.hpp"
 #include "models/protocol/fact.hpp"
 #include "models/protocol/records.hpp"
 #include "sim/ring.hpp"
@@ -16,8 +16,7 @@ namespace acksim::celery {
 /// One worker's buckets, of one token for each task, and the messages that wait at them.
 ///
 /// Each message that has to wait starts a timer, which sets itself again for every token until the bucket is
-/// empty. So the timers pile up under a backlog. A pass of the event loop fires only a few, and if it has
-/// fired that many it oversleeps, whatever is due.
+/// empty. So the timers pile up under a backlog.
 class RateLimits {
  public:
   struct Token {
@@ -25,7 +24,7 @@ class RateLimits {
     TaskId task;
   };
 
-  explicit RateLimits(const WorkerSpec& spec) : spec_(spec) {}
+  RateLimits(const WorkerSpec& spec, TimerBudget& budget) : spec_(spec), budget_(budget) {}
 
   /// A bucket is full at boot, and its clock runs from then.
   void boot(Time time) {
@@ -33,11 +32,7 @@ class RateLimits {
     buckets_.clear();
   }
 
-  void reset() {
-    due_.clear();
-    timers_left_ = kTimersPerPass;
-    needs_pass_ = oversleeps_ = false;
-  }
+  void reset() { due_.clear(); }
 
   /// The timers go too.
   void forget(auto let_go) {
@@ -66,32 +61,21 @@ class RateLimits {
     if (task >= buckets_.size() || buckets_[task].timers == 0 || now < buckets_[task].next_token)
       return false;
     due_.push_back({task, std::exchange(buckets_[task].timers, 0)});
-    return needs_pass_ = true;
+    return true;
   }
 
-  [[nodiscard]] bool needs_pass() const { return needs_pass_; }
-
-  /// A green worker's timers need no pass, and have no such limit.
-  void begin_pass(bool is_limited) { timers_left_ = is_limited ? kTimersPerPass : UINT32_MAX; }
-  [[nodiscard]] bool is_pass_full() const { return timers_left_ == 0; }
-
-  /// From now until its next pass.
-  void oversleep() { oversleeps_ = true; }
-  [[nodiscard]] bool oversleeps() const { return oversleeps_; }
+  [[nodiscard]] bool has_due_timers() const { return !due_.empty(); }
 
   /// The oldest first. A loop that runs each task itself has to stop at the first that is released.
   void fire_timers(auto port, bool stops_at_release, auto release) {
-    while (!due_.empty() && timers_left_ > 0) {
+    while (!due_.empty() && !budget_.is_spent()) {
       const TaskId task = due_.front().task;
       const bool stops = stops_at_release && !buckets_[task].waiting.empty() && has_token(task, port.now());
-      const std::uint32_t count = stops ? 1 : std::min(due_.front().count, timers_left_);
-      timers_left_ -= count;
+      const std::uint32_t count = budget_.spend(stops ? 1 : due_.front().count);
       if ((due_.front().count -= count) == 0) due_.pop_front();
       look(port, task, count, release);
       if (stops) break;
     }
-    oversleeps_ = false;
-    needs_pass_ = !due_.empty() || is_pass_full();
   }
 
  private:
@@ -119,7 +103,7 @@ class RateLimits {
 
   void look(auto port, TaskId task, std::uint32_t timers, auto release) {
     Bucket& bucket = buckets_[task];
-    const bool is_late = oversleeps_ && bucket.next_token < port.now();
+    const bool is_late = budget_.oversleeps() && bucket.next_token < port.now();
     while (!bucket.waiting.empty() && take_token(task, port.now())) {
       Delivery& delivery = take_front(bucket.waiting);
       port.note(FactKind::Due, delivery, {.reason = is_late ? Reason::TimersPiledUp : Reason::None});
@@ -130,10 +114,8 @@ class RateLimits {
     bucket.timers += timers;
   }
 
-  bool needs_pass_ = false;
-  bool oversleeps_ = false;
-  std::uint32_t timers_left_ = kTimersPerPass;
   const WorkerSpec& spec_;
+  TimerBudget& budget_;
   Time booted_{};
   std::vector<Bucket> buckets_;  // By task.
   Ring<DueTimers> due_;

@@ -6,6 +6,7 @@
 
 #include "models/contract/worker_spec.hpp"
 #include "models/frameworks/celery/app.hpp"
+#include "models/frameworks/celery/timer_budget.hpp"
 #include "sim/alarm.hpp"
 
 namespace acksim::celery {
@@ -93,7 +94,7 @@ class WakeClock {
 
   /// When a loop that oversleeps its own timers wakes.
   [[nodiscard]] Time end_of_oversleep(auto port) const {
-    Time end = port.now() + kOversleep;
+    Time end = port.now() + TimerBudget::kOversleep;
     if (spec_.rules->hears_peers) end = std::min(end, gossip_.next_of_others(port.now(), first_gossip_));
     if constexpr (port.kIsPulled) return std::min(end, port.next_empty_answer(spec_.id));
     return end;

@@ -176,8 +176,7 @@ class Worker {
   }
 
   void handle(auto port, Inbox::Due event) {
-    inbox_.on_timer(event);
-    on_timer_due(port);
+    if (inbox_.on_timer(event)) on_timer_due(port);
   }
 
   void handle(auto port, RateLimits::Token event) {
@@ -207,7 +206,7 @@ class Worker {
   void handle(auto port, WakeClock::Wake event) {
     if (event.life != life_ || !wakes_.rings(port.now())) return;
     if (blocking_.is_running()) return blocking_.run(port);
-    inbox_.limits().oversleeps() && port.now() < oversleep_ends_ ? set_wake(port, oversleep_ends_)
+    inbox_.budget().oversleeps() && port.now() < oversleep_ends_ ? set_wake(port, oversleep_ends_)
                                                                  : wake(port);
   }
 
@@ -303,7 +302,7 @@ class Worker {
     if (app_.pool->is_green) {
       start_due_tasks(port);
       blocking_.run(port);
-    } else if (!inbox_.limits().oversleeps()) {
+    } else if (!inbox_.budget().oversleeps()) {
       wake(port);
     }
   }
@@ -311,7 +310,7 @@ class Worker {
   /// A green worker's timers run beside its loop.
   void start_due_tasks(auto port) {
     if (!shutdown_.can_start_tasks()) return;
-    inbox_.limits().begin_pass(false);
+    inbox_.budget().begin_pass(false);
     inbox_.fire_timers(port, window_);
     hand_over(port);
   }
@@ -394,8 +393,8 @@ class Worker {
     send_answers(port);
     inbox_.has_due_timers() ? fire_timers(port) : hand_over(port);
     end_pass(port);
-    if (!inbox_.limits().is_pass_full()) return;
-    inbox_.limits().oversleep();
+    if (!inbox_.budget().is_spent()) return;
+    inbox_.budget().set_oversleeping(true);
     set_wake(port, oversleep_ends_ = wakes_.end_of_oversleep(port));
   }
 
@@ -404,11 +403,11 @@ class Worker {
     std::uint32_t busy = 0;
     do {  // NOLINT(cppcoreguidelines-avoid-do-while): there is always one pass.
       busy = pool_.busy();
-      inbox_.limits().begin_pass(true);
+      inbox_.budget().begin_pass(true);
       if (!app_.release.hands_over_after_timers) hand_over(port);
       inbox_.fire_timers(port, window_);
       if (app_.release.hands_over_after_timers) hand_over(port);
-    } while (inbox_.limits().is_pass_full() && app_.pool->has_children && pool_.busy() > busy);
+    } while (inbox_.budget().is_spent() && app_.pool->has_children && pool_.busy() > busy);
     if (can_hand_over()) await_wake(port);
     if (app_.launch->pool_autoscale)
       autoscaler_.await_tick(port, wakes_.origin(), {spec_.id, connection_.stamp()});

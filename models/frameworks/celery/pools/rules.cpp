@@ -95,8 +95,8 @@ void describe_pool(const PoolTraits& pool, const BrokerRules& broker, const Work
   rules.has_one_core = rules.runs_all_it_holds = !pool.has_children;
   rules.longest_answer_wait = longest_answer_wait(pool, broker, group);
   if (!pool.is_green) {
-    rules.oversleeps_from = kTimersPerPass;
-    rules.oversleep = kOversleep;
+    rules.oversleeps_from = TimerBudget::kPerPass;
+    rules.oversleep = TimerBudget::kOversleep;
   }
   rules.adds_slots = launch.pool_autoscale && launch.pool_autoscale->min < launch.pool_autoscale->max;
   if (launch.pool_autoscale)
