@@ -212,7 +212,9 @@ test("one slow task does not flatten the latency of the others", async (context)
   );
   const page = await report(context, ["run", scenario]);
   const chart = page.locator(".dashboard .chart", { hasText: "Latency" });
-  await chart.locator("[aria-label='y-axis tick label']").getByText("1 s", { exact: true }).waitFor();
+  const labels = chart.locator("[aria-label='y-axis tick label'] text");
+  await labels.first().waitFor();
+  assert.deepEqual(await labels.allTextContents(), ["100 ms", "1 s", "10 s", "60 s"]);
   assert.equal(await chart.locator("[aria-label=dot] circle").count(), 3);
 });
 

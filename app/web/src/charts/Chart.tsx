@@ -39,7 +39,10 @@ export function logAxisOf(unit: Unit, least: number, most: number): Plot.ScaleOp
   const tickAt = (power: number) => (unit === "seconds" ? clockSteps[power - 1] : undefined) ?? 10 ** power;
   const powers = Array.from({ length: Math.ceil(decades / stride) }, (_, step) => first + step * stride);
   return {
-    type: "log",
+    // As good as "log" with so small a constant, but Plot then labels every tick that it is given.
+    type: "symlog",
+    constant: tickAt(first) / 1000,
+    clamp: true,
     domain: [tickAt(first), most * 1.2],
     ticks: powers.map(tickAt),
     tickFormat: (value: number) => formatValue(value, unit),

@@ -17,10 +17,7 @@ export function Distribution({ block }: { block: DistributionBlock }): JSX.Eleme
   const options = (width: number): Plot.PlotOptions => ({
     height: 230,
     marginLeft: 40,
-    x:
-      p99 > 30 * least
-        ? { ...logAxisOf("seconds", least / 10, most), clamp: true }
-        : axisOf("seconds", most, width),
+    x: p99 > 30 * least ? logAxisOf("seconds", least / 10, most) : axisOf("seconds", most, width),
     y: {
       domain: [0, 1],
       insetTop: 3,
