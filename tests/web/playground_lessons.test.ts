@@ -173,6 +173,8 @@ test("a run that gets shorter looks shorter, on the screen of a laptop", async (
   await nudge(page, "Concurrency", 2);
   await page.getByText(/^was 8/).waitFor();
   assert.ok(Math.abs(((await bars.boundingBox())?.width ?? 0) / before - 0.5) < 0.02);
+  await button(page, "Kill w1").click();
+  await page.locator(".scoreboard").getByText("16 unfinished").waitFor();
 });
 
 test("a teacher's link carries a change, leaves the question open, and is marked by its run", async (context) => {

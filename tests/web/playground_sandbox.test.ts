@@ -138,18 +138,21 @@ test("a kill strikes at the step on show, and what is saved has it", async (cont
 });
 
 test("a kill keeps its replication on the stage", async (context) => {
-  const page = await open(context);
-  await openExample(page, "fleet");
+  const random = small.replace("count = 4", 'count = 20\narrivals = { poisson = "0.5/s" }');
+  const page = await sandbox(
+    context,
+    `replications = 10\n${random.replace("prefetch = 1", 'ack = "early"')}`,
+  );
   const replication = async () =>
-    /replication \d/.exec(await page.locator(".panel figcaption").innerText())?.[0];
+    /replication \d+/.exec(await page.locator(".panel figcaption").innerText())?.[0];
   const before = await replication();
-  await page.locator("button.slot:enabled").first().waitFor();
-  await page
-    .locator(".worker", { has: page.locator(".slot .token") })
-    .first()
-    .locator(".kill")
-    .click();
-  await page.locator(".worker.down").waitFor();
+  // The worker is idle here, so only other replications lose a message, which makes them the more eventful.
+  while ((await page.locator(".slot .token").count()) > 0)
+    await page.getByRole("slider", { name: "Time" }).press("ArrowRight");
+  await button(page, "Kill w").click();
+  await page.locator(".changed").waitFor();
+  await settled(page);
+  assert.ok(Number((await figures(page))[1]) > 0);
   assert.ok(before);
   assert.equal(await replication(), before);
 });

@@ -35,10 +35,13 @@ export function Scoreboard({
     };
     const old = before.find((cell) => cell.key === key);
     const was = text(old?.metrics[metric]);
+    const change = old && was !== text(metrics[metric]) && t("was {0}", was);
+    // A run that ends early because its workers are dead must not look like a fast one.
+    const undone = metric === "elapsed" ? (metrics.unfinished ?? 0) : 0;
     return (
       <td>
         <b>{text(metrics[metric])}</b>{" "}
-        <small>{old && was !== text(metrics[metric]) && t("was {0}", was)}</small>
+        <small>{undone > 0 ? t("{0} unfinished", formatValue(undone, "count")) : change}</small>
       </td>
     );
   };

@@ -54,6 +54,7 @@ export const korean = {
   "Main figures": "주요 수치",
   Case: "케이스",
   "was {0}": "이전 {0}",
+  "{0} unfinished": "미완료 {0}",
   p50: "p50",
   p95: "p95",
   "run ends after": "종료 시각",
