@@ -40,11 +40,13 @@ TEST_CASE("The shutdown timeout ends the process", "[rules]") {
   const Run run = client("spring-amqp", R"(
     tasks.job.arrivals = { burst = 20 }; tasks.job.commit_at = 200ms; workers.a.restart_after = 1s
     faults = [{ at = 2500ms, signal = TERM, grace = 30s }])");
-  CHECK(run.facts(WorkerExited, "{reason}@{time}") == "shutdown_timeout@7.5");
-  CHECK(run["duplicate_effects"] == 1);
-  CHECK(run.with("workers.a.shutdown_timeout = 25s")["duplicate_effects"] == 0);
-  CHECK(run.with("workers.a.prefetch = 4")["duplicate_effects"] == 0);
-  for (const char* name : {"dramatiq", "kicks", "masstransit", "nservicebus", "symfony", "laravel"}) {
+  for (const char* change : {"workers.a.on_term = drain", "tasks.job.duration = 10s"}) {
+    CHECK(run.with(change).facts(WorkerExited, "{reason}@{time}") == "shutdown_timeout@7.5");
+    CHECK(run.with(change)["duplicate_effects"] == 1);
+    CHECK(run.with(change).with("workers.a.shutdown_timeout = 25s")["duplicate_effects"] == 0);
+  }
+  for (const char* name :
+       {"spring-amqp", "dramatiq", "kicks", "masstransit", "nservicebus", "symfony", "laravel"}) {
     const Run other = run.with(std::string{"workers.a.client = "} + name);
     CHECK(other["duplicate_effects"] == 0);
     CHECK(other["succeeded"] == 20);

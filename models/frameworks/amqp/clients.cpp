@@ -97,6 +97,8 @@ std::vector<Client> listed() {
                     .recovery = {.immediate_retries = 5,
                                  .max_retries = 3,
                                  .retry_delay = Times{10s, 20s, 30s}}}},
+      // Its manual says that it drains. But an application stops it without blocking, and since 3.0.6 it then
+      // counts as stopped at once, and requeues what it has not begun.
       {.key = "spring-amqp",
        .name = "Spring AMQP",
        .version = "4.2",
@@ -104,7 +106,7 @@ std::vector<Client> listed() {
                     .blocking = false,
                     .reconnect_after = 5s,
                     .delays = Delays::Broker,
-                    .on_term = OnTerm::Drain,
+                    .on_term = OnTerm::Finish,
                     .shutdown_timeout = 5s,
                     .recovery = {.on_exception = Answer::Requeue}}},
       {.key = "symfony",

@@ -58,18 +58,20 @@ struct Recovery {
     using S = Recovery;
     key("on_exception", &S::on_exception, form::Choice{{"ack", "requeue", "reject"}},
         "Its answer to an exception, once any retries are used up.");
-    key("error_queue", &S::error_queue, form::Text{}, "It first publishes a copy to this queue.");
+    key("error_queue", &S::error_queue, form::Text{},
+        "Before it gives up on a message, it publishes a copy to this queue.");
     key("immediate_retries", &S::immediate_retries, form::Whole{.most = 20},
         "After an exception it runs the job again in the same slot, up to N times for each delivery.");
     key("immediate_retry_delay", &S::immediate_retry_delay, form::Span{},
-        "A sleep in the slot before each of those. It counts as part of the failed execution.");
+        "A sleep in the slot before each immediate retry. It counts as part of the failed execution.");
     key("max_retries", &S::max_retries, form::Whole{.most = 1000},
-        "After those it publishes a copy and acks, up to N times.");
-    key("retry_delay", &S::retry_delay, form::Spans{}, "The delay of each such copy, in order.")
+        "After the immediate retries, it publishes the message again and acks the original, up to N times.");
+    key("retry_delay", &S::retry_delay, form::Spans{}, "The delay of each of those retries, in order.")
         .unset("no delay");
     key("retry_backoff", &S::retry_backoff, form::Number{.least = 1, .most = 100},
         "Past the end of `retry_delay`, each delay is so many times the last.");
-    key("retry_delay_max", &S::retry_delay_max, form::Span{.or_never = true}, "No delay is longer.");
+    key("retry_delay_max", &S::retry_delay_max, form::Span{.or_never = true},
+        "The longest delay of a retry.");
     key("retry_jitter", &S::retry_jitter, form::Numbers{},
         "Two factors, such as `[1, 2]`. Each delay is multiplied by one drawn between them.");
     key("reject_retried", &S::reject_retried, form::Flag{},
@@ -126,13 +128,14 @@ struct Settings {
         "When it acks: after the work, as the work starts, or not at all.");
     key("ack_batch", &S::ack_batch, form::Whole{.least = 1}, "One ack for every N messages.");
     key("ack_flush_after", &S::ack_flush_after, form::Span{.or_never = true},
-        "Sends the owed acks this long after the first. Without it, they stay owed.");
+        "Sends an incomplete batch of acks this long after its first. Without it, the batch waits until it "
+        "is full.");
     key("heartbeat", &S::heartbeat, form::Span{}, "The connection's heartbeat timeout. \"0s\" turns it off.");
     key("blocking", &S::blocking, form::Flag{},
         "The work runs on the connection's thread, as in a pika callback, so no heartbeat is sent meanwhile.")
         .unset("true at concurrency 1");
     key("connect", &S::connect, form::Span{.least = -kLongestTime},
-        "When its connection and channel open: the phase of the broker's checks.")
+        "When its connection and channel open. The broker's periodic checks count from this time.")
         .unset("its start");
     key("reconnect_after", &S::reconnect_after, form::Span{.or_never = true},
         "From learning that its channel is gone until it opens a new connection.");
@@ -145,7 +148,7 @@ struct Settings {
     key("cancel_on_term", &S::cancel_on_term, form::Flag{},
         "It cancels its consumers first. Otherwise the broker goes on filling its window.");
     key("shutdown_timeout", &S::shutdown_timeout, form::Span{.or_never = true},
-        "So long after TERM it exits, whatever is running.");
+        "It exits this long after TERM, whatever is running.");
     key.include(&S::recovery);
   }
 };
