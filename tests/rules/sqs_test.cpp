@@ -30,6 +30,12 @@ TEST_CASE("Each queue has a long poll of its own", "[rules]") {
             .count(Delivered) == 8);
 }
 
+TEST_CASE("Any of the polls that wait can get a message", "[rules]") {
+  const Run run = on_sqs("workers.a.count = 2; tasks.job.arrivals.at = [1s]");
+  CHECK(run.facts(Started, "{worker}") == "a1");
+  CHECK(run.with("timing.jitter = true").shares(50, Started, "{worker}").size() == 2);
+}
+
 TEST_CASE("At most ten polls are under way", "[rules]") {
   const auto start_with = [](int queues) {
     std::string changes = "tasks.job.arrivals.at = [1s]\n";

@@ -170,7 +170,7 @@ class Broker {
     const Client& client = clients_[worker];
     if (client.under_way == 0 && !client.spec->rules->has_children)
       return first_tick_after(port.now(), client.last_pass, 100ms);
-    return first_tick_after(port.now(), client.opened, 1s);
+    return first_tick_after(port.now(), client.opened, port.description().broker.fetch.tick);
   }
 
   /// Only an ack deletes. A requeue hides the message for one long poll, and any other reject leaves it
@@ -305,14 +305,20 @@ class Broker {
     port.soon(from + port.trip(client.spec->costs->charge(Cost::PopToBroker)), ReceiveArrives{&receive});
   }
 
-  /// The receive that has waited longest gets what there is.
+  /// SQS does not say which of the receives that wait gets a message. Usually here it is the oldest.
   void serve(auto port, QueueId queue) {
     while (!waiting_[queue].empty()) {
-      Receive& receive = waiting_[queue].front();
+      Receive& receive = next_to_serve(port, waiting_[queue]);
       service_.receive(port, queue, receive.worker, receive.count, receive.batch);
       if (receive.batch.empty()) return;
       send_answer(port, receive);
     }
+  }
+
+  static Receive& next_to_serve(auto port, List<Receive>& waiting) {
+    auto chosen = waiting.begin();
+    while (std::next(chosen) != waiting.end() && port.race(0.5)) ++chosen;
+    return *chosen;
   }
 
   void send_answer(auto port, Receive& receive) {

@@ -160,14 +160,14 @@ void Kind::declare(reading::Declarer<QueueSettings>& key) const {
             .unset("Celery's `visibility_timeout`");
         attribute.of_model<S>()("MessageRetentionPeriod", &S::retention, Seconds{1min, 14 * 24h},
                                 "SQS deletes a message this long after it was sent.");
-        attribute.table("RedrivePolicy", "Moves a message that has been received too often.",
-                        [](Keys& policy) {
-                          policy("deadLetterTargetArn", &QueueSettings::dead_letter_queue, TargetForm{},
-                                 "The dead-letter queue.");
-                          policy.of_model<S>()("maxReceiveCount", &S::max_receive_count,
-                                               form::Whole{.least = 1, .most = 1000, .or_none = true},
-                                               "How often it may be received.");
-                        });
+        attribute.table(
+            "RedrivePolicy", "Moves a message that has been received too often.", [](Keys& policy) {
+              policy("deadLetterTargetArn", &QueueSettings::dead_letter_queue, TargetForm{},
+                     "The dead-letter queue.");
+              policy.of_model<S>()("maxReceiveCount", &S::max_receive_count,
+                                   form::Whole{.least = 1, .most = 1000, .or_none = true},
+                                   "How many times a message may be received before it is moved.");
+            });
       });
   key.only(*this).of_model<S>()(
       "message_groups", &S::message_groups, form::Whole{.least = 1, .or_none = true},

@@ -147,7 +147,7 @@ class Service {
     message.id = port.new_stamp();
     message.sent = port.now();
     port.hold(*envelope.job);
-    port.after(delay, Arrive{&message, reason});
+    port.arrives_after(delay, Arrive{&message, reason});
   }
 
   /// Moves up to `count` messages into the batch, the oldest first, and as many of one group as it can.
