@@ -1,5 +1,7 @@
 """What the lab does before it starts anything."""
 
+import math
+
 import celery
 import pytest
 
@@ -73,6 +75,12 @@ def test_acksims_defaults_are_celerys():
         ("profile-a", {"set": {"workers.plain": {}}}, "does not mix"),
         ("profile-a", {"set": {"workers.w.autoscale": {"max": 2}}}, "workers.w.autoscale"),
         ("profile-a", {"set": "deploys=[{at=1s}]"}, "--set deploys.0.batch=1"),
+        ("profile-a", {"set": "faults=[{at=1s,broker=failover,for=1s}]"}, "no replica"),
+        (
+            "profile-a",
+            {"broker": "amqp://broker.invalid", "set": "faults=[{at=1s,broker=kill,for=1s}]"},
+            "only a broker that it has started",
+        ),
         ("profile-a", {"set": "faults=[{at=1s,notice=1s}]"}, "faults.0.notice"),
         ("profile-a", {"set": "faults=[{at=1s,signal=KILL,workers=w}]"}, "faults.0.workers"),
         (
@@ -136,6 +144,14 @@ def test_pasted_keys_reach_the_real_worker_but_no_address_or_file():
     assert plan.tasks["job"].options["track_started"]
     assert "name" not in plan.tasks["job"].options
     assert plan.queues["q"].arguments == {"x-queue-mode": "lazy"}
+
+
+def test_a_publisher_that_never_gives_up_differs_from_the_default():
+    def patience(**publisher):
+        (cell,) = acksim.plan("profile-a", set={"queues.jobs.publisher": publisher})
+        return read_plan(cell).queues["jobs"].publisher.retries_for
+
+    assert [patience(), patience(retries_for="2s"), patience(retries_for="never")] == [None, 2, math.inf]
 
 
 def test_a_setting_that_the_lab_does_not_know_is_refused():

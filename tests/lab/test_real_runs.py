@@ -198,6 +198,32 @@ def test_on_the_users_redis_it_leaves_no_key_and_shows_no_password(tmp_path):
     assert urlsplit(server.url).password not in done.stdout + done.stderr + wrong.stderr + written
 
 
+def test_a_killed_redis_keeps_only_what_its_persistence_saved(tmp_path):
+    scenario = {
+        "until": "3500ms",
+        "broker": {"kind": "redis"},
+        "queues": {"jobs": {}},
+        "tasks": {"job": {"count": 2, "arrivals": {"at": ["0s", "1s"]}, "duration": "10ms"}},
+        "workers": {"w": QUIET_CELERY | {"start": "2800ms"}},
+        "faults": [{"at": "700ms", "broker": "kill", "for": "1500ms"}],
+        "sweep": {"broker.persistence": ["aof", "off"]},
+    }
+    kept, emptied = sorted(record(scenario, tmp_path / "out", replications=1, jobs=2).iterdir())
+    assert (history(kept, 1), history(emptied, 1)) == (["ok+commit"], ["pending"])
+    assert [event["message"] for event in events(kept, "publish_failed")] == ["2"]
+
+
+def test_a_memory_alarm_holds_a_publish_until_it_ends(tmp_path):
+    scenario = {
+        "queues": {"jobs": {"publisher": {"confirms": True}}},
+        "tasks": {"job": {"count": 1, "arrivals": {"at": ["800ms"]}, "duration": "10ms"}},
+        "workers": {"w": {}},
+        "faults": [{"at": "0s", "broker": "memory_alarm", "for": "1500ms"}],
+    }
+    (folder,) = record(scenario, tmp_path / "out", replications=1).iterdir()
+    assert float(rows(folder / "attempts.csv")[0]["started"]) > 1.5
+
+
 def test_signals_at_the_points_around_a_start_and_an_ack(tmp_path):
     """Counterexamples of `check` strike there."""
 

@@ -175,6 +175,11 @@ std::string plan(const Document& document, const PlanOptions& options, const std
     Json workers = Json::object();
     for (const WorkerName& worker : scenario.workers)
       workers[worker.name] = scenario.groups[worker.group].name;
+    // The settings write both "never" and the client's default as null.
+    Json endless = Json::array();
+    for (const QueueSettings& queue : scenario.queues) {
+      if (queue.publisher.retries_for == kNever) endless.push_back(queue.name);
+    }
     Json runs = Json::array();
     Simulation simulation{scenario, interrupt};
     for (std::int64_t number = 1; number <= options.runs; ++number) {
@@ -193,6 +198,7 @@ std::string plan(const Document& document, const PlanOptions& options, const std
          {"has_ties", !scenario.workflows.empty() || std::ranges::any_of(scenario.tasks, &Task::has_ties)},
          {"counts_chords", std::ranges::any_of(scenario.workflows, &workload::Workflow::has_chord) &&
                                Description{scenario}.workflows().chords == ChordJoin::Counter},
+         {"endless_publishers", std::move(endless)},
          {"workers", std::move(workers)},
          {"runs", std::move(runs)}});
   }

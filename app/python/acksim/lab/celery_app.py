@@ -1,5 +1,6 @@
 """The Celery application of a run, shared by its workers and its publisher."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ from kombu import Exchange, Queue
 
 from . import sqs
 from .plan import UNLOCK_TASK, Celery
+from .publishing import RETRY_PAUSE
 from .stage import Stage
 
 CELERYS_EXCEPTIONS = {
@@ -41,15 +43,18 @@ def make_app(stage: Stage, url: str, program: Celery) -> celery.Celery:
     queues = [
         Queue(
             name,
-            Exchange(name, type=stage.plan.queues[queue].exchange_type),
+            Exchange(name, type=stated.exchange_type, delivery_mode=2 if stated.publisher.persistent else 1),
             routing_key=name,
+            durable=stated.durable,
             queue_arguments=stage.queue_arguments(queue),
         )
-        for queue, name in stage.queue_names.items()
+        for queue, stated in stage.plan.queues.items()
+        for name in [stage.queue_names[queue]]
     ]
+    publishing = next(iter(stage.plan.queues.values())).publisher
     app = celery.Celery("lab")
     app.conf.update(
-        program.settings,
+        _retry_settings(publishing.retries_for) | program.settings,
         broker_url=url,
         result_backend=_backend_like(program.settings["result_backend"] or "", stage),
         task_queues=queues,
@@ -58,6 +63,8 @@ def make_app(stage: Stage, url: str, program: Celery) -> celery.Celery:
         event_exchange=f"{stage.prefix}-events",
         event_queue_prefix=f"{stage.prefix}-events",
     )
+    if stage.plan.broker.kind == "rabbitmq" and publishing.confirms:
+        app.conf.broker_transport_options = {**app.conf.broker_transport_options, "confirm_publish": True}
     if stage.plan.broker.kind == "redis":
         keys = {
             key: f"{stage.prefix}-{key}" for key in ("unacked_key", "unacked_index_key", "unacked_mutex_key")
@@ -68,6 +75,18 @@ def make_app(stage: Stage, url: str, program: Celery) -> celery.Celery:
         app.conf.broker_transport_options = sqs.transport_options(stage, url, stated, task_name)
         sqs.give_message_groups(stage)
     return app
+
+
+def _retry_settings(patience: float | None) -> dict[str, Any]:
+    """For a scenario that says how long a publish tries, but not at which moments."""
+    if patience is None:
+        return {}
+    policy = {
+        "max_retries": None if patience == math.inf else round(patience / RETRY_PAUSE),
+        "interval_start": RETRY_PAUSE,
+        "interval_step": 0,
+    }
+    return {"task_publish_retry": patience > 0, "task_publish_retry_policy": policy}
 
 
 def _backend_like(scheme: str, stage: Stage) -> str | None:
@@ -93,7 +112,7 @@ def add_task(app: celery.Celery, stage: Stage, task: str, body: Callable[..., No
         _exception_named(name) or TaskError for name in options.get("autoretry_for", ())
     )
     exempt = filter(None, map(_exception_named, options.get("dont_autoretry_for", ())))
-    options["dont_autoretry_for"] = (Quarantined, *exempt)
+    options["dont_autoretry_for"] = (Quarantined, UnlistedError, *exempt)
     queue = stage.plan.tasks[task].retry_queue
     route = {"queue": stage.queue_names[queue]} if queue else {}
     options |= {"retry_route": route, "retry_kwargs": dict(route)}
@@ -111,6 +130,10 @@ def unlock_task(app: celery.Celery, stage: Stage, **more: Any) -> Any:
 
 class TaskError(Exception):
     """What a failure of kind `raise` raises."""
+
+
+class UnlistedError(Exception):
+    """The same with `autoretry = false`."""
 
 
 class Quarantined(exceptions.Reject):  # type: ignore[misc]

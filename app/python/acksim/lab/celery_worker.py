@@ -1,6 +1,7 @@
 """A Celery worker, started through Celery's own command line."""
 
 import resource
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,7 @@ from celery.worker.request import Request
 
 from .backend_watch import watch_backend
 from .canvas import Canvas, number_of
-from .celery_app import Quarantined, TaskError, add_task, make_app, unlock_task
+from .celery_app import Quarantined, TaskError, UnlistedError, add_task, make_app, unlock_task
 from .job import Execution, JobError, Jobs, QuarantineError
 from .plan import UNLOCK_TASK, Celery
 from .stage import Part
@@ -31,7 +32,7 @@ def run_job(task: Any, execution: Execution) -> None:
         if error.kind == "retry":
             raise task.retry(exc=TaskError("retry"), countdown=error.countdown, **task.retry_route) from None
         if error.kind == "raise":
-            raise TaskError("raise") from None
+            raise (TaskError if error.autoretry else UnlistedError)("raise") from None
         raise Reject(error.kind, requeue=error.kind == "requeue") from None
 
 
@@ -86,9 +87,11 @@ def request_class(jobs: Jobs) -> type:
             )
 
         def acknowledge(self) -> None:
-            if not self.acknowledged:
-                journal.note("ack", message=self.number)
+            # The note comes second: its write lets other threads run, and the loop could miss the ack.
+            is_first, now = not self.acknowledged, time.monotonic()
             super().acknowledge()
+            if is_first:
+                journal.note("ack", time=now, message=self.number)
 
         def reject(self, requeue: bool = False) -> None:
             if not self.acknowledged:
@@ -203,6 +206,10 @@ def main() -> None:
             else:
                 part.journal.note("reconnected")
 
+    # The lab's own store is no part of a process's first task.
+    signals.worker_process_init.connect(lambda **_: jobs.store.warm_up(), weak=False)
+    if not worker.program.has_children:
+        jobs.store.warm_up()
     app.steps["worker"].add(Boot)
     app.steps["consumer"].add(Start)
     signals.worker_ready.connect(lambda **_: part.ask("ready"), weak=False)

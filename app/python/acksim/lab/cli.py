@@ -65,7 +65,13 @@ def _parser() -> argparse.ArgumentParser:
     add("--set", metavar="PATH=VALUE", action="append", default=[], help="override a setting; repeatable")
     add("--seed", metavar="N", type=int, help="for arrivals, durations and failures")
     add("--replications", metavar="N", type=_positive, default=3, help="real runs of each cell (default: 3)")
-    add("--jobs", metavar="N", type=_positive, default=1, help="runs at a time; more add noise (default: 1)")
+    add(
+        "--jobs",
+        metavar="N",
+        type=_positive,
+        default=1,
+        help="runs at a time; more add a little noise (default: 1)",
+    )
     add("--broker", metavar="URL", help="use this RabbitMQ or Redis, and not a private one")
     add(
         "--env",
@@ -128,7 +134,7 @@ def _needing_celery() -> Iterator[None]:
         yield
     except ImportError as error:
         raise LabError(
-            f"this needs the Python package {error.name}\n  fix: pip install 'acksim[lab]'"
+            f"this needs the Python package {error.name}\n  fix: pip install '.[lab]' in acksim's source"
         ) from None
 
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, closing, suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from .errors import LabError
 from .faults import Saboteur
 from .fleet import Clock, Life, launch_of, start_of
 from .journal import Journal, JournalReader
+from .outages import Outages
 from .plan import Celery, Point
 from .processes import Process
 from .queues import Depths, Queues, broker_errors, queues_on
@@ -27,6 +29,7 @@ Result = TypeVar("Result")
 BOOT_LIMIT = 300.0
 SAMPLE_PERIOD = 0.2
 PUBLISHER_NOTICE = 0.02
+STAGGER = 0.37  # Between runs at a time, so that their workers neither connect nor tick together.
 
 # Seconds of silence that end a run. Where Unacked is unknown they must outlast Celery's 5 s tick.
 QUIET = 0.7
@@ -55,12 +58,20 @@ class Conductor:
             if resource.kind == "lock"
         }
         self._saboteur = Saboteur(
-            self._plan.faults, self._lives, self._relays, self._clock, self._journal, self._reader
+            self._plan.faults,
+            self._lives,
+            self._relays,
+            self._clock,
+            self._journal,
+            self._reader,
+            self._tasks,
         )
         self._broker_thread = ThreadPoolExecutor(1)
+        self._broker_is_ours = asyncio.Lock()  # Held to take a sample, or through an outage.
         self._running_at_end: set[str] = set()
 
-    async def conduct(self) -> Observed:
+    async def conduct(self, booted: asyncio.Barrier) -> Observed:
+        """The runs that share the machine all wait at `booted`."""
         stage = self._stage
         Store(stage.store).create()
         stage.results.mkdir()
@@ -68,23 +79,38 @@ class Conductor:
             stack.enter_context(closing(self._journal))
             stack.enter_context(self._broker_thread)
             queues = await self._on_broker(partial(queues_on, self._server, stage))
-            stack.push_async_callback(self._on_broker, queues.remove)
+            if not self._plan.strikes_broker:  # Otherwise the broker is the run's own, and may be down.
+                stack.push_async_callback(self._on_broker, queues.remove)
             await self._on_broker(queues.declare)
             stack.enter_context(closing(await asyncio.start_unix_server(self._accept, stage.control)))
             try:
                 async with self._tasks:
-                    await self._perform(queues)
+                    await self._perform(queues, booted)
             except* ObservationEnded:
                 pass
             finally:
                 self._stop_everything()
             dead_letters = await self._on_broker(queues.dead_letters)
         self._reader.catch_up()
-        return observe(stage, self._reader.entries, self._clock.origin, self._running_at_end, dead_letters)
+        observed = observe(
+            stage, self._reader.entries, self._clock.origin, self._running_at_end, dead_letters
+        )
+        return replace(observed, logs={name: self._server.masked(log) for name, log in observed.logs.items()})
 
-    async def _perform(self, queues: Queues) -> None:
+    async def _perform(self, queues: Queues, booted: asyncio.Barrier) -> None:
         publisher = await self._boot()
+        await asyncio.sleep(STAGGER * await booted.wait())
         await self._begin(publisher)
+        outages = Outages(
+            self._stage,
+            self._server,
+            self._relays.values(),
+            self._clock,
+            self._journal,
+            self._broker_is_ours,
+            partial(self._on_broker, queues.declare),
+        )
+        self._tasks.create_task(outages.follow())
         self._tasks.create_task(publisher.require("ready"))
         await self._watch(queues, publisher)
         raise ObservationEnded
@@ -101,10 +127,11 @@ class Conductor:
             return self._processes[-1]
 
         for name, worker in plan.workers.items():
-            url = self._server.url
-            if plan.needs_relay(name):
-                self._relays[name] = Relay(url, plan.broker.network_delay)
-                url = await self._relays[name].open()
+            url = (
+                await self._relayed(name, plan.broker.network_delay)
+                if plan.needs_relay(name)
+                else self._server.url
+            )
             if isinstance(worker.program, Celery):
                 green_pool = worker.program.pool if worker.program.is_green else None
                 start = partial(spawn, "celery_worker", name, url, worker.program.environment, green_pool)
@@ -114,7 +141,8 @@ class Conductor:
             self._lives[name] = Life(
                 name, worker, start, run.starts[name], name in run.refused, self._clock, self._journal
             )
-        publisher = spawn("publisher", "", self._server.url, {})
+        url = await self._relayed("", 0) if plan.stops_broker else self._server.url
+        publisher = spawn("publisher", "", url, {})
         try:
             async with asyncio.timeout(BOOT_LIMIT):
                 for process in self._processes:
@@ -122,6 +150,10 @@ class Conductor:
         except TimeoutError:
             raise LabError(f"the workers did not boot within {BOOT_LIMIT:g} s") from None
         return publisher
+
+    async def _relayed(self, client: str, delay: float) -> str:
+        self._relays[client] = Relay(self._server.url, delay)
+        return await self._relays[client].open()
 
     async def _begin(self, publisher: Process) -> None:
         """Sets the workers and the faults going, and fixes time zero."""
@@ -131,7 +163,8 @@ class Conductor:
         for ahead, life in zip([None, *lives], lives, strict=False):
             self._tasks.create_task(life.live(ahead))
         for fault, times in zip(self._plan.faults, self._stage.run.fault_times, strict=True):
-            self._tasks.create_task(self._saboteur.follow(fault, times))
+            if fault.broker is None:
+                self._tasks.create_task(self._saboteur.follow(fault, times))
         for deploy in self._plan.deploys:
             self._tasks.create_task(self._saboteur.deploy(deploy))
         publisher.opened["boot"].set()
@@ -149,6 +182,7 @@ class Conductor:
         end, last = self._stage.run.end, Depths({}, None)
         while True:
             await self._clock.sleep_until(min(max(self._clock.now(), 0) + SAMPLE_PERIOD, end))
+            await self._broker_is_ours.acquire()
             now, running = time.monotonic(), self._reader.running()
             quiet_for = now - max((entry["time"] for entry in self._reader.entries[-1:]), default=now)
             depths = await self._on_broker(queues.sample)
@@ -170,6 +204,7 @@ class Conductor:
                 )
                 return
             last = depths
+            self._broker_is_ours.release()
 
     def _has_settled(self, depths: Depths, quiet_for: float) -> bool:
         if self._clock.now() < self._stage.run.busy_until:

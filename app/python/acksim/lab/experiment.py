@@ -13,7 +13,7 @@ import selectors
 import statistics
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, AsyncExitStack, ExitStack
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
@@ -25,10 +25,11 @@ from acksim.scenario import ScenarioLike, Settings, in_range
 from .conductor import Conductor
 from .errors import LabError
 from .fleet import launch_of, start_of
+from .outages import observed_outages
 from .plan import Broker, Plan, Run
 from .plan_json import read_plan
 from .queues import broker_errors, broker_version
-from .recording import Attempt, Event, Observed, write_table
+from .recording import TOLERANCE, Attempt, Event, Observed, write_table
 from .refusals import refuse_if_unfaithful, refuse_other_release
 from .servers import Server, private_rabbitmq, private_redis, private_sqs, users_broker
 from .stage import Stage
@@ -36,9 +37,6 @@ from .stage import Stage
 # For the estimate, in seconds: booting a broker; booting a run's processes and making sure that it has ended.
 BROKER_BOOT = 5
 RUN_OVERHEAD = 3
-
-# A worker that is ready further than this from its stated time gets the observed one in the recording.
-START_TOLERANCE = 0.02
 
 
 def record(
@@ -77,13 +75,11 @@ def record(
     say(f"Lab run {experiment.id}: {runs} real run{'s' * (runs > 1)}, about {_span(seconds)}.")
     with ExitStack() as stack:
         servers: dict[Broker, Server] = {}
-        for plan in plans:
+        for plan in (plan for plan in plans if not plan.strikes_broker):
             key = plan.broker.server_settings()
             if key not in servers:
                 servers[key] = shared or stack.enter_context(_private(key))
-                with broker_errors(servers[key]):
-                    experiment.versions[servers[key]] = broker_version(servers[key])
-            refuse_other_release(plan, experiment.versions[servers[key]])
+            experiment.check_release(plan, servers[key])
         if any(plan.counts_chords for plan in plans):
             experiment.results_url = stack.enter_context(private_redis()).url
         # select() keeps a relay's delay to the microsecond, where epoll would round it up to a millisecond.
@@ -101,9 +97,9 @@ class Experiment:
     def __init__(self, output: str | os.PathLike[str] | None, jobs: int, say: Callable[[str], None]) -> None:
         self.id = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
         self.folder = Path(f"lab-{self.id}" if output is None else output)
-        self.versions: dict[Server, str] = {}
+        self._versions: dict[str, str] = {}  # By the kind of broker.
         self.results_url: str | None = None
-        self._room = asyncio.Semaphore(jobs)
+        self._is_private = True
         self._jobs = jobs
         self._say = say
         self._serial = itertools.count(1)
@@ -113,28 +109,43 @@ class Experiment:
         if not parent.is_dir() or not os.access(parent, os.W_OK):
             raise LabError(f"cannot write in {parent}\n  fix: name another --output")
 
+    def check_release(self, plan: Plan, server: Server) -> None:
+        if plan.broker.kind not in self._versions:
+            with broker_errors(server):
+                self._versions[plan.broker.kind] = broker_version(server)
+        self._is_private = server.is_private
+        refuse_other_release(plan, self._versions[plan.broker.kind])
+
     async def perform(self, plans: list[Plan], servers: Mapping[Broker, Server]) -> None:
-        async with asyncio.TaskGroup() as tasks:
-            for number, plan in enumerate(plans, 1):
-                slug = re.sub(r"[\W_]+", "-", plan.name.lower())[:60].strip("-")
-                name = f"{number:0{len(str(len(plans)))}}-{slug}".rstrip("-")
-                tasks.create_task(
-                    self._cell(plan, servers[plan.broker.server_settings()], self.folder / name)
-                )
+        recorded: dict[int, list[Observed]] = {}
+        for wave in _waves(plans, self._jobs):
+            booted = asyncio.Barrier(len(wave))
+            async with asyncio.TaskGroup() as group:
+                tasks = [
+                    group.create_task(self._run(plans[cell], run, servers, booted)) for cell, run in wave
+                ]
+            for (cell, _), task in zip(wave, tasks, strict=True):
+                recorded.setdefault(cell, []).append(task.result())
+                if len(recorded[cell]) == len(plans[cell].runs):
+                    slug = re.sub(r"[\W_]+", "-", plans[cell].name.lower())[:60].strip("-")
+                    name = f"{cell + 1:0{len(str(len(plans)))}}-{slug}".rstrip("-")
+                    self._write(plans[cell], recorded.pop(cell), self.folder / name)
 
-    async def _cell(self, plan: Plan, server: Server, folder: Path) -> None:
-        async with asyncio.TaskGroup() as tasks:
-            runs = [tasks.create_task(self._run(plan, run, server)) for run in plan.runs]
-        await asyncio.to_thread(self._write, plan, server, [run.result() for run in runs], folder)
-
-    async def _run(self, plan: Plan, run: Run, server: Server) -> Observed:
-        async with self._room:
+    async def _run(
+        self, plan: Plan, run: Run, servers: Mapping[Broker, Server], booted: asyncio.Barrier
+    ) -> Observed:
+        async with AsyncExitStack() as stack:
+            if plan.strikes_broker:
+                server = await _entered(stack, _private(plan.broker))
+                self.check_release(plan, server)
+            else:
+                server = servers[plan.broker.server_settings()]
             with TemporaryDirectory(prefix="acksim-lab-") as folder:
                 prefix = f"acksim-{self.id}-{next(self._serial)}"
                 stage = Stage(
                     plan, run, prefix, Path(folder), self.results_url if plan.counts_chords else None
                 )
-                observed = await Conductor(stage, server).conduct()
+                observed = await Conductor(stage, server).conduct(booted)
         self._say(
             f"{plan.name}: run {run.number} of {len(plan.runs)} took {_span(observed.events[-1].time)}."
         )
@@ -144,17 +155,17 @@ class Experiment:
             )
         return observed
 
-    def _write(self, plan: Plan, server: Server, runs: list[Observed], folder: Path) -> None:
+    def _write(self, plan: Plan, runs: list[Observed], folder: Path) -> None:
         """The folder appears whole or not at all."""
         # The lab holds its workers at a gate, so their timers are in step.
         stated = {"timing.start_spread": "0s"} if len(plan.workers) > 1 else {}
-        if observed := dict(_observed_starts(plan, runs)):
+        if observed := dict([*_observed_starts(plan, runs), *observed_outages(plan, runs)]):
             changes = ", ".join(f"{path} = {value}" for path, value in observed.items())
             self._say(f"{plan.name}: the recording states what was observed, {changes}.")
         toml = plan.toml
         if stated := stated | observed:
             toml = acksim.Scenario.from_toml(toml).changed(stated).to_toml()
-        versions = {plan.broker.kind: self.versions[server]}
+        versions = {plan.broker.kind: self._versions[plan.broker.kind]}
         versions |= {package: metadata.version(package) for package in plan.packages if package != "redis"}
         about = {
             "format": 2,
@@ -162,7 +173,7 @@ class Experiment:
             "cell": plan.name,
             "time_zero": [datetime.fromtimestamp(run.anchor, UTC).isoformat() for run in runs],
             "versions": {"acksim": acksim.__version__, "python": platform.python_version(), **versions},
-            "private_broker": server.is_private,
+            "private_broker": self._is_private,
             "runs_at_a_time": self._jobs,
             "cores": len(os.sched_getaffinity(0)),
             "load_average": round(os.getloadavg()[0], 2),
@@ -183,13 +194,13 @@ class Experiment:
             for number, run in enumerate(runs, 1):
                 for name, text in run.logs.items():
                     (draft / "logs").mkdir(exist_ok=True)
-                    (draft / "logs" / f"{number}-{name}").write_text(server.masked(text), encoding="utf-8")
+                    (draft / "logs" / f"{number}-{name}").write_text(text, encoding="utf-8")
             draft.rename(folder)
 
 
 def _private(broker: Broker) -> AbstractContextManager[Server]:
     if broker.kind == "redis":
-        return private_redis()
+        return private_redis(broker.persistence)
     if broker.kind == "sqs":
         return private_sqs()
     return private_rabbitmq(
@@ -197,13 +208,28 @@ def _private(broker: Broker) -> AbstractContextManager[Server]:
     )
 
 
+async def _entered(stack: AsyncExitStack, starting: AbstractContextManager[Server]) -> Server:
+    """Other runs go on while the server boots. An interrupt waits for the boot, so that it can be undone."""
+    boot = asyncio.create_task(asyncio.to_thread(stack.enter_context, starting))
+    try:
+        return await asyncio.shield(boot)
+    finally:
+        await asyncio.wait([boot])
+
+
+def _waves(plans: list[Plan], jobs: int) -> list[list[tuple[int, Run]]]:
+    """Runs boot together and then work together, so that no boot delays another run's work."""
+    runs = [(cell, run) for cell, plan in enumerate(plans) for run in plan.runs]
+    return [runs[first : first + jobs] for first in range(0, len(runs), jobs)]
+
+
 def _estimate(plans: list[Plan], jobs: int) -> float:
-    lanes = [0.0] * jobs
-    for plan in plans:
+    def length(plan: Plan, run: Run) -> float:
         lead = -min(0, *map(launch_of, plan.workers.values()))
-        for run in plan.runs:
-            lanes[lanes.index(min(lanes))] += lead + run.busy_until + RUN_OVERHEAD
-    return max(lanes)
+        boot = BROKER_BOOT * (plan.strikes_broker and plan.broker.kind == "rabbitmq")
+        return boot + lead + run.busy_until + RUN_OVERHEAD
+
+    return sum(max(length(plans[cell], run) for cell, run in wave) for wave in _waves(plans, jobs))
 
 
 def _span(seconds: float) -> str:
@@ -247,6 +273,6 @@ def _observed_starts(plan: Plan, runs: list[Observed]) -> Iterator[tuple[str, st
         if (
             stated is not None
             and not deployed
-            and abs((median := statistics.median(times)) - stated) > START_TOLERANCE
+            and abs((median := statistics.median(times)) - stated) > TOLERANCE
         ):
             yield workers[group].path(key), f"{round(median * 1000)}ms"

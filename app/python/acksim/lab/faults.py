@@ -21,6 +21,7 @@ class Saboteur:
         clock: Clock,
         journal: Journal,
         reader: JournalReader,
+        tasks: asyncio.TaskGroup,
     ) -> None:
         self._waiting = [fault for fault in faults if fault.point is not None]
         self._lives = lives
@@ -28,6 +29,7 @@ class Saboteur:
         self._clock = clock
         self._journal = journal
         self._reader = reader
+        self._tasks = tasks
 
     async def follow(self, fault: Fault, times: list[float]) -> None:
         for moment in times:
@@ -77,12 +79,22 @@ class Saboteur:
             )
             life.kill_after(fault.grace)
         elif fault.disconnect is not None:
-            self._relays[life.name].cut(fault.disconnect)
+            self._disconnect(self._relays[life.name], fault.disconnect)
             self._journal.note(
                 "fault", worker=life.name, detail=f"kind=cut_connection down_for={fault.disconnect:g}"
             )
         else:
             self._journal.note("fault", worker=life.name, message=message, detail="kind=raise")
+
+    def _disconnect(self, relay: Relay, length: float) -> None:
+        async def admit_later() -> None:
+            await asyncio.sleep(length)
+            await relay.admit()
+
+        relay.cut()
+        if length > 0:
+            relay.refuse()
+            self._tasks.create_task(admit_later())
 
     def _runner_of(self, message: int | None) -> str | None:
         return next(

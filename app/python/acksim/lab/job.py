@@ -29,10 +29,11 @@ running: ContextVar["Execution | None"] = ContextVar("running", default=None)
 class JobError(Exception):
     """The job gave up: `kind` is raise, retry, requeue or reject."""
 
-    def __init__(self, kind: str, countdown: float | None = None) -> None:
+    def __init__(self, kind: str, countdown: float | None = None, autoretry: bool = True) -> None:
         super().__init__(kind, countdown)
         self.kind = kind
         self.countdown = countdown
+        self.autoretry = autoretry
 
 
 class QuarantineError(JobError):
@@ -234,4 +235,4 @@ class Execution:
         countdown = (
             failure.countdown[min(self._retries, len(failure.countdown) - 1)] if failure.countdown else None
         )
-        raise JobError(failure.kind, countdown)
+        raise JobError(failure.kind, countdown, failure.autoretry)

@@ -16,10 +16,19 @@ class Broker:
     consumer_timeout: float | None
     channel_tick_interval: float
     permit_transient_nonexcl_queues: bool | None = None
+    persistence: str = "off"  # Of Redis.
+    snapshot_every: float | None = None
 
     def server_settings(self) -> "Broker":
         """Equal for cells that can share one server."""
-        return replace(self, version="", network_delay=0)
+        return replace(self, version="", network_delay=0, persistence="off", snapshot_every=None)
+
+
+@dataclass(frozen=True)
+class Publishing:
+    persistent: bool = True
+    confirms: bool = False
+    retries_for: float | None = None  # None is the client's own default, and infinity is for ever.
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,8 @@ class Queue:
     dead_letter_queue: str | None
     attributes: dict[str, Any]  # On SQS.
     message_groups: int | None
+    publisher: Publishing
+    durable: bool = True
 
 
 @dataclass(frozen=True)
@@ -41,6 +52,7 @@ class Failure:
     while_retries_below: int | None
     after: float | None
     countdown: list[float]
+    autoretry: bool
 
 
 @dataclass(frozen=True)
@@ -165,7 +177,8 @@ class Fault:
     raises: bool
     workers: str | None
     notice: float | None
-    broker: str | None = None
+    broker: str | None
+    length: float | None  # Of a fault of the broker.
 
 
 @dataclass(frozen=True)
@@ -264,6 +277,14 @@ class Plan:
         return any(isinstance(worker.program, Celery) for worker in self.workers.values())
 
     @property
+    def strikes_broker(self) -> bool:
+        return any(fault.broker for fault in self.faults)
+
+    @property
+    def stops_broker(self) -> bool:
+        return any(fault.broker in ("restart", "kill") for fault in self.faults)
+
+    @property
     def has_backend_errors(self) -> bool:
         return any(each.kind == "backend_error" for task in self.tasks.values() for each in task.failures)
 
@@ -298,6 +319,5 @@ class Plan:
 
     def needs_relay(self, worker: str) -> bool:
         """Other workers connect directly, since a relay adds to every trip."""
-        return self.broker.network_delay > 0 or any(
-            fault.disconnect is not None and fault.worker in (None, worker) for fault in self.faults
-        )
+        is_cut = any(fault.disconnect is not None and fault.worker in (None, worker) for fault in self.faults)
+        return is_cut or self.stops_broker or self.broker.network_delay > 0

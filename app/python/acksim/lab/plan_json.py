@@ -1,5 +1,6 @@
 """Reads what `acksim.plan` gives into a Plan, with each setting as RabbitMQ, pika or Celery takes it."""
 
+import math
 from collections.abc import Callable
 from inspect import signature
 from typing import Any, TypeVar
@@ -17,6 +18,7 @@ from .plan import (
     Message,
     Plan,
     Point,
+    Publishing,
     Queue,
     Resource,
     Run,
@@ -34,8 +36,6 @@ DRAWN = ("count", "arrivals", "queue", "duration", "commit_at", "priority", "cou
 TIES = ("publishes", "link", "link_error", "key")
 PREDICTION_ONLY = ("title", "seed", "replications", "warmup", "window", "timing")
 ROLLING = ("max_surge", "max_unavailable", "available_after")
-# These matter only in a fault of the broker, which the lab refuses.
-FOR_BROKER_FAULTS = ("persistence", "snapshot_every", "durable", "publisher")
 
 # Settings whose default differs between releases, or that most releases lack.
 LEFT_TO_RELEASE = (
@@ -57,7 +57,9 @@ def read_plan(cell: Table) -> Plan:
         for name, group in settings.pop("workers").items()
     }
     broker = {"version": "", "consumer_timeout": None, "channel_tick_interval": 0, **settings.pop("broker")}
-    broker = _without(broker, *FOR_BROKER_FAULTS)
+    for name in cell["endless_publishers"]:
+        publisher = settings["queues"][name]["publisher"] | {"retries_for": math.inf}
+        settings["queues"] = settings["queues"] | {name: settings["queues"][name] | {"publisher": publisher}}
     return _make(
         Plan,
         settings,
@@ -142,7 +144,8 @@ def _queue(queue: Table, pasted: Table) -> Queue:
             del arguments[key]
     table = {"type": "classic", "exchange_type": "direct", "attributes": {}, "message_groups": 1, **queue}
     target = target or table["attributes"].get("RedrivePolicy", {}).get("deadLetterTargetArn")
-    return _make(Queue, _without(table, *FOR_BROKER_FAULTS), arguments=arguments, dead_letter_queue=target)
+    publisher = _make(Publishing, table.get("publisher", {}))
+    return _make(Queue, table, arguments=arguments, dead_letter_queue=target, publisher=publisher)
 
 
 def _task(task: Table, pasted: Table) -> Task:
@@ -186,4 +189,5 @@ def _worker(name: str, group: Table, pasted: Table, broker: str) -> Worker:
 def _fault(fault: Table) -> Fault:
     point = Point(**fault["at"]) if isinstance(fault["at"], dict) else None
     table = {"disconnect": None, **_without(fault, "at", "every", "raise", "share", "startup", "for")}
+    table |= {"broker": fault.get("broker"), "length": fault.get("for")}
     return _make(Fault, table, point=point, message=fault["message"] or None, raises=fault["raise"])

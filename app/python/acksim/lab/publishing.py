@@ -6,6 +6,8 @@ from .plan import Message
 from .stage import Part
 from .store import Store
 
+RETRY_PAUSE = 0.05  # Between the tries of a publish, where the scenario states only how long they go on.
+
 # The message whose execution, or whose failure, is being seen to.
 parent: ContextVar[int | None] = ContextVar("parent", default=None)
 

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from importlib import metadata
-from typing import Protocol
+from typing import Any, Protocol
 from urllib.parse import urlsplit
 
 from .errors import LabError
@@ -25,7 +25,8 @@ class Depths:
 
 
 class Queues(Protocol):
-    def declare(self) -> None: ...
+    def declare(self) -> None:
+        """Also after the broker has been away."""
 
     def sample(self) -> Depths: ...
 
@@ -66,6 +67,15 @@ def broker_errors(server: Server) -> Iterator[None]:
         ) from None
 
 
+def open_channel(url: str) -> Any:
+    """On a connection of its own, which may idle for any time."""
+    import pika
+
+    parameters = pika.URLParameters(url)
+    parameters.heartbeat = 0
+    return pika.BlockingConnection(parameters).channel()
+
+
 def broker_version(server: Server) -> str:
     if server.url.startswith("sqs"):
         return f"emulated by moto {metadata.version('moto')}"
@@ -82,18 +92,15 @@ def broker_version(server: Server) -> str:
 
 class RabbitQueues:
     def __init__(self, server: Server, stage: Stage) -> None:
-        import pika
-
-        parameters = pika.URLParameters(server.url)
-        parameters.heartbeat = 0
         self._server = server
         self._stage = stage
-        self._connection = pika.BlockingConnection(parameters)
-        self._channel = self._connection.channel()
+        self._channel: Any = None
 
     def declare(self) -> None:
+        self._channel = open_channel(self._server.url)
         for queue, name in self._stage.queue_names.items():
-            self._channel.queue_declare(name, durable=True, arguments=self._stage.queue_arguments(queue))
+            durable = self._stage.plan.queues[queue].durable
+            self._channel.queue_declare(name, durable=durable, arguments=self._stage.queue_arguments(queue))
         if self._stage.plan.uses_celery and self._stage.plan.has_quorum_queue:
             self._declare_delays()
 
@@ -119,8 +126,10 @@ class RabbitQueues:
 
     def remove(self) -> None:
         prefix, names = self._stage.prefix, self._stage.queue_names.values()
-        with closing(self._connection):
-            channel = self._connection.channel()
+        if self._channel is None:
+            return
+        with closing(self._channel.connection) as connection:
+            channel = connection.channel()
             for name in names:
                 channel.queue_delete(name)
             if self._stage.plan.uses_celery:
@@ -178,6 +187,7 @@ class RedisQueues:
 
     def declare(self) -> None:
         """A list needs no declaring."""
+        self._client.connection_pool.disconnect()
 
     def sample(self) -> Depths:
         names = self._stage.queue_names

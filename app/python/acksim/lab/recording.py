@@ -15,6 +15,9 @@ from .store import Store
 # A child that is replaced later than this after its death waited for the pool's tick.
 STALL = 0.6
 
+# A start or an outage that is further than this from its stated time gets the observed one in the recording.
+TOLERANCE = 0.02
+
 # Of a message that is gone, by the outcome of its last execution.
 FATES = {"killed": "lost", "failed": "failed", "timeout": "failed"}
 
@@ -155,7 +158,7 @@ def _fates(
     told |= skipped
     # The consumer may have given these up without running them.
     told |= {event.message for event in events if event.event == "redelivery_failed"}
-    can_discard = stage.plan.queues_can_discard
+    can_discard = stage.plan.queues_can_discard or stage.plan.stops_broker
     for number, outcome in {attempt.message: attempt.outcome for attempt in attempts}.items():
         could_drop = stage.run.jobs[published[number]["job"]].expires is not None or (
             can_discard and number not in acked

@@ -94,6 +94,12 @@ def _of_scenario(plan: Plan) -> Iterator[Problem]:
                 f"faults.{index} strikes a child at {point}, where the lab cannot hold one",
                 'use before_commit or after_commit, or target = "main"',
             )
+    publishers = {(queue.publisher.confirms, queue.publisher.retries_for) for queue in plan.queues.values()}
+    if plan.uses_celery and plan.strikes_broker and len(publishers) > 1:
+        yield (
+            "the lab has one Celery app, whose queues all share `confirms` and `retries_for`",
+            "give every queue the same `publisher`",
+        )
     for run in plan.runs:
         if run.loops and plan.until is None:
             yield "a message goes round without end", "say when to stop, as in --set until=20s"
@@ -136,8 +142,8 @@ def _of_production(plan: Plan) -> Iterator[Problem]:
                 f"restart them in place: --set deploys.{index}.batch=1",
             )
     for index, fault in enumerate(plan.faults):
-        if fault.broker:
-            yield f"the lab never stops or blocks its broker, as faults.{index}.broker asks", "remove it"
+        if fault.broker == "failover":
+            yield f"the lab has no replica for the failover of faults.{index}", 'use broker = "restart"'
         if fault.notice is not None:
             yield f"the lab evicts no pods, as faults.{index}.notice asks", 'use signal = "TERM" with a grace'
         if fault.workers:
@@ -188,10 +194,8 @@ def _of_packages(plan: Plan) -> Iterator[Problem]:
         try:
             version = metadata.version(package)
         except metadata.PackageNotFoundError:
-            yield (
-                f"it needs the Python package {package}",
-                f"pip install 'acksim[{'sqs' if plan.broker.kind == 'sqs' else 'lab'}]'",
-            )
+            extra = "sqs" if plan.broker.kind == "sqs" else "lab"
+            yield f"it needs the Python package {package}", f"pip install '.[{extra}]' in acksim's source"
             continue
         for worker in plan.workers.values():
             program = worker.program
@@ -218,6 +222,8 @@ def _of_shared_broker(plan: Plan, url: str) -> Iterator[Problem]:
     stated = plan.broker.consumer_timeout, plan.broker.channel_tick_interval
     if plan.broker.kind == "rabbitmq" and stated != (CONSUMER_TIMEOUT, CHANNEL_TICK_INTERVAL):
         yield "broker.consumer_timeout and channel_tick_interval would change the whole broker", private
+    if plan.strikes_broker:
+        yield "the lab stops or blocks only a broker that it has started", private
     if plan.broker.permit_transient_nonexcl_queues is not None:
         yield "broker.permit_transient_nonexcl_queues would change the whole broker", private
     if plan.uses_celery and plan.has_quorum_queue:

@@ -1,4 +1,4 @@
-"""The network between one worker and the broker, where a scenario delays or cuts it."""
+"""The network between one client and the broker, where a scenario delays or cuts it, or stops the broker."""
 
 import asyncio
 from contextlib import suppress
@@ -13,33 +13,39 @@ class Relay:
     def __init__(self, url: str, delay: float) -> None:
         self._broker = urlsplit(url)
         self._delay = delay
-        self._refused_until = 0.0
+        self._port = 0
+        self._refusals = 0  # A cut and an outage can overlap.
         self._links: set[asyncio.Task[None]] = set()
         self._server: asyncio.Server | None = None
 
     async def open(self) -> str:
         """The address that leads through the relay."""
-        self._server = await asyncio.start_server(self._accept, LOOPBACK, 0)
+        self._server = await asyncio.start_server(self._accept, LOOPBACK, self._port)
+        self._port = self._server.sockets[0].getsockname()[1]
         login, at, _ = self._broker.netloc.rpartition("@")
-        return self._broker._replace(
-            netloc=f"{login}{at}{LOOPBACK}:{self._server.sockets[0].getsockname()[1]}"
-        ).geturl()
+        return self._broker._replace(netloc=f"{login}{at}{LOOPBACK}:{self._port}").geturl()
 
-    def cut(self, seconds: float) -> None:
-        """Drops every connection with what is under way on it, and refuses new ones for a while."""
-        self._refused_until = max(self._refused_until, asyncio.get_running_loop().time() + seconds)
+    def refuse(self) -> None:
+        """Nothing listens until `admit`, as on the port of a broker that is down."""
+        self._refusals += 1
+        if self._server is not None:
+            self._server.close()
+
+    async def admit(self) -> None:
+        self._refusals -= 1
+        if self._refusals == 0:
+            await self.open()
+
+    def cut(self) -> None:
+        """Drops every connection with what is under way on it."""
         for link in self._links:
             link.cancel()
 
     def close(self) -> None:
-        if self._server is not None:
-            self._server.close()
-        self.cut(0)
+        self.refuse()
+        self.cut()
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        if asyncio.get_running_loop().time() < self._refused_until:
-            writer.transport.abort()
-            return
         link = asyncio.create_task(self._link(reader, writer))
         self._links.add(link)
         link.add_done_callback(self._links.discard)

@@ -3,14 +3,18 @@
 import os
 import secrets
 import shutil
+import signal
 import socket
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Self
 from urllib.parse import quote, unquote, urlsplit
 
 from .errors import LabError
@@ -28,6 +32,57 @@ CHANNEL_TICK_INTERVAL = 60.0
 DEBIAN_WRAPPER = Path("/usr/sbin/rabbitmq-server")
 DEBIAN_SCRIPT = Path("/usr/lib/rabbitmq/bin/rabbitmq-server")
 
+REDIS_PERSISTENCE = {
+    "off": 'save ""',
+    "rdb": "save 86400 1",  # So it saves as it stops. The lab takes the other snapshots on time.
+    "aof": 'save ""\nappendonly yes',
+}
+
+
+class Daemon:
+    """A server's process, which can be stopped and started again on the same data."""
+
+    def __init__(
+        self, command: Sequence[str], home: Path, environment: Mapping[str, str], is_up: Callable[[str], bool]
+    ) -> None:
+        self._name = Path(command[0]).name
+        self._log = home / f"{self._name}.log"
+        self._spawn = partial(Group, command, self._log, environment, home)
+        self._is_up = is_up
+        self._group: Group | None = None
+
+    def __enter__(self) -> Self:
+        try:
+            self.start()
+        except BaseException:
+            self.kill()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()  # Its data is thrown away.
+
+    def start(self) -> None:
+        self._log.unlink(missing_ok=True)
+        group = self._group = self._spawn()
+        deadline = time.monotonic() + BOOT_LIMIT
+        while not self._is_up(group.output()):
+            if group.program.poll() is not None or time.monotonic() > deadline:
+                raise LabError(f"{self._name} did not start. {group.last_words()}")
+            time.sleep(0.05)
+
+    def stop(self) -> None:
+        """As a service manager does: TERM, and KILL if that takes too long."""
+        if self._group is not None:
+            self._group.send(signal.SIGTERM, self._group.program.pid)
+            with suppress(subprocess.TimeoutExpired):
+                self._group.program.wait(BOOT_LIMIT)
+        self.kill()
+
+    def kill(self) -> None:
+        if self._group is not None:
+            self._group.kill()
+
 
 @dataclass(frozen=True, repr=False)
 class Server:
@@ -35,7 +90,12 @@ class Server:
 
     url: str
     management_url: str | None = None
-    is_private: bool = True
+    daemon: Daemon | None = None  # None for the user's own broker, which the lab never signals.
+    set_memory_alarm: Callable[[bool], None] | None = None
+
+    @property
+    def is_private(self) -> bool:
+        return self.daemon is not None
 
     def masked(self, text: str) -> str:
         """The text without the password."""
@@ -59,7 +119,7 @@ def users_broker(url: str) -> Server:
             "with any / or # in the password percent-encoded"
         )
     path = "/" + quote(unquote(parts.path[1:]) or "/", safe="") if scheme.startswith("amqp") else parts.path
-    return Server(parts._replace(scheme=scheme, path=path).geturl(), is_private=False)
+    return Server(parts._replace(scheme=scheme, path=path).geturl())
 
 
 @contextmanager
@@ -115,24 +175,37 @@ def private_rabbitmq(
         }
         # Left to itself, Erlang starts the port mapper as a daemon that outlives the broker.
         mapper = [str(_installed("epmd")), "-address", LOOPBACK, "-port", str(epmd)]
-        processes.enter_context(_running(mapper, home, environment, lambda _: _listens(epmd)))
-        processes.enter_context(
-            _running([str(script)], home, environment, lambda log: "startup complete" in log)
+        processes.enter_context(Daemon(mapper, home, environment, lambda _: _listens(epmd)))
+        daemon = processes.enter_context(
+            Daemon([str(script)], home, environment, lambda log: "startup complete" in log)
         )
+
+        def set_memory_alarm(is_on: bool) -> None:
+            """What `rabbitmqctl set_vm_memory_high_watermark` does, without its second of booting."""
+            program = Path(mapper[0]).resolve().with_name("erl_call")
+            call = f"vm_memory_monitor set_vm_memory_high_watermark [{0.0 if is_on else 0.6}]"
+            command = [str(program), "-sname", "acksim@localhost", "-a", call]
+            done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+            if done.stdout.strip() != "ok":
+                raise LabError(f"RabbitMQ's memory limit could not be set: {done.stdout}{done.stderr}")
+
         login = f"lab:x{password}@{LOOPBACK}"
-        yield Server(f"amqp://{login}:{amqp}/", f"http://{login}:{http}")
+        yield Server(f"amqp://{login}:{amqp}/", f"http://{login}:{http}", daemon, set_memory_alarm)
 
 
 @contextmanager
-def private_redis() -> Iterator[Server]:
+def private_redis(persistence: str = "off") -> Iterator[Server]:
     program = _installed("redis-server")
     (port,) = _free_ports(1)
     password = secrets.token_hex(16)
     with TemporaryDirectory(prefix="acksim-redis-") as name:
         home = Path(name)
-        (home / "redis.conf").write_text(f'bind {LOOPBACK}\nport {port}\nrequirepass {password}\nsave ""\n')
-        with _running([str(program), "redis.conf"], home, os.environ, lambda _: _listens(port)):
-            yield Server(f"redis://:{password}@{LOOPBACK}:{port}/0")
+        (home / "redis.conf").write_text(
+            f"bind {LOOPBACK}\nport {port}\nrequirepass {password}\n{REDIS_PERSISTENCE[persistence]}\n"
+        )
+        command = [str(program), "redis.conf"]
+        with Daemon(command, home, os.environ, lambda log: "ready to accept" in log.lower()) as daemon:
+            yield Server(f"redis://:{password}@{LOOPBACK}:{port}/0", daemon=daemon)
 
 
 @contextmanager
@@ -142,9 +215,9 @@ def private_sqs() -> Iterator[Server]:
     command = [sys.executable, "-P", str(Path(__file__).with_name("sqs_emulator.py")), LOOPBACK, str(port)]
     with (
         TemporaryDirectory(prefix="acksim-sqs-") as name,
-        _running(command, Path(name), os.environ, lambda _: _listens(port)),
+        Daemon(command, Path(name), os.environ, lambda _: _listens(port)) as daemon,
     ):
-        yield Server(f"sqs://lab:{secrets.token_hex(16)}@{LOOPBACK}:{port}")
+        yield Server(f"sqs://lab:{secrets.token_hex(16)}@{LOOPBACK}:{port}", daemon=daemon)
 
 
 def _installed(program: str) -> Path:
@@ -166,21 +239,3 @@ def _free_ports(count: int) -> list[int]:
 def _listens(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex((LOOPBACK, port)) == 0
-
-
-@contextmanager
-def _running(
-    command: Sequence[str], home: Path, environment: Mapping[str, str], is_up: Callable[[str], bool]
-) -> Iterator[None]:
-    """Its data is thrown away, so the server is simply killed in the end."""
-    name = Path(command[0]).name
-    server = Group(command, home / f"{name}.log", environment, home)
-    try:
-        deadline = time.monotonic() + BOOT_LIMIT
-        while not is_up(server.output()):
-            if server.program.poll() is not None or time.monotonic() > deadline:
-                raise LabError(f"{name} did not start. {server.last_words()}")
-            time.sleep(0.05)
-        yield
-    finally:
-        server.kill()

@@ -29,6 +29,9 @@ class Store:
         with closing(sqlite3.connect(self._path)) as connection:
             connection.executescript(SCHEMA)
 
+    def warm_up(self) -> None:
+        self.executions(0)
+
     def count_execution(self, message: int) -> int:
         """The number of the execution that begins, from 1."""
         query = (
