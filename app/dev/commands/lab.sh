@@ -1,5 +1,11 @@
-# lab: Run the prefetch matrix and profiles A to D on a real broker, and check the predictions
+# lab [mixes ARGUMENT...]: Check the predictions on real brokers: five examples, or random mixes of features
 use_package
+if [ $# != 0 ]; then
+  [ "$1" = mixes ] || fail "lab takes no argument but 'mixes'"
+  shift
+  PYTHONPATH=$PYTHONPATH:$root/validation/recorded exec python tests/lab/mixes/run.py "$@"
+fi
+
 output=build/lab/$(date -u +%Y%m%d-%H%M%S)
 disagreeing=()
 
