@@ -112,7 +112,7 @@ class FigureList {
          .unit = analysis_.steady ? Unit::PerSecond : Unit::Count,
          .theory = analysis_.tasks[task].messages,
          .simulated = {count.mean / span, count.low / span, count.high / span},
-         .basis = "with the fan-out"});
+         .basis = "with those that tasks publish"});
   }
 
   void add_task(TaskId task) {
@@ -121,7 +121,7 @@ class FigureList {
     begin("tasks", "task", scenario_.tasks[task].name);
     if (workload::has_follow_ups(scenario_)) add_messages(task);
     add({.name = "amplification",
-         .label = "executions a message",
+         .label = "executions per message",
          .theory = theory.executions,
          .simulated = per_message(task, Metric::Executions)});
     add({.name = "success_share",
