@@ -32,7 +32,7 @@ class TuneCommand final : public Command {
                 {"--faults", "N", "The most faults that check combines to confirm lost=0 (default 1)",
                  &options_.faults, 0, TuneOptions::kMostFaults},
                 {"--case", "NAME", "Only this case or cell, by its name or its number", &options_.only},
-                {"--exhaustive", "", "Run every setting in full, for the whole front", &options_.exhaustive},
+                {"--exhaustive", "", "Run every setting in full, and assume nothing", &options_.exhaustive},
                 report_.option(),
             },
             {"markdown"}),

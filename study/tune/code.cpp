@@ -12,6 +12,7 @@
 #include "models/formats/path.hpp"
 #include "study/text/words.hpp"
 #include "study/tune/manifests.hpp"
+#include "study/tune/question.hpp"
 
 namespace acksim::tune {
 namespace {
@@ -41,10 +42,8 @@ std::string fleet_of(const WorkerGroup& group) {
 std::string code_for(const Scenario& scenario, std::span<const Parameter> varied) {
   const Description description{scenario};
   const KnobList knobs{description};
-  // Without the quotes that a name with dots may have.
   Value::Table keys;
-  for (const auto& [path, value] : varied)
-    keys.push_back({fmt::to_string(fmt::join(parse_path(path), ".")), value});
+  for (const auto& [path, value] : varied) keys.push_back({plain_path(path), value});
 
   std::string code;
   const auto add = [&](const std::string& heading, const std::string& lines) {

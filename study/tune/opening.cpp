@@ -35,7 +35,12 @@ std::string saving_of(const FleetUse& today, const FleetUse& answer) {
   const bool is_money = !std::isnan(today.cost) && !std::isnan(answer.cost);
   const double before = is_money ? today.cost : today.worker_hours;
   const double saved = before - (is_money ? answer.cost : answer.worker_hours);
+  constexpr double kNoise = 0.01;  // The same fleet is paid for a little longer if its last task ends later.
+  const bool is_same_size = today.peak_replicas == answer.peak_replicas;
   if (std::abs(saved) <= 1e-9 * before) return "The saving: none.";
+  if (is_same_size && std::abs(saved) < kNoise * before)
+    return fmt::format("The saving: none to speak of. The two differ by less than {}.",
+                       text::percent(kNoise));
   const std::string amount =
       is_money ? text::number(std::abs(saved)) : text::counted(std::abs(saved), "worker-hour");
   const std::string share = before > 0 ? fmt::format(" ({})", text::percent(std::abs(saved) / before)) : "";
@@ -47,11 +52,12 @@ std::string risk_of(const TunedAnswer& answer) {
   if (answer.confirmation.empty()) return "The risk: nothing in the scenario is random, so it shows none.";
   const std::string runs = text::counted(answer.fresh_replications, "fresh run");
   if (answer.fresh_misses > 0)
-    return fmt::format("The risk: the requirements hold for the mean of {}, but {} of them missed one.", runs,
-                       answer.fresh_misses);
+    return fmt::format(
+        "The risk: the requirements hold for the mean of {}, but {} of those runs missed a requirement.",
+        runs, answer.fresh_misses);
   return fmt::format(
-      "The risk: none of {} missed a requirement. So few runs leave room for a miss in up to {} of all.",
-      runs, text::percent(unseen_bound(answer.fresh_replications)));
+      "The risk: none of {} missed a requirement. With so few runs, up to {} of all runs still could.", runs,
+      text::percent(unseen_bound(answer.fresh_replications)));
 }
 
 std::string assumptions_of(const Scenario& scenario) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "study/run/metric_set.hpp"
 #include "study/tune/tune.hpp"
 
 namespace acksim::tune {
@@ -28,6 +29,9 @@ struct Requirement {
   std::size_t metric = 0;  // Among the question's.
   Expectation line;
 };
+
+/// Without the quotes that a name with dots may have.
+std::string plain_path(std::string_view path);
 
 /// What is asked of one cell, with every name checked.
 class Question {
@@ -93,9 +97,5 @@ class Question {
   Setting first_valid_ = 0;
   Setting last_valid_ = 0;
 };
-
-/// The scenario's `[tune]` with the options laid over it. Without ranges of its own it takes the sweep's, and
-/// a key that `set` has fixed is not varied.
-TuneTable table_in_force(const Document& document, const TuneOptions& options);
 
 }  // namespace acksim::tune

@@ -12,6 +12,7 @@
 #include "study/tune/code.hpp"
 #include "study/tune/opening.hpp"
 #include "study/tune/search.hpp"
+#include "study/tune/table.hpp"
 
 namespace acksim {
 namespace {

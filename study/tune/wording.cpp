@@ -28,8 +28,9 @@ std::string effort_sentence(const TuneEffort& effort) {
   const std::string settings = text::counted(left, effort.invalid > 0 ? "other setting" : "setting");
   if (effort.in_full == left) return fmt::format("Ran {} in full.", settings);
   return fmt::format(
-      "Of {}, {} ran in full, {} stopped once they could not win, and {} needed no run: {} messages, {} of "
-      "an enumeration.",
+      "Of {}, {} ran in full, {} stopped once they could not win, and {} needed no run. That took {} "
+      "messages, {} of "
+      "what running them all would take.",
       settings, number(effort.in_full), number(effort.cut_short),
       number(left - effort.in_full - effort.cut_short), number(effort.messages),
       text::percent(static_cast<double>(effort.messages) / static_cast<double>(effort.enumeration)));
@@ -42,7 +43,7 @@ std::string question_sentence(const Tuning& tuning) {
   bounds.reserve(tuning.require.size());
   for (const Expectation& line : tuning.require)
     bounds.push_back(fmt::format("{} {}", line.metric, line.bound.text));
-  return fmt::format("The {}{}.", fmt::join(tuning.goals, ", then the "),
+  return fmt::format("Looking for the {}{}.", fmt::join(tuning.goals, ", then the "),
                      bounds.empty() ? "" : ", with " + text::listed(bounds));
 }
 
@@ -74,13 +75,13 @@ Rows figure_rows(const Tuning& tuning) {
 
 std::string front_heading(const Tuning& tuning) {
   if (tuning.front_axes.empty()) return {};
-  return fmt::format("The front of {} against {}{}{}", tuning.front_axes.front().name,
-                     tuning.front_axes.back().name,
+  return fmt::format("The best {} for each {}{}{}", tuning.front_axes.back().name,
+                     tuning.front_axes.front().name,
                      tuning.effort.in_full + tuning.effort.invalid == tuning.effort.settings
                          ? ""
                          : ", among the settings run in full",
                      std::ssize(tuning.front) > kMostFrontRows
-                         ? fmt::format(" ({} of its {} points)", kMostFrontRows, tuning.front.size())
+                         ? fmt::format(" ({} of {} rows)", kMostFrontRows, tuning.front.size())
                          : "");
 }
 
@@ -117,7 +118,7 @@ Rows front_rows(const Tuning& tuning) {
 std::vector<std::string> closing_sentences(const Tuning& tuning) {
   std::vector<std::string> sentences;
   if (const auto& answer = tuning.answer; answer && !answer->checked.empty()) {
-    sentences.push_back(fmt::format("check confirms it: {}, with up to {} at any point.",
+    sentences.push_back(fmt::format("check confirms it: {}, with up to {} of the workers at any point.",
                                     text::listed(answer->checked),
                                     text::counted(answer->checked_faults, "fault")));
   }

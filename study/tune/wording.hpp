@@ -11,7 +11,7 @@ namespace acksim::tune {
 /// The headings come first. Empty where there is nothing to show.
 using Rows = std::vector<std::vector<std::string>>;
 
-/// "The least workers.w.count, then the least latency_p95, with latency_p95 < 2s."
+/// "Looking for the least workers.w.count, then the least latency_p95, with latency_p95 < 2s."
 std::string question_sentence(const Tuning& tuning);
 
 /// Each metric of the answer, or else of the closest miss, beside its requirement.

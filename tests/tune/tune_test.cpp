@@ -11,6 +11,7 @@
 #include "study/tune/early_stop.hpp"
 #include "study/tune/render.hpp"
 #include "study/tune/shortcuts.hpp"
+#include "study/tune/table.hpp"
 #include "tests/engine/random_scenario.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/scenarios.hpp"
