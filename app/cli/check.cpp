@@ -17,7 +17,7 @@ class CheckCommand final : public Command {
   Usage usage() override {
     return {
         "check",
-        "What could happen? Tries every crash point; also finds flaws in the topology",
+        "What could happen? Tries every crash point; also finds hazards in the topology",
         common_.around(
             {
                 {"--faults", "N", "The most faults in one run (default 2)", &faults_, 0,
@@ -31,6 +31,10 @@ class CheckCommand final : public Command {
                 {"--task", "NAME", "Count only what happens to this task; may be repeated", &options_.tasks},
                 {"--allow-failures", "", "Accept that tasks fail in the ways that their failures state",
                  &options_.allow_failures},
+                {"--allow-unavoidable", "", "Accept a loss that no setting prevents on this broker",
+                 &options_.allow_unavoidable},
+                {"--strict", "", "Also fail if the publisher or a killed broker can lose a task",
+                 &options_.strict},
                 {"--case", "NAME", "Only this case or cell, by its name or its number", &options_.case_name},
                 {"--save", "DIR", "Save each counterexample there, as a scenario that run replays", &folder_},
                 {"--no-remedies", "", "Do not search for settings that remove the violations", &no_remedies_},
@@ -52,7 +56,7 @@ class CheckCommand final : public Command {
     options_.remedies = !no_remedies_;
     options_.jobs = common_.jobs();
     options_.interrupt = console.interrupt();
-    options_.progress = [&](double done, double total) { console.progress(done, total, "branches"); };
+    options_.progress = [&](double done, double total) { console.progress(done, total, "runs"); };
 
     const std::vector<CheckReport> reports = check_safety(document, options_);
     console.print(render(reports, common_.format()));

@@ -13,6 +13,9 @@ namespace acksim::check {
 namespace {
 
 std::string reach(const SearchResult& result, const CheckOptions& options) {
+  if (!result.complete && result.depth == 0)
+    return "The search stopped before it had tried every single fault; fewer --messages or one --task let it "
+           "go further.";
   std::string tried =
       fmt::format("{} tried up to {} at a time, at every distinct moment of a message's first {} executions.",
                   text::counted(result.runs, "run"), text::counted(result.depth, "fault"), kMostExecutions);
@@ -92,12 +95,28 @@ std::string kind_bound(const CheckOptions& options) {
   return options.kinds.empty() ? "" : fmt::format("The only faults were: {}.", text::listed(labels));
 }
 
-std::string_view broker_bound(const Scenario& scenario, const CheckOptions& options) {
-  if (std::ranges::any_of(options.kinds, [](FaultKind kind) { return broker_fault_of(kind).has_value(); }))
-    return "a second failure of the broker, one that lasts other than 10 s, ";
-  return Description{scenario}.broker.can_go_down
-             ? "a failure of the broker (ask for it: --only broker_killed), "
-             : "a failure of the broker, ";
+std::string broker_bound(const Description& description, const CheckOptions& options) {
+  const auto is_tried = [&](FaultKind kind) {
+    return broker_fault_of(kind) && options.tries(kind) && applies(kind, description, kNone);
+  };
+  if (options.faults == 0 || std::ranges::none_of(kFaultKinds, is_tried)) return {};
+  return fmt::format("The broker failed for {}, {}.", text::duration(kOutage),
+                     options.strict ? "at most once in a run" : "in runs with no other fault");
+}
+
+std::string left_out(const Description& description) {
+  const BrokerRules& broker = description.broker;
+  std::vector<std::string> unmodelled;
+  if (!broker.can_lose_connections) unmodelled.emplace_back("a lost connection");
+  if (!broker.can_go_down) unmodelled.emplace_back("a failure of the broker");
+  if (broker.has_memory_alarm && !applies(FaultKind::MemoryAlarm, description, kNone))
+    unmodelled.emplace_back("a memory alarm while a task waits for a confirm");
+  return fmt::format(
+      "Not tried: QUIT, TERM to a worker's children, a frozen worker, the rarer order of two events that "
+      "nearly coincide, and further faults in a run that never ends.{}",
+      unmodelled.empty() ? ""
+                         : fmt::format(" Not modelled on {}: {}.", description.scenario.broker.kind->name(),
+                                       text::listed(unmodelled)));
 }
 
 std::string no_success_bound(const SearchResult& result) {
@@ -111,10 +130,12 @@ std::string as_written_bound(const FullSearchResult& full) {
   const std::string_view how = full.ran_own_faults ? "without faults and with its own" : "without faults";
   if (full.covers_run)
     return fmt::format("The full scenario ran {}, {}.", text::times(full.replications), how);
-  return fmt::format(
-      "The full scenario ran {}, but was stopped early, after {}: `acksim run` could show more. Fewer "
-      "replications or a shorter workload let it finish.",
-      how, text::counted(full.replications, "whole run"));
+  const std::string_view why = full.cut_short_by == Stop::Interrupted ? "was stopped early"
+                               : full.cut_short_by == Stop::Backlog
+                                   ? "its backlog grew past what acksim can hold"
+                                   : "it passed acksim's limit on the length of a run";
+  return fmt::format("The full scenario ran {}, but {}, after {}. `acksim run` could show more.", how, why,
+                     text::counted(full.replications, "whole run"));
 }
 
 std::string injected_bound(const FullSearchResult& full, const CheckOptions& options) {
@@ -138,10 +159,7 @@ std::vector<std::string> bounds_of(const Scenario& scenario, std::span<const Red
   if (reductions.empty())
     return {options.tasks.empty() ? "The scenario publishes no message, so there was nothing to try."
                                   : "These tasks publish no message, so there was nothing to try."};
-  const std::string lost_connection =
-      Description{scenario}.broker.can_lose_connections
-          ? ""
-          : fmt::format("a lost connection, which is not modelled on {}, ", scenario.broker.kind->name());
+  const Description description{scenario};
   std::vector<std::string> bounds{
       reach(result, options),
       kind_bound(options),
@@ -150,16 +168,18 @@ std::vector<std::string> bounds_of(const Scenario& scenario, std::span<const Red
       fleet_bound(scenario),
       failure_bound(scenario),
       no_success_bound(result),
+      broker_bound(description, options),
       options.tries(FaultKind::TermThenKill) ? grace_bound(reductions[0].least_grace) : "",
       options.full_workload ? as_written_bound(full) : "",
       injected_bound(full, options),
-      fmt::format("After an injected fault, dead workers were restarted, and the run went on to its end or "
-                  "to {} of one message.",
-                  text::counted(reductions[0].most_executions, "execution")),
+      fmt::format(
+          "After an injected fault, dead workers were restarted, and the run went on to its end or "
+          "to at most {} of one message.",
+          text::counted(
+              std::ranges::max_element(reductions, {}, &ReducedScenario::most_executions)->most_executions,
+              "execution")),
       options.allow_failures ? "Tasks could fail in the ways that their `failures` state." : "",
-      fmt::format("Not injected: {}QUIT, TERM to a worker's children, a frozen worker, {}"
-                  "races that go their unusual way, and further faults in a run that never ends.",
-                  lost_connection, broker_bound(scenario, options))};
+      left_out(description)};
   std::erase(bounds, "");
   return bounds;
 }

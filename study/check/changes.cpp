@@ -58,6 +58,11 @@ class Proposals {
     return std::move(changes_);
   }
 
+  std::vector<Change> against_outages() && {
+    make_safe({Purpose::Durability, Purpose::PublishRetries});
+    return std::move(changes_);
+  }
+
  private:
   /// The tasks that a setting in this table acts on.
   [[nodiscard]] std::vector<TaskId> tasks_of(KnobOwner owner) const {
@@ -259,6 +264,10 @@ class Proposals {
 
 std::vector<Change> possible_changes(const Scenario& scenario, const Needs& needs) {
   return Proposals{scenario, needs}.all();
+}
+
+std::vector<Change> changes_against_outages(const Scenario& scenario, const Needs& needs) {
+  return Proposals{scenario, needs}.against_outages();
 }
 
 }  // namespace acksim::check

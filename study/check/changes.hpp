@@ -27,4 +27,7 @@ struct Needs {
 /// The changes that might help and that the scenario does not have already, the gentlest first.
 std::vector<Change> possible_changes(const Scenario& scenario, const Needs& needs);
 
+/// Those after which messages are stored safely, and their publishers wait for the broker.
+std::vector<Change> changes_against_outages(const Scenario& scenario, const Needs& needs);
+
 }  // namespace acksim::check

@@ -4,12 +4,14 @@
 
 #include <fmt/format.h>
 
+#include "models/contract/kinds.hpp"
 #include "models/formats/suggest.hpp"
 #include "sim/interrupt.hpp"
 #include "study/check/bounds.hpp"
 #include "study/check/counterexample.hpp"
 #include "study/check/hazards.hpp"
 #include "study/check/remedies.hpp"
+#include "study/check/verdicts.hpp"
 #include "study/explain/cases.hpp"
 #include "study/text/words.hpp"
 #include "study/topology/drawing.hpp"
@@ -27,6 +29,9 @@ std::string title_of(Harm harm) {
     case Harm::StatedFailure: return "a task can fail for good";
     case Harm::BrokenWorkflow: return "a workflow can stop short of its end";
     case Harm::DeadLettered: return "a task can be dead-lettered with no fault";
+    case Harm::LostByBroker:
+    case Harm::LostInBrokerCrash: return "the broker can lose a task";
+    case Harm::LostByPublisher: return "the publisher can lose a task";
     default: return "a task can be lost";
   }
 }
@@ -61,25 +66,10 @@ std::string set_apart_sentence(const Flaw& flaw, const Counterexample& example) 
                      example.story.headline);
 }
 
-std::vector<Verdicts> verdicts_of(const Scenario& scenario, const std::vector<Violation>& violations,
-                                  std::int64_t faults, bool ran_own_faults, const CheckOptions& options) {
-  const Description description{scenario};
-  std::vector<Verdicts> rows(1);
-  for (const FaultKind kind : kFaultKinds) {
-    if (faults > 0 && options.tries(kind) && applies(kind, description, kNone))
-      rows.push_back({.kind = kind});
-  }
-  if (ran_own_faults) rows.push_back({.kind = FaultKind::OwnFaults});
-  for (Verdicts& row : rows) {
-    for (const Violation& violation : violations) {
-      auto& fewest = row.broken_by.at(static_cast<std::size_t>(violation.property));
-      for (const Combination& combination : violation.combinations) {
-        if (!combination.empty() && (!row.kind || std::ranges::count(combination, *row.kind) == 0)) continue;
-        fewest = std::min(fewest.value_or(kUnlimited), std::ssize(combination));
-      }
-    }
-  }
-  return rows;
+LostBy loser_of(Harm harm) {
+  return harm == Harm::LostInFetch       ? LostBy::Fetch
+         : harm == Harm::LostByPublisher ? LostBy::Publisher
+                                         : LostBy::Broker;
 }
 
 void require_applicable(const Scenario& scenario, const CheckOptions& options) {
@@ -88,10 +78,10 @@ void require_applicable(const Scenario& scenario, const CheckOptions& options) {
   if (!options.kinds.empty() && std::ranges::none_of(options.kinds, can_strike)) {
     throw InputError{
         fmt::format("the fault \"{}\" cannot be tried on this scenario", label_of(options.kinds.front())),
-        "child_killed and worker_poison need a worker with child processes, connection_lost is not modelled "
-        "on "
-        "every broker, nor are the broker's own failures, broker_failover needs queues with replicas, and "
-        "own_faults needs faults or deploys in the scenario"};
+        "child_killed and worker_poison need a worker with child processes, broker_failover needs queues "
+        "with "
+        "replicas, and own_faults needs faults or deploys in the scenario. The others are not modelled with "
+        "every broker and setting"};
   }
   std::vector<std::string> names(scenario.tasks.size());
   std::ranges::transform(scenario.tasks, names.begin(), [](const Task& task) { return task.name; });
@@ -101,33 +91,86 @@ void require_applicable(const Scenario& scenario, const CheckOptions& options) {
   }
 }
 
-void seek_remedy(const Flaw& flaw, Remedies& remedies, Violation& violation) {
-  violation.remedy = remedies.for_flaw(flaw);
-  if (violation.remedy) return;
-  violation.why_no_remedy = remedies.is_cut_short()
-                                ? "The search for a remedy stopped before it had tried every change."
-                                : "None of the changes of settings that check knows removes it.";
+/// Says why a violation is beyond the settings, where that is known without a search.
+std::string why_beyond_settings(const Flaw& flaw, const Scenario& scenario, const CheckOptions& options) {
+  if (flaw.harm == Harm::StatedFailure) {
+    const bool can_be_turned_away =
+        scenario.has_outages() ||
+        std::ranges::any_of(scenario.resources, &workload::ResourceSettings::turns_away);
+    return fmt::format(
+        "The task's `failures`{} say that it fails so. If that is acceptable, add --allow-failures.",
+        can_be_turned_away ? ", or the settings of a resource," : "");
+  }
+  if (flaw.harm == Harm::LostInFetch) {
+    return fmt::format("On {}, no setting prevents this when a worker is killed or cut off.{}",
+                       scenario.broker.kind->name(),
+                       options.allow_unavoidable ? "" : " If that is acceptable, add --allow-unavoidable.");
+  }
+  return flaw.harm == Harm::LostByPublisher && is_own_publish(flaw)
+             ? "No setting that acksim models makes a running task wait longer for the broker."
+             : "";
 }
 
-CheckReport check_with(const Scenario& scenario, Searches& searches) {
-  const CheckOptions& options = searches.options();
+std::string what_is_unknown(const Description& description, const CheckOptions& options) {
+  const FaultKind cut = FaultKind::ConnectionLost;
+  if (options.faults == 0 || !options.checks(Property::NoLoss) || !options.tries(cut) ||
+      !applies(cut, description, kNone) || !has_task_that_publishes_once(description))
+    return {};
+  return "a running task publishes a retry or another task, and a publish gets no second try. A lost "
+         "connection "
+         "may lose that message, which acksim does not model";
+}
+
+/// The options, with what they and the scenario imply.
+CheckOptions options_for(const Scenario& scenario, CheckOptions options) {
+  options.strict =
+      options.strict || (scenario.has_broker_fault() && options.tries(FaultKind::OwnFaults)) ||
+      std::ranges::any_of(options.kinds, [](FaultKind kind) { return broker_fault_of(kind).has_value(); });
+  return options;
+}
+
+void add_remedies(const Scenario& scenario, const SearchResult& reduced, const FullSearchResult& full,
+                  const CheckOptions& options, Searches& searches, std::span<const Flaw> flaws,
+                  CheckReport& report) {
+  if (report.violations.empty() && report.tolerated.empty()) return;
+  Remedies remedies{scenario, reduced, full, options, searches};
+  bool is_curable = !flaws.empty();
+  for (std::size_t index = 0; index < flaws.size(); ++index) {
+    Violation& violation = report.violations[index];
+    if (violation.is_stated_failure) continue;
+    if (!is_own_publish(flaws[index]) || flaws[index].harm != Harm::LostByPublisher)
+      violation.remedy = remedies.for_flaw(flaws[index]);
+    is_curable = is_curable && violation.remedy;
+    if (violation.remedy || !violation.why_no_remedy.empty()) continue;
+    violation.why_no_remedy = remedies.is_cut_short()
+                                  ? "The search for a remedy stopped before it had tried every change."
+                                  : "None of the changes of settings that check knows removes it.";
+  }
+  if (is_curable) report.cure = remedies.for_all();
+  if (!report.tolerated.empty()) report.outage_cure = remedies.for_outages();
+}
+
+CheckReport check_with(const Scenario& scenario, const CheckOptions& options, Searches& searches) {
   require_applicable(scenario, options);
-  CheckReport report{
-      .title = scenario.title, .tasks = options.tasks, .hazards = hazards_of(scenario, options)};
+  const Description description{scenario};
+  CheckReport report{.title = scenario.title,
+                     .tasks = options.tasks,
+                     .hazards = hazards_of(scenario, options),
+                     .unknown = what_is_unknown(description, options)};
   std::ranges::copy_if(kProperties, std::back_inserter(report.properties),
                        [&](Property property) { return options.checks(property); });
 
   const std::vector<ReducedScenario> reductions = reduce_scenario(scenario, options);
-  const SearchResult reduced = searches.of(reductions);
+  const SearchResult reduced = searches.of(reductions, options);
   // Only a check that might pass must follow a long workload to its end.
   const bool has_failed =
       !report.hazards.empty() || std::ranges::any_of(reduced.witnesses, [&](const auto& entry) {
         return is_violation(entry.first, options);
       });
   const FullSearchResult full =
-      search_in_full(scenario, options, {.as_written = has_failed ? kQuickFacts : kMostFacts});
+      search_in_full(scenario, options, {.as_written = has_failed ? kQuickFacts : kUnlimited});
 
-  std::optional<Remedies> remedies;
+  std::vector<Flaw> flaws;  // Of the violations.
   for (const auto& [flaw, risk] : risks_of(reduced, full)) {
     const std::optional<Property> property = property_of(flaw);
     if (!options.checks(property.value_or(Property::NoLoss))) continue;
@@ -136,37 +179,30 @@ CheckReport check_with(const Scenario& scenario, Searches& searches) {
       report.set_apart.push_back(set_apart_sentence(flaw, example));
       continue;
     }
-    Violation& violation =
-        report.violations.emplace_back(Violation{.property = *property,
-                                                 .title = title_of(flaw.harm),
-                                                 .combinations = smallest_of(risk.combinations),
-                                                 .tasks = {risk.tasks.begin(), risk.tasks.end()},
-                                                 .extent = extent_of(flaw, full, !example.is_reduced),
-                                                 .counterexample = std::move(example),
-                                                 .is_stated_failure = flaw.harm == Harm::StatedFailure});
-    if (violation.is_stated_failure) {
-      const bool can_be_turned_away =
-          scenario.has_outages() ||
-          std::ranges::any_of(scenario.resources, &workload::ResourceSettings::turns_away);
-      violation.why_no_remedy = fmt::format(
-          "The task's `failures`{} say that it fails so. If that is acceptable, add --allow-failures.",
-          can_be_turned_away ? ", or the settings of a resource," : "");
-    } else if (options.remedies && reduced.complete) {
-      seek_remedy(flaw, remedies ? *remedies : remedies.emplace(scenario, reduced, full, searches),
-                  violation);
+    Violation violation{.property = *property,
+                        .title = title_of(flaw.harm),
+                        .combinations = smallest_of(risk.combinations),
+                        .tasks = {risk.tasks.begin(), risk.tasks.end()},
+                        .extent = extent_of(flaw, full, !example.is_reduced),
+                        .counterexample = std::move(example),
+                        .why_no_remedy = why_beyond_settings(flaw, scenario, options),
+                        .is_stated_failure = flaw.harm == Harm::StatedFailure};
+    if (is_tolerated(flaw, options)) {
+      report.tolerated.push_back({loser_of(flaw.harm), std::move(violation)});
+    } else {
+      report.violations.push_back(std::move(violation));
+      flaws.push_back(flaw);
     }
   }
+  if (options.remedies && reduced.complete)
+    add_remedies(scenario, reduced, full, options, searches, flaws, report);
   // What happens with no fault comes first.
   std::ranges::stable_partition(
       report.violations, [](const Violation& violation) { return violation.combinations.front().empty(); });
-  const auto is_curable = [](const Violation& violation) {
-    return violation.remedy || violation.is_stated_failure;
-  };
-  if (remedies && std::ranges::all_of(report.violations, is_curable)) report.cure = remedies->for_all();
 
-  report.verdicts = verdicts_of(scenario, report.violations, reduced.depth, full.ran_own_faults, options);
-  report.bounds = bounds_of(scenario, reductions, reduced, full, options);
   report.faults = reduced.depth;
+  report.verdicts = verdicts_of(description, report, full.ran_own_faults, options);
+  report.bounds = bounds_of(scenario, reductions, reduced, full, options);
   report.runs = reduced.runs + full.injected_runs + full.replications * (full.ran_own_faults ? 2 : 1);
   report.complete = reduced.complete && full.covers_run && !is_raised(options.interrupt);
   return report;
@@ -192,16 +228,16 @@ bool CheckReport::breaks(Property property) const {
 
 CheckReport check_safety(const Scenario& scenario, const CheckOptions& options) {
   check::require_valid(options);
-  check::Searches searches{options};
-  return check::check_with(scenario, searches);
+  check::Searches searches;
+  return check::check_with(scenario, check::options_for(scenario, options), searches);
 }
 
 std::vector<CheckReport> check_safety(const Document& document, const CheckOptions& options) {
   check::require_valid(options);
-  check::Searches searches{options};
+  check::Searches searches;
   std::vector<CheckReport> reports;
   for (const Cell& cell : chosen_cases(document, options.case_name)) {
-    reports.push_back(check::check_with(cell.scenario, searches));
+    reports.push_back(check::check_with(cell.scenario, check::options_for(cell.scenario, options), searches));
     reports.back().title = cell.name;
     if (is_raised(options.interrupt)) break;
   }

@@ -27,16 +27,20 @@ struct CheckOptions {
 
   std::optional<std::string> case_name;  // Of a document. Unset: every case.
   std::size_t jobs = 1;
-  std::vector<FaultKind> kinds;      // Those to try. Empty: all but the broker's.
+  std::vector<FaultKind> kinds;      // Those to try. Empty: all.
   std::vector<Property> properties;  // Those that decide the verdict. Empty: all.
   std::vector<std::string> tasks;    // Those whose harms count. Empty: all.
   bool allow_failures = false;       // A task may fail in the ways that its `failures` state.
-  bool full_workload = true;         // Off, only the reduced scenarios are searched, which can miss harms.
+  bool allow_unavoidable = false;  // A loss that no setting prevents on this broker does not fail the check.
+  // What a publisher or a killed broker loses fails the check too, and the broker's faults are combined with
+  // others. It is implied by a fault of the broker among `kinds`, or among the scenario's own.
+  bool strict = false;
+  bool full_workload = true;  // Off, only the reduced scenarios are searched, which can miss harms.
   const std::atomic<bool>* interrupt = nullptr;
   std::function<void(double done, double total)> progress;  // Through one stage of one search.
 
   [[nodiscard]] bool tries(FaultKind kind) const {
-    return kinds.empty() ? !broker_fault_of(kind) : std::ranges::count(kinds, kind) > 0;
+    return kinds.empty() || std::ranges::count(kinds, kind) > 0;
   }
   [[nodiscard]] bool checks(Property property) const {
     return properties.empty() || std::ranges::count(properties, property) > 0;
@@ -51,9 +55,14 @@ struct Verdicts {
   std::optional<FaultKind> kind;  // Unset: no fault at all.
   // By `Property`: the fewest faults that break it with this kind needed among them; unset if it holds.
   std::array<std::optional<std::int64_t>, kProperties.size()> broken_by;
+  std::string_view no_loss_but;  // What keeps "nothing lost" from a plain "holds": "publisher can lose".
 
   [[nodiscard]] std::optional<std::int64_t> fewest_faults(Property property) const {
     return broken_by.at(static_cast<std::size_t>(property));
+  }
+  /// Empty if the property plainly holds, or fails.
+  [[nodiscard]] std::string_view exception_to(Property property) const {
+    return property == Property::NoLoss && !fewest_faults(property) ? no_loss_but : "";
   }
   [[nodiscard]] std::string_view name() const { return kind ? name_of(*kind) : "none"; }
   [[nodiscard]] std::string_view label() const { return kind ? label_of(*kind) : "none"; }
@@ -83,8 +92,14 @@ struct Violation {
   std::string extent;  // A sentence on how many messages of the full workload it hit. May be empty.
   Counterexample counterexample;
   std::optional<Remedy> remedy;
-  std::string why_no_remedy;       // A sentence, if one was sought in vain.
+  std::string why_no_remedy;       // Why no setting removes it, in whole sentences. May be empty.
   bool is_stated_failure = false;  // The task fails in a way that its `failures` state.
+};
+
+/// A way to lose a task that does not fail the check.
+struct ToleratedLoss {
+  LostBy by{};
+  Violation violation;
 };
 
 struct CheckReport {
@@ -96,16 +111,23 @@ struct CheckReport {
   std::vector<Violation> violations;
   std::vector<std::string> set_apart;  // Tasks that did not succeed, yet are not lost. Whole sentences.
   std::optional<Remedy> cure;          // Settings that remove every violation but the stated failures.
-  std::vector<std::string> bounds;     // What was tried and what was not. Whole sentences.
-  std::int64_t faults = 0;             // Every combination of this many was tried.
+  std::vector<ToleratedLoss> tolerated;
+  std::optional<Remedy> outage_cure;  // Settings that remove those of them that have no `why_no_remedy`.
+  std::string
+      unknown;  // A clause on what the model cannot tell about loss. With one, the check does not pass.
+  std::vector<std::string> bounds;  // What was tried and what was not. Whole sentences.
+  std::int64_t faults = 0;          // Every combination of this many was tried.
   std::int64_t runs = 0;
   bool complete = true;  // False if it was interrupted or ran out of its budget: then "holds" means "so far".
 
   [[nodiscard]] bool breaks(Property property) const;
   [[nodiscard]] bool holds(Property property) const {
-    return complete && std::ranges::count(properties, property) > 0 && !breaks(property);
+    return complete && std::ranges::count(properties, property) > 0 && !breaks(property) &&
+           (property != Property::NoLoss || unknown.empty());
   }
-  [[nodiscard]] bool passed() const { return complete && violations.empty() && hazards.empty(); }
+  [[nodiscard]] bool passed() const {
+    return complete && unknown.empty() && violations.empty() && hazards.empty();
+  }
 };
 
 /// Tries every kind of fault at every distinct moment of reduced copies of the scenario. Then runs the full

@@ -11,13 +11,12 @@
 namespace acksim::check {
 namespace {
 
-bool shows(const ReducedScenario& reduced, Trial trial, const Finding& sought) {
-  Runner runner{std::span{&reduced, 1}};
-  trial.reduced = 0;
+bool shows(const ReducedScenario& reduced, const Trial& trial, const Finding& sought) {
+  Runner runner{reduced};
   runner.run({});
   const MessageLog baseline = runner.log();
   runner.run(trial);
-  return std::ranges::any_of(runner.findings(trial, baseline, {}), [&](const Finding& f) {
+  return std::ranges::any_of(runner.findings(trial, baseline, {.strict = true}), [&](const Finding& f) {
     return f.flaw == sought.flaw && f.message == sought.message;
   });
 }
@@ -40,18 +39,29 @@ Scenario smallest_scenario(ReducedScenario reduced, const Witness& witness, cons
     if (!shows(smaller, witness.trial, {flaw, witness.message})) break;
     reduced = std::move(smaller);
   }
-  Runner runner{std::span{&reduced, 1}};
-  runner.run({.injections = witness.trial.injections, .arrivals = witness.trial.arrivals});
+  Runner runner{reduced};
+  runner.run(witness.trial);
   Scenario scenario = runner.scenario();
   scenario.until = runner.log().cut_off();
   return scenario;
 }
 
+std::string_view name_of(Harm harm) {
+  switch (harm) {
+    case Harm::Duplicate: return "duplicate";
+    case Harm::ExternalDuplicate: return "external_duplicate";
+    case Harm::Endless: return "endless";
+    case Harm::Stranded: return "unfinished";
+    case Harm::StatedFailure: return "failed";
+    case Harm::BrokenWorkflow: return "broken_workflow";
+    case Harm::DeadLettered: return "dead_lettered";
+    default: return "lost";
+  }
+}
+
 std::string file_name_of(const Flaw& flaw) {
-  constexpr std::array kHarms{"lost",   "duplicate",       "external_duplicate", "endless", "unfinished",
-                              "failed", "broken_workflow", "dead_lettered",      "failed",  "set_apart",
-                              "poison"};
-  std::string name{kHarms.at(static_cast<std::size_t>(flaw.harm))};
+  std::string name{name_of(flaw.harm)};
+  if (flaw.harm == Harm::LostInBrokerCrash) name += "_in_crash";
   if (flaw.cause != Reason::None) name += fmt::format("_{}", text_of(flaw.cause).key);
   if (!flaw.needs_fault) name += "_without_fault";
   std::ranges::replace(name, '_', '-');

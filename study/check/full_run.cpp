@@ -17,15 +17,19 @@ class HarmCounter final : public Observer {
         most_facts_(run.most_facts),
         unfinished_(scenario.tasks.size()) {}
 
+  [[nodiscard]] Interest interest() const override {
+    return {recorded_ | FactKinds{FactKind::Published, FactKind::WorkflowBroken}};
+  }
+
   void note(const Fact& fact) override {
-    ++result_.facts;
     if (run_.listener != nullptr) run_.listener->note(fact);
     if (fact.kind == FactKind::Published) ++result_.published;
     // A message that did not succeed is a harm of its own.
     if (fact.kind == FactKind::WorkflowBroken && fact.reason != Reason::StepUnsuccessful)
-      add({Harm::BrokenWorkflow, fact.reason}, fact.task,
+      add(flaw_of_broken_workflow(fact.reason, scenario_), fact.task,
           {1, fact.other_message != 0 ? fact.other_message : fact.message});
-    if (!MessageRecord::depends_on(fact.kind)) return;
+    if (!recorded_.has(fact.kind)) return;
+    ++result_.facts;
     MessageRecord& record = open_[fact.message];
     record.note(fact);
     if (fact.kind == FactKind::Started && record.executions > run_.most_executions && !over_limit_)
@@ -49,6 +53,8 @@ class HarmCounter final : public Observer {
         (ending.stop == Stop::Loop && std::ranges::none_of(loops, is_watched))) {
       for (TaskId task = 0; task < unfinished_.size(); ++task) add({Harm::Stranded}, task, unfinished_[task]);
     }
+    if (has_tolerated_loss_)
+      std::erase_if(result_.harms, [](const auto& harm) { return can_follow_from_loss(harm.first.first); });
     return std::move(result_);
   }
 
@@ -67,6 +73,7 @@ class HarmCounter final : public Observer {
 
   void add(Flaw flaw, TaskId task, Victims victims) {
     flaw.needs_fault = run_.has_faults;
+    has_tolerated_loss_ = has_tolerated_loss_ || is_tolerated(flaw, options_);
     if (victims.count == 0 || !is_reported(flaw, scenario_.tasks[task], options_)) return;
     const auto [harm, is_new] = result_.harms.try_emplace({flaw, task});
     merge(harm->second, victims);
@@ -82,10 +89,12 @@ class HarmCounter final : public Observer {
   const Scenario& scenario_;
   const FullRunOptions& run_;
   const CheckOptions& options_;
+  FactKinds recorded_ = MessageRecord::needs();
   std::int64_t most_facts_;
   std::unordered_map<std::uint32_t, MessageRecord> open_;  // By message: those delivered and not yet settled.
   std::vector<Victims> unfinished_;                        // By task.
   std::optional<Loop> over_limit_;
+  bool has_tolerated_loss_ = false;
   FullRun result_;
 };
 
@@ -99,7 +108,7 @@ bool FullRun::is_finished() const {
 FullRun run_in_full(const Scenario& scenario, const FullRunOptions& run, const CheckOptions& options) {
   HarmCounter counter{scenario, run, options};
   Simulation simulation{scenario, options.interrupt};
-  const Ending& ending = simulation.run(run.replication, counter).ending;
+  const Ending& ending = simulation.watch(run.replication, counter);
   return std::move(counter).finish(ending);
 }
 

@@ -35,7 +35,7 @@ struct FullRunOptions {
   /// After a harm that `is_decisive` accepts, it stops at this much work instead.
   std::int64_t most_facts_once_decided = kUnlimited;
   std::function<bool(const Flaw&, TaskId)> is_decisive;
-  Observer* listener = nullptr;  // Hears every fact too.
+  Observer* listener = nullptr;  // Hears each start and end of an execution too.
 };
 
 /// Its memory grows with the messages that workers have at one time, and not with the length of the run.

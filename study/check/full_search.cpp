@@ -16,7 +16,7 @@ namespace {
 
 /// A small random scenario gets this many replications, even if it asks for fewer.
 constexpr std::int64_t kLeastReplications = 20;
-constexpr std::int64_t kFactsForMoreReplications = 3'000'000;
+constexpr std::int64_t kFactsForMoreReplications = 1'000'000;
 
 /// The first outage of each group of workers may take this many times the budget for injected faults.
 constexpr std::int64_t kOverdraft = 6;
@@ -121,6 +121,7 @@ class FullSearch {
     spent += run.facts;
     result_.facts_as_written = std::max(result_.facts_as_written, spent);
     record(run, witness);
+    if (!run.is_finished()) result_.cut_short_by = run.ending.stop;
     return run.is_finished();
   }
 
@@ -145,6 +146,8 @@ class FullSearch {
       }
       if (!finished) break;
       result_.replications = replication;
+      if (options_.progress && replication <= stated)
+        options_.progress(static_cast<double>(replication), static_cast<double>(stated));
     }
     result_.covers_run = result_.replications >= stated;
   }
@@ -167,7 +170,8 @@ class FullSearch {
   /// Runs on any thread. What it returns records the harms that the baseline lacks.
   std::function<void()> run_trial(const LoadedPart& part, const Trial& trial, const FullRun& baseline) {
     auto scenario = std::make_shared<Scenario>(part.reduced.scenario);
-    set_up(trial, part.reduced, *scenario);
+    set_up_tasks(trial, part.reduced, *scenario);
+    set_up_faults(trial, *scenario);
     const bool has_poison = trial.injections.front().is_poison();
     FullRun run = run_in_full(*scenario,
                               {.has_faults = true,
@@ -177,6 +181,11 @@ class FullSearch {
     std::erase_if(run.harms, [&](const auto& harm) {
       const auto& [flaw, task] = harm.first;
       const auto before = baseline.harms.find({without_fault(flaw), task});
+      // A task that loops anyway may do so for another reason now.
+      const auto loops = [&](const auto& other) {
+        return other.first.first.harm == Harm::Endless && other.first.second == harm.first.second;
+      };
+      if (flaw.harm == Harm::Endless && std::ranges::any_of(baseline.harms, loops)) return true;
       // A fault shifts the draws of a failure by chance, and is not to blame for those.
       return flaw.harm == Harm::StatedFailure || flaw.harm == Harm::Poison ||
              (before != baseline.harms.end() && before->second.count >= harm.second.count);

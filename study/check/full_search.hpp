@@ -12,8 +12,8 @@
 
 namespace acksim::check {
 
-/// About a second's work.
-inline constexpr std::int64_t kQuickFacts = 25'000'000;
+/// What a million messages come to in a run of the full workload.
+inline constexpr std::int64_t kQuickFacts = 7'000'000;
 
 /// A run of the full workload in which a flaw does harm.
 struct FullWitness {
@@ -36,7 +36,7 @@ using Risks = std::map<Flaw, Risk>;
 
 /// How much work, in facts, the runs of the full workload may take.
 struct FullBudget {
-  std::int64_t as_written = kMostFacts;  // For the runs without faults, and again for those with its own.
+  std::int64_t as_written = kUnlimited;  // For the runs without faults, and again for those with its own.
   std::int64_t as_written_once_decided = kQuickFacts;  // The same, once a violation is known.
   std::int64_t injected = kQuickFacts;
 };
@@ -50,7 +50,8 @@ struct FullSearchResult {
   std::int64_t injected_runs = 0;
   std::int64_t injected_runs_planned = 0;
   bool ran_own_faults = false;
-  bool covers_run = true;     // Every run that `acksim run` would make was followed to its end.
+  bool covers_run = true;                 // Every run that `acksim run` would make was followed to its end.
+  Stop cut_short_by = Stop::Interrupted;  // If not.
   bool is_shortened = false;  // Faults were injected only into the busiest stretch of the workload.
 };
 

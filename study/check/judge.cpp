@@ -39,11 +39,31 @@ bool is_independent_of_load(const Flaw& flaw, const MessageRecord& record, const
   return (flaw.harm == Harm::StatedFailure && !record.was_turned_away) || (timed_out && task.uses.empty());
 }
 
+Harm kind_of_loss(Reason cause, const Scenario& scenario) {
+  using enum Reason;
+  switch (cause) {
+    case StalePop:
+    case CutPop: return Harm::LostInFetch;
+    case NotDurable:
+    case NotPersistent: return Harm::LostByBroker;
+    case NotSaved:
+      return std::ranges::count(scenario.faults, BrokerFault::Kill, &Fault::broker) > 0
+                 ? Harm::LostInBrokerCrash
+                 : Harm::LostByBroker;
+    case PublishFailed:
+    case NeverArrived:
+    case NeverWritten: return Harm::LostByPublisher;
+    case RetryNotPublished:
+    case NotPublished: return scenario.has_broker_fault() ? Harm::LostByPublisher : Harm::Lost;
+    default: return Harm::Lost;
+  }
+}
+
 }  // namespace
 
 std::optional<Property> property_of(const Flaw& flaw) {
+  if (is_loss(flaw.harm)) return Property::NoLoss;
   switch (flaw.harm) {
-    case Harm::Lost:
     case Harm::BrokenWorkflow:
     case Harm::StatedFailure: return Property::NoLoss;
     case Harm::DeadLettered: return flaw.needs_fault ? std::nullopt : std::optional{Property::NoLoss};
@@ -55,9 +75,25 @@ std::optional<Property> property_of(const Flaw& flaw) {
   }
 }
 
+bool is_outage_loss(const Flaw& flaw, const CheckOptions& options) {
+  return !options.strict && (flaw.harm == Harm::LostByPublisher || flaw.harm == Harm::LostInBrokerCrash);
+}
+
+bool is_tolerated(const Flaw& flaw, const CheckOptions& options) {
+  return is_outage_loss(flaw, options) || (options.allow_unavoidable && flaw.harm == Harm::LostInFetch);
+}
+
+bool is_own_publish(const Flaw& flaw) {
+  return flaw.cause == Reason::RetryNotPublished || flaw.cause == Reason::NotPublished;
+}
+
+bool can_follow_from_loss(const Flaw& flaw) {
+  return flaw.harm == Harm::BrokenWorkflow || flaw.harm == Harm::Endless || flaw.harm == Harm::Stranded;
+}
+
 bool is_violation(const Flaw& flaw, const CheckOptions& options) {
   const std::optional<Property> property = property_of(flaw);
-  return property && options.checks(*property);
+  return property && options.checks(*property) && !is_tolerated(flaw, options);
 }
 
 bool is_reported(const Flaw& flaw, const Task& task, const CheckOptions& options) {
@@ -82,7 +118,12 @@ Flaw flaw_of_unsuccessful(const MessageRecord& record, std::uint32_t message, co
         return topology::is_crash(failure) && failure.messages.empty();
       }))
     return {Harm::QuarantinedBesidePoison, cause};
-  return {Harm::Lost, cause};
+  return {kind_of_loss(cause, scenario), cause};
+}
+
+Flaw flaw_of_broken_workflow(Reason cause, const Scenario& scenario) {
+  const Harm loss = kind_of_loss(cause, scenario);
+  return {loss == Harm::Lost ? Harm::BrokenWorkflow : loss, cause};
 }
 
 bool is_lost_unnoticed(const MessageRecord& record, const Task& task) {
@@ -95,11 +136,10 @@ Flaw flaw_of_loop(Reason cause, const Task& task) {
   return {Harm::Endless, std::ranges::any_of(task.failures, topology::is_crash) ? Reason::None : cause};
 }
 
-bool MessageRecord::depends_on(FactKind kind) {
+FactKinds MessageRecord::needs() {
   using enum FactKind;
-  return kind == Started || kind == Committed || kind == ExternalEffect || kind == Ended || kind == Settled ||
-         kind == Delivered || kind == AckSent || kind == RejectSent || kind == Acked || kind == Forgotten ||
-         kind == Dropped || kind == CommitRefused || kind == LockHeld || kind == TurnedAway;
+  return {Started,    Committed, ExternalEffect, Ended,   Settled,       Delivered, AckSent,
+          RejectSent, Acked,     Forgotten,      Dropped, CommitRefused, LockHeld,  TurnedAway};
 }
 
 void MessageRecord::note(const Fact& fact) {
@@ -172,8 +212,30 @@ void MessageLog::end(const Ending& ending) {
   is_endless_ = ending.stop != Stop::Done && ending.stop != Stop::Stuck;
   for (const Loop& loop : ending.loops) records_[loop.message - 1].loop = loop.cause;
   cut_off_ = ending.stop == Stop::Interrupted && ending.loops.empty() ? ending.time : kNever;
-  if (cut_off_ != kNever)
-    std::ranges::max_element(records_, {}, &MessageRecord::executions)->loop = Reason::None;
+  if (cut_off_ == kNever) return;
+  MessageRecord& busiest = *std::ranges::max_element(records_, {}, &MessageRecord::executions);
+  busiest.loop = Reason::None;
+  // Messages that take turns to loop have come about as far.
+  for (MessageRecord& record : records_) {
+    if (record.fate == Fate::Unfinished && 2 * record.executions > busiest.executions)
+      record.loop = Reason::None;
+  }
+}
+
+bool MessageLog::only_repeats(const MessageLog& baseline) const {
+  constexpr std::uint32_t kLongEnough = 50;
+  if (records_.size() < baseline.records_.size()) return false;
+  std::uint32_t looping = 0;
+  std::uint32_t finished = kLongEnough;
+  for (std::uint32_t message = 1; message <= records_.size(); ++message) {
+    const MessageRecord& record = records_[message - 1];
+    const MessageRecord before = baseline.record_of(record.job, message);
+    const bool loops = before.loop.has_value();
+    if (!loops && record.fate == Fate::Unfinished && before.fate != Fate::Unfinished) return false;
+    std::uint32_t& most = loops ? looping : finished;
+    most = std::max(most, record.executions);
+  }
+  return looping > finished;
 }
 
 std::vector<Finding> MessageLog::findings(const Trial& trial, const Scenario& scenario,
@@ -184,12 +246,14 @@ std::vector<Finding> MessageLog::findings(const Trial& trial, const Scenario& sc
     return record.loop && options.watches(scenario.tasks[record.task]);
   });
   std::vector<Finding> found;
+  bool has_tolerated_loss = false;
   const auto compare = [&](std::uint32_t message, const MessageRecord& before) {
     const MessageRecord& record = records_[message - 1];
     if (before.loop || record.task == kNone) return;
     const Task& task = scenario.tasks[record.task];
     const auto add = [&](Flaw flaw) {
       flaw.needs_fault = has_fault;
+      has_tolerated_loss = has_tolerated_loss || is_tolerated(flaw, options);
       if (is_reported(flaw, task, options)) found.push_back({flaw, message, record.task});
     };
     // Among messages with the same key, a fault can change which one comes second.
@@ -201,7 +265,7 @@ std::vector<Finding> MessageLog::findings(const Trial& trial, const Scenario& sc
     if (has_more(&MessageRecord::external_duplicates)) add({Harm::ExternalDuplicate});
     if (record.broke_workflow && !before.broke_workflow &&
         (record.fate == Fate::Succeeded || has_succeeded(record.job)))
-      add({Harm::BrokenWorkflow, *record.broke_workflow});
+      add(flaw_of_broken_workflow(*record.broke_workflow, scenario));
     if (record.loop) {
       add(flaw_of_loop(*record.loop, task));
     } else if (record.fate == Fate::Unfinished) {
@@ -225,6 +289,8 @@ std::vector<Finding> MessageLog::findings(const Trial& trial, const Scenario& sc
   for (std::uint32_t message = 1; message <= records_.size(); ++message)
     compare(message, has_fault ? baseline.record_of(records_[message - 1].job, message)
                                : MessageRecord{.fate = Fate::Succeeded});
+  if (has_tolerated_loss)
+    std::erase_if(found, [](const Finding& finding) { return can_follow_from_loss(finding.flaw); });
   return found;
 }
 

@@ -9,12 +9,17 @@
 #include "models/protocol/fact.hpp"
 #include "study/check/check.hpp"
 #include "study/check/trial.hpp"
+#include "study/trace/observer.hpp"
 
 namespace acksim::check {
 
 /// What can go wrong for a message.
 enum class Harm : std::uint8_t {
   Lost,
+  LostInFetch,        // Between the broker and the worker, where no setting guards it.
+  LostByBroker,       // It would not keep the message even through a clean restart.
+  LostInBrokerCrash,  // It had yet to save the message.
+  LostByPublisher,    // The broker went down before it had the message safe.
   Duplicate,
   ExternalDuplicate,
   Endless,
@@ -37,9 +42,23 @@ struct Flaw {
   friend auto operator<=>(const Flaw&, const Flaw&) = default;
 };
 
+constexpr bool is_loss(Harm harm) { return harm <= Harm::LostByPublisher; }
+
 std::optional<Property> property_of(const Flaw& flaw);
 
-/// Whether it breaks a property that the options ask about.
+/// Whether it is a loss that a failure of the broker brings with the usual settings, and that does not count.
+bool is_outage_loss(const Flaw& flaw, const CheckOptions& options);
+
+/// Whether it is a loss that is reported, and does not fail the check.
+bool is_tolerated(const Flaw& flaw, const CheckOptions& options);
+
+/// Whether a task lost what it published itself, as it gave up on the broker.
+bool is_own_publish(const Flaw& flaw);
+
+/// Whether the loss of another message can be all there is to it: a chord then waits for ever, say.
+bool can_follow_from_loss(const Flaw& flaw);
+
+/// Whether it fails the check.
 bool is_violation(const Flaw& flaw, const CheckOptions& options);
 
 /// Whether the options let this flaw of this task be reported.
@@ -49,6 +68,7 @@ struct Finding {
   Flaw flaw;
   std::uint32_t message = 0;
   TaskId task = kNone;
+  friend bool operator==(const Finding&, const Finding&) = default;
 };
 
 /// What has become of one message so far.
@@ -71,13 +91,15 @@ struct MessageRecord {
   bool dead_lettered = false;
   std::optional<Reason> loop;  // What brings it back for ever.
 
-  /// Whether `note` takes anything from this kind of fact.
-  static bool depends_on(FactKind kind);
+  /// What `note` needs, in a run whose jobs are not compared with another's.
+  static FactKinds needs();
   void note(const Fact& fact);
 };
 
 /// Why a message failed, was dropped or was lost in a run of the scenario.
 Flaw flaw_of_unsuccessful(const MessageRecord& record, std::uint32_t message, const Scenario& scenario);
+
+Flaw flaw_of_broken_workflow(Reason cause, const Scenario& scenario);
 
 /// Whether it counts as a success although its work was never done.
 bool is_lost_unnoticed(const MessageRecord& record, const Task& task);
@@ -94,6 +116,8 @@ class MessageLog {
 
   [[nodiscard]] const std::vector<MessageRecord>& records() const { return records_; }
   [[nodiscard]] bool is_endless() const { return is_endless_; }
+  /// Whether all that is unfinished is so in the baseline too, and a loop of the baseline has shown itself.
+  [[nodiscard]] bool only_repeats(const MessageLog& baseline) const;
   /// When the limit on executions ended a run that the engine would have continued; otherwise kNever.
   [[nodiscard]] Time cut_off() const { return cut_off_; }
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "study/check/fault_kinds.hpp"
 #include "study/check/moments.hpp"
-#include "study/check/search.hpp"
 
 namespace acksim::check {
 namespace {
@@ -60,9 +60,14 @@ std::vector<std::size_t> LoadTrials::moments_of(const GroupStarts& group, Time o
   return moments;
 }
 
-void LoadTrials::add_trials(std::span<const Start> starts, std::size_t moment, const CheckOptions& options,
+const LoadTrials::GroupStarts& LoadTrials::busiest() const {
+  return *std::ranges::max_element(groups_, {}, [](const GroupStarts& group) { return group.starts.size(); });
+}
+
+void LoadTrials::add_trials(const GroupStarts& group, std::size_t moment, const CheckOptions& options,
                             std::vector<Trial>& outages, std::vector<Trial>& others) const {
   const Scenario& scenario = reduced_->scenario;
+  const std::vector<Start>& starts = group.starts;
   const Start& start = starts[moment];
   const Time time = round_between(start.time, start.time + 2ms);
   const auto can = [&](FaultKind kind) {
@@ -87,8 +92,8 @@ void LoadTrials::add_trials(std::span<const Start> starts, std::size_t moment, c
   at_once(FaultKind::TermThenKill, std::max<Time>(reduced_->least_grace, 1ms), others);
   at_once(FaultKind::ConnectionLost, kNever, others);
   for (const FaultKind kind : kFaultKinds) {
-    if (broker_fault_of(kind) && can(kind))
-      outages.push_back({.injections = {{.kind = kind, .worker = start.worker, .time = time}}});
+    if (broker_fault_of(kind) && can(kind) && &group == &busiest())
+      others.push_back({.injections = {{.kind = kind, .worker = start.worker, .time = time}}});
   }
   if (can(FaultKind::WorkerKilled)) {
     // The same worker again, each time that it is back.
@@ -115,7 +120,7 @@ std::vector<std::vector<Trial>> LoadTrials::rounds(const CheckOptions& options) 
         moments_of(groups_[group], reduced_->scenario.groups[group].restart_after);
     rounds.resize(std::max(rounds.size(), 2 * moments.size()));
     for (std::size_t rank = 0; rank < moments.size(); ++rank)
-      add_trials(groups_[group].starts, moments[rank], options, rounds[2 * rank], rounds[2 * rank + 1]);
+      add_trials(groups_[group], moments[rank], options, rounds[2 * rank], rounds[2 * rank + 1]);
   }
   return rounds;
 }

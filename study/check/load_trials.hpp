@@ -36,7 +36,9 @@ class LoadTrials final : public Observer {
   };
 
   static std::vector<std::size_t> moments_of(const GroupStarts& group, Time outage);
-  void add_trials(std::span<const Start> starts, std::size_t moment, const CheckOptions& options,
+  /// The broker fails for all groups at once, so it does so at the moments of this one.
+  [[nodiscard]] const GroupStarts& busiest() const;
+  void add_trials(const GroupStarts& group, std::size_t moment, const CheckOptions& options,
                   std::vector<Trial>& outages, std::vector<Trial>& others) const;
 
   const ReducedScenario* reduced_;

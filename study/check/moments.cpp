@@ -5,10 +5,10 @@
 namespace acksim::check {
 namespace {
 
-/// TERM and a lost connection leave the work running, so within a longer stretch of work their time matters.
-constexpr Time kLongStretch = 10ms;
+/// TERM and a lost connection leave the work running, so within a longer interval of work their time matters.
+constexpr Time kLongInterval = 10ms;
 
-// The time of a fault decides when the worker is back, so a long stretch is tried at several times.
+// The time of a fault decides when the worker is back, so a long interval is tried at several times.
 constexpr Time kSpacing = 250ms;
 constexpr std::int64_t kMostLaterTimes = 6;
 
@@ -59,9 +59,9 @@ void MomentFinder::begin(const Trial& trial, const Scenario& scenario) {
   drain_.clear();
 }
 
-void MomentFinder::note(const Fact& fact) {
+void MomentFinder::note(const Fact& fact, std::size_t facts_before) {
   if (fact.worker == kNone || !changes_worker(fact.kind)) return;
-  if (fact.kind == FactKind::PointReached) return note_point(fact);
+  if (fact.kind == FactKind::PointReached) return note_point(fact, facts_before);
   note_change(fact);
   if (fact.time < struck_) return;
   if (draining_ && fact.worker == last_.worker) note_drain(fact);
@@ -70,17 +70,19 @@ void MomentFinder::note(const Fact& fact) {
   }
 }
 
-void MomentFinder::note_point(const Fact& fact) {
+void MomentFinder::note_point(const Fact& fact, std::size_t facts_before) {
   const FaultPoint point{fact.message, fact.execution, fact.point};
   if (fact.execution > kMostExecutions) return;
   // A fault can only name the first time that a point is reached. Faults at times cover the repeats.
   if (std::ranges::any_of(passed_, [&](const FaultPoint& other) { return same_point(point, other); })) return;
   passed_.push_back(point);
-  close_stretch(fact.worker, fact.time, true);
+  close_interval(fact.worker, fact.time, true);
   workers_[fact.worker].changed = fact.time;
   workers_[fact.worker].at_point = true;
   if (last_.point && same_point(*last_.point, point)) struck_ = fact.time;
-  if (fact.time >= struck_) found_.push_back({.worker = fact.worker, .point = point, .time = fact.time});
+  if (fact.time >= struck_)
+    found_.push_back(
+        {.worker = fact.worker, .point = point, .time = fact.time, .facts_before = facts_before});
 }
 
 void MomentFinder::note_change(const Fact& fact) {
@@ -89,7 +91,7 @@ void MomentFinder::note_change(const Fact& fact) {
   const bool wakes = fact.kind == FactKind::Delivered || fact.kind == FactKind::Popped ||
                      (fact.kind == FactKind::WorkerReady && fact.time > 0s);
   if (worker.changed == kNever && !wakes) return;
-  close_stretch(fact.worker, fact.time, false);
+  close_interval(fact.worker, fact.time, false);
   worker.changed = fact.kind == FactKind::WorkerExited ? kNever : fact.time;
   worker.at_point = false;
   const std::uint64_t bit = fact.message < 63 ? std::uint64_t{1} << fact.message : 0;
@@ -111,24 +113,24 @@ void MomentFinder::note_drain(const Fact& fact) {
   draining_ = kind != WorkerExited;
 }
 
-void MomentFinder::close_stretch(WorkerId worker, Time end, bool at_point) {
+void MomentFinder::close_interval(WorkerId worker, Time end, bool at_point) {
   const WorkerState& state = workers_[worker];
   const Time begin = std::max(state.changed, struck_);
   if (end <= begin + 1ns || in_late_execution_) return;
   const bool beside_point = at_point || state.at_point;
-  if (beside_point && (state.running == 0 || end - begin < kLongStretch)) return;
+  if (beside_point && (state.running == 0 || end - begin < kLongInterval)) return;
   const std::int64_t later = std::min((end - begin) / kSpacing, kMostLaterTimes);
   for (std::int64_t index = 0; index <= later; ++index) {
     found_.push_back({.worker = worker,
                       .time = round_between(begin + (end - begin) / (later + 1) * index, end),
                       .running = state.running,
                       .beside_point = beside_point,
-                      .is_later = index > 0});
+                      .later = static_cast<std::uint32_t>(index)});
   }
 }
 
 void MomentFinder::end(Time time) {
-  for (WorkerId worker = 0; worker < workers_.size(); ++worker) close_stretch(worker, time, false);
+  for (WorkerId worker = 0; worker < workers_.size(); ++worker) close_interval(worker, time, false);
   if (draining_ && time > struck_) drain_.push_back(time);
 }
 

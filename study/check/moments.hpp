@@ -19,18 +19,20 @@ struct Moment {
   Time time{};
   std::uint64_t running = 0;  // At a time: the worker's running messages, one bit for each number.
   bool beside_point = false;  // A kill here would be the same as one at a neighbouring point.
-  bool is_later = false;  // Not the first time in its stretch: it differs only in when the worker is back.
+  std::uint32_t later =
+      0;  // Past the first time of an interval, only the time of the worker's return differs.
+  std::size_t facts_before = 0;  // Of a point.
 };
 
 /// The roundest time that lies strictly between the two, and soon after the first.
 Time round_between(Time after, Time before);
 
 /// Finds the distinct moments that follow a trial's last fault. They are the points in each message's life,
-/// and a time in every stretch in which nothing changes for a worker; a few times, if the stretch is long.
+/// and a time in every interval in which nothing changes for a worker; a few times, if it is long.
 class MomentFinder {
  public:
   void begin(const Trial& trial, const Scenario& scenario);
-  void note(const Fact& fact);
+  void note(const Fact& fact, std::size_t facts_before);
   void end(Time time);
 
   [[nodiscard]] const std::vector<Moment>& found() const { return found_; }
@@ -51,10 +53,10 @@ class MomentFinder {
     bool at_point = false;  // Nothing has changed since its last point.
   };
 
-  void note_point(const Fact& fact);
+  void note_point(const Fact& fact, std::size_t facts_before);
   void note_change(const Fact& fact);
   void note_drain(const Fact& fact);
-  void close_stretch(WorkerId worker, Time end, bool at_point);
+  void close_interval(WorkerId worker, Time end, bool at_point);
 
   Injection last_;
   Time struck_ = kNever;

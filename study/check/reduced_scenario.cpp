@@ -204,8 +204,7 @@ void add_families(const ReducedScenario& whole, const topology::Routes& routes, 
     const Description description{scenario};
     for (Scenario& variant : variants_of(topology::part_of(
              description, tasks, groups_around(description, routes, tasks), kMostWorkersOfGroup)))
-      reductions.push_back(
-          {std::move(variant), whole.faults, whole.least_grace, whole.most_executions, true});
+      reductions.push_back({std::move(variant), whole.faults, whole.least_grace, 0, true});
   };
   std::uint32_t root = 0;
   for (const Task& task : healthy.tasks) {
@@ -289,7 +288,7 @@ std::vector<ReducedScenario> reduce_scenario(const Scenario& scenario, const Che
   const auto add = [&](std::span<const TaskId> tasks, std::int64_t depth) -> std::vector<Task>& {
     reductions.push_back({topology::part_of(description, tasks, groups_around(description, routes, tasks),
                                             kMostWorkersOfGroup),
-                          depth, whole.least_grace, whole.most_executions});
+                          depth, whole.least_grace});
     reductions.back().scenario.workflows.clear();
     return reductions.back().scenario.tasks;
   };
@@ -304,17 +303,19 @@ std::vector<ReducedScenario> reduce_scenario(const Scenario& scenario, const Che
     Task& task = add({&id, 1}, options.faults).front();
     task = cut_down_alone(task, options.messages, tasks.size() == 1);
   }
-  if (tasks.size() < 2 || std::ranges::none_of(tasks, is_watched)) return reductions;
-
-  const std::int64_t depth =
-      tasks.size() > kMostTasksTogetherInDepth ? std::min<std::int64_t>(options.faults, 1) : options.faults;
-  std::ranges::sort(tasks, {}, [&](TaskId task) { return std::pair{!is_watched(task), task}; });
-  tasks.resize(std::min(tasks.size(), kMostTasksTogether));
-  std::ranges::sort(tasks);
-  for (Task& task : add(tasks, depth)) {
-    std::erase_if(task.failures, is_selective);
-    task = cut_down(task, 1, size_of(task) <= options.messages);
+  if (tasks.size() > 1 && std::ranges::any_of(tasks, is_watched)) {
+    const std::int64_t depth =
+        tasks.size() > kMostTasksTogetherInDepth ? std::min<std::int64_t>(options.faults, 1) : options.faults;
+    std::ranges::sort(tasks, {}, [&](TaskId task) { return std::pair{!is_watched(task), task}; });
+    tasks.resize(std::min(tasks.size(), kMostTasksTogether));
+    std::ranges::sort(tasks);
+    for (Task& task : add(tasks, depth)) {
+      std::erase_if(task.failures, is_selective);
+      task = cut_down(task, 1, size_of(task) <= options.messages);
+    }
   }
+  for (ReducedScenario& reduced : reductions)
+    reduced.most_executions = execution_limit_for(Description{reduced.scenario});
   return reductions;
 }
 

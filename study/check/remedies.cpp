@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cmath>
 
 #include <fmt/format.h>
 
@@ -11,17 +10,14 @@
 #include "models/scenario/writer.hpp"
 #include "sim/interrupt.hpp"
 #include "study/check/hazards.hpp"
+#include "study/check/remedy_costs.hpp"
 #include "study/check/runner.hpp"
-#include "study/simulation/simulation.hpp"
-#include "study/text/words.hpp"
 
 namespace acksim::check {
 namespace {
 
 constexpr int kMostChanges = 6;
 constexpr std::size_t kMostSettingsPruned = 64;
-constexpr std::int64_t kMessagesForSpeed = 2000;
-constexpr double kSameSpeed = 0.02;
 
 /// Each fault can cost an execution, and can leave a second copy that goes through all the retries too.
 std::int64_t most_executions(const SearchResult& result, std::int64_t faults) {
@@ -34,57 +30,10 @@ std::int64_t most_executions(const SearchResult& result, std::int64_t faults) {
   return most * (faults + 1) + faults;
 }
 
-bool breaks(const Risks& risks, Harm harm, const Combination& with) {
-  return std::ranges::any_of(risks, [&](const auto& entry) {
-    return entry.first.harm == harm && entry.second.combinations.contains(with);
-  });
-}
-
-std::string_view danger_of(Harm harm) {
-  switch (harm) {
-    case Harm::Lost: return "a task to be lost";
-    case Harm::BrokenWorkflow: return "a workflow to stop short of its end";
-    case Harm::DeadLettered: return "a task to be dead-lettered";
-    case Harm::Duplicate: return "an effect to be applied twice";
-    case Harm::ExternalDuplicate: return "an external effect to be applied twice";
-    case Harm::Endless: return "a task to go round without end";
-    default: return "a task to be left unfinished";
-  }
-}
-
-/// The flaws that a change brings in, or opens to further kinds of fault.
-std::vector<std::string> new_dangers(const Risks& before, const Risks& after) {
-  std::map<Harm, std::vector<Combination>> ways;
-  for (const auto& [flaw, risk] : after) {
-    if (!property_of(flaw) || flaw.harm == Harm::StatedFailure) continue;
-    for (const Combination& combination : smallest_of(risk.combinations)) {
-      if (breaks(before, flaw.harm, combination)) continue;
-      if (std::ranges::count(ways[flaw.harm], combination) == 0) ways[flaw.harm].push_back(combination);
-    }
-  }
-  std::vector<std::string> dangers;
-  dangers.reserve(ways.size());
-  for (const auto& [harm, combinations] : ways) {
-    dangers.push_back(fmt::format("It opens {} for {}: {}.",
-                                  combinations.size() > 1 ? "new ways" : "a new way", danger_of(harm),
-                                  label_of(combinations)));
-  }
-  return dangers;
-}
-
-RunResult run_for_speed(const Scenario& whole, const std::atomic<bool>* interrupt) {
-  Scenario scenario = without_faults(whole);
-  scenario.warmup = 0s;
-  const std::int64_t most = std::min(kMessagesForSpeed, 50 * kMessagesForSpeed / std::ssize(scenario.tasks));
-  for (Task& task : scenario.tasks) task.count = std::min(task.count, most);
-  for (workload::Workflow& workflow : scenario.workflows) workflow.count = std::min(workflow.count, most);
-  return Simulation{scenario, interrupt}.run(1);
-}
-
-bool is_much_slower(const RunResult& run, const RunResult& than) {
-  constexpr double kMuch = 1.2;
-  return kMuch * run[Metric::Throughput] < than[Metric::Throughput] ||
-         run[Metric::LatencyP95] > kMuch * than[Metric::LatencyP95];
+std::vector<std::string> settings_of(std::span<const Change> changes) {
+  std::vector<std::string> settings;
+  for (const Change& change : changes) std::ranges::copy(change.settings, std::back_inserter(settings));
+  return settings;
 }
 
 /// The settings that raise the prefetch to this, for the workers whose acks wait for their loop.
@@ -100,42 +49,20 @@ std::vector<std::string> wider_windows(const Scenario& scenario, std::int64_t pr
   return settings;
 }
 
-std::optional<std::string> change_of_speed(const RunResult& before, const RunResult& after) {
-  std::vector<std::string> moves;
-  for (const auto& [metric, name, unit] : {std::tuple{Metric::Throughput, "throughput", Unit::PerSecond},
-                                           std::tuple{Metric::LatencyP95, "p95 latency", Unit::Seconds}}) {
-    if (std::isnan(before[metric]) || std::isnan(after[metric])) return std::nullopt;
-    if (std::abs(after[metric] - before[metric]) <= kSameSpeed * before[metric]) continue;
-    moves.push_back(fmt::format("{} goes from {} to {}", name, text::quantity(before[metric], unit),
-                                text::quantity(after[metric], unit)));
-  }
-  if (moves.empty())
-    return fmt::format("Without faults, throughput and p95 latency stay within {}.",
-                       text::percent(kSameSpeed));
-  return fmt::format("Without faults, {}.", text::listed(moves));
-}
-
 }  // namespace
 
-SearchResult Searches::of(std::span<const ReducedScenario> reductions,
-                          const std::function<bool(const Flaw&)>& gives_up_at) {
-  std::string key = key_of(reductions);
-  if (const auto found = known_.find(key); found != known_.end()) return found->second;
-  SearchResult result = search(reductions, *options_, gives_up_at);
-  if (result.complete) known_.emplace(std::move(key), result);
-  return result;
-}
-
 Remedies::Remedies(const Scenario& scenario, const SearchResult& reduced, const FullSearchResult& full,
-                   Searches& searches)
+                   const CheckOptions& options, Searches& searches)
     : scenario_(&scenario),
+      options_(options),
       searches_(&searches),
       risks_(risks_of(reduced, full)),
-      executions_(most_executions(reduced, searches.options().faults)),
+      executions_(most_executions(reduced, options.faults)),
       // Enough to come to each flaw again, even if a change makes the runs longer.
       budget_{.as_written = std::max(kQuickFacts, 2 * full.facts_as_written), .injected = 2 * kQuickFacts},
       facts_left_(10 * kQuickFacts + 4 * full.facts),
-      document_(to_value(scenario)) {
+      document_(to_value(scenario)),
+      speed_(run_for_speed(scenario, options.interrupt)) {
   remember_harmful(reduced);
   for (const auto& [flaw, risk] : risks_) {
     const auto seen = reduced.by_task.find(flaw);
@@ -147,7 +74,7 @@ std::optional<Remedy> Remedies::for_flaw(const Flaw& flaw) {
   return seek({[&](const Flaw& other) {
     if (other == flaw) return true;
     if (property_of(other) != property_of(flaw) || other.harm == Harm::StatedFailure ||
-        risks_.contains(other))
+        is_tolerated(other, options_) || risks_.contains(other))
       return false;
     // Tasks that used to fail anyway are now open to faults. That is a cost, and no reason to reject the
     // change.
@@ -157,19 +84,40 @@ std::optional<Remedy> Remedies::for_flaw(const Flaw& flaw) {
 
 std::optional<Remedy> Remedies::for_all() {
   const auto unwanted = [&](const Flaw& flaw) {
-    return is_violation(flaw, searches_->options()) && flaw.harm != Harm::StatedFailure;
+    return is_violation(flaw, options_) && flaw.harm != Harm::StatedFailure;
   };
   std::optional<Remedy> cure = seek({unwanted, true});
   return cure ? cure : seek({unwanted});
 }
 
-std::optional<Remedy> Remedies::seek(const Aim& aim) {
+std::optional<Remedy> Remedies::for_outages() {
+  const CheckOptions asked = options_;
+  const Aim aim{[&](const Flaw& flaw) { return is_outage_loss(flaw, asked) && !is_own_publish(flaw); }};
+  const Needs needs = needs_of(aim);
+  if (needs.flaws.empty()) return std::nullopt;
+  const std::vector<Change> changes = changes_against_outages(*scenario_, needs);
+  // These losses were found with the broker's faults alone.
+  options_.faults = 1;
+  options_.kinds.clear();
+  std::ranges::copy_if(kFaultKinds, std::back_inserter(options_.kinds),
+                       [](FaultKind kind) { return broker_fault_of(kind).has_value(); });
+  const std::optional<Verified> verified = verify(settings_of(changes), aim);
+  options_ = asked;
+  return verified ? std::optional{Remedy{verified->settings, costs_of(*verified, changes)}} : std::nullopt;
+}
+
+Needs Remedies::needs_of(const Aim& aim) const {
   Needs needs{.executions = executions_};
   for (const auto& [flaw, risk] : risks_) {
     if (!aim.unwanted(flaw)) continue;
     needs.flaws.insert(flaw);
     needs.tasks.insert(risk.tasks.begin(), risk.tasks.end());
   }
+  return needs;
+}
+
+std::optional<Remedy> Remedies::seek(const Aim& aim) {
+  Needs needs = needs_of(aim);
   if (needs.flaws.empty()) return std::nullopt;
   if (auto remedy = smallest_of_changes(possible_changes(*scenario_, needs), aim)) return remedy;
   if (needs.tasks.size() == scenario_->tasks.size()) return std::nullopt;
@@ -192,14 +140,13 @@ std::optional<Remedy> Remedies::smallest_of_changes(const std::vector<Change>& c
   });
 
   for (const Choice choice : choices) {
-    is_cut_short_ = is_cut_short_ || is_raised(searches_->options().interrupt);
+    is_cut_short_ = is_cut_short_ || is_raised(options_.interrupt);
     if (is_cut_short_) break;
-    Settings settings;
     std::vector<Change> chosen;
     for (std::size_t index = 0; index < changes.size(); ++index) {
-      if ((choice >> index & 1U) != 0)
-        std::ranges::copy(chosen.emplace_back(changes[index]).settings, std::back_inserter(settings));
+      if ((choice >> index & 1U) != 0) chosen.push_back(changes[index]);
     }
+    const Settings settings = settings_of(chosen);
     std::optional<Verified> verified = verify(settings, aim);
     if (!verified) continue;
     if (settings.size() > chosen.size()) verified = without_needless(std::move(*verified), aim);
@@ -231,13 +178,12 @@ Remedies::Verified Remedies::with_speed_kept(Verified verified, const Aim& aim) 
     return settings;
   };
   const auto speed_with = [&](const Settings& settings) {
-    return run_for_speed(changed_by(settings).value_or(changed), searches_->options().interrupt);
+    return run_for_speed(changed_by(settings).value_or(changed), options_.interrupt);
   };
-  const RunResult before = speed_with({});
   const RunResult widest = speed_with(widened(kPrefetches.back()));
   const auto will_do = [&](const Settings& settings) {
     const RunResult run = speed_with(settings);
-    return !is_much_slower(run, before) || !is_much_slower(run, widest);
+    return !is_much_slower(run, speed_) || !is_much_slower(run, widest);
   };
   if (will_do(verified.settings)) return verified;
   for (const std::int64_t prefetch : kPrefetches) {
@@ -258,56 +204,47 @@ std::optional<Scenario> Remedies::changed_by(const Settings& settings) const {
   }
 }
 
-std::optional<Scenario> Remedies::if_promising(const Settings& settings, const Aim& aim) const {
-  const CheckOptions& options = searches_->options();
-  std::optional<Scenario> changed = changed_by(settings);
-  if (!changed || (aim.without_hazards && !hazards_of(*changed, options).empty())) return std::nullopt;
-  const std::vector<ReducedScenario> reductions = reduce_scenario(*changed, options);
-  Runner runner{reductions};
-  std::map<std::size_t, MessageLog> baselines;
-  for (const auto& [flaw, trial] : known_harmful_) {
-    if (!aim.unwanted(flaw)) continue;
-    const Description description{reductions[trial.reduced].scenario};
+bool Remedies::repeats_known_harm(std::span<const ReducedScenario> reductions, const Aim& aim) const {
+  return std::ranges::any_of(known_harmful_, [&](const std::pair<Flaw, Trial>& known) {
+    const Trial& trial = known.second;
+    if (!aim.unwanted(known.first) || trial.reduced >= reductions.size()) return false;
+    Runner runner{reductions[trial.reduced]};
     const auto fits = [&](const Injection& injection) {
       // A change of settings can change which workers a reduced scenario has.
-      return (injection.is_poison() || injection.worker < description.scenario.workers.size()) &&
-             applies(injection.kind, description, injection.is_poison() ? kNone : injection.worker);
+      return (injection.is_poison() || injection.worker < runner.scenario().workers.size()) &&
+             applies(injection.kind, runner.description(), injection.is_poison() ? kNone : injection.worker);
     };
-    if (!std::ranges::all_of(trial.injections, fits)) continue;
-    const auto [baseline, is_new] = baselines.try_emplace(trial.reduced);
-    if (is_new) {
-      runner.run({.reduced = trial.reduced});
-      baseline->second = runner.log();
-    }
+    if (!std::ranges::all_of(trial.injections, fits)) return false;
+    runner.run({});
+    const MessageLog baseline = runner.log();
     runner.run(trial);
-    if (std::ranges::any_of(runner.findings(trial, baseline->second, options), aim.unwanted, &Finding::flaw))
-      return std::nullopt;
-  }
-  return changed;
+    return std::ranges::any_of(runner.findings(trial, baseline, options_), aim.unwanted, &Finding::flaw);
+  });
 }
 
 std::optional<Remedies::Verified> Remedies::verify(const Settings& settings, const Aim& aim) {
-  const CheckOptions& options = searches_->options();
-  const std::optional<Scenario> changed = if_promising(settings, aim);
-  if (!changed) return std::nullopt;
+  const std::optional<Scenario> changed = changed_by(settings);
+  if (!changed || (aim.without_hazards && !hazards_of(*changed, options_).empty())) return std::nullopt;
+  const std::vector<ReducedScenario> reductions = reduce_scenario(*changed, options_);
+  if (repeats_known_harm(reductions, aim)) return std::nullopt;
   const auto is_unwanted = [&](const auto& entry) { return aim.unwanted(entry.first); };
   const bool needs_load = std::ranges::any_of(needing_load_, aim.unwanted);
 
   FullSearchResult full;
   const auto passes_in_full = [&](const FullBudget& budget) {
-    full = search_in_full(*changed, options, budget, aim.unwanted);
+    full = search_in_full(*changed, options_, budget, aim.unwanted);
     facts_left_ -= full.facts;
     is_cut_short_ = is_cut_short_ || facts_left_ < 0;
     return std::ranges::none_of(full.risks, is_unwanted);
   };
   // The search that found the flaw goes first, since it is the likelier to find it again.
   if (needs_load && !passes_in_full(budget_)) return std::nullopt;
-  const SearchResult reduced = searches_->of(reduce_scenario(*changed, options), aim.unwanted);
+  const SearchResult reduced = searches_->of(reductions, options_, aim.unwanted);
   remember_harmful(reduced);
   if (std::ranges::any_of(reduced.witnesses, is_unwanted)) return std::nullopt;
   if (!needs_load && !passes_in_full({.as_written = kQuickFacts / 10, .injected = kQuickFacts / 10}))
     return std::nullopt;
-  if (reduced.complete && !is_raised(options.interrupt)) return Verified{settings, risks_of(reduced, full)};
+  if (reduced.complete && !is_raised(options_.interrupt)) return Verified{settings, risks_of(reduced, full)};
   is_cut_short_ = true;
   return std::nullopt;
 }
@@ -322,15 +259,14 @@ void Remedies::remember_harmful(const SearchResult& result) {
 
 std::vector<std::string> Remedies::costs_of(const Verified& verified,
                                             const std::vector<Change>& changes) const {
-  std::vector<std::string> costs = new_dangers(risks_, verified.risks);
+  std::vector<std::string> costs = new_dangers(risks_, verified.risks, options_);
   for (const Change& change : changes) {
     if (!change.price.empty() &&
         std::ranges::find_first_of(change.settings, verified.settings) != change.settings.end())
       costs.push_back(change.price);
   }
-  const std::atomic<bool>* interrupt = searches_->options().interrupt;
   const Scenario changed = changed_by(verified.settings).value_or(*scenario_);
-  if (auto speed = change_of_speed(run_for_speed(*scenario_, interrupt), run_for_speed(changed, interrupt)))
+  if (auto speed = change_of_speed(speed_, run_for_speed(changed, options_.interrupt)))
     costs.push_back(std::move(*speed));
   return costs;
 }

@@ -37,7 +37,7 @@ std::string remedy_text(std::string_view heading, const Remedy& remedy, std::vec
   std::vector<std::string> costs = remedy.costs;
   std::erase_if(costs, [&](const std::string& cost) { return std::ranges::count(told, cost) > 0; });
   const std::string_view lead =
-      costs.size() < remedy.costs.size() ? "Beside the costs above:\n" : "What it costs:\n";
+      costs.size() < remedy.costs.size() ? "What else it costs:\n" : "What it costs:\n";
   told.insert(told.end(), costs.begin(), costs.end());
   return costs.empty() ? out : out + std::string{lead} + text::bullets(costs);
 }
@@ -47,10 +47,10 @@ std::string violation_text(const CheckReport& report, std::size_t index,
   const Violation& violation = report.violations[index];
   const Counterexample& example = violation.counterexample;
   std::string out = render_heading(fmt::format("Violation {}: {}", index + 1, violation.title), '-');
-  out += text::paragraph(task_list(violation.tasks), "At risk: ");
-  out += text::paragraph(label_of(violation.combinations), "By:      ");
-  if (!violation.extent.empty()) out += text::paragraph(violation.extent, "Extent:  ");
-  if (!violation.combinations.front().empty()) out += text::paragraph(example.faults, "Example: ");
+  out += text::paragraph(task_list(violation.tasks), "At risk:   ");
+  out += text::paragraph(label_of(violation.combinations), "Caused by: ");
+  if (!violation.extent.empty()) out += text::paragraph(violation.extent, "Extent:    ");
+  if (!violation.combinations.front().empty()) out += text::paragraph(example.faults, "Example:   ");
   const auto story_text = [](const Violation& one) {
     return '\n' + text::paragraph(one.counterexample.story.headline) + '\n' +
            render_steps(one.counterexample.story);
@@ -59,11 +59,32 @@ std::string violation_text(const CheckReport& report, std::size_t index,
   while (story_text(report.violations[first]) != story_text(violation)) ++first;
   out += first == index ? story_text(violation)
                         : fmt::format("\nThe story is that of violation {}.\n", first + 1);
-  if (violation.remedy)
-    return out + '\n' +
-           remedy_text("The smallest change that removes it, checked in the same way:", *violation.remedy,
-                       costs_told);
-  return violation.why_no_remedy.empty() ? out : out + '\n' + text::paragraph(violation.why_no_remedy);
+  if (!violation.why_no_remedy.empty()) out += '\n' + text::paragraph(violation.why_no_remedy);
+  if (!violation.remedy) return out;
+  return out + '\n' +
+         remedy_text("The smallest change that removes it, checked in the same way:", *violation.remedy,
+                     costs_told);
+}
+
+std::string tolerated_text(const CheckReport& report, std::vector<std::string>& costs_told) {
+  if (report.tolerated.empty()) return {};
+  std::string out =
+      '\n' + render_heading(kToleratedHeading, '-') + text::bullets(tolerated_sentences(report));
+  if (report.outage_cure)
+    out += '\n' + remedy_text(outage_cure_heading(report), *report.outage_cure, costs_told);
+  return out;
+}
+
+bool is_by_fetch(const ToleratedLoss& loss) { return loss.by == LostBy::Fetch; }
+
+/// Reads on from a promise that nothing is lost.
+std::string exceptions_to_promise(const CheckReport& report) {
+  std::vector<std::string> exceptions;
+  if (std::ranges::any_of(report.tolerated, is_by_fetch))
+    exceptions.emplace_back("the loss that no setting prevents");
+  if (!std::ranges::all_of(report.tolerated, is_by_fetch))
+    exceptions.emplace_back("what can be lost when the broker goes down");
+  return exceptions.empty() ? "" : ", apart from " + text::listed(exceptions);
 }
 
 /// All but the heading.
@@ -76,8 +97,9 @@ std::string report_text(const CheckReport& report) {
   for (std::size_t index = 0; index < report.violations.size(); ++index) {
     out += '\n' + violation_text(report, index, costs_told);
   }
+  out += tolerated_text(report, costs_told);
   if (!report.set_apart.empty()) out += "\nNot counted as lost:\n" + text::bullets(report.set_apart);
-  out += "\nBounds:\n" + text::bullets(report.bounds) + '\n' + text::paragraph(conclusion_of(report));
+  out += "\nWhat was tried:\n" + text::bullets(report.bounds) + '\n' + text::paragraph(conclusion_of(report));
   return report.cure ? out + remedy_text(cure_heading(report), *report.cure, costs_told) : out;
 }
 
@@ -97,14 +119,14 @@ std::string reports_text(std::span<const CheckReport> reports) {
 }
 
 std::string reports_csv(std::span<const CheckReport> reports) {
-  std::string out = "cell,fault,property,holds,fewest_faults\n";
+  std::string out = "cell,fault,property,holds,fewest_faults,but\n";
   for (const CheckReport& report : reports) {
     for (const Verdicts& row : report.verdicts) {
       for (const Property property : report.properties) {
         const std::optional<std::int64_t> fewest = row.fewest_faults(property);
-        out += text::csv_row(
-            std::vector<std::string>{report.title, std::string{row.name()}, std::string{name_of(property)},
-                                     fewest ? "false" : "true", fewest ? std::to_string(*fewest) : ""});
+        out += text::csv_row(std::vector<std::string>{
+            report.title, std::string{row.name()}, std::string{name_of(property)}, fewest ? "false" : "true",
+            fewest ? std::to_string(*fewest) : "", std::string{row.exception_to(property)}});
       }
     }
   }
@@ -140,14 +162,16 @@ Json report_json(const CheckReport& report) {
             {"runs", report.runs}};
   for (const Property property : report.properties)
     json["holds"][std::string{name_of(property)}] = report.holds(property);
-  for (const char* list : {"verdicts", "hazards", "violations"}) json[list] = Json::array();
+  for (const char* list : {"verdicts", "hazards", "violations", "tolerated"}) json[list] = Json::array();
   for (const Verdicts& row : report.verdicts) {
     for (const Property property : report.properties) {
       const std::optional<std::int64_t> fewest = row.fewest_faults(property);
+      const std::string_view but = row.exception_to(property);
       json["verdicts"].push_back({{"fault", row.name()},
                                   {"property", name_of(property)},
                                   {"holds", !fewest},
-                                  {"fewest_faults", fewest ? Json(*fewest) : Json{}}});
+                                  {"fewest_faults", fewest ? Json(*fewest) : Json{}},
+                                  {"but", but.empty() ? Json{} : Json(but)}});
     }
   }
   for (const topology::Hazard& hazard : report.hazards) {
@@ -156,6 +180,10 @@ Json report_json(const CheckReport& report) {
   }
   for (const Violation& violation : report.violations)
     json["violations"].push_back(violation_json(violation));
+  for (const auto& [by, violation] : report.tolerated)
+    json["tolerated"].emplace_back(violation_json(violation))["by"] = name_of(by);
+  json["outage_cure"] = remedy_json(report.outage_cure);
+  json["unknown"] = report.unknown.empty() ? Json{} : Json(report.unknown);
   json["set_apart"] = report.set_apart;
   json["cure"] = remedy_json(report.cure);
   json["bounds"] = report.bounds;
@@ -166,7 +194,7 @@ Json report_json(const CheckReport& report) {
 
 std::string verdict_word(const Verdicts& row, Property property) {
   const std::optional<std::int64_t> fewest = row.fewest_faults(property);
-  if (!fewest) return "holds";
+  if (!fewest) return std::string{row.exception_to(property).empty() ? "holds" : row.exception_to(property)};
   if (*fewest == 0 && row.kind) return "fails anyway";
   return *fewest <= 1 ? "FAILS" : fmt::format("FAILS with {} faults", *fewest);
 }
@@ -182,8 +210,31 @@ std::string task_list(std::span<const std::string> tasks) {
 std::string cure_heading(const CheckReport& report) {
   if (std::ranges::any_of(report.violations, &Violation::is_stated_failure))
     return "Only the stated failures remain with:";
+  if (!report.tolerated.empty() || !report.unknown.empty()) return "No violation remains with:";
   return report.properties.size() == kProperties.size() ? "All three properties hold with:"
                                                         : "Every checked property holds with:";
+}
+
+std::vector<std::string> tolerated_sentences(const CheckReport& report) {
+  std::vector<std::string> sentences;
+  for (const auto& [by, loss] : report.tolerated) {
+    sentences.push_back(
+        fmt::format("{} ({}). {}{}{}",
+                    by == LostBy::Fetch ? "On the way to a worker" : fmt::format("By the {}", name_of(by)),
+                    label_of(loss.combinations), loss.counterexample.story.headline,
+                    loss.why_no_remedy.empty() ? "" : " ", loss.why_no_remedy));
+  }
+  if (!std::ranges::all_of(report.tolerated, is_by_fetch))
+    sentences.emplace_back(
+        "With --strict, what the publisher and the broker lose fails the check, and each loss is told step "
+        "by step.");
+  return sentences;
+}
+
+std::string outage_cure_heading(const CheckReport& report) {
+  const bool leaves_some = std::ranges::any_of(
+      report.tolerated, [](const ToleratedLoss& loss) { return !loss.violation.why_no_remedy.empty(); });
+  return fmt::format("These settings prevent {}:", leaves_some ? "the other losses" : "them");
 }
 
 std::string conclusion_of(const CheckReport& report) {
@@ -194,7 +245,7 @@ std::string conclusion_of(const CheckReport& report) {
     at_risk.insert(violation.tasks.begin(), violation.tasks.end());
   }
   if (!report.hazards.empty())
-    broken.push_back("the topology has " + text::counted(report.hazards.size(), "flaw"));
+    broken.push_back("the topology has " + text::counted(report.hazards.size(), "hazard"));
   if (!broken.empty()) {
     const std::vector<std::string> tasks{at_risk.begin(), at_risk.end()};
     return fmt::format("Failed: {}.{}", text::listed(broken),
@@ -202,13 +253,16 @@ std::string conclusion_of(const CheckReport& report) {
   }
   const std::string faults = text::counted(report.faults, "fault");
   if (!report.complete)
-    return fmt::format("Undecided: nothing went wrong with up to {}, but the search did not finish.", faults);
+    return fmt::format("Undecided: with up to {} no violation was found, but the search did not finish.",
+                       faults);
+  if (!report.unknown.empty())
+    return fmt::format("Undecided: with up to {} no violation was found, but {}.", faults, report.unknown);
   std::vector<std::string> promises;
   for (const Property property : report.properties) promises.emplace_back(promise_of(property));
   if (promises.size() > 2) promises[promises.size() - 2] += ',';
-  return fmt::format("Passed{}: with up to {}, {}.",
+  return fmt::format("Passed{}: with up to {}, {}{}.",
                      report.tasks.empty() ? "" : " for " + task_list(report.tasks), faults,
-                     text::listed(promises));
+                     text::listed(promises), exceptions_to_promise(report));
 }
 
 Json to_json(std::span<const CheckReport> reports) {

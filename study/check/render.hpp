@@ -11,7 +11,7 @@
 
 namespace acksim {
 
-/// "holds", "FAILS", "FAILS with 2 faults"
+/// "holds", "FAILS", "FAILS with 2 faults", "publisher can lose"
 std::string verdict_word(const Verdicts& row, Property property);
 
 /// "cleanup", "a, b, c and 20 more"
@@ -19,6 +19,14 @@ std::string task_list(std::span<const std::string> tasks);
 
 /// The sentence that introduces the report's cure.
 std::string cure_heading(const CheckReport& report);
+
+inline constexpr std::string_view kToleratedHeading = "Losses that do not fail the check";
+
+/// One for each tolerated loss, and then how to make them count.
+std::vector<std::string> tolerated_sentences(const CheckReport& report);
+
+/// The sentence that introduces the report's `outage_cure`.
+std::string outage_cure_heading(const CheckReport& report);
 
 /// "Passed: ...", "Failed: ..." or "Undecided: ...".
 std::string conclusion_of(const CheckReport& report);

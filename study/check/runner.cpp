@@ -1,41 +1,68 @@
 #include "study/check/runner.hpp"
 
-#include "sim/random.hpp"
-#include "study/simulation/simulation.hpp"
-
 namespace acksim::check {
+namespace {
+
+std::uint64_t workload_of(const Trial& trial) {
+  std::uint64_t hash = 0;
+  for (const Injection& injection : trial.injections) {
+    if (injection.is_poison())
+      hash = stir(stir(hash, static_cast<std::uint64_t>(injection.kind)), injection.message);
+  }
+  for (const Time time : trial.arrivals) hash = stir(hash, static_cast<std::uint64_t>(time.count()));
+  return hash;
+}
+
+}  // namespace
 
 void Runner::run(const Trial& trial, Seek seek) {
-  const ReducedScenario& reduced = reductions_[trial.reduced];
-  if (std::exchange(reduced_, trial.reduced) != trial.reduced) scenario_ = reduced.scenario;
-  set_up(trial, reduced, scenario_);
+  // Building the simulation takes longer than a run. It can take new faults, but not new tasks.
+  if (const std::uint64_t workload = workload_of(trial); !simulation_ || workload != workload_) {
+    workload_ = workload;
+    set_up_tasks(trial, reduced_, scenario_);
+    simulation_.emplace(scenario_);
+  }
+  set_up_faults(trial, scenario_);
   seek_ = seek;
   facts_ = 0;
+  fingerprint_ = 0;
   is_over_limit_ = false;
   log_.begin();
-  if (seek == Seek::NextMoments) moments_.begin(trial, scenario_);
-  fingerprint_ = trial.reduced;
-  for (const FaultKind kind : trial.combination())
-    fingerprint_ = Random{fingerprint_}.keyed(static_cast<std::uint64_t>(kind))();
+  if (seek == Seek::NextMoments) {
+    moments_.begin(trial, scenario_);
+    situations_.begin(trial);
+  }
 
-  Simulation simulation{scenario_};
-  const Ending& ending = simulation.run(1, *this).ending;
+  const Ending& ending = simulation_->watch(1, *this);
   log_.end(ending);
-  if (seek == Seek::NextMoments) moments_.end(ending.time);
+  if (seek == Seek::NextMoments) {
+    moments_.end(ending.time);
+    situations_.end();
+  }
+}
+
+Interest Runner::interest() const {
+  if (seek_ == Seek::Outcome)
+    return {MessageRecord::needs() | FactKinds{FactKind::Published, FactKind::WorkflowBroken}};
+  return {seek_ == Seek::Fingerprint ? FactKinds::all_but_points() : FactKinds::all()};
+}
+
+bool Runner::has_seen_enough() const {
+  return is_over_limit_ || (baseline_ != nullptr && baseline_->is_endless() && log_.only_repeats(*baseline_));
 }
 
 void Runner::note(const Fact& fact) {
   using enum FactKind;
   if (fact.kind == Depth) return;
   ++facts_;
-  if (fact.execution > reductions_[reduced_].most_executions) is_over_limit_ = true;
-  log_.note(fact);
-  if (seek_ == Seek::NextMoments) moments_.note(fact);
+  if (fact.execution > reduced_.most_executions) is_over_limit_ = true;
+  if (seek_ == Seek::NextMoments) {
+    moments_.note(fact, situations_.size());
+    situations_.note(fact);
+  }
   if (fact.kind == PointReached || fact.kind == Signalled || fact.kind == WindowChanged) return;
-  const std::uint64_t what = static_cast<std::uint64_t>(fact.kind) << 56 |
-                             static_cast<std::uint64_t>(fact.reason) << 48 |
-                             std::uint64_t{fact.message} << 32 | fact.worker;
-  fingerprint_ = Random{fingerprint_ ^ what}();
+  log_.note(fact);
+  if (seek_ != Seek::Outcome) fingerprint_ = stir(fingerprint_, gist_of(fact));
 }
 
 }  // namespace acksim::check

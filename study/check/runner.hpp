@@ -1,30 +1,49 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <optional>
 
 #include "study/check/judge.hpp"
-#include "study/check/moments.hpp"
-#include "study/trace/observer.hpp"
+#include "study/check/situations.hpp"
+#include "study/simulation/simulation.hpp"
 
 namespace acksim::check {
 
-/// Runs trials on the ordinary engine, and keeps what it saw of the last.
+/// Runs trials of one reduced scenario on the ordinary engine, and keeps what it saw of the last.
 class Runner final : private Observer {
  public:
-  enum class Seek : std::uint8_t { Outcome, NextMoments };
+  /// Each finds those before it too.
+  enum class Seek : std::uint8_t { Outcome, Fingerprint, NextMoments };
 
-  explicit Runner(std::span<const ReducedScenario> reductions) : reductions_(reductions) {}
+  /// The scenario must outlive this.
+  explicit Runner(const ReducedScenario& reduced)
+      : reduced_(reduced),
+        description_(reduced.scenario),
+        scenario_(reduced.scenario),
+        situations_(reduced, description_) {}
+  Runner(const Runner&) = delete;
+  Runner(Runner&&) = delete;
+  Runner& operator=(const Runner&) = delete;
+  Runner& operator=(Runner&&) = delete;
+  ~Runner() override = default;
+
+  /// A run then ends as soon as nothing goes on in it but what loops in this one too. It must outlive this.
+  void pass_over_loops_of(const MessageLog& baseline) { baseline_ = &baseline; }
 
   void run(const Trial& trial, Seek seek = Seek::Outcome);
 
+  /// Of the reduced scenario, without the trial's faults.
+  [[nodiscard]] const Description& description() const { return description_; }
+  /// With them.
   [[nodiscard]] const Scenario& scenario() const { return scenario_; }
   [[nodiscard]] const MessageLog& log() const { return log_; }
   [[nodiscard]] std::vector<Finding> findings(const Trial& trial, const MessageLog& baseline,
                                               const CheckOptions& options) const {
     return log_.findings(trial, scenario_, baseline, options);
   }
+  // These two are of the last run that sought moments.
   [[nodiscard]] const MomentFinder& moments() const { return moments_; }
+  [[nodiscard]] const Situations& situations() const { return situations_; }
 
   /// A measure of the work that the run took.
   [[nodiscard]] std::int64_t facts() const { return facts_; }
@@ -34,14 +53,19 @@ class Runner final : private Observer {
 
  private:
   void note(const Fact& fact) override;
-  [[nodiscard]] bool has_seen_enough() const override { return is_over_limit_; }
+  [[nodiscard]] Interest interest() const override;
+  [[nodiscard]] bool has_seen_enough() const override;
 
-  std::span<const ReducedScenario> reductions_;
-  std::size_t reduced_ = SIZE_MAX;
+  const ReducedScenario& reduced_;
+  Description description_;
   Scenario scenario_;
+  std::optional<Simulation> simulation_;
+  std::uint64_t workload_ = 0;  // A hash of what the last trial changed in the tasks.
   Seek seek_ = Seek::Outcome;
   MessageLog log_;
+  const MessageLog* baseline_ = nullptr;
   MomentFinder moments_;
+  Situations situations_;
   std::uint64_t fingerprint_ = 0;
   std::int64_t facts_ = 0;
   bool is_over_limit_ = false;

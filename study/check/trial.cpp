@@ -9,9 +9,6 @@
 namespace acksim::check {
 namespace {
 
-/// Longer than publishers try by default, as any real restart is.
-constexpr Time kOutage = 10s;
-
 Fault fault_of(const Injection& injection) {
   Fault fault;
   if (const auto broker = broker_fault_of(injection.kind))
@@ -102,12 +99,6 @@ std::string clause_for(const Injection& injection, const Scenario& scenario) {
 
 }  // namespace
 
-Trial Trial::with(const Injection& injection) const {
-  Trial longer = *this;
-  longer.injections.push_back(injection);
-  return longer;
-}
-
 Combination Trial::combination() const {
   Combination kinds(injections.size());
   std::ranges::transform(injections, kinds.begin(), &Injection::kind);
@@ -115,15 +106,17 @@ Combination Trial::combination() const {
   return kinds;
 }
 
-void set_up(const Trial& trial, const ReducedScenario& reduced, Scenario& scenario) {
-  scenario.tasks = reduced.scenario.tasks;
+void set_up_faults(const Trial& trial, Scenario& scenario) {
   scenario.faults.clear();
   for (const Injection& injection : trial.injections) {
-    if (injection.is_poison()) {
-      poison(injection, scenario);
-    } else {
-      scenario.faults.push_back(fault_of(injection));
-    }
+    if (!injection.is_poison()) scenario.faults.push_back(fault_of(injection));
+  }
+}
+
+void set_up_tasks(const Trial& trial, const ReducedScenario& reduced, Scenario& scenario) {
+  scenario.tasks = reduced.scenario.tasks;
+  for (const Injection& injection : trial.injections) {
+    if (injection.is_poison()) poison(injection, scenario);
   }
   if (trial.arrivals.empty()) return;
   scenario.tasks[0].arrivals = {{.kind = workload::ArrivalKind::At, .times = trial.arrivals}};

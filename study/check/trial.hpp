@@ -10,6 +10,9 @@
 
 namespace acksim::check {
 
+/// Of the broker. It is longer than publishers try by default, as any real restart is.
+inline constexpr Time kOutage = 10s;
+
 /// One fault. A poison has only a message; the others have a point or else a time.
 struct Injection {
   FaultKind kind{};
@@ -28,15 +31,15 @@ struct Injection {
 struct Trial {
   std::size_t reduced = 0;
   std::vector<Injection> injections;
-  std::vector<Time>
-      arrivals;  // If any, they replace the reduced scenario's, and the last is one message more.
+  // If any, they replace the reduced scenario's, and the last is one message more.
+  std::vector<Time> arrivals;
 
-  [[nodiscard]] Trial with(const Injection& injection) const;
   [[nodiscard]] Combination combination() const;
 };
 
-/// Makes `scenario`, a copy of the reduced scenario's that earlier trials may have used, into this trial.
-void set_up(const Trial& trial, const ReducedScenario& reduced, Scenario& scenario);
+// These two make a copy of the reduced scenario, which earlier trials may have used, into this trial.
+void set_up_tasks(const Trial& trial, const ReducedScenario& reduced, Scenario& scenario);
+void set_up_faults(const Trial& trial, Scenario& scenario);
 
 /// "w1 is killed just after message 1 commits"
 std::string describe(const Trial& trial, const Scenario& scenario);

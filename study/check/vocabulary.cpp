@@ -39,7 +39,7 @@ Spelling spelling_of(FaultKind kind) {
     case FaultKind::BrokerKilled: return {"broker_killed", "broker killed"};
     case FaultKind::BrokerFailover: return {"broker_failover", "broker fails over"};
     case FaultKind::MemoryAlarm: return {"memory_alarm", "memory alarm"};
-    case FaultKind::OwnFaults: return {"own_faults", "its own faults"};
+    case FaultKind::OwnFaults: return {"own_faults", "the scenario's own faults"};
   }
   return {};
 }
@@ -56,7 +56,7 @@ Named named(std::string_view name, const std::vector<Named>& all, std::string_vi
 }
 
 std::string label_of_one(const Combination& combination) {
-  if (combination == Combination{FaultKind::OwnFaults}) return "the scenario's own faults";
+  if (combination == Combination{FaultKind::OwnFaults}) return std::string{label_of(FaultKind::OwnFaults)};
   std::string label;
   for (const FaultKind kind : kFaultKinds) {
     const auto count = std::ranges::count(combination, kind);
@@ -71,6 +71,9 @@ std::string label_of_one(const Combination& combination) {
 
 std::string_view name_of(Property property) { return spelling_of(property).name; }
 std::string_view name_of(FaultKind kind) { return spelling_of(kind).name; }
+std::string_view name_of(LostBy by) {
+  return std::array{"publisher", "broker", "fetch"}.at(static_cast<std::size_t>(by));
+}
 std::string_view label_of(Property property) { return spelling_of(property).label; }
 std::string_view label_of(FaultKind kind) { return spelling_of(kind).label; }
 

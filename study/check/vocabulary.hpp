@@ -34,7 +34,7 @@ enum class FaultKind : std::uint8_t {
   MemoryAlarm,
   OwnFaults,  // The faults, deploys and crashing tasks that the scenario states, taken together.
 };
-/// The kinds that a check injects. Those of the broker only if they are asked for.
+/// The kinds that a check injects.
 inline constexpr std::array kFaultKinds{
     FaultKind::WorkerKilled, FaultKind::ChildKilled,    FaultKind::TermThenKill, FaultKind::ConnectionLost,
     FaultKind::Exception,    FaultKind::Poison,         FaultKind::WorkerPoison, FaultKind::BrokerRestarted,
@@ -51,9 +51,13 @@ constexpr std::optional<BrokerFault> broker_fault_of(FaultKind kind) {
   }
 }
 
-/// "no_loss", "child_killed"
+/// Where a task is lost that no worker had yet.
+enum class LostBy : std::uint8_t { Publisher, Broker, Fetch };
+
+/// "no_loss", "child_killed", "publisher"
 std::string_view name_of(Property property);
 std::string_view name_of(FaultKind kind);
+std::string_view name_of(LostBy by);
 
 /// The reverse of `name_of`. Throws InputError.
 FaultKind fault_kind_named(std::string_view name);

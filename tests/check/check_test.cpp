@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "study/check/counterexample_file.hpp"
+#include "study/check/explorer.hpp"
 #include "study/check/reduced_scenario.hpp"
 #include "study/check/render.hpp"
 #include "tests/engine/random_scenario.hpp"
@@ -145,7 +146,7 @@ TEST_CASE("on Redis a pop under way loses a message", "[check]") {
   CHECK(broken_by(report, FaultKind::WorkerKilled, Property::NoLoss) == 1);
   CHECK(broken_by(report, FaultKind::TermThenKill, Property::NoLoss) == 1);
   CHECK(violation_named(report, "lost-stale-pop").counterexample.story.message == 4);
-  CHECK_FALSE(says(report.bounds, "not modelled on Redis"));
+  CHECK_FALSE(says(report.bounds, "Not modelled on Redis"));
   CHECK(settings_in(report.cure) == Settings{"broker.kind=rabbitmq"});
 }
 
@@ -251,6 +252,25 @@ TEST_CASE("a quarantine that never comes is none", "[check][long]") {
                                           {.faults = 1, .messages = 1, .remedies = false});
   CHECK(violation_named(report, "endless").counterexample.story.headline.find("still going round") !=
         std::string::npos);
+}
+
+TEST_CASE("faults that lead to the same situation share their further faults", "[check]") {
+  const CheckReport report = check_safety(settings_of_profile("profile-a"),
+                                          {.faults = 3, .remedies = false, .full_workload = false});
+  CHECK(report.complete);
+  CHECK(report.runs < 60'000);  // There are over 600,000 distinct orders of faults.
+}
+
+TEST_CASE("a loop that needs no fault is not followed again after each fault", "[check]") {
+  const Scenario scenario = safe_but({"tasks.job.quarantine_after=none", "tasks.job.expires=1000h",
+                                      "tasks.job.failures=[{kind='requeue'}]"});
+  const CheckOptions options{.faults = 1, .kinds = {FaultKind::WorkerKilled}};
+  const check::ReducedScenario reduced = check::reduce_scenario(scenario, options).at(0);
+  check::Explorer explorer{reduced, options};
+  const std::int64_t baseline = explorer.facts;
+  while (!explorer.is_done()) explorer.advance(reduced, options);
+  CHECK(explorer.runs > 20);
+  CHECK(explorer.facts < baseline * explorer.runs / 4);
 }
 
 TEST_CASE("an interrupted check decides nothing", "[check]") {

@@ -159,7 +159,7 @@ TEST_CASE("a violation names the task at risk, and its remedy changes no other",
   const CheckReport report = check_safety(scenario_with(kOneTaskAtRisk), one_kill());
   CHECK(first_violation(report).tasks == Texts{"cleanup"});
   CHECK(remedy_of(first_violation(report)) == Texts{"workers.w.settings.task_acks_late=true"});
-  CHECK(says(render(std::span{&report, 1}), "At risk: cleanup\n"));
+  CHECK(says(render(std::span{&report, 1}), "At risk:   cleanup\n"));
 
   CheckOptions options = one_kill();
   options.tasks = {"cleanup"};

@@ -122,9 +122,9 @@ Comparison compare(std::uint64_t set_ups, int trials_each, std::int64_t searched
     RandomTrials random{seed};
     const Scenario scenario = random.set_up();
     const SearchResult result =
-        search(reduce_scenario(scenario, {.faults = searched_faults}), {.faults = searched_faults});
+        Searches{}.of(reduce_scenario(scenario, {.faults = searched_faults}), {.faults = searched_faults});
     const std::vector<ReducedScenario> reductions = reduce_scenario(scenario, {});
-    Runner runner{reductions};
+    Runner runner{reductions[0]};
     const std::size_t missed_before = comparison.missed.size();
     for (int left = trials_each; left > 0 && comparison.missed.size() == missed_before;
          --left, ++comparison.trials) {
