@@ -95,6 +95,11 @@ class WorkerPort : public Port<World> {
     return job.succeeded ? job.last_ended : -kNever;
   }
 
+  /// How long the process that runs the delivery takes until it can publish.
+  [[nodiscard]] Time connect_to_publish(const Delivery& delivery) const {
+    return world().follow_ups.processes.connect(world().workload_port(), delivery);
+  }
+
   /// For a message that `has_ties`: its error links and its chord hear of any end but a success.
   void report_end(const Delivery& delivery, TaskEnd end) const {
     world().executor.tied().report(world().workload_port(), delivery, end);

@@ -30,9 +30,13 @@ constexpr std::array<CostDeclaration, kCostCount> kDeclarations{{
     {Cost::GreenletBackend, "greenlet_backend",
      "After each task on gevent or eventlet, Celery makes a result backend. It grows with the installed "
      "packages."},
+    {Cost::FirstPublish, "first_publish",
+     "How much longer a worker's process takes over its first publish, beside ten round trips to connect."},
     {Cost::CloseToExit, "close_to_exit",
      "From closing the channel until a Celery worker has exited. Without children it takes at most 140 ms."},
     {Cost::Reconnect, "reconnect", "From a lost connection until Celery consumes again."},
+    {Cost::DelayQueues, "delay_queues",
+     "How much longer that takes beside a quorum queue, as Celery declares its 28 queues for delays again."},
     {Cost::Boot, "boot", "From a Celery worker's boot, when its rate limits start, until it is ready."},
     {Cost::PopToBroker, "pop_to_redis",
      "From sending a fetch until the broker has it, beside the network delay."},

@@ -108,6 +108,7 @@ class Executor {
   /// A child has ended, or with the slot kNone a whole worker.
   void on_process_gone(auto port, WorkerId worker, std::uint32_t slot) {
     resources_.close_connections(port, worker, slot);
+    port.follow_ups().processes.forget(worker, slot);
   }
 
   /// The failure that this execution will meet, if any.

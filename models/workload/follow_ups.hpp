@@ -10,6 +10,7 @@
 #include "models/workload/arrivals.hpp"
 #include "models/workload/families.hpp"
 #include "models/workload/key_locks.hpp"
+#include "models/workload/publishing_processes.hpp"
 #include "models/workload/schedulers.hpp"
 
 namespace acksim::workload {
@@ -29,6 +30,7 @@ class FollowUps {
   void start(auto port) {
     families.reset(port.run_draws());
     locks.reset();
+    processes.reset();
     loops_.clear();
     in_loops_ = laps_ = 0;
     schedulers.start(port);
@@ -99,6 +101,7 @@ class FollowUps {
     if (port.refused_for(parent.worker) > port.spec(parent.worker).rules->publish_patience)
       return give_up(port, outbox, parent.job(), Reason::NotPublished);
     Time delay = port.refused_for(parent.worker) + port.round_trip() / 2;
+    if (!outbox.empty()) delay += processes.connect(port, parent);
     for (Ties& ties : outbox) delay += publish(port, std::move(ties), parent.job().number, delay);
   }
 
@@ -145,6 +148,7 @@ class FollowUps {
 
   Families families;
   KeyLocks locks;
+  PublishingProcesses processes;
   Schedulers schedulers;
 
  private:

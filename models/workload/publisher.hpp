@@ -108,6 +108,8 @@ class Publisher {
   [[nodiscard]] Time gap(auto port, QueueId queue) const { return port.cost(routes_[queue].gap); }
 
  private:
+  static constexpr Time kPauseBetweenTries = 200ms;
+
   struct Route {
     Charge to_queue;
     Charge gap;
@@ -166,7 +168,8 @@ class Publisher {
                               : Time{is_cut_off ? 1 : 0};
       if (needed > patience) return is_stored ? void() : port.lose_unsent(envelope, Reason::PublishFailed);
       if (reason == Reason::FirstPublish) reason = Reason::PublishHeld;
-      tried = outage->ends;
+      // Callers try at moments of their own, so those that waited get through in no fixed order.
+      tried = outage->ends + (needed > 0s ? port.raced_choice(kPauseBetweenTries / 1ms, 0) * 1ms : 0ms);
     }
     transmit(port, envelope, reason, tried + trip - port.now());
   }

@@ -255,8 +255,9 @@ class TiedWork {
     }
     if (wait == 0s) {
       execution.has_published = true;
-      wait = follow_ups_.publish(port, std::move(execution.outbox[execution.sent++]), delivery.job().number,
-                                 port.round_trip() / 2);
+      wait = follow_ups_.processes.connect(port, delivery);
+      wait += follow_ups_.publish(port, std::move(execution.outbox[execution.sent++]), delivery.job().number,
+                                  wait + port.round_trip() / 2);
     }
     port.work_until(port.now() + wait, delivery);
     return Sending::Busy;

@@ -244,4 +244,23 @@ TEST_CASE("worker_max_tasks_per_child leaves the slot empty while the child is r
   CHECK(run.with("workers.a.settings.worker_max_tasks_per_child = 2").times(Started) == "0 1 2.2 3.2 4.4");
 }
 
+TEST_CASE("A task goes to the first child that seems idle", "[rules]") {
+  const Run run = early_ack(R"(
+    timing.child_recycling = 200ms; tasks.job.arrivals = { at = [0s, 1050ms, 1100ms] }
+    workers.a.concurrency = 2; workers.a.settings.worker_max_tasks_per_child = 1)");
+  CHECK(run.starts() == "1@0 3@1.1 2@1.2");
+  CHECK(run.with("workers.a.settings.worker_max_tasks_per_child = 2").starts() == "1@0 2@1.05 3@1.1");
+}
+
+TEST_CASE("A process opens a connection for its first publish", "[rules]") {
+  const Run run = early_ack(R"(
+    timing.first_publish = 100ms; tasks.job.arrivals.burst = 2
+    tasks.next = { duration = 0s }; tasks.job.link = next)");
+  CHECK(run.times(Enqueued) == "0 0 1.1 2.1");
+  CHECK(run.with("workers.a.settings.worker_max_tasks_per_child = 1").times(Enqueued) == "0 0 1.1 2.2");
+  const Run retried = early_ack(R"(
+    timing.first_publish = 100ms; tasks.job.failures = [{ kind = retry, times = 2, countdown = 0s }])");
+  CHECK(retried.times(Started) == "0 1.1 2.1");
+}
+
 }  // namespace acksim::rules

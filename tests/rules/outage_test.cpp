@@ -62,6 +62,8 @@ TEST_CASE("A killed Redis goes back to its last snapshot", "[rules]") {
 
 TEST_CASE("Workers reconnect as after any lost connection", "[rules]") {
   CHECK(restarted().times(Connected) == struck(late_ack(), "disconnect = 5s").times(Connected));
+  CHECK(restarted().with("workers.a.pool = gevent; workers.a.concurrency = 8").times(Connected) ==
+        restarted().times(Connected));
   CHECK(restarted().with("workers.a.settings.broker_connection_retry = false").count(WorkerExited) == 1);
 }
 
@@ -95,6 +97,8 @@ TEST_CASE("A kill undoes what is not written", "[rules]") {
   const Run run = killed().with("queues.jobs.publisher.confirms = true");
   CHECK(run.facts(Started, "{message}{redelivered}") == "1 2 1* 2* 3* 4* 5* 6*");
   CHECK(run.with("faults.0.broker = restart")["duplicate_effects"] == 1);
+  // A queue that has become empty has deleted its file.
+  CHECK(run.with("tasks.job.arrivals = { at = [0s, 10s] }").order() == "1 2");
 }
 
 TEST_CASE("A change of leader is a pause and a redelivery", "[rules]") {

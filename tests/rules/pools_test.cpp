@@ -253,4 +253,27 @@ TEST_CASE("It ends idle children", "[rules]") {
   CHECK(autoscaled("tasks.job.arrivals = { at = [0s, 0s, 31s, 31s] }").starts() == "1@0 2@0.1 3@31 4@31.1");
 }
 
+TEST_CASE("A green worker fetches one more message for a countdown that is overdue", "[rules]") {
+  for (const Run& broker : {late_ack(), on_redis()}) {
+    const Run run = on("gevent", broker).with(kOneAtATime).with(R"(
+      timing.overheads = measured; until = 3s
+      tasks.job.arrivals = { at = [100ms, 200ms, 300ms, 400ms] }; tasks.job.duration = 300ms)");
+    CHECK(run.order() == "1 2");
+    CHECK(run.with("tasks.job.countdown = [0s, 100ms, 0s, 0s]").order() == "1 2 3");
+  }
+}
+
+TEST_CASE("A backend that fails leaves the task without an answer", "[rules]") {
+  const Run run = late_ack(R"(
+    until = 1m; tasks.job.arrivals.burst = 2; tasks.job.failures = [{ kind = backend_error, times = 1, messages = 1 }])")
+                      .with(kOneAtATime);
+  CHECK(run.answers() == "ack ack");
+  for (const char* pool : {"threads", "gevent", "eventlet"}) {
+    CHECK(on(pool, run).order() == "1");
+    CHECK(on(pool, run).answers().empty());
+    CHECK(on(pool, run).with("workers.a.settings.task_acks_late = false").order() == "1 2");
+  }
+  CHECK(on("solo", run).facts(Started, "{message}{redelivered}@{time}") == "1@0 1*@2 2@3");
+}
+
 }  // namespace acksim::rules

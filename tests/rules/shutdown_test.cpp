@@ -234,4 +234,10 @@ TEST_CASE("After consumer_timeout it drains and exits", "[rules]") {
   CHECK(run.with("tasks.job.duration = 5200ms").times(WorkerExited) == "7");
 }
 
+TEST_CASE("Beside a quorum queue it declares its queues for delays again", "[rules]") {
+  const Run run = late_ack("timing.delay_queues = 400ms; faults = [{ at = 500ms, disconnect = 0s }]");
+  CHECK(run.times(Connected) == "-10 1.5");
+  CHECK(run.with("queues.jobs.type = quorum").times(Connected) == "-10 1.9");
+}
+
 }  // namespace acksim::rules

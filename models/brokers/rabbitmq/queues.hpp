@@ -236,7 +236,7 @@ class Queues {
       if (queue.is_quorum || loss_of_all(port, id) != Reason::None) continue;
       queue.has_limits = queue.unwritten.is_followed = true;
       queue.unwritten.last_active = std::max(port.now(), Time{});
-      queue.unwritten.patience = 1500ms;
+      queue.unwritten.draw_patience(port, 1s);
       write(port, queue);
     }
   }
@@ -244,9 +244,15 @@ class Queues {
   /// Instead of `destroy`, for a queue whose writes are followed.
   [[gnu::noinline]] void buffer_ack(auto port, Queue& queue, Message& message) {
     wake(port, queue);
-    if (queue.unwritten.has(message)) return destroy(port, message);
-    queue.unwritten.acked.push_back(message);
-    if (++queue.unwritten.entries >= Unwritten::kBuffer) write(port, queue);
+    if (queue.unwritten.has(message)) {
+      destroy(port, message);
+    } else {
+      queue.unwritten.acked.push_back(message);
+      ++queue.unwritten.entries;
+    }
+    // It deletes a file as soon as all of its messages are acked.
+    if (queue.unwritten.entries >= Unwritten::kBuffer || (queue.ready.empty() && queue.unacked == 0))
+      write(port, queue);
   }
 
   void wake_all(auto port) {
@@ -310,7 +316,7 @@ class Queues {
   }
 
   void wake(auto port, Queue& queue) {
-    if (queue.unwritten.has_hibernated_by(port.now())) write(port, queue);
+    if (queue.unwritten.has_hibernated_by(port)) write(port, queue);
   }
 
   void write(auto port, Queue& queue) {

@@ -13,12 +13,15 @@ struct Unwritten {
   static constexpr std::uint32_t kBuffer = 4096;
 
   /// A queue that is woken soon waits longer the next time.
-  bool has_hibernated_by(Time now) {
-    const Time gap = now - std::exchange(last_active, now);
+  bool has_hibernated_by(auto port) {
+    const Time gap = port.now() - std::exchange(last_active, port.now());
     if (gap < patience) return false;
-    patience = (gap > 11s ? std::max<Time>(patience / 2, 1s) : patience) * 3 / 2;
+    draw_patience(port, gap > 11s ? std::max<Time>(patience / 2, 1s) : patience);
     return true;
   }
+
+  /// RabbitMQ draws it, from once to twice the least.
+  void draw_patience(auto port, Time least) { patience = least + least / 100 * port.raced_choice(100, 50); }
 
   [[nodiscard]] bool has(const Message& message) const { return is_followed && message.write == write; }
 

@@ -134,6 +134,8 @@ class BlockingLoop {
     worker_.inbox_.budget().begin_pass(!is_green_);
     wake_at_ = kNever;
     has_polled_ = false;
+    // The broker confirms a wider window before it fills it, which matters where a read can hold the loop up.
+    reads_in_call_ = !is_green_ || !unread_.empty();
     is_calling_ = worker_.window_.has_changed() && !worker_.send_window(port);
     return true;
   }
@@ -144,7 +146,7 @@ class BlockingLoop {
   }
 
   bool await_window(auto port) {
-    if (is_calling_) return read(port) || (closed_ && notice_close(port));
+    if (is_calling_) return (reads_in_call_ && read(port)) || (closed_ && notice_close(port));
     phase_ = Phase::Callbacks;
     answers_ = worker_.requests_.owed().size();
     reads_ = std::exchange(next_reads_, 0);
@@ -274,6 +276,7 @@ class BlockingLoop {
   bool is_green_;
   Phase phase_ = Phase::Off;
   bool is_calling_ = false;  // It waits for the broker to confirm a new window.
+  bool reads_in_call_ = false;
   bool has_polled_ = false;  // Since the pass began, or was last held up.
   bool is_last_pass_ = false;
   std::optional<Reason> closed_;  // The broker's notice, behind what is unread.

@@ -14,7 +14,7 @@ namespace acksim::celery {
 struct Connect {
   WorkerId worker;
   Stamp life;
-  bool mingles;
+  bool prepares;  // It has yet to mingle and to declare its queues for delays.
 };
 
 /// A worker's connection to its broker: making it, losing it, and trying again.
@@ -37,15 +37,15 @@ class Connection {
   }
 
   /// A worker's start is the moment after its first mingle.
-  [[gnu::noinline]] void connect(auto port, bool mingles) {
+  [[gnu::noinline]] void connect(auto port, bool prepares) {
     if (port.refused_for(spec_.id) > 0s) {
       if (++failures_ > app_.most_reconnects(!has_connected_))
         return worker_.shutdown_.after_error(port, Reason::ConnectionCut);
       return reconnect_after(port, std::min(failures_ * kReconnectStep, kLongestReconnectGap));
     }
     has_connected_ = true;
-    if (mingles)
-      return port.at(port.now() + spec_.rules->listens_for_peers, Connect{spec_.id, worker_.life_, false});
+    if (const Time takes = prepares ? preparation(port) : 0s; takes > 0s)
+      return port.at(port.now() + takes, Connect{spec_.id, worker_.life_, false});
     stamp_ = port.new_stamp();
     subscription_.opened = port.now() - head_start_;
     subscription_.window = worker_.set_up_loop(port, subscription_.opened);
@@ -81,8 +81,10 @@ class Connection {
         (app_.asks_to_share_window || !app_.release.reduces_only_shared_window))
       worker_.window_.reduce(worker_.slots_for_window(), worker_.pool().running());
     failures_ = 0;
-    reconnect_after(port, worker_.wakes_.end_of_remote_control(port.now()) - port.now() +
-                              port.cost(*spec_.costs, Cost::Reconnect));
+    // A cut has ended remote control's own connection too.
+    const Time left =
+        reason == Reason::ConnectionCut ? port.now() : worker_.wakes_.end_of_remote_control(port.now());
+    reconnect_after(port, left - port.now() + port.cost(*spec_.costs, Cost::Reconnect));
   }
 
  private:
@@ -96,8 +98,13 @@ class Connection {
     });
   }
 
+  [[nodiscard]] Time preparation(auto port) const {
+    const Time declaring = app_.asks_to_share_window ? 0s : port.cost(*spec_.costs, Cost::DelayQueues);
+    return spec_.rules->listens_for_peers + declaring;
+  }
+
   void reconnect_after(auto port, Time delay) {
-    port.at(port.now() + delay, Connect{spec_.id, worker_.life_, !app_.launch->without_mingle});
+    port.at(port.now() + delay, Connect{spec_.id, worker_.life_, true});
   }
 
   Stamp stamp_ = 0;

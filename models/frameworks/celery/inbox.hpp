@@ -76,7 +76,7 @@ class Inbox {
       return limit_rate(port, delivery);
     }
     window.widen();
-    if (delivery.envelope.eta <= port.now()) return due_.push_back(delivery);
+    if (delivery.envelope.eta <= port.now() && !rules_.is_cooperative) return due_.push_back(delivery);
     await_countdown(port, delivery);
   }
 
@@ -124,8 +124,14 @@ class Inbox {
   }
 
   [[gnu::noinline]] void await_countdown(auto port, Delivery& delivery) {
-    const Time until = delivery.envelope.eta;
-    port.note(FactKind::Deferred, delivery, {.reason = Reason::Countdown, .until = until});
+    Time until = delivery.envelope.eta;
+    if (until > port.now()) {
+      port.note(FactKind::Deferred, delivery, {.reason = Reason::Countdown, .until = until});
+    } else {
+      // A green worker's timer fires only when the loop next waits, which it does with the wider window. The
+      // message that this brings may even come first.
+      until = port.now() + port.spec(delivery.worker).costs->of(Cost::HandOver) * (port.race(0.5) ? 8 : 1);
+    }
     waiting_.push_back(delivery);
     memory_.hold(port, delivery);
     // Copies fall due at one instant, and then run in no fixed order.

@@ -22,8 +22,10 @@ const CostProfile& costs_of_5_2() {
                                   {TimeLimitReplacement, {90'000}},
                                   {ChildRecycling, {200'000}},
                                   {GreenletBackend, {7000}},
+                                  {FirstPublish, {10'000}},
                                   {CloseToExit, {550'000}},
                                   {Reconnect, {30'000}},
+                                  {DelayQueues, {350'000}},
                                   {Boot, {100'000}}};
   return kCosts;
 }

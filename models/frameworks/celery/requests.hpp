@@ -104,7 +104,7 @@ class Requests {
     const Costs& costs = *spec_.costs;
     const Time gap = later(port.cost(costs, Cost::JobGap) - costs.of(Cost::HandOver), Time{});
     if (end != TaskEnd::Retried) return gap;
-    return gap + port.refused_for(spec_.id) + costs.of(Cost::PublishToQueue);
+    return gap + later(retry_sent_ - port.now(), Time{});
   }
 
   /// The main process has learnt how the task ended.
@@ -112,8 +112,17 @@ class Requests {
     const TaskRules& task = app_.rules_of(delivery);
     delivery.timer = 0;
     if (!task.acks_late) return port.let_go(delivery);
+    if (escapes(delivery, end)) [[unlikely]] {
+      return port.abandon(delivery, Reason::ResultNotStored);
+    }
     delivery.verdict = task.verdict_on(end);
     owed_.push_back(delivery);
+  }
+
+  /// Storing the failure fails too. Only a pool with children catches that exception, and answers for the
+  /// task.
+  [[nodiscard]] bool escapes(const Delivery& delivery, TaskEnd end) const {
+    return end == TaskEnd::Failed && delivery.work.end == WorkEnd::BackendError && !app_.pool->has_children;
   }
 
   /// Ends the task, with no answer for it.
@@ -207,7 +216,9 @@ class Requests {
     delivery.job().last_return = Reason::RetryPublish;
     port.note(FactKind::RetryPublished, delivery, {.until = port.now() + countdown});
     port.end_work(delivery, Outcome::Retry, reason);
-    port.publish(next, Reason::RetryPublish, refused_for + port.round_trip() / 2);
+    const Time waits = refused_for + port.connect_to_publish(delivery);
+    retry_sent_ = port.now() + waits + spec_.costs->of(Cost::PublishToQueue);
+    port.publish(next, Reason::RetryPublish, waits + port.round_trip() / 2);
     return TaskEnd::Retried;
   }
 
@@ -216,6 +227,7 @@ class Requests {
   Inbox& inbox_;
   Memory& memory_;
   List<Delivery> owed_;
+  Time retry_sent_{};  // When the last retry will be in its queue.
 };
 
 }  // namespace acksim::celery

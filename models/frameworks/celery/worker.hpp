@@ -215,7 +215,7 @@ class Worker {
   }
 
   void handle(auto port, Connect event) {
-    if (event.life == life_ && !shutdown_.has_begun()) connection_.connect(port, event.mingles);
+    if (event.life == life_ && !shutdown_.has_begun()) connection_.connect(port, event.prepares);
   }
 
   void handle(auto port, ShutdownStep event) { shutdown_.on_timer(port, event); }
@@ -268,6 +268,7 @@ class Worker {
     if (wakes == Wakes::Loop || (wakes == Wakes::LoopIfBusy && !has_nothing_to_do()))
       return FrequentEvent<Event> ? wake_quickly(port) : wake(port);
     if (wakes == Wakes::Later) go_on_later(port);
+    if (wakes == Wakes::ByException) break_loop(port);
   }
 
   void read(auto port, Delivery& delivery) {
@@ -313,6 +314,13 @@ class Worker {
     inbox_.budget().begin_pass(false);
     inbox_.fire_timers(port, window_);
     hand_over(port);
+  }
+
+  /// It takes the result backend's socket error for the broker's.
+  [[gnu::noinline]] void break_loop(auto port) {
+    if (!blocking_.is_running()) return go_on_later(port);
+    send_answers(port);
+    connection_.lose(port, Reason::ResultNotStored);
   }
 
   [[nodiscard]] std::uint32_t slots_for_window() const {

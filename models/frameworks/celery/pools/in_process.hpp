@@ -116,9 +116,10 @@ class InProcessPool {
     Delivery& delivery = *event.delivery;
     if (requests_.template pauses_before_answer<Result>(port, delivery)) return Wakes::Nothing;
     const TaskEnd end = slots_[delivery.slot].end;
+    const bool breaks_loop = app_.pool->blocks_loop && requests_.escapes(delivery, end);
     vacate(port, delivery);
     requests_.settle(port, delivery, end);
-    return Wakes::Later;
+    return breaks_loop ? Wakes::ByException : Wakes::Later;
   }
 
   /// The limit raises in the task, where it waits.

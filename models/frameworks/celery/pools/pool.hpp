@@ -14,8 +14,9 @@ namespace acksim::celery {
 enum class Wakes : std::uint8_t {
   Nothing,
   Loop,
-  LoopIfBusy,  // It is a wake that changes nothing, so the pass is skipped unless work was left undone.
-  Later,       // It is no wake, so what it leaves to the loop waits for the next.
+  LoopIfBusy,   // It is a wake that changes nothing, so the pass is skipped unless work was left undone.
+  Later,        // It is no wake, so what it leaves to the loop waits for the next.
+  ByException,  // An exception from a task that ran inside the loop ends that.
 };
 
 /// Where a worker's tasks run. A pool decides when and in which slot a task starts, and how it can be

@@ -51,7 +51,13 @@ class Pool {
                                       .can_cancel = true};
 
   Pool(const WorkerSpec& spec, const App& app, Requests& requests)
-      : app_(app), costs_(*spec.costs), requests_(requests), id_(spec.id), children_(spec.concurrency) {}
+      : app_(app),
+        costs_(*spec.costs),
+        requests_(requests),
+        id_(spec.id),
+        recycles_(app.rules->recycling.after_tasks != kUnlimited ||
+                  app.rules->recycling.after_growth != kUnlimited),
+        children_(spec.concurrency) {}
 
   void reset() {
     std::ranges::fill(children_, Child{});
@@ -116,11 +122,11 @@ class Pool {
   }
 
   void submit(auto port, Delivery& delivery, Time from) {
-    delivery.slot = idle_.pop_front();
+    delivery.slot = recycles_ ? take_first_idle() : idle_.pop_front();
     Child& child = children_[delivery.slot];
     child.is_listed_idle = false;
     ++busy_;
-    if (child.delivery != nullptr) [[unlikely]] {
+    if (child.delivery != nullptr || child.is_dead) [[unlikely]] {
       child.queued = &delivery;
     } else {
       send_to(port, child, delivery, from);
@@ -170,6 +176,7 @@ class Pool {
 
   Wakes handle(auto port, ChildReplaced event) {
     if (handle(port, ChildLost{id_, event.slot, event.life}) == Wakes::Nothing) return Wakes::Nothing;
+    take_back_queued(children_[event.slot]);
     children_[event.slot].is_dead = false;
     children_[event.slot].is_stalled = false;
     port.note(FactKind::ChildReplaced, {.worker = id_, .slot = event.slot});
@@ -196,6 +203,9 @@ class Pool {
       Child& child = children_[slot];
       child.life = 0;
       child.is_stalled = false;
+      take_back_queued(child);
+      unlist(slot);
+      child.is_listed_idle = false;
       if (child.delivery != nullptr) settle(port, child);
     }
   }
@@ -226,7 +236,7 @@ class Pool {
 
   struct Child {
     Delivery* delivery = nullptr;
-    Delivery* queued = nullptr;  // In its pipe, behind the task that it runs.
+    Delivery* queued = nullptr;  // In its pipe, behind the task that it runs, or as it exits.
     Alarm limit;
     std::int64_t tasks_run = 0;
     Stamp life = 0;
@@ -247,6 +257,13 @@ class Pool {
 
   void list_idle(std::uint32_t slot) {
     if (!std::exchange(children_[slot].is_listed_idle, true)) idle_.push_back(slot);
+  }
+
+  /// Celery goes through its children in a fixed order. That matters only where they wear out.
+  [[gnu::noinline]] std::uint32_t take_first_idle() {
+    const auto first = std::ranges::find_if(children_, &Child::is_listed_idle) - children_.begin();
+    unlist(static_cast<std::uint32_t>(first));
+    return static_cast<std::uint32_t>(first);
   }
 
   void unlist(std::uint32_t slot) {
@@ -289,14 +306,20 @@ class Pool {
     settle(port, child);
     if (child.is_dead) return;
     if (++child.tasks_run >= app_.rules->recycling.after_tasks) [[unlikely]] {
-      bury(port, slot, Reason::MaxTasksPerChild, {}, Cost::ChildRecycling);
+      recycle(port, slot, Reason::MaxTasksPerChild);
     } else if (requests_.memory().has_outgrown(slot)) [[unlikely]] {
-      bury(port, slot, Reason::MaxMemoryPerChild, {}, Cost::ChildRecycling);
+      recycle(port, slot, Reason::MaxMemoryPerChild);
     } else if (child.queued != nullptr) [[unlikely]] {
       send_to(port, child, *std::exchange(child.queued, nullptr), port.now());
     } else {
       list_idle(slot);
     }
+  }
+
+  /// The child exits by itself, so the main process takes it for idle until it has reaped it.
+  [[gnu::noinline]] void recycle(auto port, std::uint32_t slot, Reason reason) {
+    bury(port, slot, reason, {}, Cost::ChildRecycling);
+    list_idle(slot);
   }
 
   /// The main process has learnt how the child's task ended.
@@ -333,7 +356,7 @@ class Pool {
     Child& child = children_[slot];
     port.note(FactKind::ChildDied, {.reason = reason, .worker = id_, .slot = slot});
     port.on_child_gone(id_, slot);
-    if (child.queued != nullptr) take_back(std::exchange(child.queued, nullptr));
+    take_back_queued(child);
     if (child.delivery != nullptr && !child.has_reported) {
       child.delivery->timer = 0;
       if (!child.delivery->has_run) take_back(std::exchange(child.delivery, nullptr));
@@ -366,6 +389,10 @@ class Pool {
     }
   }
 
+  void take_back_queued(Child& child) {
+    if (child.queued != nullptr) take_back(std::exchange(child.queued, nullptr));
+  }
+
   /// A task that its child never accepted goes to another.
   void take_back(Delivery* delivery) {
     --busy_;
@@ -376,6 +403,7 @@ class Pool {
   const Costs& costs_;
   Requests& requests_;
   WorkerId id_;
+  bool recycles_;
   std::uint32_t busy_ = 0;
   std::uint32_t size_ = 0;
   std::vector<Child> children_;
