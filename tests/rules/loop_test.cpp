@@ -244,6 +244,20 @@ TEST_CASE("worker_max_tasks_per_child leaves the slot empty while the child is r
   CHECK(run.with("workers.a.settings.worker_max_tasks_per_child = 2").times(Started) == "0 1 2.2 3.2 4.4");
 }
 
+TEST_CASE("The main process forks one child at a time, and serves no other child meanwhile", "[rules]") {
+  const Run run = early_ack(R"(
+    timing.child_recycling = 200ms; timing.child_replacement = 50ms; tasks.job.arrivals.burst = 6
+    workers.a.concurrency = 3; workers.a.settings.worker_max_tasks_per_child = 1)");
+  CHECK(run.times(ChildReplaced).starts_with("1.2 1.25 1.3"));
+  CHECK(run.times(Started) == "0 0 0 1.3 1.3 1.3");
+  SECTION("a result waits for a fork") {
+    const Run crashed = late_ack(R"(
+      timing.child_replacement = 50ms; tasks.job.arrivals.burst = 2; tasks.job.duration = [1s, 1010ms]
+      workers.a.concurrency = 2; tasks.job.failures = [{ kind = crash, messages = [1] }])");
+    CHECK(crashed.times(AckSent) == "1.05 1.05");
+  }
+}
+
 TEST_CASE("A task goes to the first child that seems idle", "[rules]") {
   const Run run = early_ack(R"(
     timing.child_recycling = 200ms; tasks.job.arrivals = { at = [0s, 1050ms, 1100ms] }

@@ -227,7 +227,7 @@ TEST_CASE("After a lost connection gevent counts only its busy slots", "[rules]"
 
 TEST_CASE("It forks a child for each task that runs or is in line", "[rules]") {
   const Run run = autoscaled("tasks.job.arrivals.burst = 4");
-  CHECK(run.starts() == "1@0 2@0.1 3@0.2 4@1");
+  CHECK(run.starts() == "1@0 2@0.2 3@0.2 4@1");
   CHECK(run.facts(WindowChanged, "{window}") == "12");
 }
 

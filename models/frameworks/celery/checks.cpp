@@ -182,18 +182,21 @@ void check_publishing(const Input& input, const Description& description, const 
   }
 }
 
-/// A worker's own publish would hold up its task.
+/// A worker's own publish would hold up its task, and its heartbeat event its whole loop.
 void refuse_blocked_publish(const Input& root, const Description& description, std::uint32_t group) {
   const Scenario& scenario = description.scenario;
   const auto confirms = [](const QueueSettings& queue) { return queue.publisher.confirms; };
-  if (std::ranges::none_of(scenario.queues, confirms) || !publishes_from_tasks(description, group)) return;
+  const bool publishes = publishes_from_tasks(description, group) ||
+                         !scenario.groups[group].models.get<Launch>().without_heartbeat;
+  if (std::ranges::none_of(scenario.queues, confirms) || !publishes) return;
   for (std::size_t index = 0; index < scenario.faults.size(); ++index) {
     const std::optional<BrokerFault> fault = scenario.faults[index].broker;
     if (fault != BrokerFault::MemoryAlarm) continue;
     const Input faults = root.require("faults", "[]");
-    faults.item(index).fail_at(
-        {"broker"}, "a task whose own publish waits for a confirm through a memory alarm is not modelled",
-        "remove this fault, or the confirms");
+    faults.item(index).fail_at({"broker"},
+                               "with confirms, a memory alarm also stops a Celery worker that publishes a "
+                               "task or a heartbeat event, which is not modelled",
+                               "remove this fault, or the confirms");
   }
 }
 

@@ -1,12 +1,11 @@
 #pragma once
 
 #include <utility>
-#include <vector>
 
 #include "models/contract/worker_spec.hpp"
 #include "models/frameworks/celery/pools/pool.hpp"
-#include "sim/alarm.hpp"
-#include "sim/ring.hpp"
+#include "models/frameworks/celery/pools/prefork/children.hpp"
+#include "models/frameworks/celery/pools/prefork/replacer.hpp"
 
 namespace acksim::celery::prefork {
 
@@ -37,12 +36,7 @@ class Pool {
     std::uint32_t slot;
     Stamp life;
   };
-  struct ChildReplaced {
-    WorkerId worker;
-    std::uint32_t slot;
-    Stamp life;
-  };
-  using Events = TypeList<Accept, Result, Report, TimeLimit, ChildLost, ChildReplaced>;
+  using Events = TypeList<Accept, Result, Report, TimeLimit, ChildLost, ChildReaped, ChildReplaced>;
 
   static constexpr PoolTraits kTraits{.name = "prefork",
                                       .has_children = true,
@@ -51,48 +45,38 @@ class Pool {
                                       .can_cancel = true};
 
   Pool(const WorkerSpec& spec, const App& app, Requests& requests)
-      : app_(app),
-        costs_(*spec.costs),
-        requests_(requests),
-        id_(spec.id),
-        recycles_(app.rules->recycling.after_tasks != kUnlimited ||
-                  app.rules->recycling.after_growth != kUnlimited),
-        children_(spec.concurrency) {}
+      : app_(app), costs_(*spec.costs), requests_(requests), id_(spec.id), children_(spec), replacer_(spec) {}
 
   void reset() {
-    std::ranges::fill(children_, Child{});
     const auto& autoscale = app_.launch->pool_autoscale;
-    size_ = static_cast<std::uint32_t>(autoscale ? autoscale->within(std::ssize(children_)).min
-                                                 : std::ssize(children_));
-    std::fill(children_.begin() + size_, children_.end(), absent());
-    forked_at_ = stalled_until_ = -kNever;
-    idle_.clear();
+    size_ =
+        autoscale ? static_cast<std::uint32_t>(autoscale->within(children_.size()).min) : children_.size();
+    children_.reset(size_);
+    replacer_.reset();
     busy_ = 0;
-    origin_ = {};
     looks_from_ = kNever;
   }
 
   /// Before 5.7 a new connection clears the record of which children are busy, so a task may wait for one.
   void open(auto port, Time origin) {
-    origin_ = origin;
-    idle_.clear();
+    replacer_.set_origin(origin);
+    children_.unlist_all();
     for (std::uint32_t slot = 0; slot < children_.size(); ++slot) {
       Child& child = children_[slot];
-      child.is_listed_idle = false;
       if (child.life == 0) {
         child.life = port.new_stamp();
         if (child.is_absent) note_absent(port, slot);
         if (!child.is_dead) requests_.memory().fork(port, slot);
       }
       const Delivery* const known = app_.release.remembers_busy_children ? child.delivery : child.queued;
-      if (!child.is_dead && known == nullptr) list_idle(slot);
+      if (!child.is_dead && known == nullptr) children_.list_idle(slot);
     }
   }
 
   /// From here on the main process sees to time limits only at its looks.
   void begin_looks(Time first) { looks_from_ = first; }
 
-  [[nodiscard]] bool has_free_slot() const { return !idle_.empty(); }
+  [[nodiscard]] bool has_free_slot() const { return children_.has_idle(); }
   [[nodiscard]] std::uint32_t busy() const { return busy_; }
   [[nodiscard]] std::uint32_t running() const { return busy_; }
   [[nodiscard]] std::uint32_t size() const { return size_; }
@@ -100,20 +84,19 @@ class Pool {
   [[nodiscard]] static Time monopolised_since() { return kNever; }
   static void on_computing(auto /*port*/, Delivery& /*delivery*/) {}
 
-  /// It forks one child after another, and ends only idle ones.
+  /// It ends only idle children.
   [[gnu::noinline]] void resize(auto port, std::uint32_t size) {
     for (std::uint32_t slot = 0; size_ < size; ++slot) {
       if (!children_[slot].is_absent) continue;
       ++size_;
       children_[slot] = {.life = port.new_stamp(), .is_dead = true};
-      forked_at_ = std::max(forked_at_, port.now()) + port.cost(costs_, Cost::ChildReplacement);
-      port.at(forked_at_, ChildReplaced{id_, slot, children_[slot].life});
+      replacer_.fork(port, slot, children_[slot].life, port.cost(costs_, Cost::ChildReplacement));
     }
-    for (auto slot = static_cast<std::uint32_t>(children_.size()); size_ > size && slot-- > 0;) {
+    for (std::uint32_t slot = children_.size(); size_ > size && slot-- > 0;) {
       if (children_[slot].is_dead || children_[slot].delivery != nullptr) continue;
       --size_;
-      unlist(slot);
-      children_[slot] = absent();
+      children_.unlist(slot);
+      children_[slot] = Children::kAbsent;
       children_[slot].life = port.new_stamp();
       requests_.memory().end_child(slot);
       note_absent(port, slot);
@@ -122,9 +105,8 @@ class Pool {
   }
 
   void submit(auto port, Delivery& delivery, Time from) {
-    delivery.slot = recycles_ ? take_first_idle() : idle_.pop_front();
+    delivery.slot = children_.take_idle();
     Child& child = children_[delivery.slot];
-    child.is_listed_idle = false;
     ++busy_;
     if (child.delivery != nullptr || child.is_dead) [[unlikely]] {
       child.queued = &delivery;
@@ -156,6 +138,11 @@ class Pool {
 
   Wakes handle(auto port, Result event) {
     Delivery& delivery = *event.delivery;
+    if (port.now() < replacer_.busy_until() && !std::exchange(children_[delivery.slot].has_waited, true))
+        [[unlikely]] {
+      port.at(replacer_.busy_until(), event);
+      return Wakes::Nothing;
+    }
     if (requests_.template pauses_before_answer<Result>(port, delivery)) return Wakes::Nothing;
     take_result(port, delivery.slot);
     return Wakes::Loop;
@@ -174,14 +161,18 @@ class Pool {
     return Wakes::Loop;
   }
 
+  Wakes handle(auto port, ChildReaped event) {
+    if (event.life == children_[event.slot].life) replacer_.on_reaped(port, event.slot);
+    return Wakes::Nothing;
+  }
+
   Wakes handle(auto port, ChildReplaced event) {
     if (handle(port, ChildLost{id_, event.slot, event.life}) == Wakes::Nothing) return Wakes::Nothing;
     take_back_queued(children_[event.slot]);
     children_[event.slot].is_dead = false;
-    children_[event.slot].is_stalled = false;
     port.note(FactKind::ChildReplaced, {.worker = id_, .slot = event.slot});
     requests_.memory().fork(port, event.slot);
-    list_idle(event.slot);
+    children_.list_idle(event.slot);
     return Wakes::Loop;
   }
 
@@ -202,10 +193,9 @@ class Pool {
       kill_slot(port, slot, reason);
       Child& child = children_[slot];
       child.life = 0;
-      child.is_stalled = false;
+      replacer_.forget(slot);
       take_back_queued(child);
-      unlist(slot);
-      child.is_listed_idle = false;
+      children_.unlist(slot);
       if (child.delivery != nullptr) settle(port, child);
     }
   }
@@ -234,48 +224,16 @@ class Pool {
  private:
   static constexpr Time kTermToKill = 100ms;
 
-  struct Child {
-    Delivery* delivery = nullptr;
-    Delivery* queued = nullptr;  // In its pipe, behind the task that it runs, or as it exits.
-    Alarm limit;
-    std::int64_t tasks_run = 0;
-    Stamp life = 0;
-    TaskEnd end = TaskEnd::Succeeded;
-    bool is_listed_idle = false;
-    bool has_reported = false;
-    bool is_dead = false;
-    bool is_stalled = false;  // It is dead, and the pool has missed that.
-    bool is_absent = false;   // The pool is smaller than it can be.
-  };
-
-  static Child absent() { return {.is_dead = true, .is_absent = true}; }
-
   /// For those who count free slots, a child that the pool is without is like a dead one.
   void note_absent(auto port, std::uint32_t slot) const {
     port.note(FactKind::ChildDied, {.reason = Reason::Autoscaler, .worker = id_, .slot = slot});
   }
 
-  void list_idle(std::uint32_t slot) {
-    if (!std::exchange(children_[slot].is_listed_idle, true)) idle_.push_back(slot);
-  }
-
-  /// Celery goes through its children in a fixed order. That matters only where they wear out.
-  [[gnu::noinline]] std::uint32_t take_first_idle() {
-    const auto first = std::ranges::find_if(children_, &Child::is_listed_idle) - children_.begin();
-    unlist(static_cast<std::uint32_t>(first));
-    return static_cast<std::uint32_t>(first);
-  }
-
-  void unlist(std::uint32_t slot) {
-    for (std::size_t count = children_[slot].is_listed_idle ? idle_.size() : 0; count > 0; --count) {
-      if (const std::uint32_t other = idle_.pop_front(); other != slot) idle_.push_back(other);
-    }
-  }
-
   void send_to(auto port, Child& child, Delivery& delivery, Time from) {
     port.assert_that(child.delivery == nullptr && !child.is_dead, "a live child runs one task at a time");
     child.delivery = &delivery;
-    port.soon(from + port.cost(costs_, Cost::HandOver), Accept{&delivery, port.new_timer(delivery)});
+    port.soon(later(from, replacer_.busy_until()) + port.cost(costs_, Cost::HandOver),
+              Accept{&delivery, port.new_timer(delivery)});
   }
 
   void watch_limits(auto port, const Delivery& delivery) {
@@ -297,6 +255,7 @@ class Pool {
     Child& child = children_[delivery.slot];
     child.end = end;
     child.has_reported = true;
+    child.has_waited = false;
     requests_.store(port, delivery, end);
     port.after(requests_.time_to_result(port, end), Result{&delivery, port.new_timer(delivery)});
   }
@@ -312,14 +271,14 @@ class Pool {
     } else if (child.queued != nullptr) [[unlikely]] {
       send_to(port, child, *std::exchange(child.queued, nullptr), port.now());
     } else {
-      list_idle(slot);
+      children_.list_idle(slot);
     }
   }
 
   /// The child exits by itself, so the main process takes it for idle until it has reaped it.
   [[gnu::noinline]] void recycle(auto port, std::uint32_t slot, Reason reason) {
     bury(port, slot, reason, {}, Cost::ChildRecycling);
-    list_idle(slot);
+    children_.list_idle(slot);
   }
 
   /// The main process has learnt how the child's task ended.
@@ -346,12 +305,11 @@ class Pool {
     if (is_soft) return leave_task(port, delivery, requests_.raise_soft_limit(port, delivery));
     port.end_work(delivery, Outcome::Timeout, Reason::HardTimeLimit);
     child.end = TaskEnd::HardLimit;
-    bury(port, slot, Reason::HardTimeLimit, kTermToKill, Cost::TimeLimitReplacement);
-    port.at(port.now() + kTermToKill, ChildLost{id_, slot, child.life});
+    const Time killed = replacer_.occupy(port.now(), kTermToKill);
+    bury(port, slot, Reason::HardTimeLimit, killed - port.now(), Cost::TimeLimitReplacement);
+    port.at(killed, ChildLost{id_, slot, child.life});
   }
 
-  /// Sometimes the pool cannot reap the child yet, and the slot stays empty until its next tick, or until
-  /// another child exits.
   [[gnu::noinline]] void bury(auto port, std::uint32_t slot, Reason reason, Time dying, Cost replacement) {
     Child& child = children_[slot];
     port.note(FactKind::ChildDied, {.reason = reason, .worker = id_, .slot = slot});
@@ -361,32 +319,14 @@ class Pool {
       child.delivery->timer = 0;
       if (!child.delivery->has_run) take_back(std::exchange(child.delivery, nullptr));
     }
-    unlist(slot);
+    children_.unlist(slot);
     child = {.delivery = child.delivery,
              .life = port.new_stamp(),
              .end = child.end,
              .has_reported = child.has_reported,
              .is_dead = true};
-
     requests_.memory().end_child(slot);
-
-    const bool stalls = replacement == Cost::ChildRecycling
-                            ? port.biasing_race(app_.rules->recycling.stall_chance)
-                            : port.race(port.description().scenario.timing.stall_chance);
-    const Time exits = port.now() + dying;
-    const Time forking = port.cost(costs_, replacement);
-    if (stalled_until_ > exits) replace_stalled(port, exits + forking);
-    child.is_stalled = stalls;
-    if (stalls) stalled_until_ = first_tick_after(exits, origin_, kPoolTick);
-    port.at((stalls ? stalled_until_ : exits) + forking, ChildReplaced{id_, slot, child.life});
-  }
-
-  void replace_stalled(auto port, Time time) {
-    stalled_until_ = -kNever;
-    for (std::uint32_t slot = 0; slot < children_.size(); ++slot) {
-      if (std::exchange(children_[slot].is_stalled, false))
-        port.at(time, ChildReplaced{id_, slot, children_[slot].life});
-    }
+    replacer_.on_exit(port, slot, child.life, port.now() + dying, replacement);
   }
 
   void take_back_queued(Child& child) {
@@ -403,14 +343,10 @@ class Pool {
   const Costs& costs_;
   Requests& requests_;
   WorkerId id_;
-  bool recycles_;
   std::uint32_t busy_ = 0;
   std::uint32_t size_ = 0;
-  std::vector<Child> children_;
-  Ring<std::uint32_t> idle_;
-  Time origin_{};
-  Time forked_at_{};  // The last child that was added.
-  Time stalled_until_{};
+  Children children_;
+  Replacer replacer_;
   Time looks_from_ = kNever;
 };
 
