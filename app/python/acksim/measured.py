@@ -154,6 +154,7 @@ def import_scenario(
         prefetch_multiplier: Of Celery workers.
         ack: When a worker acks.
         vhost: The virtual host to take from the broker's definitions.
+        duration: Gives each listed task that no trace shows one message of this length, as in "1s".
         rates: Gives rates and distributions instead of replaying the trace.
         set: Overrides by path, as in {"workers.w.count": 3}.
         **read: How to read a table: `columns` and `outcomes` (dicts), `time_unit` and `dates`.

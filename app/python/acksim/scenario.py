@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 
 from acksim import _core
 from acksim.errors import InputError
+from acksim.keywords import checked
 
 FilePath: TypeAlias = "str | os.PathLike[str]"
 ScenarioLike: TypeAlias = "Scenario | FilePath | Mapping[str, Any]"
@@ -46,11 +47,18 @@ class Scenario:
 
     @classmethod
     def from_toml(cls, text: str, name: str = "scenario", folder: FilePath = "") -> Scenario:
-        """Reads the text of a scenario file. Sample files are looked for in `folder`."""
+        """Reads a scenario from the text of its file.
+
+        Args:
+            text: The TOML.
+            name: What error messages call it.
+            folder: Where its sample files are; the current folder by default.
+        """
         scenario = cls.__new__(cls)
         scenario.__setstate__((("parse", text, name, os.fspath(folder)), ()))
         return scenario
 
+    @checked()
     def changed(
         self,
         set: Settings | None = None,
@@ -62,7 +70,17 @@ class Scenario:
         warmup: str | timedelta | None = None,
         window: str | timedelta | None = None,
     ) -> Scenario:
-        """A copy with what the command's options of these names would put in force."""
+        """A copy with other settings, as the command's options of these names would put them in force.
+
+        Args:
+            set: Overrides by path, as in {"workers.w.count": 3}.
+            sweep: Values to try by path, as in {"workers.w.count": range(1, 9)}.
+            keep_expect: Keeps `[expect]`, which `set` and `sweep` otherwise switch off.
+            seed: The seed of the random numbers.
+            replications: How many times to run each cell, each with new random numbers.
+            warmup: Leaves the messages published before this time out of latency, wait and throughput.
+            window: The length of the stretches for a series and for the worst stretch.
+        """
         given = {"seed": seed, "replications": replications, "warmup": warmup, "window": window}
         edits: tuple[_Edit, ...] = (
             *(("set", assignment) for assignment in assignments(set)),
