@@ -39,7 +39,7 @@ Findings find_real_stories(const std::filesystem::path& file, const std::vector<
 
 Findings find_violations(const Document& document, std::int64_t faults, std::int64_t messages, bool remedies,
                          const Texts& kinds, const Texts& properties, const Texts& tasks, bool allow_failures,
-                         const CaseName& only, std::size_t jobs,
+                         bool allow_unavoidable, bool strict, const CaseName& only, std::size_t jobs,
                          const std::optional<std::filesystem::path>& folder) {
   CheckOptions options{.faults = faults,
                        .messages = messages,
@@ -47,7 +47,9 @@ Findings find_violations(const Document& document, std::int64_t faults, std::int
                        .case_name = only,
                        .jobs = jobs,
                        .tasks = tasks,
-                       .allow_failures = allow_failures};
+                       .allow_failures = allow_failures,
+                       .allow_unavoidable = allow_unavoidable,
+                       .strict = strict};
   std::ranges::transform(kinds, std::back_inserter(options.kinds), fault_kind_named);
   std::ranges::transform(properties, std::back_inserter(options.properties), property_named);
   const auto reports = shared_outcome([&](Interrupt interrupt) {

@@ -19,6 +19,11 @@ class DeliverySteps : StepWriter {
       case Received: return received();
       case Deferred: return deferred();
       case Due:
+        if (fact().reason == Reason::TimersPiledUp) {
+          return say(fmt::format("The rate limit lets it through only now, because {}.{}", because(),
+                                 place_in_line()),
+                     wording_.setting(Reason::RateLimit, fact()));
+        }
         if (of_delivery(Deferred) == nullptr) return;  // It was due on arrival.
         if (const std::string wait = place_in_line(); !wait.empty()) say("It is due." + wait, "");
         return;

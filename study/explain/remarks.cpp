@@ -213,6 +213,16 @@ Remark broken_remark(const BrokenWorkflows& broken, const Scenario& scenario) {
                       explain::setback_clause(broken.reason, broken.first_message))};
 }
 
+Remark rate_limit_remark(const LateTokens& late, const explain::Wording& wording) {
+  return {RemarkKind::SlowedRateLimit, late.message,
+          fmt::format(
+              "A rate limit let messages through more slowly than it states: {} started late, from {} on. "
+              "The first was {}: {}. Each message that waits at the limit adds a timer, so this happens "
+              "under a backlog.",
+              text::counted(late.count, "message"), text::instant(late.time),
+              wording.message(late.message, late.task), text_of(Reason::TimersPiledUp).clause)};
+}
+
 Remark countdowns_remark(const HeldCountdowns& held, const explain::Wording& wording) {
   return {RemarkKind::HeldCountdowns, 0,
           fmt::format(
@@ -261,6 +271,8 @@ std::vector<Remark> remarks_on(const Scenario& scenario, std::int64_t replicatio
     remarks.push_back(backlog_remark(result, wording));
   if (auto remark = second_run.backlog().remark(wording)) remarks.push_back(std::move(*remark));
   for (Remark& remark : explain::wait_remarks(result, wording)) remarks.push_back(std::move(remark));
+  if (result.findings.late_tokens.count > 0)
+    remarks.push_back(rate_limit_remark(result.findings.late_tokens, wording));
   if (holds_many_countdowns(result))
     remarks.push_back(countdowns_remark(result.findings.held_countdowns, wording));
   if (auto remark = second_run.parked().remark(wording)) remarks.push_back(std::move(*remark));

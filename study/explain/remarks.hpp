@@ -26,6 +26,7 @@ enum class RemarkKind : std::uint8_t {
   Backlog,      // It grows for as long as messages come.
   BacklogPeak,  // It built up for a time.
   LongWait,
+  SlowedRateLimit,
   HeldCountdowns,
   ParkedWork,  // Held behind a running job while another worker had nothing to do.
 };

@@ -20,7 +20,8 @@ Table verdicts_of(const CheckReport& report) {
     Table::Row row{{std::string{verdicts.label()}}, {Tone::Plain}};
     for (const Property property : report.properties) {
       row.cells.push_back(verdict_word(verdicts, property));
-      const Tone unbroken = report.complete ? Tone::Good : Tone::Plain;
+      const Tone unbroken =
+          report.complete && verdicts.exception_to(property).empty() ? Tone::Good : Tone::Plain;
       row.tones.push_back(verdicts.fewest_faults(property) ? Tone::Bad : unbroken);
     }
     table.rows.push_back(std::move(row));
@@ -39,7 +40,7 @@ void add_remedy(Section& section, std::string heading, const Remedy& remedy) {
 
 Notes summary_of(const Violation& violation) {
   Notes summary{
-      .notes = {{"At risk:", task_list(violation.tasks)}, {"By:", label_of(violation.combinations)}}};
+      .notes = {{"At risk:", task_list(violation.tasks)}, {"Caused by:", label_of(violation.combinations)}}};
   if (!violation.extent.empty()) summary.notes.push_back({"Extent:", violation.extent});
   if (!violation.combinations.front().empty())
     summary.notes.push_back({"Example:", violation.counterexample.faults});
@@ -108,6 +109,11 @@ Page check_page(const std::string& title, std::span<const CheckReport> cases,
       page.sections.push_back(std::move(section));
     }
 
+    if (!report.tolerated.empty()) {
+      Section losses{prefix + std::string{kToleratedHeading}, "", {notes_of(tolerated_sentences(report))}};
+      if (report.outage_cure) add_remedy(losses, outage_cure_heading(report), *report.outage_cure);
+      page.sections.push_back(std::move(losses));
+    }
     Notes apart = notes_of(report.set_apart);
     for (Notes::Note& note : apart.notes) note.label = "Not counted as lost:";
     page.sections.push_back({prefix + "What was tried", "", {notes_of(report.bounds), apart}});

@@ -207,6 +207,27 @@ TEST_CASE("a narrator that listens only around its message tells the same story"
   CHECK(late_stories >= 10);
 }
 
+TEST_CASE("a rate limit that slows under a backlog gets a remark, and a step in the story") {
+  const Scenario scenario = scenario_with(R"(
+[queues.jobs]
+[tasks.job]
+count = 160
+duration = "20ms"
+options = { rate_limit = "5/s" }
+[workers.w]
+kind = "celery"
+concurrency = 2
+)");
+  const std::vector<Remark> remarks = remarks_on(scenario, 1, Simulation{scenario}.run(1));
+  const auto remark = std::ranges::find(remarks, RemarkKind::SlowedRateLimit, &Remark::kind);
+  REQUIRE(remark != remarks.end());
+  CHECK(remark->message > 10);
+  const Story story = explain_messages(scenario, {.messages = {remark->message}}).stories.at(0).story;
+  CHECK(std::ranges::any_of(story.steps, [](const Step& step) {
+    return says(step.text, "lets it through only now") && says(step.setting, "rate_limit");
+  }));
+}
+
 TEST_CASE("the steps of a long run are told in clock times") {
   const Document document = Document::parse(R"(
 [queues.jobs]

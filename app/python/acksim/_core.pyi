@@ -109,6 +109,8 @@ def check(
     properties: list[str],
     tasks: list[str],
     allow_failures: bool,
+    allow_unavoidable: bool,
+    strict: bool,
     case: str | None,
     jobs: int,
     save: _Path | None,

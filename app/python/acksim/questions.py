@@ -81,6 +81,8 @@ def check(
     property: Iterable[str] | str | None = None,
     task: Iterable[str] | str | None = None,
     allow_failures: bool = False,
+    allow_unavoidable: bool = False,
+    strict: bool = False,
     case: str | int | None = None,
     save: FilePath | None = None,
     set: Settings | None = None,
@@ -98,6 +100,8 @@ def check(
         property: Only these properties, such as "no_loss".
         task: Only these tasks.
         allow_failures: A task that fails as its `failures` state counts as settled.
+        allow_unavoidable: Accept a loss that no setting prevents on this broker.
+        strict: Also fail if the publisher or a killed broker can lose a task.
         case: Only this case or cell, by its name or its number from 1.
         save: A folder for a scenario file of each counterexample.
         set: Overrides by path, as in {"workers.w.count": 3}.
@@ -112,9 +116,10 @@ def check(
         in_range("messages", messages, 1, _core.MOST_MESSAGES),
     )
     scope = as_list(only), as_list(property), as_list(task)
+    rules = allow_failures, allow_unavoidable, strict
     document = document_of(scenario, set, seed)
     return ReportedResult._found(
-        _core.check(document, *bounds, remedies, *scope, allow_failures, case_name(case), threads(jobs), save)
+        _core.check(document, *bounds, remedies, *scope, *rules, case_name(case), threads(jobs), save)
     )
 
 
