@@ -145,6 +145,9 @@ class WitnessedRun {
       case RemarkKind::Backlog: check_growth(queue_in(remark.text)); break;
       case RemarkKind::BacklogPeak: check_peak(remark.text); break;
       case RemarkKind::LongWait: check_long_wait(remark.text); break;
+      case RemarkKind::SlowedRateLimit:
+        CHECK(says(remark.text, text::counted(witness_.late_tokens, "message") + " started late"));
+        break;
       case RemarkKind::HeldCountdowns:
         CHECK(
             std::cmp_less_equal(number_before(remark.text, " messages in memory"), witness_.most_countdowns));

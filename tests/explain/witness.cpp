@@ -121,6 +121,7 @@ void Witness::note_worker(const Fact& fact) {
     case WindowChanged: worker.window = fact.window; break;
     case Received:
     case Due:
+      late_tokens += fact.reason == Reason::TimersPiledUp ? 1 : 0;
       worker.deferred.erase(fact.delivery);
       worker.in_hand.insert(fact.delivery);
       break;

@@ -84,6 +84,7 @@ class Witness final : public Observer {
   std::vector<Worker> workers;
   std::vector<Queue> queues;
   std::size_t most_countdowns = 0;
+  std::size_t late_tokens = 0;
 
  private:
   struct QueueState {
