@@ -9,7 +9,7 @@
 #include "study/sweep/sweep_header.hpp"
 #include "study/tune/question.hpp"
 #include "tests/fuzz/readers.hpp"
-#include "validation/import/clock.hpp"
+#include "validation/import/traces/clock.hpp"
 
 namespace acksim::fuzz {
 namespace {

@@ -7,8 +7,8 @@
 
 #include <fmt/format.h>
 
-#include "validation/import/inspect.hpp"
 #include "validation/import/readers.hpp"
+#include "validation/import/settings/inspect.hpp"
 
 namespace acksim::validation {
 namespace {

@@ -21,8 +21,8 @@
 #include "models/formats/limits.hpp"
 #include "models/formats/quantity.hpp"
 #include "models/formats/syntax.hpp"
-#include "validation/import/clock.hpp"
 #include "validation/import/text_stream.hpp"
+#include "validation/import/traces/clock.hpp"
 
 namespace acksim::validation {
 namespace {

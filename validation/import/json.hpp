@@ -9,8 +9,8 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "validation/import/draft.hpp"
 #include "validation/import/source.hpp"
+#include "validation/import/traces/draft.hpp"
 
 // JSON as Python writes it, with NaN and Infinity. No error quotes the text, which may hold a password.
 namespace acksim::validation {

@@ -7,7 +7,7 @@
 
 #include "models/formats/path.hpp"
 #include "study/text/words.hpp"
-#include "validation/import/inspect.hpp"
+#include "validation/import/settings/inspect.hpp"
 
 namespace acksim::validation {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "validation/import/fleet.hpp"
+#include "validation/import/settings/fleet.hpp"
 
 // What a scenario needs and the files do not say. Each question is an InputError that names its answer.
 namespace acksim::validation {

@@ -3,9 +3,9 @@
 #include <span>
 #include <string_view>
 
-#include "validation/import/draft.hpp"
+#include "validation/import/events/task_events.hpp"
 #include "validation/import/source.hpp"
-#include "validation/import/task_events.hpp"
+#include "validation/import/traces/draft.hpp"
 
 // One reader for each format of measurements, and the test that tells it from the file's opening.
 namespace acksim::validation {

@@ -6,7 +6,7 @@
 
 #include "models/frameworks/celery/translation/translation.hpp"
 #include "study/text/words.hpp"
-#include "validation/import/inspect.hpp"
+#include "validation/import/settings/inspect.hpp"
 
 namespace acksim::validation {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "validation/import/import.hpp"
-#include "validation/import/system.hpp"
+#include "validation/import/settings/system.hpp"
 
 // What the list of an application's tasks adds to a scenario.
 namespace acksim::validation {

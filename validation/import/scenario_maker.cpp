@@ -14,10 +14,10 @@
 #include "models/frameworks/celery/translation/translation.hpp"
 #include "models/scenario/overrides.hpp"
 #include "study/text/words.hpp"
-#include "validation/import/inspect.hpp"
+#include "validation/import/load/workload.hpp"
 #include "validation/import/questions.hpp"
 #include "validation/import/registered_tasks.hpp"
-#include "validation/import/workload.hpp"
+#include "validation/import/settings/inspect.hpp"
 
 namespace acksim::validation {
 namespace {

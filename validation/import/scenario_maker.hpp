@@ -3,7 +3,7 @@
 #include <string>
 
 #include "validation/import/import.hpp"
-#include "validation/import/system.hpp"
+#include "validation/import/settings/system.hpp"
 
 namespace acksim::validation {
 
