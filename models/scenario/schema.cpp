@@ -190,11 +190,37 @@ Schema section_schema(const reading::Section& section) {
   return schema;
 }
 
+/// Moves what tables require into a schema of its own. A list replaces the other file's whole, so its items
+/// keep theirs.
+Schema take_demands(Schema& table) {
+  Schema demands = Schema::object();
+  if (!table.is_object()) return demands;
+  if (table.contains("required")) demands["required"] = table["required"];
+  table.erase("required");
+  const auto take = [&](const Schema::json_pointer& place) {
+    if (Schema inner = take_demands(table[place]); !inner.empty()) demands[place] = std::move(inner);
+  };
+  if (table.contains("additionalProperties")) take(Schema::json_pointer{"/additionalProperties"});
+  if (table.contains("properties")) {
+    for (const auto& property : table["properties"].items())
+      take(Schema::json_pointer{"/properties"} / property.key());
+  }
+  // Only one of the forms of a value is a table, and the others pass what is demanded of that.
+  if (table.contains("anyOf")) {
+    for (Schema& form : table["anyOf"]) demands.update(take_demands(form));
+  }
+  return demands;
+}
+
 }  // namespace
 
 std::string scenario_schema() {
   Schema schema{{"$schema", "http://json-schema.org/draft-07/schema#"}, {"title", "acksim scenario"}};
   schema.update(section_schema(reading::scenario_section()));
+  // A file that extends another may leave any key to that one.
+  Schema demands = take_demands(schema);
+  schema["if"] = {{"required", {"extends"}}};
+  schema["else"] = std::move(demands);
   schema["properties"].update(Schema::parse(kDocumentProperties));
   schema["$defs"] = schema_definitions();
   return schema.dump(2) + '\n';
