@@ -15,10 +15,10 @@ namespace {
 
 /// What a setting or one of the worker's own keys decides, as `key_of_flag` names it.
 std::string subject_of(std::string_view key) {
-  const std::string name = setting_name(key).modern;
-  return name == "worker_concurrency" || name == "worker_pool"
-             ? name.substr(std::string_view{"worker_"}.size())
-             : name;
+  std::string name = setting_name(key).modern;
+  if (name == "worker_concurrency") return "concurrency";
+  if (name == "worker_pool") return "pool";
+  return name;
 }
 
 /// The value of a flag moves to its key, since the override may change only a part of it.
