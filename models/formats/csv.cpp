@@ -1,10 +1,13 @@
 #include "models/formats/csv.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
+#include <cstring>
 #include <utility>
 
 #include <boost/algorithm/string/replace.hpp>
+#include <boost/endian/conversion.hpp>
 #include <boost/spirit/home/x3.hpp>
 #include <fmt/format.h>
 
@@ -16,6 +19,19 @@ namespace {
 constexpr int kMostRowsAboveHeader = 30;
 constexpr std::size_t kMostBytesToHeader = 1 << 20;
 constexpr std::size_t kMostCsvColumns = 16'384;  // As in a spreadsheet.
+
+/// Of eight bytes, the top bit of each that is the separator, a quote, a blank or a control character.
+std::uint64_t marks_in(const char* bytes, char separator) {
+  constexpr std::uint64_t kOnes = 0x0101'0101'0101'0101;
+  constexpr std::uint64_t kLowBits = 0x7f * kOnes;
+  const auto below = [](std::uint64_t word, unsigned bound) {
+    return ~(((word & kLowBits) + (128 - bound) * kOnes) | word | kLowBits);
+  };
+  std::uint64_t word = 0;
+  std::memcpy(&word, bytes, sizeof word);
+  boost::endian::little_to_native_inplace(word);
+  return below(word ^ (static_cast<unsigned char>(separator) * kOnes), 1) | below(word, '"' + 1);
+}
 
 }  // namespace
 
@@ -41,9 +57,37 @@ CsvReader::CsvReader(std::string_view text, std::string file, const IsHeader& is
   next_row_ = body;
 }
 
+bool CsvReader::split_plain_row() {
+  const char separator = separator_;
+  const char* const end = text_.data() + text_.size();
+  const char* field = text_.data() + row_;
+  fields_.clear();
+  for (const char* word = field; end - word > 8 && fields_.size() + 8 < kMostCsvColumns; word += 8) {
+    for (std::uint64_t marks = marks_in(word, separator); marks != 0; marks &= marks - 1) {
+      const char* const at = word + std::countr_zero(marks) / 8;
+      if (*at != separator && *at != '\n' && (*at != '\r' || at[1] != '\n')) {
+        const bool is_inner_blank = *at == ' ' && at != field && at[1] != separator && at[1] > ' ';
+        if (is_inner_blank) continue;
+        return false;
+      }
+      fields_.emplace_back(field, at);
+      field = at + 1;
+      if (*at == separator) continue;
+      next_row_ = static_cast<std::size_t>(field - text_.data()) + (*at == '\r' ? 1 : 0);
+      return true;
+    }
+  }
+  return false;
+}
+
 bool CsvReader::read_row() {
-  namespace x3 = boost::spirit::x3;
   row_ = next_row_;
+  return split_plain_row() || parse_row();
+}
+
+bool CsvReader::parse_row() {
+  namespace x3 = boost::spirit::x3;
+  next_row_ = row_;
   fields_.clear();
   unescaped_.clear();
 

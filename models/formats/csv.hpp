@@ -46,6 +46,9 @@ class CsvReader {
  private:
   /// False if a quote is left open or followed by more text.
   bool read_row();
+  /// Most rows have no quote and nothing to trim, and so need no parser. False for the others.
+  bool split_plain_row();
+  bool parse_row();
   /// Drops the rows before the next. False if no more text has come.
   bool refill();
 

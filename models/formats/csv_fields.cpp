@@ -42,15 +42,10 @@ std::optional<double> grouped_number(std::string_view text) {
 
 }  // namespace
 
-std::string_view without_null(std::string_view field) {
+bool is_null_word(std::string_view field) {
   constexpr auto kNulls =
       syntax::words("NULL", "null", "None", "NaN", "nan", "NaT", "NA", "N/A", "n/a", "#N/A", "-", "\\N");
-  const bool is_plain = field.empty() || (field.front() >= '0' && field.front() <= '9');
-  return is_plain || !is_among(field, kNulls) ? field : std::string_view{};
-}
-
-std::string_view without_guard(std::string_view field) {
-  return field.starts_with('\'') && field.substr(1, 1).find_first_of("=+-@") == 0 ? field.substr(1) : field;
+  return is_among(field, kNulls);
 }
 
 std::optional<std::uint32_t> whole_in_field(std::string_view field) {

@@ -9,11 +9,19 @@
 // What the fields of a table hold, as programs and spreadsheets write them.
 namespace acksim {
 
+bool is_null_word(std::string_view field);
+
 /// Empty for NULL, NaN, n/a and the like; otherwise the field itself.
-std::string_view without_null(std::string_view field);
+inline std::string_view without_null(std::string_view field) {
+  const char first = field.empty() ? '0' : field.front();
+  const bool may_be_null = first == 'N' || first == 'n' || first == '#' || first == '-' || first == '\\';
+  return may_be_null && is_null_word(field) ? std::string_view{} : field;
+}
 
 /// Without the apostrophe that keeps a spreadsheet from taking it for a formula.
-std::string_view without_guard(std::string_view field);
+inline std::string_view without_guard(std::string_view field) {
+  return field.starts_with('\'') && field.substr(1, 1).find_first_of("=+-@") == 0 ? field.substr(1) : field;
+}
 
 /// Spreadsheets and pandas may write 3 as "3.0" or "3,00".
 std::optional<std::uint32_t> whole_in_field(std::string_view field);

@@ -40,8 +40,11 @@ std::set<std::string> tasks_to_route(const Measurements* trace, const Answers& a
       trace == nullptr || !answers.duration.empty() ? known_tasks(facts) : std::set<std::string>{};
   if (trace == nullptr) return tasks;
   std::vector<bool> is_shown(trace->tasks.size());
+  std::size_t unshown = is_shown.size();
   for (const Attempt& row : trace->runs.front().attempts) {
-    if (row.task != kNone && row.queue != kNone) is_shown[row.task] = true;
+    if (row.task == kNone || row.queue == kNone || is_shown[row.task]) continue;
+    is_shown[row.task] = true;
+    if (--unshown == 0) break;
   }
   for (std::size_t task = 0; task < is_shown.size(); ++task) {
     if (is_shown[task]) {

@@ -222,11 +222,10 @@ class FamilySorter {
 }  // namespace
 
 std::vector<Publishable> sort_into_families(const TracedRun& traced, bool celery) {
-  if (std::ranges::any_of(traced.run().attempts, [](const Attempt& row) { return row.parent != 0; }))
-    return FamilySorter{traced, celery}.sort();
+  if (traced.has_parents()) return FamilySorter{traced, celery}.sort();
   std::vector<Publishable> tasks(traced.task_names().size());
-  for (const std::uint32_t number : traced.order()) ++tasks[traced.task(number)].own;
-  for (Publishable& task : tasks) task.entries.reserve(task.own);
+  for (TaskId id = 0; id < tasks.size(); ++id)
+    tasks[id].entries.reserve(tasks[id].own = traced.messages_of(id));
   for (const std::uint32_t number : traced.order()) tasks[traced.task(number)].entries.push_back(number);
   return tasks;
 }

@@ -1,9 +1,8 @@
 #include "validation/import/load/lists.hpp"
 
 #include <array>
-#include <numeric>
+#include <bit>
 
-#include <boost/sort/spreadsort/integer_sort.hpp>
 #include <fmt/format.h>
 
 #include "models/formats/quantity.hpp"
@@ -20,6 +19,43 @@ void append_field(std::string& text, Time time) {
 }
 void append_field(std::string& text, std::int64_t number) { text += std::to_string(number); }
 void append_field(std::string& text, std::string_view name) { text += text::csv_text(name); }
+
+/// Times that differ by less than a thousandth count as their mean, so that nothing has to be sorted.
+std::vector<Time> means_of_equal_shares(std::span<const Time> times) {
+  constexpr unsigned kDroppedBits = 13;  // Of a float's 23.
+  const auto bin_of = [](Time time) {
+    return std::bit_cast<std::uint32_t>(static_cast<float>(std::max(time, Time{1us}).count())) >>
+           kDroppedBits;
+  };
+  struct Bin {
+    double sum = 0;
+    std::size_t count = 0;
+  };
+  const auto [shortest, longest] = std::ranges::minmax(times);
+  std::vector<Bin> bins(bin_of(longest) - bin_of(shortest) + 1);
+  for (const Time time : times) {
+    Bin& bin = bins[bin_of(time) - bin_of(shortest)];
+    bin.sum += seconds(time);
+    ++bin.count;
+  }
+  std::vector<Time> means;
+  auto bin = bins.begin();
+  std::size_t used = 0;  // Of that bin.
+  for (std::size_t share = 0; share < kMostInline; ++share) {
+    const std::size_t size = (share + 1) * times.size() / kMostInline - share * times.size() / kMostInline;
+    double sum = 0;
+    for (std::size_t wanted = size; wanted > 0;) {
+      for (; used == bin->count; used = 0) ++bin;
+      const std::size_t taken = std::min(wanted, bin->count - used);
+      sum += bin->sum * static_cast<double>(taken) / static_cast<double>(bin->count);
+      used += taken;
+      wanted -= taken;
+    }
+    means.emplace_back(
+        std::chrono::round<std::chrono::microseconds>(from_seconds(sum / static_cast<double>(size))));
+  }
+  return means;
+}
 
 }  // namespace
 
@@ -50,20 +86,7 @@ void Lists::close_files() {
 
 Value samples_of(std::vector<Time> times) {
   if (std::ranges::count(times, times.front()) == std::ssize(times)) return times.front();
-  if (times.size() > kMostInline) {
-    boost::sort::spreadsort::integer_sort(times.begin(), times.end(),
-                                          [](Time time, unsigned bits) { return time.count() >> bits; });
-    std::vector<Time> means;
-    for (std::size_t share = 0; share < kMostInline; ++share) {
-      const std::size_t begin = share * times.size() / kMostInline;
-      const std::span part =
-          std::span{times}.subspan(begin, (share + 1) * times.size() / kMostInline - begin);
-      const std::chrono::duration<double> sum =
-          std::accumulate(part.begin(), part.end(), std::chrono::duration<double>{});
-      means.emplace_back(std::chrono::round<std::chrono::microseconds>(sum / part.size()));
-    }
-    times = std::move(means);
-  }
+  if (times.size() > kMostInline) times = means_of_equal_shares(times);
   return Value::table({{"samples", Value::list({times.begin(), times.end()})}});
 }
 

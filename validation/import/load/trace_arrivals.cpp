@@ -15,7 +15,9 @@ TraceArrivals::TraceArrivals(const Measurements& trace, const TracedRun& traced,
     return;
   }
   // What tasks publish goes on after the load has ended.
-  const auto is_root = [&](std::uint32_t number) { return traced.rows(number).front().parent == 0; };
+  const auto is_root = [&](std::uint32_t number) {
+    return !traced.has_parents() || traced.rows(number).front().parent == 0;
+  };
   const auto last_root = std::find_if(traced.order().rbegin(), traced.order().rend() - 1, is_root);
   const Time last = without_gaps(time_of(*last_root));
   if (last < 1s) {

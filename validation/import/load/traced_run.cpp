@@ -1,7 +1,5 @@
 #include "validation/import/load/traced_run.hpp"
 
-#include <numeric>
-
 namespace acksim::validation {
 
 Time median_of(std::vector<Time> times) {
@@ -14,14 +12,22 @@ Time median_of(std::vector<Time> times) {
 TracedRun::TracedRun(const Measurements& trace)
     : run_(trace.runs.front()), first_rows_(run_.messages.size() + 2), task_names_(trace.tasks) {
   task_names_.emplace_back(task_names_.empty() ? "job" : "unnamed");
-  for (const Attempt& row : run_.attempts) ++first_rows_[row.message + 1];
-  std::partial_sum(first_rows_.begin(), first_rows_.end(), first_rows_.begin());
+  messages_by_task_.resize(task_names_.size());
+  // One pass, since a long table is far larger than the cache.
   order_.reserve(run_.messages.size());
-  for (std::uint32_t number = 1; number < bound(); ++number) {
-    if (!rows(number).empty() && arrival(number) != kNever) order_.push_back(number);
+  bool is_sorted = true;
+  Time latest = -kNever;
+  for (std::uint32_t number = 1, next = 0; number < bound(); ++number) {
+    for (; next < run_.attempts.size() && run_.attempts[next].message == number; ++next)
+      has_parents_ = has_parents_ || run_.attempts[next].parent != 0;
+    first_rows_[number + 1] = next;
+    if (rows(number).empty() || arrival(number) == kNever) continue;
+    is_sorted = is_sorted && arrival(number) >= latest;
+    latest = arrival(number);
+    order_.push_back(number);
+    ++messages_by_task_[task(number)];
   }
-  const auto by_arrival = [&](std::uint32_t number) { return arrival(number); };
-  if (!std::ranges::is_sorted(order_, {}, by_arrival)) std::ranges::stable_sort(order_, {}, by_arrival);
+  if (!is_sorted) std::ranges::stable_sort(order_, {}, [&](std::uint32_t number) { return arrival(number); });
 }
 
 const Attempt* TracedRun::full_execution(std::uint32_t number) const {

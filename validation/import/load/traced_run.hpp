@@ -32,6 +32,9 @@ class TracedRun {
   [[nodiscard]] std::size_t bound() const { return first_rows_.size() - 1; }
   /// Rows that name no task count as one more.
   [[nodiscard]] const std::vector<std::string>& task_names() const { return task_names_; }
+  [[nodiscard]] std::size_t messages_of(TaskId task) const { return messages_by_task_[task]; }
+  /// Whether any message was published by another.
+  [[nodiscard]] bool has_parents() const { return has_parents_; }
 
   [[nodiscard]] std::span<const Attempt> rows(std::uint32_t number) const {
     return std::span{run_.attempts}.subspan(first_rows_[number],
@@ -58,6 +61,8 @@ class TracedRun {
   std::vector<std::uint32_t> first_rows_;  // By number.
   MessageNumbers order_;
   std::vector<std::string> task_names_;
+  std::vector<std::size_t> messages_by_task_;
+  bool has_parents_ = false;
 };
 
 }  // namespace acksim::validation

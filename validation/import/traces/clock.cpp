@@ -208,10 +208,10 @@ std::optional<double> TableClock::numeric_date(std::string_view date, std::strin
 }
 
 double TableClock::instant(std::string_view text, std::optional<double> unit) {
-  std::string_view rest = text;
-  if (const std::optional<double> time = take_iso_instant(rest); time && rest.empty()) return *time;
   const std::optional<double> count = numbers_.read(text);
   if (!count) {
+    std::string_view rest = text;
+    if (const std::optional<double> time = take_iso_instant(rest); time && rest.empty()) return *time;
     const std::optional<double> time = local_date(text);
     return time ? *time : span(text, unit);
   }

@@ -20,8 +20,8 @@ inline bool is_given(double time) { return !std::isnan(time); }
 
 /// A double holds an epoch time no finer. kNever for a span that is absent or absurd.
 inline Time to_the_microsecond(double span) {
-  return std::abs(span) <= seconds(kLongestTime) ? std::chrono::microseconds{std::llround(span * 1e6)}
-                                                 : kNever;
+  if (!(std::abs(span) <= seconds(kLongestTime))) return kNever;
+  return std::chrono::microseconds{static_cast<std::int64_t>(span * 1e6 + std::copysign(0.5, span))};
 }
 
 /// None unless the number can be a count of retries.

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include <boost/algorithm/apply_permutation.hpp>
-
 namespace acksim::validation {
 namespace {
 
@@ -26,42 +24,50 @@ bool can_be_numbers(MessageKey highest, std::size_t messages) {
   return highest < kFirstId && highest <= kSparsest * messages;
 }
 
-/// The indices of the rows by message, and otherwise as they stand.
-std::vector<std::uint32_t> order_by_message(std::span<const Attempt> rows) {
-  std::vector<std::uint32_t> order(rows.size());
-  const auto [low, high] = std::ranges::minmax(rows, {}, &Attempt::message);
-  if (high.message - low.message > 2 * rows.size()) {
+/// The indices of the keys in ascending order, and otherwise as they stand.
+std::vector<std::uint32_t> order_of(std::span<const MessageKey> keys) {
+  std::vector<std::uint32_t> order(keys.size());
+  const auto [low, high] = std::ranges::minmax(keys);
+  if (high - low > 2 * keys.size()) {
     std::iota(order.begin(), order.end(), 0U);
-    std::ranges::stable_sort(order, {}, [&](std::uint32_t index) { return rows[index].message; });
+    std::ranges::stable_sort(order, {}, [&](std::uint32_t index) { return keys[index]; });
     return order;
   }
-  std::vector<std::uint32_t> places(high.message - low.message + 2);
-  for (const Attempt& row : rows) ++places[row.message - low.message + 1];
+  std::vector<std::uint32_t> places(high - low + 2);
+  for (const MessageKey key : keys) ++places[key - low + 1];
   std::partial_sum(places.begin(), places.end(), places.begin());
-  for (std::uint32_t index = 0; index < rows.size(); ++index)
-    order[places[rows[index].message - low.message]++] = index;
+  for (std::uint32_t index = 0; index < keys.size(); ++index) order[places[keys[index] - low]++] = index;
   return order;
 }
 
-/// By message, then by start.
-void sort_rows(MeasuredRun& run) {
-  std::vector<std::uint32_t> order = order_by_message(run.attempts);
-  const auto row = [&](std::uint32_t index) -> const Attempt& { return run.attempts[index]; };
-  for (auto begin = order.begin(); begin != order.end();) {
-    const auto end = std::find_if(begin + 1, order.end(), [&](std::uint32_t index) {
-      return row(index).message != row(*begin).message;
-    });
-    if (end - begin > 1)
-      std::ranges::stable_sort(begin, end, {},
-                               [&](std::uint32_t index) { return first_time_of(row(index)); });
+/// By message, then by start. Returns how many messages there are.
+std::size_t sort_rows(MeasuredRun& run) {
+  std::vector<MessageKey> keys(run.attempts.size());
+  std::ranges::transform(run.attempts, keys.begin(), &Attempt::message);
+  std::vector<std::uint32_t> order = order_of(keys);
+  std::size_t messages = 0;
+  for (auto begin = order.begin(); begin != order.end(); ++messages) {
+    const auto end = std::find_if(begin + 1, order.end(),
+                                  [&](std::uint32_t index) { return keys[index] != keys[*begin]; });
+    if (end - begin > 1) {
+      std::ranges::sort(begin, end, {}, [&](std::uint32_t index) {
+        return std::pair{first_time_of(run.attempts[index]), index};
+      });
+    }
     begin = end;
   }
-  if (!run.receipts.empty()) {
-    std::vector<std::uint32_t> copy = order;
-    run.receipts.resize(order.size(), kNever);
-    boost::algorithm::apply_permutation(run.receipts, copy);
+  // Rows lie near their places, so one sweep stays in the cache, where following the cycles would not.
+  std::vector<std::uint32_t> places = std::move(keys);
+  for (std::uint32_t place = 0; place < order.size(); ++place) places[order[place]] = place;
+  if (!run.receipts.empty()) run.receipts.resize(order.size(), kNever);
+  for (std::uint32_t place = 0; place < order.size(); ++place) {
+    const std::uint32_t from = order[place];
+    std::swap(run.attempts[place], run.attempts[from]);
+    if (!run.receipts.empty()) std::swap(run.receipts[place], run.receipts[from]);
+    order[places[place]] = from;
+    places[from] = places[place];
   }
-  boost::algorithm::apply_permutation(run.attempts, order);
+  return messages;
 }
 
 /// Gives the numbers of arrival to rows that are in order of their keys.
@@ -165,9 +171,7 @@ void settle_messages(MeasuredRun& run) {
 }  // namespace
 
 bool number_messages(MeasuredRun& run, const DraftIds& ids) {
-  sort_rows(run);
-  std::size_t messages = 0;
-  for_each_message(run.attempts, [&](std::span<Attempt> /*rows*/) { ++messages; });
+  const std::size_t messages = sort_rows(run);
   run.renumbered = !can_be_numbers(run.attempts.back().message, messages);
   const bool knows_order = !run.renumbered || renumber(run, ids);
   settle_messages(run);

@@ -101,7 +101,7 @@ class TablePass {
  private:
   /// A line of prose among the rows, or their total.
   [[nodiscard]] bool is_remark() const {
-    if ((same_letters(csv_[0], "total") || csv_[0].starts_with("# ")) && field(Column::Outcome).empty())
+    if (field(Column::Outcome).empty() && (same_letters(csv_[0], "total") || csv_[0].starts_with("# ")))
       return true;
     for (std::size_t column = 1; column < csv_.width(); ++column) {
       if (!csv_[column].empty()) return false;
@@ -112,21 +112,20 @@ class TablePass {
   [[nodiscard]] std::string_view field(Column column) const {
     return fields_.at(static_cast<std::size_t>(column));
   }
-  [[nodiscard]] std::string_view name(Column column) const {
-    return field(column).empty() ? std::string_view{} : without_guard(field(column));
-  }
+  [[nodiscard]] std::string_view name(Column column) const { return without_guard(field(column)); }
 
   double instant(Column column) {
     return field(column).empty() ? kAbsent : clock_.instant(field(column), columns_.unit(column));
   }
 
   std::uint32_t run() {
-    if (!run_ || field(Column::Run) != run_field_ || field(Column::Cell) != cell_field_) {
-      run_field_ = field(Column::Run);
+    if (field(Column::Cell) != cell_field_) {
       cell_field_ = field(Column::Cell);
-      run_ = draft_.run(name(Column::Cell), read_run_name(run_field_));
+      known_runs_ = {};
     }
-    return *run_;
+    return known_runs_(field(Column::Run), [&](std::string_view run) {
+      return draft_.run(name(Column::Cell), read_run_name(run));
+    });
   }
 
   MessageKey key_of(std::string_view text) {
@@ -152,7 +151,10 @@ class TablePass {
     row.published = instant(Column::Published);
     row.started = instant(Column::Started);
     row.committed = instant(Column::Committed);
-    row.finished = instant(Column::Finished);
+    row.finished = is_given(row.committed) && field(Column::Finished) == field(Column::Committed) &&
+                           columns_.unit(Column::Finished) == columns_.unit(Column::Committed)
+                       ? row.committed
+                       : instant(Column::Finished);
     if (field(Column::Duration).empty()) return;
     const double duration = clock_.span(field(Column::Duration), columns_.unit(Column::Duration));
     if (!is_given(row.finished)) row.finished = row.started + duration;
@@ -160,7 +162,7 @@ class TablePass {
   }
 
   Outcome outcome(const DraftRow& row) {
-    if (!field(Column::Outcome).empty()) return outcomes_(field(Column::Outcome));
+    if (!field(Column::Outcome).empty()) return known_outcomes_(field(Column::Outcome), outcomes_);
     if (!is_given(row.finished)) return is_given(row.started) ? Outcome::Running : Outcome::Pending;
     if (!columns_.has(Column::Outcome)) return Outcome::Ok;
     throw InputError{"this execution has finished, but its outcome is empty",
@@ -169,10 +171,10 @@ class TablePass {
 
   DraftRow row(std::size_t index) {
     DraftRow row{.run = run(),
-                 .task = draft_.tasks()(name(Column::Task)),
-                 .queue = draft_.queues()(name(Column::Queue)),
-                 .worker = draft_.workers()(name(Column::Worker)),
-                 .redelivered = read_flag(field(Column::Redelivered))};
+                 .task = known_tasks_(name(Column::Task), draft_.tasks()),
+                 .queue = known_queues_(name(Column::Queue), draft_.queues()),
+                 .worker = known_workers_(name(Column::Worker), draft_.workers()),
+                 .redelivered = known_flags_(field(Column::Redelivered), read_flag)};
     identify(row, index);
     if (const std::string_view text = field(Column::Retries); !text.empty()) {
       const std::optional<std::uint32_t> retries = whole_in_field(text);
@@ -185,7 +187,7 @@ class TablePass {
     row.outcome = outcome(row);
     has_executions_ = has_executions_ || row.outcome != Outcome::Pending;
     has_flags_ = has_flags_ || !field(Column::Redelivered).empty();
-    if (!field(Column::Fate).empty()) row.fate = read_fate(field(Column::Fate));
+    if (!field(Column::Fate).empty()) row.fate = known_fates_(field(Column::Fate), read_fate);
     return row;
   }
 
@@ -197,8 +199,13 @@ class TablePass {
   TableClock clock_;
   OutcomeWords outcomes_;
   Draft& draft_;
-  std::optional<std::uint32_t> run_;
-  std::string run_field_;
+  WordCache<TaskId> known_tasks_;
+  WordCache<QueueId> known_queues_;
+  WordCache<WorkerId> known_workers_;
+  WordCache<bool> known_flags_;
+  WordCache<Outcome> known_outcomes_;
+  WordCache<Fate> known_fates_;
+  WordCache<std::uint32_t> known_runs_;  // Of the current cell.
   std::string cell_field_;
   bool has_executions_ = false;
   bool has_retries_ = false;

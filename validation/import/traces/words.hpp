@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <map>
 #include <span>
 #include <string>
@@ -19,6 +21,33 @@ class OutcomeWords {
 
  private:
   std::map<std::string, Outcome, std::less<>> meanings_;
+};
+
+/// Remembers what the short words of one column meant, since a few of them fill millions of rows.
+template <class Meaning>
+class WordCache {
+ public:
+  Meaning operator()(std::string_view word, auto&& read) {
+    if (word.size() >= sizeof(Letters)) return read(word);
+    Letters letters{.low = 1};  // So that no word is all zeros, like an empty slot.
+    for (const char letter : word)
+      letters = {letters.high << 8U | letters.low >> 56U,
+                 letters.low << 8U | static_cast<unsigned char>(letter)};
+    auto& [known, meaning] = slots_.at((letters.high ^ letters.low) * 0x9e37'79b9'7f4a'7c15 >> 56U);
+    if (known != letters) {
+      meaning = read(word);
+      known = letters;
+    }
+    return meaning;
+  }
+
+ private:
+  struct Letters {
+    std::uint64_t high = 0;
+    std::uint64_t low = 0;
+    friend bool operator==(const Letters&, const Letters&) = default;
+  };
+  std::array<std::pair<Letters, Meaning>, 256> slots_{};
 };
 
 /// An empty field is false.
