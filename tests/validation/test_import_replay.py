@@ -134,13 +134,16 @@ def test_a_restart_is_replayed(tmp_path, announced, signal):
     scenario = scenario_of(tmp_path, events + [event(19.5, "worker-offline", "b")] * announced)
     (fault,) = scenario["faults"]
     assert (fault["worker"], fault["signal"], fault["at"][:4]) == ("w2", signal, "19.5")
-    assert (scenario["workers"]["w"]["count"], scenario["workers"]["w"]["restart_after"]) == (2, "20s")
+    assert scenario["workers"]["w"]["count"] == 2
+    (tmp_path / "replay.toml").write_text(imported(tmp_path / "events.jsonl", "--concurrency", 1, *ANSWERS))
+    starts = [float(row["started"]) for row in attempts_of(tmp_path / "replay.toml") if row["worker"] == "w2"]
+    assert min(time for time in starts if time > 25) == pytest.approx(40.5, abs=1)
 
 
 def test_a_worker_that_joins_and_one_that_leaves(tmp_path):
     events = [*steady("a", 0, 20), event(20, "worker-offline", "a"), event(9, "worker-online", "b")]
     scenario = scenario_of(tmp_path, events + steady("b", 10, 60))
-    assert {name: each["start"] for name, each in scenario["workers"].items()} == {"a": "-5s", "b": "9s"}
+    assert {name: each["start"] for name, each in scenario["workers"].items()} == {"a": "-5s", "b": "10s"}
     assert [(fault["worker"], fault["at"]) for fault in scenario["faults"]] == [("a", "20s")]
 
 
@@ -156,7 +159,7 @@ def test_a_gap_in_the_events_is_missing_data(tmp_path):
     whole = steady("a", 0, 100) + steady("b", 0, 100) + [event(80.7, "worker-online", "a")]
     events = [each for each in whole if not 30.2 < each["timestamp"] % 3600 < 60]
     file = events_file(tmp_path, events)
-    assert "heard nothing for 30 s" in " ".join(acksim("import", file).stderr.split())
+    assert "has no event for 30 s" in " ".join(acksim("import", file).stderr.split())
     assert {row["outcome"] for row in rows_of(file)} == {"ok", "running"}
     assert scenario_of(tmp_path, events, "--rates")["tasks"]["job"]["arrivals"]["poisson"].startswith("2")
 

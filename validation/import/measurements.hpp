@@ -48,6 +48,7 @@ struct MessageTrace {
   Time received = kNever;  // When a worker first held it.
   Time due = kNever;       // The ETA of its first publish.
   Time expires = kNever;
+  Time revoked = kNever;     // When a worker discarded it unstarted, since it had been revoked.
   Time ran_until = kNever;   // Where the record of its last execution breaks off.
   Time runtime = kNever;     // Of its success, as timed by the process that ran it.
   Time lost_after = kNever;  // How long it had run when it last lost its child.

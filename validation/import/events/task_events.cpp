@@ -130,8 +130,8 @@ void TaskEvents::add_lives(const WorkerLives& lives) {
   }
   if (lives.gaps().empty()) return;
   draft_.note(
-      fmt::format("the collector heard nothing for {} in {}, while workers were up; what happened "
-                  "then is missing, and counts as no loss",
+      fmt::format("the recording has no event for {} in {}, although workers were up; what happened then "
+                  "counts as missing data, not as a loss",
                   text::duration(unheard), text::counted(lives.gaps().size(), "stretch", "stretches")));
 }
 

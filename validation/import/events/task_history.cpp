@@ -53,7 +53,9 @@ void TaskHistory::replay(std::span<const TaskEvent> events, const TaskLabels& la
 }
 
 void TaskHistory::take(const TaskEvent& event) {
-  if (event.step <= Step::Received && is_given(event.figure)) etas_.emplace(event.retries, event.figure);
+  // A retry that is published without an ETA is due at once.
+  if (event.step <= Step::Received && (is_given(event.figure) || event.step == Step::Sent))
+    etas_.emplace(event.retries, is_given(event.figure) ? event.figure : event.time);
   switch (event.step) {
     case Step::Sent:
       if ((event.retries == 0 || event.retries == kNone) && !is_given(message_.published)) {
@@ -65,7 +67,11 @@ void TaskHistory::take(const TaskEvent& event) {
     case Step::Received: receive(event); break;
     case Step::Started: begin(event.host).row.started = event.time; break;
     case Step::Expired: message_.fate = Fate::Dropped; break;
-    case Step::Revoked: break;
+    case Step::Revoked:
+      if (!executions_.empty()) break;
+      message_.fate = Fate::Dropped;
+      trace_.revoked = std::min(trace_.revoked, draft_.time_of(event.time));
+      break;
     default: end(event); break;
   }
 }
@@ -148,7 +154,10 @@ void TaskHistory::close(Execution& execution, const TaskEvent& event) {
     trace_.lost_children -= row.outcome == Outcome::Killed ? 1 : 0;
     execution.ran_until = event.time;
   }
-  end_row(row, event.step, event.time);
+  // A worker that is shutting down reports its last successes only as it exits.
+  const bool is_told_late =
+      event.step == Step::Succeeded && lives_.left_between(event.host, row.started, event.time);
+  end_row(row, event.step, is_told_late ? std::fmin(event.time, row.started + event.figure) : event.time);
   if (event.step == Step::Succeeded) trace_.runtime = to_the_microsecond(event.figure);
   if (event.step == Step::Retried) {
     row.countdown = event.figure;

@@ -92,6 +92,11 @@ bool WorkerLives::was_idle_after(std::uint32_t host, double time) const {
   return idle != hosts_[host].idle.end() && (change == hosts_[host].changes.end() || change->first > *idle);
 }
 
+bool WorkerLives::left_between(std::uint32_t host, double from, double to) const {
+  const auto next = hosts_[host].changes.upper_bound(from);
+  return next != hosts_[host].changes.end() && next->first < to && next->second == Change::Leaving;
+}
+
 WorkerLives::Sequel WorkerLives::sequel(std::uint32_t host, double started) const {
   const auto next = hosts_[host].changes.upper_bound(started);
   if (next == hosts_[host].changes.end() || was_idle_after(host, started)) return {};

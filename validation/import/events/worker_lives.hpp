@@ -38,6 +38,8 @@ class WorkerLives {
   [[nodiscard]] bool has_gap_after(double time) const { return !gaps_.empty() && gaps_.back().first >= time; }
   /// Whether a later heartbeat of the same process says that it runs nothing.
   [[nodiscard]] bool was_idle_after(std::uint32_t host, double time) const;
+  /// Whether its shutdown began between these times.
+  [[nodiscard]] bool left_between(std::uint32_t host, double from, double to) const;
   [[nodiscard]] Sequel sequel(std::uint32_t host, double started) const;
 
  private:

@@ -14,11 +14,36 @@ struct Unit {
   MessageNumbers members;  // Of a run: by step, then by task.
 };
 
+/// By the task that failed and the task that followed: the message that each failure published.
+using ErrorLinks = std::map<std::pair<TaskId, TaskId>, std::map<std::uint32_t, std::uint32_t>>;
+
+/// What nearly every failure of a task publishes is its error link, and so no child like the others.
+ErrorLinks take_error_links(Kin& kin) {
+  const TracedRun& traced = kin.traced;
+  ErrorLinks links;
+  std::vector<std::size_t> failures(traced.task_names().size());
+  for (const std::uint32_t number : traced.order()) {
+    if (traced.rows(number).back().fate != Fate::Failed) continue;
+    ++failures[traced.task(number)];
+    for (const std::uint32_t child : kin.children[number]) {
+      if (kin.follows_work(child)) links[{traced.task(number), traced.task(child)}].emplace(number, child);
+    }
+  }
+  std::erase_if(links,
+                [&](const auto& link) { return 5 * link.second.size() < 4 * failures[link.first.first]; });
+  for (const auto& [tasks, children] : links) {
+    for (const auto& [parent, child] : children) std::erase(kin.children[parent], child);
+  }
+  return links;
+}
+
 class FamilySorter {
  public:
-  FamilySorter(const TracedRun& traced, bool celery)
+  FamilySorter(const TracedRun& traced, bool celery, bool by_rates)
       : traced_(traced),
+        by_rates_(by_rates),
         kin_(traced),
+        error_links_(celery ? take_error_links(kin_) : ErrorLinks{}),
         chords_(celery ? find_chords(kin_) : std::vector<Chord>{}),
         chord_of_(traced.bound(), kNone),
         is_body_(traced.bound()),
@@ -29,6 +54,9 @@ class FamilySorter {
       for (const std::uint32_t member : chords_[index].header) chord_of_[member] = index;
       is_body_[chords_[index].body] = true;
       is_taken_[chords_[index].poll] = true;  // The model adds its own.
+    }
+    for (const auto& [tasks, children] : error_links_) {
+      for (const auto& [parent, child] : children) is_taken_[child] = true;
     }
     if (celery) find_chained_tasks();
   }
@@ -54,6 +82,7 @@ class FamilySorter {
       for (Unit& unit : units) enter(std::move(unit));
     }
     for (const auto& [kind, runs] : runs_) enter_members(kinds_[kind], runs);
+    enter_error_links();
     add_calls(made);
     return std::move(kinds_);
   }
@@ -138,6 +167,12 @@ class FamilySorter {
       if (next != 0 && (is_taken_[next] || std::ranges::any_of(steps, has_it))) next = 0;
     }
     for (const std::uint32_t member : unit.members) is_taken_[member] = true;
+    // Under --rates chance breaks chains anew, so one that a failure broke counts as a run of the whole.
+    if (const auto longer = shapes_.upper_bound(steps);
+        by_rates_ && longer != shapes_.end() &&
+        traced_.rows(unit.members.back()).back().fate == Fate::Failed &&
+        std::ranges::mismatch(steps, longer->first).in1 == steps.end())
+      steps = longer->first;
     if (steps.size() == 1) return {.kind = unit.kind, .first = first};
     const auto [shape, is_new] = shapes_.try_emplace(steps, kinds_.size());
     if (is_new) kinds_.push_back({.steps = std::move(steps)});
@@ -167,9 +202,29 @@ class FamilySorter {
         Publishable& task = kinds_[id];
         ++task.places;
         workflow.first_entries.push_back(std::ssize(task.entries));
-        for (const MessageNumbers& run : runs)
-          std::ranges::copy(std::span{run}.subspan(offset, step.count), std::back_inserter(task.entries));
+        for (const MessageNumbers& run : runs) {
+          if (offset < run.size())
+            std::ranges::copy(std::span{run}.subspan(offset, step.count), std::back_inserter(task.entries));
+        }
         offset += step.count;
+      }
+    }
+  }
+
+  /// The model gives a linked message the entry of the one that failed, so the others get stand-ins.
+  void enter_error_links() {
+    for (const auto& [tasks, children] : error_links_) {
+      Publishable& failing = kinds_[tasks.first];
+      Publishable& linked = kinds_[tasks.second];
+      failing.error_links.push_back(tasks.second);
+      ++linked.places;
+      if (by_rates_ || !linked.entries.empty() || &failing == &linked) {
+        for (const auto& [parent, child] : children) linked.entries.push_back(child);
+        continue;
+      }
+      for (const std::uint32_t parent : failing.entries) {
+        const auto child = children.lower_bound(parent);
+        linked.entries.push_back((child != children.end() ? child : children.begin())->second);
       }
     }
   }
@@ -208,7 +263,9 @@ class FamilySorter {
   }
 
   const TracedRun& traced_;
+  bool by_rates_;
   Kin kin_;
+  ErrorLinks error_links_;
   std::vector<Chord> chords_;
   std::vector<std::uint32_t> chord_of_;  // By number, for the members of headers.
   std::vector<bool> is_body_;
@@ -221,8 +278,8 @@ class FamilySorter {
 
 }  // namespace
 
-std::vector<Publishable> sort_into_families(const TracedRun& traced, bool celery) {
-  if (traced.has_parents()) return FamilySorter{traced, celery}.sort();
+std::vector<Publishable> sort_into_families(const TracedRun& traced, bool celery, bool by_rates) {
+  if (traced.has_parents()) return FamilySorter{traced, celery, by_rates}.sort();
   std::vector<Publishable> tasks(traced.task_names().size());
   for (TaskId id = 0; id < tasks.size(); ++id)
     tasks[id].entries.reserve(tasks[id].own = traced.messages_of(id));

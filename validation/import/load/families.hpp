@@ -33,6 +33,7 @@ struct Publishable {
 
   // Of a task.
   std::map<std::size_t, TracedCall> calls;  // By the index of what they publish.
+  std::vector<TaskId> error_links;
 
   // Of a workflow.
   std::vector<FlowStep> steps;
@@ -41,6 +42,6 @@ struct Publishable {
 };
 
 /// The tasks of the trace by their ids, and then its workflows. Only Celery has those.
-std::vector<Publishable> sort_into_families(const TracedRun& traced, bool celery);
+std::vector<Publishable> sort_into_families(const TracedRun& traced, bool celery, bool by_rates);
 
 }  // namespace acksim::validation

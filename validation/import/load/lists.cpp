@@ -20,7 +20,8 @@ void append_field(std::string& text, Time time) {
 void append_field(std::string& text, std::int64_t number) { text += std::to_string(number); }
 void append_field(std::string& text, std::string_view name) { text += text::csv_text(name); }
 
-/// Times that differ by less than a thousandth count as their mean, so that nothing has to be sorted.
+/// Fewer times with the same mean and tail. Those that differ by less than a thousandth count as their mean,
+/// so that nothing has to be sorted.
 std::vector<Time> means_of_equal_shares(std::span<const Time> times) {
   constexpr unsigned kDroppedBits = 13;  // Of a float's 23.
   const auto bin_of = [](Time time) {
@@ -84,10 +85,13 @@ void Lists::close_files() {
   }
 }
 
-Value samples_of(std::vector<Time> times) {
-  if (std::ranges::count(times, times.front()) == std::ssize(times)) return times.front();
-  if (times.size() > kMostInline) times = means_of_equal_shares(times);
-  return Value::table({{"samples", Value::list({times.begin(), times.end()})}});
+std::size_t Lists::stride_for(std::size_t length) const { return by_rates_ ? 1 + length / kMostInline : 1; }
+
+Value Lists::times(const std::string& heading, std::vector<Time> values) {
+  if (!by_rates_ || std::ranges::count(values, values.front()) == std::ssize(values))
+    return repeating(heading, std::move(values));
+  if (values.size() > kMostInline) values = means_of_equal_shares(values);
+  return Value::table({{"samples", Value::list({values.begin(), values.end()})}});
 }
 
 double in_three_digits(double number) { return parse_number(fmt::format("{:.3g}", number)).value_or(number); }

@@ -17,8 +17,19 @@ class Lists {
  public:
   using Column = std::variant<std::vector<Time>, std::vector<std::int64_t>, std::vector<std::string_view>>;
 
-  /// With an empty stem there are no files.
-  explicit Lists(std::string stem) : stem_(std::move(stem)) {}
+  /// With an empty stem there are no files. Under --rates, a list need only be typical of the trace.
+  Lists(std::string stem, bool by_rates) : stem_(std::move(stem)), by_rates_(by_rates) {}
+
+  /// Under --rates, only every so many of a long list are kept.
+  [[nodiscard]] std::size_t stride_for(std::size_t length) const;
+  template <class Item>
+  [[nodiscard]] std::vector<Item> thinned(std::vector<Item> values) const {
+    const std::size_t stride = stride_for(values.size());
+    for (std::size_t index = 0; index < values.size(); index += stride)
+      values[index / stride] = values[index];
+    values.resize((values.size() + stride - 1) / stride);
+    return values;
+  }
 
   Value list(const std::string& heading, Column values);
   /// The same for a list that repeats, so that one value does for many that are alike.
@@ -27,6 +38,9 @@ class Lists {
     if (std::ranges::count(values, values.front()) == std::ssize(values)) return values.front();
     return list(heading, std::move(values));
   }
+
+  /// In order, or under --rates as samples to draw from.
+  Value times(const std::string& heading, std::vector<Time> values);
 
   /// The lists so far that are equally long share a file, and later ones get others.
   void close_files();
@@ -39,12 +53,10 @@ class Lists {
   };
 
   std::string stem_;
+  bool by_rates_;
   std::map<std::size_t, Table> open_;  // By length.
   std::vector<SampleFile> files_;
 };
-
-/// Times to draw from. Very many are thinned to the means of equal shares, which keeps their mean and tail.
-Value samples_of(std::vector<Time> times);
 
 double in_three_digits(double number);
 

@@ -8,6 +8,7 @@
 #include "validation/import/load/dashboard_load.hpp"
 #include "validation/import/load/families.hpp"
 #include "validation/import/load/lists.hpp"
+#include "validation/import/load/message_options.hpp"
 #include "validation/import/load/mishaps.hpp"
 #include "validation/import/load/trace_arrivals.hpp"
 #include "validation/import/load/work.hpp"
@@ -16,7 +17,6 @@ namespace acksim::validation {
 namespace {
 
 constexpr std::size_t kMostWithoutFiles = 300'000;  // What a scenario file has room for.
-constexpr std::size_t kMostCounts = 2000;           // Of a call, under --rates.
 
 /// Of the workers, if all have the same pool.
 PoolFacts pool_of(const TracedRun& traced, const SystemFacts& facts, const Fleet& fleet) {
@@ -66,10 +66,12 @@ class ReplayMaker {
         facts_(facts),
         celery_(celery),
         by_rates_(options.rates),
-        kinds_(sort_into_families(traced, celery)),
-        work_(traced, trace, pool_of(traced, facts, fleet)),
-        lists_(options.sample_stem),
-        arrivals_(trace, traced, celery, options.rates),
+        kinds_(sort_into_families(traced, celery, options.rates)),
+        pool_(pool_of(traced, facts, fleet)),
+        work_(traced, trace, pool_),
+        message_options_(traced, facts, celery),
+        lists_(options.sample_stem, options.rates),
+        arrivals_(trace, traced, facts, celery, options.rates),
         names_(traced.task_names()) {
     name_workflows();
   }
@@ -78,8 +80,9 @@ class ReplayMaker {
     std::vector<std::vector<StatedCountdown>> countdowns(traced_.task_names().size());
     for (const StatedCountdown& stated : traced_.run().countdowns)
       countdowns[traced_.task(stated.message)].push_back(stated);
-    // Where tasks publish tasks, the scenario's numbers depend on the run.
-    if (!by_rates_ && std::ranges::all_of(kinds_, [](const Publishable& kind) { return kind.places == 0; })) {
+    // Where tasks or schedulers publish tasks, the scenario's numbers depend on the run.
+    if (!by_rates_ && setting_of(facts_, "beat_schedule") == nullptr &&
+        std::ranges::all_of(kinds_, [](const Publishable& kind) { return kind.places == 0; })) {
       numbers_.resize(traced_.bound());
       for (std::uint32_t place = 0; place < traced_.order().size(); ++place)
         numbers_[traced_.order()[place]] = place + 1;
@@ -99,7 +102,7 @@ class ReplayMaker {
 
     work_.add_shared(replay_.root);
     arrivals_.add_shared(replay_.root);
-    replay_.restarts = find_restarts(traced_, trace_.workers);
+    replay_.restarts = find_restarts(traced_, trace_.workers, celery_ && pool_.kind.empty());
     replay_.samples = lists_.release();
     list_queues();
     add_notes();
@@ -146,43 +149,17 @@ class ReplayMaker {
     if (queues.size() == 1) keys.push_back({"queue", *queues.begin()});
     if (queues.size() <= 1) return;
     std::vector<std::string_view> listed;
-    for (std::size_t index = 0; index < messages.size(); index += stride_of(messages)) {
+    for (std::size_t index = 0; index < messages.size(); index += lists_.stride_for(messages.size())) {
       const std::string_view name = queue_of(messages[index], routed);
       listed.push_back(name.empty() ? *queues.begin() : name);
     }
     keys.push_back({"queue", lists_.list("queue", std::move(listed))});
   }
 
-  [[nodiscard]] std::size_t stride_of(const MessageNumbers& messages) const {
-    return by_rates_ ? 1 + messages.size() / kMostCounts : 1;
-  }
-
-  Value times(const char* heading, std::vector<Time> values) {
-    return by_rates_ ? samples_of(std::move(values)) : lists_.repeating(heading, std::move(values));
-  }
-
-  /// `countdown` and `expires`.
-  void add_deadlines(const MessageNumbers& messages, Value::Table& keys) {
-    if (traced_.run().traces.empty()) return;
-    std::vector<Time> countdowns;
-    std::vector<Time> expiries;
-    for (const std::uint32_t number : messages) {
-      const MessageTrace trace = traced_.run().trace_of(number);
-      countdowns.push_back(trace.due == kNever ? 0ns : std::max(0ns, trace.due - traced_.arrival(number)));
-      expiries.push_back(trace.expires == kNever ? kNever
-                                                 : std::max(0ns, trace.expires - traced_.arrival(number)));
-    }
-    if (std::ranges::max(countdowns) > 0ns)
-      keys.push_back({"countdown", times("countdown", std::move(countdowns))});
-    if (std::ranges::min(expiries) == kNever) return;
-    if (by_rates_) expiries.resize(std::min(expiries.size(), kMostCounts));
-    keys.push_back({"expires", lists_.repeating("expires", std::move(expiries))});
-  }
-
   Value call_keys(const Publishable& task, std::size_t kind, const TracedCall& call) {
     Value::Table keys{{kinds_[kind].steps.empty() ? "task" : "workflow", names_[kind]}};
     std::vector<std::int64_t> counts;
-    for (std::size_t index = 0; index < call.counts.size(); index += stride_of(task.entries)) {
+    for (std::size_t index = 0; index < call.counts.size(); index += lists_.stride_for(task.entries.size())) {
       // What failed, or never ran, tells nothing of what a success publishes.
       if (!by_rates_ || call.counts[index] > 0 ||
           traced_.rows(task.entries[index]).back().fate == Fate::Succeeded)
@@ -210,21 +187,25 @@ class ReplayMaker {
       for (const std::uint32_t number : std::span{task.entries}.first(task.own))
         arrivals.push_back(arrivals_.time_of(number));
       keys.push_back({"arrivals", arrivals_.keys_of(names_[id], std::move(arrivals), lists_)});
+      if (!by_rates_ && keys.back().value.find("schedule") != nullptr) keys.push_back({"count", task.own});
     }
-    const Mishaps mishaps{traced_, task.entries, countdowns};
+    const Mishaps mishaps{traced_, task.entries, countdowns, {options_of_task(facts_, names_[id]), celery_}};
     keys.push_back(
-        {"duration", times("duration", work_.durations(id, task.entries, mishaps.retry_lengths()))});
-    add_deadlines(task.entries, keys);
+        {"duration", lists_.times("duration", work_.durations(id, task.entries, mishaps.retry_lengths()))});
+    message_options_.add_keys(task.entries, lists_, keys);
     work_.add_needs(id, keys);
 
     if (celery_ && mishaps.most_retries() > 0)
       keys.push_back(
           {"options", Value::table({{"max_retries", std::max<std::int64_t>(3, mishaps.most_retries())}})});
-    Value::List failures = by_rates_ ? mishaps.by_chance(celery_) : mishaps.replayed(celery_, numbers_);
+    Value::List failures = by_rates_ ? mishaps.by_chance() : mishaps.replayed(numbers_);
     if (!failures.empty()) keys.push_back({"failures", Value::list(std::move(failures))});
     Value::List calls;
     for (const auto& [kind, call] : task.calls) calls.push_back(call_keys(task, kind, call));
     if (!calls.empty()) keys.push_back({"publishes", Value::list(std::move(calls))});
+    Value::List error_links;
+    for (const TaskId linked : task.error_links) error_links.emplace_back(names_[linked]);
+    if (!error_links.empty()) keys.push_back({"link_error", Value::list(std::move(error_links))});
     lists_.close_files();
     return Value::table(std::move(keys));
   }
@@ -274,10 +255,10 @@ class ReplayMaker {
     if (!trace_.coverage.published) {
       notes.emplace_back(
           "the trace has no publish times, so each message arrives when a worker first had it, and any "
-          "backlog "
-          "in the broker is missing; record events with task_send_sent_event for true arrivals");
+          "backlog in the broker is missing; record events with task_send_sent_event for true arrivals");
     }
     work_.add_notes(notes);
+    message_options_.add_notes(notes);
     const MeasuredRun& run = traced_.run();
     if (const auto killed = std::ranges::count(run.attempts, Outcome::Killed, &Attempt::outcome);
         killed > 0 && run.traces.empty()) {
@@ -294,7 +275,9 @@ class ReplayMaker {
   bool celery_;
   bool by_rates_;
   std::vector<Publishable> kinds_;
+  PoolFacts pool_;
   TracedWork work_;
+  MessageOptions message_options_;
   Lists lists_;
   TraceArrivals arrivals_;
   std::vector<std::string> names_;  // Of `kinds_`.

@@ -3,20 +3,40 @@
 namespace acksim::validation {
 namespace {
 
-/// When the last execution that was open at a shutdown ended, as far as the trace shows.
-Time drained_at(const TracedRun& traced, const WorkerChange& stop, Time back) {
+/// No event marks the exit. It comes after the last execution that was open at the shutdown.
+Time exited_at(const TracedRun& traced, const WorkerChange& stop, Time back, bool is_prefork) {
+  constexpr Time kStopOfChildren =
+      2s;  // Prefork's waits as it stops, which the model has too, add up to about this.
   Time drained = stop.time;
   if (stop.kind == WorkerChange::Kind::Died) return drained;
   for (const Attempt& row : traced.run().attempts) {
     if (row.worker == stop.worker && row.started <= stop.time && row.finished < back)
       drained = std::max(drained, row.finished);
   }
-  return drained;
+  return std::min(back, drained + (is_prefork ? kStopOfChildren : 0s));
+}
+
+/// A worker may say that it is online before it has mingled, which takes over a second.
+void wait_for_first_receipts(const MeasuredRun& run, std::vector<std::vector<WorkerChange>>& lives) {
+  constexpr Time kLongestMingle = 2s;
+  std::map<WorkerChange*, Time> first;
+  for (std::size_t index = 0; index < run.receipts.size(); ++index) {
+    if (run.attempts[index].worker == kNone) continue;
+    std::vector<WorkerChange>& life = lives[run.attempts[index].worker];
+    const Time time = run.receipts[index];
+    const auto next = std::ranges::upper_bound(life, time, {}, &WorkerChange::time);
+    if (next == life.begin() || next[-1].kind != WorkerChange::Kind::Up ||
+        time - next[-1].time > kLongestMingle)
+      continue;
+    Time& earliest = first.try_emplace(&next[-1], time).first->second;
+    earliest = std::min(earliest, time);
+  }
+  for (const auto& [change, time] : first) change->time = std::max(change->time, time - 1ms);
 }
 
 }  // namespace
 
-Restarts find_restarts(const TracedRun& traced, std::span<const std::string> workers) {
+Restarts find_restarts(const TracedRun& traced, std::span<const std::string> workers, bool are_prefork) {
   using Kind = WorkerChange::Kind;
   constexpr std::size_t kMostTimed = 100;
   constexpr Time kLastMoments = 1s;  // A stop in these is the end of the recording.
@@ -26,6 +46,7 @@ Restarts find_restarts(const TracedRun& traced, std::span<const std::string> wor
     const bool repeats = !life.empty() && (life.back().kind == Kind::Up) == (change.kind == Kind::Up);
     if (change.time > traced.zero() && !repeats) life.push_back(change);
   }
+  wait_for_first_receipts(traced.run(), lives);
 
   Restarts restarts;
   std::vector<Time> absences;
@@ -45,7 +66,8 @@ Restarts find_restarts(const TracedRun& traced, std::span<const std::string> wor
       }
       ++returns;
       const Time back = lives[worker][index + 1].time;
-      if (absences.size() < kMostTimed) absences.push_back(back - drained_at(traced, change, back));
+      if (absences.size() < kMostTimed)
+        absences.push_back(back - exited_at(traced, change, back, are_prefork));
     }
   }
   std::ranges::stable_sort(restarts.stops, {}, &Restarts::Stop::at);

@@ -20,6 +20,6 @@ struct Restarts {
   std::map<std::string, Keys> keys;  // By worker: `start`, `restart_after` and `restarts`, where they apply.
 };
 
-Restarts find_restarts(const TracedRun& traced, std::span<const std::string> workers);
+Restarts find_restarts(const TracedRun& traced, std::span<const std::string> workers, bool are_prefork);
 
 }  // namespace acksim::validation

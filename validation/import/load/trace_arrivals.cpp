@@ -1,11 +1,16 @@
 #include "validation/import/load/trace_arrivals.hpp"
 
+#include "models/frameworks/celery/translation/translation.hpp"
 #include "validation/import/load/rates.hpp"
 
 namespace acksim::validation {
 
-TraceArrivals::TraceArrivals(const Measurements& trace, const TracedRun& traced, bool celery, bool by_rates)
-    : traced_(traced), celery_(celery), zero_(traced.zero()) {
+TraceArrivals::TraceArrivals(const Measurements& trace, const TracedRun& traced, const SystemFacts& facts,
+                             bool celery, bool by_rates)
+    : traced_(traced),
+      beat_schedule_(facts.schedulers > 1 ? nullptr : setting_of(facts, "beat_schedule")),
+      celery_(celery),
+      zero_(traced.zero()) {
   if (!by_rates) {
     // A scenario numbers messages by arrival, and breaks ties by task name.
     distinct_.resize(traced.bound());
@@ -40,8 +45,31 @@ Time TraceArrivals::without_gaps(Time time) const {
   return time - unheard;
 }
 
+std::optional<Time> TraceArrivals::replayed_period(const std::string& task, std::span<const Time> times) {
+  constexpr Time kLongestDelay = 100ms;
+  const auto is_its_entry = [&](const Value::Entry& entry) {
+    return entry.value.find("task") != nullptr && *entry.value.find("task") == Value{task};
+  };
+  const std::optional<Time> period = period_of(times);
+  if (!period || !celery::is_table(beat_schedule_) ||
+      std::ranges::none_of(beat_schedule_->entries(), is_its_entry))
+    return std::nullopt;
+  // All entries count from one start.
+  const Time start = longest_period_ > 0s ? beat_start_ : times.front() - *period;
+  Time due = start;
+  if (!std::ranges::all_of(times, [&](Time time) { return abs(time - (due += *period)) <= kLongestDelay; }))
+    return std::nullopt;
+  beat_start_ = start;
+  longest_period_ = std::max(longest_period_, *period);
+  return period;
+}
+
 Value TraceArrivals::keys_of(const std::string& name, std::vector<Time> times, Lists& lists) {
-  if (!end_) return Value::table({{"at", lists.list("published", std::move(times))}});
+  if (!end_) {
+    if (const std::optional<Time> period = replayed_period(name, times))
+      return Value::table({{"schedule", *period}});
+    return Value::table({{"at", lists.list("published", std::move(times))}});
+  }
   // Only what keeps its period from the beginning of the trace to the end.
   if (const std::optional<Time> period = period_of(times);
       period && times.front() <= 2 * *period && *end_ - without_gaps(times.back()) <= 2 * *period) {

@@ -13,7 +13,8 @@ namespace acksim::validation {
 /// The `arrivals` of a trace's tasks and workflows: the very times, or their rates and schedules.
 class TraceArrivals {
  public:
-  TraceArrivals(const Measurements& trace, const TracedRun& traced, bool celery, bool by_rates);
+  TraceArrivals(const Measurements& trace, const TracedRun& traced, const SystemFacts& facts, bool celery,
+                bool by_rates);
 
   /// On the scenario's clock.
   [[nodiscard]] Time time_of(std::uint32_t number) const {
@@ -26,8 +27,11 @@ class TraceArrivals {
  private:
   /// As if the collector's gaps had not been, so that they lower no rate.
   [[nodiscard]] Time without_gaps(Time time) const;
+  /// In a replay: the period of an entry of beat's schedule, if that gives these very times.
+  std::optional<Time> replayed_period(const std::string& task, std::span<const Time> times);
 
   const TracedRun& traced_;
+  const Value* beat_schedule_;  // May be null.
   bool celery_;
   Time zero_;
   std::vector<Time> distinct_;  // By number, in a replay.

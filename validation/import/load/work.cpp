@@ -113,26 +113,25 @@ std::string TracedWork::names_of(const std::vector<bool>& tasks) const {
 
 void TracedWork::add_notes(std::vector<std::string>& notes) const {
   for (const TaskId task : unknown_) {
-    notes.push_back(fmt::format("no execution of {} shows its length: state its duration, which stands at 0s",
+    notes.push_back(fmt::format("no execution of {} shows its length: its duration is 0s until you state it",
                                 excerpt(traced_.task_names()[task])));
   }
   if (unmeasured_ > 0) {
     notes.push_back(
-        fmt::format("{} had no execution that was seen to run its course: each takes its task's "
-                    "median, or the time that it is known to have run",
+        fmt::format("the trace does not show the full duration of {}; each takes its task's median, or the "
+                    "time that it is known to have run",
                     text::counted(unmeasured_, "message")));
   }
   if (contention_) {
     notes.push_back(fmt::format(
-        "{} ran the slower, the more ran at once; the durations are those of running alone, and the waiting "
-        "is "
-        "put down to {}",
+        "{} took longer when more ran at once; the scenario has the durations of running alone, and adds the "
+        "wait for {}",
         names_of(computes_),
         pool_.kind == "threads" ? "each worker's interpreter lock"
                                 : "resources.cpu, whose capacity you must raise if you add machines"));
   } else if (const std::string names = names_of(computes_); !names.empty()) {
     notes.push_back(
-        fmt::format("a worker did nothing else while {} ran, so that is taken to compute", names));
+        fmt::format("a worker did nothing else while {} ran, so it is taken to keep the CPU busy", names));
   }
   std::vector<bool> leaking;
   for (const std::int64_t leak : leaks_) leaking.push_back(leak > 0);

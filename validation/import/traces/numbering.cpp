@@ -192,7 +192,8 @@ void count_from_first_record(MeasuredRun& run) {
   if (zero == kNever) return;
   const auto shift = [&](auto&... times) { ((times -= times == kNever ? 0ns : zero), ...); };
   for (Attempt& row : run.attempts) shift(row.published, row.started, row.committed, row.finished);
-  for (MessageTrace& trace : run.traces) shift(trace.received, trace.due, trace.expires, trace.ran_until);
+  for (MessageTrace& trace : run.traces)
+    shift(trace.received, trace.due, trace.expires, trace.revoked, trace.ran_until);
   for (Time& receipt : run.receipts) shift(receipt);
   for (Gap& gap : run.gaps) shift(gap.from, gap.to);
   for (WorkerChange& change : run.worker_changes) shift(change.time);
