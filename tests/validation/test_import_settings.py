@@ -295,3 +295,11 @@ def test_a_folder_is_read_whole_and_names_what_is_left(tmp_path):
 
     saved(folder, '{"w@host": {"broker_url": ', "cut.json")
     assert "cut.json:1: this is not JSON" in refusal("import", folder)
+
+
+def test_a_procfile_that_was_copied_from_a_web_page(tmp_path):
+    line = "worker: celery -A shop worker -c 3 -Q mail\n"
+    answers = "--prefetch-multiplier", 4, "--ack", "late"
+    clean = imported(saved(tmp_path, line, "Procfile"), *answers)
+    assert imported(saved(tmp_path, line.replace(" ", "\u00a0"), "Procfile"), *answers) == clean
+    assert "concurrency = 3" in clean

@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 #include <zlib.h>
 
@@ -33,6 +34,12 @@ void remove_colours(std::string& text, std::size_t from) {
     }
   }
   text.resize(kept);
+}
+
+/// Text that was copied from a web page or a chat has no-break spaces.
+void make_spaces_plain(std::string& text, std::size_t from) {
+  if (text.find("\u00a0", from) != std::string::npos)
+    text.replace(from, std::string::npos, boost::replace_all_copy(text.substr(from), "\u00a0", " "));
 }
 
 /// Just past the last line end, or 0. A carriage return at the very end may be half of one.
@@ -115,6 +122,7 @@ std::string_view TextStream::advance(std::size_t used) {
   begun_line_.assign(buffer_, end);
   buffer_.resize(end);
   remove_colours(buffer_, kept);
+  make_spaces_plain(buffer_, kept);
   return piece_ = buffer_;
 }
 

@@ -14,7 +14,7 @@ namespace acksim::validation {
 
 inline constexpr std::size_t kMostPipedBytes = 256 << 20;  // A pipe may never end.
 
-/// The text of a file, a piece of whole lines at a time: unpacked if it is gzip's, and without colours.
+/// The text of a file, a piece of whole lines at a time: unpacked, without colours, with plain spaces.
 class TextStream {
  public:
   explicit TextStream(std::filesystem::path path);

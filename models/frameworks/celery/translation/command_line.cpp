@@ -53,6 +53,7 @@ std::vector<std::string> split_at(const std::string& text, const char* letters) 
 void add_words(std::string text, std::size_t item, std::vector<Word>& words) {
   boost::replace_all(text, "\\\r\n", " ");
   boost::replace_all(text, "\\\n", " ");
+  boost::replace_all(text, "\u00a0", " ");  // As copied from a web page.
   for (std::string& word : split_at(text, " \t\r\n")) {
     // As in sh -c "celery worker".
     if (!words.empty() && words.back().text == "-c" && word.find("celery ") != std::string::npos) {
