@@ -3,6 +3,7 @@
 import json
 import pickle
 
+import jsonschema
 import pytest
 from program import acksim
 
@@ -110,3 +111,12 @@ def test_what_is_stored_needs_no_base(folder):
 
 def test_a_bundled_example_can_be_extended(folder):
     assert cell(extending(folder, base="profile-a"))["metrics"] == cell("profile-a")["metrics"]
+
+
+def test_the_schema_leaves_required_keys_to_the_base():
+    validator = jsonschema.Draft7Validator(json.loads(acksim("schema").stdout))
+    for change in ({"tasks": {"job": {"count": 5}}}, {"workers": {"w": {"autoscale": {"min": 1}}}}):
+        assert not validator.is_valid(change)
+        assert validator.is_valid({"extends": "base.toml", **change})
+    # A list replaces that of the base, so its entries must be whole.
+    assert not validator.is_valid({"extends": "base.toml", "deploys": [{"grace": "5s"}]})
