@@ -17,8 +17,8 @@ class ImportCommand final : public Command {
             {.name = "FILE",
              .help =
                  "A folder of exports, as acksim-lab capture makes; Celery's events or event dump, worker "
-                 "logs, Flower's tasks or any CSV; metrics from Prometheus or Grafana; a RabbitMQ "
-                 "definitions export; a Procfile; the output "
+                 "logs, Flower's tasks or any CSV; metrics from Prometheus or Grafana; RabbitMQ's "
+                 "definitions, consumers and connections; an SQS queue's attributes; a Procfile; the output "
                  "of celery inspect conf, stats, active_queues or registered",
              .required = true},
             {{"-o,--output", "FILE",
@@ -37,16 +37,18 @@ class ImportCommand final : public Command {
               &options_.rates},
              {"--workers", "N", "How many workers there are, all alike", &answers.workers, 1},
              {"--concurrency", "N", "The processes or threads of each worker", &answers.concurrency, 1},
-             {"--prefetch-multiplier", "N", "Of Celery workers", &answers.prefetch_multiplier, 0},
-             {"--prefetch", "N", "Of plain consumers", &answers.prefetch, 0},
+             {"--prefetch-multiplier", "N", "The prefetch multiplier of Celery workers",
+              &answers.prefetch_multiplier, 0},
+             {"--client", "NAME", "The library of plain consumers, such as spring-amqp", &answers.client},
+             {"--prefetch", "N", "The prefetch count of plain consumers", &answers.prefetch, 0},
              {.name = "--ack",
               .value = "WHEN",
-              .help = "late, early or auto",
+              .help = "When the workers ack: late, early or auto",
               .target = &answers.ack,
               .choices = {"late", "early", "auto"}},
              {"--duration", "TIME", "Give each listed task that no trace shows one message of this length",
               &answers.duration},
-             {"--vhost", "NAME", "Which of a definitions export's virtual hosts", &answers.vhost},
+             {"--vhost", "NAME", "Which virtual host to take from RabbitMQ's exports", &answers.vhost},
              {"--set", "PATH=VALUE", "Set a key of the scenario; may be repeated", &overrides_}}),
         {"acksim import live/ -o service.toml", "acksim import events.jsonl -o attempts.csv",
          "acksim import events.jsonl conf.txt definitions.json --concurrency 4 -o shop.toml",

@@ -6,7 +6,7 @@
 
 #include "study/run/attempt_rows.hpp"
 #include "validation/import/folder.hpp"
-#include "validation/import/scenario_maker.hpp"
+#include "validation/import/scenario/scenario_maker.hpp"
 #include "validation/import/source.hpp"
 
 namespace acksim::validation {
@@ -37,7 +37,8 @@ void write_attempts(const Measurements& measurements, const TextSink& sink) {
 bool has_answers(const ImportOptions& options) {
   const Answers& answers = options.answers;
   return answers.workers || answers.concurrency || answers.prefetch || answers.prefetch_multiplier ||
-         !answers.ack.empty() || !answers.duration.empty() || !options.overrides.empty() || options.rates;
+         !answers.ack.empty() || !answers.client.empty() || !answers.duration.empty() ||
+         !options.overrides.empty() || options.rates;
 }
 
 /// An earlier import has most likely been edited since.
@@ -70,10 +71,10 @@ Imported import_files(std::span<const std::filesystem::path> files, const Import
       // A folder's settings are left aside if only its trace is wanted.
       if (options.target == ImportTarget::Attempts && std::ranges::count(files, file) == 0) continue;
       if (!read_settings(source, options.answers.vhost, facts)) {
-        throw InputError{{source.name()},
-                         "this is neither Celery's events, Flower's tasks, a definitions export nor a reply "
-                         "of `celery inspect` that acksim knows",
-                         "see `acksim import --help` for what can be read"};
+        throw InputError{
+            {source.name()},
+            "this JSON is none of the exports of Celery, Flower, RabbitMQ or SQS that acksim knows",
+            "see `acksim import --help` for what can be read"};
       }
       settings_file = source.name();
     } else {

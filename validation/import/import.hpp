@@ -30,6 +30,7 @@ struct Answers {
   std::string ack;                                  // "late", "early" or "auto".
   std::string vhost;                                // Of a definitions export that has several.
   std::string duration;  // Of one message for each listed task that no trace shows.
+  std::string client;    // The library of plain consumers.
 };
 
 struct ImportOptions {

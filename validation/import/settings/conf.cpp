@@ -165,6 +165,9 @@ Keys read_conf(const Value& conf, KeyOrder order, BrokerEvidence evidence, Syste
     }
   }
   tables.merge(what_matters(celery::pasted_settings(), table_of(plain)));
+  if (const Value* mode = stated_in(plain, "task_default_delivery_mode");
+      mode != nullptr && is_among(to_text(*mode), syntax::words("1", "transient")))
+    tables.emplace("task_default_delivery_mode", *mode);
   if (const Value* slots = stated_in(plain, "worker_concurrency"); slots != nullptr && *slots != Value{0})
     tables.emplace("worker_concurrency", plain_setting(*slots));
   return tables;

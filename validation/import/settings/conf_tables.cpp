@@ -42,7 +42,8 @@ Value with_queue_by_name(Value options) {
 
 Value kept_route(const Value& route) {
   if (!route.is(Value::Kind::Table)) return plain_setting(route);
-  Value kept = only_keys(with_queue_by_name(route), syntax::words("queue", "priority", "routing_key"));
+  Value kept = only_keys(with_queue_by_name(route),
+                         syntax::words("queue", "priority", "routing_key", "delivery_mode"));
   if (const Value* exchange = route.find("exchange"); celery::is_stated(exchange))
     celery::put(kept, {"exchange"},
                 plain_setting(exchange->find("name") != nullptr ? *exchange->find("name") : *exchange));
@@ -134,8 +135,8 @@ Value kept_queue(const std::string& name, const Value& queue, bool default_excha
   });
   if (const Value* exchange = queue.find("exchange"); celery::is_stated(exchange)) {
     const bool is_table = exchange->is(Value::Kind::Table);
-    const Value named =
-        is_table ? only_keys(*exchange, syntax::words("name", "type")) : plain_setting(*exchange);
+    const Value named = is_table ? only_keys(*exchange, syntax::words("name", "type", "delivery_mode"))
+                                 : plain_setting(*exchange);
     const bool is_its_own = named == Value::table({{"name", name}, {"type", "direct"}});
     const bool is_default = named.find("name") != nullptr && *named.find("name") == Value{""};
     if (!is_default && !(is_its_own && default_exchange_is_direct)) kept.push_back({"exchange", named});
@@ -208,6 +209,10 @@ Value kept_transport_options(const Value& options, SystemFacts& facts) {
   if (!others.empty())
     facts.note(
         fmt::format("acksim knows no such transport option, so these are left out: {}", some_names(others)));
+  if (const Value* attributes = options.find("sqs-creation-attributes"); celery::is_table(attributes)) {
+    facts.sqs_creation_attributes = kept_sqs_attributes(*attributes);
+    kept.erase("sqs-creation-attributes");
+  }
   if (const Value* queues = options.find("predefined_queues");
       celery::is_table(queues) && kept.contains("predefined_queues"))
     kept.insert_or_assign("predefined_queues", kept_predefined_queues(*queues, facts));
@@ -225,7 +230,7 @@ Value kept_schedule(const Value& schedule) {
       const Value options =
           only_keys(with_queue_by_name(*written),
                     syntax::words("queue", "priority", "expires", "countdown", "ignore_result", "exchange",
-                                  "routing_key", "time_limit", "soft_time_limit"));
+                                  "routing_key", "time_limit", "soft_time_limit", "delivery_mode"));
       if (!options.entries().empty()) celery::put(kept, {"options"}, options);
     }
     entries.push_back({name, kept});

@@ -162,9 +162,7 @@ class FleetFinder {
   std::vector<std::string> unmatched_;
 };
 
-}  // namespace
-
-Fleet fleet_of(SystemFacts& facts, const Measurements* trace, const Answers& answers) {
+Fleet fleet_by_name(SystemFacts& facts, const Measurements* trace, const Answers& answers) {
   FleetFinder finder{facts};
   const bool is_traced = trace != nullptr && !trace->workers.empty();
   Fleet fleet = is_traced && !answers.workers ? finder.of_trace(*trace) : finder.of_settings();
@@ -173,8 +171,35 @@ Fleet fleet_of(SystemFacts& facts, const Measurements* trace, const Answers& ans
     facts.note(
         "a Procfile does not say how many of each worker run, so there is one; state each group's count");
   const bool needs_workers = trace != nullptr || facts.application || answers.concurrency ||
-                             answers.prefetch || answers.prefetch_multiplier;
+                             answers.prefetch || answers.prefetch_multiplier || !answers.client.empty();
   if (answers.workers || (fleet.empty() && needs_workers)) return {{"", usual_worker(fleet, facts)}};
+  return fleet;
+}
+
+}  // namespace
+
+Fleet fleet_of(SystemFacts& facts, const Measurements* trace, const Answers& answers, bool celery) {
+  Fleet fleet = consumers_of(facts);
+  if (celery && !fleet.empty()) {
+    std::set<std::string> queues;
+    for (const auto& [name, worker] : fleet) {
+      if (!worker.product.empty()) queues.insert(worker.queues.begin(), worker.queues.end());
+    }
+    if (!queues.empty()) {
+      facts.note(fmt::format(
+          "the consumers of {} that are not Celery's are left out; add them as a group of workers",
+          some_names({queues.begin(), queues.end()})));
+    }
+  }
+  if (celery || fleet.empty()) {
+    fleet = fleet_by_name(facts, trace, answers);
+  } else if (answers.workers) {
+    fleet = {{"", usual_worker(fleet, facts)}};
+  }
+  for (auto& [name, worker] : fleet) {
+    if (!answers.client.empty())
+      worker.keys.insert_or_assign("client", Value{answers.client, Value::Place::of("--client")});
+  }
   return fleet;
 }
 

@@ -19,13 +19,22 @@ struct FleetWorker {
   std::vector<std::string> queues;  // Empty if no file says.
   /// Flags whose value no file shows, by their key.
   std::map<std::string, InputError, std::less<>> open;
+
+  // Of a plain consumer that the broker lists.
+  std::string product;
+  bool acks_by_hand = false;
 };
 
 /// By name. One without a name stands for workers that no file lists.
 using Fleet = std::map<std::string, FleetWorker>;
 
 /// The workers of the trace, which may be null; or else those that replied, or those of the Procfile.
-Fleet fleet_of(SystemFacts& facts, const Measurements* trace, const Answers& answers);
+Fleet fleet_of(SystemFacts& facts, const Measurements* trace, const Answers& answers, bool celery);
+
+/// One for each channel that the broker lists with plain consumers.
+Fleet consumers_of(SystemFacts& facts);
+/// Of a plain consumer: from the broker's list, or from its library.
+bool knows_when_it_acks(const FleetWorker& worker);
 
 /// `replies` and `command` may be null.
 FleetWorker describe_worker(const WorkerFacts* replies, const WorkerCommand* command, SystemFacts& facts);

@@ -74,7 +74,7 @@ void read_procfile(const Source& source, SystemFacts& facts) {
     }
   });
   if (!others.empty()) {
-    facts.note(fmt::format("in the Procfile, no `celery worker` is to be seen under {}, so that is left out",
+    facts.note(fmt::format("the Procfile does not call `celery worker` for {}, so that is left out",
                            some_names(others)));
   }
 }

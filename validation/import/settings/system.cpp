@@ -68,6 +68,7 @@ bool read_printed_replies(const Source& source, SystemFacts& facts) {
 
 bool read_json_settings(const nlohmann::ordered_json& json, const std::string& file, const std::string& vhost,
                         SystemFacts& facts) {
+  if (json.is_array()) return read_management_list(value_from_json(json, file), vhost, facts);
   if (!json.is_object() || json.empty()) return false;
   const auto lists = [&](const char* key) { return json.contains(key) && json[key].is_array(); };
   if (lists("queues") || lists("policies")) {
@@ -79,6 +80,7 @@ bool read_json_settings(const nlohmann::ordered_json& json, const std::string& f
     read_captured_application(tree, facts);
     return true;
   }
+  if (read_sqs_attributes(tree, facts)) return true;
   if (is_celery_conf(tree)) return read_inspect_reply("w", tree, KeyOrder::AsWritten, facts);
   return std::ranges::all_of(tree.entries(), [&](const Value::Entry& reply) {
     // Any program may write a list of names, but only Celery's workers have such names.

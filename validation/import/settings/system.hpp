@@ -50,6 +50,19 @@ struct CapturedTask {
   std::string queue;          // Where the application's router sent it.
 };
 
+/// The consumers of one channel, as RabbitMQ's management API lists them.
+struct ChannelFacts {
+  std::string connection;
+  std::vector<std::string> queues;
+  Keys keys;  // Of a plain consumer: its prefetch, its priority, and `ack` if that is automatic.
+};
+
+struct ConnectionFacts {
+  std::string product;  // As the library names itself.
+  std::string client;   // The key of that library, if acksim has one.
+  std::optional<Time> heartbeat;
+};
+
 /// What says which broker it is, from the weakest: a variable or a flag can override the settings.
 enum class BrokerEvidence : std::uint8_t { Application, Settings, Command, Connection };
 
@@ -60,6 +73,11 @@ struct SystemFacts {
   std::map<std::string, QueueFacts> queues;    // Of a definitions export.
   /// What that broker would make of a further queue, declared with these keys. Empty without an export.
   std::function<QueueFacts(const std::string& name, const Value& declared)> describe_queue;
+  std::map<std::string, Keys> sqs_attributes;  // By the queue's name in SQS.
+  Keys sqs_creation_attributes;                // Of the queues that Celery creates there.
+  // The names of these two hold addresses, and are never written.
+  std::map<std::string, ChannelFacts> channels;
+  std::map<std::string, ConnectionFacts> connections;
   std::map<std::string, WorkerFacts> workers;
   std::vector<WorkerCommand> commands;
   std::int64_t schedulers = 0;      // The lines that start `celery beat`.
@@ -84,6 +102,16 @@ bool read_settings(const Source& source, const std::string& vhost, SystemFacts& 
 
 // definitions.cpp
 void read_definitions(nlohmann::json definitions, const std::string& vhost, SystemFacts& facts);
+
+// consumers.cpp
+/// A reply of /api/consumers or /api/connections. False if it is neither.
+bool read_management_list(const Value& list, const std::string& vhost, SystemFacts& facts);
+
+// sqs_attributes.cpp
+/// The output of `aws sqs get-queue-attributes`. False if it is something else.
+bool read_sqs_attributes(const Value& reply, SystemFacts& facts);
+/// Those that change the outcome, as a scenario has them.
+Keys kept_sqs_attributes(const Value& attributes);
 
 // procfile.cpp
 bool is_procfile(const Source& source);

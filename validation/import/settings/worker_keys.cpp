@@ -155,19 +155,19 @@ void apply_window(const Value& stats, bool has_command, FleetWorker& worker, Sys
       window % multiplier == 0) {
     worker.keys.insert_or_assign("concurrency", window / multiplier);
   } else if (window % slots != 0 || (is_stated && window > multiplier * slots)) {
-    facts.note(fmt::format(
-        "a worker had a window of {} where its settings give {}; countdowns widen it and a reconnection "
-        "narrows "
-        "it, so the settings stand. If a flag sets another multiplier, give --prefetch-multiplier",
-        window, multiplier * slots));
+    facts.note(
+        fmt::format("a worker had a prefetch count of {} where its settings give {}; countdowns raise it and "
+                    "a reconnection lowers it, so the settings are kept. If a flag sets another multiplier, "
+                    "give --prefetch-multiplier",
+                    window, multiplier * slots));
   } else {
     worker.overridden.insert_or_assign(kMultiplier, window / slots);
     worker.open.erase(kMultiplier);
     if (window > multiplier * slots) {
-      facts.note(
-          fmt::format("a window of {} is taken for a multiplier of {}; if countdowns had widened it, give "
-                      "--prefetch-multiplier",
-                      window, window / slots));
+      facts.note(fmt::format(
+          "a prefetch count of {} is taken to mean a multiplier of {}; if countdowns had raised it, give "
+          "--prefetch-multiplier",
+          window, window / slots));
     }
   }
 }
@@ -221,8 +221,10 @@ void apply_active_queues(const Value::List& active, FleetWorker& worker) {
     const auto is_usual = [](const Value::Entry& entry) {
       return is_among(entry.key, syntax::words("name", "exchange", "routing_key"));
     };
-    const bool is_plain = !queue.is(Value::Kind::Table) || (std::ranges::all_of(queue.entries(), is_usual) &&
-                                                            (type == nullptr || *type == Value{"direct"}));
+    const bool is_plain =
+        !queue.is(Value::Kind::Table) ||
+        (std::ranges::all_of(queue.entries(), is_usual) && (type == nullptr || *type == Value{"direct"}) &&
+         celery::at(queue, {"exchange", "delivery_mode"}) == nullptr);
     if (!is_plain && std::ranges::count(declared, worker.queues.back(), declared_name) == 0)
       declared.push_back(queue);
   }

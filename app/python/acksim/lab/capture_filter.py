@@ -28,7 +28,7 @@ TEXT_SETTINGS = frozenset(
     "task_default_queue task_default_queue_type task_default_exchange_type task_create_missing_queue_type "
     "task_create_missing_queue_exchange_type task_default_rate_limit worker_pool worker_pool_start_method "
     "worker_consumer worker_timer worker_agent broker_transport beat_scheduler "
-    "result_expires timezone".split()
+    "result_expires timezone task_default_delivery_mode".split()
 )
 TRANSPORT_OPTIONS = (
     "visibility_timeout queue_order_strategy priority_steps polling_interval wait_time_seconds "
@@ -42,8 +42,10 @@ TASK_OPTIONS = (
     "queue exchange routing_key priority expires"
 ).split()
 MESSAGE_OPTIONS = (
-    "queue exchange routing_key priority expires countdown ignore_result time_limit soft_time_limit"
+    "queue exchange routing_key priority expires countdown ignore_result time_limit soft_time_limit "
+    "delivery_mode"
 ).split()
+SQS_ATTRIBUTES = ("VisibilityTimeout", "MessageRetentionPeriod", "DelaySeconds", "RedrivePolicy")
 QUEUE_ATTRIBUTES = (
     "name exchange exchange_type routing_key binding_key queue_arguments consumer_arguments durable "
     "exclusive auto_delete no_ack alias bindings expires message_ttl max_length max_length_bytes max_priority"
@@ -136,7 +138,13 @@ def _public_entry(entry: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _public_transport_options(options: Any) -> Any:
-    kept = only(options, (*TRANSPORT_OPTIONS, "predefined_queues"))
+    kept = only(options, (*TRANSPORT_OPTIONS, "predefined_queues", "sqs-creation-attributes"))
+    if isinstance(kept, dict) and isinstance(attributes := kept.get("sqs-creation-attributes"), dict):
+        # An ARN names the account.
+        kept["sqs-creation-attributes"] = {
+            name: re.sub(r"arn:[\w:-]*:", "", value) if isinstance(value, str) else value
+            for name, value in only(attributes, SQS_ATTRIBUTES).items()
+        }
     if isinstance(kept, dict) and (queues := kept.get("predefined_queues")):
         backoff = "backoff_policy", "backoff_tasks"
         kept["predefined_queues"] = {name: only(queue, backoff) for name, queue in queues.items()}

@@ -10,6 +10,10 @@ void take_answered_sizes(const ImportOptions& options, Fleet& fleet);
 
 void ask_about_workers(const Fleet& fleet, const Measurements* trace, const Answers& answers, bool celery);
 
+/// For plain consumers: the queue of a message whose trace names none.
+void settle_default_queue(const Fleet& fleet, const Measurements* trace, const ImportOptions& options,
+                          SystemFacts& facts);
+
 /// Finds a queue for each task whose route cannot be read, so that `queue_of_task` knows it.
 void settle_routes(const Fleet& fleet, const Measurements* trace, const ImportOptions& options,
                    SystemFacts& facts);

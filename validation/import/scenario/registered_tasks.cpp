@@ -1,4 +1,4 @@
-#include "validation/import/registered_tasks.hpp"
+#include "validation/import/scenario/registered_tasks.hpp"
 
 #include <algorithm>
 
@@ -23,8 +23,7 @@ void note_unknown_options(const Measurements* trace, SystemFacts& facts) {
   if (std::ranges::none_of(known, is_shown)) {
     facts.note(
         fmt::format("options in a task's decorator, such as acks_late or a time limit, are {} these files; "
-                    "use `acksim-lab "
-                    "capture`, or add them under the task's `options`",
+                    "use `acksim-lab capture`, or add them under the task's `options`",
                     known.empty() ? "in none of" : "only partly in"));
   } else if (trace != nullptr) {
     std::vector<std::string> others = trace->tasks;

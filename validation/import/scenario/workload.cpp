@@ -1,4 +1,4 @@
-#include "validation/import/load/workload.hpp"
+#include "validation/import/scenario/workload.hpp"
 
 namespace acksim::validation {
 

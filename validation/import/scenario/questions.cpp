@@ -1,4 +1,4 @@
-#include "validation/import/questions.hpp"
+#include "validation/import/scenario/questions.hpp"
 
 #include <algorithm>
 
@@ -30,7 +30,7 @@ void refuse_open_flags(const Fleet& fleet, const Answers& answers) {
 bool lacks_concurrency(const FleetWorker& worker) {
   const Value* pool = stated_in(worker.keys, "pool");
   return !worker.keys.contains("concurrency") && !worker.keys.contains("pool_autoscale") &&
-         (pool == nullptr || *pool != Value{"solo"});
+         !worker.keys.contains("client") && (pool == nullptr || *pool != Value{"solo"});
 }
 
 /// The tasks that the scenario will have, and whose queue the trace does not show.
@@ -101,9 +101,12 @@ void ask_about_workers(const Fleet& fleet, const Measurements* trace, const Answ
         "--concurrency N");
     if (celery) exports.emplace_back("`celery inspect stats`");
   }
-  const auto lacks_settings = [&](const FleetWorker& worker) { return !celery || !worker.settings; };
+  const auto lacks_settings = [&](const FleetWorker& worker) {
+    return celery ? !worker.settings : !knows_when_it_acks(worker);
+  };
   const auto lacks_prefetch = [&](const FleetWorker& worker) {
-    return lacks_settings(worker) && !(celery && worker.overridden.contains("worker_prefetch_multiplier"));
+    return celery ? !worker.settings && !worker.overridden.contains("worker_prefetch_multiplier")
+                  : !worker.keys.contains("prefetch") && !worker.keys.contains("client");
   };
   if (!answers.prefetch && !answers.prefetch_multiplier && any(lacks_prefetch))
     ask("the prefetch",
@@ -114,7 +117,23 @@ void ask_about_workers(const Fleet& fleet, const Measurements* trace, const Answ
   throw InputError{
       "a scenario needs what these files do not say: " + text::listed(missing),
       fmt::format("add {}{}", text::listed(options),
-                  exports.empty() ? "" : "; or import the output of " + text::listed(exports) + " too")};
+                  !exports.empty() ? "; or import the output of " + text::listed(exports) + " too"
+                  : !celery && answers.client.empty() ? "; or name the consumers' library with --client NAME"
+                                                      : "")};
+}
+
+void settle_default_queue(const Fleet& fleet, const Measurements* trace, const ImportOptions& options,
+                          SystemFacts& facts) {
+  std::set<std::string> consumed;
+  for (const auto& [name, worker] : fleet) consumed.insert(worker.queues.begin(), worker.queues.end());
+  facts.default_queue = consumed.empty() ? "jobs" : *consumed.begin();
+  const auto names_queue = [](const Parameter& parameter) { return parameter.path.ends_with(".queue"); };
+  if (consumed.size() < 2 || trace == nullptr || trace->coverage.queue || trace->is_dashboard()) return;
+  if (std::ranges::count_if(options.overrides, names_queue) <
+      std::max<std::ptrdiff_t>(1, std::ssize(trace->tasks))) {
+    throw InputError{"the consumers have several queues, and the trace does not show where its messages went",
+                     "give it a `queue` column, or add --set tasks.NAME.queue=QUEUE for each task"};
+  }
 }
 
 void settle_routes(const Fleet& fleet, const Measurements* trace, const ImportOptions& options,
@@ -171,11 +190,10 @@ void settle_routes(const Fleet& fleet, const Measurements* trace, const ImportOp
                     some_names(by_router)));
   }
   if (!assumed.empty()) {
-    facts.note(
-        fmt::format("no file shows the queue of {}, since code or a hidden route decides it. Every worker "
-                    "consumes the same "
-                    "queues, so {} stands in; if they go to different ones, say which with {}",
-                    some_names(assumed), excerpt(stand_in), answer_for(assumed.front())));
+    facts.note(fmt::format(
+        "no file shows the queue of {}: the caller, a router or a route that Celery hides decides it. Every "
+        "worker consumes the same queues, so {} stands in. If they go to different ones, say which with {}",
+        some_names(assumed), excerpt(stand_in), answer_for(assumed.front())));
   }
 }
 

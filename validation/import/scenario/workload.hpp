@@ -5,7 +5,7 @@
 
 #include "validation/import/load/replay.hpp"
 
-// What a trace adds to a scenario. The workers and queues are in scenario_maker.cpp.
+// What a trace adds to a scenario.
 namespace acksim::validation {
 
 /// Each real worker's name in the scenario: "w2" for "celery@host-b".
