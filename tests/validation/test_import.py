@@ -155,7 +155,7 @@ def test_a_column_mapping_with_units_and_words(tmp_path):
         ("Job,Began\n1,2\n", "--column"),
         ("id,started\na,46037.416667\n", "--time-unit d"),
         ("just words\n", "no table"),
-        ('{"hello": 1}', "neither"),
+        ('{"hello": 1}', "none of the exports"),
         ("[" * 100_000, "nested too deeply"),
         ("\n", "the file is empty"),
         (TABLE + "," * 20_000 + "x\n", "file.csv:5: this row has more than 16384 fields"),
