@@ -28,6 +28,9 @@ def _outage(dice):
         if queue["type"] == "classic" and dice.chance(0.15, "transient"):
             queue["durable"] = False
         publisher = {"persistent": not dice.chance(0.2, "volatile"), "confirms": dice.chance(0.4, "confirms")}
+    if kind == "memory_alarm" and publisher["confirms"] and "kind" in worker:
+        # acksim refuses a Celery worker that would wait for the confirm of its own heartbeat.
+        worker["flags"] = [*worker.get("flags", []), "--without-heartbeat"]
     if dice.chance(0.3, "patient"):
         publisher["retries_for"] = "20s"
     # RabbitMQ needs this long to stop and boot.
