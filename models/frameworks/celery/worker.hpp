@@ -6,6 +6,7 @@
 
 #include "models/frameworks/celery/blocking_loop.hpp"
 #include "models/frameworks/celery/connection.hpp"
+#include "models/frameworks/celery/event_loop.hpp"
 #include "models/frameworks/celery/kind.hpp"
 #include "models/frameworks/celery/pools/autoscaler.hpp"
 #include "models/frameworks/celery/pools/pool.hpp"
@@ -15,8 +16,8 @@
 
 namespace acksim::celery {
 
-/// The main process of a Celery worker, on any broker: its event loop, and the parts that it joins. The loop
-/// sleeps until something wakes it, so what one pass leaves undone waits for the next.
+/// The main process of a Celery worker, on any broker. It passes messages between its connection, its inbox
+/// and its pool. Which of its two loops does so, and when, depends on the pool.
 template <class... Pools>
 class Worker {
  public:
@@ -69,7 +70,7 @@ class Worker {
     connection_.reset();
     wakes_.reset();
     requests_.owed().clear();
-    loop_ = Loop::Off;
+    loop_.stop();
     life_ = 0;
     loop_free_at_ = last_frame_ = -kNever;
     frozen_since_ = kNever;
@@ -97,15 +98,15 @@ class Worker {
   /// TERM or QUIT.
   void on_signal(auto port, Signal signal, Target target, Reason /*reason*/) {
     if (!app_.pool->has_children) {
-      shutdown_.warm(port, loop_ != Loop::Off);
+      shutdown_.warm(port, loop_.is_running() || blocking_.is_running());
     } else if (signal == Signal::Quit && target == Target::Group) {
       shutdown_.cold_without_children(port);
     } else if (signal == Signal::Quit || app_.launch->term_means_quit) {
-      shutdown_.cold(port, loop_ == Loop::Asleep);
+      shutdown_.cold(port, loop_.is_asleep());
     } else if (target == Target::Group) {
       shutdown_.warm_without_children(port);
     } else {
-      shutdown_.warm(port, loop_ == Loop::Asleep);
+      shutdown_.warm(port, loop_.is_asleep());
     }
     if (shutdown_.awaits_wake()) go_on_later(port);
   }
@@ -136,19 +137,14 @@ class Worker {
       return;
     }
     // What arrives during a call to the broker is handled there, and is no wake.
-    if (loop_ != Loop::Calling && !port.kFetchesBatches) wake_quickly(port);
+    if (!loop_.is_calling() && !port.kFetchesBatches) wake_quickly(port);
   }
 
   void on_fetched(auto port) { wake(port); }
 
   void on_window_granted(auto port, Stamp connection) {
     if (connection != connection_.stamp()) return;
-    if (loop_ == Loop::Blocking) return blocking_.on_window_granted(port);
-    if (loop_ != Loop::Calling) return;
-    loop_ = Loop::Asleep;
-    if (shutdown_.has_begun()) return shutdown_.on_wake(port);
-    finish_pass(port);
-    if (std::exchange(is_woken_, false)) wake(port);
+    blocking_.is_running() ? blocking_.on_window_granted(port) : loop_.on_window_granted(port, *this);
   }
 
   [[gnu::noinline]] void on_closed(auto port, Stamp connection, Reason reason) {
@@ -205,9 +201,7 @@ class Worker {
 
   void handle(auto port, WakeClock::Wake event) {
     if (event.life != life_ || !wakes_.rings(port.now())) return;
-    if (blocking_.is_running()) return blocking_.run(port);
-    inbox_.budget().oversleeps() && port.now() < oversleep_ends_ ? set_wake(port, oversleep_ends_)
-                                                                 : wake(port);
+    blocking_.is_running() ? blocking_.run(port) : loop_.on_alarm(port, *this);
   }
 
   void handle(auto port, LoopBegins event) {
@@ -250,13 +244,7 @@ class Worker {
  private:
   friend BlockingLoop<Worker>;
   friend Connection<Worker>;
-
-  enum class Loop : std::uint8_t {
-    Off,
-    Asleep,
-    Calling,   // It waits for the broker to confirm a new window.
-    Blocking,  // `blocking_` keeps its state.
-  };
+  friend EventLoop;
 
   /// From ready until the loop begins, for children of a broker that pushes.
   static constexpr Time kLoopDelay = 100ms;
@@ -295,8 +283,11 @@ class Worker {
     const PoolAutoscale limits =
         app_.launch->pool_autoscale.value_or(PoolAutoscale{}).within(spec_.concurrency);
     autoscaler_.look(port, limits, pool_, inbox_.in_line());
-    if (pool_.size() > limits.min)
-      autoscaler_.await_tick(port, wakes_.origin(), {spec_.id, connection_.stamp()});
+    if (pool_.size() > limits.min) await_autoscaler(port);
+  }
+
+  void await_autoscaler(auto port) {
+    autoscaler_.await_tick(port, wakes_.origin(), {spec_.id, connection_.stamp()});
   }
 
   void on_timer_due(auto port) {
@@ -330,7 +321,6 @@ class Worker {
   /// For a new connection. Returns the window to ask for.
   std::uint32_t set_up_loop(auto port, Time origin) {
     last_frame_ = port.now();
-    is_woken_ = false;
     window_.open();
     autoscaler_.cancel_tick();
     pool_.open(port, origin);
@@ -346,47 +336,23 @@ class Worker {
   }
 
   void on_disconnected(auto port, Reason reason) {
-    loop_ = Loop::Off;
+    loop_.stop();
     wakes_.leave_gossip();
     inbox_.forget(port, reason, app_.pool->is_green && shutdown_.can_start_tasks());
     blocking_.forget(port, reason);
   }
 
-  /// What fell due before the loop began is in line by its first pass.
   void begin_loop(auto port) {
-    loop_ = app_.pool->can_hold_up_loop() ? Loop::Blocking : Loop::Asleep;
-    if (loop_ == Loop::Blocking) return blocking_.begin(port);
-    inbox_.fire_timers(port, window_);
-    wake(port);
+    app_.pool->can_hold_up_loop() ? blocking_.begin(port) : loop_.begin(port, *this);
   }
 
-  /// A pass sends a changed window, then owed answers, and then sees to timers and idle children.
   [[gnu::noinline]] void wake(auto port) {
-    if (shutdown_.has_begun()) [[unlikely]] {
-      return blocking_.is_running() ? blocking_.wake(port) : shutdown_.on_wake(port);
-    }
-    if (loop_ != Loop::Asleep) [[unlikely]] {
-      is_woken_ = loop_ == Loop::Calling;
-      return blocking_.wake(port);
-    }
-    wakes_.on_pass(port.now());
-    if (window_.has_changed() && !send_window(port)) {
-      loop_ = Loop::Calling;
-      return;
-    }
-    finish_pass(port);
+    if (blocking_.is_running()) return blocking_.wake(port);
+    shutdown_.has_begun() ? shutdown_.on_wake(port) : loop_.wake(port, *this);
   }
 
-  /// The same, for the wakes that come with every message. Only the usual pass is inlined.
   void wake_quickly(auto port) {
-    if (shutdown_.has_begun() || loop_ != Loop::Asleep || window_.has_changed() || inbox_.has_due_timers())
-        [[unlikely]] {
-      return wake(port);
-    }
-    wakes_.on_pass(port.now());
-    send_answers(port);
-    hand_over(port);
-    end_pass(port);
+    if (!loop_.try_usual_pass(port, *this)) wake(port);
   }
 
   /// False if the pass has to wait for the broker.
@@ -395,39 +361,6 @@ class Worker {
     port.note(FactKind::WindowChanged, {.worker = spec_.id, .window = window_.size()});
     if constexpr (!port.kIsPulled) port.set_window(spec_.id, window_.size());
     return port.kIsPulled;
-  }
-
-  void finish_pass(auto port) {
-    send_answers(port);
-    inbox_.has_due_timers() ? fire_timers(port) : hand_over(port);
-    end_pass(port);
-    if (!inbox_.budget().is_spent()) return;
-    inbox_.budget().set_oversleeping(true);
-    set_wake(port, oversleep_ends_ = wakes_.end_of_oversleep(port));
-  }
-
-  /// Writing a task to a child takes a further pass, which matters only where timers are left.
-  void fire_timers(auto port) {
-    std::uint32_t busy = 0;
-    do {  // NOLINT(cppcoreguidelines-avoid-do-while): there is always one pass.
-      busy = pool_.busy();
-      inbox_.budget().begin_pass(true);
-      if (!app_.release.hands_over_after_timers) hand_over(port);
-      inbox_.fire_timers(port, window_);
-      if (app_.release.hands_over_after_timers) hand_over(port);
-    } while (inbox_.budget().is_spent() && app_.pool->has_children && pool_.busy() > busy);
-    if (can_hand_over()) await_wake(port);
-    if (app_.launch->pool_autoscale)
-      autoscaler_.await_tick(port, wakes_.origin(), {spec_.id, connection_.stamp()});
-  }
-
-  void end_pass(auto port) {
-    if constexpr (port.kIsPulled) {
-      if (!fetch(port)) await_wake(port);
-    }
-    if (window_.has_changed()) [[unlikely]] {
-      await_wake(port);
-    }
   }
 
   /// False if it has to try again at the next wake.
@@ -448,7 +381,7 @@ class Worker {
 
   /// Whatever a pass leaves undone sets a wake.
   [[nodiscard]] bool has_nothing_to_do() const {
-    return requests_.owed().empty() && !wakes_.is_set() && loop_ == Loop::Asleep;
+    return requests_.owed().empty() && !wakes_.is_set() && loop_.is_asleep();
   }
 
   [[nodiscard]] bool can_hand_over() const { return inbox_.in_line() > 0 && pool_.has_free_slot(); }
@@ -504,8 +437,7 @@ class Worker {
   const WorkerSpec& spec_;
   const App& app_;
   bool is_plain_;  // Children of a fixed number, for which a message takes the short way.
-  Loop loop_ = Loop::Off;
-  bool is_woken_ = false;  // During a call.
+  EventLoop loop_;
   Connection<Worker> connection_;
   Time loop_free_at_{};  // On Redis, an ack and the entry as unacked block the loop.
   Time last_frame_{};
@@ -520,7 +452,6 @@ class Worker {
   PoolAutoscaler autoscaler_;
   Stamp life_ = 0;
   Time frozen_since_ = kNever;
-  Time oversleep_ends_{};
 };
 
 }  // namespace acksim::celery
