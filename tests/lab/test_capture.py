@@ -107,16 +107,14 @@ def test_predefined_queues_keep_their_backoff_and_no_credentials(shop):
     ],
     ids=["as it is", "a setting misspelled", "a task added"],
 )
-@pytest.mark.parametrize(("broker", "only"), [("amqp://", []), ("redis://", ["--only", "child_killed"])])
-def test_the_gate_fails_a_change_that_makes_loss_possible(
-    shop, monkeypatch, broker, only, before, after, status
-):
+@pytest.mark.parametrize("broker", ["amqp://", "redis://"])
+def test_the_gate_fails_a_change_that_makes_loss_possible(shop, monkeypatch, broker, before, after, status):
     monkeypatch.setenv("BROKER", broker)
     (shop / "shop.py").write_text(APP.replace(before, after))
     (shop / "service.toml").write_text('extends = "imported.toml"\n[workers.w]\ncount = 2\n')
     assert lab(shop, "capture", "--app", "shop", "--offline", "-o", "app").returncode == 0
     import_of(shop / "app", "--duration", "1s")
-    options = "--property", "no_loss", "--faults", 1, "--no-remedies", *only
+    options = "--property", "no_loss", "--faults", 1, "--no-remedies", "--allow-unavoidable"
     done = acksim("check", shop / "service.toml", *options)
     assert done.returncode == status, done.stdout + done.stderr
 
