@@ -173,6 +173,13 @@ def test_a_replay_keeps_beats_schedule(tmp_path):
     assert [float(row["published"]) for row in attempts_of(file, "--set", "beat.count=2")][:2] == [0, 0]
 
 
+def test_a_retry_may_start_before_its_cause_is_reported(tmp_path):
+    events = retried("x", 0, [0])
+    events[3]["timestamp"] += 0.01
+    rows = rows_of(events_file(tmp_path, events))
+    assert [(row["retries"], row["outcome"]) for row in rows] == [("0", "retry"), ("1", "ok")]
+
+
 def test_a_success_that_is_reported_at_the_exit_ended_earlier(tmp_path):
     *begun, success = execution("x", "a@h", 0, 1, 3)
     success["timestamp"] += 0.8

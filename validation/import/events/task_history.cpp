@@ -127,7 +127,10 @@ void TaskHistory::end(const TaskEvent& event) {
     if (execution.host != event.host || execution.row.outcome != Outcome::Running) continue;
     const bool further =
         open != nullptr && std::abs(execution.row.started - started) > std::abs(open->row.started - started);
-    if (!further) open = &execution;
+    // A retry without a countdown can start before the execution that asked for it is reported.
+    const bool is_its_retry = open != nullptr && event.step == Step::Retried && !open->replaced &&
+                              open->row.retries < execution.row.retries;
+    if (!further && !is_its_retry) open = &execution;
   }
   if (open == nullptr) {
     // One ending can be told twice: a rejection, and then a failure.
