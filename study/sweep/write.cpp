@@ -99,6 +99,14 @@ bool begins_with_line(const std::filesystem::path& path, const std::string& expe
   return line == expected + '\n';
 }
 
+/// Whether the line under a head of one line is this encoding's first cell.
+bool has_first_cell(const std::filesystem::path& path, const Encoding& encoding, CellRange range) {
+  std::ifstream file{path, std::ios::binary};
+  std::string line;
+  return std::getline(file, line) && std::getline(file, line) &&
+         !encoding.cell_in(line + '\n', range.first).empty();
+}
+
 Stored read_stored(const std::filesystem::path& path, const Encoding& encoding, CellRange range) {
   std::ifstream file{path, std::ios::binary};
   const auto refusal = [&](std::size_t line) {
@@ -152,8 +160,12 @@ RunSummary resume_results(const Document& document, const RunOptions& options, t
   const SweepHeader earlier = sweep_header_of_0_1(document, options);
   const CellRange range = options.cells.within(current.cell_count);
   GrowingFile file{path, document.input_files()};
-  auto encoding = encoding_for(format, earlier);
-  if (!begins_with_line(path, encoding->head())) encoding = encoding_for(format, current);
+  auto encoding = encoding_for(format, current);
+  // Under --metrics both releases can write the same columns. The first cell then tells them apart.
+  if (auto old = encoding_for(format, earlier);
+      begins_with_line(path, old->head()) &&
+      (old->head() != encoding->head() || has_first_cell(path, *old, range)))
+    encoding = std::move(old);
   const Stored stored = read_stored(path, *encoding, range);
   file.keep_only(stored.bytes);
 

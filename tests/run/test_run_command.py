@@ -299,6 +299,15 @@ def test_a_file_cut_off_anywhere_resumes_to_the_same_bytes(form):
     assert Path("out").read_text() == whole
 
 
+def test_a_csv_with_chosen_metrics_is_resumed_by_the_release_that_began_it():
+    line = "profile-a --sweep workers.w.count=1..3 --metrics lost --resume out.csv"
+    run(line)
+    whole = Path("out.csv").read_text()
+    Path("out.csv").write_text("".join(whole.splitlines(keepends=True)[:2]))
+    run(line)
+    assert Path("out.csv").read_text() == whole
+
+
 @pytest.mark.parametrize("form", ["csv", "json"])
 def test_a_file_that_release_0_1_began_is_finished(form):
     stored = Path(__file__).parent / "stored"
