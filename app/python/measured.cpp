@@ -108,13 +108,14 @@ void bind_measured(py::module_& module) {
       "import_scenario",
       [](const Paths& files, const ReadOptions& read, Count workers, Count concurrency, Count prefetch,
          Count prefetch_multiplier, const std::string& ack, const std::string& vhost,
-         const std::string& duration, const std::vector<Assignment>& overrides, bool rates,
-         const std::optional<std::filesystem::path>& output, const std::string& samples, bool overwrite) {
+         const std::string& duration, const std::string& client, const std::vector<Assignment>& overrides,
+         bool rates, const std::optional<std::filesystem::path>& output, const std::string& samples,
+         bool overwrite) {
         return import_text(
             files,
             {.target = validation::ImportTarget::Scenario,
              .read = read,
-             .answers = {workers, concurrency, prefetch, prefetch_multiplier, ack, vhost, duration},
+             .answers = {workers, concurrency, prefetch, prefetch_multiplier, ack, vhost, duration, client},
              .overrides = parameters_from(overrides),
              .rates = rates,
              .sample_stem = samples,

@@ -157,6 +157,7 @@ def import_scenario(
     ack: str,
     vhost: str,
     duration: str,
+    client: str,
     overrides: Sequence[_Assignment],
     rates: bool,
     output: _Path | None,

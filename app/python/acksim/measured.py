@@ -137,6 +137,7 @@ def import_scenario(
     ack: Literal["late", "early", "auto"] | None = None,
     vhost: str = "",
     duration: str = "",
+    client: str = "",
     rates: bool = False,
     set: Settings | None = None,
     **read: Unpack[ReadOptions],
@@ -154,7 +155,8 @@ def import_scenario(
         prefetch_multiplier: Of Celery workers.
         ack: When a worker acks.
         vhost: The virtual host to take from the broker's definitions.
-        duration: Gives each listed task that no trace shows one message of this length, as in "1s".
+        duration: Gives each listed task that no trace shows one message of this length.
+        client: The library of plain consumers, such as "spring-amqp".
         rates: Gives rates and distributions instead of replaying the trace.
         set: Overrides by path, as in {"workers.w.count": 3}.
         **read: How to read a table: `columns` and `outcomes` (dicts), `time_unit` and `dates`.
@@ -173,6 +175,7 @@ def import_scenario(
         _one_of("ack", ack, "late", "early", "auto"),
         vhost,
         duration,
+        client,
     )
     with _files(sources) as files:
         made = _core.import_scenario(files, _reading(**read), *answers, assignments(set), rates, *saving)
