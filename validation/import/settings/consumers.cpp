@@ -131,8 +131,9 @@ Fleet consumers_of(SystemFacts& facts) {
 bool knows_when_it_acks(const FleetWorker& worker) {
   const Value* key = stated_in(worker.keys, "client");
   const amqp::Client* client = key != nullptr ? client_called(to_text(*key)) : nullptr;
-  return worker.keys.contains("ack") || (key != nullptr && !(worker.acks_by_hand && client != nullptr &&
-                                                             client->settings.ack == amqp::AckMode::Auto));
+  // Such a library's default says nothing of a consumer that acks by hand.
+  const bool defaults_to_auto = client != nullptr && client->settings.ack == amqp::AckMode::Auto;
+  return worker.keys.contains("ack") || (key != nullptr && (!worker.acks_by_hand || !defaults_to_auto));
 }
 
 }  // namespace acksim::validation
