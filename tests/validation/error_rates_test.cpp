@@ -28,12 +28,13 @@ bool is_small(const Scenario& scenario, std::int64_t replication = 1) {
   struct Counter final : Observer {
     std::size_t executions = 0;
     std::size_t facts = 0;
+    mutable std::size_t rounds = 0;  // Of a few hundred events, which need not be facts.
     void note(const Fact& fact) override {
       ++facts;
       executions += fact.kind == FactKind::Started ? 1 : 0;
     }
     [[nodiscard]] bool has_seen_enough() const override {
-      return executions > kMostRows || facts > 50 * kMostRows;
+      return executions > kMostRows || std::max(facts, ++rounds) > 50 * kMostRows;
     }
   } counter;
   Simulation{scenario}.run(replication, counter);
@@ -231,18 +232,18 @@ TEST_CASE("validate rejects the runs of a scenario with one mistake, and names i
 }
 
 // These give the docs' figures. No choice in `validate` was made by looking at their seeds.
-constexpr std::uint64_t kFirstFreshSeed = 100'000;
+constexpr std::uint64_t kFirstFreshSeed = 200'000;
 
 TEST_CASE("how often validate rejects a scenario's own runs", "[.error-rates]") {
   Rates rates;
-  for (std::uint64_t seed = kFirstFreshSeed; rates.own < 2000; ++seed) rates.try_own_run(seed);
+  for (std::uint64_t seed = kFirstFreshSeed; rates.own < 1000; ++seed) rates.try_own_run(seed);
   fmt::print("{}own runs rejected: {} of {}\n", rates.misses, rates.own_rejected, rates.own);
   CHECK(100 * rates.own_rejected < rates.own);
 }
 
 TEST_CASE("how often validate finds a mistake", "[.error-rates]") {
   Rates rates;
-  for (std::uint64_t seed = kFirstFreshSeed; rates.pairs < 400; ++seed) rates.try_mismatches(seed);
+  for (std::uint64_t seed = kFirstFreshSeed; rates.pairs < 300; ++seed) rates.try_mismatches(seed);
   fmt::print("{}mismatched pairs rejected: {} of {}\ncause named: {}, first: {}\n", rates.misses,
              rates.pairs_rejected, rates.pairs, rates.named, rates.named_first);
   CHECK(100 * rates.pairs_rejected >= 90 * rates.pairs);

@@ -109,7 +109,9 @@ class Contest {
     if (real < kLeastExplained * (real_surprise(run) - own_surprises(run).median())) return false;
     const Sample at_home = leads(fresh(rival, run, lineup_.learnt_from()));
     if (real < std::min(at_home.quantile(0.1), at_home.median() / 2)) return false;
-    const std::size_t most = std::min(kMostOwnRuns, kRowsSimulated / evidence_.rows) / evidence_.runs.size();
+    const std::size_t most =
+        std::min(kMostOwnRuns, kRowsSimulated / stated_.ensembles[run]->effort(evidence_.rows)) /
+        evidence_.runs.size();
     return real > leads(fresh(stated_, run, lineup_.learnt_from())).quantile(0.9) &&
            real > leads(fresh(stated_, run, most)).quantile(kOwnRunsOutdone);
   }
@@ -124,7 +126,7 @@ class Contest {
 
 std::vector<Cause> find_better_fit(const Document& document, const Evidence& evidence,
                                    const Comparison& comparison, const std::atomic<bool>* interrupt) {
-  if (evidence.rows == 0 || evidence.rows > kMostRows) return {};
+  if (evidence.rows == 0 || comparison.stated.front()->effort(evidence.rows) > kMostRows) return {};
   const Evidence few = to_diagnose(evidence, comparison);
   return Contest{document, few, comparison, interrupt}.winners();
 }

@@ -269,7 +269,9 @@ Comparison compare(const Scenario& scenario, const Evidence& evidence, Effort ef
 
   for (Stage& stage : stages) {
     if (stage.enough == 0) {
-      const std::size_t affordable = kRowsSimulated / evidence.rows;
+      Ensemble& ensemble = *stage.trials.front().ensemble;
+      ensemble.grow_to(effort.most_simulations > 0 ? 1 : stage.first);
+      const std::size_t affordable = kRowsSimulated / ensemble.effort(evidence.rows);
       stage.enough = std::clamp<std::size_t>(affordable, 99, kEnoughSimulations);
       stage.most = std::clamp(affordable / stage.trials.size(), stage.enough, kMostSimulations);
     }

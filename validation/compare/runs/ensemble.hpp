@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <memory>
 #include <vector>
@@ -26,6 +27,13 @@ class Ensemble {
 
   [[nodiscard]] const std::vector<ObservedRun>& members() const { return members_; }
   [[nodiscard]] const View& view() const { return view_; }
+
+  /// The `rows` of the real run, or more if a simulation is more work than they suggest.
+  [[nodiscard]] std::size_t effort(std::size_t rows) const {
+    return std::max(rows, static_cast<std::size_t>(Sample::of(members_, [](const ObservedRun& run) {
+                                                     return static_cast<double>(run.effort);
+                                                   }).mean()));
+  }
 
   /// What the member with this index runs, as its replication `index + 1`. The first is the prediction.
   [[nodiscard]] Scenario scenario_of(std::size_t index) const;

@@ -81,7 +81,8 @@ struct ObservedRun {
   std::optional<double> subscribers;  // Workers that came up, with or without work.
   std::vector<Reading> depths;        // By probe. NaN where the probe is another real run's.
   std::size_t hidden = 0;             // Messages that were alive during a gap.
-  bool shows_fault = false;           // An execution was killed or redelivered.
+  std::size_t effort = 0;    // Of simulating it, as the executions of an ordinary run that takes as long.
+  bool shows_fault = false;  // An execution was killed or redelivered.
   bool cut_short = false;
 
   [[nodiscard]] std::span<const Attempt> rows_of(std::uint32_t message) const;

@@ -9,6 +9,7 @@ namespace acksim::validation {
 namespace {
 
 constexpr std::size_t kExecutionsOfALoop = 5;
+constexpr std::size_t kExecutionsOfARound = 8;
 constexpr Time kSampleLag = 250ms;
 constexpr Time kUnackedLag = 1s;  // The broker's statistics of consumers are refreshed less often.
 
@@ -109,6 +110,10 @@ class RunRecorder final : public Observer {
     return std::max({executions_, published_, rounds_}) > view_.most_executions;
   }
 
+  [[nodiscard]] std::size_t effort() const {
+    return (rounds_ - std::min<std::size_t>(rounds_, 1)) * kExecutionsOfARound;
+  }
+
   std::vector<Attempt> attempts;
   std::vector<std::pair<std::uint32_t, TaskState>> states;
   DepthProbes depths;
@@ -139,6 +144,7 @@ ObservedRun simulate(const Scenario& scenario, std::int64_t replication, const V
   summary.ready_at_end = result[Metric::Ready];
   summary.subscribers = static_cast<double>(recorder.subscribers.size());
   summary.depths = recorder.depths.finish();
+  summary.effort = recorder.effort();
   summary.cut_short = recorder.overflowed();
   for (ObservedMessage& message : summary.messages) {
     if (message.rows == 0) continue;
