@@ -14,7 +14,8 @@ constexpr std::size_t kRowsSimulated = 600'000;
 constexpr std::size_t kMostOwnRuns = 999;
 constexpr double kLeastLead = 8;             // Over all real runs, in the logarithm of the likelihood.
 constexpr double kLeastExplained = 1.0 / 3;  // Of what is unusual about a run. The model is never perfect.
-constexpr double kOwnRunsOutdone = 0.995;
+constexpr double kChance = 0.005;
+constexpr double kChanceOfEachOfThree = 0.05;
 
 /// A busy machine can pass for a slow network or another type of queue, but not for these.
 bool is_no_matter_of_speed(const Cause& cause) {
@@ -41,9 +42,7 @@ class Contest {
     if (rivals.empty()) return {};
     const Suspect& rival = rivals.front();
     const double lead = (stated_.surprise - rival.surprise) * static_cast<double>(evidence_.runs.size());
-    if (lead < kLeastLead || !matters(rival) ||
-        !in_most_runs([&](std::size_t run) { return wins(rival, run); }))
-      return {};
+    if (lead < kLeastLead || !matters(rival) || !wins(rival)) return {};
     return lineup_.confirmed(rivals, stated_.surprise);
   }
 
@@ -96,9 +95,9 @@ class Contest {
                moves);
   }
 
-  /// On the real run the rival must lead about as it does on its own runs, and as it hardly ever does on
-  /// those of the stated scenario.
-  [[nodiscard]] bool wins(const Suspect& rival, std::size_t run) const {
+  /// The share of the stated scenario's own runs on which the rival leads as it does on this one. It is 1 if
+  /// the rival does not explain the run, or if the two scenarios are too alike to tell.
+  [[nodiscard]] double chance_of_lead(const Suspect& rival, std::size_t run) const {
     const auto leads = [&](std::span<const ObservedRun> runs) {
       const Likelihood stated = lineup_.likelihood(stated_, run);
       const Likelihood other = lineup_.likelihood(rival, run);
@@ -106,14 +105,23 @@ class Contest {
                         [&](const ObservedRun& one) { return stated.surprise(one) - other.surprise(one); });
     };
     const double real = leads({&evidence_.runs[run].summary, 1}).median();
-    if (real < kLeastExplained * (real_surprise(run) - own_surprises(run).median())) return false;
-    const Sample at_home = leads(fresh(rival, run, lineup_.learnt_from()));
-    if (real < std::min(at_home.quantile(0.1), at_home.median() / 2)) return false;
-    const std::size_t most =
-        std::min(kMostOwnRuns, kRowsSimulated / stated_.ensembles[run]->effort(evidence_.rows)) /
-        evidence_.runs.size();
-    return real > leads(fresh(stated_, run, lineup_.learnt_from())).quantile(0.9) &&
-           real > leads(fresh(stated_, run, most)).quantile(kOwnRunsOutdone);
+    const double at_home = leads(fresh(rival, run, lineup_.learnt_from())).median();
+    const double unusual = real_surprise(run) - own_surprises(run).median();
+    if (real < kLeastExplained * std::max(at_home, unusual) ||
+        real < leads(fresh(stated_, run, lineup_.learnt_from())).median() + kLeastLead)
+      return 1;
+    const std::size_t affordable = kRowsSimulated / stated_.ensembles[run]->effort(evidence_.rows);
+    const Sample own = leads(fresh(stated_, run, std::min(kMostOwnRuns, affordable) / evidence_.runs.size()));
+    if (at_home <= own.quantile(1 - kChanceOfEachOfThree)) return 1;
+    const auto as_large = std::ranges::count_if(own.values(), [&](double lead) { return lead >= real; });
+    return static_cast<double>(as_large) / static_cast<double>(own.size());
+  }
+
+  [[nodiscard]] bool wins(const Suspect& rival) const {
+    std::vector<double> chances(evidence_.runs.size());
+    for (std::size_t run = 0; run < chances.size(); ++run) chances[run] = chance_of_lead(rival, run);
+    return in_most_runs([&](std::size_t run) { return chances[run] < kChance; }) ||
+           (chances.size() >= 3 && std::ranges::max(chances) < kChanceOfEachOfThree);
   }
 
   const Evidence& evidence_;

@@ -102,6 +102,13 @@ class RunRecorder final : public Observer {
     if (fact.kind == FactKind::Stored) states.emplace_back(fact.message, fact.state);
   }
 
+  [[nodiscard]] Interest interest() const override {
+    using enum FactKind;
+    const Interest of_depths{view_.probes.empty() ? FactKinds{} : FactKinds{Depth}};
+    if (view_.totals_only) return of_depths;
+    return of_depths | recorder_.interest() | Interest{{Published, Started, WorkerReady, Stored}};
+  }
+
   [[nodiscard]] bool has_seen_enough() const override {
     ++rounds_;
     return overflowed() || (awaited_ > 0 && settled_ == awaited_);
