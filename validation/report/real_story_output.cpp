@@ -3,6 +3,7 @@
 
 #include "study/explain/render.hpp"
 #include "study/text/table.hpp"
+#include "study/text/words.hpp"
 #include "validation/report/real_story.hpp"
 
 namespace acksim::validation {
@@ -46,7 +47,7 @@ std::string render(const RealStories& stories, text::Format format) {
   for (const RealStory& story : stories.stories) {
     text::Table table{{{"time"}, {"what the records show", text::Align::Left}}};
     for (const auto& [time, sentences] : story.steps)
-      table.add_row({fmt::format("{:.3f} s", seconds(time)), sentences});
+      table.add_row({text::instant_in_column(time), sentences});
     out += '\n' + text::paragraph(story.headline) + '\n' + table.render();
   }
   return out;
