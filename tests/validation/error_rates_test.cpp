@@ -243,11 +243,12 @@ TEST_CASE("how often validate rejects a scenario's own runs", "[.error-rates]") 
 
 TEST_CASE("how often validate finds a mistake", "[.error-rates]") {
   Rates rates;
-  for (std::uint64_t seed = kFirstFreshSeed; seed < kFirstFreshSeed + 1800; ++seed) rates.try_mismatches(seed);
+  for (std::uint64_t seed = kFirstFreshSeed; seed < kFirstFreshSeed + 1600; ++seed)
+    rates.try_mismatches(seed);
   fmt::print("{}mismatched pairs rejected: {} of {}\ncause named: {}, first: {}\n", rates.misses,
              rates.pairs_rejected, rates.pairs, rates.named, rates.named_first);
-  CHECK(100 * rates.pairs_rejected >= 90 * rates.pairs);
-  CHECK(100 * rates.named >= 90 * rates.pairs_rejected);
+  CHECK(100 * rates.pairs_rejected >= 98 * rates.pairs);
+  CHECK(100 * rates.named >= 95 * rates.pairs);
 }
 
 }  // namespace

@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::size_t kExecutionsOfALoop = 5;
 constexpr std::size_t kExecutionsOfARound = 8;
+constexpr std::size_t kLeastEffortAllowed = 16'000;  // A few jobs may lie among days of polls.
 constexpr Time kSampleLag = 250ms;
 constexpr Time kUnackedLag = 1s;  // The broker's statistics of consumers are refreshed less often.
 
@@ -114,7 +115,8 @@ class RunRecorder final : public Observer {
     return overflowed() || (awaited_ > 0 && settled_ == awaited_);
   }
   [[nodiscard]] bool overflowed() const {
-    return std::max({executions_, published_, rounds_}) > view_.most_executions;
+    return std::max(executions_, published_) > view_.most_executions ||
+           effort() > std::max(view_.most_executions, kLeastEffortAllowed);
   }
 
   [[nodiscard]] std::size_t effort() const {
