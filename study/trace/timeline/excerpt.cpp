@@ -22,11 +22,7 @@ void Excerpt::add(const Item& item) {
   if (room_ > 0) spend(item.to);
 }
 
-void Excerpt::add(const Depth& depth) {
-  if (!expects_window_) {
-    before_recent_[depth.queue] = depth;
-    return;
-  }
+void Excerpt::keep(const Depth& depth) {
   if (room_ == 0) return set_aside(depth);
   timeline_.depths.push_back(depth);
   before_recent_[depth.queue] = depth;

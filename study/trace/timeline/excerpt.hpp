@@ -24,7 +24,11 @@ class Excerpt {
 
   /// Items come in order of their ends, and depths among them in order of time.
   void add(const Item& item);
-  void add(const Depth& depth);
+  void add(const Depth& depth) {
+    if (expects_window_) return keep(Depth{depth});
+    before_recent_[depth.queue].ready = depth.ready;
+    before_recent_[depth.queue].unacked = depth.unacked;
+  }
 
   [[nodiscard]] bool is_open() const { return room_ > 0; }
 
@@ -39,6 +43,7 @@ class Excerpt {
   void finish();
 
  private:
+  [[gnu::noinline]] void keep(const Depth& depth);
   void spend(Time now);
   void set_aside(const std::variant<Item, Depth>& entry);
   void forget_oldest();

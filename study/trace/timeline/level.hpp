@@ -18,6 +18,7 @@ class Level {
   [[nodiscard]] std::uint32_t count() const { return count_; }
 
   void set(std::uint32_t count, Time now) {
+    if (count == count_) return;
     if (now > bin_end_) [[unlikely]] {
       close_bins(now);
     }

@@ -76,9 +76,22 @@ Interest TimelineRecorder::interest() const {
 }
 
 void TimelineRecorder::note(const Fact& fact) {
+  // About half of all the facts that it hears are depths.
+  if (fact.kind != FactKind::Depth) return note_other(fact);
+  const std::uint32_t lane = lane_of(lane_of_queue_, fact.queue);
+  if (lane == kNone) return;
+  ready_[lane].set(fact.ready, fact.time);
+  unacked_[lane].set(fact.unacked, fact.time);
+  excerpt_.add(Depth{lane, fact.ready, fact.unacked, fact.time});
+}
+
+[[gnu::noinline]] void TimelineRecorder::note_other(const Fact& fact) {
   if (fact.kind == FactKind::Published || fact.kind == FactKind::Settled) follow_light(fact);
-  if (fact.kind != FactKind::Depth) note_message(fact);
-  if (!plan_.has_parents) return note_lanes(fact);
+  note_message(fact);
+  plan_.has_parents ? note_with_parent(fact) : note_lanes(fact);
+}
+
+[[gnu::noinline]] void TimelineRecorder::note_with_parent(const Fact& fact) {
   if (fact.kind == FactKind::Published && fact.parent != 0) parents_[fact.message] = fact.parent;
   Fact with_parent = fact;
   if (const auto parent = parents_.find(fact.message); parent != parents_.end())
@@ -104,8 +117,8 @@ void TimelineRecorder::follow_light(const Fact& fact) {
   excerpt_.expect_window(spotlight_.is_on(), fact.time);
 }
 
-void TimelineRecorder::note_lanes(const Fact& fact) {
-  if (const std::uint32_t lane = lane_of(lane_of_queue_, fact.queue); lane != kNone) note_queue(fact, lane);
+inline void TimelineRecorder::note_lanes(const Fact& fact) {
+  if (fact.kind == FactKind::Requeued || fact.kind == FactKind::Dropped) note_queue(fact);
   if (const std::uint32_t lane = lane_of(lane_of_worker_, fact.worker); lane != kNone)
     workers_[lane].note(fact);
 }
@@ -141,15 +154,10 @@ void TimelineRecorder::look_at(const Fact& fact, std::string_view label, std::si
   excerpt_.look_at(fact.message, fmt::format("message {} ({})", fact.message, label), fact.time);
 }
 
-void TimelineRecorder::note_queue(const Fact& fact, std::uint32_t lane) {
-  if (fact.kind == FactKind::Depth) {
-    ready_[lane].set(fact.ready, fact.time);
-    unacked_[lane].set(fact.unacked, fact.time);
-    excerpt_.add(Depth{lane, fact.ready, fact.unacked, fact.time});
-  } else if (fact.kind == FactKind::Requeued || fact.kind == FactKind::Dropped) {
-    excerpt_.add(
-        item_at(fact, fact.kind == FactKind::Dropped ? ItemKind::Dropped : ItemKind::Requeued, lane, kNone));
-  }
+[[gnu::noinline]] void TimelineRecorder::note_queue(const Fact& fact) {
+  const ItemKind kind = fact.kind == FactKind::Dropped ? ItemKind::Dropped : ItemKind::Requeued;
+  if (const std::uint32_t lane = lane_of(lane_of_queue_, fact.queue); lane != kNone)
+    excerpt_.add(item_at(fact, kind, lane, kNone));
 }
 
 }  // namespace acksim::report

@@ -30,12 +30,14 @@ class TimelineRecorder final : public Observer {
   void finish();
 
  private:
+  void note_other(const Fact& fact);
+  void note_with_parent(const Fact& fact);
   void follow_light(const Fact& fact);
   void note_lanes(const Fact& fact);
   void note_message(const Fact& fact);
   void note_harm(const Fact& fact, bool is_lost);
   void look_at(const Fact& fact, std::string_view label, std::size_t& windows_left);
-  void note_queue(const Fact& fact, std::uint32_t lane);
+  void note_queue(const Fact& fact);
   [[nodiscard]] std::size_t later_room() const;
 
   Timeline& timeline_;
