@@ -113,7 +113,7 @@ class Explorer::Expansion {
     };
     if (!moment.beside_point) inject(FaultKind::WorkerKilled);
     inject(FaultKind::ConnectionLost);
-    if (moment.later > 0) return;
+    if (moment.is_brief || moment.later > 0) return;
     if (!moment.point && may_strike_broker_) std::ranges::for_each(broker_kinds_, inject);
     if (moment.point) inject(FaultKind::ChildKilled);
     for (std::uint32_t message = 1; !moment.beside_point && moment.running >> message != 0; ++message) {

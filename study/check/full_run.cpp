@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "study/check/work_meter.hpp"
 #include "study/simulation/simulation.hpp"
 
 namespace acksim::check {
@@ -29,7 +30,7 @@ class HarmCounter final : public Observer {
       add(flaw_of_broken_workflow(fact.reason, scenario_), fact.task,
           {1, fact.other_message != 0 ? fact.other_message : fact.message});
     if (!recorded_.has(fact.kind)) return;
-    ++result_.facts;
+    work_.count_fact();
     MessageRecord& record = open_[fact.message];
     record.note(fact);
     if (fact.kind == FactKind::Started && record.executions > run_.most_executions && !over_limit_)
@@ -39,10 +40,14 @@ class HarmCounter final : public Observer {
     open_.erase(fact.message);
   }
 
-  [[nodiscard]] bool has_seen_enough() const override { return result_.facts > most_facts_ || over_limit_; }
+  [[nodiscard]] bool has_seen_enough() const override {
+    work_.count_look();
+    return work_.facts() > most_facts_ || over_limit_;
+  }
 
   FullRun finish(const Ending& ending) && {
     result_.ending = ending;
+    result_.facts = work_.facts();
     std::vector<Loop> loops = ending.loops;
     if (over_limit_ && loops.empty()) loops.push_back(*over_limit_);
     for (const Loop& loop : loops)
@@ -95,6 +100,7 @@ class HarmCounter final : public Observer {
   std::vector<Victims> unfinished_;                        // By task.
   std::optional<Loop> over_limit_;
   bool has_tolerated_loss_ = false;
+  WorkMeter work_;
   FullRun result_;
 };
 

@@ -158,10 +158,12 @@ class FullSearch {
     baseline =
         run_in_full(part.reduced.scenario, {.most_facts = budget_.injected, .listener = &trials}, options_);
     result_.is_shortened = result_.is_shortened || part.is_shortened;
-    // The runs as written stop at `until`, and so cannot tell a message that is stuck from one that waits.
+    // The runs as written stop at `until`, and so cannot tell a message that is stuck or loops from one
+    // that takes long.
     FullRun stuck = baseline;
     std::erase_if(stuck.harms, [&](const auto& harm) {
-      return part.from > 0s || harm.first.first.harm != Harm::Stranded;
+      const Harm kind = harm.first.first.harm;
+      return kind != Harm::Endless && (part.from > 0s || kind != Harm::Stranded);
     });
     record(stuck, {std::make_shared<const Scenario>(part.reduced.scenario), 1, "no fault is needed"});
     return baseline.is_finished() ? trials.rounds(options_) : std::vector<std::vector<Trial>>{};

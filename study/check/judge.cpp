@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "study/check/moments.hpp"
 #include "study/topology/handling.hpp"
 
 namespace acksim::check {
@@ -223,10 +224,9 @@ void MessageLog::end(const Ending& ending) {
 }
 
 bool MessageLog::only_repeats(const MessageLog& baseline) const {
-  constexpr std::uint32_t kLongEnough = 50;
   if (records_.size() < baseline.records_.size()) return false;
   std::uint32_t looping = 0;
-  std::uint32_t finished = kLongEnough;
+  std::uint32_t finished = kMostExecutions;
   for (std::uint32_t message = 1; message <= records_.size(); ++message) {
     const MessageRecord& record = records_[message - 1];
     const MessageRecord before = baseline.record_of(record.job, message);

@@ -118,13 +118,15 @@ void MomentFinder::close_interval(WorkerId worker, Time end, bool at_point) {
   const Time begin = std::max(state.changed, struck_);
   if (end <= begin + 1ns || in_late_execution_) return;
   const bool beside_point = at_point || state.at_point;
-  if (beside_point && (state.running == 0 || end - begin < kLongInterval)) return;
-  const std::int64_t later = std::min((end - begin) / kSpacing, kMostLaterTimes);
+  const bool is_brief = beside_point && (state.running == 0 || end - begin < kLongInterval);
+  if (is_brief && state.at_point) return;
+  const std::int64_t later = is_brief ? 0 : std::min((end - begin) / kSpacing, kMostLaterTimes);
   for (std::int64_t index = 0; index <= later; ++index) {
     found_.push_back({.worker = worker,
                       .time = round_between(begin + (end - begin) / (later + 1) * index, end),
                       .running = state.running,
                       .beside_point = beside_point,
+                      .is_brief = is_brief,
                       .later = static_cast<std::uint32_t>(index)});
   }
 }

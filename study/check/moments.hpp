@@ -19,6 +19,7 @@ struct Moment {
   Time time{};
   std::uint64_t running = 0;  // At a time: the worker's running messages, one bit for each number.
   bool beside_point = false;  // A kill here would be the same as one at a neighbouring point.
+  bool is_brief = false;      // Only a lost connection differs from one at the point that follows.
   std::uint32_t later =
       0;  // Past the first time of an interval, only the time of the worker's return differs.
   std::size_t facts_before = 0;  // Of a point.

@@ -24,7 +24,8 @@ void Runner::run(const Trial& trial, Seek seek) {
   }
   set_up_faults(trial, scenario_);
   seek_ = seek;
-  facts_ = 0;
+  work_ = {};
+  may_stop_at_loops_ = baseline_ != nullptr && baseline_->is_endless() && trial.arrivals.empty();
   fingerprint_ = 0;
   is_over_limit_ = false;
   log_.begin();
@@ -48,13 +49,14 @@ Interest Runner::interest() const {
 }
 
 bool Runner::has_seen_enough() const {
-  return is_over_limit_ || (baseline_ != nullptr && baseline_->is_endless() && log_.only_repeats(*baseline_));
+  work_.count_look();
+  return is_over_limit_ || (may_stop_at_loops_ && log_.only_repeats(*baseline_));
 }
 
 void Runner::note(const Fact& fact) {
   using enum FactKind;
   if (fact.kind == Depth) return;
-  ++facts_;
+  work_.count_fact();
   if (fact.execution > reduced_.most_executions) is_over_limit_ = true;
   if (seek_ == Seek::NextMoments) {
     moments_.note(fact, situations_.size());

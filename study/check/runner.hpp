@@ -5,6 +5,7 @@
 
 #include "study/check/judge.hpp"
 #include "study/check/situations.hpp"
+#include "study/check/work_meter.hpp"
 #include "study/simulation/simulation.hpp"
 
 namespace acksim::check {
@@ -46,7 +47,7 @@ class Runner final : private Observer {
   [[nodiscard]] const Situations& situations() const { return situations_; }
 
   /// A measure of the work that the run took.
-  [[nodiscard]] std::int64_t facts() const { return facts_; }
+  [[nodiscard]] std::int64_t facts() const { return work_.facts(); }
 
   /// The same for two runs in which the same things happened in the same order, whatever their times.
   [[nodiscard]] std::uint64_t fingerprint() const { return fingerprint_; }
@@ -67,7 +68,8 @@ class Runner final : private Observer {
   MomentFinder moments_;
   Situations situations_;
   std::uint64_t fingerprint_ = 0;
-  std::int64_t facts_ = 0;
+  WorkMeter work_;
+  bool may_stop_at_loops_ = false;
   bool is_over_limit_ = false;
 };
 

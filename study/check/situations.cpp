@@ -60,6 +60,7 @@ void Situations::note_message(const Fact& fact) {
     case RetryPublished: ++each.retries; break;
     case Committed: each.effects = fact.first ? 1 : 2; break;
     case ExternalEffect: each.external_effects = fact.first ? 1 : 2; break;
+    case Dropped: each.was_dropped = true; break;
     case Ended:
       if (fact.outcome != Outcome::Killed) each.outcomes |= 1U << static_cast<unsigned>(fact.outcome);
       break;
@@ -68,8 +69,8 @@ void Situations::note_message(const Fact& fact) {
   if (fact.kind == Settled && !has_ties_) return replace(each.hash, 0);
   std::uint64_t hash =
       stir(each.injected, std::uint64_t{fact.message} << 32 | static_cast<std::uint64_t>(fact.kind));
-  for (const std::uint32_t part :
-       {each.executions, each.returns, each.retries, each.effects, each.external_effects, each.outcomes})
+  for (const std::uint32_t part : {each.executions, each.returns, each.retries, each.effects,
+                                   each.external_effects, each.outcomes, std::uint32_t{each.was_dropped}})
     hash = stir(hash, part);
   replace(each.hash, hash);
 }

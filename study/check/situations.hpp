@@ -46,6 +46,7 @@ class Situations {
     std::uint32_t effects = 0;
     std::uint32_t external_effects = 0;
     std::uint32_t outcomes = 0;  // One bit for each way in which an execution has ended, but for a kill.
+    bool was_dropped = false;    // A copy of it.
     std::uint64_t hash = 0;      // Its part of `past_`.
   };
   struct Step {

@@ -150,6 +150,15 @@ TEST_CASE("on Redis a pop under way loses a message", "[check]") {
   CHECK(settings_in(report.cure) == Settings{"broker.kind=rabbitmq"});
 }
 
+TEST_CASE("on Redis a cut between a fetch and an early ack runs the task twice", "[check]") {
+  const Scenario scenario = safe_but({"broker.kind=redis", "workers.w.settings.task_acks_late=false",
+                                      "tasks.job.unique_key=false", "tasks.job.duration=5ms"});
+  const CheckReport report = check_safety(
+      scenario,
+      {.faults = 1, .remedies = false, .kinds = {FaultKind::ConnectionLost}, .full_workload = false});
+  CHECK(broken_by(report, FaultKind::ConnectionLost, Property::NoDuplicate) == 1);
+}
+
 TEST_CASE("a stated grace period decides whether a deploy loses tasks", "[check]") {
   const auto deploy_loses = [](const std::string& grace) {
     const Scenario scenario =

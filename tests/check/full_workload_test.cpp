@@ -123,6 +123,13 @@ TEST_CASE("a fleet that scales to zero leaves tasks stuck", "[check]") {
   CHECK(remedy_of(first_violation(report)) == Texts{"workers.w.autoscale.min=1"});
 }
 
+TEST_CASE("a loop that outlasts `until` is blamed on no fault", "[check]") {
+  const Scenario scenario = Document::load("incidents/autoscaler-kills-busy").cell(0).scenario;
+  const CheckReport report =
+      check_safety(scenario, {.faults = 1, .remedies = false, .properties = {Property::Ends}});
+  CHECK(report.verdicts.front().fewest_faults(Property::Ends) == 0);
+}
+
 TEST_CASE("a long workload gets its faults in its rush hour", "[check]") {
   const Scenario scenario =
       scenario_with(kBusyConsumers, {"queues.jobs.arguments.x-max-length=100", "tasks.job.count=none",
