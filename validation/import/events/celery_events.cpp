@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "models/formats/input_error.hpp"
-#include "validation/import/json.hpp"
-#include "validation/import/readers.hpp"
+#include "validation/import/events/readers.hpp"
+#include "validation/import/traces/json.hpp"
 
 namespace acksim::validation {
 namespace {

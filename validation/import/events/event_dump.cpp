@@ -2,9 +2,10 @@
 
 #include "models/formats/quantity.hpp"
 #include "study/text/words.hpp"
-#include "validation/import/events/lines.hpp"
-#include "validation/import/readers.hpp"
+#include "validation/import/events/readers.hpp"
+#include "validation/import/events/task_label.hpp"
 #include "validation/import/traces/clock.hpp"
+#include "validation/import/traces/lines.hpp"
 
 namespace acksim::validation {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "validation/import/json.hpp"
-#include "validation/import/readers.hpp"
+#include "validation/import/events/readers.hpp"
+#include "validation/import/traces/json.hpp"
 
 namespace acksim::validation {
 namespace {

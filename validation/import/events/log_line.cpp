@@ -7,8 +7,9 @@
 
 #include "models/formats/quantity.hpp"
 #include "models/formats/syntax.hpp"
-#include "validation/import/events/lines.hpp"
+#include "validation/import/events/task_label.hpp"
 #include "validation/import/traces/clock.hpp"
+#include "validation/import/traces/lines.hpp"
 
 namespace acksim::validation {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "validation/import/events/report.hpp"
-#include "validation/import/json.hpp"
+#include "validation/import/traces/json.hpp"
 
 // The lines of a worker's log, in Celery's own format, an application's, or a collector's around either.
 namespace acksim::validation {

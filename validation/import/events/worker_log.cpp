@@ -6,9 +6,9 @@
 #include <fmt/format.h>
 
 #include "study/text/words.hpp"
-#include "validation/import/events/lines.hpp"
 #include "validation/import/events/log_line.hpp"
-#include "validation/import/readers.hpp"
+#include "validation/import/events/readers.hpp"
+#include "validation/import/traces/lines.hpp"
 
 namespace acksim::validation {
 namespace {

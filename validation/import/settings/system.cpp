@@ -9,8 +9,8 @@
 #include "models/formats/quantity.hpp"
 #include "models/frameworks/celery/translation/translation.hpp"
 #include "study/text/words.hpp"
-#include "validation/import/json.hpp"
 #include "validation/import/settings/inspect.hpp"
+#include "validation/import/traces/json.hpp"
 
 namespace acksim::validation {
 namespace {

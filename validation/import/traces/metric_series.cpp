@@ -8,9 +8,9 @@
 
 #include "models/formats/csv.hpp"
 #include "models/formats/quantity.hpp"
-#include "validation/import/events/lines.hpp"
-#include "validation/import/json.hpp"
 #include "validation/import/traces/clock.hpp"
+#include "validation/import/traces/json.hpp"
+#include "validation/import/traces/lines.hpp"
 
 namespace acksim::validation {
 namespace {

@@ -4,8 +4,8 @@
 #include "models/formats/csv.hpp"
 #include "models/formats/quantity.hpp"
 #include "models/formats/syntax.hpp"
-#include "validation/import/readers.hpp"
 #include "validation/import/traces/clock.hpp"
+#include "validation/import/traces/tables.hpp"
 #include "validation/import/traces/words.hpp"
 
 namespace acksim::validation {

@@ -7,10 +7,10 @@
 #include "models/formats/csv.hpp"
 #include "models/formats/quantity.hpp"
 #include "models/formats/suggest.hpp"
-#include "validation/import/readers.hpp"
 #include "validation/import/text_stream.hpp"
 #include "validation/import/traces/clock.hpp"
 #include "validation/import/traces/columns.hpp"
+#include "validation/import/traces/tables.hpp"
 #include "validation/import/traces/words.hpp"
 
 namespace acksim::validation {

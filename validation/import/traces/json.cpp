@@ -1,4 +1,4 @@
-#include "validation/import/json.hpp"
+#include "validation/import/traces/json.hpp"
 
 #include <algorithm>
 #include <map>

@@ -8,11 +8,12 @@
 
 #include "models/formats/input_error.hpp"
 #include "models/formats/quantity.hpp"
-#include "validation/import/folder.hpp"
-#include "validation/import/readers.hpp"
+#include "validation/import/events/readers.hpp"
+#include "validation/import/inputs/folder.hpp"
 #include "validation/import/text_stream.hpp"
 #include "validation/import/traces/dashboard.hpp"
 #include "validation/import/traces/metric_series.hpp"
+#include "validation/import/traces/tables.hpp"
 
 namespace acksim::validation {
 namespace {

@@ -7,16 +7,8 @@
 #include "validation/import/source.hpp"
 #include "validation/import/traces/draft.hpp"
 
-// One reader for each format of measurements, and the test that tells it from the file's opening.
+// One reader for each format of Celery's records, and the test that tells it from the file's opening.
 namespace acksim::validation {
-
-bool has_table_header(std::string_view text);
-/// Returns another order of day and month, if a late date shows that it must be read again with that.
-std::optional<DateOrder> read_table(const Source& source, const ReadOptions& options, DateOrder order,
-                                    Draft& draft);
-
-/// The events.csv of a recording. It adds to runs that are already there.
-void read_run_events(const Source& source, Measurements& measurements);
 
 bool opens_with_celery_event(const Source& source);
 void read_celery_events(const Source& source, TaskEvents& events);

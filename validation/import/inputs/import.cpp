@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "study/run/attempt_rows.hpp"
-#include "validation/import/folder.hpp"
+#include "validation/import/inputs/folder.hpp"
 #include "validation/import/scenario/scenario_maker.hpp"
 #include "validation/import/source.hpp"
 

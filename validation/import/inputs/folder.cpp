@@ -1,4 +1,4 @@
-#include "validation/import/folder.hpp"
+#include "validation/import/inputs/folder.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,8 +7,8 @@
 
 #include <fmt/format.h>
 
-#include "validation/import/readers.hpp"
 #include "validation/import/settings/inspect.hpp"
+#include "validation/import/traces/tables.hpp"
 
 namespace acksim::validation {
 namespace {

@@ -3,12 +3,8 @@
 #include <algorithm>
 #include <string_view>
 
-#include <boost/spirit/home/x3.hpp>
-
-#include "validation/import/events/report.hpp"
 #include "validation/import/text_stream.hpp"
 
-// What a worker's log and the event dump have in common.
 namespace acksim::validation {
 
 /// Calls `visit` with each line until it returns false.
@@ -35,23 +31,6 @@ bool any_line(std::string_view text, const auto& test) {
     return !found;
   });
   return found;
-}
-
-/// Takes "name[id]" or "name(id)" off the front of the text.
-inline bool take_task(std::string_view& text, char open, char close, Report& report) {
-  namespace x3 = boost::spirit::x3;
-  const auto into = [](std::string_view& field) {
-    return [&field](auto& context) { field = {x3::_attr(context).begin(), x3::_attr(context).end()}; };
-  };
-  const char* position = text.data();
-  const char* const end = text.data() + text.size();
-  if (!x3::parse(position, end,
-                 x3::raw[+(x3::char_ - open)][into(report.task)] >> open >>
-                     x3::raw[+(x3::char_ - close - ' ')][into(report.id)] >> close >> *x3::lit(' '))) {
-    return false;
-  }
-  text = {position, end};
-  return true;
 }
 
 }  // namespace acksim::validation
