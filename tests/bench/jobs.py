@@ -139,7 +139,7 @@ def commands() -> Iterator[Job]:
 def checks() -> Iterator[Job]:
     """`check`"""
 
-    def checking(tasks: int) -> Work:
+    def checking(kinds: int, tasks: int) -> Work:
         settings = acksim.Scenario(HERE / "scenarios" / "celery.toml").to_dict()
         queues = [f"q{number}" for number in range(max(tasks // 10, 1))]
         settings["until"] = "1h"
@@ -148,7 +148,7 @@ def checks() -> Iterator[Job]:
             f"task{number}": {
                 "queue": queues[number % len(queues)],
                 "arrivals": {"poisson": "0.05/s"},
-                "duration": {"exponential": f"{200 + number}ms"},
+                "duration": {"exponential": f"{200 + number % kinds}ms"},
             }
             for number in range(tasks)
         }
@@ -156,7 +156,8 @@ def checks() -> Iterator[Job]:
         acksim.Scenario(settings).save("wide.toml")
         return Work(command("check", Path("wide.toml")), partial(acksim.check, "wide.toml", jobs=1))
 
-    yield Job("Ten tasks to a queue, two faults", checking, 30, "tasks", tiny=1)
+    yield Job("Ten tasks to a queue, alike but for their names", partial(checking, 1), 30, "tasks", tiny=1)
+    yield Job("… each with its own duration", partial(checking, 30), 3, "tasks", tiny=None)
 
 
 def growth() -> Iterator[Job]:
