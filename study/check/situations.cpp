@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 #include <utility>
 
 namespace acksim::check {
@@ -78,11 +79,10 @@ void Situations::note_message(const Fact& fact) {
 void Situations::end() {
   std::uint64_t later = 0;
   Time next = steps_.empty() ? Time{} : steps_.back().time;
-  for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
+  for (Step& step : steps_ | std::views::reverse) {
     // Only a long pause can bring a timeout near.
-    const auto pause =
-        static_cast<std::uint64_t>((std::exchange(next, step->time) - step->time) / kLongPause);
-    later = step->future = stir(later, step->future + std::bit_width(pause));
+    const auto pause = static_cast<std::uint64_t>((std::exchange(next, step.time) - step.time) / kLongPause);
+    later = step.future = stir(later, step.future + std::bit_width(pause));
   }
 }
 
