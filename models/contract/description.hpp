@@ -189,6 +189,7 @@ struct Recycling {
   std::int64_t after_growth =
       kUnlimited;           // Bytes beyond those of a fresh child, at its peak. May be negative.
   double stall_chance = 0;  // That the replacement waits for the pool's next tick.
+  double stall_chance_if_grown = 0;
   Time tick{};
 };
 

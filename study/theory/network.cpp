@@ -95,10 +95,12 @@ double recycling_of(const Scenario& scenario, const Recycling& recycling, double
   if (!scenario.timing.draws_biasing_races()) return replacement / tasks;
   const double tick = seconds(recycling.tick);
   const double life = tasks * slot + replacement;
-  const double between_stalls = life / recycling.stall_chance;
+  const double chance = tasks < static_cast<double>(recycling.after_tasks) ? recycling.stall_chance_if_grown
+                                                                           : recycling.stall_chance;
+  const double between_stalls = life / chance;
   const double until_tick = tick / -std::expm1(-tick / between_stalls) - between_stalls;
   const double stall = 1 / (1 / until_tick + siblings / life);
-  return (replacement + recycling.stall_chance * stall) / tasks;
+  return (replacement + chance * stall) / tasks;
 }
 
 }  // namespace

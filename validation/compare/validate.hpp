@@ -9,7 +9,7 @@
 
 #include "models/scenario/document.hpp"
 #include "study/text/fields.hpp"
-#include "validation/compare/validation.hpp"
+#include "validation/compare/runs/validation.hpp"
 #include "validation/import/measurements.hpp"
 
 namespace acksim::validation {

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "study/report/page.hpp"
-#include "validation/compare/validation.hpp"
+#include "validation/compare/runs/validation.hpp"
 
 namespace acksim::validation {
 

@@ -12,6 +12,7 @@ constexpr Time kMingle = 1s;
 
 /// How often a child that has run its share of tasks is replaced only at the pool's tick.
 constexpr double kRecyclingStalls = 27.0 / 53;
+constexpr double kGrownChildStalls = 12.0 / 14;  // One that has passed its limit of memory.
 
 QueueId first_to_refuse_shared_window(const Description& description) {
   const auto found = std::ranges::find_if(description.queues, &QueueRules::refuses_shared_window);
@@ -63,6 +64,7 @@ WorkerRules Kind::describe(const Description& description, const WorkerGroup& gr
                     .has_biasing_race = settings.worker_max_tasks_per_child != kUnlimited,
                     .recycling = {.after_tasks = settings.worker_max_tasks_per_child,
                                   .stall_chance = kRecyclingStalls,
+                                  .stall_chance_if_grown = kGrownChildStalls,
                                   .tick = kPoolTick},
                     .cost_profile = release.costs};
   if (rules.has_transient_queue && !broker.permits_transient_queues)

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "validation/compare/validation.hpp"
+#include "validation/compare/runs/validation.hpp"
 
 // A validation in words, for the terminal and for the page. Nothing is wrapped or escaped here.
 namespace acksim::validation {

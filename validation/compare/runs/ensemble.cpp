@@ -13,11 +13,11 @@ namespace {
 
 struct Machine {
   double cost_scale;
-  double
-      load;  // The share of the most delay that it adds. Below 0, it is quieter than the one that was timed.
+  /// The share of the most delay that it adds. Below 0, it is quieter than the one that was timed.
+  double load;
   std::optional<double> stall_chance;
-  double start_spread;  // A share of the stated. One script may start all workers, whose timers are then in
-                        // step.
+  /// A share of the stated. One script may start all workers, whose timers are then in step.
+  double start_spread;
 };
 
 // Costs double on a loaded machine, and a quarter of the dead children then wait for the pool's tick.
@@ -35,6 +35,8 @@ constexpr std::array<Machine, 9> kMachines{{{2.2, 1, 0.25, 0.9},
 // What the busiest machine adds to a delivery, and again to a job. More would change the load itself.
 constexpr Time kMostDelay = 15ms;
 constexpr double kMostDelayOfAJob = 0.03;
+constexpr double kMostForkDelay =
+    2;  // Forks are all CPU work, and workers that grow together share the cores.
 constexpr double kBootShare = 0.3;
 constexpr Time kMostBootChange = 2500ms;
 constexpr std::size_t kJobsOfADashboard = 1000;  // It counts none, and the list of their times repeats.
@@ -112,6 +114,11 @@ Scenario Ensemble::scenario_of(std::size_t index) const {
   };
   add_to(Cost::QueueToWorker, 0.7);
   add_to(Cost::JobGap, 0.3);
+  if (machine.load > 0) {
+    varied.timing.costs.at(static_cast<std::size_t>(Cost::ChildReplacement)) =
+        CostCurve::flat(scaled(usual_.of(Cost::ChildReplacement),
+                               (1 + kMostForkDelay * machine.load) / scenario_.timing.cost_scale));
+  }
   for (std::size_t task = 0; task < varied.tasks.size(); ++task) {
     Distribution& duration = varied.tasks[task].duration;
     if (duration.kind() == Distribution::Kind::Fixed || duration.kind() == Distribution::Kind::List)

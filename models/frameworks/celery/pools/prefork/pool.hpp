@@ -184,7 +184,7 @@ class Pool {
       port.end_work(*child.delivery, Outcome::Killed, Reason::ChildKilled);
     }
     if (!child.has_reported) child.end = TaskEnd::ChildLost;
-    bury(port, slot, reason, {}, Cost::ChildReplacement);
+    bury(port, slot, reason);
   }
 
   /// All die together, and the pool answers for their tasks without replacing them.
@@ -208,7 +208,7 @@ class Pool {
       if (only_late_acks && !app_.rules_of(*child.delivery).acks_late) continue;
       requests_.cancel(port, *std::exchange(child.delivery, nullptr), reason);
       --busy_;
-      bury(port, slot, reason, {}, Cost::ChildReplacement);
+      bury(port, slot, reason);
     }
   }
 
@@ -277,7 +277,7 @@ class Pool {
 
   /// The child exits by itself, so the main process takes it for idle until it has reaped it.
   [[gnu::noinline]] void recycle(auto port, std::uint32_t slot, Reason reason) {
-    bury(port, slot, reason, {}, Cost::ChildRecycling);
+    bury(port, slot, reason);
     children_.list_idle(slot);
   }
 
@@ -306,11 +306,11 @@ class Pool {
     port.end_work(delivery, Outcome::Timeout, Reason::HardTimeLimit);
     child.end = TaskEnd::HardLimit;
     const Time killed = replacer_.occupy(port.now(), kTermToKill);
-    bury(port, slot, Reason::HardTimeLimit, killed - port.now(), Cost::TimeLimitReplacement);
+    bury(port, slot, Reason::HardTimeLimit, killed - port.now());
     port.at(killed, ChildLost{id_, slot, child.life});
   }
 
-  [[gnu::noinline]] void bury(auto port, std::uint32_t slot, Reason reason, Time dying, Cost replacement) {
+  [[gnu::noinline]] void bury(auto port, std::uint32_t slot, Reason reason, Time dying = {}) {
     Child& child = children_[slot];
     port.note(FactKind::ChildDied, {.reason = reason, .worker = id_, .slot = slot});
     port.on_child_gone(id_, slot);
@@ -326,7 +326,7 @@ class Pool {
              .has_reported = child.has_reported,
              .is_dead = true};
     requests_.memory().end_child(slot);
-    replacer_.on_exit(port, slot, child.life, port.now() + dying, replacement);
+    replacer_.on_exit(port, slot, child.life, port.now() + dying, reason);
   }
 
   void take_back_queued(Child& child) {

@@ -7,6 +7,7 @@
 
 #include "models/contract/worker_spec.hpp"
 #include "models/frameworks/celery/app.hpp"
+#include "models/protocol/records.hpp"
 #include "sim/branchless.hpp"
 
 namespace acksim::celery::prefork {
@@ -44,10 +45,9 @@ class Replacer {
 
   /// Sometimes the pool cannot reap the child yet, and the slot stays empty until its next tick, or until
   /// another child exits.
-  void on_exit(auto port, std::uint32_t slot, Stamp life, Time exits, Cost replacement) {
-    const bool stalls = replacement == Cost::ChildRecycling
-                            ? port.biasing_race(spec_.rules->recycling.stall_chance)
-                            : port.race(port.description().scenario.timing.stall_chance);
+  void on_exit(auto port, std::uint32_t slot, Stamp life, Time exits, Reason reason) {
+    const bool stalls = draw_stall(port, reason);
+    const Cost replacement = cost_after(reason);
     // A replacement ends with the fork. Before it, the child is still on its way out.
     const Time whole = port.cost(*spec_.costs, replacement);
     const Time forking = replacement == Cost::ChildReplacement
@@ -82,6 +82,25 @@ class Replacer {
     Time forking;
     bool is_stalled;
   };
+
+  static Cost cost_after(Reason reason) {
+    if (reason == Reason::MaxTasksPerChild || reason == Reason::MaxMemoryPerChild)
+      return Cost::ChildRecycling;
+    return reason == Reason::HardTimeLimit ? Cost::TimeLimitReplacement : Cost::ChildReplacement;
+  }
+
+  /// It is likelier where the main process has sent the last signal itself, and so is awake to see the exit.
+  [[nodiscard]] bool draw_stall(auto port, Reason reason) const {
+    constexpr double kAfterTimeLimit = 17.0 / 46;
+    const Recycling& recycling = spec_.rules->recycling;
+    const double after_death = port.description().scenario.timing.stall_chance;
+    switch (reason) {
+      case Reason::MaxTasksPerChild: return port.biasing_race(recycling.stall_chance);
+      case Reason::MaxMemoryPerChild: return port.biasing_race(recycling.stall_chance_if_grown);
+      case Reason::HardTimeLimit: return port.race(std::max(after_death, kAfterTimeLimit));
+      default: return port.race(after_death);
+    }
+  }
 
   void reap_stalled(auto port, Time time) {
     stalled_until_ = -kNever;
