@@ -11,15 +11,15 @@ class NumberedStore {
  public:
   Record& operator[](std::uint32_t number) { return records_[number]; }
 
-  std::uint32_t take(const Record& record) {
-    if (unused_.empty()) {
-      records_.push_back(record);
+  /// The record is as its last holder left it.
+  std::uint32_t take() {
+    if (unused_.empty()) [[unlikely]] {
+      records_.emplace_back();
       unused_.reserve(records_.capacity());
       return static_cast<std::uint32_t>(records_.size() - 1);
     }
     const std::uint32_t number = unused_.back();
     unused_.pop_back();
-    records_[number] = record;
     return number;
   }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <cstring>
 #include <list>
 #include <vector>
 
@@ -32,14 +33,16 @@ class PackedQueue {
     block.used += static_cast<std::size_t>(next - first);
   }
 
-  Record pop() {
+  /// The record is valid until the next pop.
+  const Record& pop() {
     Block& block = blocks_.front();
     const std::uint32_t* next = &block.words[block.read];
+    auto* const bytes = reinterpret_cast<char*>(&last_out_);
     for (std::uint32_t changed = *next++; changed != 0; changed &= changed - 1)
-      last_out_[std::countr_zero(changed)] = *next++;
+      std::memcpy(bytes + std::countr_zero(changed) * sizeof(std::uint32_t), next++, sizeof(std::uint32_t));
     block.read = static_cast<std::size_t>(next - block.words.data());
     if (block.read == block.used) blocks_.pop_front();
-    return std::bit_cast<Record>(last_out_);
+    return last_out_;
   }
 
  private:
@@ -55,7 +58,7 @@ class PackedQueue {
   };
 
   Words last_in_{};
-  Words last_out_{};
+  Record last_out_ = std::bit_cast<Record>(last_in_);
   std::list<Block> blocks_;
 };
 

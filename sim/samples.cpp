@@ -4,8 +4,6 @@
 #include <array>
 #include <bit>
 
-#include <sys/mman.h>
-
 #include "sim/wide_vectors.hpp"
 
 namespace acksim {
@@ -114,13 +112,6 @@ Quantiles select_among_many(Quantiles places, auto for_each, auto count_in) {
 }
 
 }  // namespace
-
-void Samples::ask_for_huge_pages([[maybe_unused]] void* block, [[maybe_unused]] std::size_t bytes) {
-#ifdef __linux__
-  constexpr std::size_t kHugePage = 2 << 20;
-  if (std::align(kHugePage, kHugePage, block, bytes) != nullptr) madvise(block, bytes, MADV_HUGEPAGE);
-#endif
-}
 
 Summary Samples::summarize(std::span<const Samples* const> sets) {
   std::size_t count = 0;

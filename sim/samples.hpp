@@ -52,9 +52,6 @@ class Samples {
  private:
   static Summary summarize_any(std::span<const Samples* const> sets, std::size_t count);
 
-  /// Faulting in small pages one by one takes a twentieth of a long run.
-  static void ask_for_huge_pages(void* block, std::size_t bytes);
-
   /// Grows block by block, since doubling one array would need half as much again while it copies.
   template <class Value>
   class Blocks {
@@ -94,14 +91,12 @@ class Samples {
 
    private:
     static constexpr std::size_t size_of(std::size_t block) {
-      return kFirstBlock << std::min<std::size_t>(2 * block + 2, 17);
+      return kFirstBlock << std::min<std::size_t>(2 * block + 2, 14);
     }
 
     [[gnu::noinline, gnu::cold]] void grow() {
-      if (in_use_ == blocks_.size()) {
+      if (in_use_ == blocks_.size())
         blocks_.push_back(std::make_unique_for_overwrite<Value[]>(size_of(in_use_)));
-        ask_for_huge_pages(blocks_.back().get(), size_of(in_use_) * sizeof(Value));
-      }
       next_ = blocks_[in_use_].get();
       end_ = next_ + size_of(in_use_);
       full_size_ += size_of(in_use_++);

@@ -37,7 +37,7 @@ class Shelf {
     const auto line = levels_.find(level);
     if (line == levels_.end()) return;
     for (int taken = 0; taken < kAtOnce && !line->second.empty(); ++taken, --size_) {
-      const auto [job, rest] = line->second.pop();
+      const auto& [job, rest] = line->second.pop();
       restore(job.copies > 0 ? &port.unpack(job) : nullptr, rest);
     }
     if (line->second.empty()) levels_.erase(line);
@@ -47,7 +47,7 @@ class Shelf {
   void finish(auto port, auto restore) {
     for (auto& [level, line] : levels_) {
       while (!line.empty()) {
-        const auto [job, rest] = line.pop();
+        const auto& [job, rest] = line.pop();
         job.copies > 0 ? port.leave_unfinished(job) : restore(level, rest);
       }
     }

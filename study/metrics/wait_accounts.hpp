@@ -252,6 +252,7 @@ class WaitAccounts {
   std::vector<TaskTotals> tasks_;
   std::vector<Queue> queues_;
   std::vector<NotDue> not_due_;  // A heap, the earliest first.
+  Account blank_;                // Copying it is faster than the `rep stos` that GCC emits for `= {}`.
   NumberedStore<Account> accounts_;
   NumberedStore<Snapshot> snapshots_;
   std::vector<WaitExample> examples_;

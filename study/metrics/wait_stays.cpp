@@ -105,7 +105,7 @@ void WaitAccounts::charge_time_in_worker(MessageNotes& notes, Time from, Time no
   add(notes, WaitCause::NoFreeSlot, now - from - stranded - free);
 }
 
-void WaitAccounts::end_stay(MessageNotes& notes, Time now, WaitCause gap) {
+[[gnu::flatten]] void WaitAccounts::end_stay(MessageNotes& notes, Time now, WaitCause gap) {
   charge(notes, now, gap);
   if (notes.whereabouts == Whereabouts::Stranded) backlog_.count_stranded(notes.queue, -1);
   if (is_backlog(notes.whereabouts)) backlog_.remove(notes.queue, now);
@@ -126,8 +126,10 @@ void WaitAccounts::take_snapshot(MessageNotes& notes) {
   const QueueClocks& clocks = backlog_.clocks(notes.queue);
   std::uint32_t& number = queues_[notes.queue].snapshot;
   const QueueClocks& latest = snapshots_[number].clocks;
-  if (number == 0 || latest.changed() != clocks.changed() || latest.cause() != clocks.cause())
-    number = snapshots_.take({clocks});
+  if (number == 0 || latest.changed() != clocks.changed() || latest.cause() != clocks.cause()) {
+    number = snapshots_.take();
+    snapshots_[number].clocks = clocks;
+  }
   ++snapshots_[number].users;
   notes.mark = Time{number};
 }
@@ -142,7 +144,10 @@ void WaitAccounts::release_snapshot(const MessageNotes& notes) {
 // Accounts.
 
 WaitAccounts::Account& WaitAccounts::account_of(MessageNotes& notes) {
-  if (notes.account == 0) notes.account = accounts_.take({});
+  if (notes.account == 0) {
+    notes.account = accounts_.take();
+    accounts_[notes.account] = blank_;
+  }
   return accounts_[notes.account];
 }
 

@@ -7,6 +7,7 @@
 
 #include "models/contract/kinds.hpp"
 #include "models/contract/phrases.hpp"
+#include "models/formats/quantity.hpp"
 #include "models/settings/follow_ups.hpp"
 #include "study/theory/network.hpp"
 #include "study/topology/handling.hpp"
@@ -14,6 +15,23 @@
 
 namespace acksim::theory {
 namespace {
+
+void add_slowing_limit(const Network& network, TaskId id, Analysis& analysis) {
+  for (std::size_t group = 0; group < network.description.groups.size(); ++group) {
+    const WorkerRules& rules = network.description.groups[group];
+    const Time interval = rules.task(id).token_interval;
+    if (interval == 0s || interval >= rules.oversleep ||
+        !network.scenario.groups[group].takes(network.scenario.tasks[id]))
+      continue;
+    return analysis.gaps.push_back(
+        fmt::format("Theory takes the rate limit of task {} at its stated rate, which holds only while its "
+                    "line is short. "
+                    "Once {} or more messages have joined that line without it emptying, a worker can slow "
+                    "to one message "
+                    "every {}.",
+                    network.scenario.tasks[id].name, rules.oversleeps_from, spell_time(rules.oversleep)));
+  }
+}
 
 void add_task(const Network& network, TaskId id, Analysis& analysis) {
   const Task& task = network.scenario.tasks[id];
@@ -37,6 +55,7 @@ void add_task(const Network& network, TaskId id, Analysis& analysis) {
   }
   theory.executions = journey->executions();
   theory.succeeded = journey->succeeded;
+  add_slowing_limit(network, id, analysis);
   if (task.polls_chords || task.lock) {
     theory.executions = theory.succeeded = kUnknown;
     analysis.gaps.push_back(fmt::format(

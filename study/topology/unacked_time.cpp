@@ -110,7 +110,10 @@ double UnackedEstimator::limited(TaskId task, double work) const {
 
 /// The mean time between two starts of the task in one slot.
 double UnackedEstimator::pace(TaskId task) const {
-  return std::max(limited(task, stats_[task].mean_work), slots() / rate_limit_of(rules_.task(task)));
+  // Under a backlog, a rate limit can be as slow as the worker's oversleep.
+  const Time interval = rules_.task(task).token_interval;
+  const double between_tokens = interval > 0s ? seconds(std::max(interval, rules_.oversleep)) : 0;
+  return std::max(limited(task, stats_[task].mean_work), slots() * between_tokens);
 }
 
 /// The share of the task's queues that the group consumes; 1 if it gets the task only as dead letters.

@@ -20,12 +20,12 @@ void AttemptRecorder::note(const Fact& fact) {
   switch (fact.kind) {
     case FactKind::Published: {
       auto& rows = open_.insert(fact.message);
-      if (rows.size() != 1) rows.resize(1);
-      rows.front() = {.message = fact.message,
+      rows.clear();
+      rows.push_back({.message = fact.message,
                       .task = fact.task,
                       .queue = fact.queue,
                       .published = fact.published,
-                      .parent = fact.parent};
+                      .parent = fact.parent});
       break;
     }
     case FactKind::Started: {

@@ -91,6 +91,18 @@ TEST_CASE("the traffic equations count executions as a run does", "[theory]") {
   CHECK(run[Metric::Succeeded] / run[Metric::Published] == Approx(row.succeeded).epsilon(0.03));
 }
 
+TEST_CASE("theory says where a rate limit can be slower than it states", "[theory]") {
+  const auto warns = [](const std::string& pool, const std::string& limit) {
+    const Scenario scenario = scenario_with(kTextbookQueue, {"workers.w={kind='celery', pool='" + pool + "'}",
+                                                             "tasks.job.options.rate_limit=" + limit});
+    return std::ranges::any_of(theory::analyse(scenario).gaps,
+                               [](const std::string& gap) { return gap.ends_with("one message every 1s."); });
+  };
+  CHECK(warns("prefork", "20/s"));
+  CHECK_FALSE(warns("prefork", "30/m"));
+  CHECK_FALSE(warns("gevent", "20/s"));
+}
+
 TEST_CASE("the stability limit is the rate at which an overloaded run finishes messages", "[theory]") {
   struct Row {
     std::vector<std::string> overrides;
@@ -105,7 +117,7 @@ TEST_CASE("the stability limit is the rate at which an overloaded run finishes m
       Row{{"workers.w.count=6", "resources.cores={kind='cpu', capacity=1.5}",
            "tasks.job.uses={resource='cores'}"},
           "resources.cores"},
-      Row{{"workers.w={kind='celery', count=2}", "tasks.job.options.rate_limit=20/s"},
+      Row{{"workers.w={kind='celery', count=2}", "tasks.job.options.rate_limit=30/m"},
           "the rate limit of tasks.job"},
       Row{{"workers.w={kind='celery', concurrency=4}", "timing.overheads=measured"}, "workers.w"},
       Row{{"workers.w={kind='celery', concurrency=2}", "broker.kind=redis", "timing.overheads=measured"},

@@ -16,7 +16,7 @@ namespace {
 /// What a setting or one of the worker's own keys decides, as `key_of_flag` names it.
 std::string subject_of(std::string_view key) {
   std::string name = setting_name(key).modern;
-  if (name == "worker_concurrency") return "concurrency";
+  if (name == std::string_view{"worker_concurrency"}) return "concurrency";
   if (name == "worker_pool") return "pool";
   return name;
 }
