@@ -152,6 +152,12 @@ std::string setting_behind(const WaitExample& example, const RunResult& result, 
       if (scenario.has_broker_fault()) return "faults, where the broker holds its publishers up";
       if (rules.is_cooperative && topology::has_cpu(scenario))
         return fmt::format("pool = {}, where nothing starts while a task computes", rules.pool);
+      if (rules.recycling.after_tasks != kUnlimited ||
+          (rules.recycling.after_growth != kUnlimited && rules.has_biasing_race)) {
+        const Reason limit =
+            rules.recycling.after_tasks != kUnlimited ? Reason::MaxTasksPerChild : Reason::MaxMemoryPerChild;
+        return wording.setting(limit, fact) + ", where a task can be given to a child that is being replaced";
+      }
       return scenario.broker.network_delay > 0s
                  ? "network_delay = " + spell_time(scenario.broker.network_delay)
                  : "timing.overheads";

@@ -75,8 +75,6 @@ def test_the_report_of_check_has_every_word_that_it_prints(tmp_path):
     def words_of(text):
         return set(re.findall(r"[a-z_]+", text.lower()))
 
-    headings = (
-        "time what happens and the setting behind it; bounds; the story is that of; beside the costs above"
-    )
+    headings = "time what happens and the setting behind it; bounds; the story is that of; what else it costs"
     assert words_of(printed) - words_of(page.replace("\\n", " ")) - words_of(headings) == set()
     assert re.search(r"^By: +(.*)", printed, re.MULTILINE)[1] in page

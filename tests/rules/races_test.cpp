@@ -52,6 +52,16 @@ TEST_CASE("The same for a child that has run its share of tasks", "[rules]") {
              {Started, "{time}", "0 1", "0 5", 27.0 / 53});
 }
 
+TEST_CASE("The same for a child that has passed its limit of memory", "[rules]") {
+  check_race(early_ack("tasks.job.arrivals.burst = 2; workers.a.settings.worker_max_memory_per_child = 1"),
+             {Started, "{time}", "0 1", "0 5", 12.0 / 14});
+}
+
+TEST_CASE("The same after a hard time limit", "[rules]") {
+  check_race(early_ack("tasks.job.arrivals.burst = 2; tasks.job.options.time_limit = 0.5"),
+             {Started, "{time}", "0 0.6", "0 5", 17.0 / 46});
+}
+
 TEST_CASE("A ready message takes the place that a requeue frees", "[rules]") {
   check_race(
       plain(
