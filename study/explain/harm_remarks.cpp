@@ -87,7 +87,12 @@ std::string count_clause(const CommonCause& cause, const HarmWords& words, bool 
 std::string cause_clause(const Harm& harm, const RunResult& result, const Narrator& narrator) {
   if (is_in_loop(result, harm.first_message)) return "it goes round without end";
   if (narrator.is_settled(harm.first_message)) return narrator.cause(harm.first_message, harm.kind);
-  if (harm.cause.reason == Reason::None) return "its story gives the cause";
+  if (harm.cause.reason == Reason::None) {
+    // Nothing went wrong for the message itself, so it ran only once.
+    const bool is_repeat =
+        harm.kind == HarmKind::DuplicateEffect || harm.kind == HarmKind::DuplicateExternalEffect;
+    return is_repeat ? "another message had carried the same job" : "`acksim explain` gives the cause";
+  }
   std::string clause{text_of(harm.cause.reason).clause};
   if (harm.cause.signalled_for != Reason::None)
     clause += fmt::format(", because {}", text_of(harm.cause.signalled_for).clause);
