@@ -1,5 +1,7 @@
 #include "validation/import/load/priorities.hpp"
 
+#include <algorithm>
+#include <array>
 #include <map>
 #include <tuple>
 
@@ -33,6 +35,17 @@ std::vector<Receipt> first_receipts(const TracedRun& traced) {
   return receipts;
 }
 
+/// When the oldest messages of a task were published. One or two can be late for other reasons, such as a
+/// worker that took them as it stopped, so only a message that passes all of these overtakes.
+struct Oldest {
+  std::array<Time, 3> published{kNever, kNever, kNever};
+
+  void add(Time time) {
+    published.back() = std::min(published.back(), time);
+    std::ranges::sort(published);
+  }
+};
+
 /// What the messages of one task did while those of another waited.
 struct Contest {
   int overtook = 0;
@@ -45,23 +58,24 @@ std::vector<std::uint8_t> find_priority_levels(const TracedRun& traced) {
   const std::vector<Receipt> receipts = first_receipts(traced);
   std::map<std::pair<TaskId, TaskId>, Contest> contests;
   std::vector<std::uint32_t> overtakers;  // Of their own task's messages.
-  // Backwards, so that those which a worker is yet to get are known. Only the oldest of each task matters.
-  std::map<TaskId, Time> waiting;
+  // Backwards, so that those which a worker is yet to get are known. Only the oldest few of each task matter.
+  std::map<TaskId, Oldest> waiting;
   for (auto receipt = receipts.rbegin(); receipt != receipts.rend(); ++receipt) {
     if (receipt != receipts.rbegin() &&
         std::tie(receipt->worker, receipt->queue) != std::tie(receipt[-1].worker, receipt[-1].queue))
       waiting.clear();
-    std::erase_if(waiting, [&](const auto& other) { return other.second + kPublishLag > receipt->time; });
+    std::erase_if(waiting, [&](const auto& other) {
+      return other.second.published.front() + kPublishLag > receipt->time;
+    });
     const TaskId task = traced.task(receipt->number);
     const Time published = traced.arrival(receipt->number);
     for (const auto& [other, oldest] : waiting) {
-      const bool overtakes = oldest + kPublishLag < published;
+      const bool overtakes = oldest.published.back() + kPublishLag < published;
       ++contests[{task, other}].was_served;
       contests[{task, other}].overtook += overtakes ? 1 : 0;
       if (overtakes && other == task) overtakers.push_back(receipt->number);
     }
-    Time& oldest = waiting.try_emplace(task, published).first->second;
-    oldest = std::min(oldest, published);
+    waiting[task].add(published);
   }
 
   // A task is above another that it overtakes, and that is hardly ever served while it waits.
