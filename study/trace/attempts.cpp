@@ -49,7 +49,7 @@ void AttemptRecorder::note(const Fact& fact) {
     case FactKind::Settled: {
       auto& rows = open_.at(fact.message);
       for (Attempt& row : rows) row.fate = fact.fate;
-      sink_({rows.data(), rows.size()});
+      sink_(rows);
       open_.erase(fact.message);
       break;
     }

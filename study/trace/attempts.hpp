@@ -3,8 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <span>
-
-#include <boost/container/small_vector.hpp>
+#include <vector>
 
 #include "study/trace/observer.hpp"
 #include "study/trace/serial_map.hpp"
@@ -40,7 +39,7 @@ class AttemptRecorder final : public Observer {
 
  private:
   Sink sink_;
-  SerialMap<boost::container::small_vector<Attempt, 1>> open_;
+  SerialMap<std::vector<Attempt>> open_;
 };
 
 }  // namespace acksim
