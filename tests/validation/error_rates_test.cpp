@@ -247,7 +247,7 @@ TEST_CASE("how often validate finds a mistake", "[.error-rates]") {
     rates.try_mismatches(seed);
   fmt::print("{}mismatched pairs rejected: {} of {}\ncause named: {}, first: {}\n", rates.misses,
              rates.pairs_rejected, rates.pairs, rates.named, rates.named_first);
-  CHECK(100 * rates.pairs_rejected >= 98 * rates.pairs);
+  CHECK(100 * rates.pairs_rejected >= 99 * rates.pairs);
   CHECK(100 * rates.named >= 95 * rates.pairs);
 }
 
