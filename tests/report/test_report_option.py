@@ -77,4 +77,4 @@ def test_the_report_of_check_has_every_word_that_it_prints(tmp_path):
 
     headings = "time what happens and the setting behind it; bounds; the story is that of; what else it costs"
     assert words_of(printed) - words_of(page.replace("\\n", " ")) - words_of(headings) == set()
-    assert re.search(r"^By: +(.*)", printed, re.MULTILINE)[1] in page
+    assert re.search(r"^Caused by: +(.*)", printed, re.MULTILINE)[1] in page

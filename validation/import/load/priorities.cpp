@@ -36,7 +36,7 @@ std::vector<Receipt> first_receipts(const TracedRun& traced) {
 }
 
 /// When the oldest messages of a task were published. One or two can be late for other reasons, such as a
-/// worker that took them as it stopped, so only a message that passes all of these overtakes.
+/// worker that took them as it stopped, so only passing all of these shows that there are priorities.
 struct Oldest {
   std::array<Time, 3> published{kNever, kNever, kNever};
 
@@ -70,10 +70,10 @@ std::vector<std::uint8_t> find_priority_levels(const TracedRun& traced) {
     const TaskId task = traced.task(receipt->number);
     const Time published = traced.arrival(receipt->number);
     for (const auto& [other, oldest] : waiting) {
-      const bool overtakes = oldest.published.back() + kPublishLag < published;
+      const auto passes = [published](Time older) { return older + kPublishLag < published; };
       ++contests[{task, other}].was_served;
-      contests[{task, other}].overtook += overtakes ? 1 : 0;
-      if (overtakes && other == task) overtakers.push_back(receipt->number);
+      contests[{task, other}].overtook += passes(oldest.published.back()) ? 1 : 0;
+      if (other == task && passes(oldest.published.front())) overtakers.push_back(receipt->number);
     }
     waiting[task].add(published);
   }
