@@ -148,6 +148,7 @@ struct Measurements {
   Coverage coverage;
   bool anchored = false;  // Times count from the scenario's zero; otherwise from each run's first record.
   bool from_celery = false;
+  bool may_miss_receipts = false;        // Then a redelivery can look like a first delivery.
   std::string celery_version;            // Where the records tell it.
   Time skew{};                           // The most by which two of the clocks are seen to differ.
   std::vector<MeasuredTraffic> traffic;  // Of dashboards.

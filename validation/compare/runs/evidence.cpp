@@ -175,8 +175,7 @@ Evidence gather_evidence(const Scenario& scenario, const Measurements& measureme
                              .by_task = scenario.tasks.size() == 1 || matcher.tells_tasks_apart(),
                              .copies_race = !Description{scenario}.broker.notices_deaths},
                     .tasks = matcher.by_name()};
-  // Events show only a second receipt, and a worker that is stopping reports no first one.
-  evidence.view.coverage.redelivered &= !measurements.from_celery;
+  evidence.view.coverage.redelivered &= !measurements.may_miss_receipts;
   const auto opening_rows = [opening](const MeasuredRun& run) {
     return std::span{run.attempts.begin(),
                      std::ranges::upper_bound(run.attempts, opening, {}, &Attempt::message)};

@@ -112,6 +112,7 @@ Measurements read_celerys_records(std::span<const Source* const> sources,
   events.finish();
   Measurements measurements = draft.finish();
   measurements.from_celery = true;
+  measurements.may_miss_receipts = true;  // A worker that is stopping reports none.
   return measurements;
 }
 
