@@ -126,7 +126,9 @@ test("an error shows at its line, and goes when it is mended", async (context) =
 test("names stay text", async (context) => {
   const page = await open(context, "#lesson=unacked&guess=1");
   await write(page, markup);
+  await settled(page);
   await page.getByLabel("Prefetch", { exact: true }).fill("0");
+  await settled(page);
   await page.getByLabel("Kill <b>w2", { exact: true }).click();
   await page.locator(".canvas .glyph.killed").waitFor();
   assert.equal(await hasInjectedElement(page), false);
