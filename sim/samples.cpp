@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <type_traits>
 
 #include "sim/wide_vectors.hpp"
 
@@ -74,38 +75,96 @@ Quantiles select_in(std::vector<std::uint64_t>& values, Quantiles places) {
   return places;
 }
 
-/// A histogram finds the few buckets that hold the places, and only their values are then compared.
-/// `count_in` sees each value on the way.
-Quantiles select_among_many(Quantiles places, auto for_each, auto count_in) {
-  // A float's leading bits rise with its value. They split each octave into 8 to 256 buckets, by the count.
-  const int dropped_bits = 23 - std::clamp(static_cast<int>(std::bit_width(places.back())) - 8, 3, 8);
-  const auto bucket_of = [dropped_bits](std::uint64_t value) {
-    const auto bits = std::bit_cast<std::uint32_t>(static_cast<float>(static_cast<std::int64_t>(value | 1)));
-    return (bits - std::bit_cast<std::uint32_t>(1.0F)) >> dropped_bits;
-  };
-  std::vector<std::uint32_t> sizes(bucket_of(INT64_MAX) + 1);
-  for_each([&, counts = sizes.data()](std::uint64_t value) {
-    count_in(value);
-    ++counts[bucket_of(value)];
-  });
+/// What one pass over some values tells.
+struct Extent {
+  std::uint64_t least = UINT64_MAX;
+  std::uint64_t most = 0;
+  std::uint64_t low_sum = 0;  // Two halves, so that the sum is exact and cannot overflow.
+  std::uint64_t high_sum = 0;
 
+  template <class Value>
+  void add(std::span<const Value> values) {
+    if (values.empty()) return;
+    using Signed = std::make_signed_t<Value>;  // Every processor can compare several of these at a time.
+    auto low = static_cast<Signed>(values[0]);
+    Signed high = low;
+    for (const Value value : values) {
+      low = std::min(low, static_cast<Signed>(value));
+      high = std::max(high, static_cast<Signed>(value));
+      low_sum += value & INT32_MAX;
+      if constexpr (sizeof(Value) > 4) high_sum += value >> 31;
+    }
+    least = std::min(least, static_cast<std::uint64_t>(low));
+    most = std::max(most, static_cast<std::uint64_t>(high));
+  }
+
+  [[nodiscard]] double sum() const {
+    return static_cast<double>(high_sum) * 0x1p31 + static_cast<double>(low_sum);
+  }
+};
+
+/// Sorts values roughly, by how far they lie above the least. That has the first bucket to itself, since many
+/// messages wait for no more than their way to a worker.
+class Buckets {
+ public:
+  Buckets(std::uint64_t least, std::size_t count)
+      : least_(least), dropped_bits_(23 - std::clamp(static_cast<int>(std::bit_width(count)) - 8, 3, 8)) {}
+
+  /// A float's leading bits rise with its value. They split each octave into 8 to 256 buckets, by the count.
+  template <class Value>
+  [[nodiscard]] std::uint32_t of(Value value) const {
+    const auto above = static_cast<std::make_signed_t<Value>>(value - static_cast<Value>(least_));
+    const auto bits = std::bit_cast<std::uint32_t>(static_cast<float>(above) + 1);
+    return (bits - std::bit_cast<std::uint32_t>(1.0F)) >> dropped_bits_;
+  }
+
+  /// Calls `visit` with each value and its bucket. Those are worked out beforehand, several at a time.
+  template <class Value>
+  void for_each(std::span<const Value> values, auto visit) const {
+    std::array<std::uint32_t, 128>
+        buckets;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled at once.
+    while (!values.empty()) {
+      const std::size_t count = std::min(values.size(), buckets.size());
+      for (std::size_t place = 0; place < count; ++place) buckets[place] = of(values[place]);
+#pragma GCC unroll 4
+      for (std::size_t place = 0; place < count; ++place) visit(values[place], buckets[place]);
+      values = values.subspan(count);
+    }
+  }
+
+ private:
+  std::uint64_t least_;
+  int dropped_bits_;
+};
+
+/// A histogram finds the few buckets that hold the places, and only their values are then compared.
+Quantiles select_among_many(Quantiles places, const Extent& extent, auto for_each_block) {
+  const Buckets buckets{extent.least, places.back() + 1};
+  const auto for_each = [&](auto visit) {
+    for_each_block([&](auto block) { buckets.for_each(block, visit); });
+  };
+  std::vector<std::uint32_t> sizes(buckets.of(extent.most) + 1);
+  for_each([counts = sizes.data()](std::uint64_t /*value*/, std::uint32_t bucket) { ++counts[bucket]; });
+
+  // One value stands for all of the first bucket.
+  std::vector<std::uint64_t> values{extent.least};
   std::vector<std::uint8_t> wanted(sizes.size());
   std::uint64_t passed = 0;
-  std::uint64_t kept = 0;
+  std::uint64_t kept = 1;
   for (std::size_t bucket = 0, which = 0; which < places.size(); ++bucket) {
     for (; which < places.size() && places[which] < passed + sizes[bucket]; ++which) {
-      wanted[bucket] = 1;
-      places[which] -= passed - kept;
+      wanted[bucket] = bucket > 0 ? 1 : 0;
+      places[which] = bucket > 0 ? places[which] - passed + kept : 0;
     }
     passed += sizes[bucket];
     kept += wanted[bucket] != 0 ? sizes[bucket] : 0;
   }
 
-  std::vector<std::uint64_t> values;
-  values.reserve(kept);
-  for_each([&, is_wanted = wanted.data()](std::uint64_t value) {
-    if (is_wanted[bucket_of(value)] != 0) [[unlikely]] {
-      values.push_back(std::uint64_t{value});
+  values.resize(kept);
+  std::uint64_t* next = values.data() + 1;
+  for_each([&next, is_wanted = wanted.data()](std::uint64_t value, std::uint32_t bucket) {
+    if (is_wanted[bucket] != 0) [[unlikely]] {
+      *next++ = value;
     }
   });
   return select_in(values, places);
@@ -126,36 +185,21 @@ Summary Samples::summarize(std::span<const Samples* const> sets) {
 
 [[gnu::noinline, gnu::flatten]] Summary Samples::summarize_any(std::span<const Samples* const> sets,
                                                                std::size_t count) {
-  const auto for_each = [&](auto visit) {
-    const auto visit_block = [&](auto block) {
-      for (const std::uint64_t value : block) visit(value);
-    };
+  const auto for_each_block = [&](auto visit) {
     for (const Samples* set : sets) {
-      set->short_.for_each_block(visit_block);
-      set->long_.for_each_block(visit_block);
+      set->short_.for_each_block(visit);
+      set->long_.for_each_block(visit);
     }
   };
+  Extent extent;
+  for_each_block([&](auto block) { extent.add(block); });
+  if (count >= kMany)
+    return summary_of(count, extent.sum(), select_among_many(places_among(count), extent, for_each_block));
 
-  // Two halves, so that the sum is exact and cannot overflow.
-  std::uint64_t low_sum = 0;
-  std::uint64_t high_sum = 0;
-  const auto add_up = [&](std::uint64_t value) {
-    low_sum += value & INT32_MAX;
-    high_sum += value >> 31;
-  };
-
-  Quantiles found = places_among(count);
-  if (count < kMany) {
-    std::vector<std::uint64_t> values;
-    values.reserve(count);
-    for_each([&](std::uint64_t value) { values.push_back(value); });
-    std::ranges::for_each(values, add_up);
-    found = select_in(values, found);
-  } else {
-    found = select_among_many(found, for_each, add_up);
-  }
-
-  return summary_of(count, static_cast<double>(high_sum) * 0x1p31 + static_cast<double>(low_sum), found);
+  std::vector<std::uint64_t> values;
+  values.reserve(count);
+  for_each_block([&](auto block) { values.insert(values.end(), block.begin(), block.end()); });
+  return summary_of(count, extent.sum(), select_in(values, places_among(count)));
 }
 
 }  // namespace acksim

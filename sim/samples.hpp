@@ -4,10 +4,10 @@
 #include <array>
 #include <cstdint>
 #include <limits>
-#include <memory>
 #include <span>
 #include <vector>
 
+#include "sim/raw_block.hpp"
 #include "sim/time.hpp"
 
 namespace acksim {
@@ -82,9 +82,9 @@ class Samples {
     [[nodiscard]] const Value* first_block() const { return first_.data(); }
 
     void for_each_block(auto visit) const {
-      visit(std::span{first_}.first(std::min(size(), first_.size())));
+      visit(std::span<const Value>{first_}.first(std::min(size(), first_.size())));
       for (std::size_t block = 0; block < in_use_; ++block) {
-        const Value* const first = blocks_[block].get();
+        const Value* const first = blocks_[block].template as<Value>();
         visit(std::span{first, block + 1 == in_use_ ? next_ : first + size_of(block)});
       }
     }
@@ -95,9 +95,8 @@ class Samples {
     }
 
     [[gnu::noinline, gnu::cold]] void grow() {
-      if (in_use_ == blocks_.size())
-        blocks_.push_back(std::make_unique_for_overwrite<Value[]>(size_of(in_use_)));
-      next_ = blocks_[in_use_].get();
+      if (in_use_ == blocks_.size()) blocks_.emplace_back(size_of(in_use_) * sizeof(Value));
+      next_ = blocks_[in_use_].template as<Value>();
       end_ = next_ + size_of(in_use_);
       full_size_ += size_of(in_use_++);
     }
@@ -106,7 +105,7 @@ class Samples {
     Value* end_ = nullptr;
     std::size_t in_use_ = 0;
     std::size_t full_size_ = 0;
-    std::vector<std::unique_ptr<Value[]>> blocks_;  // After the first.
+    std::vector<RawBlock> blocks_;  // After the first.
     std::array<Value, kFirstBlock> first_{};
   };
 
