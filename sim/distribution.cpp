@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "sim/exponential.hpp"
 #include "sim/logarithm.hpp"
 #include "sim/random.hpp"
 #include "sim/wide_vectors.hpp"
@@ -32,7 +33,8 @@ void fill_lognormal(double median, double shape, std::uint64_t first, std::size_
   std::array<double, kCount> steps;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled at once.
   for (std::size_t place = 0; place < count; ++place) steps[place] = stream.nth(first + place).normal();
   for (std::size_t place = 0; place < count; ++place)
-    values[place] = span_from_nanoseconds(median * std::exp(shape * steps[place]));
+    steps[place] = median * exponential(shape * steps[place]);
+  for (std::size_t place = 0; place < count; ++place) values[place] = span_from_nanoseconds(steps[place]);
 }
 
 }  // namespace
@@ -98,8 +100,10 @@ Distribution Distribution::mixture(std::vector<Distribution> parts, std::vector<
                                          TimeBlock& values) const {
   if (kind_ == Kind::Exponential)
     return draw_exponentials(static_cast<double>(scale_.count()), first, stream, values);
-  if (kind_ == Kind::Lognormal)
-    return fill_lognormal(static_cast<double>(scale_.count()), shape_, first, count, stream, values);
+  if (kind_ == Kind::Lognormal) {
+    const auto median = static_cast<double>(scale_.count());
+    return with_wide_vectors([&] { fill_lognormal(median, shape_, first, count, stream, values); });
+  }
   for (std::size_t place = 0; place < count; ++place) values[place] = draw(first + place, stream);
 }
 
