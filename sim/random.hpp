@@ -39,7 +39,14 @@ class Random {
   }
 
   double normal() { return boost::random::normal_distribution<double>{}(*this); }
-  bool chance(double probability) { return uniform() < probability; }
+
+  /// As `uniform() < probability`, in whole numbers so that a loop can vectorise.
+  bool chance(double probability) {
+    const double bound = probability * 0x1p53;
+    const auto whole = static_cast<std::int64_t>(bound);
+    return static_cast<std::int64_t>((*this)() >> 11) < whole + (static_cast<double>(whole) < bound ? 1 : 0);
+  }
+
   std::uint64_t up_to(std::uint64_t most) {
     return boost::random::uniform_int_distribution<std::uint64_t>{0, most}(*this);
   }

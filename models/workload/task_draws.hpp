@@ -99,8 +99,7 @@ class TaskDraws {
 
   /// Whether chance lets this failure of the task strike, given an execution's draws for `Draw::Failure`.
   [[nodiscard]] bool strikes(std::uint32_t failure, const Random& chances) const {
-    const double probability = task_->failures[failure].probability;
-    return probability >= 1 || chances.nth(failure).chance(probability);
+    return chances.nth(failure).chance(task_->failures[failure].probability);
   }
 
  private:
@@ -115,17 +114,11 @@ class TaskDraws {
         static_cast<std::uint32_t>(std::clamp<std::int64_t>(task_->count - first, 1, std::ssize(drawn_)));
     task_->duration.draw(first, drawn_count_, durations_, drawn_);
     need_plans_ = has_stages_ ? UINT32_MAX : 0;
-    if (!can_fail_ || has_stages_) return;
-    std::array<Random, std::tuple_size_v<TimeBlock>> chances;
-    for (std::uint32_t place = 0; place < drawn_count_; ++place)
-      chances[place] = for_execution(Draw::Failure, first + place, 1);
-    std::uint32_t struck = 0;
-    for (std::uint32_t failure = 0; failure < task_->failures.size(); ++failure) {
-      for (std::uint32_t place = 0; place < drawn_count_; ++place)
-        struck |= static_cast<std::uint32_t>(strikes(failure, chances[place])) << place;
-    }
-    need_plans_ = struck;
+    if (can_fail_ && !has_stages_) need_plans_ = struck_from(first);
   }
+
+  /// A bit for each message of a block whose first execution chance lets a failure strike.
+  [[nodiscard]] std::uint32_t struck_from(std::uint32_t first) const;
 
   [[nodiscard]] Random stream(Draw purpose) const { return stream_for(run_, id_, purpose); }
 
