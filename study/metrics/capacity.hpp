@@ -82,16 +82,19 @@ class Capacity {
   [[nodiscard]] const std::vector<Outage>& outages(WorkerId id) const { return outages_[id]; }
   [[nodiscard]] const HeldCountdowns& most_countdowns() const { return most_countdowns_; }
 
-  // These return true if what the worker's group offers may have changed.
+  // These return true if what the worker's group offers may have changed. They do not branch on the worker's
+  // own room, which is chance.
 
   [[gnu::always_inline]] bool take_slot(WorkerId id) {
     Worker& worker = workers_[id];
-    return --worker.room == 0 && --*worker.free_peers == 0;
+    const std::int32_t is_full = --worker.room == 0 ? 1 : 0;
+    return ((*worker.free_peers -= is_full) | worker.room) == 0;
   }
 
   [[gnu::always_inline]] bool free_slot(WorkerId id) {
     Worker& worker = workers_[id];
-    return ++worker.room == 1 && ++*worker.free_peers == 1;
+    const std::int32_t had = worker.room++;
+    return (had | std::exchange(*worker.free_peers, *worker.free_peers + (had == 0 ? 1 : 0))) == 0;
   }
 
   /// A delivery in this worker has come to take up something else.
