@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
-#include "models/brokers/redis/client.hpp"
 #include "models/brokers/redis/database.hpp"
 #include "models/brokers/redis/kind.hpp"
+#include "models/brokers/redis/pops.hpp"
 #include "models/brokers/redis/windows.hpp"
 #include "models/contract/connection.hpp"
 #include "models/contract/events.hpp"
@@ -25,16 +25,6 @@ class Broker {
     Entry* entry;
     Reason reason;
   };
-  struct PopArrives {
-    static constexpr bool kIsFrequent = true;
-    WorkerId worker;
-    Stamp connection;
-  };
-  struct AnswerArrives {
-    static constexpr bool kIsFrequent = true;
-    WorkerId worker;
-    Stamp connection;
-  };
   using Events = TypeList<PopArrives, AnswerArrives, Push, FirstSweep, Sweep>;
 
   static constexpr bool kIsPulled = true;
@@ -43,28 +33,22 @@ class Broker {
 
   Broker(const Description& description, std::span<const WorkerSpec> workers)
       : database_(description.queues.size(), priority_steps(description.scenario)),
-        waiting_(description.groups.size()),
-        groups_(description.queues.size()),
+        pops_(description, workers),
         windows_(workers.size()) {
     const Scenario& scenario = description.scenario;
     for (const WorkerSpec& worker : workers) {
-      pop_period_ = 1s + worker.costs->of(Cost::EmptyPopLateness) + 2 * scenario.broker.network_delay;
       clients_.push_back({.costs = worker.costs,
                           .options = &scenario.groups[worker.group].models.get<TransportOptions>(),
                           .group = worker.group,
                           .waiter = {.worker = worker.id},
                           .sweeps = SweepClock{worker}});
-      for (const QueueId queue : worker.queues) {
-        std::vector<std::uint32_t>& groups = groups_[queue];
-        if (groups.empty() || groups.back() != worker.group) groups.push_back(worker.group);
-      }
     }
   }
 
   [[gnu::noinline]] void reset() {
     database_.reset();
     windows_.reset();
-    for (WaitingPops& pops : waiting_) pops.reset();
+    pops_.reset();
     for (Client& client : clients_) {
       client.sweeps.reset();
       client.connection = 0;
@@ -85,7 +69,7 @@ class Broker {
   }
 
   template <class AnySweep>
-    requires requires(AnySweep event) { event.sweeper; }
+  requires requires(AnySweep event) { event.sweeper; }
   [[nodiscard]] bool can_move_a_message(auto /*port*/, AnySweep event) const {
     const Client& client = clients_[event.worker];
     return !database_.unacked().empty() && client.sweeps.is_own(event) && !client.is_frozen;
@@ -105,7 +89,7 @@ class Broker {
 
   [[gnu::noinline]] void expect(auto port, WorkerId worker, Time ready, Time head_start) {
     Client& client = clients_[worker];
-    client.pop_head_start = head_start % pop_period_;
+    client.pop_head_start = head_start % pops_.period();
     client.refused_until = port.now() + port.refused_for(worker);
     client.sweeps.start(port, ready, head_start);
   }
@@ -134,29 +118,15 @@ class Broker {
       unblock_sweeps(port, worker);
     }
     if (!wants_more || (window > 0 && windows_.size(worker) >= window)) {
-      stop_reading(port, client);
-      return true;
-    }
-    client.is_reading = true;
-    if (client.pop == Client::Pop::Waiting && std::exchange(client.pop_lapses, kNever) <= port.now()) {
-      withdraw(client);
-    }
-    if (client.pop == Client::Pop::None) {
-      client.pop = Client::Pop::Sent;
-      port.soon(from + port.trip(client.costs->charge(Cost::PopToBroker)),
-                PopArrives{worker, client.connection});
-    } else if (client.pop == Client::Pop::Unread) {
-      client.pop = Client::Pop::Answered;
-      port.soon(from, AnswerArrives{worker, client.connection});
+      pops_.stop_reading(port, client);
+    } else {
+      Pops::keep_reading(port, client, from);
     }
     return true;
   }
 
   [[nodiscard]] Time next_empty_answer(auto port, WorkerId worker) const {
-    const Client& client = clients_[worker];
-    if (!client.is_reading) return kNever;
-    if (client.pop != Client::Pop::Waiting) return port.now() + pop_period_;
-    return first_tick_after(port.now(), client.pop_began, pop_period_);
+    return pops_.next_empty_answer(port, clients_[worker]);
   }
 
   /// An ack erases the entry, whichever copy made it. A requeue needs the entry, and goes to the back.
@@ -185,13 +155,13 @@ class Broker {
 
   /// A worker that shuts down neither pops nor sweeps.
   void cancel(auto port, WorkerId worker) {
-    stop_reading(port, clients_[worker]);
+    pops_.stop_reading(port, clients_[worker]);
     clients_[worker].sweeps.stop();
   }
 
   void set_frozen(auto port, WorkerId worker, bool is_frozen) {
     clients_[worker].is_frozen = is_frozen;
-    if (is_frozen) stop_reading(port, clients_[worker]);
+    if (is_frozen) pops_.stop_reading(port, clients_[worker]);
   }
 
   /// A worker that closes its channel puts back what it holds, if it can reach Redis. Of one that dies, Redis
@@ -208,7 +178,7 @@ class Broker {
     const bool is_orderly = reason == Reason::ChannelClosed && port.now() >= client.refused_until;
     if (client.pop == Client::Pop::Cut) reason = Reason::ConnectionCut;
     const Client::Pop pop = client.pop;
-    withdraw(client);
+    Pops::withdraw(client);
     if (pop == Client::Pop::Answered || pop == Client::Pop::Unread) {
       Entry& entry = *client.answer.entry;
       if (is_orderly) {
@@ -237,7 +207,7 @@ class Broker {
   [[gnu::noinline]] void go_down(auto port, const BrokerOutage& outage) {
     // All pops end first, so that none gets what another client puts back.
     for (Client& client : clients_) {
-      if (client.pop == Client::Pop::Waiting) withdraw(client);
+      if (client.pop == Client::Pop::Waiting) Pops::withdraw(client);
     }
     for (WorkerId worker = 0; worker < clients_.size(); ++worker) cut(port, worker, Reason::BrokerDown);
     if (outage.kind == BrokerFault::Failover || persistence(port) == Persistence::Aof) return;
@@ -247,7 +217,7 @@ class Broker {
   /// Until its next poll.
   void on_silence(auto port, WorkerId worker) {
     Client& client = clients_[worker];
-    stop_reading(port, client);
+    pops_.stop_reading(port, client);
     if (port.spec(worker).rules->is_blocking) client.sweeps.block(port.now());
   }
 
@@ -258,7 +228,12 @@ class Broker {
   void handle(auto port, Push event) { arrive(port, *event.entry, event.reason); }
 
   void handle(auto port, PopArrives event) {
-    if (event.connection == clients_[event.worker].connection) serve_pop(port, event.worker);
+    Client& client = clients_[event.worker];
+    if (event.connection != client.connection) return;
+    const QueueId queue = database_.choose(client.queues);
+    if (queue == kNone) return pops_.wait(port, client);
+    Pops::answer(port, client, database_.pop(port, queue));
+    database_.note_depth(port, queue);
   }
 
   void handle(auto port, AnswerArrives event) {
@@ -302,7 +277,7 @@ class Broker {
     if (connection == 0) return;
     port.note(FactKind::Disconnected, {.reason = reason, .worker = worker});
     const Client::Pop pop = client.pop;
-    withdraw(client);
+    Pops::withdraw(client);
     client.pop = Client::Pop::Cut;
     if (!is_draining) port.soon(port.now(), ConnectionClosed{worker, connection, Reason::ConnectionCut});
     if (pop != Client::Pop::Answered && pop != Client::Pop::Unread) return;
@@ -316,7 +291,7 @@ class Broker {
 
   void arrive(auto port, Entry& entry, Reason reason) {
     const Envelope& envelope = entry.envelope;
-    const WorkerId taker = take_waiting_pop(port, envelope.queue);
+    const WorkerId taker = pops_.take_waiting(port, clients_, envelope.queue);
     port.note(FactKind::Enqueued, *envelope.job,
               {.reason = reason,
                .delivered_at_once = taker != kNone,
@@ -328,52 +303,8 @@ class Broker {
 
   void push(auto port, Copy copy, bool to_front, WorkerId taker) {
     const QueueId queue = copy.entry->envelope.queue;
-    database_.push(port, copy, to_front);
-    taker != kNone ? send_answer(port, taker, queue) : database_.note_depth(port, queue);
-  }
-
-  /// The worker whose pop has waited longest for this queue, if any.
-  WorkerId take_waiting_pop(auto port, QueueId queue) {
-    while (Waiter* const waiter = oldest_pop(port, queue)) {
-      Client& client = clients_[waiter->worker];
-      withdraw(client);
-      if (client.pop_lapses > port.now()) return waiter->worker;
-    }
-    return kNone;
-  }
-
-  Waiter* oldest_pop(auto port, QueueId queue) {
-    Waiter* oldest = nullptr;
-    for (const std::uint32_t group : groups_[queue]) {
-      Waiter* const first = waiting_[group].first(port.now(), pop_period_);
-      if (first != nullptr && (oldest == nullptr || first->sent < oldest->sent)) oldest = first;
-    }
-    return oldest;
-  }
-
-  void serve_pop(auto port, WorkerId worker) {
-    Client& client = clients_[worker];
-    if (const QueueId queue = database_.choose(client.queues); queue != kNone)
-      return send_answer(port, worker, queue);
-    client.pop = Client::Pop::Waiting;
-    client.pop_began = port.now() - std::exchange(client.pop_head_start, 0s);
-    client.pop_lapses = client.is_reading ? kNever : client.pop_began + pop_period_;
-    waiting_[client.group].add(client.waiter, client.pop_began, pop_period_);
-  }
-
-  void send_answer(auto port, WorkerId worker, QueueId queue) {
-    Client& client = clients_[worker];
-    client.pop = Client::Pop::Answered;
-    client.answer = database_.pop(port, queue);
-    port.note(FactKind::Popped, *client.answer.entry->envelope.job, {.queue = queue, .worker = worker});
-
-    if (client.queues.size() > 1 && client.options->queue_order_strategy == QueueOrder::RoundRobin) {
-      const auto served = std::ranges::find(client.queues, queue);
-      *std::copy(served + 1, client.queues.end(), served) = queue;
-    }
+    taker != kNone ? Pops::answer(port, clients_[taker], copy) : database_.push(port, copy, to_front);
     database_.note_depth(port, queue);
-    port.soon(port.now() + port.trip(client.costs->charge(Cost::QueueToWorker)),
-              AnswerArrives{worker, client.connection});
   }
 
   /// Until the worker reads it, a popped message is neither in a list nor unacked.
@@ -393,16 +324,6 @@ class Broker {
     port.hand_over(delivery);
   }
 
-  void stop_reading(auto port, Client& client) const {
-    if (std::exchange(client.is_reading, false) && client.pop == Client::Pop::Waiting) {
-      client.pop_lapses = first_tick_after(port.now(), client.pop_began + pop_period_, pop_period_);
-    }
-  }
-
-  static void withdraw(Client& client) {
-    if (std::exchange(client.pop, Client::Pop::None) == Client::Pop::Waiting) unlink(client.waiter);
-  }
-
   [[gnu::noinline]] void restore(auto port, Entry& entry, WorkerId worker, Reason reason, bool to_front) {
     if (database_.remove_unacked(entry)) put_back(port, entry, worker, reason, to_front);
   }
@@ -413,7 +334,7 @@ class Broker {
     port.note(
         FactKind::Requeued, job,
         {.reason = reason, .queue = entry.envelope.queue, .worker = worker, .until = entry.envelope.eta});
-    push(port, {&entry, true}, to_front, take_waiting_pop(port, entry.envelope.queue));
+    push(port, {&entry, true}, to_front, pops_.take_waiting(port, clients_, entry.envelope.queue));
   }
 
   /// Returns every entry of the database that is older than this worker's timeout, the newest first.
@@ -444,10 +365,8 @@ class Broker {
   }
 
   Database database_;
-  Time pop_period_ = 1s;
   std::vector<Client> clients_;
-  std::vector<WaitingPops> waiting_;                // By group.
-  std::vector<std::vector<std::uint32_t>> groups_;  // That consume each queue.
+  Pops pops_;
   Windows windows_;
 };
 
