@@ -27,6 +27,8 @@ struct PullPhrases {
   std::string_view came_back;        // The same as a clause: "a sweep put it back".
   std::string_view comes_back;       // The same as the cause of a loop, after "each time".
   std::string_view abandoned;        // After "it was still": unacked, and its worker is gone.
+  std::string_view none_left;        // After "it stays unacked, because": no worker can return it.
+  std::string_view none_will;        // The same, though some that have the pool {pool} are left.
   std::string_view slow_fetch;       // After "a gevent worker": why it fetches late, if it does.
   bool tells_requeue_apart = false;  // From the reject that asked for it.
 };

@@ -187,14 +187,14 @@ class Diagnosis {
     if (requeue.fact.reason == Reason::VisibilityTimeout) {
       const RecordedFact* exit =
           last_of(before(facts_, requeue), FactKind::WorkerExited, FactKind::Delivered);
-      std::string sweep = fmt::format("{} at {}{}", wording_.broker().pull.came_back,
-                                      text::instant(requeue.fact.time), setting_of(requeue));
+      std::string came_back = fmt::format("{} at {}{}", wording_.broker().pull.came_back,
+                                          text::instant(requeue.fact.time), setting_of(requeue));
       const RecordedFact* cut = last_of(before(facts_, requeue), FactKind::Disconnected, FactKind::Delivered);
       if (cut != nullptr &&
           (cut->fact.reason == Reason::ConnectionCut || cut->fact.reason == Reason::BrokerDown))
-        return end_clause(*cut) + " and " + sweep;
-      if (exit == nullptr || exit->fact.kind != FactKind::WorkerExited) return sweep;
-      return worker_death(*exit) + " and " + sweep;
+        return end_clause(*cut) + " and " + came_back;
+      if (exit == nullptr || exit->fact.kind != FactKind::WorkerExited) return came_back;
+      return worker_death(*exit) + " and " + came_back;
     }
     const RecordedFacts earlier = before(facts_, requeue);
     const RecordedFact* reject =

@@ -76,7 +76,7 @@ class Whereabouts {
 
   /// The workers of its queue that were in this state at the end.
   [[nodiscard]] std::vector<WorkerId> workers_of_queue(const Surroundings& surroundings,
-                                                       bool Surroundings::Worker::* state) const {
+                                                       bool Surroundings::Worker::*state) const {
     std::vector<WorkerId> consumers;
     for (WorkerId id = 0; id < wording_.scenario().workers.size(); ++id) {
       if (surroundings.worker(id).*state && topology::consumes(wording_.group_of(id), record_.queue()))
@@ -128,18 +128,15 @@ class Whereabouts {
                          has_consumer ? "no worker will ever take it" : "no worker is left to take it");
     }
     const WorkerId holder = record_.copies().front().worker;
-    if (holder == kNone && has_consumer) {
-      const std::vector<WorkerRules>& groups = wording_.description().groups;
-      if (const auto group = std::ranges::find_if(groups, &WorkerRules::is_cooperative);
-          group != groups.end()) {
-        return fmt::format(
-            "it stays unacked, because no worker will sweep it back: one with pool = {} does not sweep while "
-            "it is idle",
-            group->pool);
-      }
-    }
-    if (holder == kNone) return "it stays unacked, because no worker is left to sweep it back";
-    return fmt::format("{} holds it, and will never go on", wording_.worker(holder));
+    if (holder != kNone) return fmt::format("{} holds it, and will never go on", wording_.worker(holder));
+    const PullPhrases& phrases = wording_.broker().pull;
+    if (phrases.none_left.empty()) return "it stays unacked";
+    const std::vector<WorkerRules>& groups = wording_.description().groups;
+    const auto group = std::ranges::find_if(groups, &WorkerRules::is_cooperative);
+    return "it stays unacked, because " +
+           (has_consumer && group != groups.end()
+                ? fmt::format(fmt::runtime(phrases.none_will), fmt::arg("pool", group->pool))
+                : std::string{phrases.none_left});
   }
 
   const Record& record_;

@@ -51,7 +51,10 @@ const BrokerPhrases& Kind::phrases() const {
                             "back in {queue}.",
                .came_back = "a sweep put it back",
                .comes_back = "a sweep puts it back before it is acked (visibility_timeout)",
-               .abandoned = "unacked and waiting for a sweep"}};
+               .abandoned = "unacked and waiting for a sweep",
+               .none_left = "no worker is left to sweep it back",
+               .none_will =
+                   "no worker will sweep it back: one with pool = {pool} does not sweep while it is idle"}};
   return kPhrases;
 }
 
