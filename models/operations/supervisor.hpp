@@ -214,15 +214,14 @@ class Supervisor {
                                 scenario_.broker.network_delay - 1ns);
   }
 
-  /// Real workers share no phase, so of those that are ready together all but the first get a head start. It
-  /// is the same in every run. The timers of a worker without a loop of its own count from its connection,
-  /// whose time may be stated.
-  Time head_start_of(const WorkerSpec& worker, Time ready, bool is_first_start) {
+  /// Real workers share no phase, so of those that are ready together all but the first get a head start. The
+  /// timers of a worker without a loop of its own count from its connection, whose time may be stated.
+  Time head_start_of(const WorkerSpec& worker, Time ready, bool is_first_start, Random phases) {
     const bool has_stated_start = scenario_.groups[worker.group].start.has_value();
     bool has_company = std::exchange(last_ready_[worker.group], ready) == ready;
     if (is_first_start && worker.rules->has_own_loop) has_company |= worker.id > 0 && !has_stated_start;
     if (is_first_start && !worker.rules->has_own_loop) has_company &= !has_stated_start;
-    return has_company ? scaled(scenario_.timing.start_spread, Random{}.keyed(worker.id).uniform()) : 0s;
+    return has_company ? scaled(scenario_.timing.start_spread, phases.keyed(worker.id).uniform()) : 0s;
   }
 
   void launch(auto port, WorkerId worker, Time ready, Reason reason) {
@@ -230,7 +229,8 @@ class Supervisor {
     process.state = State::Booting;
     process.launched_for = reason;
     process.stamp = port.new_stamp();
-    process.head_start = head_start_of(port.spec(worker), ready, reason == Reason::None);
+    const Random phases = scenario_.timing.draws_everything() ? port.run_draws().keyed(UINT64_MAX) : Random{};
+    process.head_start = head_start_of(port.spec(worker), ready, reason == Reason::None, phases);
     if (reason != Reason::None)
       port.note(FactKind::WorkerLaunched, {.reason = reason, .worker = worker, .until = ready});
     port.expect(worker, ready, process.head_start);

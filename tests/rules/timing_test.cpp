@@ -151,4 +151,18 @@ TEST_CASE(
   CHECK(distinct(timeout.times(FactKind::Disconnected)) == moments);
 }
 
+TEST_CASE("By the same amounts in every run unless timing.jitter = true", "[rules]") {
+  const bool has_jitter = GENERATE(false, true);
+  Times cuts;
+  for (int seed = 1; seed <= 4; ++seed) {
+    const Simulated run{
+        kCeleryWorker,
+        {"seed=" + std::to_string(seed), has_jitter ? "timing.jitter=true" : "timing.jitter=false",
+         "workers.w.count=2", "tasks.job.count=2", "tasks.job.duration=170s",
+         "workers.w.settings.task_acks_late=true", "broker.consumer_timeout=1s", "until=62s"}};
+    cuts.push_back(run.times(FactKind::Disconnected).at(0));
+  }
+  CHECK(distinct(cuts) == (has_jitter ? 4 : 1));
+}
+
 }  // namespace acksim::testing
