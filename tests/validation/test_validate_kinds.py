@@ -227,6 +227,19 @@ def test_a_publisher_off_its_schedule_is_replayed(tmp_path):
     assert (result["verdict"], result["checks"]["replay"]["judgement"]) == ("agrees", "agrees")
 
 
+def test_a_late_publisher_is_allowed_for_where_tasks_publish_tasks(tmp_path):
+    follows = 'publishes = [{ task = "log" }]\n[tasks.log]\nduration = "20ms"\n'
+    scenario = saved(tmp_path, SHOP.replace("[tasks.thumbnail]", follows + "[tasks.thumbnail]"))
+    late = run_of(scenario, "tasks.mail.arrivals.every=325ms")
+    assert validation(scenario, late, "--replications=24")["verdict"] == "agrees"
+
+
+def test_on_a_busy_machine_no_recycled_child_waits_for_the_tick(tmp_path):
+    scenario = saved(tmp_path, SHOP + "settings = { worker_max_tasks_per_child = 5 }\n")
+    result = validation(scenario, run_of(scenario, "timing.jitter=false"), "--replications=24")
+    assert result["verdict"] == "agrees"
+
+
 BACKLOG = """
 until = "10m"
 [queues.jobs]

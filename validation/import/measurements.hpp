@@ -54,7 +54,7 @@ struct MessageTrace {
   Time lost_after = kNever;  // How long it had run when it last lost its child.
   std::uint32_t lost_children = 0;
   std::uint32_t publisher = kNone;  // The same for all that one process sent.
-  bool is_incomplete = false;       // Events of it were lost, so how it ended is missing data.
+  bool is_incomplete = false;       // Events of it were lost, so its history is missing data.
 };
 
 /// The countdown of a retry, where the records state it.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "models/settings/follow_ups.hpp"
 #include "study/simulation/simulation.hpp"
 #include "validation/compare/runs/real_workload.hpp"
 
@@ -88,9 +87,12 @@ void find_missing(RealRun& run, const Scenario& scenario, std::span<const Attemp
 
 Time drift_of(const Scenario& scenario, const RealRun& run, const ObservedRun& predicted) {
   Time drift{};
-  if (has_random_arrivals(scenario) || workload::has_follow_ups(scenario) || !run.view.coverage.numbered)
-    return drift;
-  for (std::size_t task = 0; task < run.summary.by_task.size(); ++task) {
+  if (has_random_arrivals(scenario) || !run.view.coverage.numbered) return drift;
+  // What a task publishes has no stated time.
+  std::vector<bool> follows(run.summary.by_task.size());
+  for (const Attempt& row : predicted.attempts) follows[row.task] = follows[row.task] || row.parent != 0;
+  for (std::size_t task = 0; task < follows.size(); ++task) {
+    if (follows[task]) continue;
     for (std::size_t place = 0; place < run.summary.by_task[task].size(); ++place) {
       const ObservedMessage* real = run.summary.in_place(task, place);
       const ObservedMessage* stated = predicted.in_place(task, place);

@@ -37,6 +37,7 @@ constexpr Time kMostDelay = 15ms;
 constexpr double kMostDelayOfAJob = 0.03;
 constexpr double kMostForkDelay =
     2;  // Forks are all CPU work, and workers that grow together share the cores.
+constexpr double kBusyLoad = 0.5;
 constexpr double kBootShare = 0.3;
 constexpr Time kMostBootChange = 2500ms;
 constexpr std::size_t kJobsOfADashboard = 1000;  // It counts none, and the list of their times repeats.
@@ -53,6 +54,12 @@ Distribution delayed(const Distribution& stated, std::size_t jobs, Time mean, Ra
     lengths[index] = std::max(length * 9 / 10, length + scaled(mean, factor));
   }
   return Distribution::list(std::move(lengths));
+}
+
+bool recycles_children(const Scenario& scenario) {
+  return std::ranges::any_of(Description{scenario}.groups, [](const WorkerRules& group) {
+    return group.recycling.after_tasks != kUnlimited || group.recycling.after_growth != kUnlimited;
+  });
 }
 
 }  // namespace
@@ -73,6 +80,7 @@ Ensemble::Ensemble(Scenario scenario, View view, const RunResult& like, const st
       view_(std::move(view)),
       interrupt_(interrupt),
       is_random_(is_random(scenario_)),
+      recycles_(recycles_children(scenario_)),
       usual_(costs_of(scenario_)) {
   const bool is_counted = like[Metric::Published] > 0;
   double work = 0;
@@ -95,6 +103,8 @@ Scenario Ensemble::scenario_of(std::size_t index) const {
   const Machine& machine = kMachines.at((index - 1 - index / kRound) % kMachines.size());
   varied.timing.cost_scale *= machine.cost_scale;
   varied.timing.stall_chance = machine.stall_chance.value_or(varied.timing.stall_chance);
+  // Where every core is busy, a recycled child has long gone when the pool looks, and its slot never waits.
+  if (recycles_ && machine.load >= kBusyLoad) varied.timing.jitter = false;
   Random draws = draws_of_run(scenario_, static_cast<std::int64_t>(index) + 1).keyed(UINT32_MAX);
   varied.timing.start_spread =
       scaled(varied.timing.start_spread, machine.start_spread * (0.5 + draws.uniform()));

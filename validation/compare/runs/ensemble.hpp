@@ -55,6 +55,7 @@ class Ensemble {
   View view_;
   const std::atomic<bool>* interrupt_;
   bool is_random_;
+  bool recycles_;
   Costs usual_;
   std::vector<std::size_t> jobs_;  // Of each task.
   Time most_delay_{};

@@ -70,6 +70,15 @@ bool breaks_off(const MeasuredRun& run) {
   });
 }
 
+/// Leaves out, on both sides, the messages that ended but have a hole in their history.
+void hide_incomplete(RealRun& run, std::span<const Attempt> rows) {
+  for (const Attempt& row : rows) {
+    if (row.fate == Fate::Unfinished || !run.source->trace_of(row.message).is_incomplete) continue;
+    if (run.view.messages.empty()) run.view.messages.assign(rows.back().message, true);
+    run.view.messages[row.message - 1] = false;
+  }
+}
+
 /// Adds an even choice of the run's samples to the probes, and returns their counts.
 std::vector<double> add_probes(std::vector<Probe>& probes, const Scenario& scenario, const RealRun& run,
                                std::vector<std::string>& notes) {
@@ -212,6 +221,7 @@ Evidence gather_evidence(const Scenario& scenario, const Measurements& measureme
     }
     // Messages that came and went in a gap have no row, and so the later ones have other numbers.
     if (source->gaps.empty()) find_missing(run, scenario, rows, predicted, interrupt);
+    if (source->gaps.empty()) hide_incomplete(run, rows);
     for (const auto& [from, to] : source->gaps) run.view.gaps.emplace_back(from + run.shift, to + run.shift);
     run.view.coverage.numbered = run.view.coverage.numbered && (run.view.gaps.empty() || !source->renumbered);
     if (breaks_off(*source)) run.view.gaps.emplace_back(end_of(*source) + run.shift, kNever);

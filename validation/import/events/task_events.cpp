@@ -32,6 +32,7 @@ void TaskEvents::add(const Report& report) {
   labels_.resize(draft_.ids().names().size());
   TaskLabels& labels = labels_[event.id];
   if (labels.task == kNone) labels.task = draft_.tasks()(report.task);
+  labels.is_replaced |= !report.task.empty() && report.task != draft_.tasks().names()[labels.task];
   if (labels.queue == kNone) labels.queue = draft_.queues()(report.queue);
   if (labels.parent == kNone && report.parent != report.id) labels.parent = draft_.ids()(report.parent);
   labels.expires = std::fmin(labels.expires, report.expires);
@@ -159,6 +160,12 @@ void TaskEvents::finish() {
   if (history.incomplete() > 0) {
     draft_.note(fmt::format("events were lost, so it is not known how {} ended",
                             text::counted(history.incomplete(), "task")));
+  }
+  if (const auto replaced = std::ranges::count_if(labels_, &TaskLabels::is_replaced); replaced > 0) {
+    draft_.note(fmt::format(
+        "{} to another task, as `Task.replace` does; that is not modelled, so the executions of both "
+        "count as those of one message, and the first as killed",
+        text::counted(replaced, "task gave its id", "tasks gave their ids")));
   }
   if (history.drained() > 0) {
     draft_.note(

@@ -47,7 +47,7 @@ void TaskHistory::replay(std::span<const TaskEvent> events, const TaskLabels& la
   }
   trace_.due = draft_.time_or_never(due_);
   trace_.expires = draft_.time_or_never(labels.expires);
-  trace_.is_incomplete = has_lost_its_end(events.back());
+  trace_.is_incomplete = has_lost_its_end(events.back()) || has_lost_a_retry();
   incomplete_ += trace_.is_incomplete ? 1 : 0;
   draft_.trace_of(events.front().id) = trace_;
 }
@@ -187,6 +187,17 @@ bool TaskHistory::has_lost_its_end(const TaskEvent& last) const {
   const bool waits = last.step == Step::Sent || last.step == Step::Retried;
   const double since = last.step == Step::Received ? std::fmax(last.time, last.figure) : last.time;
   return lives_.has_gap_after(last.time) || (!waits && lives_.was_idle_after(last.host, since));
+}
+
+/// Each receipt with one more retry shows that an execution asked for it.
+bool TaskHistory::has_lost_a_retry() const {
+  if (receipts_.empty() || !receipts_.front().stated) return false;
+  const auto [least, most] = std::ranges::minmax(receipts_, {}, &Receipt::retries);
+  const auto may_have_asked = [](const Execution& each) {
+    return each.row.outcome == Outcome::Retry || each.row.outcome == Outcome::Killed ||
+           is_given(each.ran_until);
+  };
+  return std::ranges::count_if(executions_, may_have_asked) < most.retries - least.retries;
 }
 
 }  // namespace acksim::validation

@@ -25,6 +25,7 @@ struct TaskLabels {
   TaskId task = kNone;
   QueueId queue = kNone;
   std::uint32_t parent = kNone;
+  bool is_replaced = false;  // Its reports name more than one task.
   double expires = kAbsent;
 };
 
@@ -40,7 +41,7 @@ class TaskHistory {
 
   /// How many executions were open when their workers began to shut down.
   [[nodiscard]] std::size_t drained() const { return drained_; }
-  /// How many tasks have no ending because events were lost.
+  /// How many tasks lack an ending because events were lost.
   [[nodiscard]] std::size_t incomplete() const { return incomplete_; }
 
  private:
@@ -67,6 +68,7 @@ class TaskHistory {
   void close(Execution& execution, const TaskEvent& event);
   void settle_open(Execution& execution);
   [[nodiscard]] bool has_lost_its_end(const TaskEvent& last) const;
+  [[nodiscard]] bool has_lost_a_retry() const;
 
   const NameTable& hosts_;
   const WorkerLives& lives_;
