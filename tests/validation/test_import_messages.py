@@ -7,6 +7,7 @@ from statistics import mean
 import pytest
 from celery_events import ANSWERS, attempts_of, by_task, event, events_file, events_of, execution, heartbeats
 from importing import imported, rows_of, saved
+from program import acksim
 
 WORKER = '[workers.w]\nkind = "celery"\nconcurrency = 1\nstart = "-5s"\n'
 
@@ -185,3 +186,29 @@ def test_a_success_that_is_reported_at_the_exit_ended_earlier(tmp_path):
     success["timestamp"] += 0.8
     events = [*heartbeats("a@h", 0, 2), *begun, event(2, "worker-offline", "a@h"), success]
     assert [row["finished"] for row in rows_of(events_file(tmp_path, events))] == ["3.000000"]
+
+
+@pytest.mark.parametrize("is_set_up", [True, False])
+def test_priorities_that_no_backlog_showed_are_asked_for(tmp_path, is_set_up):
+    conf = {"broker_url": "amqp://"} | ({"task_queue_max_priority": 10} if is_set_up else {})
+    file, _ = scenario_of(
+        tmp_path, served_in(range(30)), saved(tmp_path, json.dumps({"a@h": conf}), "c.json")
+    )
+    assert ("tasks.NAME.priority" in file.read_text()) == is_set_up
+
+
+def test_a_task_that_is_replaced_is_pointed_out(tmp_path):
+    events = execution("x", "a@h", 0, 0.002, 1)[:3] + execution("x", "a@h", 1, 1.002, 2, "other")
+    assert "Task.replace" in scenario_of(tmp_path, events)[0].read_text()
+
+
+@pytest.mark.parametrize(
+    "lost", [{3}, {2, 3}, {3, 6}], ids=["the retry", "all of it", "up to the next start"]
+)
+def test_an_execution_whose_events_were_lost_is_missing_data(tmp_path, lost):
+    events = [each for at in range(10, 40, 3) for each in retried(f"m{at}", at, [1])]
+    events += [each for place, each in enumerate(retried("x", 0, [1])) if place not in lost]
+    file, _ = scenario_of(tmp_path, events)
+    done = acksim("validate", file, tmp_path / "events.jsonl", "--replications", 24)
+    assert done.returncode == 0, done.stdout
+    assert "events were lost" in done.stdout + done.stderr

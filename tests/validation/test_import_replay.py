@@ -1,7 +1,8 @@
 """A scenario that is imported from events stays right when its workers or its load are changed."""
 
+import json
 import tomllib
-from statistics import mean
+from statistics import mean, median
 
 import pytest
 from celery_events import (
@@ -10,6 +11,7 @@ from celery_events import (
     by_task,
     event,
     events_file,
+    events_of,
     execution,
     heartbeats,
     replay_of,
@@ -176,3 +178,56 @@ def test_the_parents_in_a_table_survive_a_second_import(tmp_path):
     source = saved(tmp_path, WORKERS + FAMILIES["chain"], "source.toml")
     real = {row["message"]: row["parent"] for row in attempts_of(source)}
     assert {row["message"]: row["parent"] for row in rows_of(source.with_suffix(".csv"))} == real
+
+
+def test_the_body_of_a_chord_in_a_chain_names_the_step_before_the_header(tmp_path):
+    rows = attempts_of(saved(tmp_path, WORKERS + FAMILIES["chord"], "source.toml"))
+    parents = {row["message"]: row["parent"] for row in rows}
+    events = events_of(
+        [row | {"parent": parents[row["parent"]]} if row["task"] == "b" else row for row in rows]
+    )
+    (workflow,) = scenario_of(tmp_path, events)["workflows"].values()
+    assert workflow["steps"] == ["c", {"group": "a", "count": 5}, "b"]
+
+
+def test_a_replay_has_the_traces_delay_and_draws_its_races(tmp_path):
+    events = [
+        each for time in range(30) for each in execution(f"m{time}", "a", time, time + 0.02, time + 0.5)
+    ]
+    file = saved(tmp_path, imported(events_file(tmp_path, events), "--concurrency", 1, *ANSWERS), "s.toml")
+    waits = [float(row["started"]) - float(row["published"]) for row in attempts_of(file)]
+    assert median(waits) == pytest.approx(0.02, rel=0.25)
+    assert max(waits) > 1.2 * min(waits[1:])
+
+
+def replay_with(tmp_path, events, flags, *more):
+    procfile = saved(tmp_path, f"a: celery -A shop worker -n a {flags}\n", "Procfile")
+    return saved(tmp_path, imported(events_file(tmp_path, events), procfile, *more, *ANSWERS), "replay.toml")
+
+
+def test_a_leak_shows_in_slots_that_are_missed_only_later(tmp_path):
+    """Every tenth image costs the child. The next message comes soon after, and waits for the new one."""
+    events = []
+    for time in range(0, 100, 2):
+        events += execution(f"i{time}", "a", time, time + 0.01, time + 0.5, "image")
+        start = time + (1.4 if time % 20 == 18 else 0.61)
+        events += execution(f"m{time}", "a", time + 0.6, start, start + 0.1, "mail")
+    file = replay_with(tmp_path, events, "-c 1 --max-memory-per-child=138912")
+    tasks = tomllib.loads(file.read_text())["tasks"]
+    assert "memory" not in tasks["mail"]
+    assert 9 <= 100_000 / int(tasks["image"]["memory"]["leak"].removesuffix("KiB")) + 0.5 <= 10
+
+
+def test_a_pool_grows_as_slowly_as_it_did(tmp_path):
+    events = execution("first", "a", 0, 0.002, 3) + execution("second", "a", 1, 1.301, 2)
+    file = replay_with(tmp_path, events, "--autoscale=2,1")
+    starts = sorted(float(row["started"]) for row in attempts_of(file, "--set", "timing.jitter=false"))
+    assert starts == pytest.approx([0, 1.3], abs=0.01)
+
+
+def test_a_replay_with_a_scheduler_in_a_worker_keeps_its_times(tmp_path):
+    conf = {"a": {"broker_url": "amqp://", "beat_schedule": {"x": {"task": "job", "schedule": 1}}}}
+    file = replay_with(
+        tmp_path, steady("a", 0, 9), "-c 1 -B -Q q", saved(tmp_path, json.dumps(conf), "conf.json")
+    )
+    assert [float(row["published"]) for row in attempts_of(file)] == pytest.approx(range(9))

@@ -132,6 +132,21 @@ class CountedChords {
   std::size_t usual_size_ = 0;
 };
 
+/// The body of a chord in a chain names the step before the header as its parent, but comes only as the last
+/// of that step's other children ends. Returns that one, or 0.
+std::uint32_t sender_of_last(const TracedRun& traced, std::uint32_t parent,
+                             std::span<const std::uint32_t> children) {
+  const std::uint32_t child = children.back();
+  const std::span siblings = children.first(children.size() - 1);
+  const Time sent = traced.arrival(child);
+  const Time ended = end_of(traced, parent);
+  if (ended >= sent || traced.task(child) == traced.task(siblings.back())) return 0;
+  const std::uint32_t last =
+      std::ranges::max(siblings, {}, [&](std::uint32_t sibling) { return end_of(traced, sibling); });
+  const Time end = end_of(traced, last);
+  return end != kNever && abs(end - sent) < std::min(sent - ended, kLongestStall) ? last : 0;
+}
+
 /// The task that polls is sent just before its header, and is the parent of the body.
 void add_polled_chords(const Kin& kin, TaskId poller, std::vector<Chord>& chords) {
   const TracedRun& traced = kin.traced;
@@ -163,6 +178,14 @@ Kin::Kin(const TracedRun& traced) : traced(traced), parent(traced.bound()), chil
       children[stated].push_back(number);
     }
     has_arrived[number] = true;
+  }
+  for (const std::uint32_t number : traced.order()) {
+    MessageNumbers& own = children[number];
+    if (const std::uint32_t sender = own.size() > 1 ? sender_of_last(traced, number, own) : 0; sender != 0) {
+      parent[own.back()] = sender;
+      children[sender].push_back(own.back());
+      own.pop_back();
+    }
   }
 }
 

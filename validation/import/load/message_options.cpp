@@ -1,11 +1,28 @@
 #include "validation/import/load/message_options.hpp"
 
+#include <array>
+
 #include <fmt/format.h>
 
 #include "study/text/words.hpp"
 #include "validation/import/load/priorities.hpp"
 
 namespace acksim::validation {
+namespace {
+
+bool is_set_up_for_priorities(const SystemFacts& facts) {
+  return std::ranges::any_of(std::array{"task_queue_max_priority", "task_queues", "broker_transport_options"},
+                             [&](const char* key) {
+                               const Value* setting = setting_of(facts, key);
+                               if (setting == nullptr) return false;
+                               const std::string text = key + to_text(*setting);
+                               return text.find("max_priority") != std::string::npos ||
+                                      text.find("max-priority") != std::string::npos ||
+                                      text.find("priority_steps") != std::string::npos;
+                             });
+}
+
+}  // namespace
 
 MessageOptions::MessageOptions(const TracedRun& traced, const SystemFacts& facts, bool celery)
     : traced_(traced) {
@@ -21,8 +38,10 @@ MessageOptions::MessageOptions(const TracedRun& traced, const SystemFacts& facts
     return setting != nullptr && to_text(*setting).find("priority =") != std::string::npos;
   };
   if (std::ranges::none_of(traced.task_names(), states_priority) && !names_priority(routes) &&
-      !names_priority(annotations))
+      !names_priority(annotations)) {
     levels_ = find_priority_levels(traced);
+    is_set_up_for_priorities_ = is_set_up_for_priorities(facts);
+  }
 }
 
 std::vector<Time> MessageOptions::spans(const MessageNumbers& messages, Time MessageTrace::* end,
@@ -78,7 +97,11 @@ void MessageOptions::add_notes(std::vector<std::string>& notes) const {
   if (!levels_.empty()) {
     notes.emplace_back(
         "some messages kept overtaking others in their queue, so the scenario has priorities that give that "
-        "order; no event shows the real numbers");
+        "order; no event shows the real numbers, and a message that met no backlog may have a higher one");
+  } else if (is_set_up_for_priorities_) {
+    notes.emplace_back(
+        "the queues take priorities, but no event shows one and no message overtook others; if messages have "
+        "them, state tasks.NAME.priority, which matters once there is a backlog");
   }
   if (revoked_ > 0) {
     notes.push_back(

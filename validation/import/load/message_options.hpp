@@ -24,6 +24,7 @@ class MessageOptions {
 
   const TracedRun& traced_;
   bool lowest_goes_first_ = false;
+  bool is_set_up_for_priorities_ = false;
   std::vector<std::uint8_t> levels_;  // Of priority, by number. Empty if all are alike.
   std::size_t revoked_ = 0;
 };

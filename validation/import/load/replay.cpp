@@ -42,9 +42,15 @@ PoolFacts pool_of(const TracedRun& traced, const SystemFacts& facts, const Fleet
   };
   pool.kind = kind_of(first);
   pool.has_several_slots = whole(stated_in(first.keys, "concurrency")) > 1;
+  pool.grows = first.keys.contains("pool_autoscale");
   pool.memory_per_child = setting("worker_max_memory_per_child");
   pool.tasks_per_child = setting("worker_max_tasks_per_child");
   return pool;
+}
+
+/// Null unless one scheduler runs apart from the workers. No event tells when any other started.
+const Value* replayed_schedule(const SystemFacts& facts, const Fleet& fleet) {
+  return facts.schedulers > 1 || has_embedded_beat(fleet) ? nullptr : setting_of(facts, "beat_schedule");
 }
 
 /// Where the model takes a call's entries in order by itself.
@@ -71,7 +77,7 @@ class ReplayMaker {
         work_(traced, trace, pool_),
         message_options_(traced, facts, celery),
         lists_(options.sample_stem, options.rates),
-        arrivals_(trace, traced, facts, celery, options.rates),
+        arrivals_(trace, traced, replayed_schedule(facts, fleet), celery, options.rates),
         names_(traced.task_names()) {
     name_workflows();
   }
@@ -100,8 +106,9 @@ class ReplayMaker {
       workflows.emplace(names_[kind], workflow_keys(kind));
     if (!workflows.empty()) replay_.root.emplace("workflows", table_of(workflows));
 
-    work_.add_shared(replay_.root);
     arrivals_.add_shared(replay_.root);
+    // A Celery worker has races that cost seconds, so the mean of many runs is nearer than the usual one.
+    work_.add_shared(replay_.root, celery_ && replay_.root.contains("replications"));
     replay_.restarts = find_restarts(traced_, trace_.workers, celery_ && pool_.kind.empty());
     replay_.samples = lists_.release();
     list_queues();

@@ -5,12 +5,9 @@
 
 namespace acksim::validation {
 
-TraceArrivals::TraceArrivals(const Measurements& trace, const TracedRun& traced, const SystemFacts& facts,
+TraceArrivals::TraceArrivals(const Measurements& trace, const TracedRun& traced, const Value* beat_schedule,
                              bool celery, bool by_rates)
-    : traced_(traced),
-      beat_schedule_(facts.schedulers > 1 ? nullptr : setting_of(facts, "beat_schedule")),
-      celery_(celery),
-      zero_(traced.zero()) {
+    : traced_(traced), beat_schedule_(beat_schedule), celery_(celery), zero_(traced.zero()) {
   if (!by_rates) {
     // A scenario numbers messages by arrival, and breaks ties by task name.
     distinct_.resize(traced.bound());
@@ -88,11 +85,12 @@ Value TraceArrivals::keys_of(const std::string& name, std::vector<Time> times, L
 }
 
 void TraceArrivals::add_shared(Keys& root) const {
-  constexpr std::int64_t kMostReplications = 10;
+  constexpr std::int64_t kReplicationsOfRates = 10;
+  constexpr std::int64_t kMostReplications = 30;
   constexpr std::int64_t kMessagesInAll = 100'000;
   // Even a replay draws some races, such as a recycled child's wait for the tick, and one run may be lucky.
   const std::int64_t replications =
-      end_ ? kMostReplications
+      end_ ? kReplicationsOfRates
            : std::min<std::int64_t>(kMostReplications, kMessagesInAll / std::ssize(traced_.order()));
   if (replications > 1) root.emplace("replications", replications);
   if (end_) root.emplace("until", std::chrono::ceil<std::chrono::seconds>(*end_));

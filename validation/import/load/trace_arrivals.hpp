@@ -13,7 +13,7 @@ namespace acksim::validation {
 /// The `arrivals` of a trace's tasks and workflows: the very times, or their rates and schedules.
 class TraceArrivals {
  public:
-  TraceArrivals(const Measurements& trace, const TracedRun& traced, const SystemFacts& facts, bool celery,
+  TraceArrivals(const Measurements& trace, const TracedRun& traced, const Value* beat_schedule, bool celery,
                 bool by_rates);
 
   /// On the scenario's clock.

@@ -6,7 +6,7 @@
 
 #include "study/text/words.hpp"
 #include "validation/import/load/lists.hpp"
-#include "validation/import/load/turnovers.hpp"
+#include "validation/import/load/stalls.hpp"
 #include "validation/import/traces/draft.hpp"
 
 namespace acksim::validation {
@@ -33,9 +33,13 @@ std::vector<std::int64_t> leaks_of(std::span<const double> shares, const PoolFac
 TracedWork::TracedWork(const TracedRun& traced, const Measurements& trace, const PoolFacts& pool)
     : traced_(traced), pool_(pool), computes_(traced.task_names().size()), leaks_(computes_.size()) {
   if (!trace.from_celery) return;
-  const Turnovers turnovers = study_turnovers(traced, pool.is_throttled);
-  job_gap_ = turnovers.gap;
-  if (pool.kind.empty()) leaks_ = leaks_of(turnovers.stalls, pool);
+  turnovers_ = study_turnovers(traced, pool.is_throttled);
+  if (trace.skew > 0s) turnovers_.transit.reset();
+  if (pool.kind.empty() && (pool.memory_per_child > 0 || pool.grows)) {
+    const Stalls stalls = find_stalls(traced, pool.is_throttled);
+    leaks_ = leaks_of(stalls.replaced, pool);
+    if (pool.grows) fork_ = stalls.growth;
+  }
   if (!pool.is_green()) contention_ = find_contention(traced, trace.workers, pool.kind == "threads");
   if (contention_) computes_ = contention_->tasks;
   if (pool.is_green() && pool.has_several_slots) computes_ = find_blocking_tasks(traced);
@@ -89,11 +93,14 @@ void TracedWork::add_needs(TaskId task, Value::Table& keys) const {
     keys.push_back({"memory", Value::table({{"leak", fmt::format("{}KiB", leaks_[task])}})});
 }
 
-void TracedWork::add_shared(Keys& root) const {
+void TracedWork::add_shared(Keys& root, bool draws_races) const {
   // The trace's times hold these costs already.
   Value::Table timing{{"publish_gap", 0s}, {"job_overhead", 0s}};
+  if (draws_races) timing.insert(timing.begin(), {"jitter", true});
   if (pool_.is_green()) timing.push_back({"greenlet_backend", 0s});
-  if (job_gap_) timing.push_back({"job_gap", *job_gap_});
+  if (turnovers_.gap) timing.push_back({"job_gap", *turnovers_.gap});
+  if (turnovers_.transit) timing.push_back({"publish_to_queue", *turnovers_.transit});
+  if (fork_) timing.push_back({"child_replacement", *fork_});
   root.emplace("timing", Value::table(std::move(timing)));
   if (std::ranges::count(computes_, true) == 0) return;
   const Value cores =

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "validation/import/load/contention.hpp"
+#include "validation/import/load/turnovers.hpp"
 #include "validation/import/settings/system.hpp"
 
 namespace acksim::validation {
@@ -15,6 +16,7 @@ namespace acksim::validation {
 struct PoolFacts {
   std::string kind;  // Empty for prefork.
   bool has_several_slots = false;
+  bool grows = false;                 // It has --autoscale.
   std::int64_t memory_per_child = 0;  // KiB; 0 is no limit.
   std::int64_t tasks_per_child = 0;
   std::vector<bool> is_throttled;  // By task: it has a rate limit.
@@ -33,7 +35,7 @@ class TracedWork {
   /// `uses` and `memory`, where they apply.
   void add_needs(TaskId task, Value::Table& keys) const;
   /// `timing` and `resources`.
-  void add_shared(Keys& root) const;
+  void add_shared(Keys& root, bool draws_races) const;
   void add_notes(std::vector<std::string>& notes) const;
 
  private:
@@ -44,7 +46,8 @@ class TracedWork {
   const TracedRun& traced_;
   PoolFacts pool_;
   std::optional<Contention> contention_;
-  std::optional<Time> job_gap_;
+  Turnovers turnovers_;
+  std::optional<Time> fork_;
   std::vector<bool> computes_;       // By task.
   std::vector<std::int64_t> leaks_;  // Likewise, in KiB.
   std::size_t unmeasured_ = 0;

@@ -64,7 +64,7 @@ class ScenarioMaker {
     if (!groups.table.entries().empty()) root.push_back({"workers", groups.table});
     Value tree = Value::table(std::move(root));
     if (celery_) tree = with_registered_tasks(tree, registered_, facts_);
-    if (facts_.schedulers > 1 || (facts_.schedulers == 1 && groups.has_embedded_beat))
+    if (facts_.schedulers > 1 || (facts_.schedulers == 1 && has_embedded_beat(workers_)))
       celery::put(tree, {"beat", "count"}, facts_.schedulers);
     root = tree.entries();
     std::ranges::stable_sort(root, {}, place_in_file);
@@ -81,7 +81,9 @@ class ScenarioMaker {
     check(tree);
 
     std::string text;
-    for (const std::string& note : facts_.notes) {
+    std::vector<std::string> notes = trace_ != nullptr ? trace_->notes : std::vector<std::string>{};
+    notes.insert(notes.end(), facts_.notes.begin(), facts_.notes.end());
+    for (const std::string& note : notes) {
       for (const std::string& line : text::lines_of(text::printable("Note: " + note + "."), text::kPageWidth))
         text += "# " + line + "\n";
     }

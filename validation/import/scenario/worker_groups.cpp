@@ -100,12 +100,6 @@ class GroupMaker {
       return keys;
     }
     keys.insert(keys.begin(), {"kind", "celery"});
-    if (const Value* flags = stated_in(own, "flags")) {
-      made_.has_embedded_beat =
-          made_.has_embedded_beat || std::ranges::any_of(flags->items(), [](const Value& flag) {
-            return flag.text() == "-B" || flag.text() == "--beat";
-          });
-    }
     if (in_.trace != nullptr) {
       for (const auto& [key, value] : worker_keys_of(*in_.trace, in_.replay, name)) own.emplace(key, value);
     }

@@ -21,7 +21,6 @@ struct WorkerGroups {
   Value table;  // The scenario's `workers`.
   WorkerNames names;
   std::set<std::string> queues;  // That are consumed or published to.
-  bool has_embedded_beat = false;
 };
 
 /// Workers that are alike form one group.

@@ -203,4 +203,12 @@ Fleet fleet_of(SystemFacts& facts, const Measurements* trace, const Answers& ans
   return fleet;
 }
 
+bool has_embedded_beat(const Fleet& fleet) {
+  const auto is_beat = [](const Value& flag) { return flag.text() == "-B" || flag.text() == "--beat"; };
+  return std::ranges::any_of(fleet, [&](const auto& entry) {
+    const Value* flags = stated_in(entry.second.keys, "flags");
+    return flags != nullptr && std::ranges::any_of(flags->items(), is_beat);
+  });
+}
+
 }  // namespace acksim::validation

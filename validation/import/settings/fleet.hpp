@@ -31,6 +31,9 @@ using Fleet = std::map<std::string, FleetWorker>;
 /// The workers of the trace, which may be null; or else those that replied, or those of the Procfile.
 Fleet fleet_of(SystemFacts& facts, const Measurements* trace, const Answers& answers, bool celery);
 
+/// Whether a worker runs a scheduler of its own.
+bool has_embedded_beat(const Fleet& fleet);
+
 /// One for each channel that the broker lists with plain consumers.
 Fleet consumers_of(SystemFacts& facts);
 /// Of a plain consumer: from the broker's list, or from its library.
