@@ -76,7 +76,7 @@ class Whereabouts {
 
   /// The workers of its queue that were in this state at the end.
   [[nodiscard]] std::vector<WorkerId> workers_of_queue(const Surroundings& surroundings,
-                                                       bool Surroundings::Worker::*state) const {
+                                                       bool Surroundings::Worker::* state) const {
     std::vector<WorkerId> consumers;
     for (WorkerId id = 0; id < wording_.scenario().workers.size(); ++id) {
       if (surroundings.worker(id).*state && topology::consumes(wording_.group_of(id), record_.queue()))

@@ -69,7 +69,7 @@ class Broker {
   }
 
   template <class AnySweep>
-  requires requires(AnySweep event) { event.sweeper; }
+    requires requires(AnySweep event) { event.sweeper; }
   [[nodiscard]] bool can_move_a_message(auto /*port*/, AnySweep event) const {
     const Client& client = clients_[event.worker];
     return !database_.unacked().empty() && client.sweeps.is_own(event) && !client.is_frozen;
