@@ -26,6 +26,7 @@ class BlockingLoop {
     blocked_on_ = nullptr;
     next_reads_ = 0;
     is_last_pass_ = false;
+    away_until_ = -kNever;
   }
 
   void begin(auto port) {
@@ -86,6 +87,11 @@ class BlockingLoop {
 
  private:
   enum class Phase : std::uint8_t { Off, Begin, Window, Callbacks, Timers, Poll, Leaving };
+
+  // Sending an answer can cost the worker its core for a time slice. A read that follows in the same pass
+  // then finds the broker's next message, so the loop runs that task and goes to sleep without answering it.
+  static constexpr double kLosesItsCore = 73.0 / 412;
+  static constexpr Time kTimeSlice = 4ms;
 
   bool is_held_up(auto port) {
     if (blocked_on_ != nullptr && blocked_on_->slot != kNone) {
@@ -163,6 +169,7 @@ class BlockingLoop {
     } else if (answers_ > 0) {
       --answers_;
       worker_.send_answer(port);
+      if (reads_ > 0 && port.biasing_race(kLosesItsCore)) away_until_ = port.now() + kTimeSlice;
       if (closed_ == Reason::MissedHeartbeats || closed_ == Reason::ConnectionCut) return notice_close(port);
     } else {
       phase_ = is_green_ ? Phase::Poll : Phase::Timers;
@@ -185,6 +192,10 @@ class BlockingLoop {
       if (!is_green_ && !port.kIsPulled) ++next_reads_;
       // A batch is read to its end, however long its tasks hold the loop up.
       if (port.kFetchesBatches && !unread_.empty()) return true;
+      if (port.now() <= std::exchange(away_until_, -kNever)) {
+        phase_ = Phase::Timers;
+        return true;
+      }
     } else if (closed_) {
       return notice_close(port);
     } else if (wake_at_ > port.now()) {
@@ -287,6 +298,7 @@ class BlockingLoop {
   const Delivery* blocked_on_ = nullptr;  // It waits for a slot for this one.
   Time blocked_since_{};
   Time began_{};
+  Time away_until_ = -kNever;  // What arrives by then counts as read among the callbacks.
   Time wake_at_ = kNever;
 };
 
