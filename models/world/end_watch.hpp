@@ -42,9 +42,12 @@ class EndWatch {
       run.end(Stop::Loop);
   }
 
+  /// Workers are paid for up to `until`, so a run that has one first lets its fleet come to rest.
   [[gnu::noinline]] void on_periodic(auto& world) {
-    if (!world.publisher.is_done()) return;
-    if (!can_anything_move(world) || (has_long_been_quiet(world) && workers_only_restart(world)))
+    if (!world.publisher.is_done() || world.run_state.stop) return;
+    const bool is_open_ended = world.run_state.description.scenario.until == kNever;
+    if ((is_open_ended && !can_anything_move(world)) ||
+        (has_long_been_quiet(world) && workers_only_restart(world)))
       world.run_state.end(Stop::Stuck);
   }
 

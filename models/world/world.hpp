@@ -21,8 +21,8 @@ namespace acksim {
 /// One scenario's broker, workers, workload and operations, and the loop that hands each event to its owner.
 /// It knows no broker and no framework by name. The parts reach one another only through their ports.
 ///
-/// A `Listener` has `note(const Fact&)`, `count_ready(TaskId)`, `wants_to_stop()`, `hears_points()` and
-/// `kIsObserved`. If it `has_stretches()`, it is told before each with `enter_stretch`.
+/// A `Listener` has `note(const Fact&)`, `count_ready(TaskId)`, `wants_to_stop()`, `is_interrupted()`,
+/// `hears_points()` and `kIsObserved`. If it `has_stretches()`, it is told before each with `enter_stretch`.
 template <class Listener, class BrokerModel, class... Frameworks>
 class World {
   using Events = boost::mp11::mp_append<
@@ -61,7 +61,6 @@ class World {
 
   void run(std::int64_t replication, Ending& ending) {
     reset(replication);
-    constexpr int kEventsBetweenChecks = kIsObserved ? 256 : 4096;
     enter_stretch();
     while (handle_events(kEventsBetweenChecks) || enter_stretch()) {
       if (run_state.listener.wants_to_stop()) run_state.end(Stop::Interrupted);
@@ -69,6 +68,19 @@ class World {
       is_overfull();
     }
     finish(ending);
+  }
+
+  /// Goes on to `until` after the last message is settled, since workers still come and go and are paid
+  /// for. False if it was interrupted.
+  [[gnu::noinline]] bool run_idle_fleet() {
+    const Time last = last_moment();
+    auto& listener = run_state.listener;
+    for (Time next{}; (next = run_state.calendar.next_time()) <= last;) {
+      if (listener.is_interrupted()) return false;
+      run_state.calendar.set_horizon(listener.has_stretches() ? listener.enter_stretch(next, last) : last);
+      handle_events(kEventsBetweenChecks);
+    }
+    return true;
   }
 
   // The rest is for the ports and the watch over the run's end.
@@ -141,6 +153,8 @@ class World {
   EndWatch end_watch;
 
  private:
+  static constexpr int kEventsBetweenChecks = kIsObserved ? 256 : 4096;
+
   template <class Type>
   using IsFrequent = std::bool_constant<FrequentEvent<Type>>;
 
@@ -163,11 +177,15 @@ class World {
     scaler.start(operations_port());
   }
 
+  [[nodiscard]] Time last_moment() const {
+    return std::min(run_state.description.scenario.until, kLongestTime);
+  }
+
   /// Lets the calendar run to the end of the stretch that has the next event. False if there is none.
   bool enter_stretch() {
     if (!run_state.listener.has_stretches() || run_state.stop) return false;
     const Time next = run_state.calendar.next_time();
-    const Time last = std::min(run_state.description.scenario.until, kLongestTime);
+    const Time last = last_moment();
     if (next > last) return false;
     run_state.calendar.set_horizon(run_state.listener.enter_stretch(next, last));
     return true;

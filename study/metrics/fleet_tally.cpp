@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 
 namespace acksim {
 namespace {
@@ -24,7 +23,6 @@ void FleetTally::reset() {
   std::ranges::fill(groups_, Group{});
   replicas_ = {};
   stretch_began_ = {};
-  shrinking_.clear();
 }
 
 void FleetTally::on_worker(FactKind kind, WorkerId id, Time now, Time first_published) {
@@ -41,26 +39,10 @@ void FleetTally::on_worker(FactKind kind, WorkerId id, Time now, Time first_publ
   replicas_.add(now, is_paid ? 1 : -1);
 }
 
-void FleetTally::wind_down(Time now) {
-  for (std::uint32_t group = 0; group < groups_.size(); ++group) {
-    const std::optional<Autoscaler>& scaler = scenario_.groups[group].autoscale;
-    if (!scaler) continue;
-    const bool is_left_to_hpa = scaler->kind == ScalerKind::Keda && scaler->min > 0;
-    groups_[group].shrinks_at = now + (is_left_to_hpa ? scaler->down_window() : scaler->cooldown);
-    shrinking_.push_back(group);
-  }
-  std::ranges::stable_sort(shrinking_, std::greater{},
-                           [&](std::uint32_t group) { return groups_[group].shrinks_at; });
-}
-
-void FleetTally::shrink_by(Time now) {
-  for (; !shrinking_.empty() && groups_[shrinking_.back()].shrinks_at < now; shrinking_.pop_back()) {
-    Group& group = groups_[shrinking_.back()];
-    const std::optional<Autoscaler>& scaler = scenario_.groups[shrinking_.back()].autoscale;
-    const double change =
-        std::min(static_cast<double>(scaler ? scaler->min : 0) - group.replicas.value(), 0.0);
-    group.replicas.add(group.shrinks_at, change);
-    replicas_.add(group.shrinks_at, change);
+void FleetTally::end_work(Time first_published, Time last_work) {
+  for (Worker& worker : workers_) {
+    const Time up = worker.up + time_between(std::max(worker.up_since, first_published), last_work);
+    worker.up_for_work = std::min(up, time_between(first_published, last_work));
   }
 }
 
@@ -103,7 +85,6 @@ void FleetTally::write(Time length, auto read, auto time_up, double* values) {
 }
 
 void FleetTally::end_stretch(Time from, Time to, double* row) {
-  shrink_by(to);
   const auto time_up = [&](Worker& worker) {
     return std::exchange(worker.up_in_stretch, {}) + time_between(std::max(worker.up_since, from), to);
   };
@@ -111,12 +92,8 @@ void FleetTally::end_stretch(Time from, Time to, double* row) {
   stretch_began_ = to;
 }
 
-void FleetTally::finish(Time first_published, Time last_work, Time end, double* values) {
-  shrink_by(end);
-  const auto time_up = [&](const Worker& worker) {
-    const Time up = worker.up + time_between(std::max(worker.up_since, first_published), last_work);
-    return std::min(up, time_between(first_published, last_work));
-  };
+void FleetTally::finish(Time end, double* values) {
+  const auto time_up = [](const Worker& worker) { return worker.up_for_work; };
   write(end, [&](Level& level) { return level.whole(end); }, time_up, values);
 }
 

@@ -23,33 +23,31 @@ class FleetTally {
       on_worker(fact.kind, fact.worker, fact.time, first_published);
   }
 
-  /// The work is done before observation ends. An autoscaler keeps its workers for as long as it waits
-  /// before it scales down, and then its fewest.
-  void wind_down(Time now);
+  /// The work lasted from `first_published` to `last_work`, which is the time that the use is a share of.
+  void end_work(Time first_published, Time last_work);
 
   /// Adds to the row of a stretch that has the workers' `busy`.
   void end_stretch(Time from, Time to, double* row);
 
-  /// Adds to values that have the workers' `busy`. The work lasted from `first_published` to `last_work`.
-  void finish(Time first_published, Time last_work, Time end, double* values);
+  /// Adds to values that have the workers' `busy`.
+  void finish(Time end, double* values);
 
  private:
   struct Worker {
     Time up_since = kNever;  // kNever while it is down.
     Time up{};               // Between the first publish and its last exit.
     Time up_in_stretch{};    // Before its last exit.
+    Time up_for_work{};      // Known once the work has ended.
     bool is_paid = false;
   };
 
   struct Group {
     Level replicas;
-    Time shrinks_at = kNever;
     double busy = 0;  // These two are sums over its workers, while its metrics are written.
     double offered = 0;
   };
 
   void on_worker(FactKind kind, WorkerId id, Time now, Time first_published);
-  void shrink_by(Time now);
   void write(Time length, auto read, auto time_up, double* values);
 
   const Scenario& scenario_;
@@ -58,7 +56,6 @@ class FleetTally {
   std::vector<Group> groups_;
   Level replicas_;
   Time stretch_began_{};
-  std::vector<std::uint32_t> shrinking_;  // Groups, the last to shrink first.
 };
 
 }  // namespace acksim

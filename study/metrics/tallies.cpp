@@ -5,8 +5,7 @@
 namespace acksim {
 
 Tallies::Tallies(const Scenario& scenario)
-    : scenario_(scenario),
-      stretches_(scenario.over_time
+    : stretches_(scenario.over_time
                      ? std::make_unique<Stretches>(scenario, *scenario.over_time, Routes{scenario})
                      : nullptr),
       collector_(scenario, stretches_.get()),
@@ -46,27 +45,24 @@ void Tallies::end_stretch(Time end) {
   resources_.end_stretch(began, end, row);
 }
 
-void Tallies::finish(RunResult& result, Time now) {
+void Tallies::finish_work(RunResult& result, Time now) {
   const Time last_work = collector_.finish(result);
+  fleet_.end_work(collector_.first_published(), last_work);
   collector_.finish_queues(result);
   waits_.finish(result);
   incidents_.finish(result.findings);
   workflows_.finish(result);
   result.highlights = highlights_.found();
   resources_.finish(now, result.values.data());
+}
 
-  // Workers cost the same whether or not there is work, so they count until observation ends.
-  Time end = now;
-  if (result.ending.stop == Stop::Done && scenario_.until != kNever) {
-    fleet_.wind_down(end);
-    end = scenario_.until;
-  }
+void Tallies::finish_fleet(RunResult& result, Time end) {
   if (stretches_) {
     enter_stretch(end, end);
     end_stretch(end);
     stretches_->finish(result);
   }
-  fleet_.finish(collector_.first_published(), last_work, end, result.values.data());
+  fleet_.finish(end, result.values.data());
 }
 
 }  // namespace acksim

@@ -38,12 +38,14 @@ class Tallies {
   Time enter_stretch(Time next, Time last);
 
   /// Fills in a result that has its ending. `now` is later where a stuck run had timers left.
-  void finish(RunResult& result, Time now);
+  void finish_work(RunResult& result, Time now);
+
+  /// Adds what counts until observation ends, whether or not there is work: the fleet and the stretches.
+  void finish_fleet(RunResult& result, Time end);
 
  private:
   void end_stretch(Time end);
 
-  const Scenario& scenario_;
   std::unique_ptr<Stretches> stretches_;
   Collector collector_;
   WaitAccounts waits_;

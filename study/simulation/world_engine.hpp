@@ -45,9 +45,14 @@ class RunListener : public Tallies {
 
   [[nodiscard]] bool wants_to_stop() {
     if constexpr (kObserved) interest_ = observer_->interest();
-    return (interrupt_ != nullptr && interrupt_->load(std::memory_order_relaxed)) ||
-           (kObserved && observer_->has_seen_enough());
+    return is_interrupted() || (kObserved && observer_->has_seen_enough());
   }
+
+  [[nodiscard]] bool is_interrupted() const {
+    return interrupt_ != nullptr && interrupt_->load(std::memory_order_relaxed);
+  }
+
+  void dismiss_observer() { interest_.kinds = {}; }
 
  private:
   [[nodiscard]] bool counts() const { return !kObserved || counts_; }
@@ -66,9 +71,17 @@ class WorldEngine final : public Engine {
       : world_(scenario, {scenario, interrupt}) {}
 
   void run(std::int64_t replication, Observer* observer, RunResult& result) override {
-    world_.run_state.listener.begin(observer, true);
+    auto& listener = world_.run_state.listener;
+    listener.begin(observer, true);
     world_.run(replication, result.ending);
-    world_.run_state.listener.finish(result, world_.run_state.now);
+    Time end = world_.run_state.now;
+    listener.finish_work(result, end);
+    if (const Time until = description().scenario.until; result.ending.stop == Stop::Done && until != kNever) {
+      listener.dismiss_observer();
+      if (!world_.run_idle_fleet()) result.ending.stop = Stop::Interrupted;
+      end = result.ending.stop == Stop::Done ? until : world_.run_state.now;
+    }
+    listener.finish_fleet(result, end);
   }
 
   void watch(std::int64_t replication, Observer& observer, Ending& ending) override {
