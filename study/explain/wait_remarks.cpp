@@ -105,8 +105,7 @@ std::string other_tasks_sentence(std::span<const TaskId> tasks, const Scenario& 
 /// A burst at the very start is stated in the scenario, so it is not worth a remark.
 bool is_notable(const BacklogPeak& peak, const RunResult& result, const Scenario& scenario) {
   return peak.size >= kSmallestBacklogTold && result.findings.growing_queue != peak.queue &&
-         result.ending.loops.empty() &&
-         (peak.began > 1s || std::ranges::any_of(scenario.tasks, has_arrival_rate)) &&
+         result.ending.loops.empty() && (peak.began > 1s || has_arrival_rate(scenario)) &&
          (has_long_wait(result) || peak.drained == kNever);
 }
 

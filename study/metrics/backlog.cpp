@@ -11,16 +11,24 @@ constexpr Time kSamePeakWithin = 1s;
 /// Up to this, a backlog is the everyday line in front of busy workers.
 std::int32_t usual_most(std::int32_t slots) { return 4 * slots + 20; }
 
-}  // namespace
-
-bool has_arrival_rate(const Task& task) {
-  return std::ranges::any_of(task.arrivals, [](const workload::ArrivalStage& stage) {
-    return stage.kind == workload::ArrivalKind::Every || stage.kind == workload::ArrivalKind::Poisson;
+bool has_rate(const workload::Schedule& schedule) {
+  return std::ranges::any_of(schedule.arrivals, [](const workload::ArrivalStage& stage) {
+    return stage.kind == workload::ArrivalKind::Every || stage.kind == workload::ArrivalKind::Poisson ||
+           stage.schedule != nullptr;
   });
 }
 
+}  // namespace
+
+bool has_arrival_rate(const Scenario& scenario) {
+  return std::ranges::any_of(scenario.tasks, has_rate) || std::ranges::any_of(scenario.workflows, has_rate);
+}
+
 Backlog::Backlog(const Scenario& scenario) : queues_(scenario.queues.size()), histories_(queues_.size()) {
-  for (const Task& task : scenario.tasks) has_rate_.push_back(has_arrival_rate(task) ? 1 : 0);
+  for (const Task& task : scenario.tasks) has_rate_.push_back(has_rate(task) ? 1 : 0);
+  for (const workload::Workflow& workflow : scenario.workflows) {
+    for (const TaskId task : workflow.steps.front().tasks) has_rate_[task] |= has_rate(workflow) ? 1 : 0;
+  }
   for (const WorkerGroup& group : scenario.groups) {
     for (auto queue = group.queues.begin(); queue != group.queues.end(); ++queue) {
       if (std::find(group.queues.begin(), queue, *queue) != queue) continue;

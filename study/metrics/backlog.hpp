@@ -47,7 +47,8 @@ class Backlog {
     clocks.set(cause, now);
   }
 
-  /// Asked at each publish. A burst has no trend, so only tasks that arrive at a rate count.
+  /// Asked at each publish. A burst has no trend, so only tasks that arrive, or begin workflows, at a rate
+  /// count.
   bool is_sample_due(TaskId task) { return (until_sample_ -= has_rate_[task]) == 0; }
   void sample();
 
@@ -89,7 +90,7 @@ class Backlog {
   std::vector<std::int64_t> has_rate_;  // By task: 1 or 0.
 };
 
-/// Whether its messages come at a rate, and not only in bursts or at listed times.
-bool has_arrival_rate(const Task& task);
+/// Whether some messages come at a rate or by a schedule, and not only in bursts or at listed times.
+bool has_arrival_rate(const Scenario& scenario);
 
 }  // namespace acksim
