@@ -129,7 +129,7 @@ class Executor {
     port.on_repeat(delivery, failure_of(port, delivery));
   }
 
-  /// Returns the reason to state: an exception that a resource caused goes by that cause.
+  /// Returns the reason to state: an exception that a resource or the broker caused goes by that cause.
   [[gnu::noinline]] Reason end_stages(auto port, Delivery& delivery, Outcome outcome, Reason reason) {
     const Work& work = delivery.work;
     if (work.is_waiting)

@@ -50,7 +50,7 @@ void Families::reset(const Random& run) {
 }
 
 Ties& Families::add(const Job& job, Ties ties) {
-  ties.message = job.number;
+  ties.message = ties.id().message = job.number;
   return ties_.emplace(job.number, std::move(ties)).first->second;
 }
 
@@ -150,10 +150,10 @@ void Families::count_result(Ties& header, std::size_t kind, Time now, Outbox& ou
   counter.touched = now;
   const auto bit = static_cast<std::uint16_t>(1U << kind);
   if ((std::exchange(header.id().counted, header.id().counted | bit) & bit) == 0) ++counter.results;
-  counter.has_failure = counter.has_failure || kind != kSuccess;
+  if (kind != kSuccess && counter.failed == 0) counter.failed = header.message;
   if (!counter.has_size || counter.results != ids.size()) return;
-  end_chord(header, counter.has_failure, outbox);
-  if (!counter.has_failure) forget();
+  end_chord(header, counter.failed, outbox);
+  if (counter.failed == 0) forget();
 }
 
 bool Families::poll(const Ties& poller, Time now, Outbox& outbox) const {
@@ -162,19 +162,24 @@ bool Families::poll(const Ties& poller, Time now, Outbox& outbox) const {
     return is_ready(id.state) && now - id.stored <= rules_.keeps_results_for;
   };
   if (!std::ranges::all_of(ids, is_there)) return false;
-  end_chord(poller, std::ranges::count(ids, TaskState::Success, &IdRecord::state) < std::ssize(ids), outbox);
+  const auto failed =
+      std::ranges::find_if(ids, [](const IdRecord& id) { return id.state != TaskState::Success; });
+  end_chord(poller, failed == ids.end() ? 0 : failed->message, outbox);
   return true;
 }
 
 /// A failed chord counts as a failure of its body, which never runs.
-void Families::end_chord(const Ties& parent, bool has_failed, Outbox& outbox) const {
-  if (!has_failed) return add_step(parent, parent.step + 1, Reason::ChordComplete, outbox);
+void Families::end_chord(const Ties& parent, std::uint32_t failed, Outbox& outbox) const {
+  if (failed == 0) return add_step(parent, parent.step + 1, Reason::ChordComplete, outbox);
   if (parent.run->last_setback != Reason::StepUnsuccessful) {
     parent.run->last_setback = Reason::ChordFailed;
-    parent.run->set_back_at = parent.message;
+    parent.run->set_back_at = failed;
   }
   const JobName body = lineage_.member_of(parent.run->name, parent.step + 1, 0);
-  add_children({.record = parent.run->record->child(body.path), .is_in_loop = parent.is_in_loop},
+  add_children({.record = parent.run->record->child(body.path),
+                .generation = parent.generation,
+                .laps = parent.laps,
+                .is_in_loop = parent.is_in_loop},
                lineage_.error_linked_to(body, parent.run->name.workflow), Reason::ChordFailed, outbox);
 }
 

@@ -39,6 +39,7 @@ struct JobRecord {
 /// twice has the same id twice. Any other publish makes a new one.
 struct IdRecord {
   Effects effects;
+  std::uint32_t message = 0;  // The latest with this id.
   TaskState state = TaskState::Pending;
   Time stored = -kNever;
   bool lists_children = false;  // Its stored success says that it has published tasks.
@@ -49,7 +50,7 @@ struct IdRecord {
 /// The count that the result backend keeps of a chord's header.
 struct ChordCounter {
   std::uint32_t results = 0;
-  bool has_failure = false;
+  std::uint32_t failed = 0;  // The first message whose failure it has counted.
   bool has_size = false;
   Time touched{};
 };
@@ -142,13 +143,14 @@ class Families {
   void add_children(const Ties& parent, const std::vector<JobName>& names, Reason reason,
                     Outbox& outbox) const;
   void add_step(const Ties& parent, std::uint32_t step, Reason reason, Outbox& outbox) const;
-  void end_chord(const Ties& parent, bool has_failed, Outbox& outbox) const;
+  /// `failed` is a message of the header, or 0.
+  void end_chord(const Ties& parent, std::uint32_t failed, Outbox& outbox) const;
   [[nodiscard]] const Workflow& workflow_of(const Ties& ties) const;
 
   const Scenario& scenario_;
   Lineage lineage_;
   WorkflowRules rules_;
-  std::vector<std::uint32_t> laps_of_loop_;  // By end; 0 if it does not lead back to itself for certain.
+  std::vector<std::uint32_t> laps_of_loop_;  // By end; 0 if only chance leads it back to itself, or nothing.
   Random run_;
   std::unordered_map<std::uint32_t, Ties> ties_;                // By message.
   std::map<std::pair<TaskId, std::uint64_t>, Effects> by_key_;  // Of business keys that jobs can share.

@@ -20,17 +20,17 @@ Lineage::Lineage(const Scenario& scenario)
     if (task.polls_chords) poller_ = id;
     for (const Call& call : task.publishes) {
       add({id, end_of({.task = call.task, .workflow = call.workflow}),
-           call.probability == 1 && std::ranges::min(call.count) > 0});
+           call.probability < 1 || std::ranges::min(call.count) == 0});
     }
-    for (const TaskId link : task.link) add({id, link, true});
+    for (const TaskId link : task.link) add({id, link});
     for (const TaskId link : task.link_error) add({id, link});
   }
   for (WorkflowId id = 0; id < scenario.workflows.size(); ++id) {
     const Workflow& workflow = scenario.workflows[id];
     const std::uint32_t from = end_of_workflow(id);
     for (std::size_t step = 0; step < workflow.steps.size(); ++step) {
-      for (const TaskId task : workflow.steps[step].tasks) add({from, task, true});
-      if (workflow.is_header(step) && poller_ != kNone) add({from, poller_, true});
+      for (const TaskId task : workflow.steps[step].tasks) add({from, task});
+      if (workflow.is_header(step) && poller_ != kNone) add({from, poller_});
     }
     for (const TaskId link : workflow.link_error) {
       add({from, link});
@@ -127,13 +127,13 @@ std::uint64_t Lineage::lock_key_of(const JobName& job, const Random& run) const 
   return keys ? key_of(*keys, job, run) : 1;
 }
 
-std::vector<bool> Lineage::reached_from(std::span<const std::uint32_t> ends, bool only_certain) const {
+std::vector<bool> Lineage::reached_from(std::span<const std::uint32_t> ends, bool skips_chances) const {
   std::vector<bool> reached(publishers_.size());
   for (std::vector<std::uint32_t> open(ends.begin(), ends.end()); !open.empty();) {
     const std::uint32_t from = open.back();
     open.pop_back();
     for (const Edge& edge : std::ranges::equal_range(edges_, from, {}, &Edge::from)) {
-      if (reached[edge.to] || (only_certain && !edge.is_certain)) continue;
+      if (reached[edge.to] || (skips_chances && edge.is_by_chance)) continue;
       reached[edge.to] = true;
       open.push_back(edge.to);
     }

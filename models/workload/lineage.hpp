@@ -22,7 +22,7 @@ struct JobName {
 struct Edge {
   std::uint32_t from = 0;
   std::uint32_t to = 0;
-  bool is_certain = false;  // If nothing fails.
+  bool is_by_chance = false;  // A call that only some messages make.
 };
 
 /// Who publishes whom in a scenario, which must outlive it.
@@ -63,8 +63,8 @@ class Lineage {
   }
   [[nodiscard]] bool is_published_by_others(std::uint32_t end) const { return publishers_[end] > 0; }
 
-  /// By end: whether one of these leads to it, by any edges or by the certain ones alone.
-  [[nodiscard]] std::vector<bool> reached_from(std::span<const std::uint32_t> ends, bool only_certain) const;
+  /// By end: whether one of these leads to it, by any edges or without those that are left to chance.
+  [[nodiscard]] std::vector<bool> reached_from(std::span<const std::uint32_t> ends, bool skips_chances) const;
 
  private:
   void add(const Edge& edge);

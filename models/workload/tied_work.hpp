@@ -74,7 +74,10 @@ class TiedWork {
     for (;;) {
       const Sending sending = send(port, delivery, execution);
       if (sending == Sending::Busy) return false;
-      if (sending == Sending::Refused) work.raise();
+      if (sending == Sending::Refused) {
+        work.raise();
+        work.turned_away = Reason::NotPublished;
+      }
       if (next_call(port, delivery, execution) > work.progress) break;
       families_.add_call(ties_of(delivery), execution.calls++, execution.outbox);
     }

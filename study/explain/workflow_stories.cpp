@@ -34,7 +34,7 @@ std::string setback_clause(Reason reason, std::uint32_t message) {
           "duplicate",
           message);
     case Reason::ChordFailed:
-      return fmt::format("its chord counted a failure in the header, and ended with message {}", message);
+      return fmt::format("its chord counted a failure of message {} in the header", message);
     default:
       return fmt::format("message {} could not publish all of it, as {}", message, text_of(reason).clause);
   }

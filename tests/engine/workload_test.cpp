@@ -102,4 +102,25 @@ TEST_CASE("a backlog is flagged when it grows, and only then", "[engine]") {
   CHECK_FALSE(grows("1.9/s"));
 }
 
+TEST_CASE("a backlog that workflows or a schedule feed is flagged too", "[engine]") {
+  constexpr std::string_view kSlow = R"(
+    until = "1h"
+    tasks = { first = { duration = "100ms" }, slow = { duration = "3s" } }
+    workflows.flow = { arrivals = { poisson = "2/s" }, steps = ["first", "slow"] }
+    workers.w = { kind = "celery", concurrency = 4 }
+  )";
+  CHECK(Simulated{kSlow, {}}.result.backlog_grows);
+  CHECK(Simulated{kSlow, {"workflows.flow.arrivals={schedule='500ms'}"}}.result.backlog_grows);
+  CHECK_FALSE(Simulated{kSlow, {"workers.w.count=2"}}.result.backlog_grows);
+}
+
+TEST_CASE("an error link that leads back to its task is a loop", "[engine][long]") {
+  constexpr std::string_view kAgain = R"(
+    tasks.job = { count = 1, duration = "1s", link_error = "job", failures = [{ kind = "raise" }] }
+    workers.w.kind = "celery"
+  )";
+  CHECK(Simulated{kAgain, {}}.result.ending.stop == Stop::Loop);
+  CHECK(Simulated{kAgain, {"tasks.job.failures.0.probability=0.99"}}.result.ending.stop == Stop::Done);
+}
+
 }  // namespace acksim::testing

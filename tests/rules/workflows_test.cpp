@@ -128,7 +128,9 @@ TEST_CASE("A backend that fails after the work fails the task", "[rules]") {
 
 TEST_CASE("A publish that the broker refuses raises", "[rules]") {
   const std::string cut = R"(faults = [{ at = "500ms", worker = "a", disconnect = "5s" }];)";
-  CHECK(early_ack(kCall + cut).facts(Ended, "{reason}") == "raised");
+  CHECK(early_ack(kCall + cut).facts(Ended, "{reason}") == "not_published");
+  CHECK(early_ack(kCall + cut + "tasks.job.options.autoretry_for = [Exception]").facts(Ended, "{reason}") ==
+        "retry_not_published");
   CHECK(early_ack(kChain + cut).facts(Ended, "{reason}") == "not_published");
 }
 
