@@ -46,8 +46,8 @@ struct PublisherSettings {
     key("confirms", &S::confirms, form::Flag{},
         "Each publish waits until RabbitMQ has stored it. Celery's `confirm_publish` sets it.");
     key("retries_for", &S::retries_for, form::Span{.or_never = true},
-        "How long a publish keeps trying while the broker is down, before its caller gets an error. Celery's "
-        "`task_publish_retry_policy` sets it.")
+        "How long a publish from outside the workers keeps trying while the broker is down, before its "
+        "caller gets an error. Celery's `task_publish_retry_policy` sets it.")
         .unset("600ms with Celery from 5.3, no limit before, and 0s without Celery");
   }
 };

@@ -115,11 +115,11 @@ TEST_CASE("While the broker is down, a publish from Celery raises", "[rules]") {
   const Run brief = run.with("faults.0.for = 1500ms");
   CHECK(brief.times(Enqueued) == "2.5");
   CHECK(brief.with("workers.a.settings.task_publish_retry = false")["dropped"] == 1);
-  // 0 + 1 + 1 + 1 + 1 s
-  const Run patient =
-      run.with("workers.a.settings.task_publish_retry_policy = { max_retries = 5, interval_step = 1 }");
+  // 1 + 2 + 2 s, by kombu's defaults for what the policy leaves out.
+  const Run patient = run.with("workers.a.settings.task_publish_retry_policy = { max_retries = 3 }");
   CHECK(patient.times(Enqueued) == "6");
   CHECK(patient.with("faults.0.for = 5100ms")["dropped"] == 1);
+  CHECK(run.with("workers.a.settings.task_publish_retry_policy = { interval_start = 0 }")["dropped"] == 0);
 }
 
 TEST_CASE("Without confirms, a message on its way is lost", "[rules]") {

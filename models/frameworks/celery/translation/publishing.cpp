@@ -12,20 +12,25 @@ bool is_transient_mode(const Value* mode) {
   return mode != nullptr && is_among(to_text(*mode), syntax::words("1", "transient"));
 }
 
-/// The sum of kombu's pauses between its tries. What the policy leaves out is as in Celery's own.
+/// The sum of kombu's pauses between its tries. A stated policy replaces Celery's own as a whole, so what
+/// it leaves out is as in kombu.
 Time patience_of(const Value& policy) {
   const auto number = [&](std::string_view key, double otherwise) {
     const Value* value = policy.find(key);
     return value != nullptr && value->is_number() ? std::max(value->number(), 0.0) : otherwise;
   };
   constexpr double kEndless = 1e5;
-  const double retries = number("max_retries", policy.find("max_retries") != nullptr ? kEndless : 3);
+  const double retries = number("max_retries", kEndless);
   if (retries >= kEndless) return kNever;
-  const double start = number("interval_start", 0);
-  const double step = number("interval_step", 0.2);
+  const double start = number("interval_start", 1);
+  const double step = number("interval_step", 1);
   const double longest = start + number("interval_max", 1);
   double sum = 0;
-  for (int retry = 0; retry < retries; ++retry) sum += std::min(start + retry * step, longest);
+  double pause = start;
+  for (int retry = 0; retry < retries; ++retry) {
+    sum += pause;
+    if (longest == 0 || pause + step <= longest) pause += step;
+  }
   return sum < seconds(kLongestTime) ? std::chrono::round<std::chrono::milliseconds>(from_seconds(sum))
                                      : kNever;
 }
