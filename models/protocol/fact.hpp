@@ -21,7 +21,7 @@ enum class FactKind : std::uint8_t {
   // unless its job was published before.
   Published,  // The first publish: queue, job.
   Enqueued,   // A copy became ready: queue, retries, reason, until, delivered_at_once.
-  Delayed,    // The broker holds a copy back: queue, until, reason.
+  Delayed,    // The broker holds a copy back: queue, until, reason; worker, if that has rejected it.
   Popped,     // A worker's fetch took a copy, which the worker has yet to read: queue, worker.
   Acked,      // The broker has forgotten a copy: queue, worker.
   Requeued,   // An unacked copy is ready again: queue, worker (who had it, or who swept), reason, until.

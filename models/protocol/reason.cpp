@@ -47,6 +47,9 @@ ReasonText text_of(Reason reason) {
       return {"countdown", "the worker holds a countdown, unacked, until it is due", "countdown"};
     case BrokerDelay:
       return {"broker_delay", "the broker holds the whole seconds of a countdown", "exchange_type"};
+    case BackoffPolicy:
+      return {"backoff_policy", "the backoff policy hides it after a reject", "backoff_policy"};
+    case RequeueHides: return {"requeue_hides", "a requeue hides it for one long poll", "wait_time_seconds"};
     case RateLimit: return {"rate_limit", "the task's rate limit had no token left", "rate_limit"};
     case TimersPiledUp:
       return {"timers_piled_up",
@@ -63,7 +66,7 @@ ReasonText text_of(Reason reason) {
     case RetriesUsedUp: return {"retries_used_up", "its retries were used up", "max_retries"};
     case RetryNotPublished: return {"retry_not_published", "its retry could not be published", ""};
     case NotPublished:
-      return {"not_published", "the broker refused the connection for what was to follow", ""};
+      return {"not_published", "the broker refused the connection for a task that it was to publish", ""};
     case ResultNotStored:
       return {"result_not_stored", "the result backend failed after the work was done", "result_backend"};
     case RequeueRequested: return {"requeue_requested", "it rejected its message with requeue", ""};

@@ -42,6 +42,8 @@ enum class Reason : std::uint8_t {
   // Why a message waits without a slot being the cause.
   Countdown,
   BrokerDelay,
+  BackoffPolicy,
+  RequeueHides,
   RateLimit,
   TimersPiledUp,
   ResourceBusy,

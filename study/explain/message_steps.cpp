@@ -18,9 +18,7 @@ class MessageSteps : StepWriter {
     switch (fact().kind) {
       case Published: return published();
       case Enqueued: return enqueued();
-      case Delayed:
-        return say(fmt::format("The broker holds it back until {}, for its countdown.",
-                               text::instant(fact().until)));
+      case Delayed: return delayed();
       case Acked:
         if (follows(AckSent) || follows(Delivered)) return absorb();
         return say(fmt::format("{} gets the ack and forgets the message.", broker()));
@@ -66,10 +64,17 @@ class MessageSteps : StepWriter {
         follows(FactKind::Published) || follows(FactKind::RetryPublished) || follows(FactKind::Dropped);
     if (fact().reason == Reason::MovedToErrorQueue)
       return say(fmt::format("A copy that the consumer has published comes to rest in {}.", queue()));
-    if (fresh) return absorb(behind.empty() ? "" : fmt::format("It waits there with {}.", behind));
+    if (fresh && fact().reason != Reason::DelayOver)
+      return absorb(behind.empty() ? "" : fmt::format("It waits there with {}.", behind));
     const std::string what = fact().reason == Reason::RetryPublish ? "The retry" : "It";
     say(fmt::format("{} becomes ready in {}{}.", what, queue(), behind.empty() ? "" : ", with " + behind),
         "");
+  }
+
+  void delayed() {
+    const std::string until = text::instant(fact().until);
+    say(fact().worker == kNone ? fmt::format("The broker holds it back until {}, for its countdown.", until)
+                               : fmt::format("{} keeps it hidden until {}.", broker(), until));
   }
 
   void popped() {

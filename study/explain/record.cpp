@@ -75,7 +75,7 @@ void Record::track_broker(const Fact& fact) {
     case Published:
       if (has_state(*description_, fact.queue)) views_.state = TaskState::Pending;
       break;
-    case Delayed: ++views_.delayed; break;
+    case Delayed: views_.delayed += fact.worker == kNone ? 1 : 0; break;
     case Requeued:
       if (fact.reason != Reason::ChannelClosed || !std::erase_if(copies_, is_popped_by(fact.worker)))
         release(fact.worker);

@@ -138,7 +138,9 @@ std::string setting_behind(const WaitExample& example, const RunResult& result, 
         settings.push_back(fmt::format("task {}: {}", task.name, wording.setting(Reason::RateLimit, fact)));
       }
       break;
-    case WaitCause::Countdown: return delay_setting(example, wording);
+    case WaitCause::Countdown:
+      return example.returned_for == Reason::None ? delay_setting(example, wording)
+                                                  : wording.setting(example.returned_for, fact);
     case WaitCause::RateLimit: return wording.setting(Reason::RateLimit, fact);
     case WaitCause::Stranded:
       if (example.returned_for == Reason::ChannelClosed) return wording.window_setting(fact);

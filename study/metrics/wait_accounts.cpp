@@ -24,11 +24,6 @@ bool follows(const MessageNotes& notes, WorkerId worker) {
   return is_with_worker(notes.whereabouts) ? notes.worker == worker : notes.whereabouts >= Stranded;
 }
 
-/// A worker that rejects a message hands it back. For any other reason, the broker had to take it.
-WaitCause cause_before_return(Reason reason) {
-  return reason == Reason::Rejected ? WaitCause::Transit : WaitCause::Stranded;
-}
-
 }  // namespace
 
 WaitAccounts::WaitAccounts(const Scenario& scenario)
@@ -74,7 +69,8 @@ void WaitAccounts::on_ready(const Move& move) {
       const Time due = std::min(move.until, move.time);
       add(notes, WaitCause::Countdown, due - std::exchange(notes.since, due));
     }
-    end_stay(notes, move.time, cause_before_return(move.reason));
+    // A worker that rejects a message hands it back. For any other reason, the broker had to take it.
+    end_stay(notes, move.time, move.reason == Reason::Rejected ? WaitCause::Transit : WaitCause::Stranded);
     account_of(notes).returned_for = move.reason;
   }
   notes.queue = static_cast<std::uint16_t>(move.queue);
@@ -99,11 +95,13 @@ void WaitAccounts::on_delayed(const Move& move) {
   notes.whereabouts = Countdown;
   notes.mark = kNever;
   notes.worker = kNone;
+  if (move.worker != kNone) account_of(notes).hidden_for = move.reason;
 }
 
+/// A reject ends no stay: the notes may already follow the retry that was published before it.
 void WaitAccounts::on_dropped(const Move& move) {
-  end_stay(*move.notes, move.time,
-           move.worker == kNone ? WaitCause::Transit : cause_before_return(move.reason));
+  if (move.reason == Reason::Rejected) return;
+  end_stay(*move.notes, move.time, move.worker == kNone ? WaitCause::Transit : WaitCause::Stranded);
 }
 
 // Facts of a worker.

@@ -101,6 +101,7 @@ class WaitAccounts {
     Time last_start{};
     std::uint32_t running = 0;
     Reason returned_for = Reason::None;
+    Reason hidden_for = Reason::None;  // By the broker, after a reject.
   };
 
   /// A queue's clocks, shared by the messages that entered it between two of their changes.

@@ -175,10 +175,10 @@ void WaitAccounts::add_to_task(const Account& account, const Move& move, const S
       number = static_cast<std::uint32_t>(examples_.size());
     }
     if (length <= examples_[number - 1].length) continue;
-    examples_[number - 1] = {start.task,           static_cast<WaitCause>(index),
-                             account.returned_for, start.message,
-                             start.retries,        move.queue,
-                             move.worker,          length};
+    const auto cause = static_cast<WaitCause>(index);
+    const Reason reason = cause == WaitCause::Countdown ? account.hidden_for : account.returned_for;
+    examples_[number - 1] = {start.task,    cause,      reason,      start.message,
+                             start.retries, move.queue, move.worker, length};
   }
 }
 

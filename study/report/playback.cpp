@@ -53,7 +53,9 @@ class MoveRecorder final : public Observer {
         if (fact.reason == Reason::FirstPublish || fact.reason == Reason::PublishHeld)
           return move(fmt::format("is published to {}", queue()), {}, place(), false);
         return move(fmt::format("enters {}", queue()), {"delay"}, place());
-      case FactKind::Delayed: return move("waits in the broker", {}, "delay");
+      case FactKind::Delayed:
+        if (fact.worker == kNone) move("waits in the broker", {}, "delay");
+        return;
       case FactKind::Delivered:
         on_the_way_[fact.delivery] = {fact.message, fact.worker};
         return move(fmt::format("is {} to {}", fact.redelivered ? "redelivered" : "delivered", worker()),

@@ -76,7 +76,8 @@ class WorldEngine final : public Engine {
     world_.run(replication, result.ending);
     Time end = world_.run_state.now;
     listener.finish_work(result, end);
-    if (const Time until = description().scenario.until; result.ending.stop == Stop::Done && until != kNever) {
+    if (const Time until = description().scenario.until;
+        result.ending.stop == Stop::Done && until != kNever) {
       listener.dismiss_observer();
       if (!world_.run_idle_fleet()) result.ending.stop = Stop::Interrupted;
       end = result.ending.stop == Stop::Done ? until : world_.run_state.now;

@@ -182,7 +182,7 @@ void Witness::note_message(Message& message, const Fact& fact) {
       if (fact.kind == Enqueued) {
         expect(State::Travelling, State::Delayed, State::Ended);
       } else {
-        expect(State::Sent, State::Held, State::Deferred, State::Ended, State::LetGo);
+        expect(State::Sent, State::Held, State::Deferred, State::Ended, State::LetGo, State::Delayed);
         take_back();
       }
       enter(message, State::Ready);
@@ -192,6 +192,7 @@ void Witness::note_message(Message& message, const Fact& fact) {
       queues[fact.queue].entries.push_back(now_);
       break;
     case Dropped:
+      if (fact.reason == Reason::Rejected) break;
       if (fact.worker != kNone) take_back();
       if (message.state == State::Running) message.had_two_copies = true;
       enter(message, State::Travelling);

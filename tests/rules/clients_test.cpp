@@ -77,6 +77,7 @@ TEST_CASE("A retry through the broker is a new message", "[rules]") {
   CHECK(run.times(Started) == "0 2.5 6.5 13.5");
   CHECK(run.with("workers.a.retry_delay_max = 2s").times(Started) == "0 2.5 5.5 8.5");
   CHECK(run.with("workers.a.reject_retried = true").answers() == "reject reject reject ack");
+  CHECK(run.with("workers.a.reject_retried = true")["wait_share_countdown"] == Approx(10.5 / 13.5));
   const auto drawn = run.with("workers.a.max_retries = 1; workers.a.retry_jitter = [1, 2]")
                          .shares(50, RetryPublished, "{until}");
   CHECK(drawn.size() > 20);

@@ -98,6 +98,8 @@ TEST_CASE("The `backoff_policy` hides a rejected message", "[rules]") {
     workers.a.settings.broker_transport_options.predefined_queues.jobs.backoff_policy = { 1 = 2, 2 = 4 }
     workers.a.settings.broker_transport_options.predefined_queues.jobs.backoff_tasks = [job])");
   CHECK(run.times(Started) == "0 3 8 38");
+  CHECK(run.facts(Delayed, "{reason}@{until}") == "backoff_policy@3 backoff_policy@8 visibility_timeout@38");
+  CHECK(run["wait_share_countdown"] == Approx(35.0 / 38));
   CHECK(run.with("workers.a.settings.broker_transport_options.predefined_queues.jobs.backoff_tasks = [other]")
             .times(Started) == "0 30 60 90");
 }

@@ -173,17 +173,14 @@ class Broker {
     return first_tick_after(port.now(), client.opened, port.description().broker.fetch.tick);
   }
 
-  /// Only an ack deletes. A requeue hides the message for one long poll, and any other reject leaves it
-  /// hidden.
+  /// Only an ack deletes.
   [[gnu::noinline]] void answer(auto port, const Delivery& delivery, Time /*slept*/) {
     Client& client = clients_[delivery.worker];
     if (client.held.erase(delivery.ticket) == 0) return;
     ++client.answers;
     const Receipt receipt = receipt_of(delivery);
-    if (delivery.verdict.answer == Answer::Requeue) {
-      service_.hide_for(port, receipt, client.options->wait_time, Reason::Rejected);
-    } else if (delivery.verdict.answer == Answer::Discard) {
-      back_off(port, client, receipt);
+    if (delivery.verdict.answer != Answer::Ack) {
+      reject(port, client, delivery);
     } else if (service_.accepts(receipt)) {
       port.note(FactKind::Acked, delivery);
       service_.remove(port, *receipt.message);
@@ -353,18 +350,32 @@ class Broker {
             SleepEnds{client.spec->id, client.connection});
   }
 
-  /// kombu's `backoff_policy`.
-  void back_off(auto port, const Client& client, Receipt receipt) {
+  /// A requeue hides the message for one long poll. Any other reject leaves it hidden, unless kombu's
+  /// `backoff_policy` has a time for it.
+  void reject(auto port, const Client& client, const Delivery& delivery) {
+    const Receipt receipt = receipt_of(delivery);
     if (!receipt.is_current()) return;
-    const Message& message = *receipt.message;
-    const Scenario& scenario = port.description().scenario;
+    Reason reason = Reason::VisibilityTimeout;
+    if (delivery.verdict.answer == Answer::Requeue) {
+      reason = Reason::RequeueHides;
+      service_.hide_for(port, receipt, client.options->wait_time, Reason::Rejected);
+    } else if (const auto pause = backoff_of(port.description().scenario, client, *receipt.message)) {
+      reason = Reason::BackoffPolicy;
+      service_.hide_for(port, receipt, *pause, Reason::Rejected);
+    }
+    port.note(FactKind::Delayed, delivery, {.reason = reason, .until = Time{receipt.message->rank}});
+  }
+
+  static std::optional<Time> backoff_of(const Scenario& scenario, const Client& client,
+                                        const Message& message) {
     const auto queue = client.options->predefined_queues.find(scenario.queues[message.envelope.queue].name);
-    if (queue == client.options->predefined_queues.end()) return;
+    if (queue == client.options->predefined_queues.end()) return std::nullopt;
     const auto& [policy, tasks] = queue->second;
     const auto step = policy.find(message.receives);
-    if (step != policy.end() &&
-        std::ranges::count(tasks, scenario.tasks[message.envelope.job->task].name) > 0)
-      service_.hide_for(port, receipt, step->second, Reason::Rejected);
+    if (step == policy.end() ||
+        std::ranges::count(tasks, scenario.tasks[message.envelope.job->task].name) == 0)
+      return std::nullopt;
+    return step->second;
   }
 
   Service service_;

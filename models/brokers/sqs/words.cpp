@@ -27,6 +27,8 @@ class Words final : public BrokerWords {
     switch (reason) {
       case Reason::Expired: return assignment("MessageRetentionPeriod", options.retention);
       case Reason::DeliveryLimit: return assignment("maxReceiveCount", options.max_receive_count);
+      case Reason::BackoffPolicy:
+      case Reason::RequeueHides: return std::string{text_of(reason).setting};
       default: return {};
     }
   }
