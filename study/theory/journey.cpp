@@ -29,6 +29,7 @@ struct Place {
 struct Yield {
   double executions = 0;
   double succeeded = 0;
+  double unstored = 0;
   Moments work;
 };
 
@@ -82,6 +83,7 @@ class JourneyChain {
       traffic.work.mean += product(visits[place], yield.work.mean);
       traffic.work.square += product(visits[place], yield.work.square);
       journey.succeeded += product(visits[place], yield.succeeded);
+      journey.unstored += product(visits[place], yield.unstored);
     }
     return journey;
   }
@@ -139,6 +141,8 @@ class JourneyChain {
       end(failure.after ? Moments::of(seconds(*failure.after)) : cohort.duration,
           failure.after ? seconds(*failure.after) > limit : overlong,
           topology::outcome_of(failure, group, id_, place.retries), odds * failure.probability);
+      if (failure.kind == workload::FailureKind::BackendError && !overlong)
+        yields_.back().unstored += odds * failure.probability;
       odds *= 1 - failure.probability;
     }
     end(cohort.duration, overlong, std::nullopt, odds);

@@ -19,6 +19,7 @@ struct Traffic {
 struct Journey {
   std::map<QueueId, Traffic> traffic;
   double succeeded = 0;
+  double unstored = 0;  // Executions that run to their end, and then cannot store their result.
 
   [[nodiscard]] double executions() const;
 };

@@ -176,19 +176,30 @@ void add_prefetch(const Network& network, std::uint32_t index, GroupTheory& theo
   theory.least_prefetch = std::max(1.0, std::ceil(places - kRounding));
 }
 
-/// Says why not.
-bool has_known_costs(const Network& network, const topology::Subsystem& subsystem, Analysis& analysis) {
+/// Empty if theory can tell how fast the subsystem's workers go.
+std::string why_limit_is_unknown(const Network& network, const topology::Subsystem& subsystem) {
+  const Scenario& scenario = network.scenario;
   for (const std::uint32_t group : subsystem.groups) {
-    const std::string_view reason = network.why_cost_is_unknown(group);
-    if (reason.empty()) continue;
-    analysis.only_runs_tell_limit =
-        std::ranges::all_of(network.flows, [](const Flow& flow) { return std::isfinite(flow.executions); });
-    analysis.gaps.push_back(
-        fmt::format("Theory gives no load or stability limit, because workers.{} {} (pool = {}).",
-                    network.scenario.groups[group].name, reason, network.description.groups[group].pool));
-    return false;
+    if (const std::string_view reason = network.why_cost_is_unknown(group); !reason.empty()) {
+      return fmt::format("workers.{} {} (pool = {})", scenario.groups[group].name, reason,
+                         network.description.groups[group].pool);
+    }
   }
-  return true;
+  for (const QueueId queue : subsystem.queues) {
+    if (network.description.queues[queue].ordered_groups != kUnlimited && network.flows[queue].executions > 0)
+      return fmt::format("queue {} {}", scenario.queues[queue].name, kKeepsGroupsInOrder);
+  }
+  return {};
+}
+
+/// Says why not.
+bool has_known_limit(const Network& network, const topology::Subsystem& subsystem, Analysis& analysis) {
+  const std::string reason = why_limit_is_unknown(network, subsystem);
+  if (reason.empty()) return true;
+  analysis.only_runs_tell_limit =
+      std::ranges::all_of(network.flows, [](const Flow& flow) { return std::isfinite(flow.executions); });
+  analysis.gaps.push_back(fmt::format("Theory gives no load or stability limit, because {}.", reason));
+  return false;
 }
 
 }  // namespace
@@ -198,7 +209,7 @@ void add_loads(const Network& network, const std::vector<topology::Subsystem>& s
   bool bounded = true;
   for (const topology::Subsystem& subsystem : subsystems) {
     if (!std::isfinite(network.merged(subsystem.queues).executions) ||
-        !has_known_costs(network, subsystem, analysis)) {
+        !has_known_limit(network, subsystem, analysis)) {
       bounded = false;
       continue;
     }

@@ -123,9 +123,10 @@ Network::Network(const Description& of)
   for (TaskId task = 0; task < scenario.tasks.size(); ++task) {
     const auto& journey =
         journeys.emplace_back(journey_of(description, routes, task, supplies[task].messages));
-    prospects.push_back(journey && supplies[task].messages > 0
-                            ? topology::Prospects{journey->succeeded, journey->executions()}
-                            : topology::Prospects{});
+    prospects.push_back(
+        journey && supplies[task].messages > 0
+            ? topology::Prospects{journey->succeeded, journey->executions(), journey->unstored}
+            : topology::Prospects{});
   }
   topology::FanOut fan_out = topology::fan_out(scenario, prospects);
   supplies = std::move(fan_out.supplies);

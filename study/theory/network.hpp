@@ -10,6 +10,10 @@
 
 namespace acksim::theory {
 
+/// Reads on from a queue's name. How many of its messages then run at once has no formula.
+inline constexpr const char* kKeepsGroupsInOrder =
+    "hands out none of a message group while another is unacked";
+
 /// The traffic of all tasks at one queue: a second, or in the whole batch.
 struct Flow {
   double entries = 0;

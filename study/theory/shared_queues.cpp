@@ -93,7 +93,8 @@ std::string SharedQueues::obstacle() const {
 std::string_view SharedQueues::task_obstacle(TaskId id) const {
   const Task& task = scenario_.tasks[id];
   const workload::ArrivalStage& stage = task.arrivals.front();
-  if (network_.lineage.is_published_by_others(id)) return "comes when others publish it, and not at random";
+  if (network_.lineage.is_published_by_others(id))
+    return "is a step of a workflow, or other tasks publish it";
   if (task.publishes_others()) return "publishes other tasks";
   if (task.lock) return "has a lock";
   if (!task.uses.empty()) return "also waits for a resource";
@@ -128,6 +129,7 @@ std::string_view SharedQueues::group_obstacle(std::uint32_t index) const {
 std::string SharedQueues::queue_obstacle(QueueId queue) const {
   const QueueRules& rules = description_.queues[queue];
   if (rules.message_ttl != kNever) return "lets messages expire";
+  if (rules.ordered_groups != kUnlimited) return kKeepsGroupsInOrder;
   if (rules.max_length == kUnlimited) return {};
   const std::string_view setting = scenario_.broker.kind->phrases().max_length;
   if (rules.refuses_down_to_percent < 100)

@@ -18,10 +18,10 @@ Counts published_by(const Task& task, Prospects prospects, const workload::Linea
   for (const workload::Call& call : task.publishes) {
     // A call on the way is taken to come before any failure.
     counts[lineage.end_of({.task = call.task, .workflow = call.workflow})] +=
-        call.mean_count() * (call.at ? prospects.executions : prospects.succeeded);
+        call.mean_count() * (call.at ? prospects.executions : prospects.led_on());
   }
-  for (const TaskId link : task.link) counts[link] += prospects.succeeded;
-  for (const TaskId link : task.link_error) counts[link] += 1 - prospects.succeeded;
+  for (const TaskId link : task.link) counts[link] += prospects.led_on();
+  for (const TaskId link : task.link_error) counts[link] += std::max(1 - prospects.led_on(), 0.0);
   return counts;
 }
 
@@ -33,12 +33,13 @@ Counts published_by(const workload::Workflow& workflow, TaskId poller, const aut
     double passes = 1;
     for (const TaskId task : step.tasks) {
       counts[task] += reached * static_cast<double>(step.count);
-      passes *= std::pow(prospects_of(task).succeeded, step.count);
+      const Prospects prospects = prospects_of(task);
+      passes *= std::pow(workflow.is_header(index) ? prospects.succeeded : prospects.led_on(), step.count);
     }
     if (poller != kNone && workflow.is_header(index)) counts[poller] += reached;
     reached *= passes;
   }
-  for (const TaskId link : workflow.link_error) counts[link] += 1 - reached;
+  for (const TaskId link : workflow.link_error) counts[link] += std::max(1 - reached, 0.0);
   return counts;
 }
 

@@ -12,6 +12,10 @@ namespace acksim::topology {
 struct Prospects {
   double succeeded = 1;
   double executions = 1;
+  double unstored = 0;  // Executions that fail only when they store their result.
+
+  /// What follows a task is published before its result is stored.
+  [[nodiscard]] double led_on() const { return succeeded + unstored; }
 };
 
 struct FanOut {

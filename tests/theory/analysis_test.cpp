@@ -240,6 +240,28 @@ TEST_CASE("theory says where it does not apply", "[theory]") {
   CHECK(std::isnan(analysis.tasks.front().wait.mean));
 }
 
+TEST_CASE("theory gives no limit for a queue that keeps groups in order", "[theory]") {
+  const theory::Analysis analysis = theory::analyse(scenario_with(R"(
+    broker.kind = "sqs"
+    queues."jobs.fifo" = {}
+    tasks.job = { arrivals = { poisson = "10/s" }, count = 2000, duration = "1s" }
+    workers.w = { kind = "celery", count = 8, concurrency = 2 }
+  )"));
+  CHECK(std::isnan(analysis.top_rate));
+  CHECK(std::isnan(analysis.tasks.front().wait.mean));
+  CHECK(says(analysis.gaps, "none of a message group"));
+}
+
+TEST_CASE("a chain goes on where only its result cannot be stored", "[theory]") {
+  const theory::Analysis analysis = theory::analyse(scenario_with(R"(
+    tasks.a = { duration = "1s", failures = [{ kind = "backend_error", probability = 0.5 }] }
+    tasks.b = { duration = "1s" }
+    workflows.flow = { count = 10, steps = ["a", "b"] }
+    workers.w.kind = "celery"
+  )"));
+  CHECK(analysis.tasks.back().messages == Approx(10));
+}
+
 TEST_CASE("too many retries to solve are not taken for a loop", "[theory][long]") {
   const theory::Analysis analysis =
       theory::analyse(scenario_with(kFailingTask, {"tasks.job.options.max_retries=1000000"}));
