@@ -8,6 +8,7 @@
 
 #include "models/contract/kinds.hpp"
 #include "models/contract/phrases.hpp"
+#include "models/formats/quantity.hpp"
 #include "study/run/metric_set.hpp"
 #include "study/text/fields.hpp"
 
@@ -25,8 +26,17 @@ std::string deployment(const WorkerGroup& group, const Deploy* deploy) {
   if (deploy != nullptr) {
     spec += fmt::format("  strategy:\n    rollingUpdate: {{ maxSurge: {}, maxUnavailable: {} }}\n",
                         spelled(deploy->max_surge), spelled(deploy->max_unavailable));
+    if (deploy->available_after) {
+      spec +=
+          fmt::format("  # Set a readiness probe and minReadySeconds so that a new pod counts after {} s.\n",
+                      whole_seconds(*deploy->available_after));
+    }
+    if (group.autoscale && group.autoscale->grace != deploy->grace) {
+      spec += fmt::format(
+          "  # The runs had a grace of {} in a rollout and {} in scaling down, but a pod has only one.\n",
+          spell_time(deploy->grace), spell_time(group.autoscale->grace));
+    }
   }
-  // A pod has one grace period, so it has to serve both.
   const Time grace =
       std::max(deploy != nullptr ? deploy->grace : 0s, group.autoscale ? group.autoscale->grace : 0s);
   if (grace != kNever && (deploy != nullptr || group.autoscale))
@@ -57,8 +67,10 @@ std::string triggers(const Scenario& scenario, const WorkerGroup& group, const A
   const bool can_state_target = keys.takes_fractions || scaler.target == std::floor(scaler.target);
   if (keys.type.empty() || (counts_unacked && keys.counting_unacked.empty()) || queues.size() > 1 ||
       !can_state_target) {
-    return fmt::format("  # triggers: the {} messages of its queues, added up, with a target of {}\n",
-                       counts_unacked ? "ready and unacked" : "ready", scaler.target);
+    return fmt::format(
+        "  # triggers: the {} messages of its queues, added up, with a target of {}.\n"
+        "  # No one trigger of KEDA for this broker takes that, so use a metric such as Prometheus's.\n",
+        counts_unacked ? "ready and unacked" : "ready", scaler.target);
   }
   std::string out = fmt::format("  triggers:\n    - type: {}\n      metadata:\n", keys.type);
   if (!keys.queue.empty())
@@ -78,6 +90,12 @@ std::string scaled_object(const Scenario& scenario, const WorkerGroup& group, co
       "kind: ScaledObject\nspec:\n  minReplicaCount: {}\n  maxReplicaCount: {}\n  pollingInterval: {}\n  "
       "cooldownPeriod: {}\n",
       scaler.min, scaler.max, whole_seconds(scaler.poll), whole_seconds(scaler.cooldown));
+  if (const Autoscaler usual; scaler.sync != usual.sync || scaler.tolerance != usual.tolerance) {
+    out += fmt::format(
+        "  # The cluster's controller manager needs --horizontal-pod-autoscaler-sync-period={}s\n"
+        "  # and --horizontal-pod-autoscaler-tolerance={}.\n",
+        whole_seconds(scaler.sync), scaler.tolerance);
+  }
   if (scaler.scale_up || scaler.scale_down) {
     out += "  advanced:\n    horizontalPodAutoscalerConfig:\n      behavior:\n" +
            behavior("scaleUp", scaler.scale_up, scaler.up_window()) +

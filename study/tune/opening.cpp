@@ -48,6 +48,21 @@ std::string saving_of(const FleetUse& today, const FleetUse& answer) {
                    : fmt::format("The saving: none. The answer takes {} more{}.", amount, share);
 }
 
+/// A setting can meet its requirements by giving up on messages, which then have no latency.
+std::vector<std::string> harms_of(const FleetUse& today, const FleetUse& answer, const Scenario& scenario) {
+  constexpr double kNoise = 1.05;
+  std::vector<std::string> sentences;
+  for (std::size_t harm = 0; harm < answer.harms.size(); ++harm) {
+    if (answer.harms[harm] < kNoise * today.harms[harm] + 1) continue;
+    sentences.push_back(
+        fmt::format("The price: {0} rises from {1} to {2}. If that will not do, add --require '{0}<={3}'.",
+                    metric_names(scenario)[static_cast<std::size_t>(FleetUse::kHarms[harm])].name,
+                    text::number(today.harms[harm]), text::counted(answer.harms[harm], "message"),
+                    std::ceil(today.harms[harm])));
+  }
+  return sentences;
+}
+
 std::string risk_of(const TunedAnswer& answer) {
   if (answer.confirmation.empty()) return "The risk: nothing in the scenario is random, so it shows none.";
   const std::string runs = text::counted(answer.fresh_replications, "fresh run");
@@ -85,14 +100,18 @@ std::vector<std::string> opening_sentences(const Question& question, const Tunin
   const auto is_sized = [&](const WorkerGroup& group) {
     return question.axis_of(group, "count").has_value();
   };
-  if (!tuning.answer || !(has_cost(scenario) || std::ranges::any_of(scenario.groups, is_sized))) return {};
+  if (!tuning.answer) return {};
   const FleetUse& fleet = tuning.answer->setting.fleet;
+  std::vector<std::string> harms;
+  if (tuning.today) harms = harms_of(tuning.today->fleet, fleet, scenario);
+  if (!has_cost(scenario) && std::ranges::none_of(scenario.groups, is_sized)) return harms;
   std::vector<std::string> sentences;
   if (tuning.today)
     sentences.push_back(fmt::format("Today: the scenario as written {}.{}", spending_of(tuning.today->fleet),
                                     verdict_on(question, *tuning.today)));
   sentences.push_back(fmt::format("With the answer it {}.", spending_of(fleet)));
   if (tuning.today) sentences.push_back(saving_of(tuning.today->fleet, fleet));
+  sentences.insert(sentences.end(), harms.begin(), harms.end());
   if (!question.requirements.empty()) sentences.push_back(risk_of(*tuning.answer));
   sentences.push_back(assumptions_of(scenario));
   return sentences;

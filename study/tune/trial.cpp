@@ -37,7 +37,7 @@ class Runs {
       : question_(question),
         scenario_(scenario),
         places_(places_of(question, *sets.of(scenario))),
-        tally_(places_.size() + kOfFleet.size()),
+        tally_(places_.size() + kOfFleet.size() + FleetUse::kHarms.size()),
         sums_(places_.size()) {}
 
   [[nodiscard]] std::int64_t count() const { return tally_.runs(); }
@@ -46,12 +46,12 @@ class Runs {
 
   void add(const RunResult& result) {
     std::vector<double> row;
-    row.reserve(places_.size() + kOfFleet.size());
     for (const auto& place : places_) row.push_back(place ? result.values[*place] : kNoSample);
     for (std::size_t metric = 0; metric < places_.size(); ++metric)
       sums_[metric] += std::fmax(row[metric], 0);
     const MetricLayout layout{scenario_};
     for (const FleetMetric metric : kOfFleet) row.push_back(result.values[layout.of(kNone, metric)]);
+    for (const Metric metric : FleetUse::kHarms) row.push_back(result[metric]);
     tally_.add(row);
     endings_.count(result);
     published_ += static_cast<std::int64_t>(result[Metric::Published]);
@@ -87,7 +87,7 @@ class Runs {
     const auto of_fleet = [&](std::size_t which) {
       return tally_.estimate(places_.size() + which, Unit::Amount).mean;
     };
-    trial.fleet = {of_fleet(0), of_fleet(1), of_fleet(2)};
+    trial.fleet = {of_fleet(0), of_fleet(1), of_fleet(2), {of_fleet(3), of_fleet(4), of_fleet(5)}};
 
     const bool may_leave_work = std::ranges::any_of(
         question_.requirements,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <functional>
@@ -29,11 +30,14 @@ struct TuneOptions {
   std::function<void(double done, double total)> progress;  // In settings.
 };
 
-/// What a setting's workers come to, as means over its runs.
+/// What a setting's workers come to, and the messages that they let down, as means over its runs.
 struct FleetUse {
+  static constexpr std::array kHarms{Metric::Failed, Metric::Dropped, Metric::Lost};
+
   double cost = kNoSample;
   double worker_hours = kNoSample;
   double peak_replicas = kNoSample;
+  std::array<double, kHarms.size()> harms{};
 };
 
 /// One combination of the varied keys, simulated in full.

@@ -126,6 +126,21 @@ TEST_CASE("a pod is paid for while it starts beside the one that it replaces", "
   CHECK(figures["worker_hours"] == Approx(210.0 / 3600).epsilon(0.005));
 }
 
+TEST_CASE("the fleet lives on after the last message, and is paid for as it really is", "[series]") {
+  const auto hours = [](std::vector<std::string> changes) {
+    changes.insert(changes.begin(), {"until=1h", "tasks.steady.count=1", "tasks.burst.count=0"});
+    return Figures{document_with(kBurst, changes)}["worker_hours"];
+  };
+  CHECK(hours({"workers.late={queues=['idle'], start='30m'}"}) == Approx(1.5));
+  CHECK(hours({"workers.w.count=2", "faults=[{at='15m', worker='w2', signal='KILL'}]"}) == Approx(1.25));
+  // KEDA last sees a message at its first poll, and goes to zero at the first poll after its cooldown.
+  const std::vector<std::string> scaled{"workers.w.count=0", "workers.w.autoscale={max=1}"};
+  CHECK(hours(scaled) == Approx(360.0 / 3600).margin(31.0 / 3600));
+  std::vector<std::string> stuck = scaled;
+  stuck.emplace_back("tasks.stray={queue='idle', count=1, duration='1s'}");
+  CHECK(hours(stuck) == Approx(hours(scaled)));
+}
+
 TEST_CASE("a bound on a stretch must suit its metric", "[series]") {
   const Document document = Document::parse(kBurst);
   CHECK_THROWS_WITH(Figures(document, {"lost_time_above_3s"}),

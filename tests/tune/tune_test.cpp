@@ -254,6 +254,18 @@ TEST_CASE("with prices the cheapest fleet is not the smallest", "[tune]") {
                     Catch::Matchers::EndsWith("give it a price, or minimize worker_hours"));
 }
 
+TEST_CASE("an answer that drops more messages than today says so", "[tune]") {
+  const Document document = Document::parse(R"(
+    tasks.job = { count = 100, arrivals = { every = "1s" }, duration = "2s", expires = "5s" }
+    workers.w = { kind = "celery", count = 4 }
+  )");
+  const auto opening = [&](const std::string& bound) {
+    return tune_settings(document, asking({}, {"workers.w.count=1..4"}, {bound})).at(0).opening;
+  };
+  CHECK(says(opening("latency_p95<30s"), "The price: dropped rises from 0 to 4"));
+  CHECK_FALSE(says(opening("dropped<=0"), "The price"));
+}
+
 TEST_CASE("bisection finds the enumeration's size, even where short runs mislead", "[tune]") {
   const std::string arrivals = GENERATE("{poisson='30/s'}", "[{poisson='2/s', for='20s'}, {poisson='30/s'}]",
                                         "[{poisson='90/s', for='1s'}, {poisson='9/s'}]");
