@@ -1,8 +1,6 @@
 // What a scenario's workflows ask of Celery's result backend, and the task that Celery adds for them.
 #include <algorithm>
 
-#include <fmt/format.h>
-
 #include "models/frameworks/celery/kind.hpp"
 #include "models/frameworks/celery/pasted_keys.hpp"
 
@@ -14,34 +12,6 @@ using reading::Input;
 constexpr std::string_view kUnlockTask = "celery.chord_unlock";
 constexpr Time kUnlockInterval = 1s;
 constexpr Time kUnlockDuration = 2ms;
-
-/// A setting that is harmless without workflows, and is not modelled with them.
-void refuse_setting(const Input& worker, std::string_view key, bool applies, std::string_view fix) {
-  const Value* value = setting_of(*worker, key);
-  if (!applies || value == nullptr || (value->is(Value::Kind::Boolean) && !value->boolean())) return;
-  worker.fail_at({"settings", key}, "it would change what these tasks publish, and is not modelled", fix);
-}
-
-void check_settings(const Input& worker, const Scenario& scenario, bool polls) {
-  const auto any_task = [&](auto holds) { return std::ranges::any_of(scenario.tasks, holds); };
-  refuse_setting(
-      worker, "task_allow_error_cb_on_chord_header",
-      std::ranges::any_of(scenario.workflows,
-                          [](const auto& flow) { return flow.has_chord() && !flow.link_error.empty(); }),
-      "remove it, and give the header's task a link_error of its own");
-  refuse_setting(worker, "task_inherit_parent_priority",
-                 (!scenario.workflows.empty() || any_task(&Task::publishes_others)) &&
-                     any_task([](const Task& task) { return !task.priority.empty(); }),
-                 "remove it, and state each task's priority");
-  refuse_setting(worker, "result_backend_always_retry", any_task([](const Task& task) {
-                   return task.has_failure(workload::FailureKind::BackendError);
-                 }),
-                 "remove it, or the failure of kind backend_error");
-  const Value* interval = setting_of(*worker, "result_chord_retry_interval");
-  const bool is_usual = interval == nullptr || to_text(*interval) == "1" || to_text(*interval) == "1.0";
-  refuse_setting(worker, "result_chord_retry_interval", polls && !is_usual,
-                 fmt::format(R"(state it as options.default_retry_delay of [tasks."{}"])", kUnlockTask));
-}
 
 void check_backend(const Input& worker, const std::string& backend, std::optional<ChordJoin> of_others) {
   const auto refuse = [&](std::string_view cause) {
@@ -97,17 +67,14 @@ void add_unlock_task(const Input& root, Scenario& scenario) {
 }  // namespace
 
 void Kind::add_own_tasks(const Input& root, Scenario& scenario) const {
-  const bool has_chord = std::ranges::any_of(scenario.workflows, &workload::Workflow::has_chord);
+  if (std::ranges::none_of(scenario.workflows, &workload::Workflow::has_chord)) return;
   std::optional<ChordJoin> join;
   for_each_named(root, "workers", scenario.groups, [&](const Input& worker, std::uint32_t index) {
     const WorkerGroup& group = scenario.groups[index];
     if (group.kind != this) return;
     const std::string& backend = group.models.get<Settings>().result_backend;
-    if (has_chord) {
-      check_backend(worker, backend, join);
-      join = chord_join_of(backend);
-    }
-    check_settings(worker, scenario, join == ChordJoin::Polling);
+    check_backend(worker, backend, join);
+    join = chord_join_of(backend);
   });
   if (join == ChordJoin::Polling) add_unlock_task(root, scenario);
 }

@@ -83,6 +83,34 @@ constexpr Condition kDeduplication{
       return description.scenario.groups[group].models.get<Settings>().worker_deduplicate_successful_tasks;
     }};
 
+constexpr Condition kChordHasErrorLink{
+    "a chord has a link_error", [](const Input&, const Description& description, std::uint32_t) {
+      return std::ranges::any_of(description.scenario.workflows, [](const workload::Workflow& workflow) {
+        return workflow.has_chord() && !workflow.link_error.empty();
+      });
+    }};
+
+constexpr Condition kChordPolls{"a task polls for a chord",
+                                [](const Input&, const Description& description, std::uint32_t) {
+                                  return std::ranges::any_of(description.scenario.tasks, &Task::polls_chords);
+                                }};
+
+constexpr Condition kParentHasPriority{"tasks have priorities and publish others",
+                                       [](const Input&, const Description& description, std::uint32_t) {
+                                         return workload::has_follow_ups(description.scenario) &&
+                                                std::ranges::any_of(
+                                                    description.scenario.tasks,
+                                                    [](const Task& task) { return !task.priority.empty(); });
+                                       }};
+
+constexpr Condition kBackendFails{"a task has a failure of kind backend_error",
+                                  [](const Input&, const Description& description, std::uint32_t) {
+                                    return std::ranges::any_of(
+                                        description.scenario.tasks, [](const Task& task) {
+                                          return task.has_failure(workload::FailureKind::BackendError);
+                                        });
+                                  }};
+
 constexpr PastedKeys local(std::string_view names) {
   return {.names = names, .harmless = "*", .is_local = true};
 }
@@ -117,10 +145,15 @@ constexpr auto kPastedSettings = std::to_array<PastedKeys>({
      "broker_native_delayed_delivery_queue_type",
      "*"},
     {"task_serializer task_compression task_protocol task_track_started task_send_sent_event "
-     "task_store_eager_result task_eager_propagates task_remote_tracebacks "
-     "task_inherit_parent_priority task_allow_error_cb_on_chord_header "
-     "task_repr_maxlevels",
+     "task_store_eager_result task_eager_propagates task_remote_tracebacks task_repr_maxlevels",
      "*"},
+    {"task_inherit_parent_priority", "false none", "remove it, and state each task's priority",
+     &kParentHasPriority},
+    {"task_allow_error_cb_on_chord_header", "false none",
+     "remove it, and give the header's task a link_error of its own", &kChordHasErrorLink},
+    {"result_backend_always_retry", "false none", "remove it, or that failure", &kBackendFails},
+    {"result_chord_retry_interval", "1 1.0",
+     R"(state it as options.default_retry_delay of [tasks."celery.chord_unlock"])", &kChordPolls},
     // The prefork pool on an event loop has no use for worker_lost_wait, worker_pool_putlocks and
     // worker_timer_precision.
     {"worker_send_task_events worker_hijack_root_logger worker_log_color worker_log_format "
