@@ -57,6 +57,16 @@ def test_rotated_and_packed_logs_are_one_worker(tmp_path, suffix):
     assert Counter(row["worker"] for row in rows_of(*tmp_path.iterdir())) == {"celery@w1": 4, "celery@w2": 4}
 
 
+@pytest.mark.parametrize("older", ["w-2026-01-05.log", "w.1.log"])
+def test_a_rotation_may_stand_before_the_ending(tmp_path, older):
+    lines = lines_of("w")[1:]
+    assert shares(saved(tmp_path, log_of(lines[:4]), older), saved(tmp_path, log_of(lines[4:]), "w.log")) == [4]
+
+
+def test_numbered_logs_of_the_same_time_are_several_workers(tmp_path):
+    assert shares(*(saved(tmp_path, log_of(lines_of(n)[1:]), f"worker.{n}.log") for n in "12")) == [4, 4]
+
+
 def test_files_of_one_name_in_several_folders_are_several_workers(tmp_path):
     for worker in "abc":
         (tmp_path / worker).mkdir()
@@ -83,6 +93,10 @@ FORMATS = {
     "structlog": lambda w, t, _, text: json.dumps(
         {"event": text, "timestamp": spelled(t, "%FT%T.%fZ"), "host": w}
     ),
+    "elastic": lambda w, t, _, text: json.dumps(
+        {"@timestamp": spelled(t, "%FT%T.%fZ"), "agent": {"name": "a"}, "host": {"name": w}, "message": text}
+    ),
+    "cloudwatch": lambda w, *line: json.dumps({"message": plain(*line), "logStreamName": w}),
     "epoch": lambda w, t, _, text: f"[pod/{w}/c] " + json.dumps({"ts": (ZERO + t) * 1000, "msg": text}),
     "fluent bit": lambda w, t, *rest: json.dumps(
         {"time": spelled(t + 1, "%FT%TZ"), "log": plain(t, *rest) + "\n", "kubernetes": {"pod_name": w}}
@@ -109,6 +123,16 @@ def test_a_packed_file_that_is_cut_off_is_refused(tmp_path):
     done = acksim("import", tmp_path / "w.log.gz")
     assert (done.returncode, done.stdout) == (2, "")
     assert "cut off" in done.stderr
+
+
+def test_a_folder_of_unreadable_files_tells_their_fault(tmp_path):
+    (tmp_path / "w.log.gz").write_bytes(gzip.compress(log_of(lines_of("w")).encode())[:-20])
+    done = acksim("import", tmp_path)
+    assert (done.returncode, "w.log.gz" in done.stderr) == (2, True)
+
+
+def test_explain_reads_a_rotated_log(tmp_path):
+    assert "Message 1" in acksim("explain", saved(tmp_path, log_of(lines_of("w")), "w.log.1"), "--message", 1).stdout
 
 
 def test_a_long_table_is_read_in_pieces(tmp_path):

@@ -256,11 +256,15 @@ bool names_measurements(const std::filesystem::path& path) {
   constexpr std::array<std::string_view, 8> kEndings{".csv",    ".tsv", ".json", ".jsonl",
                                                      ".ndjson", ".log", ".txt",  ".gz"};
   std::error_code error;
-  return is_directory(path, error) || std::ranges::count(kEndings, path.extension().string()) > 0;
+  const bool is_rotated = path.stem().extension() == ".log" || path.extension().string().starts_with(".log-");
+  return is_directory(path, error) || std::ranges::count(kEndings, path.extension().string()) > 0 ||
+         (is_rotated && path.extension() != ".toml");
 }
 
 RealStories tell_stories(const Measurements& measurements, const StoryOptions& options) {
-  const std::string file = measurements.files.empty() ? "" : measurements.files.front().string();
+  std::string file = measurements.files.empty() ? "" : measurements.files.front().string();
+  if (measurements.files.size() > 1)
+    file += " and " + text::counted(measurements.files.size() - 1, "other file");
   const MeasuredRun& run = chosen_run(measurements, options, file);
   std::vector<std::uint32_t> messages;
   for (const std::int64_t message : options.messages) {

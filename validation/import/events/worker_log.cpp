@@ -13,9 +13,9 @@
 namespace acksim::validation {
 namespace {
 
-/// The same for w1.log, w1.log.1, w1.log.2.gz and w1.log-20260105.
+/// The same for w1.log, w1.log.1, w1.log.2.gz, w1.log-20260105 and w1-2026-01-05.log.
 std::filesystem::path before_rotation(const std::filesystem::path& file) {
-  static const std::regex kSuffixes{R"((\.\d+|[-.]\d{4}-?\d\d-?\d\d[-_\d]*)?(\.gz)?$)"};
+  static const std::regex kSuffixes{R"((\.\d+)?(\.gz)?$|[-._]20\d\d-?\d\d-?\d\d[-_\d]*(?=\.|$))"};
   return file.parent_path() / std::regex_replace(file.filename().string(), kSuffixes, "");
 }
 
@@ -51,6 +51,7 @@ class WorkerLogs {
   }
 
   void finish() {
+    join_numbered_files();
     const std::vector<std::string> names = name_streams();
     events_.rename_hosts([&](const std::string& stream) { return names[std::stoul(stream)]; });
     events_.merge_children();
@@ -134,6 +135,24 @@ class WorkerLogs {
       stream.name = name;
     }
     add({.step = Step::WorkerUp}, pen);
+  }
+
+  /// w1.1.log is a rotation of w1.log if one ends before the other begins, and otherwise another worker's.
+  void join_numbered_files() {
+    static const std::regex kNumber{R"(\.\d+(?=\.[a-z]+$))"};
+    std::map<std::pair<std::string, std::string>, std::vector<LogStream*>> alike;
+    for (LogStream& stream : streams_) {
+      if (is_given(stream.first))
+        alike[{std::regex_replace(stream.file.string(), kNumber, ""), stream.origin}].push_back(&stream);
+    }
+    for (auto& [name, streams] : alike) {
+      std::ranges::sort(streams, {}, &LogStream::first);
+      const auto overlap = [](const LogStream* one, const LogStream* next) {
+        return next->first < one->last;
+      };
+      if (streams.size() == 1 || std::ranges::adjacent_find(streams, overlap) != streams.end()) continue;
+      for (LogStream* stream : streams) stream->file = name.first;
+    }
   }
 
   /// What tells each stream from the others: its origin, or else its file, with the folder if need be.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <exception>
 #include <map>
 #include <utility>
 
@@ -78,12 +79,14 @@ void add_folder(const std::filesystem::path& folder, Wanted wanted, InputFiles& 
     if (!names.empty()) inputs.notes.push_back(fmt::format("not read, {}: {}", reason, some_names(names)));
   };
   std::map<std::optional<SourceKind>, Paths> by_kind;
+  std::exception_ptr first_fault;
   for (const std::filesystem::path& file : files_below(folder)) {
     try {
       const std::optional<SourceKind> kind = kind_of_file(file);
       by_kind[kind].push_back(file);
     } catch (const InputError& error) {
       note("since " + error.cause(), {file});
+      if (!first_fault) first_fault = std::current_exception();
     }
   }
   note("since they are empty or acksim does not know them", by_kind[std::nullopt]);
@@ -103,6 +106,7 @@ void add_folder(const std::filesystem::path& folder, Wanted wanted, InputFiles& 
   }
   note("since another trace there shows more", lesser);
   if (by_kind.empty()) {
+    if (first_fault) std::rethrow_exception(first_fault);
     throw InputError{
         {folder.string()},
         wanted == Wanted::Measurements ? "no file in it holds measurements" : "acksim knows no file in it",

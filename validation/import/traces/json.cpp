@@ -33,10 +33,11 @@ constexpr const char* kTooDeep = "It is nested too deeply.";
 
 /// In the order of `Member`.
 constexpr std::array<std::string_view, JsonRecord::kMembers> kMemberNames{
-    "type",    "uuid",     "hostname",  "timestamp", "local_received", "name",    "queue",      "routing_key",
-    "retries", "eta",      "runtime",   "exception", "traceback",      "requeue", "terminated", "expired",
-    "sw_ver",  "state",    "worker",    "sent",      "received",       "started", "succeeded",  "failed",
-    "retried", "rejected", "parent_id", "expires",   "active",         "message", "pod"};
+    "type",        "uuid",      "hostname", "timestamp", "local_received", "name",      "queue",
+    "routing_key", "retries",   "eta",      "runtime",   "exception",      "traceback", "requeue",
+    "terminated",  "expired",   "sw_ver",   "state",     "worker",         "sent",      "received",
+    "started",     "succeeded", "failed",   "retried",   "rejected",       "parent_id", "expires",
+    "active",      "processed", "message",  "pod"};
 
 Member member_of_record(std::string_view key) {
   const auto* found = std::ranges::find_if(kMemberNames, [&](std::string_view name) {
@@ -45,15 +46,17 @@ Member member_of_record(std::string_view key) {
   return static_cast<Member>(found - kMemberNames.begin());
 }
 
-/// As structlog, python-json-logger, Docker, journald, Fluent Bit and Cloud Logging name them.
+/// As structlog, python-json-logger, Docker, journald, Fluent Bit, Elastic and the clouds name them.
 Member member_of_log_line(std::string_view key) {
   if (is_among(key, syntax::words("message", "msg", "event", "log", "MESSAGE", "textPayload")))
     return Member::Message;
   if (is_among(key, syntax::words("timestamp", "@timestamp", "time", "ts", "asctime", "created",
                                   "__REALTIME_TIMESTAMP")))
     return Member::Timestamp;
-  if (is_among(key, syntax::words("pod", "pod_name"))) return Member::Pod;
-  return is_among(key, syntax::words("hostname", "host", "_HOSTNAME")) ? Member::Hostname : Member::Other;
+  if (is_among(key, syntax::words("pod", "pod_name", "kubernetes.pod.name", "logStreamName", "@logStream")))
+    return Member::Pod;
+  return is_among(key, syntax::words("hostname", "host", "host.name", "_HOSTNAME")) ? Member::Hostname
+                                                                                    : Member::Other;
 }
 
 // NOLINTBEGIN(readability-identifier-naming): RapidJSON fixes the names of a handler's members.
@@ -64,18 +67,19 @@ class RecordHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Rec
 
   bool StartObject() {
     if (++objects_ == level_) record_.clear();
+    named_ = member_ == Member::Pod || member_ == Member::Hostname ? member_ : Member::Other;
     return open();
   }
   bool EndObject(rapidjson::SizeType /*members*/) {
     --depth_;
-    member_ = Member::Other;
+    member_ = named_ = Member::Other;
     return objects_-- != level_ || sink_(record_);
   }
   bool StartArray() { return open(); }
   bool EndArray(rapidjson::SizeType /*items*/) { return --depth_ >= 0; }
   bool Key(const char* text, rapidjson::SizeType length, bool /*copy*/) {
     const std::string_view key{text, length};
-    member_ = is_log_line_         ? member_of_log_line(key)
+    member_ = is_log_line_         ? (key == "name" ? named_ : member_of_log_line(key))
               : objects_ == level_ ? member_of_record(key)
                                    : Member::Other;
     // Of a log line's members that mean the same, the first counts.
@@ -114,6 +118,7 @@ class RecordHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Rec
   int objects_ = 0;
   int depth_ = 0;
   Member member_ = Member::Other;
+  Member named_ = Member::Other;  // What a `name` in the open object stands for.
 };
 
 /// Copying a tree recurses, so one that is too deep is given up while it is read.

@@ -46,6 +46,7 @@ enum class Member : std::uint8_t {
   Parent,
   Expires,
   Active,
+  Processed,
   Message,
   Pod,
   Other,
