@@ -129,7 +129,7 @@ std::optional<Time> parse_time_unit(std::string_view name) {
 
 Time parse_time(std::string_view text) {
   std::string_view rest = trimmed(text);
-  if (same_letters(rest, "never")) return kNever;
+  if (same_letters(rest, "never") || same_letters(rest, "+Inf")) return kNever;  // Prometheus has the second.
   const bool negative = rest.starts_with('-');
   if (negative || rest.starts_with('+')) rest.remove_prefix(1);
   Time total{};

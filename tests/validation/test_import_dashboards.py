@@ -115,6 +115,42 @@ def test_rates_sums_resets_and_legends_give_the_same_arrivals(tmp_path):
     assert arrivals_of(tmp_path, legend, "Task sent-data-2026-01-05.csv") == expected
 
 
+def test_a_query_as_a_heading_names_its_task(tmp_path):
+    text = as_csv([(LABELS, RATES)], lambda _: 'rate(celery_task_sent_total{name="shop.mail"}[1m])')
+    assert list(arrivals_of(tmp_path, text, "celery_task_sent.csv")) == ["shop.mail"]
+
+
+def test_a_heatmap_counts_each_runtime_once(tmp_path):
+    buckets = [({"le": le}, [rate] * len(TIMES)) for le, rate in (("0.1", 1.5), ("1.0", 0.5), ("+Inf", 0))]
+    heatmap = saved(tmp_path, as_csv(buckets, lambda labels: labels["le"]), "celery_task_runtime_bucket.csv")
+    scenario = tomllib.loads(imported(saved(tmp_path, as_json(counters()[:1])), heatmap, *WORKERS))
+    assert scenario["tasks"]["shop.mail"]["duration"]["histogram"]["counts"] == [1080, 360]
+
+
+SENT_BY = {"__name__": "celery_task_sent_total", **LABELS}
+AN_HOUR_LATER = as_csv([(LABELS, SENT)], lambda labels: labels["name"]).replace(
+    f" {datetime.fromtimestamp(ZERO, UTC):%H}:", f" {datetime.fromtimestamp(ZERO + 3600, UTC):%H}:"
+)
+
+
+@pytest.mark.parametrize(
+    ("named", "text", "said"),
+    [
+        (1, as_json([(LABELS, [count + (400, 9000)[step < 6] + 9000 for step, count in enumerate(SENT)])]), "only some"),
+        (1, as_json([({**SENT_BY, "instance": name}, SENT) for name in "ab"]), '"instance=a" and "instance=b"'),
+        (0, as_json([(LABELS, SENT)]), "give only one"),
+        (1, AN_HOUR_LATER, "another stretch of time"),
+        (1, as_csv([(LABELS, RATES)], lambda _: "increase(celery_task_sent_total[1m])"), "use rate()"),
+    ],
+    ids=range(5),
+)
+def test_series_that_would_give_a_wrong_load_are_refused(tmp_path, named, text, said):
+    files = saved(tmp_path, as_json(counters()[named:])), saved(tmp_path, text, "celery_task_sent_total")
+    done = acksim("import", *files, *WORKERS)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert said in " ".join(done.stderr.split())
+
+
 def test_retries_are_no_arrivals(tmp_path):
     retried = ({"__name__": "celery_task_retried_total", **LABELS}, [count // 5 for count in SENT])
     task = tomllib.loads(imported(saved(tmp_path, as_json([*counters(), retried])), *WORKERS))["tasks"][

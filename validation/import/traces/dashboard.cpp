@@ -9,25 +9,10 @@
 #include "models/formats/input_error.hpp"
 #include "study/text/words.hpp"
 #include "validation/import/traces/draft.hpp"
-#include "validation/import/traces/metric_series.hpp"
+#include "validation/import/traces/series_checks.hpp"
 
 namespace acksim::validation {
 namespace {
-
-/// Without its name, a sum of counters is known by being whole and hardly ever falling.
-bool is_counter(const MetricSeries& series) {
-  if (!series.metric.empty()) return true;
-  std::size_t rises = 0;
-  std::size_t falls = 0;
-  double last = kAbsent;
-  for (const auto& [time, value] : series.points) {
-    if (value != std::floor(value) && series.meaning != Meaning::RuntimeSum) return false;
-    rises += value > last ? 1 : 0;
-    falls += value < last ? 1 : 0;
-    last = value;
-  }
-  return rises > 10 * falls && 2 * rises >= series.points.size();
-}
 
 /// What some series counted: in all, and in each step of the dashboards' time.
 struct Counts {
@@ -155,11 +140,16 @@ class DashboardMaker {
     // One histogram for all tasks does for those that have none.
     const std::string task =
         bucket != buckets.end() && bucket->first.first == traffic.task ? traffic.task : "";
-    double below = 0;
+    double most = 0;
     for (bucket = buckets.lower_bound({task, 0}); bucket != buckets.end() && bucket->first.first == task;
-         ++bucket) {
-      traffic.runtimes[bucket->first.second] = std::max(bucket->second.total - below, 0.0);
-      below = std::max(below, bucket->second.total);
+         ++bucket)
+      most = std::max(most, traffic.runtimes[bucket->first.second] = bucket->second.total);
+    // Prometheus counts a runtime in every bucket above it too. A heatmap does not, and so falls off.
+    const bool is_cumulative = most > 0 && traffic.runtimes.rbegin()->second > 0.9 * most;
+    double below = 0;
+    for (auto& [bound, count] : traffic.runtimes) {
+      if (is_cumulative) count = std::max(count - below, 0.0);
+      below += count;
     }
     if (below == 0) traffic.runtimes.clear();
     const bool is_same_time = (&buckets == &ever_[Meaning::RuntimeBucket]) ==
@@ -244,6 +234,7 @@ Measurements read_dashboards(std::span<const Source* const> sources, const ReadO
     read_metrics(*source, options, all);
     result.files.push_back(source->path);
   }
+  check_series(all);
   DashboardMaker{all, result}.make();
   result.from_celery = std::ranges::any_of(all, [](const auto& entry) {
     return entry.second.meaning != Meaning::Published && entry.second.meaning < Meaning::Ready;

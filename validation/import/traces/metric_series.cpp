@@ -8,6 +8,7 @@
 
 #include "models/formats/csv.hpp"
 #include "models/formats/quantity.hpp"
+#include "models/formats/syntax.hpp"
 #include "validation/import/traces/clock.hpp"
 #include "validation/import/traces/json.hpp"
 #include "validation/import/traces/lines.hpp"
@@ -17,6 +18,9 @@ namespace {
 
 using MetricLabels = std::map<std::string, std::string, std::less<>>;
 constexpr const char* kMetricLabel = "__name__";
+constexpr auto kScrapeLabels =
+    syntax::words("instance", "job", "pod", "container", "service", "endpoint", "namespace", "cluster", "env",
+                  "environment", "prometheus", "prometheus_replica");
 
 /// How the names end, as `heading_key` spells them and less any "total". The exporter's prefix can be
 /// changed, and RabbitMQ's differs between its endpoints.
@@ -131,8 +135,8 @@ class MetricsReader {
     }
   }
 
-  /// A heading is a series's name and labels, or a legend: the name of a task or a queue, or a bucket's
-  /// bound.
+  /// A heading is a series's name and labels, a query, or a legend: the name of a task or a queue, or a
+  /// bucket's bound.
   [[nodiscard]] MetricLabels labels_in_heading(std::string_view heading) const {
     std::string_view rest = heading;
     std::optional<MetricLabels> labels = take_selector(rest);
@@ -140,7 +144,11 @@ class MetricsReader {
         !labels || !rest.empty() || (!heading.ends_with('}') && !meaning_of(heading, false));
     if (!is_legend) return *labels;
     const bool is_of_queue = by_file_name_ >= Meaning::Ready || by_file_name_ == Meaning::Published;
-    if (heading == "Value" || heading.find('(') != std::string_view::npos) return {};
+    if (heading == "Value") return {};
+    if (heading.find('(') != std::string_view::npos) {
+      rest = heading.substr(std::min(heading.find('{'), heading.size()));
+      return take_selector(rest).value_or(MetricLabels{});
+    }
     return {{is_of_queue ? "queue" : bucket_bound(heading) ? "le" : "name", std::string{heading}}};
   }
 
@@ -159,9 +167,12 @@ class MetricsReader {
     const auto times =
         static_cast<std::size_t>(std::ranges::find(csv.header(), "time", heading_key) - csv.header().begin());
     std::vector<MetricSeries*> columns;
-    for (const std::string& heading : csv.header())
+    for (const std::string& heading : csv.header()) {
+      if (heading.find("increase(") != std::string::npos)
+        throw InputError{"it holds an increase(), which is neither a count nor a rate", "use rate() or none"};
       columns.push_back(heading.empty() || columns.size() == times ? nullptr
                                                                    : series_of(labels_in_heading(heading)));
+    }
     TableClock clock{order};
     TableNumbers numbers;
     try {
@@ -189,7 +200,8 @@ class MetricsReader {
   MetricSeries* series_of(const MetricLabels& labels) {
     MetricSeries series{.metric = label_of(labels, {kMetricLabel}),
                         .task = label_of(labels, {"name"}),
-                        .queue = label_of(labels, {"queue_name", "queue"})};
+                        .queue = label_of(labels, {"queue_name", "queue"}),
+                        .file = source_.name()};
     const std::optional<Meaning> meaning =
         series.metric.empty() ? by_file_name_ : meaning_of(series.metric, false);
     if (series.metric.empty() &&
@@ -206,7 +218,10 @@ class MetricsReader {
     series.meaning = *meaning;
     series.bound = bound.value_or(0);
     std::string key = std::to_string(static_cast<int>(*meaning));
-    for (const auto& [name, value] : labels) key += fmt::format("\n{}={}", name, value);
+    for (const auto& [name, value] : labels) {
+      key += fmt::format("\n{}={}", name, value);
+      (is_among(name, kScrapeLabels) ? series.scraped : series.counted) += fmt::format(" {}={}", name, value);
+    }
     return &all_.try_emplace(key, std::move(series)).first->second;
   }
 

@@ -32,6 +32,9 @@ struct MetricSeries {
   std::string metric;  // Empty where a query has dropped the name, so that the values may be rates.
   std::string task;    // Each is empty if no label tells.
   std::string queue;
+  std::string file;                 // The first that has it.
+  std::string counted;              // Its labels, but for those that only say where it was scraped.
+  std::string scraped;              // Those.
   double bound = 0;                 // Of a bucket, in seconds.
   std::map<double, double> points;  // By epoch time.
   std::optional<double> untimed;    // From a scrape, which does not say when it was made.
