@@ -66,7 +66,7 @@ std::optional<std::string> shortfall(const Scenario& scenario, const Evidence& e
         unmatched ? ", and without message numbers there is no telling which" : "; the rest agree");
   }
   if (hidden > messages)
-    return fmt::format("most of the {} were under way when the recording broke off",
+    return fmt::format("most of the {} were under way when the recording began or broke off",
                        text::counted(messages + hidden, "message"));
   if (has_random_workload(scenario) && messages < kFewestDraws) {
     return fmt::format("the workload is random, and {} cannot show its distribution; record at least {}",
@@ -108,9 +108,8 @@ void add_warnings(Validation& validation, const Evidence& evidence, const Compar
   for (const RealRun& run : evidence.runs) {
     if (run.summary.hidden == 0) continue;
     validation.warnings.push_back(
-        fmt::format("{} of run {} {} under way when the recording broke off. That is missing data and no "
-                    "loss, so both sides "
-                    "are compared without what was under way then",
+        fmt::format("{} of run {} {} under way when the recording began or broke off. That is missing "
+                    "data and no loss, so both sides are compared without what was under way then",
                     text::counted(run.summary.hidden, "message"), run.source->name,
                     run.summary.hidden == 1 ? "was" : "were"));
   }
@@ -147,6 +146,11 @@ Validation validate_cell(const Document& document, const Measurements& measureme
   Validation validation{.name = cell.name, .format = measurements.format, .warnings = measurements.notes};
   if (runs.runs.empty()) {
     validation.reason = "the measurements hold no execution and no message";
+    return validation;
+  }
+
+  if (!measurements.silent_worker.empty()) {
+    validation.reason = fmt::format("the tasks of {} have no record", measurements.silent_worker);
     return validation;
   }
 

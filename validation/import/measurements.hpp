@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <filesystem>
@@ -45,8 +46,9 @@ struct MessageRecord {
 
 /// What events and logs tell of a message beside its executions.
 struct MessageTrace {
-  Time received = kNever;  // When a worker first held it.
-  Time due = kNever;       // The ETA of its first publish.
+  Time received = kNever;      // When a worker first held it.
+  Time carried_over = kNever;  // If it is older than the recording: the time that stands in for its publish.
+  Time due = kNever;           // The ETA of its first publish.
   Time expires = kNever;
   Time revoked = kNever;     // When a worker discarded it unstarted, since it had been revoked.
   Time ran_until = kNever;   // Where the record of its last execution breaks off.
@@ -55,6 +57,8 @@ struct MessageTrace {
   std::uint32_t lost_children = 0;
   std::uint32_t publisher = kNone;  // The same for all that one process sent.
   bool is_incomplete = false;       // Events of it were lost, so its history is missing data.
+
+  [[nodiscard]] Time first_seen() const { return std::min(received, carried_over); }
 };
 
 /// The countdown of a retry, where the records state it.
@@ -149,6 +153,7 @@ struct Measurements {
   bool anchored = false;  // Times count from the scenario's zero; otherwise from each run's first record.
   bool from_celery = false;
   bool may_miss_receipts = false;        // Then a redelivery can look like a first delivery.
+  std::string silent_worker;             // One that ran tasks and sent no event of them.
   std::string celery_version;            // Where the records tell it.
   Time skew{};                           // The most by which two of the clocks are seen to differ.
   std::vector<MeasuredTraffic> traffic;  // Of dashboards.

@@ -43,7 +43,8 @@ bool may_have_only(const Scenario& scenario, const View& view, std::size_t messa
 Time shift_of(const Scenario& scenario, const MeasuredRun& run, const Evidence& evidence,
               const ObservedRun& predicted, const std::atomic<bool>* interrupt) {
   const Coverage& coverage = evidence.view.coverage;
-  const Time real = first_time(run.attempts, coverage);
+  Time real = first_time(run.attempts, coverage);
+  for (const MessageTrace& trace : run.traces) real = std::min(real, trace.carried_over);
   const Time expected = first_time(predicted.attempts, coverage);
   if (real == kNever || expected == kNever) return 0ns;
   const auto first_of = [&](const ObservedRun& one) {

@@ -70,6 +70,21 @@ bool breaks_off(const MeasuredRun& run) {
   });
 }
 
+/// On the scenario's clock, and with the time that stands in for a publish before the recording.
+Attempt as_compared(Attempt row, const RealRun& run) {
+  if (row.published == kNever) row.published = run.source->trace_of(row.message).carried_over;
+  return shifted(row, run.shift);
+}
+
+/// Hides, on both sides, what was under way when the recording of a live service began.
+void hide_carried_over(RealRun& run) {
+  Time last = -kNever;
+  for (const MessageTrace& trace : run.source->traces) {
+    if (trace.carried_over != kNever) last = std::max(last, trace.carried_over);
+  }
+  if (last != -kNever) run.view.gaps.emplace_back(-kNever, last + run.shift);
+}
+
 /// Leaves out, on both sides, the messages that ended but have a hole in their history.
 void hide_incomplete(RealRun& run, std::span<const Attempt> rows) {
   for (const Attempt& row : rows) {
@@ -120,7 +135,7 @@ void add_totals(Evidence& evidence, const Scenario& scenario) {
     run.totals.emplace().result = measure(scenario, source.attempts, [&](Attempt row) {
       row.task = totals.view.by_task && row.task != kNone ? evidence.tasks[row.task] : 0;
       if (!evidence.view.coverage.published) row.published = 0ns;
-      return for_measuring(scenario, shifted(row, run.shift));
+      return for_measuring(scenario, as_compared(row, run));
     });
     const auto messages = static_cast<std::size_t>(run.totals->result[Metric::Published]);
     run.missing = std::max(run.missing, source.messages.size() - messages);
@@ -216,7 +231,7 @@ Evidence gather_evidence(const Scenario& scenario, const Measurements& measureme
                 .shift = shift_of(scenario, *source, evidence, predicted, interrupt)};
     std::vector<Attempt> rows;
     for (const Attempt& row : opening_rows(*source)) {
-      rows.push_back(shifted(row, run.shift));
+      rows.push_back(as_compared(row, run));
       rows.back().task = matcher(row, predicted);
     }
     // Messages that came and went in a gap have no row, and so the later ones have other numbers.
@@ -224,6 +239,7 @@ Evidence gather_evidence(const Scenario& scenario, const Measurements& measureme
     if (source->gaps.empty()) hide_incomplete(run, rows);
     for (const auto& [from, to] : source->gaps) run.view.gaps.emplace_back(from + run.shift, to + run.shift);
     run.view.coverage.numbered = run.view.coverage.numbered && (run.view.gaps.empty() || !source->renumbered);
+    hide_carried_over(run);
     if (breaks_off(*source)) run.view.gaps.emplace_back(end_of(*source) + run.shift, kNever);
     // With all in view, a simulation that goes far past the run has differed already.
     if (run.view.messages.empty()) run.view.most_executions = 4 * evidence.rows + 2000;

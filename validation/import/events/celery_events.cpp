@@ -36,6 +36,7 @@ void read_celery_events(const Source& source, TaskEvents& events) {
                         .runtime = event.number(Member::Runtime),
                         .eta = event.number(Member::Eta),
                         .expires = event.number(Member::Expires),
+                        .processed = event.number(Member::Processed),
                         .is_idle = event.number(Member::Active) == 0};
     if (!is_given(report.time) || (report.id.empty() && *step < Step::WorkerUp)) {
       throw InputError{"this event lacks its timestamp or its uuid",

@@ -41,6 +41,7 @@ struct Report {
   double eta = kAbsent;
   double expires = kAbsent;
   double countdown = kAbsent;  // Of a retry, as a log states it.
+  double processed = kAbsent;  // The tasks that a heartbeat counts.
   bool is_idle = false;        // A heartbeat counts no active task.
 };
 

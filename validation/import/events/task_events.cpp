@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "study/text/words.hpp"
+#include "validation/import/events/carried_over.hpp"
 
 namespace acksim::validation {
 
@@ -20,6 +21,11 @@ void TaskEvents::add(const Report& report) {
   least_lags_[event.host] = std::fmin(least_lags_[event.host], report.arrived - report.time);
   if (report.step >= Step::WorkerUp) {
     if (report.is_idle) event.figure = 0;
+    if (is_given(report.processed)) {
+      auto& [least, most] = processed_.try_emplace(event.host, HUGE_VAL, 0).first->second;
+      least = std::min(least, report.processed);
+      most = std::max(most, report.processed);
+    }
     events_.push_back(event);
     return;
   }
@@ -136,6 +142,17 @@ void TaskEvents::add_lives(const WorkerLives& lives) {
                   text::duration(unheard), text::counted(lives.gaps().size(), "stretch", "stretches")));
 }
 
+/// A worker sends heartbeats with or without -E, and they count its tasks.
+void TaskEvents::note_silent_workers() {
+  constexpr double kAtTheEdges = 2;  // Tasks whose events a recording can just miss.
+  std::vector<bool> tells(hosts_.names().size());
+  for (const TaskEvent& event : events_) tells[event.host] = tells[event.host] || event.id != kNone;
+  for (const auto& [host, counts] : processed_) {
+    if (tells[host] || counts.second - counts.first <= kAtTheEdges) continue;
+    draft_.note_silent_worker(text::printable(hosts_.names()[host]));
+  }
+}
+
 void TaskEvents::finish() {
   if (labels_.empty()) return;
   align_clocks();
@@ -144,6 +161,8 @@ void TaskEvents::finish() {
   }
   const WorkerLives lives = trace_lives();
   sort_events();
+  note_silent_workers();
+  const auto carried_over = find_carried_over(events_, labels_);
 
   draft_.run("", "1");
   draft_.expect(labels_.size() + labels_.size() / 8);
@@ -156,6 +175,7 @@ void TaskEvents::finish() {
       of_task.push_back(events_.front());
     history.replay(of_task, labels_[id]);
   }
+  for (const auto& [id, time] : carried_over) draft_.trace_of(id).carried_over = draft_.time_of(time);
   add_lives(lives);
   if (history.incomplete() > 0) {
     draft_.note(fmt::format("events were lost, so it is not known how {} ended",

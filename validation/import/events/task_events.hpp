@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,14 +29,16 @@ class TaskEvents {
  private:
   void sort_events();
   void align_clocks();
+  void note_silent_workers();
   [[nodiscard]] WorkerLives trace_lives() const;
   void add_lives(const WorkerLives& lives);
 
   Draft& draft_;
   NameTable hosts_;                 // Workers and publishers.
   std::vector<double> least_lags_;  // By host: of the recorder's clock behind its own.
-  std::vector<TaskLabels> labels_;  // By id.
-  std::deque<TaskEvent> events_;    // Those about a worker have no id; `figure` is 0 if it is idle.
+  std::map<std::uint32_t, std::pair<double, double>> processed_;  // By host: its least and its most.
+  std::vector<TaskLabels> labels_;                                // By id.
+  std::deque<TaskEvent> events_;  // Those about a worker have no id; `figure` is 0 if it is idle.
 };
 
 }  // namespace acksim::validation

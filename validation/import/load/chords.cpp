@@ -177,7 +177,7 @@ Kin::Kin(const TracedRun& traced) : traced(traced), parent(traced.bound()), chil
       parent[number] = stated;
       children[stated].push_back(number);
     }
-    has_arrived[number] = true;
+    has_arrived[number] = !traced.is_unnamed(number);
   }
   for (const std::uint32_t number : traced.order()) {
     MessageNumbers& own = children[number];

@@ -6,7 +6,7 @@
 
 namespace acksim::validation {
 
-/// Who published whom. A parent that the trace lacks, or has only later, counts as none.
+/// Who published whom. A parent that the trace lacks, does not name, or has only later, counts as none.
 struct Kin {
   explicit Kin(const TracedRun& traced);
 

@@ -94,12 +94,14 @@ class ReplayMaker {
         numbers_[traced_.order()[place]] = place + 1;
     }
 
-    std::map<std::string, TaskId> by_name;
+    // The task without a name comes last, since it borrows the queues of the others.
+    std::map<std::pair<bool, std::string>, TaskId> in_order;
     for (TaskId task = 0; task < traced_.task_names().size(); ++task) {
-      if (!kinds_[task].entries.empty()) by_name.emplace(names_[task], task);
+      const MessageNumbers& messages = kinds_[task].entries;
+      if (!messages.empty()) in_order[{traced_.is_unnamed(messages.front()), names_[task]}] = task;
     }
     Keys tasks;
-    for (const auto& [name, task] : by_name) tasks.emplace(name, task_keys(task, countdowns[task]));
+    for (const auto& [place, task] : in_order) tasks.emplace(names_[task], task_keys(task, countdowns[task]));
     replay_.root.emplace("tasks", table_of(tasks));
     Keys workflows;
     for (std::size_t kind = traced_.task_names().size(); kind < kinds_.size(); ++kind)
@@ -133,8 +135,11 @@ class ReplayMaker {
 
   /// Empty if nothing tells.
   std::string_view queue_of(std::uint32_t number, const std::string& routed) const {
-    const QueueId queue = traced_.rows(number).front().queue;
-    return queue != kNone ? trace_.queues[queue] : routed;
+    const Attempt& first = traced_.rows(number).front();
+    if (first.queue != kNone) return trace_.queues[first.queue];
+    if (!traced_.is_unnamed(number)) return routed;
+    const auto own = served_.lower_bound({first.worker, ""});
+    return own != served_.end() && own->first == first.worker ? own->second : routed;
   }
 
   void add_queue(TaskId task, Value::Table& keys) {
@@ -184,6 +189,17 @@ class ReplayMaker {
     return kinds_[kind].places == 1 && kinds_[kind].own == 0;
   }
 
+  /// Its messages that ran. Behind a long backlog, those may all be older than the recording.
+  [[nodiscard]] MessageNumbers samples_of(TaskId task) const {
+    MessageNumbers samples;
+    for (const MessageNumbers* messages : {&kinds_[task].entries, &traced_.set_aside()}) {
+      std::ranges::copy_if(*messages, std::back_inserter(samples), [&](std::uint32_t number) {
+        return traced_.task(number) == task && traced_.rows(number).front().outcome != Outcome::Pending;
+      });
+    }
+    return samples;
+  }
+
   Value task_keys(TaskId id, std::span<const StatedCountdown> countdowns) {
     const Publishable& task = kinds_[id];
     Value::Table keys;
@@ -196,9 +212,11 @@ class ReplayMaker {
       keys.push_back({"arrivals", arrivals_.keys_of(names_[id], std::move(arrivals), lists_)});
       if (!by_rates_ && keys.back().value.find("schedule") != nullptr) keys.push_back({"count", task.own});
     }
-    const Mishaps mishaps{traced_, task.entries, countdowns, {options_of_task(facts_, names_[id]), celery_}};
+    const MessageNumbers samples = by_rates_ ? samples_of(id) : MessageNumbers{};
+    const MessageNumbers& messages = samples.empty() ? task.entries : samples;
+    const Mishaps mishaps{traced_, messages, countdowns, {options_of_task(facts_, names_[id]), celery_}};
     keys.push_back(
-        {"duration", lists_.times("duration", work_.durations(id, task.entries, mishaps.retry_lengths()))});
+        {"duration", lists_.times("duration", work_.durations(id, messages, mishaps.retry_lengths()))});
     message_options_.add_keys(task.entries, lists_, keys);
     work_.add_needs(id, keys);
 
@@ -264,9 +282,24 @@ class ReplayMaker {
           "the trace has no publish times, so each message arrives when a worker first had it, and any "
           "backlog in the broker is missing; record events with task_send_sent_event for true arrivals");
     }
+    if (const auto unnamed =
+            std::ranges::count_if(traced_.order(), [&](auto number) { return traced_.is_unnamed(number); });
+        unnamed > 0) {
+      notes.push_back(fmt::format(
+          "no event names the task of {} that workers already held; the task `unnamed` stands in, on a queue "
+          "of the worker that ran each",
+          text::counted(unnamed, "message")));
+    }
     work_.add_notes(notes);
     message_options_.add_notes(notes);
     const MeasuredRun& run = traced_.run();
+    if (const auto older = std::ranges::count_if(
+            run.traces, [](const MessageTrace& trace) { return trace.carried_over != kNever; });
+        older > 0) {
+      notes.push_back(fmt::format("{} published before the recording began, and so {}",
+                                  text::counted(older, "message was", "messages were"),
+                                  by_rates_ ? "left out of the rates" : "in line when the replay begins"));
+    }
     if (const auto killed = std::ranges::count(run.attempts, Outcome::Killed, &Attempt::outcome);
         killed > 0 && run.traces.empty()) {
       notes.push_back(
@@ -299,7 +332,7 @@ class ReplayMaker {
 Replay replay_of(const Measurements& trace, const SystemFacts& facts, const Fleet& fleet, bool celery,
                  const ImportOptions& options) {
   if (trace.is_dashboard()) return load_of_dashboards(trace, facts, celery);
-  const TracedRun traced{trace};
+  const TracedRun traced{trace, options.rates};
   if (traced.order().empty())
     throw InputError{{trace.files.front().string()},
                      "it holds no message with a time, so there is nothing to replay",

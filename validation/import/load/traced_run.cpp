@@ -9,7 +9,7 @@ Time median_of(std::vector<Time> times) {
   return *middle;
 }
 
-TracedRun::TracedRun(const Measurements& trace)
+TracedRun::TracedRun(const Measurements& trace, bool by_rates)
     : run_(trace.runs.front()), first_rows_(run_.messages.size() + 2), task_names_(trace.tasks) {
   task_names_.emplace_back(task_names_.empty() ? "job" : "unnamed");
   messages_by_task_.resize(task_names_.size());
@@ -22,6 +22,11 @@ TracedRun::TracedRun(const Measurements& trace)
       has_parents_ = has_parents_ || run_.attempts[next].parent != 0;
     first_rows_[number + 1] = next;
     if (rows(number).empty() || arrival(number) == kNever) continue;
+    if (by_rates && (is_unnamed(number) || run_.trace_of(number).carried_over != kNever ||
+                     std::ranges::binary_search(set_aside_, rows(number).front().parent))) {
+      set_aside_.push_back(number);
+      continue;
+    }
     is_sorted = is_sorted && arrival(number) >= latest;
     latest = arrival(number);
     order_.push_back(number);

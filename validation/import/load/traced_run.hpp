@@ -23,11 +23,13 @@ inline Time length_of(const Attempt& row) {
 /// The first run of some measurements, which must outlive it, by message.
 class TracedRun {
  public:
-  explicit TracedRun(const Measurements& trace);
+  /// For rates, it sets aside what was under way when the recording began, and all that this published.
+  TracedRun(const Measurements& trace, bool by_rates);
 
   [[nodiscard]] const MeasuredRun& run() const { return run_; }
   /// The messages that have a time, in order of arrival.
   [[nodiscard]] const MessageNumbers& order() const { return order_; }
+  [[nodiscard]] const MessageNumbers& set_aside() const { return set_aside_; }
   /// One more than the highest number.
   [[nodiscard]] std::size_t bound() const { return first_rows_.size() - 1; }
   /// Rows that name no task count as one more.
@@ -43,12 +45,16 @@ class TracedRun {
   [[nodiscard]] TaskId task(std::uint32_t number) const {
     return std::min(rows(number).front().task, static_cast<TaskId>(task_names_.size() - 1));
   }
+  /// Only a publish or a receipt names the task, so events lack it for what a worker already held.
+  [[nodiscard]] bool is_unnamed(std::uint32_t number) const {
+    return rows(number).front().task == kNone && task_names_.size() > 1 && !run_.traces.empty();
+  }
   /// Its publish, or else when it was first seen.
   [[nodiscard]] Time arrival(std::uint32_t number) const {
     const Attempt& first = rows(number).front();
     return first.published != kNever
                ? first.published
-               : std::min({run_.trace_of(number).received, first.started, first.finished});
+               : std::min({run_.trace_of(number).first_seen(), first.started, first.finished});
   }
   /// The first arrival: the scenario's time zero.
   [[nodiscard]] Time zero() const { return arrival(order_.front()); }
@@ -60,6 +66,7 @@ class TracedRun {
   const MeasuredRun& run_;
   std::vector<std::uint32_t> first_rows_;  // By number.
   MessageNumbers order_;
+  MessageNumbers set_aside_;
   std::vector<std::string> task_names_;
   std::vector<std::size_t> messages_by_task_;
   bool has_parents_ = false;

@@ -105,6 +105,12 @@ void Draft::note_skew(double span, std::string sentence) {
   note("clock skew: " + std::move(sentence));
 }
 
+void Draft::note_silent_worker(std::string name) {
+  note(fmt::format("{} ran tasks but sent no event of them, so the trace lacks its work; start it with -E",
+                   name));
+  result_.silent_worker = std::move(name);
+}
+
 void Draft::find_coverage_and_skew() {
   Coverage& coverage = result_.coverage;
   bool any_ran = false;

@@ -83,6 +83,7 @@ class Draft {
 
   void note(std::string sentence) { result_.notes.push_back(std::move(sentence)); }
   void note_skew(double span, std::string sentence);
+  void note_silent_worker(std::string name);
   void set_celery_version(std::string_view version) { result_.celery_version = version; }
   void heed_interrupt() const;
 

@@ -79,8 +79,8 @@ class Renumbering {
       Time arrival = std::ranges::min(rows, {}, &Attempt::published).published;
       knows_order_ = knows_order_ && arrival != kNever;
       if (const std::uint32_t id = rows.front().message - kFirstId; arrival == kNever)
-        arrival =
-            std::min(first_time_of(rows.front()), id < run.traces.size() ? run.traces[id].received : kNever);
+        arrival = std::min(first_time_of(rows.front()),
+                           id < run.traces.size() ? run.traces[id].first_seen() : kNever);
       arrivals.emplace_back(arrival, keys_.size());
       keys_.push_back(rows.front().message);
     });
@@ -187,13 +187,13 @@ void count_from_first_record(MeasuredRun& run) {
   for (const Attempt& row : run.attempts) {
     zero = std::min(zero, row.published != kNever
                               ? row.published
-                              : std::min(first_time_of(row), run.trace_of(row.message).received));
+                              : std::min(first_time_of(row), run.trace_of(row.message).first_seen()));
   }
   if (zero == kNever) return;
   const auto shift = [&](auto&... times) { ((times -= times == kNever ? 0ns : zero), ...); };
   for (Attempt& row : run.attempts) shift(row.published, row.started, row.committed, row.finished);
   for (MessageTrace& trace : run.traces)
-    shift(trace.received, trace.due, trace.expires, trace.revoked, trace.ran_until);
+    shift(trace.received, trace.carried_over, trace.due, trace.expires, trace.revoked, trace.ran_until);
   for (Time& receipt : run.receipts) shift(receipt);
   for (Gap& gap : run.gaps) shift(gap.from, gap.to);
   for (WorkerChange& change : run.worker_changes) shift(change.time);

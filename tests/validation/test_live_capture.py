@@ -1,0 +1,51 @@
+"""A capture of a running service begins and ends amid its work."""
+
+import json
+import shutil
+import tomllib
+
+import pytest
+from importing import imported
+from program import acksim
+from recordings import unpacked
+
+
+def captured(tmp_path, service, keeps=lambda event: True):
+    """Seconds 10 to 30 of a real service."""
+    source, folder = unpacked() / "field" / service, tmp_path / "live"
+    shutil.copytree(source, folder, ignore=shutil.ignore_patterns("*.log", "*.csv", "change.json"))
+    events = [json.loads(line) for line in (source / "events.jsonl").read_text().splitlines()]
+    began = events[0]["timestamp"]
+    kept = [event for event in events if 10 < event["local_received"] - began < 30 and keeps(event)]
+    (folder / "events.jsonl").write_text("".join(json.dumps(event) + "\n" for event in kept))
+    return folder
+
+
+def verdict_on(folder):
+    imported(folder, "-o", folder.with_suffix(".toml"))
+    return json.loads(acksim("validate", folder.with_suffix(".toml"), folder, "--format", "json").stdout)["verdict"]
+
+
+@pytest.mark.parametrize("service", ["solo-1", "fair-rabbitmq-1", "decorators-1", "fan-out-1"])
+def test_it_agrees_with_its_import(tmp_path, service):
+    assert verdict_on(captured(tmp_path, service)) == "agrees"
+
+
+def test_what_workers_already_held_stays_on_their_queues_and_is_no_workflow(tmp_path):
+    text = imported(captured(tmp_path, "routes-1"))
+    assert "no event names the task of" in text
+    assert set(tomllib.loads(text)["tasks"]["unnamed"]["queue"]) == {"celery", "slow"}
+    assert "unnamed_to" not in imported(captured(tmp_path / "chords", "chord-1"))
+
+
+def test_rates_leave_out_what_is_older_than_the_recording(tmp_path):
+    scenario = tomllib.loads(imported(captured(tmp_path, "chain-1"), "--rates"))
+    assert "unnamed" not in scenario["tasks"]
+    assert len(scenario["workflows"]) == 1
+
+
+def test_a_worker_without_task_events_leaves_too_little_data(tmp_path):
+    def is_heard(event):
+        return event["hostname"] != "w2@host" or event["type"].startswith("worker")
+
+    assert verdict_on(captured(tmp_path, "one-more-1", is_heard)) == "too little data"
