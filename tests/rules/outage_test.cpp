@@ -118,7 +118,8 @@ TEST_CASE("While the broker is down, a publish from Celery raises", "[rules]") {
   // 1 + 2 + 2 s, by kombu's defaults for what the policy leaves out.
   const Run patient = run.with("workers.a.settings.task_publish_retry_policy = { max_retries = 3 }");
   CHECK(patient.times(Enqueued) == "6");
-  CHECK(patient.with("faults.0.for = 5100ms")["dropped"] == 1);
+  CHECK(patient.with("faults.0.for = 5900ms")["dropped"] == 0);
+  CHECK(patient.with("faults.0.for = 6100ms")["dropped"] == 1);
   CHECK(run.with("workers.a.settings.task_publish_retry_policy = { interval_start = 0 }")["dropped"] == 0);
 }
 
