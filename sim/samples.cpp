@@ -107,7 +107,7 @@ struct Extent {
 /// messages wait for no more than their way to a worker.
 class Buckets {
  public:
-  Buckets(std::uint64_t least, std::size_t count)
+  Buckets(std::uint64_t least, std::uint64_t count)
       : least_(least), dropped_bits_(23 - std::clamp(static_cast<int>(std::bit_width(count)) - 8, 3, 8)) {}
 
   /// A float's leading bits rise with its value. They split each octave into 8 to 256 buckets, by the count.
@@ -121,8 +121,8 @@ class Buckets {
   /// Calls `visit` with each value and its bucket. Those are worked out beforehand, several at a time.
   template <class Value>
   void for_each(std::span<const Value> values, auto visit) const {
-    std::array<std::uint32_t, 128>
-        buckets;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled at once.
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): filled at once.
+    std::array<std::uint32_t, 128> buckets;
     while (!values.empty()) {
       const std::size_t count = std::min(values.size(), buckets.size());
       for (std::size_t place = 0; place < count; ++place) buckets[place] = of(values[place]);
