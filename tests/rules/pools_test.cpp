@@ -114,9 +114,15 @@ TEST_CASE("A read after an ack can already find the next message", "[rules]") {
   const Run run =
       on("solo", late_ack("tasks.job.arrivals.burst = 2; tasks.job.duration = 300ms")).with(kOneAtATime);
   CHECK(run.times(AckSent) == "0.3 0.6");
-  const Run drawn = run.with("timing.jitter = none");
-  CHECK_THAT(drawn.shares(1000, AckSent, "{time}").at("0.3 2"), Catch::Matchers::WithinAbs(0.09, 0.03));
-  CHECK(drawn.with("broker.network_delay = 5ms").shares(100, AckSent, "{time}").size() == 1);
+  CHECK(run.with("timing.jitter = none").shares(100, AckSent, "{time}").contains("0.3 2"));
+}
+
+TEST_CASE("Solo's read after an ack finds a message that the broker sends within 4 ms", "[rules]") {
+  const Run run = on("solo", late_ack("tasks.job.arrivals.burst = 2; tasks.job.duration = 300ms"))
+                      .with(kOneAtATime)
+                      .with("timing.jitter = none");
+  CHECK_THAT(run.shares(1000, AckSent, "{time}").at("0.3 2"), Catch::Matchers::WithinAbs(0.09, 0.03));
+  CHECK(run.with("broker.network_delay = 5ms").shares(100, AckSent, "{time}").size() == 1);
 }
 
 TEST_CASE("On Redis solo fetches only between tasks", "[rules]") {
