@@ -136,8 +136,16 @@ AN_HOUR_LATER = as_csv([(LABELS, SENT)], lambda labels: labels["name"]).replace(
 @pytest.mark.parametrize(
     ("named", "text", "said"),
     [
-        (1, as_json([(LABELS, [count + (400, 9000)[step < 6] + 9000 for step, count in enumerate(SENT)])]), "only some"),
-        (1, as_json([({**SENT_BY, "instance": name}, SENT) for name in "ab"]), '"instance=a" and "instance=b"'),
+        (
+            1,
+            as_json([(LABELS, [count + (400, 9000)[step < 6] + 9000 for step, count in enumerate(SENT)])]),
+            "only some",
+        ),
+        (
+            1,
+            as_json([({**SENT_BY, "instance": name}, SENT) for name in "ab"]),
+            '"instance=a" and "instance=b"',
+        ),
         (0, as_json([(LABELS, SENT)]), "give only one"),
         (1, AN_HOUR_LATER, "another stretch of time"),
         (1, as_csv([(LABELS, RATES)], lambda _: "increase(celery_task_sent_total[1m])"), "use rate()"),

@@ -60,7 +60,9 @@ def test_rotated_and_packed_logs_are_one_worker(tmp_path, suffix):
 @pytest.mark.parametrize("older", ["w-2026-01-05.log", "w.1.log"])
 def test_a_rotation_may_stand_before_the_ending(tmp_path, older):
     lines = lines_of("w")[1:]
-    assert shares(saved(tmp_path, log_of(lines[:4]), older), saved(tmp_path, log_of(lines[4:]), "w.log")) == [4]
+    assert shares(saved(tmp_path, log_of(lines[:4]), older), saved(tmp_path, log_of(lines[4:]), "w.log")) == [
+        4
+    ]
 
 
 def test_numbered_logs_of_the_same_time_are_several_workers(tmp_path):
@@ -132,7 +134,10 @@ def test_a_folder_of_unreadable_files_tells_their_fault(tmp_path):
 
 
 def test_explain_reads_a_rotated_log(tmp_path):
-    assert "Message 1" in acksim("explain", saved(tmp_path, log_of(lines_of("w")), "w.log.1"), "--message", 1).stdout
+    assert (
+        "Message 1"
+        in acksim("explain", saved(tmp_path, log_of(lines_of("w")), "w.log.1"), "--message", 1).stdout
+    )
 
 
 def test_a_long_table_is_read_in_pieces(tmp_path):

@@ -1,6 +1,7 @@
 """A capture of a running service begins and ends amid its work."""
 
 import json
+import re
 import shutil
 import tomllib
 
@@ -23,7 +24,9 @@ def captured(tmp_path, service, keeps=lambda event: True):
 
 def verdict_on(folder):
     imported(folder, "-o", folder.with_suffix(".toml"))
-    return json.loads(acksim("validate", folder.with_suffix(".toml"), folder, "--format", "json").stdout)["verdict"]
+    return json.loads(acksim("validate", folder.with_suffix(".toml"), folder, "--format", "json").stdout)[
+        "verdict"
+    ]
 
 
 @pytest.mark.parametrize("service", ["solo-1", "fair-rabbitmq-1", "decorators-1", "fan-out-1"])
@@ -32,15 +35,21 @@ def test_it_agrees_with_its_import(tmp_path, service):
 
 
 def test_what_workers_already_held_stays_on_their_queues_and_is_no_workflow(tmp_path):
-    text = imported(captured(tmp_path, "routes-1"))
+    folder = captured(tmp_path, "routes-1")
+    for file in (folder / name for name in ("Procfile", "active_queues.json", "events.jsonl")):
+        file.write_text(
+            re.sub(r'(-Q |slow,|"(?:queue|routing_key|name)": ?")celery\b', r"\1fast", file.read_text())
+        )
+    text = imported(folder)
     assert "no event names the task of" in text
-    assert set(tomllib.loads(text)["tasks"]["unnamed"]["queue"]) == {"celery", "slow"}
+    assert tomllib.loads(text)["tasks"]["unnamed"]["queue"] == "fast"
     assert "unnamed_to" not in imported(captured(tmp_path / "chords", "chord-1"))
 
 
-def test_rates_leave_out_what_is_older_than_the_recording(tmp_path):
-    scenario = tomllib.loads(imported(captured(tmp_path, "chain-1"), "--rates"))
-    assert "unnamed" not in scenario["tasks"]
+@pytest.mark.parametrize("service", ["chain-1", "chord-1"])
+def test_rates_take_no_workflow_that_the_recording_cuts_for_a_shorter_one(tmp_path, service):
+    scenario = tomllib.loads(imported(captured(tmp_path, service), "--rates"))
+    assert [name for name, task in scenario["tasks"].items() if "arrivals" in task] == []
     assert len(scenario["workflows"]) == 1
 
 

@@ -226,4 +226,35 @@ std::vector<Chord> find_chords(const Kin& kin) {
   return found;
 }
 
+void add_open_chords(const Kin& kin, std::vector<Chord>& chords) {
+  const TracedRun& traced = kin.traced;
+  std::vector<bool> is_in_header(traced.bound());
+  std::map<std::set<TaskId>, MessageNumbers> first_headers;
+  for (const Chord& chord : chords) {
+    std::set<TaskId> tasks;
+    for (const std::uint32_t member : chord.header) {
+      is_in_header[member] = true;
+      tasks.insert(traced.task(member));
+    }
+    first_headers.try_emplace(tasks, chord.header);
+  }
+  const auto is_open = [&](std::uint32_t member) { return !traced.has_succeeded(member); };
+  for (const auto& kind : first_headers) {
+    const MessageNumbers& like = kind.second;
+    for (MessageNumbers& burst : bursts_of(kin, kind.first)) {
+      std::erase_if(burst,
+                    [&](std::uint32_t member) { return is_in_header[member] || member < like.back(); });
+      for (std::span rest{burst}; rest.size() >= like.size(); rest = rest.subspan(like.size())) {
+        const std::span header = rest.first(like.size());
+        if (std::ranges::none_of(header, is_open)) continue;
+        const std::uint32_t before = header.front() - 1;
+        const bool polls =
+            !traced.rows(before).empty() && traced.task_names()[traced.task(before)] == kPollingTask;
+        for (const std::uint32_t member : header) is_in_header[member] = true;
+        chords.push_back({.header = {header.begin(), header.end()}, .poll = polls ? before : 0});
+      }
+    }
+  }
+}
+
 }  // namespace acksim::validation

@@ -50,6 +50,7 @@ class FamilySorter {
         is_taken_(traced.bound()),
         is_chained_(traced.task_names().size()),
         kinds_(traced.task_names().size()) {
+    if (by_rates) add_open_chords(kin_, chords_);
     for (std::uint32_t index = 0; index < chords_.size(); ++index) {
       for (const std::uint32_t member : chords_[index].header) chord_of_[member] = index;
       is_body_[chords_[index].body] = true;
@@ -120,7 +121,7 @@ class FamilySorter {
     std::vector<Counts> by_task(is_chained_.size());
     for (const std::uint32_t number : traced_.order()) {
       Counts& counts = by_task[traced_.task(number)];
-      counts.all += traced_.rows(number).back().outcome == Outcome::Ok ? 1 : 0;
+      counts.all += traced_.has_succeeded(number) ? 1 : 0;
       counts.parents += kin_.children[number].empty() ? 0 : 1;
       counts.followed += sole_follower(number) != 0 ? 1 : 0;
     }
@@ -146,7 +147,7 @@ class FamilySorter {
   [[nodiscard]] bool can_begin_chord(std::uint32_t number) const {
     if (chord_of_[number] == kNone) return false;
     const Chord& chord = chords_[chord_of_[number]];
-    return !is_taken_[chord.body] &&
+    return (chord.body == 0 || !is_taken_[chord.body]) &&
            std::ranges::none_of(chord.header, [&](std::uint32_t member) { return is_taken_[member]; });
   }
 
@@ -159,6 +160,7 @@ class FamilySorter {
         const Chord& chord = chords_[chord_of_[next]];
         steps.push_back(take_header(chord, unit));
         next = chord.body;
+        if (next == 0) break;
       }
       unit.members.push_back(next);
       steps.push_back({.tasks = {traced_.task(next)}});
@@ -167,13 +169,14 @@ class FamilySorter {
       if (next != 0 && (is_taken_[next] || std::ranges::any_of(steps, has_it))) next = 0;
     }
     for (const std::uint32_t member : unit.members) is_taken_[member] = true;
-    // Under --rates chance breaks chains anew, so one that a failure broke counts as a run of the whole.
+    // Under --rates chance breaks chains anew. So one that a failure or the recording's end broke off counts
+    // as a run of the whole.
     if (const auto longer = shapes_.upper_bound(steps);
         by_rates_ && longer != shapes_.end() &&
-        traced_.rows(unit.members.back()).back().fate == Fate::Failed &&
+        (steps.back().is_group || !traced_.has_succeeded(unit.members.back())) &&
         std::ranges::mismatch(steps, longer->first).in1 == steps.end())
       steps = longer->first;
-    if (steps.size() == 1) return {.kind = unit.kind, .first = first};
+    if (steps.size() == 1 && !steps.front().is_group) return {.kind = unit.kind, .first = first};
     const auto [shape, is_new] = shapes_.try_emplace(steps, kinds_.size());
     if (is_new) kinds_.push_back({.steps = std::move(steps)});
     unit.kind = shape->second;

@@ -45,6 +45,9 @@ class TracedRun {
   [[nodiscard]] TaskId task(std::uint32_t number) const {
     return std::min(rows(number).front().task, static_cast<TaskId>(task_names_.size() - 1));
   }
+  [[nodiscard]] bool has_succeeded(std::uint32_t number) const {
+    return rows(number).back().outcome == Outcome::Ok;
+  }
   /// Only a publish or a receipt names the task, so events lack it for what a worker already held.
   [[nodiscard]] bool is_unnamed(std::uint32_t number) const {
     return rows(number).front().task == kNone && task_names_.size() > 1 && !run_.traces.empty();
