@@ -22,6 +22,7 @@ class EndWatch {
     refused_.clear();
     loop_ = {};
     quiet_ = {};
+    last_other_ = 0;
   }
 
   void on_refused(WorkerId worker) { refused_.insert(worker); }
@@ -71,6 +72,19 @@ class EndWatch {
     const double share = static_cast<double>(run.packed_jobs) / static_cast<double>(published);
     return share * world.publisher.expected_in_all() > kMostWaiting ||
            (settled > settled_at_half_ && world.publisher.awaits_arrivals());
+  }
+
+  /// Whether a whole round of the broker's events has led to nothing else, as with idle workers that poll.
+  [[gnu::noinline]] bool only_polls(auto& world) {
+    const auto& calendar = world.run_state.calendar;
+    const auto is_of_another = [](auto pending) {
+      bool found = false;
+      pending.visit([&]<class Type>(Type) { found = !Handles<decltype(world.broker), Type>; });
+      return found;
+    };
+    if (last_other_ == 0 || calendar.any_before(UINT64_MAX, is_of_another))
+      last_other_ = calendar.scheduled();
+    return !calendar.any_before(last_other_, [](auto) { return true; });
   }
 
   /// By an event that was scheduled up to this mark of the calendar.
@@ -146,9 +160,10 @@ class EndWatch {
   }
 
   LoopGuard guard_;
-  std::uint64_t settled_at_half_ = 0;             // When the backlog was half of a large one.
-  Mark loop_;                                     // The last look at a loop.
-  Mark quiet_;                                    // The first round in which no message moved.
+  std::uint64_t settled_at_half_ = 0;  // When the backlog was half of a large one.
+  std::uint64_t last_other_ = 0;  // The calendar's mark when it last held an event that is not the broker's.
+  Mark loop_;                     // The last look at a loop.
+  Mark quiet_;                    // The first round in which no message moved.
   boost::container::flat_set<WorkerId> refused_;  // Consumers that the broker will never accept.
 };
 

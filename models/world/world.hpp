@@ -75,7 +75,7 @@ class World {
   [[gnu::noinline]] bool run_idle_fleet() {
     const Time last = last_moment();
     auto& listener = run_state.listener;
-    for (Time next{}; (next = run_state.calendar.next_time()) <= last;) {
+    for (Time next{}; (next = run_state.calendar.next_time()) <= last && !end_watch.only_polls(*this);) {
       if (listener.is_interrupted()) return false;
       run_state.calendar.set_horizon(listener.has_stretches() ? listener.enter_stretch(next, last) : last);
       handle_events(kEventsBetweenChecks);
