@@ -32,6 +32,7 @@ class Replacer {
 
   void reset() {
     busy_until_ = stalled_until_ = -kNever;
+    origin_ = {};
     unreaped_.clear();
   }
 
