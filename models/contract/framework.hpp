@@ -28,10 +28,9 @@ class WorkerPort : public Port<World> {
   [[nodiscard]] Time next_empty_answer(WorkerId id) const {
     return broker().next_empty_answer(to_broker(), id);
   }
-  void on_read_timeout(WorkerId id) const {
-    broker().on_read_timeout(to_broker(), id);
-    world().end_watch.on_idle_timeout(world());
-  }
+  void on_read_timeout(WorkerId id) const { broker().on_read_timeout(to_broker(), id); }
+  /// For a timer that a worker may set again and again, even if its tasks wait for ever.
+  void on_tick() const { world().end_watch.on_worker_tick(world()); }
   void cancel(WorkerId id) const { broker().cancel(to_broker(), id); }
   void close(WorkerId id, Reason reason) const { broker().close(to_broker(), id, reason); }
   void on_silence(WorkerId id) const { broker().on_silence(to_broker(), id); }

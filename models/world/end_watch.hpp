@@ -52,11 +52,15 @@ class EndWatch {
       world.run_state.end(Stop::Stuck);
   }
 
-  /// A worker whose tasks wait for ever still wakes, to sweep. That matters only while a message is unacked.
-  [[gnu::noinline]] void on_idle_timeout(auto& world) {
+  /// A worker whose tasks wait for ever still wakes, and may sweep. That matters only for an unacked message,
+  /// and not once that is long overdue.
+  [[gnu::noinline]] void on_worker_tick(auto& world) {
     if (!world.publisher.is_done() || !has_long_been_quiet(world)) return;
-    for (QueueId queue = 0; queue < world.run_state.description.queues.size(); ++queue) {
-      if (world.broker.depth(queue).unacked > 0) return;
+    const auto& run = world.run_state;
+    for (QueueId queue = 0; queue < run.description.queues.size(); ++queue) {
+      const Time limit = run.description.queues[queue].ack_timeout.limit;
+      if (world.broker.depth(queue).unacked > 0 && limit != kNever && run.now - run.last_change < limit + 1h)
+        return;
     }
     if (workers_only_restart(world)) world.run_state.end(Stop::Stuck);
   }

@@ -56,7 +56,11 @@ TEST_CASE("a green loop that was held up past its timeout wakes at once", "[engi
 }
 
 TEST_CASE("a run ends though deploys repeat, or tasks wait for a lock that nobody will release", "[engine]") {
-  require_no_flaws(GENERATE(16'914U, 90'249U, 130'091U, 138'825U), 1);
+  require_no_flaws(GENERATE(16'914U, 53'245U, 90'249U, 102'879U, 109'387U, 130'091U, 138'825U, 145'465U), 1);
+}
+
+TEST_CASE("a child that dies before its worker has connected owes nothing to an earlier run", "[engine]") {
+  require_no_flaws(141'725, 1);
 }
 
 TEST_CASE("a million random scenarios keep every invariant", "[.soak]") {

@@ -184,6 +184,7 @@ class Worker {
       return;
     scale_pool(port);
     wake(port);
+    port.on_tick();
   }
 
   [[gnu::noinline]] void handle(auto port, Memory::Overrun /*event*/) {
@@ -202,6 +203,7 @@ class Worker {
   void handle(auto port, WakeClock::Wake event) {
     if (event.life != life_ || !wakes_.rings(port.now())) return;
     blocking_.is_running() ? blocking_.run(port) : loop_.on_alarm(port, *this);
+    port.on_tick();
   }
 
   void handle(auto port, LoopBegins event) {
