@@ -11,13 +11,13 @@ from program import acksim
 from recordings import unpacked
 
 
-def captured(tmp_path, service, keeps=lambda event: True):
-    """Seconds 10 to 30 of a real service."""
+def captured(tmp_path, service, keeps=lambda event: True, start=10, end=30):
+    """Some seconds of a real service."""
     source, folder = unpacked() / "field" / service, tmp_path / "live"
     shutil.copytree(source, folder, ignore=shutil.ignore_patterns("*.log", "*.csv", "change.json"))
     events = [json.loads(line) for line in (source / "events.jsonl").read_text().splitlines()]
     began = events[0]["timestamp"]
-    kept = [event for event in events if 10 < event["local_received"] - began < 30 and keeps(event)]
+    kept = [event for event in events if start < event["local_received"] - began < end and keeps(event)]
     (folder / "events.jsonl").write_text("".join(json.dumps(event) + "\n" for event in kept))
     return folder
 
@@ -32,6 +32,10 @@ def verdict_on(folder):
 @pytest.mark.parametrize("service", ["solo-1", "fair-rabbitmq-1", "decorators-1", "fan-out-1"])
 def test_it_agrees_with_its_import(tmp_path, service):
     assert verdict_on(captured(tmp_path, service)) == "agrees"
+
+
+def test_a_task_that_is_left_out_is_not_blamed(tmp_path):
+    assert verdict_on(captured(tmp_path, "decorators-1", start=7, end=37)) == "agrees"
 
 
 def test_what_workers_already_held_stays_on_their_queues_and_is_no_workflow(tmp_path):

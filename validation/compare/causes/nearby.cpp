@@ -185,7 +185,7 @@ class Neighbourhood {
   /// Only a success shows how long the work is, and only if nothing slowed it by an unknown amount.
   void guess_duration(TaskId task) {
     const ObservedRun& run = evidence_.runs.front().summary;
-    if (!evidence_.view.by_task || run.by_task[task].empty()) return;
+    if (!evidence_.view.by_task || std::ranges::count(run.attempts, task, &Attempt::task) == 0) return;
     if (!run.durations[task].empty() && common_slowdown(scenario_) && scenario_.tasks[task].uses.empty())
       return;
     for (const double factor : {0.5, 2.0}) {
