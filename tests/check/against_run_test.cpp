@@ -120,7 +120,7 @@ Outcomes check_against_run(std::uint64_t services, int runs_each, std::int64_t f
 
 }  // namespace
 
-TEST_CASE("check passes no service that random faults harm under run", "[check]") {
+TEST_CASE("check passes no service that random faults harm under run", "[check][long]") {
   const Outcomes verdicts = check_against_run(30, 40, 1);
   for (const std::string& scenario : verdicts.wrongly_passed) FAIL_CHECK(scenario);
   CHECK(verdicts.harmed_only_under_load >= 3);

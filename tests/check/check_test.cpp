@@ -113,7 +113,7 @@ TEST_CASE("late ack with requeue, a unique key and a generous quarantine passes"
   CHECK(says(report.set_apart, "exception after the commit"));
 }
 
-TEST_CASE("a quarantine of two is enough for one fault but not for two", "[check]") {
+TEST_CASE("a quarantine of two is enough for one fault but not for two", "[check][long]") {
   const Scenario scenario = safe_but({"tasks.job.quarantine_after=2"});
   CHECK(check_safety(scenario, {.faults = 1}).passed());
   const CheckReport report = check_safety(scenario, {.messages = 1});
@@ -128,7 +128,7 @@ TEST_CASE("a unique key does not protect an external effect", "[check]") {
         Settings{"tasks.job.external.idempotent=true"});
 }
 
-TEST_CASE("a delivery limit loses bystanders, unless they are dead-lettered", "[check]") {
+TEST_CASE("a delivery limit loses bystanders, unless they are dead-lettered", "[check][long]") {
   Settings settings{"queues.jobs.type=quorum", "queues.jobs.arguments.x-delivery-limit=3"};
   const CheckReport report = check_safety(safe_but(settings), {.faults = 1});
   CHECK(violation_named(report, "lost-delivery-limit").counterexample.story.views.executions == 0);

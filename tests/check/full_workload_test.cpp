@@ -123,7 +123,7 @@ TEST_CASE("a fleet that scales to zero leaves tasks stuck", "[check]") {
   CHECK(remedy_of(first_violation(report)) == Texts{"workers.w.autoscale.min=1"});
 }
 
-TEST_CASE("a loop that outlasts `until` is blamed on no fault", "[check]") {
+TEST_CASE("a loop that outlasts `until` is blamed on no fault", "[check][long]") {
   const Scenario scenario = Document::load("incidents/autoscaler-kills-busy").cell(0).scenario;
   const CheckReport report =
       check_safety(scenario, {.faults = 1, .remedies = false, .properties = {Property::Ends}});

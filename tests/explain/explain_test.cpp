@@ -184,7 +184,7 @@ TEST_CASE("the stories of a run add up to its metrics", "[explain][long]") {
   }
 }
 
-TEST_CASE("a narrator that listens only around its message tells the same story") {
+TEST_CASE("a narrator that listens only around its message tells the same story", "[long]") {
   int late_stories = 0;
   for (std::uint64_t seed = 2; seed <= 300; ++seed) {
     const Scenario scenario = seed % 2 == 0 ? random_scenario(seed) : random_mix(seed);

@@ -177,7 +177,7 @@ TEST_CASE("beat_schedule is read as Celery prints it", "[scenario]") {
         read);
 }
 
-TEST_CASE("a schedule that cannot be run is refused", "[scenario]") {
+TEST_CASE("a schedule that cannot be run is refused", "[scenario][long]") {
   const std::string every = "tasks.job.arrivals={schedule=5};";
   const std::string embedded = every + "until=1h;workers.w.flags=-B;";
   const std::vector<std::pair<std::string, std::string>> rows{

@@ -215,7 +215,7 @@ struct Rates {
   }
 };
 
-TEST_CASE("validate accepts a random scenario's own runs") {
+TEST_CASE("validate accepts a random scenario's own runs", "[long]") {
   Rates rates;
   for (std::uint64_t seed = 1; seed <= 60; ++seed) rates.try_own_run(seed);
   INFO(rates.misses);
