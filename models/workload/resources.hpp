@@ -215,7 +215,8 @@ class Resources {
   /// Sets the alarm if time alone can make room.
   void await_room(auto port, ResourceId id) {
     Resource& resource = resources_[id];
-    if (resource.waiters == 0) return;
+    // One that was frozen past its timeout has left the line, and gives up when it runs again.
+    if (resource.waiters == 0 || resource.waiting.empty()) return;
     const Outage* const outage = outage_at(*resource.settings, port.now());
     if (outage != nullptr && outage->down) {
       port.set(resource.alarm, outage->to, ResourceDue{id});

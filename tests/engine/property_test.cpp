@@ -63,6 +63,10 @@ TEST_CASE("a child that dies before its worker has connected owes nothing to an 
   require_no_flaws(141'725, 1);
 }
 
+TEST_CASE("time goes on while a task is frozen past its timeout for a rate", "[engine]") {
+  require_no_flaws(266'764, 1);
+}
+
 TEST_CASE("a million random scenarios keep every invariant", "[.soak]") {
   require_no_flaws(GENERATE(range(0U, 50U)) * 10'000 + 1, 10'000);
 }
