@@ -171,8 +171,12 @@ Validation validate_cell(const Document& document, const Measurements& measureme
 
   std::optional<Nearest> nearest;
   if (evidence.rows > 0) nearest = find_nearest(evidence, comparison);
+  // A replay only guesses who held what when a recording began, which another setting can make up for.
+  const bool begins_amid_work = std::ranges::any_of(evidence.runs, [](const RealRun& run) {
+    return !run.view.gaps.empty() && std::ranges::min(run.view.gaps).first == -kNever;
+  });
   const bool may_fit_better = comparison.first_difference() == nullptr && options.replications == 0 &&
-                              !cannot_be_matched(scenario, evidence);
+                              !begins_amid_work && !cannot_be_matched(scenario, evidence);
   const std::vector<Cause> better =
       may_fit_better ? find_better_fit(document.only(runs.cell), evidence, comparison, interrupt)
                      : std::vector<Cause>{};
