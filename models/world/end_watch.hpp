@@ -59,7 +59,8 @@ class EndWatch {
     const auto& run = world.run_state;
     for (QueueId queue = 0; queue < run.description.queues.size(); ++queue) {
       const Time limit = run.description.queues[queue].ack_timeout.limit;
-      if (world.broker.depth(queue).unacked > 0 && limit != kNever && run.now - run.last_change < limit + 1h)
+      if (world.broker.depth(queue).unacked > 0 && limit != kNever &&
+          run.now - run.last_change < limit + kLongOverdue)
         return;
     }
     if (workers_only_restart(world)) world.run_state.end(Stop::Stuck);
@@ -104,6 +105,7 @@ class EndWatch {
 
  private:
   static constexpr std::uint64_t kQuietRounds = 1000;
+  static constexpr Time kLongOverdue = 1h;  // A worker that sweeps at all does so every few minutes.
 
   struct Mark {
     std::uint64_t scheduled = 0;
